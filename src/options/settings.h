@@ -1,0 +1,29 @@
+/* The values of a heap's options, and how text and numbers become them. Needs no heap and never allocates. */
+#ifndef GENGC_OPTIONS_SETTINGS_H
+#define GENGC_OPTIONS_SETTINGS_H
+
+#include <gengc/gc.h>
+#include <stdbool.h>
+
+enum { OPTION_COUNT = GC_OPT_LOG + 1, HEAP_NAME_MAX = 127, REFUSAL_SIZE = 512 };
+
+typedef struct {
+    int64_t value[OPTION_COUNT];  /* indexed by gc_option */
+    char name[HEAP_NAME_MAX + 1]; /* empty until the user gives one */
+} settings;
+
+/* Why a change was refused: the key, the value and what is allowed. */
+typedef struct {
+    char text[REFUSAL_SIZE];
+} refusal;
+
+settings settings_default(void);
+
+/* Both change `target` only when they return true, and leave errno alone. */
+bool settings_set(settings *target, gc_option option, int64_t value, refusal *why);
+bool settings_parse(settings *target, const char *text, refusal *why);
+
+/* Writes text that settings_parse turns back into the same settings. Returns as snprintf does. */
+size_t settings_format(const settings *source, char *text, size_t size);
+
+#endif
