@@ -1,0 +1,36 @@
+# How the library reaches jemalloc. Sets:
+#   jemalloc_object     an object file to link in, or nothing
+#   jemalloc_renames    the definitions that point our calls at that object
+#   jemalloc_libraries  what the result must be linked with
+#
+# Linking jemalloc the usual way would replace the host's malloc. So the private copy keeps only the entry
+# points below, under names of our own. All else in it (malloc, free, malloc_conf) turns local before it meets
+# our code, whose calls of malloc and free therefore stay the host's.
+
+gengc_require(GENGC_JEMALLOC_INCLUDE_DIR HEADER jemalloc/jemalloc.h APT libjemalloc-dev)
+
+set(jemalloc_object "")
+set(jemalloc_renames "")
+if(GENGC_SHARED_JEMALLOC)
+    gengc_require(GENGC_JEMALLOC_LIBRARY LIBRARY libjemalloc.so APT libjemalloc-dev)
+    set(jemalloc_libraries jemalloc)
+    return()
+endif()
+
+gengc_require(GENGC_JEMALLOC_ARCHIVE LIBRARY libjemalloc_pic.a APT libjemalloc-dev)
+set(jemalloc_object ${CMAKE_CURRENT_BINARY_DIR}/private_jemalloc.o)
+set(jemalloc_libraries m ${CMAKE_DL_LIBS})
+
+set(objcopy_arguments "")
+foreach(entry mallocx sdallocx nallocx xallocx mallctl)
+    list(APPEND jemalloc_renames ${entry}=gengc_jemalloc_${entry})
+    list(APPEND objcopy_arguments
+        --redefine-sym ${entry}=gengc_jemalloc_${entry} --keep-global-symbol gengc_jemalloc_${entry})
+endforeach()
+
+add_custom_command(OUTPUT ${jemalloc_object}
+    COMMAND ${gnu_ld} -r -u mallocx ${GENGC_JEMALLOC_ARCHIVE} -o ${jemalloc_object}
+    COMMAND ${gnu_objcopy} ${objcopy_arguments} ${jemalloc_object}
+    DEPENDS ${GENGC_JEMALLOC_ARCHIVE}
+    COMMENT "Making a private copy of jemalloc"
+    VERBATIM)

@@ -1,0 +1,105 @@
+# Every folder here that has a CMakeLists.txt is added. It declares its tests with:
+#
+#   gengc_criterion_test(NAME SOURCE... [INTERNAL] [LABELS label...] [LIBRARIES library...] [TIMEOUT seconds])
+#   gengc_plain_test(NAME SOURCE...     the same, and [ARGS argument...])       has a main; passes on exit 0
+#   gengc_script_test(NAME COMMAND word... [LABELS label...] [TIMEOUT seconds])  runs any command
+#   gengc_fuzzer(NAME SOURCE... [INTERNAL] [LIBRARIES library...] [ARGS argument...])
+#
+# The first two build the target test-NAME and add the test NAME. They link libgengc.so, or with INTERNAL
+# gengc_internal: the same sources with assertions on, GENGC_TESTING defined and src/ on the include path.
+# tests/ is always on the include path, and _GNU_SOURCE is defined. The timeout is 120 s unless given.
+#
+# gengc_fuzzer takes sources that define LLVMFuzzerTestOneInput. The fuzz preset links them as fuzz-NAME and
+# adds a short seeded run, with ARGS (a -dict=, a folder of seeds) passed to libFuzzer. Other builds only
+# compile them.
+#
+# Every test runs in the release, clang and asan builds, but for what its labels say:
+#
+#   core          also on aarch64, under qemu
+#   threads       also under ThreadSanitizer, where Criterion does not run: plain tests only
+#   valgrind      also under Valgrind
+#   release-only  measures RSS, sets RLIMIT_AS or runs outside tools: off in sanitizer, coverage and cross builds
+#
+# The target tests-LABEL builds the tests that have a label.
+
+gengc_require(CRITERION MODULE criterion APT libcriterion-dev)
+
+foreach(label core threads valgrind release-only fuzz)
+    add_custom_target(tests-${label})
+endforeach()
+
+function(gengc_script_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "COMMAND;LABELS")
+    if("release-only" IN_LIST arg_LABELS AND (GENGC_INSTRUMENTED OR CMAKE_CROSSCOMPILING))
+        return()
+    endif()
+    if(NOT arg_TIMEOUT)
+        set(arg_TIMEOUT 120)
+    endif()
+    add_test(NAME ${name} COMMAND ${arg_COMMAND})
+    # A finding in a child of Criterion fails the test only if it kills that child.
+    set(environment
+        ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1
+        TSAN_OPTIONS=halt_on_error=1)
+    set_tests_properties(${name} PROPERTIES
+        LABELS "${arg_LABELS}" TIMEOUT ${arg_TIMEOUT} ENVIRONMENT "${environment}"
+        ENVIRONMENT_MODIFICATION GENGC_OPTIONS=unset:)
+endfunction()
+
+function(compile_as_test target internal)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+    # Tests gain little from -O3, and take much longer to compile with it.
+    target_compile_options(${target} PRIVATE -UNDEBUG -O1 -g)
+    target_link_libraries(${target} PRIVATE ${ARGN} $<IF:$<BOOL:${internal}>,gengc_internal,gengc> Threads::Threads)
+    gengc_warnings(${target})
+endfunction()
+
+function(gengc_plain_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL" "TIMEOUT" "SOURCES;LABELS;LIBRARIES;ARGS")
+    add_executable(test-${name} ${arg_UNPARSED_ARGUMENTS} ${arg_SOURCES})
+    compile_as_test(test-${name} ${arg_INTERNAL} ${arg_LIBRARIES})
+    gengc_script_test(${name} COMMAND test-${name} ${arg_ARGS} LABELS ${arg_LABELS} TIMEOUT ${arg_TIMEOUT})
+    if(NOT TEST ${name})
+        set_target_properties(test-${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+        return()
+    endif()
+    foreach(label IN LISTS arg_LABELS)
+        if(TARGET tests-${label})
+            add_dependencies(tests-${label} test-${name})
+        endif()
+    endforeach()
+endfunction()
+
+function(gengc_criterion_test name)
+    gengc_plain_test(${name} ${ARGN} LIBRARIES PkgConfig::CRITERION ARGS -j1)
+    if(TEST ${name})
+        set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Tested: 0 ")
+    endif()
+endfunction()
+
+function(gengc_fuzzer name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL" "" "SOURCES;LIBRARIES;ARGS")
+    if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+        add_executable(fuzz-${name} ${arg_UNPARSED_ARGUMENTS} ${arg_SOURCES})
+        target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+        add_dependencies(tests-fuzz fuzz-${name})
+        # libFuzzer writes what it finds to the first folder it is given, which keeps the seeds clean.
+        set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus-${name})
+        file(MAKE_DIRECTORY ${corpus})
+        gengc_script_test(fuzz-${name} LABELS fuzz
+            COMMAND fuzz-${name} -seed=1 -max_total_time=15 ${corpus} ${arg_ARGS})
+    else()
+        add_library(fuzz-${name} OBJECT ${arg_UNPARSED_ARGUMENTS} ${arg_SOURCES})
+    endif()
+    compile_as_test(fuzz-${name} ${arg_INTERNAL} ${arg_LIBRARIES})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+list(TRANSFORM suites REPLACE "/CMakeLists.txt$" "")
+if(NOT TARGET gengc-kv)
+    list(REMOVE_ITEM suites server)
+endif()
+foreach(suite IN LISTS suites)
+    add_subdirectory(${suite})
+endforeach()
