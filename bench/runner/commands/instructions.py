@@ -1,0 +1,52 @@
+"""Counts the instructions of the hottest calls with callgrind, and fails if one has outgrown its record."""
+
+import json
+import re
+import tempfile
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from .. import markdown
+from ..programs import PROJECT, BenchError, Programs
+from ..report import Report, Section
+
+CALLS = {
+    "allocation": "`gc_malloc` of 32 bytes with a parent",
+    "link-young": "`gc_link`, young parent",
+    "link-old": "`gc_link`, old parent",
+    "scope": "`gc_enter` and `gc_leave`",
+}
+TOLERANCE = 0.05
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--record", action="store_true", help="make these counts the record")
+    parser.add_argument("--record-file", type=Path, default=PROJECT / "bench" / "instructions.json",
+                        metavar="FILE", help="default: bench/instructions.json, which is for GCC on x86-64")
+
+
+def count(programs: Programs, call: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder, "profile")
+        command = ["valgrind", "--quiet", "--tool=callgrind", "--toggle-collect=counted_*",
+                   f"--callgrind-out-file={profile}", programs.path("calls"), call]
+        calls: int = programs.repeat({call: command}, 1)[call][0]["calls"]
+        total = re.search(r"^totals: ([1-9]\d*)", profile.read_text(), re.MULTILINE)
+    if not total:
+        raise BenchError(f"callgrind counted nothing for {call}")
+    return round(int(total[1]) / calls, 1)
+
+
+def run(programs: Programs, options: Namespace) -> Report:
+    counts = {call: count(programs, call) for call in CALLS}
+    if options.record:
+        options.record_file.write_text(json.dumps(counts, indent=4) + "\n")
+    record = json.loads(options.record_file.read_text())
+
+    table = markdown.table(["Call", "Instructions", "Record"],
+                           [[title, counts[call], record[call]] for call, title in CALLS.items()])
+    method = "A count includes the caller's loop, and the call's share of minors and link cache flushes."
+    risen = [f"{call} takes {counts[call]} instructions, more than {TOLERANCE:.0%} above its record of "
+             f"{record[call]}; if that is meant, run `bench/run instructions --record`"
+             for call in CALLS if counts[call] > record[call] * (1 + TOLERANCE)]
+    return Report([Section("instructions", [table, method])], risen)

@@ -1,0 +1,98 @@
+"""Time and peak RSS of every workload on every peer, and gengc's ratios beside its targets."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+
+from .. import arguments, markdown
+from ..plot import Panel
+from ..programs import Programs
+from ..report import Report, Section
+from ..trials import PEER_TITLES, PEERS, WORKLOADS, Trial, find, problems, run_interleaved
+
+# Each ratio's heading, peer and figure.
+RATIOS = (
+    ("Time over Boehm's", "boehm", "seconds"),
+    ("Time over jemalloc's", "jemalloc", "seconds"),
+    ("Peak RSS over Boehm's", "boehm", "peak_rss_bytes"),
+    ("Peak RSS over jemalloc's", "jemalloc", "peak_rss_bytes"),
+)
+
+# Ceilings for the first three ratios.
+TARGETS = {
+    "trees": (0.5, 0.9, 1.0),
+    "requests": (0.15, 1.0, 1.0),
+    "lru": (1.0, 1.5, 1.0),
+    "queue": (0.6, 1.5, 1.0),
+    "cycles": (0.2, 1.2, 1.2),
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    arguments.add_names(parser, "--workloads", WORKLOADS)
+    arguments.add_names(parser, "--peers", PEERS)
+    arguments.add_size(parser, runs=5)
+    parser.add_argument("--variant-runs", type=arguments.run_count, metavar="N",
+                        help="runs of boehm-sized and boehm-incremental (default: as --runs)")
+
+
+def ratio_row(trials: Sequence[Trial], workload: str) -> list[str]:
+    row = [f"`{workload}`"]
+    gengc = find(trials, workload, "gengc")
+    targets = dict(zip(RATIOS, TARGETS.get(workload, ())))
+    for column in RATIOS:
+        _, peer, figure = column
+        other = find(trials, workload, peer)
+        if not gengc or not other:
+            row.append(markdown.NOTHING)
+            continue
+        ratio = gengc.median(figure) / other.median(figure)
+        if (target := targets.get(column)) is None:
+            row.append(f"{ratio:.2f}")
+        else:
+            row.append(f"{ratio:.2f} (target {target}{', **missed**' if ratio > target else ''})")
+    return row
+
+
+def figures_cell(trial: Trial) -> str:
+    if trial.failure:
+        return "failed"
+    return f"{markdown.timing(trial.values('seconds'))}, {markdown.mebibytes(trial.rss)}"
+
+
+def method(options: Namespace) -> str:
+    text = f"Time (spread) and peak RSS, as medians of {markdown.count(options.runs, 'interleaved run')}"
+    if options.variant_runs not in (None, options.runs):
+        text += f", or {options.variant_runs} for Boehm's sized and incremental variants"
+    text += ". The spread runs from the fastest to the slowest, as a share of the median."
+    if "boehm-sized" in options.peers:
+        text += " Sized, Boehm's collector starts with a heap of gengc's peak RSS."
+    return text
+
+
+def panel(trials: Sequence[Trial], options: Namespace, label: str, figure: str, unit: float) -> Panel:
+    series = {PEER_TITLES[peer]: [(x, trial.median(figure) / unit)
+                                  for x, workload in enumerate(options.workloads)
+                                  if (trial := find(trials, workload, peer))]
+              for peer in options.peers}
+    return Panel(label, series, categories=options.workloads, bars=True)
+
+
+def run(programs: Programs, options: Namespace) -> Report:
+    variant_runs = options.variant_runs or options.runs
+    trials = [Trial(workload, peer, options.scale, variant_runs if "-" in peer else options.runs)
+              for workload in options.workloads for peer in options.peers]
+    run_interleaved(programs, trials)
+
+    ratios = markdown.table(["Workload", *(heading for heading, _, _ in RATIOS)],
+                            [ratio_row(trials, workload) for workload in options.workloads])
+    figures = markdown.table(
+        ["Workload", *(PEER_TITLES[peer] for peer in options.peers)],
+        [[f"`{workload}`", *(figures_cell(trial) for trial in trials if trial.workload == workload)]
+         for workload in options.workloads])
+    failures = [f"`{trial.workload}` on {PEER_TITLES[trial.peer]} {trial.failure}."
+                for trial in trials if trial.failure]
+    panels = [panel(trials, options, "Time (s)", "seconds", 1),
+              panel(trials, options, "Peak RSS (MiB)", "peak_rss_bytes", 2**20)]
+    section = Section("table", [ratios, method(options), figures, *failures], panels=panels,
+                      plot_title="Time and peak RSS of each workload on each peer")
+    return Report([section], problems(trials))

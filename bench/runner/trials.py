@@ -1,0 +1,116 @@
+"""Runs workloads on peers, interleaved, and checks that they all computed the same thing."""
+
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import latency
+from .programs import Failure, Figures, Programs
+
+WORKLOADS = ("trees", "requests", "lru", "queue", "cycles", "growth", "fragment", "rewire")
+
+PEER_TITLES = {
+    "gengc": "gengc",
+    "jemalloc": "jemalloc",
+    "mimalloc": "mimalloc",
+    "boehm": "Boehm",
+    "boehm-sized": "Boehm, sized",
+    "boehm-incremental": "Boehm, incremental",
+}
+PEERS = tuple(PEER_TITLES)
+
+
+@dataclass
+class Trial:
+    """One workload on one peer at one scale, and what its runs gave."""
+
+    workload: str
+    peer: str
+    scale: float
+    runs: int
+    gengc_options: str = ""
+    times_operations: bool = False
+    results: list[Figures] = field(default_factory=list)
+    slow_operations: list[latency.SlowOperations] = field(default_factory=list)
+    failure: Failure | None = None
+
+    def __str__(self) -> str:
+        return f"{self.workload} at {self.scale:g} on {self.peer} {self.gengc_options}".strip()
+
+    def values(self, figure: str) -> list[float]:
+        return [result[figure] for result in self.results]
+
+    def median(self, figure: str) -> float:
+        return statistics.median(self.values(figure))
+
+    @property
+    def seconds(self) -> float:
+        return self.median("seconds")
+
+    @property
+    def rss(self) -> float:
+        return self.median("peak_rss_bytes")
+
+    def pauses(self) -> latency.Pauses:
+        return latency.find_pauses(self.slow_operations, self.results[0]["operations"])
+
+    def phase_of(self, operation: int) -> str:
+        begun = [name for first, name in self.results[0]["phases"] if first <= operation]
+        return begun[-1] if begun else ""
+
+
+def find(trials: Iterable[Trial], workload: str, peer: str, scale: float | None = None) -> Trial | None:
+    """The matching trial, if it has results and has not failed."""
+    return next((trial for trial in trials
+                 if (trial.workload, trial.peer) == (workload, peer) and scale in (None, trial.scale)
+                 and trial.results and not trial.failure), None)
+
+
+def run_once(programs: Programs, trial: Trial, trials: Sequence[Trial]) -> Figures | Failure:
+    variables = {}
+    if trial.peer == "boehm-incremental":
+        variables["GC_ENABLE_INCREMENTAL"] = "1"
+    elif trial.peer == "boehm-sized":
+        gengc = find(trials, trial.workload, "gengc", trial.scale)
+        if gengc is None:
+            return Failure("no run of gengc to take the heap size from")
+        variables["GC_INITIAL_HEAP_SIZE"] = str(int(gengc.rss))
+
+    command = [programs.path(trial.workload, trial.peer.partition("-")[0]), trial.scale]
+    if not trial.times_operations:
+        return programs.run(command, variables, trial.gengc_options)
+    with tempfile.NamedTemporaryFile() as log:
+        result = programs.run([*command, log.name], variables, trial.gengc_options)
+        if not isinstance(result, Failure):
+            trial.slow_operations.append(latency.read_log(Path(log.name)))
+        return result
+
+
+def run_interleaved(programs: Programs, trials: Sequence[Trial]) -> None:
+    """Gives every trial its first run before any has its second, so that slow spells hit all alike."""
+    for round_number in range(max(trial.runs for trial in trials)):
+        for trial in trials:
+            if trial.failure or round_number >= trial.runs:
+                continue
+            result = run_once(programs, trial, trials)
+            if isinstance(result, Failure):
+                trial.failure = result
+            else:
+                trial.results.append(result)
+            outcome = result if isinstance(result, Failure) else f"{result['seconds']:.2f} s"
+            print(f"[{round_number + 1}/{trial.runs}] {trial}: {outcome}", file=sys.stderr)
+
+
+def problems(trials: Sequence[Trial]) -> list[str]:
+    """What makes a benchmark fail. Another peer's crash is only a result."""
+    found = [f"{trial} {trial.failure}" for trial in trials if trial.failure and trial.peer == "gengc"]
+    first: dict[tuple[str, float], tuple[str, Trial]] = {}
+    for trial in trials:
+        for checksum in sorted({result["checksum"] for result in trial.results}):
+            expected, source = first.setdefault((trial.workload, trial.scale), (checksum, trial))
+            if checksum != expected:
+                found.append(f"{trial} gave the checksum {checksum}, but {source} gave {expected}")
+    return found

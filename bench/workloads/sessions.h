@@ -1,0 +1,68 @@
+/* The table of sessions that requests, cycles and growth share. */
+#ifndef BENCH_SESSIONS_H
+#define BENCH_SESSIONS_H
+
+#include "peer.h"
+
+/* When true, each string starts with a pointer to its session, and is no longer free of pointers. */
+#ifndef STRINGS_LINK_BACK
+#define STRINGS_LINK_BACK false
+#endif
+
+enum { SESSION_STRINGS = 3, OBJECTS_PER_SESSION = 1 + SESSION_STRINGS };
+
+typedef struct {
+    uint64_t id;
+    char *strings[SESSION_STRINGS];
+    uint32_t lengths[SESSION_STRINGS];
+    char state[20];
+} session;
+
+_Static_assert(sizeof(session) == 64, "the workloads define a session as 64 bytes");
+
+static inline char *session_string_new(session *owner, size_t length) {
+    if (!STRINGS_LINK_BACK) {
+        return peer_new_text(length, owner, owner->id);
+    }
+    session **const back = peer_new(length, owner);
+    char *const string = text_fill((char *)back, length, owner->id);
+    peer_link(string, NULL, owner);
+    *back = owner;
+    return string;
+}
+
+/* Puts a new session in a slot, in place of any that is there. */
+static inline void sessions_put(session **table, size_t slot, uint64_t id, dice *random) {
+    session *const replaced = table[slot];
+    if (replaced != NULL) {
+        peer_link(table, replaced, NULL);
+        if (PEER_FREES) {
+            for (size_t index = 0; index < SESSION_STRINGS; index++) {
+                peer_free(replaced->strings[index]);
+            }
+            peer_free(replaced);
+        }
+    }
+    session *const fresh = peer_new(sizeof *fresh, table);
+    *fresh = (session){.id = id};
+    table[slot] = fresh;
+    for (size_t index = 0; index < SESSION_STRINGS; index++) {
+        fresh->lengths[index] = dice_between(random, 32, 128);
+        fresh->strings[index] = session_string_new(fresh, fresh->lengths[index]);
+    }
+}
+
+static inline uint64_t sessions_checksum(session *const *table, size_t count) {
+    const size_t start = STRINGS_LINK_BACK ? sizeof(session *) : 0;
+    uint64_t checksum = 0;
+    for (size_t slot = 0; slot < count; slot++) {
+        const session *const held = table[slot];
+        checksum = checksum_add(checksum, held->id);
+        for (size_t index = 0; index < SESSION_STRINGS; index++) {
+            checksum += text_digest(held->strings[index] + start, held->lengths[index] - start);
+        }
+    }
+    return checksum;
+}
+
+#endif
