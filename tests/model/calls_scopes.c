@@ -1,0 +1,125 @@
+/* Calls on the current scope stack. */
+#include "calls.h"
+#include "pick.h"
+#include "reach.h"
+
+enum { DEPTH_MAX = 40, SURVIVORS_MAX = 3 };
+
+void call_enter(model *m) {
+    if (scope_depth(m) < DEPTH_MAX) {
+        gc_enter();
+        scope_open(m);
+    }
+}
+
+static void send_leave(model *m, void *const survivors[SURVIVORS_MAX], size_t count) {
+    switch (choose_below(&m->source, 3)) {
+    case 0:
+        gc_leave_n(survivors, count);
+        break;
+    case 1:
+        gc_leave(survivors[0], NULL, survivors[1], survivors[2]);
+        break;
+    default:
+        (gc_leave)(survivors[0], survivors[1], survivors[2], (void *)NULL);
+    }
+}
+
+void leave(model *m, size_t survivor_count) {
+    void *survivors[SURVIVORS_MAX] = {0};
+    size_t count = 0;
+    for (; count < survivor_count && m->reachable.count > 0; count++) {
+        object *const survivor = pick_object(m);
+        model_trace(m, "#%u survives", survivor->serial);
+        list_push(&m->arguments, survivor);
+        survivors[count] = survivor->address;
+    }
+    model_trace(m, "leave depth %zu", scope_depth(m));
+    const finalizer_window previous = window_open(m, AUTOMATIC_FINALIZERS);
+    send_leave(m, survivors, count);
+    window_close(m, previous);
+    scope_close(m);
+    for (; count > 0; count--) {
+        scope_hold(m, list_pop(&m->arguments));
+    }
+}
+
+void call_leave(model *m) {
+    if (scope_depth(m) > m->floor) {
+        leave(m, choose_magnitude(&m->source, 2));
+    }
+}
+
+void keep(model *m, object *kept) {
+    model_trace(m, "keep #%u", serial_of(kept));
+    REQUIRE(m, gc_keep(address_of(kept)) == address_of(kept), "another pointer came back");
+    scope_hold(m, kept);
+}
+
+void call_keep(model *m) {
+    keep(m, pick_object(m));
+}
+
+void call_keep_crowd(model *m) {
+    const size_t start = choose_below(&m->source, m->reachable.count);
+    for (size_t left = pick_crowd(m); left > 0 && m->reachable.count > 0; left--) {
+        keep(m, m->reachable.items[(start + left) % m->reachable.count]);
+    }
+}
+
+void call_escape(model *m) {
+    object *const escaping = pick_object(m);
+    model_trace(m, "escape #%u", serial_of(escaping));
+    REQUIRE(m, gc_escape(address_of(escaping)) == address_of(escaping), "another pointer came back");
+    if (escaping != NULL) {
+        list_push(scope_depth(m) > 0 ? &scope_current(m)->escaping : &scope_current(m)->held, escaping);
+    }
+}
+
+void call_scope_clear(model *m) {
+    gc_scope_clear();
+    scope_current(m)->held.count = 0;
+}
+
+void call_unwind(model *m) {
+    const size_t depth = m->floor + choose_below(&m->source, scope_depth(m) - m->floor + 1);
+    model_trace(m, "to depth %zu", depth);
+    gc_unwind(depth);
+    while (scope_depth(m) > depth) {
+        scope_close(m);
+    }
+}
+
+/* An object that nothing holds any more is still good as an argument, until a call has had the chance to
+ * collect it. */
+void call_use_dropped(model *m) {
+    const list *const held = &scope_current(m)->held;
+    if (held->count == 0 || m->arguments.count > 0) {
+        return;
+    }
+    object *const dropped = held->items[choose_below(&m->source, held->count)];
+    model_trace(m, "clear the scope, then use #%u", dropped->serial);
+    list_push(&m->arguments, dropped);
+    call_scope_clear(m);
+    reach_update(m);
+    switch (choose_below(&m->source, dropped->kind == PLAIN ? 6 : 3)) {
+    case 0:
+        keep(m, dropped);
+        break;
+    case 1:
+        link_add(m, &m->root, dropped);
+        break;
+    case 2:
+        weak_ref_new(m, dropped);
+        break;
+    case 3:
+        resize(m, dropped);
+        break;
+    case 4:
+        duplicate(m, dropped);
+        break;
+    default:
+        allocate(m, pick_size(m), dropped, NULL);
+    }
+    list_pop(&m->arguments);
+}

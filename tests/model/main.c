@@ -1,0 +1,89 @@
+/* Runs the model-based test over a range of seeds. Each seed is printed before it runs, so that the last line
+ * replays a failure, or a crash. */
+#include "driver.h"
+#include "memory/system.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RANDOM_CALLS = 1500, SCRIPT_ROUNDS = 3, EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "usage: [GENGC_SEED=FIRST] [GENGC_TRACE=1] model-test MODE [SEEDS]\n"
+    "Runs SEEDS seeds (default 1) from FIRST (default 1). GENGC_TRACE prints each call. MODE is one of:\n"
+    "  calls   random calls\n"
+    "  scarce  random calls while memory runs out at random\n"
+    "  nth     every kind of call, again for each internal allocation, which fails\n";
+
+static void run_calls(uint64_t seed, bool tracing) {
+    driver_run_random(choices_from_seed(seed), RANDOM_CALLS, false, tracing);
+}
+
+static void run_scarce(uint64_t seed, bool tracing) {
+    driver_run_random(choices_from_seed(seed), RANDOM_CALLS, true, tracing);
+}
+
+/* Returns whether the script got as far as the nth allocation. */
+static bool fail_nth(uint64_t seed, uint64_t nth, bool keep_failing, bool tracing) {
+    if (tracing) {
+        (void)fprintf(stderr, "allocation %" PRIu64 " fails%s\n", nth,
+                      keep_failing ? ", and all after it" : "");
+    }
+    system_fail_nth(nth, keep_failing);
+    const uint64_t before = system_failures();
+    driver_run_script(choices_from_seed(seed), SCRIPT_ROUNDS, tracing);
+    const bool reached = system_failures() != before;
+    system_fail_nth(0, false);
+    return reached;
+}
+
+static void run_nth(uint64_t seed, bool tracing) {
+    uint64_t nth = 1;
+    while (fail_nth(seed, nth, false, tracing)) {
+        fail_nth(seed, nth++, true, tracing);
+    }
+    if (nth == 1) {
+        (void)fputs("FAILED: no allocation was made to fail\n", stderr);
+        abort();
+    }
+    printf("failed each of %" PRIu64 " allocations\n", nth - 1);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(uint64_t seed, bool tracing);
+} modes[] = {{"calls", run_calls}, {"scarce", run_scarce}, {"nth", run_nth}};
+
+/* Leaves the number alone if there is no text. */
+static bool parse_number(const char *text, uint64_t *number) {
+    if (text == NULL) {
+        return true;
+    }
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    return isdigit((unsigned char)text[0]) && *end == '\0' && errno == 0;
+}
+
+int main(int argc, char **argv) {
+    uint64_t first = 1;
+    uint64_t count = 1;
+    const bool well_formed = (argc == 2 || argc == 3) && parse_number(argv[2], &count) &&
+                             parse_number(getenv("GENGC_SEED"), &first);
+    for (size_t i = 0; well_formed && i < COUNT_OF(modes); i++) {
+        if (strcmp(argv[1], modes[i].name) == 0) {
+            for (uint64_t done = 0; done < count; done++) {
+                printf("GENGC_SEED=%" PRIu64 " %s %s\n", first + done, argv[0], argv[1]);
+                (void)fflush(stdout);
+                modes[i].run(first + done, getenv("GENGC_TRACE") != NULL);
+            }
+            printf("%" PRIu64 " seeds passed\n", count);
+            return EXIT_SUCCESS;
+        }
+    }
+    (void)fputs(usage, stderr);
+    return EXIT_USAGE;
+}
