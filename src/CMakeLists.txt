@@ -55,7 +55,7 @@ foreach(library gengc gengc_static)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME gengc LINKER_LANGUAGE C)
     target_include_directories(${library} INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(${library} PRIVATE ${jemalloc_libraries} Threads::Threads)
+    target_link_libraries(${library} PUBLIC ${jemalloc_shared} PRIVATE ${jemalloc_needs} Threads::Threads)
 endforeach()
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/packaging/gengc.map)
@@ -68,7 +68,7 @@ add_library(gengc_internal STATIC EXCLUDE_FROM_ALL ${sources} ${jemalloc_object}
 compile_as_library(gengc_internal PUBLIC)
 target_compile_definitions(gengc_internal PUBLIC GENGC_TESTING)
 target_compile_options(gengc_internal PUBLIC -UNDEBUG)
-target_link_libraries(gengc_internal PUBLIC ${jemalloc_libraries} Threads::Threads)
+target_link_libraries(gengc_internal PUBLIC ${jemalloc_shared} ${jemalloc_needs} Threads::Threads)
 
 if(GENGC_INSTALL)
     include(packaging/install.cmake)

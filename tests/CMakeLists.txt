@@ -22,7 +22,16 @@
 #
 # The target tests-LABEL builds the tests that have a label.
 
-gengc_require(CRITERION MODULE criterion APT libcriterion-dev)
+gengc_require(CRITERION_INCLUDE_DIR HEADER criterion/criterion.h APT libcriterion-dev)
+gengc_require(CRITERION_LIBRARY LIBRARY criterion APT libcriterion-dev)
+add_library(gengc_criterion INTERFACE)
+target_include_directories(gengc_criterion SYSTEM INTERFACE ${CRITERION_INCLUDE_DIR})
+target_link_libraries(gengc_criterion INTERFACE ${CRITERION_LIBRARY})
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+    list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "\",\"" emulator_words)
+    target_sources(gengc_criterion INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/packaging/emulated_exec.c)
+    target_compile_definitions(gengc_criterion INTERFACE "EMULATOR=\"${emulator_words}\"")
+endif()
 
 foreach(label core threads valgrind release-only fuzz)
     add_custom_target(tests-${label})
@@ -72,7 +81,7 @@ function(gengc_plain_test name)
 endfunction()
 
 function(gengc_criterion_test name)
-    gengc_plain_test(${name} ${ARGN} LIBRARIES PkgConfig::CRITERION ARGS -j1)
+    gengc_plain_test(${name} ${ARGN} LIBRARIES gengc_criterion ARGS -j1)
     if(TEST ${name})
         set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Tested: 0 ")
     endif()

@@ -18,6 +18,15 @@ static void skip_separators(span *text) {
     }
 }
 
+/* A comment runs from a # where a key would start to the end of the line. */
+static void skip_to_key(span *text) {
+    for (skip_separators(text); span_peek(*text) == '#'; skip_separators(text)) {
+        while (!span_is_empty(*text) && *text->start != '\n' && *text->start != '\r') {
+            text->start++;
+        }
+    }
+}
+
 static bool at_boundary(span text) {
     return span_is_empty(text) || take_separator(&text);
 }
@@ -167,7 +176,7 @@ bool settings_parse(settings *target, const char *text, refusal *why) {
     settings changed = *target;
     bool accepted = true;
     span rest = without_outer_quotes(span_of(text == NULL ? "" : text));
-    for (skip_separators(&rest); accepted && !span_is_empty(rest); skip_separators(&rest)) {
+    for (skip_to_key(&rest); accepted && !span_is_empty(rest); skip_to_key(&rest)) {
         accepted = apply_item(&changed, &rest, &out);
     }
     if (accepted) {

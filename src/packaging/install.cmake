@@ -14,8 +14,12 @@ install(FILES packaging/gengc-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/gengc-con
 
 # Paths in gengc.pc start from the file's own folder, so it holds for any `cmake --install --prefix`.
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(TRANSFORM jemalloc_libraries PREPEND -l OUTPUT_VARIABLE pc_libraries)
-list(JOIN pc_libraries " " pc_libraries)
+list(TRANSFORM jemalloc_needs PREPEND -l OUTPUT_VARIABLE pc_private)
+list(JOIN pc_private " " pc_private)
+set(pc_requires "")
+if(GENGC_SHARED_JEMALLOC)
+    set(pc_requires jemalloc)
+endif()
 configure_file(packaging/gengc.pc.in gengc.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gengc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

@@ -1,7 +1,9 @@
 # How the library reaches jemalloc. Sets:
-#   jemalloc_object     an object file to link in, or nothing
-#   jemalloc_renames    the definitions that point our calls at that object
-#   jemalloc_libraries  what the result must be linked with
+#   jemalloc_object   the private copy, as an object file to link in
+#   jemalloc_renames  the definitions that point our calls at that object
+#   jemalloc_needs    the libraries which that object calls
+# or, with GENGC_SHARED_JEMALLOC, only:
+#   jemalloc_shared   the library, which the host must link directly so that it comes before libc
 #
 # Linking jemalloc the usual way would replace the host's malloc. So the private copy keeps only the entry
 # points below, under names of our own. All else in it (malloc, free, malloc_conf) turns local before it meets
@@ -9,17 +11,18 @@
 
 gengc_require(GENGC_JEMALLOC_INCLUDE_DIR HEADER jemalloc/jemalloc.h APT libjemalloc-dev)
 
-set(jemalloc_object "")
-set(jemalloc_renames "")
+foreach(result object renames needs shared)
+    set(jemalloc_${result} "")
+endforeach()
 if(GENGC_SHARED_JEMALLOC)
     gengc_require(GENGC_JEMALLOC_LIBRARY LIBRARY libjemalloc.so APT libjemalloc-dev)
-    set(jemalloc_libraries jemalloc)
+    set(jemalloc_shared ${GENGC_JEMALLOC_LIBRARY})
     return()
 endif()
 
 gengc_require(GENGC_JEMALLOC_ARCHIVE LIBRARY libjemalloc_pic.a APT libjemalloc-dev)
 set(jemalloc_object ${CMAKE_CURRENT_BINARY_DIR}/private_jemalloc.o)
-set(jemalloc_libraries m ${CMAKE_DL_LIBS})
+set(jemalloc_needs m ${CMAKE_DL_LIBS})
 
 set(objcopy_arguments "")
 foreach(entry mallocx sdallocx nallocx xallocx mallctl)

@@ -86,6 +86,7 @@ Test(accepted, layout_does_not_matter) {
         "minor=\"20%\" tenure='3' max_pause=\"2 ms\"",
         "\"minor='20%' tenure=3 max_pause=\"2ms\"\"",
         "minor: 20%\ntenure: 3\nmax-pause: 2ms\n",
+        "# log=on\nminor=20% # it's tuned, tenure=5\ntenure=3\nmax_pause=2ms #",
         "MINOR=20%,Tenure=3,MAX-PAUSE=2MS",
     };
     for (size_t i = 0; i < LENGTH(layouts); i++) {
@@ -103,6 +104,7 @@ Test(accepted, empty_text_changes_nothing) {
 Test(accepted, a_name_keeps_its_bytes) {
     static const char *const cases[][2] = {
         {"name=Worker-1,tenure=2", "Worker-1"},
+        {"name=shard#2", "shard#2"},
         {"name=db:6379 tenure=2", "db:6379"},
         {"name=a\"b\\\\c\xFF", "a\"b\\\\c\xFF"},
         {"name=\"front end, a=b;\n\"", "front end, a=b;\n"},

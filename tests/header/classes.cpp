@@ -1,0 +1,44 @@
+// What only C++ does with the header: extern "C" around it, nullptr, templates, lambdas and exceptions.
+extern "C" {
+#include <gengc/gc.h>
+}
+
+#include "expect.h"
+
+namespace {
+
+template <typename Value> struct box {
+    Value *value;
+
+    void fill() {
+        gc_store(this, value, gc_new(Value));
+    }
+};
+
+void throw_from_a_scope() {
+    GC_SCOPE;
+    gc_new(int);
+    throw 1;
+}
+
+} // namespace
+
+int main() {
+    EXPECT(gc_init_with("misuse=abort") == GC_OK);
+    gc_enter();
+    auto *outer = gc_new(box<box<int>>);
+    outer->fill();
+    outer->value->fill();
+    gc_store(outer->value, value, nullptr);
+    gc_malloc(1, GC_ROOT, [](void *) {});
+    gc_leave(nullptr, outer);
+
+    try {
+        throw_from_a_scope();
+    } catch (int) {
+        EXPECT(gc_depth() == 0);
+    }
+    gc_collect();
+    EXPECT(gc_stats().objects == 3);
+    gc_exit();
+}

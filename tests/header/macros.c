@@ -1,0 +1,162 @@
+/* Every macro of the header in every form. This file is both C99 and C++11. */
+#include <gengc/gc.h>
+
+#include "expect.h"
+
+typedef struct cell {
+    struct cell *next;
+    const char *text;
+    void *slots[2];
+    struct {
+        const struct cell *peer;
+    } inner;
+} cell;
+
+static uint64_t alive(void) {
+    gc_collect();
+    return gc_stats().objects;
+}
+
+static int evaluations;
+
+/* Appends a digit to `evaluations`, which so records both how often and in what order. */
+static cell *noted(int digit, cell *object) {
+    evaluations = evaluations * 10 + digit;
+    return object;
+}
+
+static int noted_index(int digit) {
+    evaluations = evaluations * 10 + digit;
+    return 1;
+}
+
+static void new_objects(void) {
+    cell *fresh = gc_new(cell);
+    EXPECT(fresh->next == NULL && fresh->inner.peer == NULL && gc_size(fresh) >= sizeof(cell));
+    EXPECT(gc_new(struct cell)->text == NULL);
+    EXPECT(*gc_new(const char *) == NULL);
+    EXPECT(*gc_new(unsigned long) == 0);
+    EXPECT(alive() == 4);
+}
+
+static void leave_with_nothing(void) {
+    gc_enter();
+    gc_new(cell);
+    gc_leave();
+    gc_enter();
+    gc_new(cell);
+    gc_leave(0);
+    gc_enter();
+    gc_new(cell);
+    gc_leave(NULL);
+    EXPECT(alive() == 0);
+}
+
+static void leave_with_survivors(void) {
+    gc_enter();
+    gc_new(cell);
+    evaluations = 0;
+    gc_leave(noted(1, gc_new(cell)));
+    EXPECT(evaluations == 1 && alive() == 1);
+
+    gc_enter();
+    const char *text = gc_strdup("constant", NULL);
+    gc_leave(gc_new(cell), text, NULL);
+    EXPECT(alive() == 3);
+
+    gc_enter();
+    cell *missing = NULL;
+    gc_leave(missing, gc_new(cell), 0, gc_new(int), 0);
+    EXPECT(alive() == 5);
+}
+
+static void leave_as_a_function(void) {
+    void *const end = NULL;
+    gc_enter();
+    (gc_leave)(gc_new(cell), gc_new(cell), end, gc_new(cell));
+    EXPECT(alive() == 2);
+}
+
+static void store_into_each_kind_of_field(void) {
+    cell *owner = gc_new(cell);
+    gc_enter();
+    gc_store(owner, next, gc_new(cell));
+    gc_store(owner->next, next, gc_new(cell));
+    gc_store(owner, text, gc_strdup("text", NULL));
+    gc_store(owner, slots[1], gc_new(int));
+    gc_store(owner, inner.peer, owner->next);
+    gc_leave();
+    EXPECT(alive() == 5);
+
+    gc_enter();
+    gc_store(owner, next, owner->next->next);
+    gc_store(owner, inner.peer, NULL);
+    gc_store(owner, text, 0);
+    gc_leave();
+    EXPECT(alive() == 3 && owner->text == NULL && owner->next->next == NULL);
+}
+
+static void store_evaluates_once_and_the_value_first(void) {
+    cell *const owner = gc_new(cell);
+    evaluations = 0;
+    gc_store(noted(2, owner), slots[noted_index(3)], noted(1, owner));
+    EXPECT(evaluations == 123 && owner->slots[1] == owner);
+}
+
+static cell *return_from_two_scopes(void) {
+    GC_SCOPE;
+    cell *result = gc_new(cell);
+    gc_escape(result);
+    GC_SCOPE;
+    gc_new(cell);
+    EXPECT(gc_depth() == 2);
+    return result;
+}
+
+static void scopes_end_with_their_block(void) {
+    for (int round = 0; round < 3; round++) {
+        GC_SCOPE;
+        gc_new(cell);
+        if (round == 0) {
+            continue;
+        }
+        {
+            GC_SCOPE;
+            gc_enter(); /* left open */
+        }
+        EXPECT(gc_depth() == 1);
+        break;
+    }
+    EXPECT(gc_depth() == 0 && alive() == 0);
+    const cell *result = return_from_two_scopes();
+    EXPECT(alive() == 1 && gc_owns(result) == 1);
+}
+
+static void the_root_as_a_parent(void) {
+    gc_enter();
+    void *object = gc_malloc(8, GC_ROOT, NULL);
+    gc_leave();
+    EXPECT(alive() == 1);
+    gc_enter();
+    gc_link(GC_ROOT, object, NULL);
+    gc_leave();
+    EXPECT(alive() == 0);
+}
+
+int main(void) {
+    void (*const cases[])(void) = {new_objects,
+                                   leave_with_nothing,
+                                   leave_with_survivors,
+                                   leave_as_a_function,
+                                   store_into_each_kind_of_field,
+                                   store_evaluates_once_and_the_value_first,
+                                   scopes_end_with_their_block,
+                                   the_root_as_a_parent};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        EXPECT(gc_init_with("misuse=abort") == GC_OK);
+        cases[i]();
+        EXPECT(gc_depth() == 0);
+        gc_exit();
+    }
+    return 0;
+}

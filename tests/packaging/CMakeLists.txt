@@ -1,0 +1,15 @@
+# These tests build the library for themselves, as a user would: from a copy of the sources, in a temporary folder.
+gengc_require(ABIDIFF_PROGRAM PROGRAM abidiff APT abigail-tools)
+gengc_require(FILE_PROGRAM PROGRAM file APT file)
+gengc_require(GIT_PROGRAM PROGRAM git APT git)
+gengc_require(PKG_CONFIG_EXECUTABLE PROGRAM pkg-config APT pkgconf)
+gengc_require(SHLIBDEPS_PROGRAM PROGRAM dpkg-shlibdeps APT dpkg-dev)
+
+foreach(script abi installed layers shared-jemalloc subproject)
+    gengc_script_test(packaging-${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}
+        LABELS release-only TIMEOUT 300)
+endforeach()
+
+# The scripts build these. Here they get the project's warnings and a place in compile_commands.json.
+add_library(packaging-hosts OBJECT hosts/app.c hosts/fork.c hosts/plugin_host.c emulated_exec.c)
+compile_as_test(packaging-hosts FALSE)
