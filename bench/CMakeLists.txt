@@ -1,6 +1,4 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/server/CMakeLists.txt)
-    add_subdirectory(server)
-endif()
+add_subdirectory(server)
 
 # The target gengc-bench builds every program that ./run uses.
 add_custom_target(gengc-bench)

@@ -40,6 +40,8 @@ def full_parser() -> ArgumentParser:
         module.add_arguments(command)
         command.add_argument("--options", default="", metavar="TEXT",
                              help="gengc's options; GENGC_OPTIONS and the peers' variables are ignored")
+        command.add_argument("--timeout", type=float, default=600, metavar="SECONDS",
+                             help="a run that takes longer has failed (default: 600)")
         command.set_defaults(run=module.run)
     return parser
 
@@ -49,7 +51,8 @@ def execute(options: Namespace, command_line: str) -> None:
     for tool, package in tools.items():
         if not shutil.which(tool):
             raise BenchError(f"{tool} is missing: sudo apt-get install {package}")
-    programs = Programs((options.programs or build(options.build_dir)).resolve(), options.options)
+    folder = options.programs or build(options.build_dir)
+    programs = Programs(folder.resolve(), options.options, options.timeout)
     report = options.run(programs, options)
     for section in report.sections:
         publish(section, command_line, options.docs if options.write else None, programs.folder)

@@ -29,7 +29,7 @@ class Pauses:
 
 
 def read_log(path: Path) -> SlowOperations:
-    return dict(struct.iter_unpack("=QQ", path.read_bytes()))
+    return {index: length for index, length in struct.iter_unpack("=QQ", path.read_bytes())}
 
 
 def find_pauses(runs: Sequence[SlowOperations], operations: int) -> Pauses:

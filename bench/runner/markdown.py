@@ -32,7 +32,7 @@ def pause(nanoseconds: float) -> str:
 def timing(seconds: Sequence[float]) -> str:
     """The median, and the spread from the fastest run to the slowest as a share of it."""
     median = statistics.median(seconds)
-    spread = f" ({(max(seconds) - min(seconds)) / median:.0%})" if len(seconds) > 1 else ""
+    spread = f" ({(max(seconds) - min(seconds)) / median:.0%})" if len(seconds) > 1 and median else ""
     return f"{median:.2f} s{spread}" if median >= 0.1 else f"{median * 1e3:.1f} ms{spread}"
 
 

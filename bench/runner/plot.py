@@ -57,8 +57,8 @@ def draw(path: Path, panels: Sequence[Panel]) -> None:
         f"set terminal svg size 860,{PANEL_HEIGHT * len(panels)} font 'sans-serif,13' noenhanced"
         " background 'white'",
         f"set output {quoted(path)}",
-        "set key at screen 0.99, graph 1 right top Left reverse samplen 2",
-        "set lmargin at screen 0.1; set rmargin at screen 0.76",
+        "set key at screen 0.79, graph 1 left top Left reverse samplen 2",
+        "set lmargin at screen 0.12; set rmargin at screen 0.78",
         "set grid ytics; set border 3; set tics nomirror; set style fill solid noborder",
         f"set multiplot layout {len(panels)},1",
     ]

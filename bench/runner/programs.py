@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 PROJECT = Path(__file__).resolve().parents[2]
-TIMEOUT_SECONDS = 600
 
 # The variables that would take a peer off its defaults.
 TUNING_PREFIXES = ("GENGC_OPTIONS", "GC_", "MALLOC_CONF", "MIMALLOC_")
@@ -54,7 +53,8 @@ def cause_of_failure(ended: subprocess.CompletedProcess[str]) -> str:
 @dataclass(frozen=True)
 class Programs:
     folder: Path
-    gengc_options: str = ""
+    gengc_options: str
+    timeout_seconds: float
 
     def path(self, name: str, peer: str = "gengc") -> Path:
         program = self.folder / f"bench-{name}-{peer}"
@@ -71,9 +71,9 @@ class Programs:
             environment["GENGC_OPTIONS"] = options
         try:
             ended = subprocess.run([str(word) for word in command], env=environment, capture_output=True,
-                                   text=True, errors="replace", timeout=TIMEOUT_SECONDS, check=False)
+                                   text=True, errors="replace", timeout=self.timeout_seconds, check=False)
         except subprocess.TimeoutExpired:
-            return Failure(f"still running after {TIMEOUT_SECONDS} s")
+            return Failure(f"still running after {self.timeout_seconds:g} s")
         if ended.returncode != 0:
             return Failure(cause_of_failure(ended))
         figures: Figures = json.loads(ended.stdout)

@@ -58,7 +58,7 @@ class Trial:
         return latency.find_pauses(self.slow_operations, self.results[0]["operations"])
 
     def phase_of(self, operation: int) -> str:
-        begun = [name for first, name in self.results[0]["phases"] if first <= operation]
+        begun: list[str] = [name for first, name in self.results[0]["phases"] if first <= operation]
         return begun[-1] if begun else ""
 
 
@@ -82,6 +82,10 @@ def run_once(programs: Programs, trial: Trial, trials: Sequence[Trial]) -> Figur
     command = [programs.path(trial.workload, trial.peer.partition("-")[0]), trial.scale]
     if not trial.times_operations:
         return programs.run(command, variables, trial.gengc_options)
+    if trial.peer.startswith("boehm"):
+        # A conservative collector's timing depends on addresses. With random ones its pauses would fall on
+        # other operations in each run, and pass for noise.
+        command = ["setarch", "--addr-no-randomize", *command]
     with tempfile.NamedTemporaryFile() as log:
         result = programs.run([*command, log.name], variables, trial.gengc_options)
         if not isinstance(result, Failure):

@@ -32,9 +32,9 @@ static uint64_t message_digest(const message *received) {
     return text_digest(received->body + 1, (size_t)(unsigned char)received->body[0] - 1);
 }
 
-/* The queue holds at least two messages. */
 static uint64_t fifo_pop(fifo *queue) {
     message *const received = queue->oldest;
+    process_require(received->next != NULL, "the queue ran empty");
     peer_link(PEER_ROOT, received, received->next);
     queue->oldest = received->next;
     const uint64_t digest = message_digest(received);

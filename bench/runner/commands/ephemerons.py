@@ -27,6 +27,8 @@ def run(programs: Programs, options: Namespace) -> Report:
             rows.append([state.capitalize(), order, markdown.timing(short), markdown.timing(long),
                          f"{statistics.median(long) / statistics.median(short):.1f}"])
     sizes = [f"{results[f'{length} forward'][0]['entries']:,} entries" for length in LENGTHS]
-    method = (f"The time (spread) of one `gc_collect`, as the median of {markdown.count(options.runs, 'run')}. "
+    method = ("The time (spread) of one `gc_collect`, as the median of "
+              f"{markdown.count(options.runs, 'run')}. "
               "Each value is the next key, and the order is that of the chain against that of insertion.")
-    return Report([Section("ephemerons", [markdown.table(["Chain", "Order", *sizes, "Ratio"], rows), method])])
+    table = markdown.table(["Chain", "Order", *sizes, "Ratio"], rows)
+    return Report([Section("ephemerons", [table, method])])

@@ -26,7 +26,8 @@ SHAPES = {
     "stacks": "{:,} parked stacks",
 }
 
-COLUMNS = ("Longest pause", "At operation", "99.99th percentile", "Raw maximum, best run to worst", "Peak RSS")
+COLUMNS = ("Longest pause", "At operation", "99.99th percentile", "Raw maximum, best run to worst",
+           "Peak RSS")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -63,22 +64,25 @@ def targets(trials: Sequence[Trial]) -> list[str]:
                 ("Over its own on the smallest", find(trials, "growth", "gengc", smallest),
                  "2, or a pause within `max_pause`"))
             if large and other]
-    return [markdown.table(["gengc's longest pause on the largest heap", "Ratio", "Target"], rows)] if rows else []
+    header = ["gengc's longest pause on the largest heap", "Ratio", "Target"]
+    return [markdown.table(header, rows)] if rows else []
 
 
 def method(runs: int) -> str:
-    return (f"An operation's length is its minimum over {markdown.count(runs, 'run')}, timed from outside the "
-            "library. The longest pause and the percentile are of those lengths.")
+    return (f"An operation's length is its minimum over {markdown.count(runs, 'run')}, timed from outside "
+            "the library. The longest pause and the percentile are of those lengths.")
 
 
 def growth_section(trials: Sequence[Trial], options: Namespace) -> Section:
     table = markdown.table(
         ["Sessions", "Peer", *COLUMNS],
-        [[f"{GROWTH_SESSIONS * trial.scale:,.0f}", PEER_TITLES[trial.peer], *cells(trial)] for trial in trials])
+        [[f"{GROWTH_SESSIONS * trial.scale:,.0f}", PEER_TITLES[trial.peer], *cells(trial)]
+         for trial in trials])
     series = {PEER_TITLES[peer]: [(trial.rss / 2**20, longest_ns(trial) / 1e6)
                                   for trial in trials if trial.peer == peer and not trial.failure]
               for peer in options.peers}
-    return Section("pauses", [table, *targets(trials), method(options.runs)],
+    addresses = "Boehm's collector runs without address randomisation, which would move its pauses."
+    return Section("pauses", [table, *targets(trials), f"{method(options.runs)} {addresses}"],
                    panels=[Panel("Longest pause (ms)", series, "Peak RSS (MiB)", logarithmic=True)],
                    plot_title="The longest pause against the size of the heap")
 

@@ -33,6 +33,6 @@ def run(programs: Programs, options: Namespace) -> Report:
     table = markdown.table(["Spike", "Options", "RSS before", "At the spike", "After",
                             f"Kept (target {markdown.mebibytes(TARGET_BYTES)})", "Settled in"],
                            [row(programs, options, *case) for case in CASES])
-    method = ("The spike is made of objects of 32 to 1,024 bytes. Once it is dead, the program only sleeps for "
-              "`gc_timeout` and calls `gc_step`, until no work is due within two seconds.")
+    method = ("The spike is made of objects of 32 to 1,024 bytes. Once it is dead, the program only sleeps "
+              "for `gc_timeout` and calls `gc_step`, until no work is due within two seconds.")
     return Report([Section("quiet", [table, method])])

@@ -15,9 +15,9 @@ USUAL_VALUES = {
     "major": ("25%", "50%", "100%", "200%"),
 }
 
-# An operation here builds a whole tree, so its length says nothing of pauses.
-LONG_OPERATIONS = ("trees",)
-TRIAL_SCALE = 0.0001
+# An operation here builds a whole tree or writes a mebibyte, so its length says nothing of pauses.
+LONG_OPERATIONS = ("trees", "fragment")
+PROBE_SCALE = 0.0001
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def checked_values(programs: Programs, options: Namespace) -> Sequence[str]:
     if not values:
         raise BenchError(f"give the values of {options.key} to try")
     for value in values:
-        tried = programs.run([programs.path("growth"), TRIAL_SCALE], gengc_options=f"{options.key}={value}")
+        tried = programs.run([programs.path("growth"), PROBE_SCALE], gengc_options=f"{options.key}={value}")
         if isinstance(tried, Failure):
             raise BenchError(tried.cause)
     return values
@@ -68,7 +68,8 @@ def run(programs: Programs, options: Namespace) -> Report:
     run_interleaved(programs, trials)
 
     def panel(label: str, points: Callable[[Sequence[Trial]], Points], logarithmic: bool = False) -> Panel:
-        return Panel(label, {name: points(row) for name, row in rows.items()}, options.key, values, logarithmic)
+        series = {name: points(row) for name, row in rows.items()}
+        return Panel(label, series, options.key, values, logarithmic)
 
     table = markdown.table(["Workload", *(f"`{options.key}={value}`" for value in values)],
                            [[f"`{name}`", *map(cell, row)] for name, row in rows.items()])

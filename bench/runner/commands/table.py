@@ -1,5 +1,6 @@
 """Time and peak RSS of every workload on every peer, and gengc's ratios beside its targets."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
@@ -27,12 +28,17 @@ TARGETS = {
 }
 
 
+def runs_by_peer(text: str) -> dict[str, int]:
+    pairs = [word.partition("=") for word in arguments.words(re.sub(r"\s*=\s*", "=", text))]
+    return {arguments.names_among(PEERS)(peer)[0]: arguments.run_count(runs) for peer, _, runs in pairs}
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_names(parser, "--workloads", WORKLOADS)
     arguments.add_names(parser, "--peers", PEERS)
     arguments.add_size(parser, runs=5)
-    parser.add_argument("--variant-runs", type=arguments.run_count, metavar="N",
-                        help="runs of boehm-sized and boehm-incremental (default: as --runs)")
+    parser.add_argument("--runs-of", type=runs_by_peer, default={}, metavar="PEER=N,...",
+                        help="other numbers of runs for some peers, such as boehm-incremental=1")
 
 
 def ratio_row(trials: Sequence[Trial], workload: str) -> list[str]:
@@ -61,8 +67,8 @@ def figures_cell(trial: Trial) -> str:
 
 def method(options: Namespace) -> str:
     text = f"Time (spread) and peak RSS, as medians of {markdown.count(options.runs, 'interleaved run')}"
-    if options.variant_runs not in (None, options.runs):
-        text += f", or {options.variant_runs} for Boehm's sized and incremental variants"
+    if exceptions := [f"{PEER_TITLES[peer]}: {runs}" for peer, runs in options.runs_of.items()]:
+        text += f" ({'; '.join(exceptions)})"
     text += ". The spread runs from the fastest to the slowest, as a share of the median."
     if "boehm-sized" in options.peers:
         text += " Sized, Boehm's collector starts with a heap of gengc's peak RSS."
@@ -78,8 +84,7 @@ def panel(trials: Sequence[Trial], options: Namespace, label: str, figure: str, 
 
 
 def run(programs: Programs, options: Namespace) -> Report:
-    variant_runs = options.variant_runs or options.runs
-    trials = [Trial(workload, peer, options.scale, variant_runs if "-" in peer else options.runs)
+    trials = [Trial(workload, peer, options.scale, options.runs_of.get(peer, options.runs))
               for workload in options.workloads for peer in options.peers]
     run_interleaved(programs, trials)
 

@@ -1,0 +1,118 @@
+#!/usr/bin/python3
+"""The runner's arithmetic and its handling of failure, against stand-in programs with known figures."""
+
+import io
+import json
+import os
+import tempfile
+import unittest
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from unittest import mock
+
+from runner import cli, latency, markdown
+from runner.programs import BenchError
+
+
+class PauseMethod(unittest.TestCase):
+    def test_noise_is_not_a_pause(self) -> None:
+        runs = [{5: 9_000, 7: 800_000}, {5: 7_000, 7: 3_000, 8: 500_000}, {5: 8_000, 7: 4_000}]
+        self.assertEqual(latency.find_pauses(runs, 100), latency.Pauses(7_000, 5, 7_000, 8_000, 800_000))
+
+    def test_an_operation_that_was_fast_once_is_fast(self) -> None:
+        pauses = latency.find_pauses([{1: 50_000}, {}], 100)
+        self.assertEqual((pauses.longest_ns, pauses.longest_operation), (0, None))
+
+    def test_percentile_leaves_out_one_operation_in_ten_thousand(self) -> None:
+        run = {index: 10_000 + index for index in range(10)}
+        self.assertEqual(latency.find_pauses([run], 30_000).percentile_9999_ns, 10_006)
+        self.assertEqual(latency.find_pauses([run], 100_000).percentile_9999_ns, 0)
+
+
+class InFolder(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+
+class Regions(InFolder):
+    def test_only_the_region_changes(self) -> None:
+        page = self.folder / "page.md"
+        page.write_text("above\n<!-- bench:a -->\nold\n<!-- /bench:a -->\nbelow\n")
+        markdown.write_region(page, "a", "new")
+        markdown.write_region(page, "b", "more")
+        self.assertEqual(page.read_text(), "above\n<!-- bench:a -->\nnew\n<!-- /bench:a -->\nbelow\n"
+                                           "\n<!-- bench:b -->\nmore\n<!-- /bench:b -->\n")
+
+    def test_an_unclosed_region_loses_no_prose(self) -> None:
+        page = self.folder / "page.md"
+        page.write_text("<!-- bench:a -->\nprose\n")
+        with self.assertRaisesRegex(BenchError, "/bench:a"):
+            markdown.write_region(page, "a", "new")
+        self.assertEqual(page.read_text(), "<!-- bench:a -->\nprose\n")
+
+
+class Table(InFolder):
+    def program(self, peer: str, seconds: float = 1, checksum: str = "ab", first: str = "") -> None:
+        figures = {"seconds": seconds, "peak_rss_bytes": 2**20, "checksum": checksum}
+        script = self.folder / f"bench-lru-{peer}"
+        script.write_text(f"#!/bin/sh\n{first}\necho '{json.dumps(figures)}'\n")
+        script.chmod(0o755)
+
+    def table(self, peers: str, *more: str) -> tuple[int, str]:
+        output = io.StringIO()
+        with redirect_stdout(output), redirect_stderr(output):
+            status = cli.main(["--programs", str(self.folder), "--workloads", "lru", "--peers", peers, *more])
+        return status, output.getvalue()
+
+    def test_ratios_stand_beside_their_targets(self) -> None:
+        self.program("gengc", seconds=2)
+        self.program("boehm", seconds=4)
+        self.program("jemalloc", seconds=1)
+        status, output = self.table("Boehm, JEMALLOC; gengc")
+        self.assertEqual(status, 0)
+        self.assertRegex(output, r"0\.50 \(target 1\.0\) +\| 2\.00 \(target 1\.5, \*\*missed\*\*\)")
+
+    def test_runs_are_interleaved(self) -> None:
+        order = self.folder / "order"
+        for peer in ("gengc", "boehm"):
+            self.program(peer, first=f"echo {peer} >> {order}")
+        self.table("gengc,boehm", "--runs", "3", "--runs-of", "Boehm = 2")
+        self.assertEqual(order.read_text().split(), ["gengc", "boehm", "gengc", "boehm", "gengc"])
+
+    def test_a_different_checksum_fails(self) -> None:
+        self.program("gengc")
+        self.program("boehm", checksum="cd")
+        status, output = self.table("gengc,boehm")
+        self.assertEqual(status, 1)
+        self.assertIn("boehm gave the checksum cd", output)
+
+    def test_a_crash_is_shown_and_only_gengcs_fails_the_command(self) -> None:
+        for peer, expected in (("boehm", 0), ("gengc", 1)):
+            self.program(peer, first="echo broken >&2; kill -KILL $$")
+            status, output = self.table(peer)
+            self.assertEqual(status, expected)
+            self.assertRegex(output, r"`lru` on \w+ failed: broken \(SIGKILL\)\.")
+
+    def test_peers_get_their_own_settings_and_none_of_the_callers(self) -> None:
+        seen = self.folder / "seen"
+        self.program("gengc", first=f'echo "gengc $GENGC_OPTIONS" >> {seen}')
+        self.program("boehm", first=f'echo "boehm $GC_INITIAL_HEAP_SIZE/$GC_ENABLE_INCREMENTAL" >> {seen}')
+        with mock.patch.dict(os.environ, GENGC_OPTIONS="auto=off", GC_INITIAL_HEAP_SIZE="7"):
+            self.table("gengc,boehm,boehm-sized,boehm-incremental", "--runs", "1")
+        self.assertEqual(seen.read_text().splitlines(), ["gengc ", "boehm /", "boehm 1048576/", "boehm /1"])
+
+
+class InstructionGate(InFolder):
+    def gate(self, counted: float, *more: str) -> int:
+        with mock.patch("runner.commands.instructions.count", return_value=counted):
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                return cli.main(["instructions", "--programs", str(self.folder),
+                                 "--record-file", str(self.folder / "record.json"), *more])
+
+    def test_only_a_rise_of_more_than_five_percent_fails(self) -> None:
+        self.assertEqual(self.gate(100, "--record"), 0)
+        self.assertEqual([self.gate(counted) for counted in (50, 105, 105.1)], [0, 0, 1])
+
+
+if __name__ == "__main__":
+    unittest.main()
