@@ -1,0 +1,19 @@
+/* Included ahead of every file of the server, this builds it on Boehm's collector. That collector finds
+ * pointers by scanning, so links, scopes and labels compile to nothing. */
+#ifndef KV_BOEHM_SHIM_H
+#define KV_BOEHM_SHIM_H
+
+#include <gc/gc.h>
+#include <gengc/gc.h>
+
+/* The server takes objects with links from gc_calloc and gc_new. The rest need no scanning or zeroing. */
+#define gc_malloc(size, parent, finalizer) ((void)(parent), GC_MALLOC_ATOMIC(size))
+#define gc_new_labelled(size, label) GC_MALLOC(size)
+#define gc_realloc(object, size, parent) GC_REALLOC(object, size)
+#define gc_size(object) GC_size(object)
+#define gc_link(parent, prev, now) ((void)(parent))
+#define gc_label(object, name) (object)
+#undef GC_SCOPE
+#define GC_SCOPE (void)0
+
+#endif

@@ -1,0 +1,49 @@
+/* The commands. Each runs in the scope of its request and writes one reply. One that runs out of memory
+ * calls reply_no_memory and changes nothing. */
+#ifndef KV_COMMANDS_COMMANDS_H
+#define KV_COMMANDS_COMMANDS_H
+
+#include "protocol/reply.h"
+#include "store/table.h"
+
+typedef struct {
+    table *keys;
+    const slice *arguments; /* the first is the command's name */
+    size_t count;
+    buffer *out;
+} call;
+
+/* dispatch.c */
+void command_run(const call *command);
+void command_wrong_count(const call *command, const char *name);
+/* For "%.*s": how much of a client's text an error quotes. */
+int quoted_length(slice text);
+
+/* data.c */
+void command_get(const call *command);
+void command_set(const call *command);
+void command_mset(const call *command);
+void command_incr(const call *command);
+void command_del(const call *command);
+void command_dbsize(const call *command);
+void command_flushall(const call *command);
+void command_hset(const call *command);
+void command_hget(const call *command);
+void command_sadd(const call *command);
+void command_lpush(const call *command);
+void command_rpush(const call *command);
+void command_lpop(const call *command);
+void command_rpop(const call *command);
+void command_lrange(const call *command);
+
+/* config.c */
+void command_config(const call *command);
+
+/* inspect.c */
+void command_info(const call *command);
+void command_metrics(const call *command);
+void command_gc(const call *command);
+/* Answers the first line of an HTTP request, and returns false if the call is not one. */
+bool command_http(const call *command);
+
+#endif

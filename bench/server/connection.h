@@ -1,0 +1,13 @@
+/* Accepts clients, and moves bytes between each one's socket and its session. */
+#ifndef KV_CONNECTION_H
+#define KV_CONNECTION_H
+
+#include "store/table.h"
+#include <uv.h>
+
+/* Serves `keys` to the clients of a listening, non-blocking socket. False without memory. */
+bool connections_start(uv_loop_t *loop, int listening_socket, table *keys);
+/* Stops accepting and drops every client. */
+void connections_stop(void);
+
+#endif

@@ -1,0 +1,104 @@
+#include "session.h"
+
+#include "commands/commands.h"
+#include "protocol/request.h"
+#include <gengc/gc.h>
+
+enum {
+    RECEIVE_ROOM = 4096,
+    /* No command starts without this room, so its success or its error can always be told. */
+    SHORT_REPLY_ROOM = 2048,
+    OUTPUT_BACKLOG = 64 * 1024,
+};
+
+static const char OUT_OF_MEMORY[] = "OOM command not allowed: out of memory or past hard_limit";
+
+session *session_new(table *keys) {
+    session *const client = gc_new(session);
+    if (client == NULL || !buffer_init(&client->input, client) || !buffer_init(&client->output, client)) {
+        return NULL;
+    }
+    gc_store(client, keys, keys);
+    return client;
+}
+
+void session_reset(session *client) {
+    buffer_consume(&client->input, client->input.length);
+    buffer_consume(&client->output, client->output.length);
+    *client = (session){.keys = client->keys, .input = client->input, .output = client->output};
+}
+
+bool session_make_room(session *client) {
+    buffer *const input = &client->input;
+    if (client->backlogged) {
+        /* Some clients send a whole pipeline before they read, and would wait for ever if refused sooner. */
+        return input->length < REQUEST_BYTES_MAX && buffer_reserve(input, RECEIVE_ROOM);
+    }
+    if (client->next_request.discarded > 0 || !buffer_reserve(input, RECEIVE_ROOM)) {
+        frame_discard(&client->next_request, input);
+    }
+    if (!buffer_reserve(input, 1)) {
+        /* One line fills the buffer, so nothing could be discarded. */
+        reply_error(&client->output, OUT_OF_MEMORY);
+        buffer_consume(input, input->length);
+        client->finished = true;
+    }
+    return true;
+}
+
+static void refuse(session *client, const char *problem) {
+    reply_error(&client->output, "ERR Protocol error: %s", problem);
+    client->finished = true;
+}
+
+static void execute(session *client, const request *parsed) {
+    const call command = {client->keys, parsed->arguments, parsed->count, &client->output};
+    if (slice_is(parsed->arguments[0], "quit")) {
+        reply_status(&client->output, "OK");
+        client->finished = true;
+    } else if (client->next_request.is_inline && command_http(&command)) {
+        client->finished = true;
+    } else {
+        command_run(&command);
+    }
+}
+
+static void answer(session *client) {
+    /* Whatever the request allocates and does not link into the keys is garbage once this function returns.
+     */
+    GC_SCOPE;
+    const size_t earlier_replies = client->output.length;
+    request parsed;
+    const request_status status = request_parse(&parsed, &client->next_request, &client->input);
+    if (status == REQUEST_BAD_QUOTES) {
+        refuse(client, "unbalanced quotes in request");
+    } else if (status == REQUEST_OK && parsed.count > 0) {
+        execute(client, &parsed);
+    }
+    if (status == REQUEST_NO_MEMORY || client->output.failed) {
+        buffer_truncate(&client->output, earlier_replies);
+        reply_error(&client->output, OUT_OF_MEMORY);
+    }
+}
+
+void session_run(session *client) {
+    frame *const next = &client->next_request;
+    while (!client->finished) {
+        client->backlogged =
+            client->output.length >= OUTPUT_BACKLOG || !buffer_reserve(&client->output, SHORT_REPLY_ROOM);
+        if (client->backlogged) {
+            return;
+        }
+        frame_scan(next, &client->input);
+        if (next->state == FRAME_BAD) {
+            refuse(client, next->problem);
+        } else if (next->state == FRAME_WHOLE) {
+            answer(client);
+            buffer_consume(&client->input, next->scanned);
+            *next = (frame){0};
+        } else {
+            return;
+        }
+    }
+    buffer_consume(&client->input, client->input.length);
+}

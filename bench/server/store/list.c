@@ -1,0 +1,72 @@
+#include "store/list.h"
+
+#include <gengc/gc.h>
+
+list *list_new(void *parent) {
+    list *const items = gc_label(gc_calloc(1, sizeof(list), parent, NULL), "list");
+    if (items != NULL) {
+        items->header.kind = KIND_LIST;
+    }
+    return items;
+}
+
+/* Makes two items neighbours. NULL stands for an end of the list. */
+static void join(list *items, item *left, item *right) {
+    if (left != NULL) {
+        gc_store(left, next, right);
+    } else {
+        gc_store(items, head, right);
+    }
+    if (right != NULL) {
+        right->previous = left;
+    } else {
+        items->tail = left;
+    }
+}
+
+static bool push_one(list *items, list_end end, slice text) {
+    item *const added = gc_new(item);
+    if (added == NULL) {
+        return false;
+    }
+    added->text = string_new(text, added);
+    if (added->text == NULL) {
+        return false;
+    }
+    item *const left = end == LIST_HEAD ? NULL : items->tail;
+    item *const right = end == LIST_HEAD ? items->head : NULL;
+    join(items, left, added);
+    join(items, added, right);
+    items->count++;
+    return true;
+}
+
+bool list_push(list *items, list_end end, const slice *texts, size_t count) {
+    for (size_t pushed = 0; pushed < count; pushed++) {
+        if (!push_one(items, end, texts[pushed])) {
+            list_drop(items, end, pushed);
+            return false;
+        }
+    }
+    return true;
+}
+
+void list_drop(list *items, list_end end, size_t count) {
+    items->count -= count;
+    for (; count > 0; count--) {
+        item *const dropped = end == LIST_HEAD ? items->head : items->tail;
+        join(items, dropped->previous, dropped->next);
+        /* An old item may lie dead for a while. Cut loose, it neither keeps nor points to its neighbours. */
+        gc_store(dropped, next, NULL);
+        dropped->previous = NULL;
+    }
+}
+
+const item *list_at(const list *items, size_t index) {
+    const bool forward = index < items->count / 2;
+    const item *found = forward ? items->head : items->tail;
+    for (size_t steps = forward ? index : items->count - 1 - index; steps > 0; steps--) {
+        found = forward ? found->next : found->previous;
+    }
+    return found;
+}

@@ -1,0 +1,35 @@
+/* A hash table for the key space, hashes and sets. It grows by linear hashing: an insertion splits at most
+ * one bucket, so no request pays for rehashing the rest.
+ *
+ * Links: table -> directory -> segment -> entry -> next entry, and entry -> value. */
+#ifndef KV_STORE_TABLE_H
+#define KV_STORE_TABLE_H
+
+#include "store/value.h"
+
+typedef struct entry {
+    struct entry *next;
+    value *value; /* NULL in a set */
+    uint32_t hash;
+    uint32_t key_length;
+    char key[];
+} entry;
+
+typedef struct {
+    value header;
+    entry ***directory; /* of segments, which are arrays of buckets; NULL while there is no bucket */
+    size_t bucket_count;
+    size_t count;
+} table;
+
+table *table_new(value_kind kind, void *parent);
+entry *table_find(const table *map, slice key);
+/* An entry without a value, held by the current scope. Drafting takes all the memory that table_insert
+ * needs, so a command can draft first and then change everything or nothing. */
+entry *table_draft(table *map, slice key);
+/* Adds a draft and returns true, or gives its value to the entry that already has its key. */
+bool table_insert(table *map, entry *draft);
+bool table_remove(table *map, slice key);
+void table_clear(table *map);
+
+#endif

@@ -1,0 +1,48 @@
+#!/usr/bin/python3
+"""Loads gengc-kv on a fixed set of keys. Fails unless minors and majors both run and RSS levels off."""
+
+import argparse
+from pathlib import Path
+
+from load import benchmark, count
+from servers import DEFAULT_BUILD, MIB, kv_server, program_in
+
+STEPS = 10
+# Between them these overwrite strings and fields, and fill and drain a list.
+TESTS = ["set", "get", "incr", "hset", "rpush", "lpop"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=DEFAULT_BUILD, help="the CMake build folder")
+    parser.add_argument("--requests", type=count, default=10_000_000, help="default 10,000,000")
+    parser.add_argument("--keys", type=count, default=50_000, help="for each kind of value; default 50,000")
+    arguments = parser.parse_args()
+    each = -(-arguments.requests // (STEPS * len(TESTS)))
+    sizes = []
+    with kv_server(program_in(arguments.build, "gengc-kv")) as server, server.connect() as client:
+        print("| Requests | Keys | Minors | Majors | Freed early | RSS, MiB |\n|--:|--:|--:|--:|--:|--:|")
+        for step in range(1, STEPS + 1):
+            peak = 0
+            for test in TESTS:
+                benchmark(server, test, each, arguments.keys, value_size=64, pipeline=16)
+                peak = max(peak, server.memory())
+            sizes.append(peak / MIB)
+            info = client.info()
+            print(
+                f"| {step * each * len(TESTS):,} | {client.call('DBSIZE'):,} | {info['gc_minors']:,} "
+                f"| {info['gc_majors']:,} | {info['gc_early_freed_objects']:,} | {sizes[-1]:.1f} |",
+                flush=True,
+            )
+    if info["gc_minors"] == 0 or info["gc_majors"] == 0:
+        raise SystemExit("FAILED: minors and majors did not both run")
+    early, late = max(sizes[: STEPS // 2]), max(sizes[STEPS // 2 :])
+    if late > 1.1 * early + 4:
+        raise SystemExit(
+            f"FAILED: RSS rose from {early:.1f} MiB in the first half to {late:.1f} in the second"
+        )
+    print("\nMinors and majors both ran, and RSS levelled off.")
+
+
+if __name__ == "__main__":
+    main()

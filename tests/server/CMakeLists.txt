@@ -1,0 +1,24 @@
+gengc_require(REDIS_CLI PROGRAM redis-cli APT redis-tools)
+gengc_require(REDIS_SERVER PROGRAM redis-server APT redis-server)
+gengc_require(PROMTOOL PROGRAM promtool APT prometheus)
+gengc_require(PYTHON PROGRAM python3 APT python3)
+
+function(server_test name)
+    gengc_script_test(server-${name} ${ARGN} COMMAND ${CMAKE_COMMAND} -E env
+        PYTHONPATH=${PROJECT_SOURCE_DIR}/bench/server/tools:${CMAKE_CURRENT_SOURCE_DIR}
+        KV_BUILD=${PROJECT_BINARY_DIR} ${PYTHON} -B -m unittest test_${name})
+endfunction()
+
+foreach(name replies protocol connections collector inspection limit soak)
+    server_test(${name})
+endforeach()
+foreach(name memory commands)
+    server_test(${name} LABELS release-only)
+endforeach()
+
+gengc_plain_test(server-allocation allocation.c LIBRARIES kv_session)
+target_link_options(test-server-allocation PRIVATE
+    LINKER:--wrap=gc_malloc,--wrap=gc_calloc,--wrap=gc_realloc,--wrap=gc_new_labelled)
+
+gengc_fuzzer(request fuzz_request.c LIBRARIES kv_session
+    ARGS -dict=${CMAKE_CURRENT_SOURCE_DIR}/request.dict ${CMAKE_CURRENT_SOURCE_DIR}/seeds)
