@@ -1,0 +1,141 @@
+/* gc_step, gc_timeout, gc_request_major and idle. */
+#include "support/heap_test.h"
+
+#include <poll.h>
+
+EveryModeTest(stepping, nothing_is_due_on_a_quiet_heap, "idle=off") {
+    list_new(GC_ROOT, 10);
+    gc_collect();
+    step_until_idle();
+    const uint64_t work = total_work();
+    assert_equal(gc_step(0), 0);
+    assert_equal(gc_step(1000), 0);
+    cr_assert(gc_timeout() == -1);
+    assert_equal(total_work(), work);
+}
+
+EveryModeTest(stepping, a_requested_major_runs_in_slices, "stepsize=8,idle=off") {
+    const node *kept = list_new(GC_ROOT, 20000);
+    node *ring = ring_new(GC_ROOT, 100);
+    gc_collect();
+    cut(GC_ROOT, ring);
+    const gc_statistics before = gc_stats();
+    gc_request_major();
+    assert_equal(total_work(), before.minor_work + before.major_work + before.early_free_work);
+    size_t active_slices = 0;
+    do {
+        cr_assert(gc_timeout() == 0);
+        active_slices += gc_stats().major_active;
+    } while (gc_step(0));
+    assert_at_least(active_slices, 10);
+    assert_equal(gc_stats().majors, before.majors + 1);
+    assert_equal(object_count(), 20000);
+    assert_equal(list_length(kept), 20000);
+    cr_assert(gc_timeout() == -1);
+}
+
+EveryModeTest(stepping, allocation_alone_carries_a_requested_major, "major=1G,cycle=1000") {
+    cut(GC_ROOT, ring_new(GC_ROOT, 100));
+    gc_request_major();
+    make_garbage(2000, 1000);
+    assert_equal(gc_stats().majors, 1);
+}
+
+EverySliceTest(stepping, a_major_requested_during_another_sees_later_deaths, "") {
+    node *ring = ring_new(GC_ROOT, 20);
+    interrupt_major();
+    cut(GC_ROOT, ring);
+    gc_request_major();
+    finish_major();
+    assert_equal(object_count(), 0);
+}
+
+HeapTest(stepping, a_large_budget_finishes_the_work, "stepsize=0") {
+    list_new(GC_ROOT, 10000);
+    const uint64_t majors = gc_stats().majors;
+    gc_request_major();
+    assert_equal(gc_step(UINT64_MAX), 0);
+    assert_at_least(gc_stats().majors, majors + 1);
+}
+
+HeapTest(stepping, a_loop_of_steps_ends_where_a_cycle_never_waits, "mode=incremental") {
+    for (int64_t cycle = 0; cycle <= 100; cycle += 50) {
+        gc_set_option(GC_OPT_CYCLE_PERCENT, cycle);
+        list_new(GC_ROOT, 30000);
+        for (size_t steps = 0; gc_step(100); steps++) {
+            assert_at_most(steps, 100000);
+        }
+        cr_assert(gc_timeout() != 0);
+    }
+}
+
+static void rearm_for_ever(void *object) {
+    gc_set_finalizer(object, rearm_for_ever);
+    gc_malloc(100, NULL, rearm_for_ever);
+    gc_set_finalizer(object, NULL);
+}
+
+EveryModeTest(stepping, a_loop_of_steps_ends_though_finalizers_make_garbage, "cycle=0,minor=1B") {
+    gc_malloc(8, NULL, rearm_for_ever);
+    gc_scope_clear();
+    gc_request_major();
+    for (size_t steps = 0; gc_step(0); steps++) {
+        assert_at_most(steps, 100000);
+    }
+}
+
+EveryModeTest(stepping, steps_run_finalizers, "") {
+    gc_malloc(8, NULL, count_finalized);
+    gc_scope_clear();
+    run_sliced_major();
+    assert_equal(finalized_count, 1);
+}
+
+EveryModeTest(stepping, idle_starts_a_major_once_if_something_may_have_died, "idle=20ms") {
+    node *ring = ring_new(GC_ROOT, 100);
+    gc_collect();
+    cut(GC_ROOT, ring);
+    for (int waits = 0; gc_timeout() >= 0; waits++) {
+        assert_at_most(waits, 100);
+        const int timeout = gc_timeout();
+        assert_at_most(timeout, 21);
+        poll(NULL, 0, timeout);
+        step_until_idle();
+    }
+    assert_equal(object_count(), 0);
+    const uint64_t majors = gc_stats().majors;
+    poll(NULL, 0, 30);
+    step_until_idle();
+    assert_equal(gc_stats().majors, majors);
+}
+
+EveryModeTest(stepping, idle_notices_a_scope_that_ended, "idle=1ms") {
+    gc_enter();
+    ring_new(NULL, 100);
+    gc_collect();
+    gc_leave();
+    cr_assert(gc_timeout() >= 0);
+    poll(NULL, 0, 10);
+    step_until_idle();
+    assert_equal(object_count(), 0);
+}
+
+EveryModeTest(stepping, idle_notices_a_released_handle, "idle=1ms") {
+    gc_handle *handle = gc_hold(ring_new(NULL, 100), NULL);
+    gc_scope_clear();
+    gc_collect();
+    gc_release(handle);
+    cr_assert(gc_timeout() >= 0);
+    poll(NULL, 0, 10);
+    step_until_idle();
+    assert_equal(object_count(), 0);
+}
+
+HeapTest(stepping, idle_waits_for_its_time, "idle=60m") {
+    node *ring = ring_new(GC_ROOT, 100);
+    gc_collect();
+    cut(GC_ROOT, ring);
+    step_until_idle();
+    assert_equal(object_count(), 100);
+    assert_within(gc_timeout(), 1, 60 * 60 * 1000 + 1);
+}

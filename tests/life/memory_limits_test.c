@@ -1,0 +1,126 @@
+/* Life under a soft limit, under RLIMIT_AS, and at the deepest scope. */
+#include "support/heap_test.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <time.h>
+
+enum { SLOT_SIZE = 240 };
+
+/* Keeps about live_bytes in cycles, and replaces `count` of them. Returns the peak of committed memory. */
+static uint64_t churn(size_t live_bytes, size_t count) {
+    const size_t slot_count = live_bytes / (SLOT_SIZE + 32);
+    void **slots = gc_calloc(slot_count, sizeof *slots, GC_ROOT, NULL);
+    uint64_t peak = 0;
+    for (size_t i = 0; i < slot_count + count; i++) {
+        GC_SCOPE;
+        void *object = gc_malloc(SLOT_SIZE, NULL, NULL);
+        gc_link(object, NULL, object);
+        gc_link(slots, slots[i % slot_count], object);
+        slots[i % slot_count] = object;
+        const uint64_t committed = gc_stats().committed_bytes;
+        peak = committed > peak ? committed : peak;
+        /* The limit yields to the program's share of time, so the program must do something. */
+        for (volatile int busy = 0; busy < 200; busy++) {
+        }
+    }
+    return peak;
+}
+
+HeapTest(soft_limit, without_one_the_heap_follows_its_threshold, "major=400%") {
+    assert_at_least(churn(32 * MIB, 1000000), 96 * MIB);
+}
+
+HeapTest(soft_limit, brings_majors_forward, "major=400%,soft_limit=64M") {
+    assert_at_most(churn(32 * MIB, 1000000), 72 * MIB);
+}
+
+HeapTest(soft_limit, brings_incremental_cycles_forward, "mode=incremental,cycle=500%,soft_limit=64M") {
+    assert_at_most(churn(32 * MIB, 1000000), 72 * MIB);
+}
+
+static uint64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* The promise is a share of time. Both sides come from one clock in one run, so a slow machine does not move
+ * the ratio, and a collector that thrashes takes over 90%. */
+static void assert_no_thrashing(size_t live_bytes) {
+    const uint64_t start = now_ns();
+    churn(live_bytes, 600000);
+    assert_at_most(gc_stats().pause_total_ns * 100 / (now_ns() - start), 65);
+    assert_at_least(gc_stats().majors, 2);
+}
+
+HeapTest(soft_limit, live_data_just_under_it_does_not_thrash, "soft_limit=32M") {
+    assert_no_thrashing(30 * MIB);
+}
+
+HeapTest(soft_limit, live_data_over_it_does_not_thrash_and_is_not_refused, "soft_limit=32M") {
+    assert_no_thrashing(48 * MIB);
+}
+
+static void exhaust_the_address_space(size_t size) {
+    struct rlimit original;
+    cr_assert(getrlimit(RLIMIT_AS, &original) == 0);
+    const struct rlimit tight = {address_space_bytes() + 64 * MIB, original.rlim_max};
+    const node *kept = list_new(GC_ROOT, 1000);
+    gc_weak_map *map = gc_weak_map_new(GC_ROOT);
+    node *hub = node_new(GC_ROOT);
+    void *head = gc_malloc(size, GC_ROOT, NULL);
+    cr_assert(setrlimit(RLIMIT_AS, &tight) == 0);
+    size_t count = 0;
+    for (void *tail = head; (tail = gc_malloc(size, tail, NULL)) != NULL; count++) {
+        gc_weak_map_put(map, &count, sizeof count, tail);
+    }
+    const int error = errno;
+    for (node *item = kept->next; item != NULL; item = item->next) {
+        gc_link(hub, NULL, item);
+    }
+    gc_collect();
+    gc_link(GC_ROOT, head, NULL);
+    gc_scope_clear();
+    gc_collect();
+    const bool recovered = gc_malloc(size, NULL, NULL) != NULL;
+    cr_assert(setrlimit(RLIMIT_AS, &original) == 0);
+
+    cr_assert(error == ENOMEM && recovered);
+    assert_at_least(count * size, 8 * MIB);
+    assert_at_least(claim_errors(GC_ERR_NO_MEMORY), 1);
+    assert_equal(list_length(kept), 1000);
+}
+
+HeapTest(address_space, runs_out_on_small_objects_and_recovers, "") {
+    exhaust_the_address_space(200);
+}
+
+HeapTest(address_space, runs_out_on_large_objects_and_recovers, "") {
+    exhaust_the_address_space(MIB);
+}
+
+HeapTest(address_space, runs_out_in_incremental_mode_and_recovers, "mode=incremental") {
+    exhaust_the_address_space(3000);
+}
+
+HeapTest(scope_depth, past_its_limit_is_reported_and_loses_nothing, "") {
+    enum { DEEPEST = 1 << 24 };
+    const node *outermost = node_new(NULL);
+    for (size_t depth = 0; depth < DEEPEST - 1; depth++) {
+        gc_enter();
+    }
+    assert_no_errors();
+    gc_enter();
+    gc_enter();
+    assert_at_least(claim_errors(GC_ERR_NO_MEMORY), 1);
+    const node *innermost = node_new(NULL);
+    gc_collect();
+    cr_assert(alive(innermost));
+    for (size_t depth = 0; depth <= DEEPEST; depth++) {
+        gc_leave();
+    }
+    assert_equal(gc_depth(), 0);
+    gc_collect();
+    cr_assert(alive(outermost));
+}

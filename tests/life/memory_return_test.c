@@ -1,0 +1,67 @@
+/* After a spike, RSS falls back. */
+#include "support/heap_test.h"
+
+#include <poll.h>
+#include <string.h>
+
+static const size_t SLACK = 16 * MIB;
+
+/* Objects of mixed sizes under one wide parent, with scope entries and weak entries, so that every kind of
+ * bookkeeping swells. Returns the RSS from before. */
+static size_t spike_and_drop(size_t bytes) {
+    const size_t before = resident_bytes();
+    gc_enter();
+    node *owner = ring_new(NULL, 2);
+    gc_weak_map *map = gc_weak_map_new(GC_ROOT);
+    for (size_t i = 0; gc_stats().bytes < bytes; i++) {
+        const size_t size = i % 5000 == 0 ? MIB : 16 + i % 61 * 16;
+        void *object = memset(gc_malloc(size, owner, NULL), 1, size);
+        gc_keep(object);
+        if (i % 4 == 0) {
+            gc_weak_map_put(map, &i, sizeof i, object);
+        }
+    }
+    assert_at_least(resident_bytes(), before + bytes * 9 / 10);
+    gc_leave();
+    return before;
+}
+
+HeapTest(memory_return, by_the_event_loop_hook_alone, "idle=10ms") {
+    const size_t before = spike_and_drop(GIB);
+    for (int timeout = 0; timeout >= 0; timeout = gc_timeout()) {
+        poll(NULL, 0, timeout);
+        gc_step(1000);
+    }
+    assert_at_most(resident_bytes(), before + SLACK);
+    assert_at_most(gc_stats().committed_bytes, SLACK);
+}
+
+HeapTest(memory_return, by_ordinary_allocation_alone, "") {
+    const size_t before = spike_and_drop(128 * MIB);
+    make_garbage(4000000, 500);
+    assert_at_most(resident_bytes(), before + SLACK);
+}
+
+HeapTest(memory_return, by_trim_at_once, "") {
+    const size_t before = spike_and_drop(128 * MIB);
+    gc_collect();
+    gc_trim();
+    assert_at_most(resident_bytes(), before + SLACK / 2);
+}
+
+HeapTest(memory_return, though_a_few_objects_of_the_spike_live_on, "") {
+    const size_t before = resident_bytes();
+    for (size_t i = 0; i < 256 * KIB; i++) {
+        memset(gc_malloc(1000, i % 4000 == 0 ? GC_ROOT : NULL, NULL), 1, 1000);
+    }
+    gc_scope_clear();
+    run_sliced_major();
+    assert_at_most(resident_bytes(), before + SLACK);
+}
+
+HeapTest(memory_return, at_exit, "") {
+    const size_t before = spike_and_drop(128 * MIB);
+    gc_exit();
+    assert_at_most(resident_bytes(), before + SLACK / 2);
+    assert_equal(gc_init(), GC_OK);
+}
