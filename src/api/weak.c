@@ -1,0 +1,184 @@
+#include "api/birth.h"
+#include "collect/ephemerons.h"
+#include "collect/weak_values.h"
+#include "graph/payload.h"
+
+static const char *const kind_names[] = {[WEAK_SET] = "weak set",
+                                         [WEAK_REF] = "weak ref",
+                                         [WEAK_MAP] = "weak map",
+                                         [WEAK_EPHEMERONS] = "ephemeron table"};
+
+/* A call on a container. `gc` is NULL after a report, and `error` then says which. */
+typedef struct {
+    collector *gc;
+    const weak_payload *payload;
+    gc_error error;
+} access;
+
+static void *create(const char *call, weak_kind kind, void *parent, const void *target) {
+    collector *const gc = current_collector(call);
+    node *const referent = gc && target ? object_argument(gc, call, "target", target) : NULL;
+    if (!gc || (target && !referent)) {
+        return report_failure(GC_ERR_POINTER);
+    }
+    node *const owner = birth_node(gc, &(birth){.call = call,
+                                                .size = sizeof(weak_payload),
+                                                .zeroed = true,
+                                                .parent = parent,
+                                                .labelled = {.name = kind_names[kind]},
+                                                .argument = referent});
+    if (owner && !weak_init(gc, owner, kind, referent)) {
+        if (parent) {
+            gc_link(parent, owner + 1, NULL);
+        }
+        report_no_memory(gc, call, "a weak container");
+        return NULL;
+    }
+    return owner ? owner + 1 : NULL;
+}
+
+static access open_container(const char *call, weak_kind kind, const void *container) {
+    collector *const gc = current_collector(call);
+    if (!gc) {
+        return (access){.error = GC_ERR_NO_HEAP};
+    }
+    const node *const owner = object_argument(gc, call, kind_names[kind], container);
+    if (owner && node_is_weak(owner, kind)) {
+        return (access){.gc = gc, .payload = weak_payload_of(owner)};
+    }
+    if (owner) {
+        report(&gc->world.errors, GC_ERR_POINTER, call, "%p is an object, but no %s", container,
+               kind_names[kind]);
+    }
+    return (access){.error = GC_ERR_POINTER};
+}
+
+static void *object_of(const access *to, const node *read) {
+    return read ? payload_of(&to->gc->world, read) : NULL;
+}
+
+static size_t count_of(const char *call, weak_kind kind, const void *container) {
+    const access to = open_container(call, kind, container);
+    return to.gc ? to.payload->container->entries.count : 0;
+}
+
+struct gc_weak_table *gc_weak_table(void *parent) {
+    return create("gc_weak_table", WEAK_SET, parent, NULL);
+}
+
+void *gc_weak_next(struct gc_weak_table *members, int *iter) {
+    const access to = open_container("gc_weak_next", WEAK_SET, members);
+    if (!to.gc) {
+        return NULL;
+    }
+    table_key cursor = iter ? (table_key)(uint32_t)*iter << 32 : 0;
+    const node *const member = weak_values_next(to.gc, to.payload->container, &cursor, NULL);
+    if (iter) {
+        *iter = (int)(uint32_t)(cursor >> 32);
+    }
+    return object_of(&to, member);
+}
+
+gc_weak_ref *gc_weak_ref_new(void *target, void *parent) {
+    return create("gc_weak_ref_new", WEAK_REF, parent, target);
+}
+
+void *gc_weak_ref_get(gc_weak_ref *ref) {
+    const access to = open_container("gc_weak_ref_get", WEAK_REF, ref);
+    return to.gc ? object_of(&to, weak_read(to.gc, to.payload->referent)) : NULL;
+}
+
+gc_weak_map *gc_weak_map_new(void *parent) {
+    return create("gc_weak_map_new", WEAK_MAP, parent, NULL);
+}
+
+static access open_map(const char *call, const gc_weak_map *map, map_key key) {
+    const access to = open_container(call, WEAK_MAP, map);
+    if (to.gc && !key.bytes && key.length > 0) {
+        return (access){.error = report(&to.gc->world.errors, GC_ERR_POINTER, call,
+                                        "key is NULL, but length is %zu", key.length)};
+    }
+    if (to.gc && key.length > MAP_KEY_LENGTH_MAX) {
+        return (access){.error = report(&to.gc->world.errors, GC_ERR_NO_MEMORY, call,
+                                        "%zu bytes is past the limit of 1 GiB for a key", key.length)};
+    }
+    return to;
+}
+
+gc_error gc_weak_map_put(gc_weak_map *map, const void *key, size_t length, void *value) {
+    const access to = open_map("gc_weak_map_put", map, (map_key){key, length});
+    if (!to.gc) {
+        return to.error;
+    }
+    node *const target = value ? object_argument(to.gc, "gc_weak_map_put", "value", value) : NULL;
+    if (value && !target) {
+        return GC_ERR_POINTER;
+    }
+    const bool stored = weak_map_put(to.gc, to.payload->container, (map_key){key, length}, target);
+    return stored ? GC_OK : report_no_memory(to.gc, "gc_weak_map_put", "an entry");
+}
+
+void *gc_weak_map_get(gc_weak_map *map, const void *key, size_t length) {
+    const access to = open_map("gc_weak_map_get", map, (map_key){key, length});
+    return to.gc ? object_of(&to, weak_map_get(to.gc, to.payload->container, (map_key){key, length})) : NULL;
+}
+
+size_t gc_weak_map_count(gc_weak_map *map) {
+    return count_of("gc_weak_map_count", WEAK_MAP, map);
+}
+
+void *gc_weak_map_next(gc_weak_map *map, uint64_t *iter, const void **key, size_t *length) {
+    const access to = open_container("gc_weak_map_next", WEAK_MAP, map);
+    table_key from_start = 0;
+    map_key found = {0};
+    const node *const value =
+        to.gc ? weak_values_next(to.gc, to.payload->container, iter ? iter : &from_start, &found) : NULL;
+    if (key) {
+        *key = found.bytes;
+    }
+    if (length) {
+        *length = found.length;
+    }
+    return object_of(&to, value);
+}
+
+gc_ephemerons *gc_ephemerons_new(void *parent) {
+    return create("gc_ephemerons_new", WEAK_EPHEMERONS, parent, NULL);
+}
+
+gc_error gc_ephemerons_put(gc_ephemerons *pairs, void *key, void *value) {
+    const access to = open_container("gc_ephemerons_put", WEAK_EPHEMERONS, pairs);
+    if (!to.gc) {
+        return to.error;
+    }
+    node *const key_node = object_argument(to.gc, "gc_ephemerons_put", "key", key);
+    node *const value_node =
+        key_node && value ? object_argument(to.gc, "gc_ephemerons_put", "value", value) : NULL;
+    if (!key_node || (value && !value_node)) {
+        return GC_ERR_POINTER;
+    }
+    const bool stored = ephemerons_put(to.gc, to.payload->container, key_node, value_node);
+    return stored ? GC_OK : report_no_memory(to.gc, "gc_ephemerons_put", "an entry");
+}
+
+void *gc_ephemerons_get(gc_ephemerons *pairs, void *key) {
+    const access to = open_container("gc_ephemerons_get", WEAK_EPHEMERONS, pairs);
+    const node *const key_node = to.gc ? object_argument(to.gc, "gc_ephemerons_get", "key", key) : NULL;
+    return key_node ? object_of(&to, ephemerons_get(to.gc, to.payload->container, key_node)) : NULL;
+}
+
+size_t gc_ephemerons_count(gc_ephemerons *pairs) {
+    return count_of("gc_ephemerons_count", WEAK_EPHEMERONS, pairs);
+}
+
+void *gc_ephemerons_next(gc_ephemerons *pairs, uint64_t *iter, void **key) {
+    const access to = open_container("gc_ephemerons_next", WEAK_EPHEMERONS, pairs);
+    table_key from_start = 0;
+    node *found = NULL;
+    const node *const value =
+        to.gc ? ephemerons_next(to.gc, to.payload->container, iter ? iter : &from_start, &found) : NULL;
+    if (key) {
+        *key = object_of(&to, found);
+    }
+    return object_of(&to, value);
+}

@@ -1,0 +1,39 @@
+/* What the fast paths tell the compiler. */
+#ifndef GENGC_BASE_COMPILER_H
+#define GENGC_BASE_COMPILER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+
+#define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+static inline size_t min_size(size_t left, size_t right) {
+    return left < right ? left : right;
+}
+
+static inline size_t max_size(size_t left, size_t right) {
+    return left > right ? left : right;
+}
+
+/* left - right, or 0. */
+static inline size_t excess(size_t left, size_t right) {
+    return left > right ? left - right : 0;
+}
+
+static inline unsigned lowest_bit(uint64_t bits) {
+    return (unsigned)__builtin_ctzll(bits);
+}
+
+static inline unsigned highest_bit(uint64_t bits) {
+    return 63U - (unsigned)__builtin_clzll(bits);
+}
+
+#endif

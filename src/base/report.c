@@ -1,0 +1,100 @@
+#include "base/report.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+enum { MESSAGE_SIZE = 1024, LINES_PER_SECOND = 10 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void (*user_handler)(gc_error, const char *, void *);
+static void *user_context;
+static nanoseconds window_start;
+static unsigned lines_in_window;
+static unsigned long lines_dropped;
+
+void report_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void report_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+void gc_on_error(void (*handler)(gc_error error, const char *message, void *context), void *context) {
+    report_lock();
+    user_handler = handler;
+    user_context = context;
+    report_unlock();
+}
+
+static void print_limited(const char *message, bool last_words) {
+    const nanoseconds now = clock_now();
+    report_lock();
+    if (now - window_start >= SECOND) {
+        window_start = now;
+        lines_in_window = 0;
+    }
+    const bool allowed = last_words || lines_in_window < LINES_PER_SECOND;
+    const unsigned long dropped = lines_dropped;
+    lines_dropped = allowed ? 0 : dropped + 1;
+    lines_in_window += allowed;
+    report_unlock();
+    if (allowed && dropped) {
+        (void)fprintf(stderr, "gengc: %s (and %lu earlier errors, not shown)\n", message, dropped);
+    } else if (allowed) {
+        (void)fprintf(stderr, "gengc: %s\n", message);
+    }
+}
+
+gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...) {
+    const int saved_errno = errno;
+    char message[MESSAGE_SIZE];
+    const size_t prefix = (size_t)snprintf(message, sizeof message, "%s: ", call);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message + prefix, sizeof message - prefix, format, arguments);
+    va_end(arguments);
+
+    report_lock();
+    void (*const handler)(gc_error, const char *, void *) = user_handler;
+    void *const context = user_context;
+    report_unlock();
+
+    const bool misuse = error != GC_ERR_NO_MEMORY && error != GC_ERR_IO && error != GC_ERR_OPTION;
+    const bool fatal = misuse && from && from->abort_on_misuse;
+    if (handler) {
+        handler(error, message, context);
+    } else if (error != GC_ERR_NO_MEMORY) {
+        print_limited(message, fatal);
+    }
+    if (fatal) {
+        abort();
+    }
+    errno = saved_errno;
+    return error;
+}
+
+void *report_failure(gc_error error) {
+    errno = error == GC_ERR_NO_MEMORY ? ENOMEM : EINVAL;
+    return NULL;
+}
+
+const char *gc_strerror(gc_error error) {
+    static const char *const descriptions[] = {
+        [GC_OK] = "no error",
+        [GC_ERR_NO_MEMORY] = "out of memory",
+        [GC_ERR_NO_HEAP] = "no current heap",
+        [GC_ERR_POINTER] = "not an object of this heap",
+        [GC_ERR_LINK] = "no such link",
+        [GC_ERR_SCOPE] = "no such scope",
+        [GC_ERR_OPTION] = "bad option",
+        [GC_ERR_STATE] = "not allowed now",
+        [GC_ERR_IO] = "write failed",
+        [GC_ERR_VERIFY] = "heap check failed",
+    };
+    return (unsigned)error <= GC_ERR_VERIFY ? descriptions[error] : "unknown error";
+}

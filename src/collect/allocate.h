@@ -1,0 +1,20 @@
+/* The slow paths of the calls that make and resize objects. */
+#ifndef GENGC_COLLECT_ALLOCATE_H
+#define GENGC_COLLECT_ALLOCATE_H
+
+#include "collect/pacer.h"
+
+typedef struct {
+    size_t size; /* at most LARGE_SIZE_MAX */
+    bool zeroed;
+    arguments arguments;
+} allocation;
+
+/* A new node that nothing holds yet, or NULL without memory. It may collect first. */
+node *object_new(collector *gc, allocation request);
+/* False, with nothing changed, without memory. It may collect first. */
+bool object_resize(collector *gc, node *object, size_t size);
+/* False, with nothing changed, without memory. */
+bool object_set_external(collector *gc, node *object, size_t bytes);
+
+#endif

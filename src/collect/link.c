@@ -1,0 +1,46 @@
+#include "collect/link.h"
+
+#include "collect/freeze.h"
+#include "collect/pacer.h"
+#include "collect/promote.h"
+#include "graph/link_cache.h"
+
+/* A young parent past this turns old, so that no minor scans it. BOOKKEEPING is what one link outside the
+ * node adds to a minor, as bytes of young objects. */
+enum { YOUNG_LINKS_MAX = 1024, BOOKKEEPING = 16 };
+
+gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
+    graph *const world = &gc->world;
+    if (node_is_old(parent)) {
+        thaw(gc, parent);
+        if (world->cache_room == 0) {
+            return link_apply(world, parent, prev, now);
+        }
+        if (!link_cache_has_room(world)) {
+            link_cache_flush(world);
+        }
+        link_cache_append(world, parent, prev, now);
+        return GC_OK;
+    }
+    const gc_error outcome = link_apply(world, parent, prev, now);
+    if (now && node_has(parent, NODE_SPILLED)) {
+        pacer_charge_bookkeeping(gc, BOOKKEEPING);
+        const link_set *const set = links_set(world, parent);
+        if (set && set->members > YOUNG_LINKS_MAX) {
+            promote_early(gc, parent);
+            gc->totals.promoted_objects++;
+        }
+    }
+    return outcome;
+}
+
+void object_copy_links(collector *gc, node *copy, const node *original) {
+    graph *const world = &gc->world;
+    link_cache_flush(world);
+    link_batch batch;
+    for (link_cursor cursor = {0}; links_next(world, original, &cursor, &batch);) {
+        for (size_t i = 0; i < batch.count * batch.times; i++) {
+            object_link(gc, copy, NULL, node_at(world, batch.ids[i % batch.count]));
+        }
+    }
+}

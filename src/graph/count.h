@@ -1,0 +1,73 @@
+/* Counting holds, which keeps the remembered set, the candidates for early freeing and the snapshot barrier.
+ */
+#ifndef GENGC_GRAPH_COUNT_H
+#define GENGC_GRAPH_COUNT_H
+
+#include "graph/graph.h"
+
+/* Keeps a node for good. It needs no memory, so it is the answer when a hold cannot be recorded. */
+void node_pin(graph *world, node *subject);
+
+void guard_set(graph *world, guard_kind kind, node *subject);
+
+void count_up_by(graph *world, node *child, uint64_t times);
+void count_drop_by(graph *world, node *child, uint64_t times);
+void candidate_add(graph *world, node *subject);
+/* Takes the next candidate off the stack; NULL if its cell holds no old node by now. */
+node *candidate_take(graph *world);
+void gray_overflow(graph *world, const node *subject);
+
+/* Makes a white node gray without reading it. The marker ignores an id that turns out to be young or stale.
+ */
+ALWAYS_INLINE void shade(graph *world, const node *subject) {
+    if (!is_marked(subject)) {
+        set_mark(subject);
+        if (UNLIKELY(!id_stack_push(&world->memory, &world->gray, id_of(subject)))) {
+            gray_overflow(world, subject);
+        }
+    }
+}
+
+/* The snapshot barrier: what was reachable when marking began gets marked, whatever lets go of it. */
+ALWAYS_INLINE void barrier(graph *world, const node *released) {
+    if (UNLIKELY(world->marking)) {
+        shade(world, released);
+    }
+}
+
+ALWAYS_INLINE void count_up(graph *world, node *child) {
+    uint32_t state = child->state;
+    if (UNLIKELY(state >= NODE_COUNT_STUCK)) {
+        return;
+    }
+    if (!(state & (NODE_OLD | NODE_LISTED))) {
+        state |= NODE_LISTED;
+        world->remembered.nodes[world->remembered.count++] = child;
+    }
+    child->state = state + NODE_COUNT_ONE;
+}
+
+/* Lowers the count, and tells whether that leaves an old node without any. */
+ALWAYS_INLINE bool count_lower(node *child) {
+    const uint32_t state = child->state - NODE_COUNT_ONE;
+    if (UNLIKELY(child->state >= NODE_COUNT_STUCK)) {
+        return false;
+    }
+    child->state = state;
+    return state < NODE_COUNT_ONE && (state & NODE_OLD);
+}
+
+/* For a hold that was no part of the snapshot: of a dead node, or a temporary one. */
+ALWAYS_INLINE void count_drop(graph *world, node *child) {
+    if (count_lower(child)) {
+        candidate_add(world, child);
+    }
+}
+
+ALWAYS_INLINE void count_down(graph *world, node *child) {
+    world->may_have_lost = true;
+    barrier(world, child);
+    count_drop(world, child);
+}
+
+#endif

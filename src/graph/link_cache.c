@@ -1,0 +1,83 @@
+#include "graph/link_cache.h"
+
+#include "graph/count.h"
+#include "graph/frame.h"
+#include "graph/links.h"
+#include "graph/payload.h"
+
+/* The link to a permanent node may be missing because it could not be recorded. */
+static gc_error report_missing(graph *world, const node *parent, const node *prev) {
+    if (node_has(prev, NODE_PINNED)) {
+        return GC_OK;
+    }
+    if (parent == world->root) {
+        return report(&world->errors, GC_ERR_LINK, "gc_link", "the root has no link to %p to remove",
+                      payload_of(world, prev));
+    }
+    return report(&world->errors, GC_ERR_LINK, "gc_link", "%p has no link to %p to remove",
+                  payload_of(world, parent), payload_of(world, prev));
+}
+
+gc_error link_apply(graph *world, node *parent, node *prev, node *now) {
+    const bool counted = node_is_old(parent);
+    gc_error outcome = GC_OK;
+    if (prev && !links_remove(world, parent, prev)) {
+        outcome = report_missing(world, parent, prev);
+    } else if (prev && counted) {
+        count_down(world, prev);
+    }
+    if (now && !links_add(world, parent, now)) {
+        node_pin(world, now);
+        outcome =
+            report(&world->errors, GC_ERR_NO_MEMORY, "gc_link",
+                   "no memory to record a link to %p, which is now kept for good", payload_of(world, now));
+    } else if (now && counted) {
+        count_up(world, now);
+    }
+    return outcome;
+}
+
+static NEVER_INLINE void apply_outside_node(graph *world, const link_change *change) {
+    link_apply(world, change->parent, change->prev, change->now);
+    /* Dead link sets are released faster than live ones grow. */
+    if (world->dropped_frames) {
+        frames_release(world, 2);
+    }
+}
+
+/* NULL has id 0, as an empty slot does. So adding, removing and replacing are one step. */
+ALWAYS_INLINE void apply_all(graph *world, bool marking) {
+    const link_change *const end = world->link_cache + world->cached_changes;
+    for (const link_change *change = world->link_cache; change < end; change++) {
+        node *const prev = change->prev;
+        node *const now = change->now;
+        cell_id *const slot = node_find_slot(change->parent, id_of(prev));
+        if (UNLIKELY(!slot)) {
+            apply_outside_node(world, change);
+            continue;
+        }
+        *slot = id_of(now);
+        if (now) {
+            count_up(world, now);
+        }
+        if (prev) {
+            if (marking) {
+                shade(world, prev);
+            }
+            count_drop(world, prev);
+        }
+    }
+}
+
+NEVER_INLINE void link_cache_flush(graph *world) {
+    if (world->cached_changes == 0) {
+        return;
+    }
+    if (world->marking) {
+        apply_all(world, true);
+    } else {
+        apply_all(world, false);
+    }
+    world->cached_changes = 0;
+    world->may_have_lost = true;
+}

@@ -1,0 +1,22 @@
+/* The log of changes to the links of old nodes. A flush applies them in order, so that a bad removal cannot
+ * swallow a later add, and keeps the children's counts, which are the remembered set. */
+#ifndef GENGC_GRAPH_LINK_CACHE_H
+#define GENGC_GRAPH_LINK_CACHE_H
+
+#include "graph/graph.h"
+
+void link_cache_flush(graph *world);
+
+/* Removes parent->prev and adds parent->now at once, for a parent of any age; either child may be NULL.
+ * Errors are reported, and `now` is safe whatever happens. */
+gc_error link_apply(graph *world, node *parent, node *prev, node *now);
+
+ALWAYS_INLINE bool link_cache_has_room(const graph *world) {
+    return world->cached_changes < world->cache_room;
+}
+
+ALWAYS_INLINE void link_cache_append(graph *world, node *parent, node *prev, node *now) {
+    world->link_cache[world->cached_changes++] = (link_change){parent, prev, now};
+}
+
+#endif

@@ -1,0 +1,188 @@
+#include "graph/links.h"
+
+#include <string.h>
+
+/* Capacities that fill cells of 48, 80 and 144 bytes. */
+enum { ARRAY_FIRST_CAPACITY = 10, ARRAY_CAPACITY_MAX = 34 };
+
+typedef struct {
+    uint32_t length;
+    uint32_t capacity; /* 0 in a spill_set */
+    cell_id ids[];
+} spill_array;
+
+typedef struct {
+    uint32_t length;
+    uint32_t capacity;
+    link_set set;
+} spill_set;
+
+static spill_array *array_of(const graph *world, const node *parent) {
+    return cell_at(&world->memory, parent->links[SPILL_SLOT]);
+}
+
+static size_t array_size(size_t capacity) {
+    return sizeof(spill_array) + capacity * sizeof(cell_id);
+}
+
+link_set *links_set(const graph *world, const node *parent) {
+    if (!node_has(parent, NODE_SPILLED) || array_of(world, parent)->capacity != 0) {
+        return NULL;
+    }
+    return &((spill_set *)cell_at(&world->memory, parent->links[SPILL_SLOT]))->set;
+}
+
+static void empty_set(graph *world, link_set *set) {
+    link_batch batch;
+    for (table_key cursor = 0; link_set_take_next(&world->memory, set, &cursor, &batch);) {
+    }
+}
+
+void links_free_spill(graph *world, node *parent) {
+    spill_array *const array = array_of(world, parent);
+    link_set *const set = links_set(world, parent);
+    world->outside_links -= set ? set->members : array->length;
+    if (set) {
+        empty_set(world, set);
+    }
+    space_free(&world->memory, array, set ? sizeof(spill_set) : array_size(array->capacity));
+    parent->links[SPILL_SLOT].bits = 0;
+    node_clear(parent, NODE_SPILLED);
+}
+
+void links_move_set(graph *world, node *parent, link_set *target) {
+    link_set *const set = links_set(world, parent);
+    *target = *set;
+    *set = (link_set){0};
+    links_free_spill(world, parent);
+}
+
+static void replace_spill(graph *world, node *parent, const void *spill, size_t links) {
+    if (node_has(parent, NODE_SPILLED)) {
+        links_free_spill(world, parent);
+    }
+    parent->links[SPILL_SLOT] = id_of(spill);
+    parent->state |= NODE_SPILLED;
+    world->outside_links += links;
+}
+
+static bool spill_to_array(graph *world, node *parent, const cell_id *ids, uint32_t length,
+                           uint32_t capacity) {
+    spill_array *const array = space_alloc(&world->memory, array_size(capacity));
+    if (!array) {
+        return false;
+    }
+    array->length = length;
+    array->capacity = capacity;
+    memcpy(array->ids, ids, length * sizeof(cell_id));
+    replace_spill(world, parent, array, length);
+    return true;
+}
+
+static bool spill_to_set(graph *world, node *parent, const spill_array *array) {
+    spill_set *const spill = space_alloc(&world->memory, sizeof *spill);
+    if (!spill) {
+        return false;
+    }
+    *spill = (spill_set){0};
+    for (size_t i = 0; i < array->length; i++) {
+        if (!link_set_add(&world->memory, &spill->set, array->ids[i])) {
+            empty_set(world, &spill->set);
+            space_free(&world->memory, spill, sizeof *spill);
+            return false;
+        }
+    }
+    replace_spill(world, parent, spill, spill->set.members);
+    return true;
+}
+
+static bool make_room(graph *world, node *parent) {
+    if (!node_has(parent, NODE_SPILLED)) {
+        return spill_to_array(world, parent, &parent->links[SPILL_SLOT], 1, ARRAY_FIRST_CAPACITY);
+    }
+    const spill_array *const array = array_of(world, parent);
+    if (array->capacity == 0 || array->length < array->capacity) {
+        return true;
+    }
+    if (array->capacity == ARRAY_CAPACITY_MAX) {
+        return spill_to_set(world, parent, array);
+    }
+    return spill_to_array(world, parent, array->ids, array->length, array->capacity * 2 - 2);
+}
+
+bool links_add(graph *world, node *parent, const node *child) {
+    cell_id *const slot = node_find_slot(parent, (cell_id){0});
+    if (slot) {
+        *slot = id_of(child);
+        return true;
+    }
+    if (!make_room(world, parent)) {
+        return false;
+    }
+    link_set *const set = links_set(world, parent);
+    if (!set) {
+        spill_array *const array = array_of(world, parent);
+        array->ids[array->length++] = id_of(child);
+        world->outside_links++;
+        return true;
+    }
+    const size_t members = set->members;
+    const bool added = link_set_add(&world->memory, set, id_of(child));
+    world->outside_links += set->members - members;
+    return added;
+}
+
+static bool remove_from_array(spill_array *array, cell_id id) {
+    for (size_t i = 0; i < array->length; i++) {
+        if (array->ids[i].bits == id.bits) {
+            array->ids[i] = array->ids[--array->length];
+            return true;
+        }
+    }
+    return false;
+}
+
+bool links_remove(graph *world, node *parent, const node *child) {
+    cell_id *const slot = node_find_slot(parent, id_of(child));
+    if (slot) {
+        slot->bits = 0;
+        return true;
+    }
+    if (!node_has(parent, NODE_SPILLED)) {
+        return false;
+    }
+    spill_array *const array = array_of(world, parent);
+    link_set *const set = links_set(world, parent);
+    const size_t before = set ? set->members : array->length;
+    const bool removed =
+        set ? link_set_remove(&world->memory, set, id_of(child)) : remove_from_array(array, id_of(child));
+    const size_t after = set ? set->members : array->length;
+    world->outside_links -= before - after;
+    if (after == 0) {
+        links_free_spill(world, parent);
+    }
+    return removed;
+}
+
+bool links_next(const graph *world, const node *parent, link_cursor *cursor, link_batch *batch) {
+    if (cursor->in_set) {
+        const link_set *const set = links_set(world, parent);
+        return set && link_set_next(&world->memory, set, &cursor->key, batch);
+    }
+    cursor->in_set = true;
+    const bool spilled = node_has(parent, NODE_SPILLED);
+    size_t count = 0;
+    for (size_t slot = 0; slot < (spilled ? SPILL_SLOT : INLINE_LINKS); slot++) {
+        batch->ids[count] = parent->links[slot];
+        count += parent->links[slot].bits != 0;
+    }
+    if (spilled) {
+        const spill_array *const array = array_of(world, parent);
+        for (size_t i = 0; i < array->length; i++) {
+            batch->ids[count++] = array->ids[i];
+        }
+    }
+    batch->count = count;
+    batch->times = 1;
+    return true;
+}

@@ -1,0 +1,28 @@
+/* How much is allocated. Cells are counted in bulk by the collections; what a node has beyond its cell is
+ * withdrawn before it changes and deposited after. */
+#ifndef GENGC_GRAPH_USAGE_H
+#define GENGC_GRAPH_USAGE_H
+
+#include "graph/graph.h"
+
+typedef struct {
+    size_t objects;
+    size_t usable_bytes;
+    size_t bytes; /* cells, remote payloads and external bytes: what thresholds go by */
+} heap_size;
+
+heap_size usage_total(const graph *world);
+
+/* Remote and external bytes. */
+size_t usage_beyond_cell(const graph *world, const node *owner);
+void usage_withdraw(graph *world, const node *owner);
+void usage_deposit(graph *world, const node *owner);
+
+ALWAYS_INLINE void usage_remove_old(graph *world, size_t objects, size_t cell_bytes) {
+    world->usage.objects -= objects;
+    world->usage.cell_bytes -= cell_bytes;
+    world->usage.old_objects -= objects;
+    world->usage.old_bytes -= cell_bytes;
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* What the options verify and log do at each collection. */
+#ifndef GENGC_INSPECT_OBSERVE_H
+#define GENGC_INSPECT_OBSERVE_H
+
+#include "collect/collector.h"
+
+/* After every change of options. */
+void observers_install(collector *gc);
+
+#endif

@@ -1,0 +1,287 @@
+#include "inspect/verify.h"
+
+#include "collect/ephemerons.h"
+#include "collect/finalizer.h"
+#include "graph/handle.h"
+#include "graph/link_cache.h"
+#include "graph/payload.h"
+#include "graph/scope.h"
+#include "graph/usage.h"
+#include "inspect/node_map.h"
+#include "memory/chunk.h"
+#include "memory/pool.h"
+
+#include <errno.h>
+
+/* Beside the holds that it has found, a node's tally says which lists have it. */
+enum { IN_REMEMBERED = 1 << 30, IN_YOUNG_LIST = 1 << 29, HOLDS_MASK = IN_YOUNG_LIST - 1 };
+
+typedef enum { COUNTED, UNCOUNTED } hold_kind;
+
+typedef struct {
+    const collector *gc;
+    const graph *world;
+    const char *call;
+    node_map tallies;
+    size_t problems;
+} audit;
+
+static bool expect(audit *check, bool holds, const char *problem, const void *where) {
+    if (!holds) {
+        check->problems++;
+        report(&check->world->errors, GC_ERR_VERIFY, check->call, "%s (at %p)", problem, where);
+    }
+    return holds;
+}
+
+static bool expect_node(audit *check, const node *subject, const char *problem) {
+    return expect(check, is_node_address(&check->world->memory, (uintptr_t)subject) && subject->state != 0,
+                  problem, subject);
+}
+
+/* While finalizable objects are being found and marked, a holder that lives may lead to an unmarked node. */
+static bool marks_are_final(const collector *gc) {
+    return gc->major.phase != PHASE_FIND_FINALIZABLE && gc->major.phase != PHASE_REVIVE;
+}
+
+static void tally(audit *check, const node *held, uint64_t times, hold_kind kind, bool holder_lives) {
+    if (!expect_node(check, held, "a link or hold leads to no node")) {
+        return;
+    }
+    expect(check, !holder_lives || !marks_are_final(check->gc) || !is_doomed(check->gc, held),
+           "a reachable node is about to be swept", held);
+    uint32_t *const found = node_map_at(&check->tallies, held);
+    if (kind == COUNTED) {
+        *found += (uint32_t)min_size(times, HOLDS_MASK - (*found & HOLDS_MASK));
+    }
+}
+
+/* Of what a dead holder names during the sweep, only the marked nodes are still there. */
+static void tally_batch(audit *check, const link_batch *batch, hold_kind kind, bool holder_lives) {
+    for (size_t i = 0; i < batch->count; i++) {
+        const node *const held = node_at(check->world, batch->ids[i]);
+        if (holder_lives || check->gc->major.phase != PHASE_SWEEP || is_marked(held)) {
+            tally(check, held, batch->times, kind, holder_lives);
+        }
+    }
+}
+
+static void tally_links(audit *check, const node *parent) {
+    const bool lives = parent == check->world->root || !is_doomed(check->gc, parent);
+    link_batch batch;
+    for (link_cursor cursor = {0}; links_next(check->world, parent, &cursor, &batch);) {
+        tally_batch(check, &batch, node_is_old(parent) ? COUNTED : UNCOUNTED, lives);
+    }
+}
+
+static size_t tally_stack(audit *check, const gc_stack *stack) {
+    expect(check,
+           stack->watermark <= stack->top && stack->base <= stack->top && stack->top <= stack->capacity,
+           "a scope stack's indexes are out of order", stack);
+    expect(check, stack == check->world->stack || stack->watermark == stack->top,
+           "a parked stack has uncounted entries", stack);
+    size_t markers = 0;
+    for (size_t at = 0; at < stack->top; at++) {
+        if (entry_is_marker(stack->entries[at])) {
+            markers++;
+        } else {
+            tally(check, node_at(check->world, stack->entries[at]), 1,
+                  at < stack->watermark ? COUNTED : UNCOUNTED, true);
+        }
+    }
+    expect(check, markers + stack->packed_depth == stack->depth, "a scope stack's depth is wrong", stack);
+    size_t entries = stack->top - markers;
+    size_t above = stack->depth + 1;
+    for (const frame *packed = stack->frames; packed; above = packed->depth, packed = packed->outer) {
+        expect(check, packed->depth < above, "a frame belongs to no open scope", packed);
+        entries += packed->held.members;
+    }
+    return entries;
+}
+
+static bool is_in_chain(const frame *chain, const frame *wanted) {
+    while (chain && chain != wanted) {
+        chain = chain->outer;
+    }
+    return chain != NULL;
+}
+
+static void tally_roots(audit *check) {
+    const graph *const world = check->world;
+    tally_links(check, world->root);
+    size_t scope_entries = 0;
+    for (list_link *link = world->stacks.first; link; link = link->next) {
+        scope_entries += tally_stack(check, CONTAINER_OF(link, gc_stack, link));
+    }
+    expect(check, scope_entries == scope_entry_count(world), "the number of scope entries is wrong", world);
+    for (list_link *link = world->frames.first; link; link = link->next) {
+        const frame *const holder = CONTAINER_OF(link, frame, link);
+        const bool lives = !is_in_chain(check->gc->major.doomed_frames, holder);
+        link_batch batch;
+        for (table_key cursor = 0; link_set_next(&world->memory, &holder->held, &cursor, &batch);) {
+            tally_batch(check, &batch, COUNTED, lives);
+        }
+    }
+    for (list_link *link = world->handles.first; link; link = link->next) {
+        tally(check, CONTAINER_OF(link, gc_handle, link)->held, 1, COUNTED, true);
+    }
+    for (size_t kind = 0; kind < GUARD_COUNT; kind++) {
+        if (world->guards[kind]) {
+            tally(check, world->guards[kind], 1, COUNTED, true);
+        }
+    }
+}
+
+static void tally_finalizers(audit *check) {
+    const table *const records = &check->gc->finalizers.records;
+    size_t waiting = 0;
+    for (const table_entry *next = table_next(records, 0); next; next = table_next(records, next->key)) {
+        const finalizer_record *const record = next->value.pointer;
+        if (!expect_node(check, record->object, "a finalizer has no object")) {
+            continue;
+        }
+        expect(check, finalizer_of(check->gc, record->object) == record, "a finalizer is not its object's",
+               record);
+        expect(check, record->waiting || record->young || node_is_old(record->object),
+               "no minor will see a young object's finalizer", record->object);
+        if (record->waiting) {
+            tally(check, record->object, 1, COUNTED, true);
+            waiting++;
+        }
+    }
+    expect(check, waiting == check->gc->finalizers.waiting, "the number of waiting finalizers is wrong",
+           records);
+}
+
+static void tally_ephemerons(audit *check, const list *pairs, hold_kind kind) {
+    for (list_link *link = pairs->first; link; link = link->next) {
+        const ephemeron *const pair = ephemeron_in_age(link);
+        const weak_entry *const entry = &pair->entry;
+        expect(check, pair->counted == (kind == COUNTED), "an ephemeron is in the wrong list", pair);
+        tally(check, pair->value, 1, kind,
+              !entry_is_dead(entry) && !is_doomed(check->gc, entry->watched->target) &&
+                  !is_doomed(check->gc, entry->container->owner));
+    }
+}
+
+static void check_watches(audit *check, watch_kind kind) {
+    const collector *const gc = check->gc;
+    const table *const watches = &gc->weak.watches[kind];
+    for (const table_entry *next = table_next(watches, 0); next; next = table_next(watches, next->key)) {
+        const watch *const watched = next->value.pointer;
+        if (!expect_node(check, watched->target, "a weak entry leads to no node")) {
+            continue;
+        }
+        expect(check, watch_of(gc, watched->target, kind) == watched, "a watch is not its target's", watched);
+        expect(check, gc->major.phase != PHASE_SWEEP || !is_doomed(gc, watched->target) || kind == WATCH_KEY,
+               "a weak value was not cleared", watched->target);
+        for (list_link *link = watched->entries.first; link; link = link->next) {
+            const weak_entry *const entry = CONTAINER_OF(link, weak_entry, in_watch);
+            expect(check, table_get(&entry->container->entries, entry->key).pointer == entry,
+                   "a weak entry is not in its container", entry);
+        }
+    }
+}
+
+static void note_listed(audit *check, node *const *nodes, size_t count, uint32_t list_flag) {
+    for (size_t i = 0; i < count; i++) {
+        if (expect_node(check, nodes[i], "a list of young nodes has a free cell")) {
+            uint32_t *const found = node_map_at(&check->tallies, nodes[i]);
+            expect(check, !(*found & list_flag), "a young node is listed twice", nodes[i]);
+            *found |= list_flag;
+        }
+    }
+}
+
+static void check_nursery(audit *check) {
+    const graph *const world = check->world;
+    note_listed(check, world->remembered.nodes, world->remembered.count, IN_REMEMBERED);
+    note_listed(check, world->aged.nodes, world->aged.count, IN_YOUNG_LIST);
+    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        const cell_supply *const supply = &world->supplies[class_index];
+        note_listed(check, supply->begin, (size_t)(supply->next - supply->begin), IN_YOUNG_LIST);
+        for (node *const *cell = supply->next; cell < supply->limit; cell++) {
+            expect(check, node_class(world, *cell) == class_index && (*cell)->state == 0,
+                   "a supply has a cell that is not free", *cell);
+        }
+    }
+    expect(check, world->remembered.capacity >= world->supply_capacity + world->aged.count,
+           "a minor could run out of room", world);
+}
+
+static void check_node(audit *check, const node *subject) {
+    const collector *const gc = check->gc;
+    const uint32_t found = *node_map_at(&check->tallies, subject);
+    const bool is_swept_soon = gc->major.phase == PHASE_SWEEP && is_doomed(gc, subject);
+    expect(check,
+           node_count(subject) == (found & HOLDS_MASK) || subject->state >= NODE_COUNT_STUCK || is_swept_soon,
+           "a node's count differs from its holds", subject);
+    expect(check,
+           node_has(subject, NODE_PLAIN) != node_has(subject, NODE_REMOTE | NODE_CONTAINER | NODE_FROZEN),
+           "a node is plain when it should not be, or the reverse", subject);
+    expect(check, node_find(check->world, payload_of(check->world, subject)) == subject,
+           "a payload does not lead back to its node", subject);
+    expect(check, !is_swept_soon || !node_has(subject, NODE_FINALIZER), "a finalizer was passed over",
+           subject);
+    if (!node_is_old(subject)) {
+        expect(check, (found & IN_YOUNG_LIST) && !is_incremental(gc), "no minor will sweep a young node",
+               subject);
+        expect(check,
+               node_has(subject, NODE_LISTED) == ((found & IN_REMEMBERED) != 0) &&
+                   (node_count(subject) == 0 || (found & IN_REMEMBERED)),
+               "the remembered set is wrong about a node", subject);
+    }
+    expect(check, gc->major.phase != PHASE_IDLE || !is_marked(subject), "a mark outlived its major", subject);
+}
+
+static void check_nodes(audit *check) {
+    const graph *const world = check->world;
+    heap_size size = {0};
+    size_t old_objects = 0;
+    size_t old_bytes = 0;
+    for (const block *owner = NULL; (owner = node_block_after(&world->memory, owner));) {
+        const size_t cell_size = world->memory.class_size[owner->size_class];
+        for (const node *subject = NULL; (subject = block_node_after(world, owner, subject));) {
+            const size_t index = (size_t)((const char *)subject - block_start(owner)) / cell_size;
+            expect(check, block_taken_cells(owner, index / 64) >> (index % 64) & 1, "a node's cell is free",
+                   subject);
+            check_node(check, subject);
+            const size_t bytes = cell_size + usage_beyond_cell(world, subject);
+            size = (heap_size){size.objects + 1, size.usable_bytes + payload_size(world, subject),
+                               size.bytes + bytes};
+            old_objects += node_is_old(subject);
+            old_bytes += node_is_old(subject) ? bytes : 0;
+        }
+    }
+    const heap_size counted = usage_total(world);
+    expect(check,
+           size.objects == counted.objects && size.usable_bytes == counted.usable_bytes &&
+               size.bytes == counted.bytes,
+           "the size of the heap is miscounted", world);
+    expect(check, old_objects == world->usage.old_objects && old_bytes == world->usage.old_bytes,
+           "the size of the old generation is miscounted", world);
+}
+
+size_t verify_heap(collector *gc, const char *call) {
+    link_cache_flush(&gc->world);
+    const int saved_errno = errno;
+    audit check = {.gc = gc, .world = &gc->world, .call = call};
+    if (node_map_init(&check.tallies, &gc->world.memory)) {
+        for (const node *parent = NULL; (parent = graph_node_after(check.world, parent));) {
+            tally_links(&check, parent);
+        }
+        tally_roots(&check);
+        tally_finalizers(&check);
+        tally_ephemerons(&check, &gc->weak.settled_ephemerons, COUNTED);
+        tally_ephemerons(&check, &gc->weak.young_ephemerons, UNCOUNTED);
+        check_watches(&check, WATCH_VALUE);
+        check_watches(&check, WATCH_KEY);
+        check_nursery(&check);
+        check_nodes(&check);
+    } else {
+        report(&gc->world.errors, GC_ERR_NO_MEMORY, call, "no memory to check the heap");
+    }
+    node_map_free(&check.tallies);
+    errno = saved_errno;
+    return check.problems;
+}

@@ -1,0 +1,50 @@
+#include "memory/poison.h"
+
+#include <valgrind/memcheck.h>
+
+#define SANITIZER_HOOK(name, symbol)                                                                         \
+    extern void name(const volatile void *memory, size_t size) __asm__(symbol)                               \
+        __attribute__((weak, visibility("default")))
+
+SANITIZER_HOOK(asan_poison, "__asan_poison_memory_region");
+SANITIZER_HOOK(asan_unpoison, "__asan_unpoison_memory_region");
+SANITIZER_HOOK(lsan_register, "__lsan_register_root_region");
+SANITIZER_HOOK(lsan_unregister, "__lsan_unregister_root_region");
+
+bool poison_is_watched(void) {
+    /* Only Memcheck answers this request, so Valgrind's profilers see the usual fast paths. */
+    const char probe = 0;
+    char validity = 0;
+    return asan_poison || VALGRIND_GET_VBITS(&probe, &validity, 1) == 1;
+}
+
+void poison_forbid(const void *memory, size_t size) {
+    if (asan_poison) {
+        asan_poison(memory, size);
+    }
+    (void)VALGRIND_MAKE_MEM_NOACCESS(memory, size);
+}
+
+void poison_allow(const void *memory, size_t size) {
+    if (asan_unpoison) {
+        asan_unpoison(memory, size);
+    }
+    (void)VALGRIND_MAKE_MEM_DEFINED(memory, size);
+}
+
+void poison_allow_unset(const void *memory, size_t size) {
+    poison_allow(memory, size);
+    (void)VALGRIND_MAKE_MEM_UNDEFINED(memory, size);
+}
+
+void poison_add_leak_root(const void *memory, size_t size) {
+    if (lsan_register) {
+        lsan_register(memory, size);
+    }
+}
+
+void poison_remove_leak_root(const void *memory, size_t size) {
+    if (lsan_unregister) {
+        lsan_unregister(memory, size);
+    }
+}

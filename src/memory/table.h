@@ -1,0 +1,50 @@
+/* A hash table in pages, so that no call copies or rehashes more than one page, and ordered by key, so that a
+ * walk can stop and resume while it changes. */
+#ifndef GENGC_MEMORY_TABLE_H
+#define GENGC_MEMORY_TABLE_H
+
+#include "memory/space.h"
+
+/* Already hashed: the high bits must be well spread. Never 0, which is the start of a walk. */
+typedef uint64_t table_key;
+
+typedef union {
+    uint64_t number;
+    void *pointer;
+} table_value;
+
+typedef struct {
+    table_key key;
+    table_value value;
+} table_entry;
+
+/* What these return is valid until the table changes. */
+table_value *table_find(const table *entries, table_key key);
+/* The value of `key`, which is 0 if it is new. NULL without memory. */
+table_value *table_insert(space *memory, table *entries, table_key key);
+/* The entry with the smallest key above `after`, or NULL. */
+const table_entry *table_next(const table *entries, table_key after);
+
+/* Returns the value that `key` had, or 0. Never allocates. */
+table_value table_remove(space *memory, table *entries, table_key key);
+
+/* Multiplying by an odd number is a bijection; these two undo each other. */
+static inline table_key key_of_number(uint64_t nonzero) {
+    return nonzero * 0x9e3779b97f4a7c15U;
+}
+
+static inline uint64_t number_of_key(table_key key) {
+    return key * 0xf1de83e19937733dU;
+}
+
+/* Only the high half is used, so the place of a walk fits an int. */
+static inline table_key key_of_cell(const space *memory, const void *cell) {
+    return (table_key)(rank_of(memory, id_of(cell)) * 0x9e3779b1U) << 32;
+}
+
+static inline table_value table_get(const table *entries, table_key key) {
+    const table_value *const value = table_find(entries, key);
+    return value ? *value : (table_value){0};
+}
+
+#endif
