@@ -22,11 +22,9 @@
 #
 # The target tests-LABEL builds the tests that have a label.
 
-gengc_require(CRITERION_INCLUDE_DIR HEADER criterion/criterion.h APT libcriterion-dev)
-gengc_require(CRITERION_LIBRARY LIBRARY criterion APT libcriterion-dev)
+gengc_require(CRITERION MODULE criterion APT libcriterion-dev)
 add_library(gengc_criterion INTERFACE)
-target_include_directories(gengc_criterion SYSTEM INTERFACE ${CRITERION_INCLUDE_DIR})
-target_link_libraries(gengc_criterion INTERFACE ${CRITERION_LIBRARY})
+target_link_libraries(gengc_criterion INTERFACE PkgConfig::CRITERION)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
     list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "\",\"" emulator_words)
     target_sources(gengc_criterion INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/packaging/emulated_exec.c)
