@@ -1,9 +1,8 @@
+#include "api/fast_link.h"
 #include "api/heap.h"
 #include "collect/link.h"
 #include "collect/weak_values.h"
 #include "graph/count.h"
-#include "graph/link_cache.h"
-#include "graph/payload.h"
 #include "graph/scope.h"
 
 int gc_owns(const void *pointer) {
@@ -47,43 +46,42 @@ static NEVER_INLINE gc_error link_slowly(void *parent, void *prev, void *now) {
     return prev && !removed ? GC_ERR_POINTER : outcome;
 }
 
-/* The fast path is for plain objects. Holding `prev` twice, if it then gives up, does no harm. */
+/* For plain children. Holding `prev` twice, if it then gives up, does no harm. */
+ALWAYS_INLINE bool link_plain_children(graph *world, node *owner, const void *prev, const void *now) {
+    node *added = NULL;
+    node *removed = NULL;
+    if (now) {
+        if (UNLIKELY(!is_plain_object(world, now))) {
+            return false;
+        }
+        added = node_before(now);
+    }
+    if (prev) {
+        if (UNLIKELY(!is_plain_object(world, prev) || !stack_has_room(world->stack))) {
+            return false;
+        }
+        removed = node_before(prev);
+        stack_push(world->stack, removed);
+    }
+    return link_fast(world, owner, removed, added);
+}
+
+static NEVER_INLINE gc_error link_from_remote(void *parent, void *prev, void *now) {
+    graph *const world = &current_heap->gc.world;
+    node *const owner = remote_parent(world, parent);
+    return owner && link_plain_children(world, owner, prev, now) ? GC_OK : link_slowly(parent, prev, now);
+}
+
 gc_error gc_link(void *parent, void *prev, void *now) {
     gc_heap *const heap = current_heap;
     if (UNLIKELY(!heap || prev == now)) {
         return link_slowly(parent, prev, now);
     }
     graph *const world = &heap->gc.world;
-    node *added = NULL;
-    node *removed = NULL;
     if (UNLIKELY(!is_plain_object(world, parent))) {
-        return link_slowly(parent, prev, now);
+        return link_from_remote(parent, prev, now);
     }
-    if (now) {
-        if (UNLIKELY(!is_plain_object(world, now))) {
-            return link_slowly(parent, prev, now);
-        }
-        added = node_before(now);
-    }
-    if (prev) {
-        if (UNLIKELY(!is_plain_object(world, prev) || !stack_has_room(world->stack))) {
-            return link_slowly(parent, prev, now);
-        }
-        removed = node_before(prev);
-        stack_push(world->stack, removed);
-    }
-    node *const owner = node_before(parent);
-    if (node_is_old(owner)) {
-        if (UNLIKELY(!link_cache_has_room(world))) {
-            return link_slowly(parent, prev, now);
-        }
-        link_cache_append(world, owner, removed, added);
-        return GC_OK;
-    }
-    cell_id *const slot = node_find_slot(owner, id_of(removed));
-    if (UNLIKELY(!slot)) {
-        return link_slowly(parent, prev, now);
-    }
-    *slot = id_of(added);
-    return GC_OK;
+    return LIKELY(link_plain_children(world, node_before(parent), prev, now))
+               ? GC_OK
+               : link_slowly(parent, prev, now);
 }

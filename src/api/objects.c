@@ -1,68 +1,81 @@
 /* Making objects. The fast path takes a cell, and either returns it or changes nothing. */
 #include "api/birth.h"
-#include "graph/link_cache.h"
-#include "graph/payload.h"
+#include "api/fast_link.h"
 #include "graph/scope.h"
 
 #include <string.h>
 
-ALWAYS_INLINE void *take_fast(size_t size, void *parent) {
-    gc_heap *const heap = current_heap;
-    if (UNLIKELY(!heap || size > SMALL_PAYLOAD_MAX)) {
-        return NULL;
+/* Gives a new node to `owner`, or with NULL to the scope. Returns false, with nothing changed, if that is
+ * hard. */
+ALWAYS_INLINE bool give_fast(graph *world, node *owner, node *fresh) {
+    if (owner) {
+        return link_fast(world, owner, NULL, fresh);
     }
-    graph *const world = &heap->gc.world;
+    if (UNLIKELY(!stack_has_room(world->stack))) {
+        return false;
+    }
+    stack_push(world->stack, fresh);
+    return true;
+}
+
+ALWAYS_INLINE bool take_for(graph *world, size_t size, node *owner, void **object) {
     const size_class class_index = class_of_payload(&world->memory, size);
     cell_supply *const supply = &world->supplies[class_index];
     const ptrdiff_t budget = world->budget - (ptrdiff_t)world->memory.class_size[class_index];
     node **const next = supply->next;
     if (UNLIKELY(budget < 0 || next == supply->limit)) {
-        return NULL;
+        return false;
     }
     node *const fresh = *next;
-    if (!parent) {
-        if (UNLIKELY(!stack_has_room(world->stack))) {
-            return NULL;
-        }
-        stack_push(world->stack, fresh);
-    } else {
-        node *const owner = node_before(parent);
-        if (UNLIKELY(!is_plain_object(world, parent))) {
-            return NULL;
-        }
-        if (node_is_old(owner)) {
-            if (UNLIKELY(!link_cache_has_room(world))) {
-                return NULL;
-            }
-            link_cache_append(world, owner, NULL, fresh);
-        } else {
-            cell_id *const slot = node_find_slot(owner, (cell_id){0});
-            if (UNLIKELY(!slot)) {
-                return NULL;
-            }
-            *slot = id_of(fresh);
-        }
+    if (UNLIKELY(!give_fast(world, owner, fresh))) {
+        return false;
     }
     supply->next = next + 1;
     world->budget = budget;
     *fresh = (node){.state = NODE_PLAIN};
-    if (!(fresh + 1)) {
-        __builtin_unreachable();
+    *object = fresh + 1;
+    return true;
+}
+
+/* For a parent that is a plain object, or none. */
+ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
+    gc_heap *const heap = current_heap;
+    if (UNLIKELY(!heap || size > SMALL_PAYLOAD_MAX)) {
+        return false;
     }
-    return fresh + 1;
+    graph *const world = &heap->gc.world;
+    if (!parent) {
+        return take_for(world, size, NULL, object);
+    }
+    return LIKELY(is_plain_object(world, parent)) && take_for(world, size, node_before(parent), object);
+}
+
+/* The root, large tables and grown vectors are common parents too. */
+static void *make_slowly(const birth *request) {
+    graph *const world = current_heap ? &current_heap->gc.world : NULL;
+    node *const owner = world && request->parent ? remote_parent(world, request->parent) : NULL;
+    void *object = NULL;
+    if (owner && !request->finalizer && request->size <= SMALL_PAYLOAD_MAX &&
+        take_for(world, request->size, owner, &object)) {
+        return request->zeroed ? memset(object, 0, request->size) : object;
+    }
+    return birth_object(request);
 }
 
 static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer finalizer, const void *site) {
-    return birth_object(&(birth){.call = "gc_malloc",
-                                 .size = size,
-                                 .parent = parent,
-                                 .finalizer = finalizer,
-                                 .labelled = {.site = site}});
+    return make_slowly(&(birth){.call = "gc_malloc",
+                                .size = size,
+                                .parent = parent,
+                                .finalizer = finalizer,
+                                .labelled = {.site = site}});
 }
 
 void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
-    void *const object = LIKELY(!finalizer) ? take_fast(size, parent) : NULL;
-    return LIKELY(object) ? object : malloc_slowly(size, parent, finalizer, __builtin_return_address(0));
+    void *object = NULL;
+    if (LIKELY(!finalizer && take_fast(size, parent, &object))) {
+        return object;
+    }
+    return malloc_slowly(size, parent, finalizer, __builtin_return_address(0));
 }
 
 void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer) {
@@ -72,21 +85,21 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
                "%zu times %zu bytes overflows the limit of 1 TiB for one object", count, size);
         return report_failure(GC_ERR_NO_MEMORY);
     }
-    void *const object = finalizer ? NULL : take_fast(total, parent);
-    if (LIKELY(object)) {
+    void *object = NULL;
+    if (LIKELY(!finalizer && take_fast(total, parent, &object))) {
         return memset(object, 0, total);
     }
-    return birth_object(&(birth){.call = "gc_calloc",
-                                 .size = total,
-                                 .zeroed = true,
-                                 .parent = parent,
-                                 .finalizer = finalizer,
-                                 .labelled = CALLER});
+    return make_slowly(&(birth){.call = "gc_calloc",
+                                .size = total,
+                                .zeroed = true,
+                                .parent = parent,
+                                .finalizer = finalizer,
+                                .labelled = CALLER});
 }
 
 void *gc_new_labelled(size_t size, const char *name) {
-    void *const object = take_fast(size, NULL);
-    if (LIKELY(object)) {
+    void *object = NULL;
+    if (LIKELY(take_fast(size, NULL, &object))) {
         return memset(object, 0, size);
     }
     return birth_object(&(birth){
@@ -101,8 +114,8 @@ char *gc_strdup(const char *text, void *parent) {
         return report_failure(GC_ERR_POINTER);
     }
     const size_t size = strlen(text) + 1;
-    void *object = take_fast(size, parent);
-    if (LIKELY(object)) {
+    void *object = NULL;
+    if (LIKELY(take_fast(size, parent, &object))) {
         return memcpy(object, text, size);
     }
     collector *const gc = current_collector("gc_strdup");
@@ -116,7 +129,7 @@ char *gc_strdup(const char *text, void *parent) {
         return NULL;
     }
     memcpy(saved, text, size);
-    object = birth_object(&(birth){.call = "gc_strdup", .size = size, .parent = parent, .labelled = CALLER});
+    object = make_slowly(&(birth){.call = "gc_strdup", .size = size, .parent = parent, .labelled = CALLER});
     if (object) {
         memcpy(object, saved, size);
     }

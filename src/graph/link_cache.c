@@ -45,18 +45,15 @@ static NEVER_INLINE void apply_outside_node(graph *world, const link_change *cha
     }
 }
 
-/* NULL has id 0, as an empty slot does. So adding, removing and replacing are one step. */
 ALWAYS_INLINE void apply_all(graph *world, bool marking) {
     const link_change *const end = world->link_cache + world->cached_changes;
     for (const link_change *change = world->link_cache; change < end; change++) {
         node *const prev = change->prev;
         node *const now = change->now;
-        cell_id *const slot = node_find_slot(change->parent, id_of(prev));
-        if (UNLIKELY(!slot)) {
+        if (UNLIKELY(!node_replace_link(change->parent, id_of(prev), id_of(now)))) {
             apply_outside_node(world, change);
             continue;
         }
-        *slot = id_of(now);
         if (now) {
             count_up(world, now);
         }

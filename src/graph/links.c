@@ -111,9 +111,7 @@ static bool make_room(graph *world, node *parent) {
 }
 
 bool links_add(graph *world, node *parent, const node *child) {
-    cell_id *const slot = node_find_slot(parent, (cell_id){0});
-    if (slot) {
-        *slot = id_of(child);
+    if (node_replace_link(parent, id_of(NULL), id_of(child))) {
         return true;
     }
     if (!make_room(world, parent)) {
@@ -143,9 +141,7 @@ static bool remove_from_array(spill_array *array, cell_id id) {
 }
 
 bool links_remove(graph *world, node *parent, const node *child) {
-    cell_id *const slot = node_find_slot(parent, id_of(child));
-    if (slot) {
-        slot->bits = 0;
+    if (node_replace_link(parent, id_of(child), id_of(NULL))) {
         return true;
     }
     if (!node_has(parent, NODE_SPILLED)) {

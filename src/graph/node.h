@@ -72,15 +72,19 @@ ALWAYS_INLINE bool node_has_no_links(const node *subject) {
     return (subject->links[0].bits | subject->links[1].bits | subject->links[2].bits) == 0;
 }
 
-/* An inline slot that holds `id`, or NULL. Id 0 finds an empty one. */
-ALWAYS_INLINE cell_id *node_find_slot(node *parent, cell_id id) {
-    if (parent->links[0].bits == id.bits) {
-        return &parent->links[0];
+/* Puts `now` in an inline slot that holds `prev`, if there is one. An empty slot holds id 0, which is the id
+ * of NULL, so this adds, removes and replaces alike. */
+ALWAYS_INLINE bool node_replace_link(node *parent, cell_id prev, cell_id now) {
+    if (parent->links[0].bits == prev.bits) {
+        parent->links[0] = now;
+    } else if (parent->links[1].bits == prev.bits) {
+        parent->links[1] = now;
+    } else if (LIKELY(parent->links[2].bits == prev.bits)) {
+        parent->links[2] = now;
+    } else {
+        return false;
     }
-    if (parent->links[1].bits == id.bits) {
-        return &parent->links[1];
-    }
-    return parent->links[2].bits == id.bits ? &parent->links[2] : NULL;
+    return true;
 }
 
 #endif

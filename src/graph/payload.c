@@ -48,6 +48,10 @@ node *node_find(const graph *world, const void *pointer) {
     if (is_node_address(&world->memory, (uintptr_t)candidate)) {
         return candidate->state != 0 && !node_has(candidate, NODE_REMOTE) ? candidate : NULL;
     }
+    return node_of_remote(world, pointer);
+}
+
+node *node_of_remote(const graph *world, const void *pointer) {
     if ((uintptr_t)pointer % GRANULE_SIZE != 0) {
         return NULL;
     }

@@ -18,6 +18,9 @@ size_t payload_size(const graph *world, const node *owner);
 /* The node whose payload starts at `pointer`, or NULL. Takes any value. */
 node *node_find(const graph *world, const void *pointer);
 
+/* The same for remote payloads only. */
+node *node_of_remote(const graph *world, const void *pointer);
+
 /* Makes `remote` the payload, and frees the remote one before it. False, with nothing changed, without
  * memory. */
 bool payload_move(graph *world, node *owner, extent remote);

@@ -1,0 +1,29 @@
+/* The fast path that allocation and gc_link share. */
+#ifndef GENGC_API_FAST_LINK_H
+#define GENGC_API_FAST_LINK_H
+
+#include "graph/link_cache.h"
+#include "graph/payload.h"
+
+/* Returns false, with nothing changed, unless the change fits the link cache or the node itself. */
+ALWAYS_INLINE bool link_fast(graph *world, node *parent, node *prev, node *now) {
+    if (node_is_old(parent)) {
+        if (UNLIKELY(!link_cache_has_room(world))) {
+            return false;
+        }
+        link_cache_append(world, parent, prev, now);
+        return true;
+    }
+    return node_replace_link(parent, id_of(prev), id_of(now));
+}
+
+/* The node of a parent that is not plain but may take the fast path all the same, or NULL. */
+ALWAYS_INLINE node *remote_parent(graph *world, const void *parent) {
+    if (!parent || parent == GC_ROOT) {
+        return world->root;
+    }
+    node *const owner = node_of_remote(world, parent);
+    return owner && !node_has(owner, NODE_FROZEN) ? owner : NULL;
+}
+
+#endif
