@@ -45,8 +45,9 @@ size_t payload_size(const graph *world, const node *owner) {
 
 node *node_find(const graph *world, const void *pointer) {
     node *const candidate = node_before(pointer);
-    if (is_node_address(&world->memory, (uintptr_t)candidate)) {
-        return candidate->state != 0 && !node_has(candidate, NODE_REMOTE) ? candidate : NULL;
+    /* A remote payload can start a block, just after the unused tail of a block of nodes. */
+    if (is_node_address(&world->memory, (uintptr_t)candidate) && candidate->state != 0) {
+        return node_has(candidate, NODE_REMOTE) ? NULL : candidate;
     }
     return node_of_remote(world, pointer);
 }
