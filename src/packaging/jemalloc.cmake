@@ -25,7 +25,7 @@ set(jemalloc_object ${CMAKE_CURRENT_BINARY_DIR}/private_jemalloc.o)
 set(jemalloc_needs m ${CMAKE_DL_LIBS})
 
 set(objcopy_arguments "")
-foreach(entry mallocx rallocx xallocx sallocx dallocx dallocx nallocx mallctl)
+foreach(entry mallocx rallocx xallocx sallocx dallocx sdallocx nallocx mallctl)
     list(APPEND jemalloc_renames ${entry}=gengc_jemalloc_${entry})
     list(APPEND objcopy_arguments
         --redefine-sym ${entry}=gengc_jemalloc_${entry} --keep-global-symbol gengc_jemalloc_${entry})
