@@ -33,7 +33,8 @@ def axes(panel: Panel) -> list[str]:
     lines += ["set logscale y", "set yrange [*:*]"] if panel.logarithmic else ["set yrange [0:*]"]
     if not panel.categories:
         return [*lines, "set logscale x 2"]
-    tics = ", ".join(f"{quoted(name)} {x}" for x, name in enumerate(panel.categories))
+    # gnuplot reads a tic's label as a format.
+    tics = ", ".join(f"{quoted(name.replace('%', '%%'))} {x}" for x, name in enumerate(panel.categories))
     return [*lines, f"set xtics ({tics})", f"set xrange [-0.5:{len(panel.categories) - 0.5}]"]
 
 
