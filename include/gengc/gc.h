@@ -391,8 +391,8 @@ static inline void gengc_leave(std::initializer_list<const void *> survivors) {
 #define gc_new(type) (static_cast<type *>(gc_new_labelled(sizeof(type), #type)))
 #else
 /* The list starts with a placeholder, because C has no empty array. */
-static inline void gengc_leave(const void *const *list, size_t length) {
-    gc_leave_n(length > 1 ? (void *const *)gengc_unconst(list + 1) : NULL, length - 1);
+static inline void gengc_leave(const void *const *gengc_list, size_t gengc_length) {
+    gc_leave_n(gengc_length > 1 ? (void *const *)gengc_unconst(gengc_list + 1) : NULL, gengc_length - 1);
 }
 #define gc_leave(...)                                                                                        \
     gengc_leave((const void *const[]){NULL, __VA_ARGS__},                                                    \
