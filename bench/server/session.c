@@ -34,7 +34,8 @@ bool session_make_room(session *client) {
         /* Some clients send a whole pipeline before they read, and would wait for ever if refused sooner. */
         return input->length < REQUEST_BYTES_MAX && buffer_reserve(input, RECEIVE_ROOM);
     }
-    if (client->next_request.discarded > 0 || !buffer_reserve(input, RECEIVE_ROOM)) {
+    if (client->next_request.discarded > 0 ||
+        (!buffer_reserve(input, RECEIVE_ROOM) && buffer_room(input) == 0)) {
         frame_discard(&client->next_request, input);
     }
     if (!buffer_reserve(input, 1)) {

@@ -22,7 +22,8 @@ class Inspection(ServerTest):
         everything = self.client.call("CONFIG", "GET", "*")
         assert isinstance(everything, list)
         self.assertEqual(everything[:4], [b"save", b"", b"appendonly", b"no"])
-        self.assertEqual(self.client.call("CONFIG", "SET", *everything[4:]), OK)
+        words = [word for word in everything[4:] if isinstance(word, bytes)]
+        self.assertEqual(self.client.call("CONFIG", "SET", *words), OK)
         self.assertEqual(self.client.call("CONFIG", "GET", "*"), everything)
 
     def test_a_value_stays_one_value(self) -> None:

@@ -218,7 +218,7 @@ void command_hget(const call *command) {
 
 static void push(const call *command, list_end end) {
     entry *draft = NULL;
-    list *const items = (list *)open_container(command, KIND_LIST, &draft);
+    item_list *const items = (item_list *)open_container(command, KIND_LIST, &draft);
     if (items == NULL) {
         return;
     }
@@ -254,7 +254,7 @@ static void pop(const call *command, list_end end) {
         (counted ? reply_null_array : reply_null)(command->out);
         return;
     }
-    list *const items = (list *)found;
+    item_list *const items = (item_list *)found;
     const size_t count = (uint64_t)wanted < items->count ? (size_t)wanted : items->count;
     if (counted) {
         reply_array(command->out, count);
@@ -297,7 +297,7 @@ void command_lrange(const call *command) {
     if (!look_up(command, KIND_LIST, &found)) {
         return;
     }
-    const list *const items = (const list *)found;
+    const item_list *const items = (const item_list *)found;
     const int64_t length = items != NULL ? (int64_t)items->count : 0;
     first += first < 0 ? length : 0;
     last += last < 0 ? length : 0;

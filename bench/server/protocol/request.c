@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Stands in when the heap is full, so that DEL, FLUSHALL and CONFIG SET can still make room. */
-enum { SPARE_ARGUMENTS = 4096 };
+enum { SPARE_ARGUMENTS = BUFFER_MINIMUM / 2 };
 static slice spare_arguments[SPARE_ARGUMENTS];
 
 static request request_new(size_t capacity) {

@@ -2,8 +2,8 @@
 
 #include <gengc/gc.h>
 
-list *list_new(void *parent) {
-    list *const items = gc_label(gc_calloc(1, sizeof(list), parent, NULL), "list");
+item_list *list_new(void *parent) {
+    item_list *const items = gc_label(gc_calloc(1, sizeof(item_list), parent, NULL), "list");
     if (items != NULL) {
         items->header.kind = KIND_LIST;
     }
@@ -11,7 +11,7 @@ list *list_new(void *parent) {
 }
 
 /* Makes two items neighbours. NULL stands for an end of the list. */
-static void join(list *items, item *left, item *right) {
+static void join(item_list *items, item *left, item *right) {
     if (left != NULL) {
         gc_store(left, next, right);
     } else {
@@ -24,7 +24,7 @@ static void join(list *items, item *left, item *right) {
     }
 }
 
-static bool push_one(list *items, list_end end, slice text) {
+static bool push_one(item_list *items, list_end end, slice text) {
     item *const added = gc_new(item);
     if (added == NULL) {
         return false;
@@ -41,7 +41,7 @@ static bool push_one(list *items, list_end end, slice text) {
     return true;
 }
 
-bool list_push(list *items, list_end end, const slice *texts, size_t count) {
+bool list_push(item_list *items, list_end end, const slice *texts, size_t count) {
     for (size_t pushed = 0; pushed < count; pushed++) {
         if (!push_one(items, end, texts[pushed])) {
             list_drop(items, end, pushed);
@@ -51,7 +51,7 @@ bool list_push(list *items, list_end end, const slice *texts, size_t count) {
     return true;
 }
 
-void list_drop(list *items, list_end end, size_t count) {
+void list_drop(item_list *items, list_end end, size_t count) {
     items->count -= count;
     for (; count > 0; count--) {
         item *const dropped = end == LIST_HEAD ? items->head : items->tail;
@@ -62,7 +62,7 @@ void list_drop(list *items, list_end end, size_t count) {
     }
 }
 
-const item *list_at(const list *items, size_t index) {
+const item *list_at(const item_list *items, size_t index) {
     const bool forward = index < items->count / 2;
     const item *found = forward ? items->head : items->tail;
     for (size_t steps = forward ? index : items->count - 1 - index; steps > 0; steps--) {

@@ -18,16 +18,16 @@ typedef struct {
     item *head;
     item *tail; /* borrowed */
     size_t count;
-} list;
+} item_list;
 
 typedef enum { LIST_HEAD, LIST_TAIL } list_end;
 
-list *list_new(void *parent);
+item_list *list_new(void *parent);
 /* Pushes all the texts, or none if memory runs out. */
-bool list_push(list *items, list_end end, const slice *texts, size_t count);
+bool list_push(item_list *items, list_end end, const slice *texts, size_t count);
 /* The list must have that many. */
-void list_drop(list *items, list_end end, size_t count);
+void list_drop(item_list *items, list_end end, size_t count);
 /* Walks from the nearer end. The index must be below the count. */
-const item *list_at(const list *items, size_t index);
+const item *list_at(const item_list *items, size_t index);
 
 #endif

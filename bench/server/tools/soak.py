@@ -71,7 +71,7 @@ class Traffic:
         for options in filter(None, [BASE_OPTIONS, change]):
             reply = self.clients[0].call("CONFIG", "SET", *options.split())
             if reply != OK:
-                raise SoakFailure(f"CONFIG SET {options} gave {reply}")
+                raise SoakFailure(f"CONFIG SET {options} gave {reply!r}")
 
     def batches(self) -> Iterator[None]:
         """Never ends. Yields after each batch."""
@@ -121,7 +121,8 @@ def soak(server: Server, seconds: float, seed: int, rate: float) -> list[Interva
     observer = server.connect()
     intervals = []
     print(
-        "| Seconds | Replies checked | Minors | Majors | Peak RSS, MiB | Mean pause, µs | 99% of pauses within, µs |"
+        "| Seconds | Replies checked | Minors | Majors | Peak RSS, MiB | Mean pause, µs "
+        "| 99% of pauses within, µs |"
     )
     print("|--:|--:|--:|--:|--:|--:|--:|")
     start = time.monotonic()
@@ -138,7 +139,8 @@ def soak(server: Server, seconds: float, seed: int, rate: float) -> list[Interva
         mean_us = (after["gc_pause_total_ns"] - before["gc_pause_total_ns"]) / pauses / 1000
         intervals.append(Interval(peak / MIB, mean_us))
         print(
-            f"| {time.monotonic() - start:.0f} | {traffic.checked:,} | {after['gc_minors']:,} | {after['gc_majors']:,} "
+            f"| {time.monotonic() - start:.0f} | {traffic.checked:,} "
+            f"| {after['gc_minors']:,} | {after['gc_majors']:,} "
             f"| {peak / MIB:.1f} | {mean_us:.1f} | {bound * 1e6:.0f} |",
             flush=True,
         )

@@ -30,7 +30,7 @@ def main() -> None:
             sizes.append(peak / MIB)
             info = client.info()
             print(
-                f"| {step * each * len(TESTS):,} | {client.call('DBSIZE'):,} | {info['gc_minors']:,} "
+                f"| {step * each * len(TESTS):,} | {client.call('DBSIZE')!r} | {info['gc_minors']:,} "
                 f"| {info['gc_majors']:,} | {info['gc_early_freed_objects']:,} | {sizes[-1]:.1f} |",
                 flush=True,
             )
