@@ -3,7 +3,9 @@
 #include <assert.h>
 
 void node_pin(graph *world, node *subject) {
+    /* A frozen node needs only the flag, which excuses the removal of a link that was never recorded. */
     if (node_has(subject, NODE_FROZEN)) {
+        subject->state |= NODE_PINNED;
         return;
     }
     count_up(world, subject);
