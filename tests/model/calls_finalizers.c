@@ -70,7 +70,7 @@ static void check_may_run(const model *m, const object *subject, gc_finalizer fu
             subject->serial);
     REQUIRE(m, subject->finalizer.suspect != 0 || m->window == EXIT_FINALIZERS,
             "#%u is finalized, but was reachable all along", subject->serial);
-    REQUIRE(m, gc_depth() == scope_depth(m) + 1, "the finalizer has no scope of its own");
+    REQUIRE(m, gc_depth() == shadow_scope_depth(m) + 1, "the finalizer has no scope of its own");
     check_order(m, subject);
 }
 
@@ -106,8 +106,8 @@ static void finalize(void *address, gc_finalizer function) {
     const char *const call_name = m->call_name;
     const size_t floor = m->floor;
     m->finalizing = subject;
-    scope_open(m);
-    m->floor = scope_depth(m);
+    shadow_scope_open(m);
+    m->floor = shadow_scope_depth(m);
     reach_update(m);
     check_intact(m, subject);
     for (size_t i = 0; i < subject->links.count; i++) {
@@ -115,8 +115,8 @@ static void finalize(void *address, gc_finalizer function) {
     }
     act(m, subject);
     gc_unwind(m->floor);
-    while (scope_depth(m) >= m->floor) {
-        scope_close(m);
+    while (shadow_scope_depth(m) >= m->floor) {
+        shadow_scope_close(m);
     }
     m->finalizing = NULL;
     m->floor = floor;

@@ -14,7 +14,7 @@ static void send(const model *m, const object *parent, const object *prev, const
 void link_add(model *m, object *parent, object *child) {
     if (parent->kind != WEAK_SET) {
         send(m, parent, NULL, child);
-        list_push(&parent->links, child);
+        vector_push(&parent->links, child);
     } else if (check_status(m, gc_link(parent->address, NULL, child->address))) {
         model_trace(m, "#%u joins set #%u", child->serial, parent->serial);
         member_add(m, parent, child);
@@ -22,14 +22,12 @@ void link_add(model *m, object *parent, object *child) {
 }
 
 static void link_replace(model *m, object *parent, size_t index, object *now) {
-    object *const prev = list_take(&parent->links, index);
+    object *const prev = vector_take(&parent->links, index);
     send(m, parent, prev, now);
     if (now != NULL) {
-        list_push(&parent->links, now);
+        vector_push(&parent->links, now);
     }
-    if (prev != now) {
-        scope_hold(m, prev);
-    }
+    shadow_scope_hold(m, prev);
 }
 
 /* The root, unless a few tries find an object that has links. */

@@ -2,7 +2,7 @@
 #include "calls.h"
 #include "checks.h"
 #include "entries.h"
-#include "payload.h"
+#include "pattern.h"
 #include "pick.h"
 
 #include <string.h>
@@ -18,11 +18,11 @@ object *adopt(model *m, object_kind kind, void *address, object *holder) {
                 holder == NULL ? "scope " : "", serial_of(holder));
     REQUIRE(m, gc_is_old(address) || gc_age(address) == 0, "new #%u has an age", added->serial);
     if (holder == NULL) {
-        scope_hold(m, added);
+        shadow_scope_hold(m, added);
     } else if (holder->kind == WEAK_SET) {
         member_add(m, holder, added);
     } else {
-        list_push(&holder->links, added);
+        vector_push(&holder->links, added);
     }
     return added;
 }
@@ -31,7 +31,7 @@ static void take_payload(model *m, object *owner, size_t size) {
     owner->usable = gc_size(owner->address);
     model_trace(m, "#%u has %zu bytes of %zu at %p", owner->serial, size, owner->usable, owner->address);
     REQUIRE(m, owner->usable >= size, "#%u is too small", owner->serial);
-    payload_fill(owner);
+    pattern_fill(owner);
 }
 
 static object *adopt_plain(model *m, void *address, size_t size, object *holder, gc_finalizer finalizer) {
@@ -54,7 +54,7 @@ void call_malloc(model *m) {
 }
 
 static void adopt_zeroed(model *m, void *address, size_t size, object *holder, gc_finalizer finalizer) {
-    REQUIRE(m, address == NULL || payload_is_zero(address, size), "the new object is not zeroed");
+    REQUIRE(m, address == NULL || pattern_is_zero(address, size), "the new object is not zeroed");
     adopt_plain(m, address, size, holder, finalizer);
 }
 
@@ -113,7 +113,7 @@ void call_allocate_chain(model *m) {
 }
 
 static void check_copied(const model *m, const object *original, const void *copy, size_t size) {
-    REQUIRE(m, payload_matches(original, copy, size < original->usable ? size : original->usable),
+    REQUIRE(m, pattern_matches(original, copy, size < original->usable ? size : original->usable),
             "the bytes of #%u were not carried over", original->serial);
 }
 
@@ -160,7 +160,7 @@ void duplicate(model *m, object *original) {
     }
     object *const copy = adopt_plain(m, address, size, NULL, original->finalizer.function);
     if (copy != NULL) {
-        list_append(&copy->links, &original->links);
+        vector_append(&copy->links, &original->links);
     }
 }
 

@@ -17,7 +17,7 @@ void call_hold(model *m) {
     if (check_allocation(m, real)) {
         handle *const added = record_new(sizeof *added);
         *added = (handle){.real = real, .target = target};
-        list_push(&m->handles, added);
+        vector_push(&m->handles, added);
     }
 }
 
@@ -25,7 +25,7 @@ void call_release(model *m) {
     if (m->handles.count == 0) {
         return;
     }
-    handle *const released = list_take(&m->handles, choose_below(&m->source, m->handles.count));
+    handle *const released = vector_take(&m->handles, choose_below(&m->source, m->handles.count));
     model_trace(m, "release #%u", released->target->serial);
     if (choose_one_in(&m->source, 2)) {
         /* With no heap current, the release takes the way of one from another thread. */
@@ -42,7 +42,7 @@ void call_stack_new(model *m) {
     if (m->stacks.count < STACKS_MAX) {
         gc_stack *const real = gc_stack_new();
         if (check_allocation(m, real)) {
-            stack_add(m, real);
+            shadow_stack_add(m, real);
         }
     }
 }
@@ -60,6 +60,6 @@ void call_stack_free(model *m) {
         gc_stack *const real = ((scope_stack *)m->stacks.items[index])->real;
         model_trace(m, "free %p", (void *)real);
         gc_stack_free(real);
-        stack_remove(m, index);
+        shadow_stack_remove(m, index);
     }
 }

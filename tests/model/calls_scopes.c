@@ -6,9 +6,9 @@
 enum { DEPTH_MAX = 40, SURVIVORS_MAX = 3 };
 
 void call_enter(model *m) {
-    if (scope_depth(m) < DEPTH_MAX) {
+    if (shadow_scope_depth(m) < DEPTH_MAX) {
         gc_enter();
-        scope_open(m);
+        shadow_scope_open(m);
     }
 }
 
@@ -31,21 +31,21 @@ void leave(model *m, size_t survivor_count) {
     for (; count < survivor_count && m->reachable.count > 0; count++) {
         object *const survivor = pick_object(m);
         model_trace(m, "#%u survives", survivor->serial);
-        list_push(&m->arguments, survivor);
+        vector_push(&m->arguments, survivor);
         survivors[count] = survivor->address;
     }
-    model_trace(m, "leave depth %zu", scope_depth(m));
+    model_trace(m, "leave depth %zu", shadow_scope_depth(m));
     const finalizer_window previous = window_open(m, AUTOMATIC_FINALIZERS);
     send_leave(m, survivors, count);
     window_close(m, previous);
-    scope_close(m);
+    shadow_scope_close(m);
     for (; count > 0; count--) {
-        scope_hold(m, list_pop(&m->arguments));
+        shadow_scope_hold(m, vector_pop(&m->arguments));
     }
 }
 
 void call_leave(model *m) {
-    if (scope_depth(m) > m->floor) {
+    if (shadow_scope_depth(m) > m->floor) {
         leave(m, choose_magnitude(&m->source, 2));
     }
 }
@@ -53,7 +53,7 @@ void call_leave(model *m) {
 void keep(model *m, object *kept) {
     model_trace(m, "keep #%u", serial_of(kept));
     REQUIRE(m, gc_keep(address_of(kept)) == address_of(kept), "another pointer came back");
-    scope_hold(m, kept);
+    shadow_scope_hold(m, kept);
 }
 
 void call_keep(model *m) {
@@ -72,34 +72,43 @@ void call_escape(model *m) {
     model_trace(m, "escape #%u", serial_of(escaping));
     REQUIRE(m, gc_escape(address_of(escaping)) == address_of(escaping), "another pointer came back");
     if (escaping != NULL) {
-        list_push(scope_depth(m) > 0 ? &scope_current(m)->escaping : &scope_current(m)->held, escaping);
+        vector_push(shadow_scope_depth(m) > 0 ? &shadow_scope_current(m)->escaping
+                                              : &shadow_scope_current(m)->held,
+                    escaping);
     }
 }
 
 void call_scope_clear(model *m) {
     gc_scope_clear();
-    scope_current(m)->held.count = 0;
+    shadow_scope_current(m)->held.count = 0;
 }
 
 void call_unwind(model *m) {
-    const size_t depth = m->floor + choose_below(&m->source, scope_depth(m) - m->floor + 1);
+    const size_t depth = m->floor + choose_below(&m->source, shadow_scope_depth(m) - m->floor + 1);
     model_trace(m, "to depth %zu", depth);
+    /* The last scope ends as in gc_leave, so finalizers may run while it is open. */
+    while (shadow_scope_depth(m) > depth + 1) {
+        shadow_scope_close(m);
+    }
+    reach_update(m);
+    const finalizer_window previous = window_open(m, AUTOMATIC_FINALIZERS);
     gc_unwind(depth);
-    while (scope_depth(m) > depth) {
-        scope_close(m);
+    window_close(m, previous);
+    if (shadow_scope_depth(m) > depth) {
+        shadow_scope_close(m);
     }
 }
 
 /* An object that nothing holds any more is still good as an argument, until a call has had the chance to
  * collect it. */
 void call_use_dropped(model *m) {
-    const list *const held = &scope_current(m)->held;
+    const vector *const held = &shadow_scope_current(m)->held;
     if (held->count == 0 || m->arguments.count > 0) {
         return;
     }
     object *const dropped = held->items[choose_below(&m->source, held->count)];
     model_trace(m, "clear the scope, then use #%u", dropped->serial);
-    list_push(&m->arguments, dropped);
+    vector_push(&m->arguments, dropped);
     call_scope_clear(m);
     reach_update(m);
     switch (choose_below(&m->source, dropped->kind == PLAIN ? 6 : 3)) {
@@ -121,5 +130,5 @@ void call_use_dropped(model *m) {
     default:
         allocate(m, pick_size(m), dropped, NULL);
     }
-    list_pop(&m->arguments);
+    vector_pop(&m->arguments);
 }

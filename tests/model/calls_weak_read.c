@@ -10,7 +10,7 @@ static void take(model *m, object *expected, const void *result) {
     REQUIRE(m, expected->state != RECLAIMED, "the read gave reclaimed #%u", expected->serial);
     model_trace(m, "read #%u", expected->serial);
     check_intact(m, expected);
-    scope_hold(m, expected);
+    shadow_scope_hold(m, expected);
 }
 
 static void take_entry(model *m, const object *container, entry *found, void *result) {
@@ -23,7 +23,7 @@ static void take_entry(model *m, const object *container, entry *found, void *re
 static void take_absence(model *m, object *container, entry *missing) {
     if (missing != NULL) {
         REQUIRE(m, missing->least == 0, "#%u lost live #%u", container->serial, missing->target->serial);
-        entry_remove(container, missing);
+        shadow_entry_remove(container, missing);
     }
 }
 
@@ -38,7 +38,7 @@ static void take_lookup(model *m, object *container, entry *expected, void *resu
 void call_weak_ref_get(model *m) {
     object *const ref = pick_kind(m, WEAK_REF);
     if (ref != NULL) {
-        entry *const expected = ref->entries.count > 0 ? list_last(&ref->entries) : NULL;
+        entry *const expected = ref->entries.count > 0 ? vector_last(&ref->entries) : NULL;
         take_lookup(m, ref, expected, gc_weak_ref_get(ref->address));
     }
 }
@@ -53,7 +53,7 @@ void call_weak_set_any(model *m) {
         take_entry(m, set, entry_for_target(set, object_at(m, member)), member);
     }
     while (member == NULL && set->entries.count > 0) {
-        take_absence(m, set, list_last(&set->entries));
+        take_absence(m, set, vector_last(&set->entries));
     }
 }
 

@@ -28,7 +28,7 @@ static object *pick_container(model *m, object_kind kind) {
 }
 
 static entry *pick_entry(model *m, const object *container) {
-    const list *const entries = &container->entries;
+    const vector *const entries = &container->entries;
     return entries->count > 0 ? entries->items[choose_below(&m->source, entries->count)] : NULL;
 }
 
@@ -42,7 +42,7 @@ void weak_ref_new(model *m, object *target) {
     object *const ref = adopt(m, WEAK_REF, gc_weak_ref_new(target->address, address_of(holder)), holder);
     if (ref != NULL) {
         model_trace(m, "#%u refers to #%u", ref->serial, target->serial);
-        entry_put(m, ref, NULL, target);
+        shadow_entry_put(m, ref, NULL, target);
     }
 }
 
@@ -89,9 +89,9 @@ static void map_put(model *m, object *map, uint32_t number, object *value) {
     }
     entry *const existing = entry_for_map_key(map, number);
     if (value != NULL) {
-        entry_put(m, map, existing, value)->map_key = number;
+        shadow_entry_put(m, map, existing, value)->map_key = number;
     } else {
-        entry_remove(map, existing);
+        shadow_entry_remove(map, existing);
     }
 }
 
@@ -113,9 +113,9 @@ static void ephemeron_put(model *m, object *table, object *key, object *value) {
     }
     entry *const existing = entry_for_target(table, key);
     if (value != NULL) {
-        entry_put(m, table, existing, key)->dependent = value;
+        shadow_entry_put(m, table, existing, key)->dependent = value;
     } else {
-        entry_remove(table, existing);
+        shadow_entry_remove(table, existing);
     }
 }
 

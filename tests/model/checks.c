@@ -2,7 +2,7 @@
 
 #include "entries.h"
 #include "memory/system.h"
-#include "payload.h"
+#include "pattern.h"
 #include "reach.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@ void check_intact(const model *m, object *subject) {
     subject->seen_old = old;
     if (subject->kind == PLAIN) {
         REQUIRE(m, gc_size(subject->address) == subject->usable, "#%u changed size", subject->serial);
-        REQUIRE(m, payload_matches(subject, subject->address, subject->usable), "#%u was overwritten",
+        REQUIRE(m, pattern_matches(subject, subject->address, subject->usable), "#%u was overwritten",
                 subject->serial);
     }
 }

@@ -101,7 +101,8 @@ static void choose_profile(model *m) {
 }
 
 static void check_after_call(model *m) {
-    REQUIRE(m, gc_depth() == scope_depth(m), "the depth is %zu, not %zu", gc_depth(), scope_depth(m));
+    REQUIRE(m, gc_depth() == shadow_scope_depth(m), "the depth is %zu, not %zu", gc_depth(),
+            shadow_scope_depth(m));
     /* The checks cost as much as the heap is large, so a large heap gets them less often. */
     const size_t scale = 1 + m->present.count / 256;
     if (choose_one_in(&m->source, scale * m->favours.verify_odds)) {
@@ -121,10 +122,10 @@ static void make_call(model *m, const call_kind *kind) {
     m->failures_before = system_failures();
     /* In a scope of its own, what a call unlinks or reads is dropped at once. */
     const bool own_scope = kind->place == ANYWHERE && choose_one_in(&m->source, m->favours.own_scope_odds);
-    model_trace(m, "at depth %zu%s", scope_depth(m), own_scope ? ", in its own scope" : "");
+    model_trace(m, "at depth %zu%s", shadow_scope_depth(m), own_scope ? ", in its own scope" : "");
     if (own_scope) {
         gc_enter();
-        scope_open(m);
+        shadow_scope_open(m);
     }
     errno = UNTOUCHED_ERRNO;
     kind->make(m);

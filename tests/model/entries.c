@@ -22,10 +22,10 @@ entry *entry_for_map_key(const object *map, uint32_t map_key) {
     return NULL;
 }
 
-entry *entry_put(model *m, object *container, entry *existing, object *target) {
+entry *shadow_entry_put(model *m, object *container, entry *existing, object *target) {
     if (existing == NULL) {
         existing = record_new(sizeof *existing);
-        list_push(&container->entries, existing);
+        vector_push(&container->entries, existing);
     }
     existing->target = target;
     existing->least = existing->most = 1;
@@ -33,10 +33,10 @@ entry *entry_put(model *m, object *container, entry *existing, object *target) {
     return existing;
 }
 
-void entry_remove(object *container, entry *removed) {
+void shadow_entry_remove(object *container, entry *removed) {
     for (size_t i = container->entries.count; i-- > 0;) {
         if (container->entries.items[i] == removed) {
-            free(list_take(&container->entries, i));
+            free(vector_take(&container->entries, i));
             return;
         }
     }
@@ -50,7 +50,7 @@ void entry_doubt(entry *doubted) {
 void member_add(model *m, object *set, object *member) {
     entry *const existing = entry_for_target(set, member);
     if (existing == NULL) {
-        entry_put(m, set, NULL, member);
+        shadow_entry_put(m, set, NULL, member);
         return;
     }
     existing->least++;
@@ -64,7 +64,7 @@ void member_remove(object *set, const object *member) {
         return;
     }
     if (--existing->most == 0) {
-        entry_remove(set, existing);
+        shadow_entry_remove(set, existing);
     } else if (existing->least > 1) {
         existing->least--;
     } else {
@@ -78,7 +78,7 @@ void entries_clear(model *m, const object *target, moment before) {
         for (size_t k = container->entries.count; container->kind != EPHEMERONS && k-- > 0;) {
             const entry *const candidate = container->entries.items[k];
             if (candidate->target == target && candidate->added < before) {
-                free(list_take(&container->entries, k));
+                free(vector_take(&container->entries, k));
             }
         }
     }

@@ -9,8 +9,8 @@ entry *entry_for_target(const object *container, const object *target);
 entry *entry_for_map_key(const object *map, uint32_t map_key);
 
 /* Makes `existing`, or a new entry if that is NULL, certainly refer to target. */
-entry *entry_put(model *m, object *container, entry *existing, object *target);
-void entry_remove(object *container, entry *removed);
+entry *shadow_entry_put(model *m, object *container, entry *existing, object *target);
+void shadow_entry_remove(object *container, entry *removed);
 /* The collector may have cleared the entry, so an iteration may or may not yield it. */
 void entry_doubt(entry *doubted);
 

@@ -58,8 +58,8 @@ static void place(model *m, object *placed, void *address) {
 
 object *object_add(model *m, object_kind kind, void *address) {
     object *const added = record_new(sizeof *added);
-    list_push(&m->records, added);
-    list_push(&m->present, added);
+    vector_push(&m->records, added);
+    vector_push(&m->present, added);
     /* It counts as dead until a traversal finds what holds it. */
     *added = (object){.serial = (unsigned)m->records.count, .kind = kind, .state = DEAD};
     place(m, added, address);
@@ -81,66 +81,66 @@ void *address_of(const object *subject) {
 }
 
 static void scope_free(scope *ended) {
-    list_free(&ended->held);
-    list_free(&ended->escaping);
+    vector_free(&ended->held);
+    vector_free(&ended->escaping);
     free(ended);
 }
 
-scope_stack *stack_add(model *m, gc_stack *real) {
+scope_stack *shadow_stack_add(model *m, gc_stack *real) {
     scope_stack *const added = record_new(sizeof *added);
     added->real = real;
-    list_push(&added->scopes, record_new(sizeof(scope)));
-    list_push(&m->stacks, added);
+    vector_push(&added->scopes, record_new(sizeof(scope)));
+    vector_push(&m->stacks, added);
     return added;
 }
 
-void stack_remove(model *m, size_t index) {
-    scope_stack *const removed = list_take(&m->stacks, index);
+void shadow_stack_remove(model *m, size_t index) {
+    scope_stack *const removed = vector_take(&m->stacks, index);
     if (m->stack == removed) {
         m->stack = index > 0 ? m->stacks.items[0] : NULL;
     }
     while (removed->scopes.count > 0) {
-        scope_free(list_pop(&removed->scopes));
+        scope_free(vector_pop(&removed->scopes));
     }
-    list_free(&removed->scopes);
+    vector_free(&removed->scopes);
     free(removed);
 }
 
-size_t scope_depth(const model *m) {
+size_t shadow_scope_depth(const model *m) {
     return m->stack->scopes.count - 1;
 }
 
-scope *scope_current(const model *m) {
-    return list_last(&m->stack->scopes);
+scope *shadow_scope_current(const model *m) {
+    return vector_last(&m->stack->scopes);
 }
 
-void scope_open(model *m) {
-    list_push(&m->stack->scopes, record_new(sizeof(scope)));
+void shadow_scope_open(model *m) {
+    vector_push(&m->stack->scopes, record_new(sizeof(scope)));
 }
 
-void scope_close(model *m) {
-    scope *const ended = list_pop(&m->stack->scopes);
-    list_append(&scope_current(m)->held, &ended->escaping);
+void shadow_scope_close(model *m) {
+    scope *const ended = vector_pop(&m->stack->scopes);
+    vector_append(&shadow_scope_current(m)->held, &ended->escaping);
     scope_free(ended);
 }
 
-void scope_hold(model *m, object *held) {
+void shadow_scope_hold(model *m, object *held) {
     if (held != NULL) {
-        list_push(&scope_current(m)->held, held);
+        vector_push(&shadow_scope_current(m)->held, held);
     }
 }
 
 void model_open(model *m) {
     m->call_name = "start";
     m->root.address = GC_ROOT;
-    m->stack = stack_add(m, NULL);
+    m->stack = shadow_stack_add(m, NULL);
 }
 
-static void free_records(list *records) {
+static void free_records(vector *records) {
     while (records->count > 0) {
-        free(list_pop(records));
+        free(vector_pop(records));
     }
-    list_free(records);
+    vector_free(records);
 }
 
 void model_close(model *m) {
@@ -149,17 +149,17 @@ void model_close(model *m) {
         if (record->state != RECLAIMED) {
             object_reclaimed(m, record);
         }
-        list_free(&record->links);
+        vector_free(&record->links);
         free_records(&record->entries);
     }
     while (m->stacks.count > 0) {
-        stack_remove(m, m->stacks.count - 1);
+        shadow_stack_remove(m, m->stacks.count - 1);
     }
     free_records(&m->records);
     free_records(&m->handles);
-    list_free(&m->stacks);
-    list_free(&m->present);
-    list_free(&m->reachable);
-    list_free(&m->arguments);
-    list_free(&m->root.links);
+    vector_free(&m->stacks);
+    vector_free(&m->present);
+    vector_free(&m->reachable);
+    vector_free(&m->arguments);
+    vector_free(&m->root.links);
 }

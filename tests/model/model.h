@@ -6,10 +6,10 @@
 #ifndef GENGC_MODEL_MODEL_H
 #define GENGC_MODEL_MODEL_H
 
-#include <gengc/gc.h>
-
 #include "choices.h"
-#include "list.h"
+#include "vector.h"
+
+#include <gengc/gc.h>
 
 /* A reading of the model's clock, which orders events. 0 is never. */
 typedef uint64_t moment;
@@ -38,8 +38,8 @@ typedef struct {
     liveness state;
     size_t usable;
     size_t external;
-    list links;   /* of object, once for each link */
-    list entries; /* of entry, in a weak container */
+    vector links;   /* of object, once for each link */
+    vector entries; /* of entry, in a weak container */
     uint64_t cursor;
     bool iterating;
     arming finalizer;
@@ -61,12 +61,12 @@ typedef struct {
 } entry;
 
 typedef struct {
-    list held, escaping; /* of object */
+    vector held, escaping; /* of object */
 } scope;
 
 typedef struct {
     gc_stack *real;
-    list scopes; /* of scope; the first is depth 0 */
+    vector scopes; /* of scope; the first is depth 0 */
 } scope_stack;
 
 typedef struct {
@@ -98,15 +98,15 @@ struct model {
     size_t calls_made, calls_allowed;
     moment clock;
 
-    list records;     /* of every object ever made */
-    list present;     /* of those not known to be reclaimed */
-    list reachable;   /* of those that calls may name */
+    vector records;   /* of every object ever made */
+    vector present;   /* of those not known to be reclaimed */
+    vector reachable; /* of those that calls may name */
     void *by_address; /* a tsearch tree of the present objects */
     object *recent[RECENT_COUNT];
     object root;
-    list arguments; /* of object: held by a call in progress */
-    list handles;
-    list stacks; /* the first is the heap's own */
+    vector arguments; /* of object: held by a call in progress */
+    vector handles;
+    vector stacks; /* the first is the heap's own */
     scope_stack *stack;
     size_t floor; /* scopes down to this depth belong to a caller */
 
@@ -138,12 +138,12 @@ object *object_at(const model *m, void *address);
 unsigned serial_of(const object *subject);
 void *address_of(const object *subject);
 
-scope_stack *stack_add(model *m, gc_stack *real);
-void stack_remove(model *m, size_t index);
-size_t scope_depth(const model *m);
-scope *scope_current(const model *m);
-void scope_open(model *m);
-void scope_close(model *m);
-void scope_hold(model *m, object *held);
+scope_stack *shadow_stack_add(model *m, gc_stack *real);
+void shadow_stack_remove(model *m, size_t index);
+size_t shadow_scope_depth(const model *m);
+scope *shadow_scope_current(const model *m);
+void shadow_scope_open(model *m);
+void shadow_scope_close(model *m);
+void shadow_scope_hold(model *m, object *held);
 
 #endif

@@ -7,19 +7,19 @@
 /* A breadth-first search. It can be given more starting points after it has come to rest. */
 typedef struct {
     moment stamp;
-    list found;
+    vector found;
     size_t scanned;
-    list tables; /* the ephemeron tables among the scanned */
+    vector tables; /* the ephemeron tables among the scanned */
 } search;
 
 static void visit(search *s, object *next) {
     if (next->visited != s->stamp) {
         next->visited = s->stamp;
-        list_push(&s->found, next);
+        vector_push(&s->found, next);
     }
 }
 
-static void visit_all(search *s, const list *objects) {
+static void visit_all(search *s, const vector *objects) {
     for (size_t i = 0; i < objects->count; i++) {
         visit(s, objects->items[i]);
     }
@@ -45,7 +45,7 @@ static void spread(search *s) {
                 visit(s, child);
             }
             if (parent->kind == EPHEMERONS) {
-                list_push(&s->tables, parent);
+                vector_push(&s->tables, parent);
             }
         }
         for (size_t i = 0; i < s->tables.count; i++) {
@@ -81,15 +81,15 @@ static search search_from_roots(model *m) {
 }
 
 static void search_end(search *s) {
-    list_free(&s->found);
-    list_free(&s->tables);
+    vector_free(&s->found);
+    vector_free(&s->tables);
 }
 
 static void update_entries(object *container) {
     for (size_t i = container->entries.count; i-- > 0;) {
         entry *const each = container->entries.items[i];
         if (each->target->state == RECLAIMED) {
-            free(list_take(&container->entries, i));
+            free(vector_take(&container->entries, i));
         } else if (each->target->state != REACHABLE) {
             entry_doubt(each);
         } else if (container->kind == EPHEMERONS) {
@@ -98,7 +98,7 @@ static void update_entries(object *container) {
     }
 }
 
-static void forget_reclaimed(list *objects) {
+static void forget_reclaimed(vector *objects) {
     size_t kept = 0;
     for (size_t i = 0; i < objects->count; i++) {
         if (((object *)objects->items[i])->state != RECLAIMED) {
@@ -112,7 +112,7 @@ void reach_update(model *m) {
     forget_reclaimed(&m->present);
     search s = search_from_roots(m);
     m->reachable.count = 0;
-    list_append(&m->reachable, &s.found);
+    vector_append(&m->reachable, &s.found);
     for (size_t i = 0; i < m->present.count; i++) {
         object *const each = m->present.items[i];
         each->state = DEAD;

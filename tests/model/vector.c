@@ -1,4 +1,4 @@
-#include "list.h"
+#include "vector.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ void *record_new(size_t size) {
     return or_abort(calloc(1, size));
 }
 
-void list_push(list *target, void *item) {
+void vector_push(vector *target, void *item) {
     if (target->count == target->capacity) {
         target->capacity = 2 * target->capacity + 4;
         target->items = (void **)or_abort(realloc((void *)target->items, target->capacity * sizeof item));
@@ -23,27 +23,27 @@ void list_push(list *target, void *item) {
     target->items[target->count++] = item;
 }
 
-void list_append(list *target, const list *source) {
+void vector_append(vector *target, const vector *source) {
     for (size_t i = 0; i < source->count; i++) {
-        list_push(target, source->items[i]);
+        vector_push(target, source->items[i]);
     }
 }
 
-void *list_last(const list *source) {
+void *vector_last(const vector *source) {
     return source->items[source->count - 1];
 }
 
-void *list_pop(list *source) {
+void *vector_pop(vector *source) {
     return source->items[--source->count];
 }
 
-void *list_take(list *source, size_t index) {
+void *vector_take(vector *source, size_t index) {
     void *const item = source->items[index];
-    source->items[index] = list_pop(source);
+    source->items[index] = vector_pop(source);
     return item;
 }
 
-void list_free(list *target) {
+void vector_free(vector *target) {
     free((void *)target->items);
-    *target = (list){0};
+    *target = (vector){0};
 }

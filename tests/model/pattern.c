@@ -1,4 +1,4 @@
-#include "payload.h"
+#include "pattern.h"
 
 #include <string.h>
 
@@ -10,7 +10,7 @@ static size_t smaller(size_t left, size_t right) {
     return left < right ? left : right;
 }
 
-void payload_fill(const object *owner) {
+void pattern_fill(const object *owner) {
     const uint64_t pattern = pattern_of(owner);
     char *const bytes = owner->address;
     memcpy(bytes, &pattern, smaller(sizeof pattern, owner->usable));
@@ -24,10 +24,10 @@ static bool repeats(uint64_t pattern, const char *bytes, size_t length) {
     return memcmp(bytes, &pattern, head) == 0 && memcmp(bytes + head, bytes, length - head) == 0;
 }
 
-bool payload_matches(const object *owner, const void *address, size_t length) {
+bool pattern_matches(const object *owner, const void *address, size_t length) {
     return repeats(pattern_of(owner), address, length);
 }
 
-bool payload_is_zero(const void *address, size_t length) {
+bool pattern_is_zero(const void *address, size_t length) {
     return repeats(0, address, length);
 }

@@ -1,0 +1,14 @@
+add_library(model OBJECT
+    calls_collect.c calls_finalizers.c calls_links.c calls_objects.c calls_options.c calls_roots.c calls_scopes.c
+    calls_weak_read.c calls_weak_write.c checks.c choices.c driver.c entries.c
+    fixed_entropy.c model.c pattern.c pick.c reach.c vector.c)
+compile_as_test(model TRUE)
+
+# One program, test-model, serves all of these. Run without arguments, it says how to replay a seed.
+gengc_plain_test(model main.c INTERNAL LIBRARIES model ARGS calls 100 LABELS core)
+gengc_script_test(model-scarce COMMAND test-model scarce 50 LABELS core)
+gengc_script_test(model-nth COMMAND test-model nth 1 LABELS core)
+gengc_script_test(model-short COMMAND test-model calls 8 LABELS valgrind)
+add_dependencies(tests-valgrind test-model)
+
+gengc_fuzzer(calls fuzz_calls.c INTERNAL LIBRARIES model ARGS -len_control=0 -max_len=4096)
