@@ -1,0 +1,128 @@
+/* The calls that write to a stream. */
+#include "inspect/reports.h"
+
+#include "api/registry.h"
+#include "collect/statistics.h"
+#include "inspect/metrics.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *call;
+    const reporter *errors;
+    FILE *out;
+    int saved_errno;
+} output;
+
+static gc_error refuse(gc_error error) {
+    report_failure(error);
+    return error;
+}
+
+static gc_error output_open(output *to, const char *call, FILE *out) {
+    *to = (output){call, current_heap ? &current_heap->gc.world.errors : NULL, out, errno};
+    if (!out) {
+        return refuse(report(to->errors, GC_ERR_POINTER, call, "the stream is NULL"));
+    }
+    errno = 0;
+    return GC_OK;
+}
+
+static gc_error output_close(const output *to, bool had_memory) {
+    if (!had_memory) {
+        return refuse(report(to->errors, GC_ERR_NO_MEMORY, to->call, "no memory for the report"));
+    }
+    if (fflush(to->out) != 0 || ferror(to->out)) {
+        errno = errno ? errno : EIO;
+        return report(to->errors, GC_ERR_IO, to->call, "cannot write to the stream: %s", strerror(errno));
+    }
+    errno = to->saved_errno;
+    return GC_OK;
+}
+
+/* `write` is NULL to explain `subject`. */
+static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk *, FILE *),
+                           const node *subject) {
+    collector *const gc = current_collector(call);
+    output to;
+    const gc_error error = gc ? output_open(&to, call, out) : refuse(GC_ERR_NO_HEAP);
+    if (error != GC_OK) {
+        return error;
+    }
+    heap_walk walk;
+    const bool walked = walk_open(&walk, gc);
+    if (walked && write) {
+        write(&walk, out);
+    } else if (walked) {
+        write_why(&walk, subject, out);
+    }
+    const bool had_memory = walked && !walk.names.out_of_memory;
+    walk_close(&walk);
+    return output_close(&to, had_memory);
+}
+
+gc_error gc_why(const void *object, FILE *out) {
+    collector *const gc = current_collector("gc_why");
+    if (!gc) {
+        return refuse(GC_ERR_NO_HEAP);
+    }
+    const node *const subject = object_argument(gc, "gc_why", "object", object);
+    return subject ? write_walk("gc_why", out, NULL, subject) : refuse(GC_ERR_POINTER);
+}
+
+gc_error gc_census(FILE *out) {
+    return write_walk("gc_census", out, write_census, NULL);
+}
+
+gc_error gc_snapshot(FILE *out, gc_snapshot_format format) {
+    if (format != GC_SNAPSHOT_CHROME && format != GC_SNAPSHOT_DOT) {
+        return refuse(report(NULL, GC_ERR_OPTION, "gc_snapshot",
+                             "unknown format %d; allowed: GC_SNAPSHOT_CHROME, GC_SNAPSHOT_DOT", (int)format));
+    }
+    return write_walk("gc_snapshot", out,
+                      format == GC_SNAPSHOT_DOT ? write_dot_snapshot : write_chrome_snapshot, NULL);
+}
+
+void gc_dryrun(void) {
+    write_walk("gc_dryrun", stdout, write_dryrun, NULL);
+}
+
+/* NULL without memory. The copy lets a slow stream be written without the lock. */
+static heap_sample *sample_heaps(size_t *count) {
+    const list *const heaps = registry_lock();
+    *count = 0;
+    for (const list_link *link = heaps->first; link; link = link->next) {
+        ++*count;
+    }
+    heap_sample *const samples = calloc(*count + 1, sizeof *samples);
+    heap_sample *next = samples;
+    for (list_link *link = heaps->first; link && next; link = link->next, next++) {
+        const gc_heap *const heap = CONTAINER_OF(link, gc_heap, in_registry);
+        next->serial = heap->serial;
+        memcpy(next->name, heap->published_name, sizeof next->name);
+        next->figures = statistics_read_published(&heap->gc.published, next->pause_buckets);
+    }
+    registry_unlock();
+    return samples;
+}
+
+gc_error gc_write_metrics(FILE *out) {
+    output to;
+    const gc_error error = output_open(&to, "gc_write_metrics", out);
+    if (error != GC_OK) {
+        return error;
+    }
+    if (current_heap) {
+        statistics_publish(&current_heap->gc);
+    }
+    size_t count = 0;
+    heap_sample *const samples = sample_heaps(&count);
+    const bool had_memory = samples != NULL;
+    if (had_memory) {
+        write_metrics(samples, count, out);
+    }
+    free(samples);
+    return output_close(&to, had_memory);
+}

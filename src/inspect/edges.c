@@ -1,0 +1,171 @@
+#include "inspect/edges.h"
+
+#include "collect/ephemerons.h"
+#include "collect/finalizer.h"
+#include "graph/handle.h"
+#include "graph/scope.h"
+
+#include <stdlib.h>
+
+const char *const root_names[EDGE_ARMED] = {[EDGE_ROOT] = "(root)",
+                                            [EDGE_HANDLE] = "(handles)",
+                                            [EDGE_SCOPE] = "(scopes)",
+                                            [EDGE_CALL] = "(running call)",
+                                            [EDGE_WAITING] = "(waiting finalizers)",
+                                            [EDGE_PERMANENT] = "(permanent)"};
+
+static int compare_addresses(const void *left, const void *right) {
+    const uintptr_t first = *(const uintptr_t *)left;
+    const uintptr_t second = *(const uintptr_t *)right;
+    return (first > second) - (first < second);
+}
+
+/* Other threads only add at the head of the posted handles, so what follows one head stays as it is. */
+bool root_set_init(root_set *roots, const collector *gc) {
+    handle_box *const box = gc->world.handle_box;
+    const gc_handle *const chains[] = {box ? box->taken : NULL, box ? atomic_load(&box->posted) : NULL};
+    size_t count = 0;
+    for (size_t i = 0; i < 2; i++) {
+        for (const gc_handle *handle = chains[i]; handle; handle = handle->next_posted) {
+            count++;
+        }
+    }
+    *roots = (root_set){.gc = gc, .released_handles = calloc(count + 1, sizeof(uintptr_t))};
+    if (!roots->released_handles) {
+        return false;
+    }
+    for (size_t i = 0; i < 2; i++) {
+        for (const gc_handle *handle = chains[i]; handle; handle = handle->next_posted) {
+            roots->released_handles[roots->released_count++] = (uintptr_t)handle;
+        }
+    }
+    qsort(roots->released_handles, count, sizeof(uintptr_t), compare_addresses);
+    return true;
+}
+
+void root_set_free(root_set *roots) {
+    free(roots->released_handles);
+}
+
+static void emit(edge_visitor to, edge found) {
+    if (found.target) {
+        to.visit(to.context, &found);
+    }
+}
+
+static void emit_batch(const graph *world, const link_batch *batch, edge like, edge_visitor to) {
+    for (size_t i = 0; i < batch->count; i++) {
+        like.target = node_at(world, batch->ids[i]);
+        emit(to, like);
+    }
+}
+
+static void each_link(const graph *world, const node *parent, edge_kind kind, edge_visitor to) {
+    link_batch batch;
+    for (link_cursor cursor = {0}; links_next(world, parent, &cursor, &batch);) {
+        emit_batch(world, &batch, (edge){.kind = kind}, to);
+    }
+}
+
+static void each_handle(const root_set *roots, edge_visitor to) {
+    for (list_link *link = roots->gc->world.handles.last; link; link = link->prev) {
+        const gc_handle *const handle = CONTAINER_OF(link, gc_handle, link);
+        if (!bsearch(&(uintptr_t){(uintptr_t)handle}, roots->released_handles, roots->released_count,
+                     sizeof(uintptr_t), compare_addresses)) {
+            emit(to, (edge){.kind = EDGE_HANDLE, .target = handle->held, .handle_label = handle->label});
+        }
+    }
+}
+
+static void each_scope_entry(const graph *world, const gc_stack *stack, edge_visitor to) {
+    edge found = {.kind = EDGE_SCOPE, .stack = stack};
+    for (const frame *packed = stack->frames; packed; packed = packed->outer) {
+        found.depth = packed->depth;
+        link_batch batch;
+        for (table_key cursor = 0; link_set_next(&world->memory, &packed->held, &cursor, &batch);) {
+            emit_batch(world, &batch, found, to);
+        }
+    }
+    found.depth = stack->packed_depth;
+    for (size_t at = 0; at < stack->top; at++) {
+        if (entry_is_marker(stack->entries[at])) {
+            found.depth++;
+        } else {
+            found.target = node_at(world, stack->entries[at]);
+            emit(to, found);
+        }
+    }
+}
+
+static void each_finalizer(const collector *gc, edge_kind kind, edge_visitor to) {
+    const table *const records = &gc->finalizers.records;
+    for (const table_entry *next = table_next(records, 0); next; next = table_next(records, next->key)) {
+        const finalizer_record *const record = next->value.pointer;
+        if (record->waiting == (kind == EDGE_WAITING)) {
+            emit(to, (edge){.kind = kind, .target = record->object});
+        }
+    }
+}
+
+void roots_each(const root_set *roots, edge_kind kind, edge_visitor to) {
+    const graph *const world = &roots->gc->world;
+    switch (kind) {
+    case EDGE_ROOT:
+        each_link(world, world->root, kind, to);
+        break;
+    case EDGE_HANDLE:
+        each_handle(roots, to);
+        break;
+    case EDGE_SCOPE:
+        for (list_link *link = world->stacks.first; link; link = link->next) {
+            each_scope_entry(world, CONTAINER_OF(link, gc_stack, link), to);
+        }
+        break;
+    case EDGE_CALL:
+        for (size_t guard = 0; guard < GUARD_COUNT; guard++) {
+            if (world->guards[guard] != world->root) {
+                emit(to, (edge){.kind = kind, .target = world->guards[guard]});
+            }
+        }
+        break;
+    case EDGE_PERMANENT:
+        for (const node *subject = NULL; (subject = graph_node_after(world, subject));) {
+            if (node_has(subject, NODE_FROZEN | NODE_PINNED)) {
+                emit(to, (edge){.kind = kind, .target = subject});
+            }
+        }
+        break;
+    default:
+        each_finalizer(roots->gc, kind, to);
+    }
+}
+
+static void each_entry(const weak_container *container, edge_visitor to) {
+    const table *const entries = &container->entries;
+    for (const table_entry *next = table_next(entries, 0); next; next = table_next(entries, next->key)) {
+        const node *const target = ((const weak_entry *)next->value.pointer)->watched->target;
+        emit(to, (edge){.kind = EDGE_WEAK, .target = target});
+        if (target && container->kind == WEAK_EPHEMERONS) {
+            const ephemeron *const pair = next->value.pointer;
+            emit(to, (edge){.kind = EDGE_TABLE_TO_VALUE, .target = pair->value, .partner = target});
+        }
+    }
+}
+
+void edges_each(const collector *gc, const node *source, edge_visitor to) {
+    each_link(&gc->world, source, EDGE_LINK, to);
+    const watch *const as_key = watch_of(gc, source, WATCH_KEY);
+    for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
+        const ephemeron *const pair = ephemeron_in_watch(link);
+        const node *const owner = pair->entry.container->owner;
+        if (owner) {
+            emit(to, (edge){.kind = EDGE_KEY_TO_VALUE, .target = pair->value, .partner = owner});
+        }
+    }
+    if (node_is_weak(source, WEAK_REF)) {
+        const watch *const referent = weak_payload_of(source)->referent;
+        emit(to, (edge){.kind = EDGE_WEAK, .target = referent ? referent->target : NULL});
+    } else if (node_has(source, NODE_CONTAINER)) {
+        each_entry(weak_payload_of(source)->container, to);
+    }
+}

@@ -1,0 +1,104 @@
+#include "inspect/metrics.h"
+
+#include "collect/statistics.h"
+#include "inspect/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    const char *help;
+} metric;
+
+#define FIELD(name) offsetof(gc_statistics, name)
+
+/* By Prometheus's convention the end of a name gives the type and the unit. */
+static const metric metrics[] = {
+    {"objects", FIELD(objects), "Objects allocated and not yet reclaimed."},
+    {"object_bytes", FIELD(bytes), "Usable bytes of those objects."},
+    {"young_objects", FIELD(young_objects), "Objects in the young generation."},
+    {"old_objects", FIELD(old_objects), "Objects in the old generation."},
+    {"committed_bytes", FIELD(committed_bytes), "All memory that the heap holds, bookkeeping included."},
+    {"external_bytes", FIELD(external_bytes), "Memory that objects own outside the heap."},
+    {"minors_total", FIELD(minors), "Completed minor collections."},
+    {"majors_total", FIELD(majors), "Completed major collections."},
+    {"major_active", FIELD(major_active), "1 while a major collection is under way."},
+    {"minor_work_total", FIELD(minor_work), "Nodes, links and scope entries visited by minors."},
+    {"major_work_total", FIELD(major_work), "Nodes, links and scope entries visited by majors."},
+    {"promoted_objects_total", FIELD(promoted_objects), "Objects that turned old."},
+    {"early_freed_objects_total", FIELD(early_freed_objects), "Old objects freed without a major."},
+    {"early_free_work_total", FIELD(early_free_work), "Nodes and links visited by early freeing."},
+    {"pending_finalizers", FIELD(pending_finalizers), "Finalizers waiting to run."},
+    {"scope_entries", FIELD(scope_entries), "Entries held by scopes."},
+    {"pause_max_seconds", FIELD(pause_max_ns), "The longest pause."},
+};
+
+static void write_header(FILE *out, const char *name, const char *type, const char *help) {
+    fprintf(out, "# HELP gengc_%s %s\n# TYPE gengc_%s %s\n", name, help, name, type);
+}
+
+/* Leaves the braces open. Names need not differ, so the serial number is a label too. */
+static void open_series(FILE *out, const char *name, const heap_sample *sample) {
+    fprintf(out, "gengc_%s{heap=\"", name);
+    text_write(out, sample->name, TEXT_PROMETHEUS);
+    fprintf(out, "\",id=\"%" PRIu64 "\"", sample->serial);
+}
+
+/* In integers, since the locale decides the decimal point of %f. */
+static void write_seconds(FILE *out, nanoseconds length) {
+    fprintf(out, "%" PRIu64, length / SECOND);
+    nanoseconds fraction = length % SECOND;
+    int digits = 9;
+    for (; fraction && fraction % 10 == 0; fraction /= 10) {
+        digits--;
+    }
+    if (fraction) {
+        fprintf(out, ".%0*" PRIu64, digits, fraction);
+    }
+}
+
+static void write_value(FILE *out, const char *name, const heap_sample *sample, uint64_t value) {
+    open_series(out, name, sample);
+    fputs("} ", out);
+    if (strstr(name, "_seconds") && !strstr(name, "_count")) {
+        write_seconds(out, value);
+    } else {
+        fprintf(out, "%" PRIu64, value);
+    }
+    fputc('\n', out);
+}
+
+/* The count comes from the buckets: the heap's thread may have published between the reads of two figures. */
+static void write_pauses(FILE *out, const heap_sample *sample) {
+    uint64_t pauses = 0;
+    for (size_t bucket = 0; bucket <= PAUSE_BUCKETS; bucket++) {
+        pauses += sample->pause_buckets[bucket];
+        open_series(out, "pause_seconds_bucket", sample);
+        fputs(",le=\"", out);
+        if (bucket < PAUSE_BUCKETS) {
+            write_seconds(out, pause_bounds[bucket]);
+        } else {
+            fputs("+Inf", out);
+        }
+        fprintf(out, "\"} %" PRIu64 "\n", pauses);
+    }
+    write_value(out, "pause_seconds_sum", sample, sample->figures.pause_total_ns);
+    write_value(out, "pause_seconds_count", sample, pauses);
+}
+
+void write_metrics(const heap_sample *samples, size_t count, FILE *out) {
+    for (const metric *next = metrics; next < metrics + sizeof metrics / sizeof *metrics; next++) {
+        write_header(out, next->name, strstr(next->name, "_total") ? "counter" : "gauge", next->help);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t value = 0;
+            memcpy(&value, (const char *)&samples[i].figures + next->offset, sizeof value);
+            write_value(out, next->name, &samples[i], value);
+        }
+    }
+    write_header(out, "pause_seconds", "histogram", "Stretches of collector work inside a call.");
+    for (size_t i = 0; i < count; i++) {
+        write_pauses(out, &samples[i]);
+    }
+}

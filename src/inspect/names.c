@@ -1,0 +1,114 @@
+#include "inspect/names.h"
+
+#include "collect/weak.h"
+#include "graph/notes.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <link.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    uintptr_t address;
+    name *resolved;
+} site_record;
+
+static int compare_texts(const void *left, const void *right) {
+    return strcmp(((const name *)left)->text, ((const name *)right)->text);
+}
+
+static int compare_sites(const void *left, const void *right) {
+    const uintptr_t first = ((const site_record *)left)->address;
+    const uintptr_t second = ((const site_record *)right)->address;
+    return (first > second) - (first < second);
+}
+
+static bool make_room(name_table *names) {
+    if (names->count < names->capacity) {
+        return true;
+    }
+    const size_t capacity = 2 * names->capacity + 16;
+    name **const grown = realloc((void *)names->all, capacity * sizeof *grown);
+    if (grown) {
+        names->all = grown;
+        names->capacity = capacity;
+    }
+    return grown != NULL;
+}
+
+name *name_of_text(name_table *names, const char *text) {
+    name *const *const known = tfind(&(name){.text = text}, &names->by_text, compare_texts);
+    if (known) {
+        return *known;
+    }
+    const size_t size = strlen(text) + 1;
+    name *const fresh = make_room(names) ? malloc(sizeof *fresh + size) : NULL;
+    if (fresh) {
+        *fresh = (name){.text = memcpy(fresh + 1, text, size), .index = names->count};
+    }
+    if (!fresh || !tsearch(fresh, &names->by_text, compare_texts)) {
+        free(fresh);
+        names->out_of_memory = true;
+        names->spare.text = "(no memory for the label)";
+        return &names->spare;
+    }
+    names->all[names->count++] = fresh;
+    return fresh;
+}
+
+/* One byte back from a return address is inside the call, so addr2line gives the line of the call. */
+static name *resolve(name_table *names, uintptr_t return_address) {
+    const uintptr_t call = return_address - 1;
+    char text[512];
+    Dl_info place;
+    void *module = NULL;
+    if (!dladdr1((const void *)call, &place, &module, RTLD_DL_LINKMAP)) {
+        snprintf(text, sizeof text, "0x%" PRIxPTR, call);
+    } else if (place.dli_sname) {
+        snprintf(text, sizeof text, "%.480s+0x%" PRIxPTR, place.dli_sname, call - (uintptr_t)place.dli_saddr);
+    } else {
+        snprintf(text, sizeof text, "%.480s+0x%" PRIxPTR, basename(place.dli_fname),
+                 call - ((const struct link_map *)module)->l_addr);
+    }
+    return name_of_text(names, text);
+}
+
+static name *name_of_site(name_table *names, uintptr_t address) {
+    site_record *const *const known =
+        tfind(&(site_record){.address = address}, &names->by_site, compare_sites);
+    if (known) {
+        return (*known)->resolved;
+    }
+    name *const resolved = resolve(names, address);
+    site_record *const fresh = malloc(sizeof *fresh);
+    if (fresh) {
+        *fresh = (site_record){address, resolved};
+        if (!tsearch(fresh, &names->by_site, compare_sites)) {
+            free(fresh);
+        }
+    }
+    return resolved;
+}
+
+name *name_of_node(name_table *names, const graph *world, const node *subject) {
+    static const char *const containers[] = {[WEAK_SET] = "gc_weak_table",
+                                             [WEAK_REF] = "gc_weak_ref",
+                                             [WEAK_MAP] = "gc_weak_map",
+                                             [WEAK_EPHEMERONS] = "gc_ephemerons"};
+    const label given = note_label(world, subject);
+    if (given.name) {
+        return name_of_text(names, given.name);
+    }
+    if (node_has(subject, NODE_CONTAINER)) {
+        return name_of_text(names, containers[weak_payload_of(subject)->kind]);
+    }
+    return given.site ? name_of_site(names, (uintptr_t)given.site) : name_of_text(names, "(unlabelled)");
+}
+
+void names_free(name_table *names) {
+    tdestroy(names->by_text, free);
+    tdestroy(names->by_site, free);
+    free((void *)names->all);
+}

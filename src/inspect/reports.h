@@ -1,0 +1,14 @@
+/* What can be written from a walk. Each uses the walk up. The caller checks the stream, and whether there was
+ * memory for the names. */
+#ifndef GENGC_INSPECT_REPORTS_H
+#define GENGC_INSPECT_REPORTS_H
+
+#include "inspect/walk.h"
+
+void write_why(heap_walk *walk, const node *subject, FILE *out);
+void write_census(heap_walk *walk, FILE *out);
+void write_dryrun(heap_walk *walk, FILE *out);
+void write_chrome_snapshot(heap_walk *walk, FILE *out);
+void write_dot_snapshot(heap_walk *walk, FILE *out);
+
+#endif

@@ -1,0 +1,21 @@
+/* Writes a label or a name so that it stays text. Where a format cannot carry a byte, which is in a control
+ * character or in invalid UTF-8, its reader sees \xNN. */
+#ifndef GENGC_INSPECT_TEXT_H
+#define GENGC_INSPECT_TEXT_H
+
+#include <stdio.h>
+
+/* All but the first are for use between double quotes. */
+typedef enum { TEXT_PLAIN, TEXT_JSON, TEXT_DOT, TEXT_PROMETHEUS } text_style;
+
+enum { SHORT_TEXT_MAX = 255 };
+
+typedef struct {
+    char text[SHORT_TEXT_MAX + sizeof "..."];
+} short_text;
+
+void text_write(FILE *out, const char *text, text_style style);
+/* As many whole characters as fit, and then "..." if there were more. */
+short_text text_shorten(const char *text, text_style style);
+
+#endif

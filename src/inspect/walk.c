@@ -1,0 +1,62 @@
+#include "inspect/walk.h"
+
+#include "graph/link_cache.h"
+#include "graph/usage.h"
+
+#include <stdlib.h>
+
+static void reach(void *context, const edge *found) {
+    heap_walk *const walk = context;
+    if (walk_follows(walk, found) && !walk_reached(walk, found->target)) {
+        *node_map_at(&walk->reached_by, found->target) = walk->origin;
+        walk->order[walk->count++] = id_of(found->target);
+    }
+}
+
+static void reach_from_roots(heap_walk *walk, edge_kind first, edge_kind last) {
+    const edge_visitor to = {reach, walk};
+    size_t next = walk->count;
+    for (edge_kind kind = first; kind <= last; kind++) {
+        walk->origin = 1 + kind;
+        roots_each(&walk->roots, kind, to);
+    }
+    for (; next < walk->count; next++) {
+        walk->origin = walk->order[next].bits;
+        edges_each(walk->gc, walk_node(walk, next), to);
+    }
+}
+
+bool walk_open(heap_walk *walk, collector *gc) {
+    link_cache_flush(&gc->world);
+    *walk = (heap_walk){.gc = gc, .world = &gc->world};
+    walk->order = malloc((usage_total(walk->world).objects + 1) * sizeof *walk->order);
+    if (!walk->order || !root_set_init(&walk->roots, gc) ||
+        !node_map_init(&walk->reached_by, &gc->world.memory)) {
+        return false;
+    }
+    /* A chain from the program's own roots explains more than any that starts at the collector's. */
+    reach_from_roots(walk, EDGE_ROOT, EDGE_SCOPE);
+    reach_from_roots(walk, EDGE_CALL, EDGE_PERMANENT);
+    walk->live = walk->count;
+    return true;
+}
+
+void walk_add_finalizable(heap_walk *walk) {
+    reach_from_roots(walk, EDGE_ARMED, EDGE_ARMED);
+}
+
+void walk_close(heap_walk *walk) {
+    free(walk->order);
+    root_set_free(&walk->roots);
+    node_map_free(&walk->reached_by);
+    names_free(&walk->names);
+}
+
+const node *walk_parent_of(const heap_walk *walk, const node *subject) {
+    const cell_id origin = {*node_map_at(&walk->reached_by, subject)};
+    return origin.bits < BLOCK_GRANULES ? NULL : node_at(walk->world, origin);
+}
+
+edge_kind walk_root_of(const heap_walk *walk, const node *subject) {
+    return (edge_kind)(*node_map_at(&walk->reached_by, subject) - 1);
+}

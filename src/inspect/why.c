@@ -1,0 +1,110 @@
+#include "graph/notes.h"
+#include "graph/payload.h"
+#include "inspect/reports.h"
+#include "inspect/text.h"
+
+/* Of a longer chain, this many objects are shown at each end. */
+enum { CHAIN_END = 50 };
+
+typedef struct {
+    const heap_walk *walk;
+    const node *target;
+    edge first; /* that keeps the target */
+} edge_search;
+
+static void match(void *context, const edge *found) {
+    edge_search *const search = context;
+    if (found->target == search->target && !search->first.target && walk_follows(search->walk, found)) {
+        search->first = *found;
+    }
+}
+
+static edge edge_to(const heap_walk *walk, const node *subject) {
+    edge_search search = {.walk = walk, .target = subject};
+    const node *const parent = walk_parent_of(walk, subject);
+    if (parent) {
+        edges_each(walk->gc, parent, (edge_visitor){match, &search});
+    } else {
+        roots_each(&walk->roots, walk_root_of(walk, subject), (edge_visitor){match, &search});
+    }
+    return search.first;
+}
+
+static void write_object(heap_walk *walk, const node *subject, FILE *out) {
+    text_write(out, walk_name(walk, subject)->text, TEXT_PLAIN);
+    fprintf(out, " %p", payload_of(walk->world, subject));
+}
+
+static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
+    switch (hold->kind) {
+    case EDGE_ROOT:
+        fputs("the root", out);
+        break;
+    case EDGE_HANDLE:
+        fputs("the handle \"", out);
+        text_write(out, hold->handle_label, TEXT_PLAIN);
+        fputc('"', out);
+        break;
+    case EDGE_SCOPE:
+        fprintf(out, "the scope at depth %zu", hold->depth);
+        if (hold->stack != &walk->world->own_stack) {
+            fprintf(out, " of the stack %p", (const void *)hold->stack);
+        }
+        break;
+    case EDGE_CALL:
+        fputs("the call or finalizer that is running", out);
+        break;
+    case EDGE_WAITING:
+        fputs("a finalizer that waits to run", out);
+        break;
+    case EDGE_PERMANENT:
+        fputs("the heap, for good (gc_freeze, or a link that could not be recorded)", out);
+        break;
+    default:
+        fputs("a finalizer that has yet to run", out);
+    }
+}
+
+static void write_step(heap_walk *walk, const node *subject, FILE *out) {
+    const edge step = edge_to(walk, subject);
+    const size_t external = note_external(walk->world, subject);
+    fputs("  -> ", out);
+    write_object(walk, subject, out);
+    fprintf(out, " (%zu bytes", payload_size(walk->world, subject));
+    if (external) {
+        fprintf(out, " and %zu external", external);
+    }
+    fputs(node_is_old(subject) ? ", old)" : ", young)", out);
+    if (edge_is_ephemeron(&step)) {
+        fputs(step.kind == EDGE_KEY_TO_VALUE ? ", its value in " : ", the value of the key ", out);
+        write_object(walk, step.partner, out);
+    }
+    fputc('\n', out);
+}
+
+void write_why(heap_walk *walk, const node *subject, FILE *out) {
+    const bool lives = walk_reached(walk, subject);
+    if (!lives) {
+        walk_add_finalizable(walk);
+    }
+    write_object(walk, subject, out);
+    if (!walk_reached(walk, subject)) {
+        fputs(" is unreachable: the next gc_collect frees it\n", out);
+        return;
+    }
+    size_t length = 0;
+    for (const node *step = subject; step; step = walk_parent_of(walk, step)) {
+        walk->order[length++] = id_of(step);
+    }
+    const edge hold = edge_to(walk, walk_node(walk, length - 1));
+    fputs(lives ? " is held by " : " is unreachable, but kept for ", out);
+    write_root(walk, &hold, out);
+    fputs(":\n", out);
+    for (size_t shown = 0, left = length; left > 0; shown++) {
+        if (shown == CHAIN_END && left > CHAIN_END + 1) {
+            fprintf(out, "  ... %zu more objects\n", left - CHAIN_END);
+            left = CHAIN_END;
+        }
+        write_step(walk, walk_node(walk, --left), out);
+    }
+}
