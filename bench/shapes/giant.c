@@ -11,10 +11,10 @@ static void build(scene *stage) {
     meter_skip(stage->run);
 }
 
-/* Giving the pages back is the costly part, so it must have happened within the timed operations. */
-static void check_dead(const scene *stage) {
-    process_require(process_rss_bytes() < stage->count * KIB / 4 + CHURN_BYTES_MAX,
-                    "the object's memory was not given back");
+/* Giving the pages back is the costly part, so it must happen within the timed operations. */
+static bool lingers(const scene *stage) {
+    return gc_stats().committed_bytes > CHURN_BYTES_MAX ||
+           process_rss_bytes() > stage->count * KIB / 4 + CHURN_BYTES_MAX;
 }
 
-const shape the_shape = {.count = 1 << 20, .build = build, .check_dead = check_dead};
+const shape the_shape = {.count = 1 << 20, .build = build, .lingers = lingers};

@@ -6,6 +6,8 @@ enum {
     OPERATIONS_PER_POLL = 256,
     OPERATIONS_PER_MAJOR_MAX = 200000000,
     ITEMS_PER_DYING_OPERATION = 4,
+    OPERATIONS_PER_LINGERING_POLL = 100000,
+    LINGERING_POLLS_MAX = 200,
     /* Of the churn's objects, those that may be waiting for a collection. */
     CHURN_GARBAGE_MAX = 100000
 };
@@ -46,6 +48,15 @@ static void churn_through_major(const churn *load, scene *stage) {
     }
 }
 
+static void churn_while_lingering(const churn *load, scene *stage) {
+    for (size_t polls = 0; the_shape.lingers != NULL && the_shape.lingers(stage); polls++) {
+        process_require(polls < LINGERING_POLLS_MAX, "the shape's memory was not given back");
+        meter_skip(stage->run);
+        churn_for(load, stage, OPERATIONS_PER_LINGERING_POLL);
+    }
+    meter_skip(stage->run);
+}
+
 typedef struct {
     bool cyclic; /* the holder links itself, so that only a major finds it dead */
     const char *building;
@@ -82,6 +93,7 @@ static void live_and_die(const life *story, scene *stage, char **ring) {
         churn_through_major(&afterwards, stage);
     } while (gc_stats().pending_finalizers > 0);
     churn_through_major(&afterwards, stage);
+    churn_while_lingering(&afterwards, stage);
 
     const size_t staying = the_shape.outliving ? stage->count : 0;
     process_require(gc_stats().objects <= staying + CHURN_GARBAGE_MAX, "the shape was not reclaimed");

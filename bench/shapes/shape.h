@@ -18,6 +18,7 @@ typedef struct {
     void (*build)(scene *stage);
     void (*change)(scene *stage);           /* optional: a part of every operation while the shape lives */
     void (*drop)(scene *stage);             /* optional: lets go of what does not hang from the holder */
+    bool (*lingers)(const scene *stage);    /* optional: operations go on while this holds */
     void (*check_dead)(const scene *stage); /* optional */
 } shape;
 
