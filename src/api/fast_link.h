@@ -19,7 +19,7 @@ ALWAYS_INLINE bool link_fast(graph *world, node *parent, node *prev, node *now) 
 
 /* The node of a parent that is not plain but may take the fast path all the same, or NULL. */
 ALWAYS_INLINE node *remote_parent(graph *world, const void *parent) {
-    if (!parent || parent == GC_ROOT) {
+    if (parent == GC_ROOT) {
         return world->root;
     }
     node *const owner = node_of_remote(world, parent);

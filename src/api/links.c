@@ -48,38 +48,37 @@ static NEVER_INLINE gc_error link_slowly(void *parent, void *prev, void *now) {
 
 /* For plain children. Holding `prev` twice, if it then gives up, does no harm. */
 ALWAYS_INLINE bool link_plain_children(graph *world, node *owner, const void *prev, const void *now) {
-    node *added = NULL;
-    node *removed = NULL;
-    if (now) {
-        if (UNLIKELY(!is_plain_object(world, now))) {
-            return false;
-        }
-        added = node_before(now);
+    if (!prev) {
+        return is_plain_object(world, now) && link_fast(world, owner, NULL, node_before(now));
     }
-    if (prev) {
-        if (UNLIKELY(!is_plain_object(world, prev) || !stack_has_room(world->stack))) {
-            return false;
-        }
-        removed = node_before(prev);
-        stack_push(world->stack, removed);
+    if (UNLIKELY(prev == now || !is_plain_object(world, prev) || !stack_has_room(world->stack))) {
+        return false;
     }
-    return link_fast(world, owner, removed, added);
+    stack_push(world->stack, node_before(prev));
+    if (!now) {
+        return link_fast(world, owner, node_before(prev), NULL);
+    }
+    return is_plain_object(world, now) && link_fast(world, owner, node_before(prev), node_before(now));
 }
 
-static NEVER_INLINE gc_error link_from_remote(void *parent, void *prev, void *now) {
-    graph *const world = &current_heap->gc.world;
+static NEVER_INLINE gc_error link_from_root(void *parent, void *prev, void *now, graph *world) {
+    return LIKELY(link_plain_children(world, world->root, prev, now)) ? GC_OK
+                                                                      : link_slowly(parent, prev, now);
+}
+
+static NEVER_INLINE gc_error link_from_remote(void *parent, void *prev, void *now, graph *world) {
     node *const owner = remote_parent(world, parent);
     return owner && link_plain_children(world, owner, prev, now) ? GC_OK : link_slowly(parent, prev, now);
 }
 
 gc_error gc_link(void *parent, void *prev, void *now) {
     gc_heap *const heap = current_heap;
-    if (UNLIKELY(!heap || prev == now)) {
+    if (UNLIKELY(!heap)) {
         return link_slowly(parent, prev, now);
     }
     graph *const world = &heap->gc.world;
-    if (UNLIKELY(!is_plain_object(world, parent))) {
-        return link_from_remote(parent, prev, now);
+    if (!is_plain_object(world, parent)) {
+        return (!parent || parent == GC_ROOT ? link_from_root : link_from_remote)(parent, prev, now, world);
     }
     return LIKELY(link_plain_children(world, node_before(parent), prev, now))
                ? GC_OK

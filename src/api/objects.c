@@ -1,15 +1,18 @@
 /* Making objects. The fast path takes a cell, and either returns it or changes nothing. */
 #include "api/birth.h"
 #include "api/fast_link.h"
+#include "collect/link.h"
 #include "graph/scope.h"
 
 #include <string.h>
 
-/* Gives a new node to `owner`, or with NULL to the scope. Returns false, with nothing changed, if that is
- * hard. */
-ALWAYS_INLINE bool give_fast(graph *world, node *owner, node *fresh) {
-    if (owner) {
-        return link_fast(world, owner, NULL, fresh);
+/* Who takes the new node. */
+typedef enum { TO_SCOPE, TO_OWNER, TO_CALLER } taker;
+
+/* Returns false, with nothing changed, if that is hard. */
+ALWAYS_INLINE bool give_fast(graph *world, taker who, node *owner, node *fresh) {
+    if (who != TO_SCOPE) {
+        return who == TO_CALLER || link_fast(world, owner, NULL, fresh);
     }
     if (UNLIKELY(!stack_has_room(world->stack))) {
         return false;
@@ -18,7 +21,7 @@ ALWAYS_INLINE bool give_fast(graph *world, node *owner, node *fresh) {
     return true;
 }
 
-ALWAYS_INLINE bool take_for(graph *world, size_t size, node *owner, void **object) {
+ALWAYS_INLINE bool take_for(graph *world, size_t size, taker who, node *owner, void **object) {
     const size_class class_index = class_of_payload(&world->memory, size);
     cell_supply *const supply = &world->supplies[class_index];
     const ptrdiff_t budget = world->budget - (ptrdiff_t)world->memory.class_size[class_index];
@@ -27,12 +30,14 @@ ALWAYS_INLINE bool take_for(graph *world, size_t size, node *owner, void **objec
         return false;
     }
     node *const fresh = *next;
-    if (UNLIKELY(!give_fast(world, owner, fresh))) {
+    if (UNLIKELY(!give_fast(world, who, owner, fresh))) {
         return false;
     }
     supply->next = next + 1;
     world->budget = budget;
-    *fresh = (node){.state = NODE_PLAIN};
+    /* As a vector it is one store. */
+    const uint32_t header __attribute__((vector_size(sizeof(node)))) = {0, 0, 0, NODE_PLAIN};
+    memcpy(fresh, &header, sizeof header);
     *object = fresh + 1;
     return true;
 }
@@ -45,29 +50,39 @@ ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
     }
     graph *const world = &heap->gc.world;
     if (!parent) {
-        return take_for(world, size, NULL, object);
+        return take_for(world, size, TO_SCOPE, NULL, object);
     }
-    return LIKELY(is_plain_object(world, parent)) && take_for(world, size, node_before(parent), object);
+    return LIKELY(is_plain_object(world, parent)) &&
+           take_for(world, size, TO_OWNER, node_before(parent), object);
 }
 
-/* The root, large tables and grown vectors are common parents too. */
-static void *make_slowly(const birth *request) {
-    graph *const world = current_heap ? &current_heap->gc.world : NULL;
-    node *const owner = world && request->parent ? remote_parent(world, request->parent) : NULL;
-    void *object = NULL;
-    if (owner && !request->finalizer && request->size <= SMALL_PAYLOAD_MAX &&
-        take_for(world, request->size, owner, &object)) {
-        return request->zeroed ? memset(object, 0, request->size) : object;
+/* The root, large tables and parents of many links are common too, and need only a slower link. */
+static bool take_for_any_parent(size_t size, void *parent, void **object) {
+    if (!current_heap || !parent || size > SMALL_PAYLOAD_MAX) {
+        return false;
     }
-    return birth_object(request);
+    collector *const gc = &current_heap->gc;
+    node *const owner =
+        is_plain_object(&gc->world, parent) ? node_before(parent) : remote_parent(&gc->world, parent);
+    if (!owner || !take_for(&gc->world, size, TO_CALLER, NULL, object)) {
+        return false;
+    }
+    if (!link_fast(&gc->world, owner, NULL, node_before(*object))) {
+        object_link(gc, owner, NULL, node_before(*object));
+    }
+    return true;
 }
 
 static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer finalizer, const void *site) {
-    return make_slowly(&(birth){.call = "gc_malloc",
-                                .size = size,
-                                .parent = parent,
-                                .finalizer = finalizer,
-                                .labelled = {.site = site}});
+    void *object = NULL;
+    if (!finalizer && take_for_any_parent(size, parent, &object)) {
+        return object;
+    }
+    return birth_object(&(birth){.call = "gc_malloc",
+                                 .size = size,
+                                 .parent = parent,
+                                 .finalizer = finalizer,
+                                 .labelled = {.site = site}});
 }
 
 void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
@@ -86,15 +101,16 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
         return report_failure(GC_ERR_NO_MEMORY);
     }
     void *object = NULL;
-    if (LIKELY(!finalizer && take_fast(total, parent, &object))) {
+    if (!finalizer &&
+        (LIKELY(take_fast(total, parent, &object)) || take_for_any_parent(total, parent, &object))) {
         return memset(object, 0, total);
     }
-    return make_slowly(&(birth){.call = "gc_calloc",
-                                .size = total,
-                                .zeroed = true,
-                                .parent = parent,
-                                .finalizer = finalizer,
-                                .labelled = CALLER});
+    return birth_object(&(birth){.call = "gc_calloc",
+                                 .size = total,
+                                 .zeroed = true,
+                                 .parent = parent,
+                                 .finalizer = finalizer,
+                                 .labelled = CALLER});
 }
 
 void *gc_new_labelled(size_t size, const char *name) {
@@ -115,7 +131,7 @@ char *gc_strdup(const char *text, void *parent) {
     }
     const size_t size = strlen(text) + 1;
     void *object = NULL;
-    if (LIKELY(take_fast(size, parent, &object))) {
+    if (LIKELY(take_fast(size, parent, &object)) || take_for_any_parent(size, parent, &object)) {
         return memcpy(object, text, size);
     }
     collector *const gc = current_collector("gc_strdup");
@@ -129,7 +145,7 @@ char *gc_strdup(const char *text, void *parent) {
         return NULL;
     }
     memcpy(saved, text, size);
-    object = make_slowly(&(birth){.call = "gc_strdup", .size = size, .parent = parent, .labelled = CALLER});
+    object = birth_object(&(birth){.call = "gc_strdup", .size = size, .parent = parent, .labelled = CALLER});
     if (object) {
         memcpy(object, saved, size);
     }

@@ -14,6 +14,9 @@ static NEVER_INLINE void enter_slowly(void) {
     if (gc->world.stack->depth >= SCOPE_DEPTH_MAX) {
         report(&gc->world.errors, GC_ERR_SCOPE, "gc_enter", "%zu scopes are open, which is the limit",
                SCOPE_DEPTH_MAX);
+        /* The matching gc_leave must not end the scope around it. This sends it to the slow path. */
+        gc->world.stack->refused++;
+        stack_count_entries(&gc->world);
         return;
     }
     scope_enter(&gc->world);
@@ -57,7 +60,9 @@ static void hand_over(collector *gc, const void *survivor) {
 }
 
 static void finish_leaving(collector *gc) {
-    if (can_leave(gc)) {
+    if (gc->world.stack->refused > 0) {
+        gc->world.stack->refused--;
+    } else if (can_leave(gc)) {
         finalizers_run_some(gc);
         scope_leave(&gc->world);
         pacer_scope_ended(gc);
@@ -156,7 +161,8 @@ void gc_unwind(size_t depth) {
     if (!gc) {
         return;
     }
-    const gc_stack *const stack = gc->world.stack;
+    gc_stack *const stack = gc->world.stack;
+    stack->refused = 0;
     if (depth > stack->depth) {
         report(&gc->world.errors, GC_ERR_SCOPE, "gc_unwind", "cannot unwind to depth %zu from depth %zu",
                depth, stack->depth);

@@ -128,6 +128,15 @@ typedef struct {
     _Atomic uint64_t pause_buckets[PAUSE_BUCKETS + 1];
 } published_statistics;
 
+/* The largest scope that log or verify has seen at the last collections. */
+typedef struct {
+    uintptr_t frame; /* only compared: it may be gone */
+    size_t first_entries;
+    size_t entries;
+    unsigned growths;
+    bool warned;
+} scope_watch;
+
 typedef struct collector {
     bool leave_is_slow; /* gc_leave has finalizers to run, or a minor to bring forward */
     bool labels;        /* labels or verify */
@@ -140,9 +149,10 @@ typedef struct collector {
     uint64_t pause_buckets[PAUSE_BUCKETS + 1];
     published_statistics published;
 
-    /* For verify and log; NULL when off. Neither may change the graph, beyond flushing the link cache. */
+    /* For verify and log; NULL when off. They change no link or hold, beyond flushing the link cache. */
     void (*before_collection)(struct collector *);
     void (*after_collection)(struct collector *, const collection_record *);
+    scope_watch growing_scope;
 
     id_stack wide_nodes;
     graph world;

@@ -95,12 +95,9 @@ ALWAYS_INLINE work_units cascade(collector *gc, node *first, work_units budget) 
                 continue;
             }
             node *const child = node_at(world, dead->links[slot]);
-            if (!count_lower(child)) {
-                continue;
-            }
-            if (node_has_no_links(child) && !node_has(child, NODE_ATTACHMENTS)) {
+            if (child->state == (NODE_COUNT_ONE | NODE_OLD | NODE_PLAIN) && node_has_no_links(child)) {
                 free_cell(world, child, &freed);
-            } else {
+            } else if (count_lower(child)) {
                 pending[length++] = child;
             }
         }

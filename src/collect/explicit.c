@@ -24,7 +24,7 @@ void collector_configure(collector *gc, const settings *options) {
     }
     gc->options = *options;
     gc->labels = option_of(gc, GC_OPT_LABELS) || option_of(gc, GC_OPT_VERIFY);
-    world->cache_room = option_of(gc, GC_OPT_VERIFY) ? 0 : LINK_CACHE_LENGTH;
+    world->cache_end = world->link_cache + (option_of(gc, GC_OPT_VERIFY) ? 0 : LINK_CACHE_LENGTH);
     world->errors.abort_on_misuse = option_of(gc, GC_OPT_ABORT_ON_MISUSE) != 0;
     world->collects_candidates = option_of(gc, GC_OPT_EARLY_FREE) != 0;
     world->memory.hard_limit = (size_t)option_of(gc, GC_OPT_HARD_LIMIT);

@@ -13,7 +13,7 @@ gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
     graph *const world = &gc->world;
     if (node_is_old(parent)) {
         thaw(gc, parent);
-        if (world->cache_room == 0) {
+        if (option_of(gc, GC_OPT_VERIFY)) {
             return link_apply(world, parent, prev, now);
         }
         if (!link_cache_has_room(world)) {

@@ -179,12 +179,7 @@ static work_units visit_next_root(collector *gc) {
         gc->major.walking_blocks = true;
         block_walk_start(&world->memory);
     }
-    if (gc->major.walking_blocks) {
-        return visit_next_block(gc);
-    }
-    const work_units pending = world->cached_changes;
-    link_cache_flush(world);
-    return pending;
+    return gc->major.walking_blocks ? visit_next_block(gc) : 0;
 }
 
 void mark_start(collector *gc) {
@@ -205,6 +200,8 @@ void mark_start(collector *gc) {
 
 work_units mark_some(collector *gc, work_units budget) {
     graph *const world = &gc->world;
+    /* Not counted, or a program that changes links faster than slices come would keep marking from ending. */
+    link_cache_flush(world);
     work_units done = 0;
     while (done < budget) {
         if (!id_stack_is_empty(&world->gray)) {

@@ -56,7 +56,7 @@ static void reach_value(trace *run, const ephemeron *pair) {
     run->work++;
 }
 
-static NEVER_INLINE void follow_ephemerons(trace *run, const node *subject) {
+static void follow_ephemerons(trace *run, const node *subject) {
     const watch *const as_key = watch_of(run->gc, subject, WATCH_KEY);
     for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
         reach_value(run, ephemeron_in_watch(link));
@@ -69,7 +69,7 @@ static NEVER_INLINE void follow_ephemerons(trace *run, const node *subject) {
     }
 }
 
-static NEVER_INLINE work_units age(graph *world, node *subject) {
+static work_units age(graph *world, node *subject) {
     subject->state += NODE_AGE_ONE;
     work_units done = 1;
     link_batch batch;
@@ -82,23 +82,42 @@ static NEVER_INLINE work_units age(graph *world, node *subject) {
     return done;
 }
 
-static void drain(trace *run) {
-    collector *const gc = run->gc;
-    node *const *const queue = gc->world.remembered.nodes;
-    const uint32_t last_young_age = (run->tenure - 1) << NODE_AGE_SHIFT;
-    work_units work = 0;
-    size_t at = run->scanned;
-    for (; at < gc->world.remembered.count; at++) {
-        node *const subject = queue[at];
-        const uint32_t state = subject->state;
-        if (UNLIKELY(state & (NODE_WEAK_KEY | NODE_CONTAINER))) {
-            follow_ephemerons(run, subject);
-        }
-        work += LIKELY((state & NODE_AGE_MASK) >= last_young_age) ? promote(gc, subject)
-                                                                  : age(&gc->world, subject);
+static NEVER_INLINE void scan_any(trace *run, node *subject) {
+    if (node_has(subject, NODE_WEAK_KEY | NODE_CONTAINER)) {
+        follow_ephemerons(run, subject);
     }
-    run->scanned = at;
+    run->work +=
+        node_age(subject) + 1 >= run->tenure ? promote(run->gc, subject) : age(&run->gc->world, subject);
+}
+
+ALWAYS_INLINE void drain_in_phase(trace *run, bool major_is_active) {
+    collector *const gc = run->gc;
+    node **const queue = gc->world.remembered.nodes;
+    /* The usual node is in its last young minor, and has a count and none of these flags. */
+    const uint32_t telling = PROMOTE_UNUSUAL | NODE_WEAK_KEY | NODE_CONTAINER | NODE_AGE_MASK;
+    const uint32_t usual = (run->tenure - 1) << NODE_AGE_SHIFT;
+    size_t length = gc->world.remembered.count;
+    work_units work = 0;
+    for (size_t at = run->scanned; at < length; at++) {
+        node *const subject = queue[at];
+        if (LIKELY((subject->state & telling) == usual && subject->state >= NODE_COUNT_ONE)) {
+            work += promote_plain(gc, subject, major_is_active, queue, &length);
+        } else {
+            gc->world.remembered.count = length;
+            scan_any(run, subject);
+            length = gc->world.remembered.count;
+        }
+    }
+    run->scanned = gc->world.remembered.count = length;
     run->work += work;
+}
+
+static NEVER_INLINE void drain(trace *run) {
+    if (run->gc->major.phase == PHASE_IDLE) {
+        drain_in_phase(run, false);
+    } else {
+        drain_in_phase(run, true);
+    }
 }
 
 static void clear_if_unreached(collector *gc, node *young) {
@@ -142,21 +161,26 @@ static void revive_finalizable(trace *run, minor_kind kind) {
     drain(run);
 }
 
-static void sweep_supply(collector *gc, size_class class_index) {
+static NEVER_INLINE void sweep_supply(collector *gc, size_class class_index) {
     graph *const world = &gc->world;
     cell_supply *const supply = &world->supplies[class_index];
     node **const taken_end = supply->next;
     node **free_end = supply->begin;
     size_t survivors = 0;
-    for (node **cell = supply->begin; cell < taken_end; cell++) {
-        node *const young = *cell;
-        if (LIKELY(!node_has(young, NODE_OLD | NODE_LISTED | NODE_ATTACHMENTS))) {
-            young->state = 0;
-            *free_end++ = young;
-        } else if (is_reached(young)) {
-            survivors++;
-        } else if (reclaim_attachments(gc, young)) {
-            *free_end++ = young;
+    for (node **cell = supply->begin; cell < taken_end;) {
+        /* Both the dead and the survivors come in runs, and each kind of run has its own short loop. */
+        for (; cell < taken_end && !node_has(*cell, NODE_OLD | NODE_LISTED | NODE_ATTACHMENTS); cell++) {
+            (*cell)->state = 0;
+            *free_end++ = *cell;
+        }
+        node **const run_start = cell;
+        while (cell < taken_end && is_reached(*cell)) {
+            cell++;
+        }
+        survivors += (size_t)(cell - run_start);
+        if (cell < taken_end && node_has(*cell, NODE_ATTACHMENTS)) {
+            *free_end = *cell++;
+            free_end += reclaim_attachments(gc, *free_end);
         }
     }
     /* The dead come first: they are in the processor's cache. */
@@ -223,6 +247,7 @@ work_units minor_collect(collector *gc, minor_kind kind) {
     revive_finalizable(&run, kind);
     sweep(gc);
     list_young_survivors(world, run.tenure);
+    usage_recount_old(world);
     ephemerons_settle(gc);
     gc->totals.promoted_objects += world->usage.old_objects - old_before;
     return run.work;

@@ -4,7 +4,7 @@
 #include "collect/finalizer.h"
 #include "collect/statistics.h"
 #include "graph/count.h"
-#include "graph/handle.h"
+#include "graph/link_cache.h"
 #include "memory/release.h"
 
 /* The pacer looks at least this often, and so publishes the statistics. */
@@ -36,7 +36,7 @@ const char *pacer_major_cause(const collector *gc) {
 }
 
 bool pacer_may_have_garbage(const collector *gc) {
-    return gc->world.may_have_lost || gc->world.cached_changes > 0 ||
+    return gc->world.may_have_lost || link_cache_length(&gc->world) > 0 ||
            allocated_now(gc) != gc->pacer.allocated_at_major;
 }
 

@@ -7,7 +7,7 @@
 enum { YOUNG_BYTES_PER_US = 256, WORK_PER_US = 8, RELEASED_BYTES_PER_US = 512 };
 
 /* Up to this stepsize a slice stays within max_pause. A larger one is a request for longer slices. */
-enum { BOUNDED_STEPSIZE = 16, SLICE_WORK_MIN = 4 };
+enum { BOUNDED_STEPSIZE = 16, SLICE_WORK_MIN = 4, BYTES_PER_WORK_MAX = 32 };
 
 /* Past this the young generation leaves the processor's cache, and a longer pause buys nothing. */
 static const size_t auto_minor_max = MIB;
@@ -68,6 +68,8 @@ major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t 
         window = min_size(window, max_size(excess(option(options, GC_OPT_SOFT_LIMIT), used) / 2, 64 * KIB));
     }
     window = max_size(window, policy_never_waits(options) ? live_bytes / 4 : live_bytes / 32);
+    /* A small heap still has a nursery to sweep and trim, which the estimate leaves out. */
+    window = min_size(window, max_size(estimated_work, 1) * BYTES_PER_WORK_MAX);
     window = max_size(window * 100 / option(options, GC_OPT_STEPMUL), 1);
 
     major_pace pace = {.work_per_byte = (double)estimated_work / (double)window,

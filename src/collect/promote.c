@@ -2,9 +2,15 @@
 
 #include "graph/usage.h"
 
-work_units promote_attachments(collector *gc, node *subject) {
+work_units promote(collector *gc, node *subject) {
     graph *const world = &gc->world;
-    world->usage.old_bytes += usage_beyond_cell(world, subject);
+    promote_header(gc, subject, gc->major.phase != PHASE_IDLE);
+    if (node_count(subject) == 0) {
+        candidate_add(world, subject);
+    }
+    if (node_has(subject, NODE_REMOTE | NODE_NOTED)) {
+        usage_add_old_beyond_cells(world, usage_beyond_cell(world, subject));
+    }
     work_units done = 1;
     link_batch batch;
     for (link_cursor cursor = {0}; links_next(world, subject, &cursor, &batch);) {
@@ -18,4 +24,6 @@ work_units promote_attachments(collector *gc, node *subject) {
 
 void promote_early(collector *gc, node *subject) {
     promote(gc, subject);
+    gc->world.usage.old_objects++;
+    gc->world.usage.old_bytes += node_cell_size(&gc->world, subject);
 }

@@ -5,36 +5,35 @@
 #include "collect/collector.h"
 #include "graph/count.h"
 
-work_units promote_attachments(collector *gc, node *subject);
+/* Turning one of these old is more than counting three slots. */
+enum { PROMOTE_UNUSUAL = NODE_SPILLED | NODE_REMOTE | NODE_NOTED };
 
-/* Counting a young child puts it in the remembered set, which is also how a minor reaches it. */
-ALWAYS_INLINE work_units promote(collector *gc, node *subject) {
-    graph *const world = &gc->world;
-    const uint32_t state = (subject->state & ~(uint32_t)(NODE_LISTED | NODE_AGE_MASK)) | NODE_OLD;
-    subject->state = state;
-    world->usage.old_objects++;
-    world->usage.old_bytes += node_cell_size(world, subject);
-    if (UNLIKELY(gc->major.phase != PHASE_IDLE) && gc->major.phase != PHASE_TIDY &&
+ALWAYS_INLINE void promote_header(collector *gc, node *subject, bool major_is_active) {
+    subject->state = (subject->state & ~(uint32_t)(NODE_LISTED | NODE_AGE_MASK)) | NODE_OLD;
+    if (major_is_active && gc->major.phase != PHASE_TIDY &&
         (gc->major.phase != PHASE_SWEEP || is_unswept(gc, subject))) {
         set_mark(subject);
     }
-    if (UNLIKELY(state < NODE_COUNT_ONE)) {
-        candidate_add(world, subject);
-    }
-    if (UNLIKELY(state & (NODE_SPILLED | NODE_REMOTE | NODE_NOTED))) {
-        return promote_attachments(gc, subject);
-    }
+}
+
+/* Counting a young child puts it in the remembered set, which is also how a minor reaches it. The minor
+ * counts the cells that turned old, in bulk. */
+work_units promote(collector *gc, node *subject);
+/* Outside a minor. */
+void promote_early(collector *gc, node *subject);
+
+/* promote, for a node that has a count and nothing unusual. */
+ALWAYS_INLINE work_units promote_plain(collector *gc, node *subject, bool major_is_active, node **remembered,
+                                       size_t *listed) {
+    promote_header(gc, subject, major_is_active);
     work_units done = 1;
     for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
         if (subject->links[slot].bits) {
-            count_up(world, node_at(world, subject->links[slot]));
+            count_up_listing(node_at(&gc->world, subject->links[slot]), remembered, listed);
             done++;
         }
     }
     return done;
 }
-
-/* Outside a minor. */
-void promote_early(collector *gc, node *subject);
 
 #endif

@@ -35,16 +35,21 @@ ALWAYS_INLINE void barrier(graph *world, const node *released) {
     }
 }
 
-ALWAYS_INLINE void count_up(graph *world, node *child) {
+/* `listed` is the length of the remembered set, which a loop may keep in a register. */
+ALWAYS_INLINE void count_up_listing(node *child, node **remembered, size_t *listed) {
     uint32_t state = child->state;
     if (UNLIKELY(state >= NODE_COUNT_STUCK)) {
         return;
     }
     if (!(state & (NODE_OLD | NODE_LISTED))) {
         state |= NODE_LISTED;
-        world->remembered.nodes[world->remembered.count++] = child;
+        remembered[(*listed)++] = child;
     }
     child->state = state + NODE_COUNT_ONE;
+}
+
+ALWAYS_INLINE void count_up(graph *world, node *child) {
+    count_up_listing(child, world->remembered.nodes, &world->remembered.count);
 }
 
 /* Lowers the count, and tells whether that leaves an old node without any. */

@@ -6,6 +6,7 @@
 
 bool graph_init(graph *world, arena from) {
     space_init(&world->memory, from);
+    world->cache_end = world->cache_next = world->link_cache;
     id_stack_init(&world->gray);
     id_stack_init(&world->candidates);
     stack_init(world, &world->own_stack);

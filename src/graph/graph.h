@@ -64,6 +64,7 @@ struct gc_stack {
     size_t watermark;
     size_t depth;
     size_t packed_depth; /* open scopes that have no marker */
+    size_t refused;      /* scopes past the limit of depth, whose gc_leave is to do nothing */
     frame *frames;
     list_link link;
     const struct graph *owner;
@@ -77,7 +78,8 @@ typedef struct {
     size_t remote_bytes;
     size_t usable_correction; /* usable bytes less the payload sizes of cells, modulo 2^64 */
     size_t old_objects;
-    size_t old_bytes; /* cells, remote payloads and external bytes */
+    size_t old_bytes;              /* cells, remote payloads and external bytes */
+    size_t old_bytes_beyond_cells; /* the last two */
 } usage;
 
 /* Holds for the length of a call: two arguments, and the object whose finalizer is running. */
@@ -86,10 +88,10 @@ typedef enum { GUARD_ARGUMENT, GUARD_OTHER_ARGUMENT, GUARD_FINALIZING, GUARD_COU
 typedef struct graph {
     ptrdiff_t budget; /* bytes that the fast path may still allocate */
     gc_stack *stack;
-    size_t cached_changes;
-    size_t cache_room;        /* 0 under verify, which reports misuse at the call */
-    bool marking;             /* the barrier is on */
-    bool collects_candidates; /* early_free */
+    link_change *cache_next;
+    const link_change *cache_end; /* the start, under verify, which reports misuse at the call */
+    bool marking;                 /* the barrier is on */
+    bool collects_candidates;     /* early_free */
     bool gray_overflowed;
     bool has_pinned;
     bool may_have_lost; /* a link or hold went since the last major began */

@@ -46,7 +46,7 @@ static NEVER_INLINE void apply_outside_node(graph *world, const link_change *cha
 }
 
 ALWAYS_INLINE void apply_all(graph *world, bool marking) {
-    const link_change *const end = world->link_cache + world->cached_changes;
+    const link_change *const end = world->cache_next;
     for (const link_change *change = world->link_cache; change < end; change++) {
         node *const prev = change->prev;
         node *const now = change->now;
@@ -67,7 +67,7 @@ ALWAYS_INLINE void apply_all(graph *world, bool marking) {
 }
 
 NEVER_INLINE void link_cache_flush(graph *world) {
-    if (world->cached_changes == 0) {
+    if (link_cache_length(world) == 0) {
         return;
     }
     if (world->marking) {
@@ -75,6 +75,6 @@ NEVER_INLINE void link_cache_flush(graph *world) {
     } else {
         apply_all(world, false);
     }
-    world->cached_changes = 0;
+    world->cache_next = world->link_cache;
     world->may_have_lost = true;
 }

@@ -11,12 +11,16 @@ void link_cache_flush(graph *world);
  * Errors are reported, and `now` is safe whatever happens. */
 gc_error link_apply(graph *world, node *parent, node *prev, node *now);
 
+static inline size_t link_cache_length(const graph *world) {
+    return (size_t)(world->cache_next - world->link_cache);
+}
+
 ALWAYS_INLINE bool link_cache_has_room(const graph *world) {
-    return world->cached_changes < world->cache_room;
+    return world->cache_next < world->cache_end;
 }
 
 ALWAYS_INLINE void link_cache_append(graph *world, node *parent, node *prev, node *now) {
-    world->link_cache[world->cached_changes++] = (link_change){parent, prev, now};
+    *world->cache_next++ = (link_change){parent, prev, now};
 }
 
 #endif

@@ -33,6 +33,8 @@ enum {
     NODE_FROZEN = 1 << 10,
     /* Permanent, and a root of every major. */
     NODE_PINNED = 1 << 11,
+    /* verify has reported a missed link to it, and has not seen it reachable since. */
+    NODE_REPORTED = 1 << 12,
 
     NODE_AGE_SHIFT = 13,
     NODE_AGE_ONE = 1 << NODE_AGE_SHIFT,

@@ -38,8 +38,8 @@ ALWAYS_INLINE node *node_before(const void *payload) {
 
 /* The fast path of node_find: true only if node_before(pointer) is a plain node. */
 ALWAYS_INLINE bool is_plain_object(const graph *world, const void *pointer) {
-    const node *const candidate = node_before(pointer);
-    return is_node_address(&world->memory, (uintptr_t)candidate) && node_has(candidate, NODE_PLAIN);
+    return LIKELY(is_payload_quickly(&world->memory, (uintptr_t)pointer)) &&
+           LIKELY(node_has(node_before(pointer), NODE_PLAIN));
 }
 
 #endif

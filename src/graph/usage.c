@@ -34,7 +34,9 @@ static void account(graph *world, const node *owner, size_t sign) {
     const size_t external = note_external(world, owner);
     world->usage.remote_bytes += sign * remote;
     world->memory.external += sign * external;
-    world->usage.old_bytes += node_is_old(owner) ? sign * (remote + external) : 0;
+    if (node_is_old(owner)) {
+        usage_add_old_beyond_cells(world, sign * (remote + external));
+    }
     world->usage.usable_correction +=
         sign * (payload_size(world, owner) + sizeof(node) - node_cell_size(world, owner));
 }
@@ -45,4 +47,13 @@ void usage_withdraw(graph *world, const node *owner) {
 
 void usage_deposit(graph *world, const node *owner) {
     account(world, owner, 1);
+}
+
+void usage_recount_old(graph *world) {
+    size_t young_bytes = 0;
+    for (size_t i = 0; i < world->aged.count; i++) {
+        young_bytes += node_cell_size(world, world->aged.nodes[i]);
+    }
+    world->usage.old_objects = world->usage.objects - world->aged.count;
+    world->usage.old_bytes = world->usage.cell_bytes - young_bytes + world->usage.old_bytes_beyond_cells;
 }

@@ -18,6 +18,14 @@ size_t usage_beyond_cell(const graph *world, const node *owner);
 void usage_withdraw(graph *world, const node *owner);
 void usage_deposit(graph *world, const node *owner);
 
+/* After a minor has swept: all that is not in the list of aged nodes is old. */
+void usage_recount_old(graph *world);
+
+static inline void usage_add_old_beyond_cells(graph *world, size_t bytes) {
+    world->usage.old_bytes += bytes;
+    world->usage.old_bytes_beyond_cells += bytes;
+}
+
 ALWAYS_INLINE void usage_remove_old(graph *world, size_t objects, size_t cell_bytes) {
     world->usage.objects -= objects;
     world->usage.cell_bytes -= cell_bytes;

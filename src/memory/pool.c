@@ -84,7 +84,14 @@ ALWAYS_INLINE size_t take(space *memory, pool_kind kind, size_class class_index,
 }
 
 size_t pool_take_nodes(space *memory, size_class class_index, void **cells, size_t wanted) {
-    return take(memory, POOL_NODES, class_index, FOR_OBJECT, cells, wanted);
+    const size_t count = take(memory, POOL_NODES, class_index, FOR_OBJECT, cells, wanted);
+    if (count > 0) {
+        const uintptr_t first_payload = (uintptr_t)block_start(block_of(cells[0])) + GRANULE_SIZE;
+        const uint64_t factor = UINT64_MAX / memory->class_size[class_index] + 2;
+        memory->quick_factor[quick_slot(first_payload)] = factor;
+        memory->quick_term[quick_slot(first_payload)] = QUICK_ORIGIN - first_payload * factor;
+    }
+    return count;
 }
 
 void *pool_take_raw(space *memory, size_class class_index, purpose why) {

@@ -33,7 +33,8 @@ enum {
     SMALL_PAYLOAD_MAX = 8192,
     CELL_SIZE_MAX = SMALL_PAYLOAD_MAX + GRANULE_SIZE,
     LARGE_BINS = 4 * 48,
-    QUARANTINE_LENGTH = 1024
+    QUARANTINE_LENGTH = 1024,
+    QUICK_SLOTS = 1 << (32 - BLOCK_BITS)
 };
 
 #define LARGE_SIZE_MAX ((size_t)1 << 40)
@@ -122,6 +123,8 @@ typedef struct {
     quarantined quarantine[QUARANTINE_LENGTH];
 
     /* Sparse: only the pages for the chunks in use are ever touched. */
+    uint64_t quick_factor[QUICK_SLOTS]; /* see is_payload_quickly */
+    uint64_t quick_term[QUICK_SLOTS];
     uintptr_t chunk_bias[CHUNK_SLOTS]; /* the address bits above an id, plus one; 0 without a chunk */
     uint16_t rank_of_slot[CHUNK_SLOTS];
     uint16_t slot_of_rank[CHUNK_SLOTS];
@@ -183,6 +186,23 @@ ALWAYS_INLINE bool is_node_cell(const space *memory, cell_id id) {
 ALWAYS_INLINE bool is_node_address(const space *memory, uintptr_t address) {
     const cell_id id = {(uint32_t)(address >> GRANULE_BITS)};
     return address_of(memory, id) == address && is_node_cell(memory, id);
+}
+
+#define QUICK_ORIGIN (UINT64_MAX << 18)
+
+ALWAYS_INLINE size_t quick_slot(uintptr_t address) {
+    return (uint32_t)address >> BLOCK_BITS;
+}
+
+/* Whether a node's header may be read in front of `address`, in one multiplication. The factor is just above
+ * 2^64 over the cell size, and the term puts the block's first payload at QUICK_ORIGIN: each later payload of
+ * the block lands a little above that, and every other address below 2^48 lands under it.
+ *
+ * Blocks 4 GiB apart share a slot, which the last to give cells has. So false means only: ask
+ * is_node_address. */
+ALWAYS_INLINE bool is_payload_quickly(const space *memory, uintptr_t address) {
+    const size_t slot = quick_slot(address);
+    return address * memory->quick_factor[slot] + memory->quick_term[slot] >= QUICK_ORIGIN;
 }
 
 /* A number for a cell that does not depend on where the kernel put its chunk. Tables are ordered by it, so
