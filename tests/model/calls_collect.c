@@ -68,17 +68,13 @@ void call_trim(model *m) {
     REQUIRE(m, returned <= committed, "%zu bytes went back, more than the heap had", returned);
 }
 
-/* Whether the object of a finalizer that runs in gc_freeze is frozen is left open, so none may be waiting. */
+/* An object whose finalizer is left waiting counts as living, and is frozen with the rest. */
 void call_freeze(model *m) {
-    for (size_t i = 0; i < m->present.count; i++) {
-        if (((const object *)m->present.items[i])->finalizer.suspect != 0) {
-            return;
-        }
-    }
     expect_full_collection(m);
     collect_with(m, gc_freeze);
-    for (size_t i = 0; i < m->reachable.count; i++) {
-        ((object *)m->reachable.items[i])->frozen = true;
+    for (size_t i = 0; i < m->present.count; i++) {
+        object *const each = m->present.items[i];
+        each->frozen = each->state == REACHABLE || each->state == RETAINED;
     }
 }
 

@@ -70,13 +70,14 @@ void call_unlink(model *m) {
 
 /* Many children for one parent, many parents for one child, or one pair many times. */
 void call_link_crowd(model *m) {
-    object *const parent = pick_parent(m);
-    object *const child = pick_object(m);
-    const size_t shape = choose_below(&m->source, 3);
+    /* A new parent is still young when its links grow many. */
+    object *const parent = choose_one_in(&m->source, 2) ? allocate(m, 1, NULL, NULL) : pick_parent(m);
+    object *const child = parent != NULL ? pick_object(m) : NULL;
+    const size_t shape = choose_below(&m->source, 4);
     const size_t start = choose_below(&m->source, m->reachable.count);
     for (size_t left = pick_crowd(m); left > 0 && child != NULL; left--) {
         object *const other = m->reachable.items[(start + left) % m->reachable.count];
-        link_add(m, shape == 0 && other->kind == PLAIN ? other : parent, shape == 1 ? other : child);
+        link_add(m, shape == 0 && other->kind == PLAIN ? other : parent, shape > 1 ? other : child);
     }
 }
 

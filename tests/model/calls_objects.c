@@ -7,7 +7,13 @@
 
 #include <string.h>
 
-enum { CROWD_SIZE_BITS = 8, ARMED_CROWD_MAX = 200, TEXT_MAX = 300, EXTERNAL_BITS = 22 };
+enum {
+    CROWD_SIZE_BITS = 8,
+    CROWD_BYTES_MAX = 8 << 20,
+    ARMED_CROWD_MAX = 200,
+    TEXT_MAX = 300,
+    EXTERNAL_BITS = 22
+};
 
 object *adopt(model *m, object_kind kind, void *address, object *holder) {
     if (!check_allocation(m, address)) {
@@ -89,7 +95,9 @@ void call_other_allocator(model *m) {
 void call_allocate_crowd(model *m) {
     object *const holder = pick_holder(m);
     const size_t count = pick_crowd(m);
-    const size_t size = choose_magnitude(&m->source, CROWD_SIZE_BITS);
+    /* Some crowds fill many blocks, and more than one chunk. */
+    const size_t size = choose_one_in(&m->source, 8) ? pick_size(m) % (CROWD_BYTES_MAX / count)
+                                                     : choose_magnitude(&m->source, CROWD_SIZE_BITS);
     const gc_finalizer finalizer = pick_finalizer(m);
     for (size_t i = 0; i < count; i++) {
         allocate(m, size, holder, i < ARMED_CROWD_MAX ? finalizer : NULL);

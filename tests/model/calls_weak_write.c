@@ -165,7 +165,8 @@ void call_ephemeron_chain(model *m) {
 
 void call_weak_crowd(model *m) {
     static const object_kind kinds[] = {WEAK_SET, WEAK_MAP, EPHEMERONS};
-    object *const container = pick_container(m, CHOOSE_FROM(&m->source, kinds));
+    const object_kind kind = CHOOSE_FROM(&m->source, kinds);
+    object *const container = choose_one_in(&m->source, 2) ? container_new(m, kind) : pick_container(m, kind);
     if (container == NULL || m->reachable.count == 0) {
         return;
     }

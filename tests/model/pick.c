@@ -57,6 +57,8 @@ size_t pick_crowd(model *m) {
     /* These options make each allocation cost as much as the heap is large. */
     const bool slow = gc_get_option(GC_OPT_VERIFY) == 1 || gc_get_option(GC_OPT_STRESS) == 1;
     const bool small = slow || m->present.count > CROWDED_HEAP;
-    const size_t bits = m->favours.crowd_bits;
-    return 1 + choose_magnitude(&m->source, small && bits > SMALL_CROWD_BITS ? SMALL_CROWD_BITS : bits);
+    const size_t wanted = m->favours.crowd_bits;
+    const size_t bits = small && wanted > SMALL_CROWD_BITS ? SMALL_CROWD_BITS : wanted;
+    return 1 + (choose_one_in(&m->source, 4) ? choose_below(&m->source, (size_t)1 << bits)
+                                             : choose_magnitude(&m->source, bits));
 }
