@@ -1,7 +1,7 @@
 #include "api/heap.h"
 #include "collect/statistics.h"
 #include "graph/notes.h"
-#include "inspect/verify.h"
+#include "inspect/observe.h"
 
 #include <string.h>
 
@@ -25,5 +25,5 @@ void *gc_label(void *object, const char *name) {
 
 size_t gc_verify(void) {
     collector *const gc = current_collector("gc_verify");
-    return gc ? verify_heap(gc, "gc_verify") : 0;
+    return gc ? observe_now(gc) : 0;
 }

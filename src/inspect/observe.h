@@ -7,4 +7,7 @@
 /* After every change of options. */
 void observers_install(collector *gc);
 
+/* For gc_verify: the checks that precede a collection, but that it repeats what was reported before. */
+size_t observe_now(collector *gc);
+
 #endif

@@ -1,0 +1,66 @@
+#include "inspect/log.h"
+
+#include "inspect/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+
+/* A scope is watched from this size. It is reported once it has doubled, and grown at this many collections.
+ */
+enum { WATCHED_ENTRIES = 10000, GROWTHS = 2 };
+
+/* One write, so that the lines of several threads do not mix. */
+__attribute__((format(printf, 2, 3))) static void log_line(const collector *gc, const char *format, ...) {
+    const int saved_errno = errno;
+    char line[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    const short_text name = text_shorten(gc->options.name, TEXT_PLAIN);
+    fprintf(stderr, "gengc: %s%s%s\n", name.text, name.text[0] ? ": " : "", line);
+    errno = saved_errno;
+}
+
+void log_collection(const collector *gc, const collection_record *record) {
+    char slices[48] = "";
+    if (record->is_major) {
+        snprintf(slices, sizeof slices, "%" PRIu64 " slices, longest ", record->slices);
+    }
+    log_line(gc, "%s %" PRIu64 " (%s): %zu KiB -> %zu KiB, %" PRIu64 " promoted, %spause %" PRIu64 " us",
+             record->is_major ? "major" : "minor", record->is_major ? gc->totals.majors : gc->totals.minors,
+             record->cause, (record->bytes_before + KIB - 1) / KIB, (record->bytes_after + KIB - 1) / KIB,
+             record->promoted, slices, record->pause_ns / MICROSECOND);
+}
+
+/* A scope of any size that matters has been packed into a frame. */
+static const frame *largest_frame(const gc_stack *stack) {
+    const frame *largest = stack->frames;
+    for (const frame *packed = largest; packed; packed = packed->outer) {
+        largest = packed->held.members > largest->held.members ? packed : largest;
+    }
+    return largest;
+}
+
+void log_growing_scope(collector *gc) {
+    scope_watch *const seen = &gc->growing_scope;
+    const frame *const scope = seen->warned ? NULL : largest_frame(gc->world.stack);
+    if (!scope || scope->held.members < WATCHED_ENTRIES) {
+        return;
+    }
+    const size_t entries = scope->held.members;
+    if (seen->frame != (uintptr_t)scope || entries < seen->entries) {
+        *seen = (scope_watch){.frame = (uintptr_t)scope, .first_entries = entries, .entries = entries};
+    }
+    seen->growths += entries > seen->entries;
+    seen->entries = entries;
+    seen->warned = seen->growths >= GROWTHS && entries >= 2 * seen->first_entries;
+    if (seen->warned) {
+        log_line(
+            gc,
+            "warning: the scope at depth %zu keeps growing, and holds at least %zu objects; put gc_enter and "
+            "gc_leave around the loop's body, or call gc_scope_clear",
+            scope->depth, entries);
+    }
+}

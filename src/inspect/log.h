@@ -1,0 +1,11 @@
+/* The lines that log=on and verify=on print to stderr. Neither call changes errno. */
+#ifndef GENGC_INSPECT_LOG_H
+#define GENGC_INSPECT_LOG_H
+
+#include "collect/collector.h"
+
+void log_collection(const collector *gc, const collection_record *record);
+/* After each collection. It warns once for a heap. */
+void log_growing_scope(collector *gc);
+
+#endif
