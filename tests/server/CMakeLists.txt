@@ -10,7 +10,7 @@ function(server_test name)
 endfunction()
 
 foreach(name replies protocol connections collector inspection limit soak)
-    server_test(${name})
+    server_test(${name} TIMEOUT 300)
 endforeach()
 foreach(name memory commands)
     server_test(${name} LABELS release-only)

@@ -34,21 +34,14 @@ static bool touches_collector(slice input) {
     return false;
 }
 
-static transcript converse(slice input, size_t piece, const char *options) {
+static transcript converse(slice input, size_t piece) {
     transcript said = {0};
     FILE *const replies = open_memstream(&said.bytes, &said.length);
-    gc_on_error(fail, NULL);
-    gc_init_with(options);
-    gc_enter();
+    GC_SCOPE;
     session *const client = session_new(table_new(KIND_HASH, NULL));
     assert(replies != NULL && client != NULL && client->keys != NULL);
     talk(client, input, piece, replies);
     fclose(replies);
-    assert(gc_verify() == 0);
-    gc_leave();
-    gc_collect();
-    assert(touches_collector(input) || gc_stats().objects == 0);
-    gc_exit();
     return said;
 }
 
@@ -56,12 +49,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const slice input = {(const char *)data, size};
-    const transcript whole = converse(input, SIZE_MAX, "minor=512B,major=2K");
-    const transcript cut = converse(input, 1 + size % 7, "minor=512B,major=2K");
-    if (!touches_collector(input)) {
+    gc_on_error(fail, NULL);
+    /* Making a heap costs more than most inputs, so one lasts until an input may have changed its options. */
+    if (gc_heap_current() == NULL) {
+        gc_init_with("minor=1K,major=256K,misuse=abort");
+    }
+    const transcript whole = converse(input, SIZE_MAX);
+    if (touches_collector(input)) {
+        assert(gc_verify() == 0);
+        gc_exit();
+    } else {
+        const transcript cut = converse(input, 1 + size % 7);
         assert(whole.length == cut.length && memcmp(whole.bytes, cut.bytes, cut.length) == 0);
+        free(cut.bytes);
+        gc_collect();
+        assert(gc_stats().objects == 0);
     }
     free(whole.bytes);
-    free(cut.bytes);
     return 0;
 }

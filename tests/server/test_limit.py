@@ -38,6 +38,13 @@ class Limit(ServerTest):
             self.assertEqual(visitor.pipeline(["SET", f"new{key}", VALUE] for key in range(800)), [OK] * 800)
             self.assertEqual(visitor.call("DBSIZE"), stored - 200)
 
+    def test_requests_at_the_limit_do_not_each_cost_a_major(self) -> None:
+        self.fill(self.client)
+        self.assertEqual(self.client.call("CONFIG", "SET", "hard_limit", "8M"), OK)
+        before = self.client.info()["gc_majors"]
+        self.assertEqual(self.client.pipeline(["DEL", key] for key in range(200)), [1] * 200)
+        self.assertLess(self.client.info()["gc_majors"], before + 10)
+
     def test_it_recovers_after_flushall_again_and_again(self) -> None:
         first = self.fill(self.client)
         for _ in range(3):

@@ -5,14 +5,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Stands in when the heap is full, so that DEL, FLUSHALL and CONFIG SET can still make room. */
-enum { SPARE_ARGUMENTS = BUFFER_MINIMUM / 2 };
-static slice spare_arguments[SPARE_ARGUMENTS];
+enum { SPARE_ARGUMENTS = BUFFER_MINIMUM / 2, SPARE_TURNS = 10000 };
+
+/* Stands in when the heap is full, so that DEL, FLUSHALL and CONFIG SET can still make room. An allocation
+ * that fails has cost a full collection, so the spare then serves many requests before the next try. */
+static struct {
+    slice arguments[SPARE_ARGUMENTS];
+    unsigned turns_left;
+} spare;
 
 static request request_new(size_t capacity) {
-    slice *const arguments = gc_label(gc_malloc(capacity * sizeof(slice), NULL, NULL), "request");
-    return arguments != NULL ? (request){arguments, 0, capacity}
-                             : (request){spare_arguments, 0, SPARE_ARGUMENTS};
+    if (spare.turns_left == 0 || capacity > SPARE_ARGUMENTS) {
+        slice *const arguments = gc_label(gc_malloc(capacity * sizeof(slice), NULL, NULL), "request");
+        if (arguments != NULL) {
+            return (request){arguments, 0, capacity};
+        }
+        spare.turns_left = SPARE_TURNS;
+    }
+    spare.turns_left--;
+    return (request){spare.arguments, 0, SPARE_ARGUMENTS};
 }
 
 static void add_argument(request *parsed, slice argument) {

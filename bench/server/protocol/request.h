@@ -5,7 +5,7 @@
 #include "protocol/frame.h"
 
 typedef struct {
-    slice *arguments; /* held by the current scope; each points into the input */
+    slice *arguments; /* valid until the scope ends; each points into the input */
     size_t count;
     size_t capacity;
 } request;

@@ -7,6 +7,7 @@ import re
 import reprlib
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -52,6 +53,10 @@ class Traffic:
         self.clients = [server.connect() for _ in range(8)]
         self.checked = 0
 
+    def close(self) -> None:
+        for client in self.clients:
+            client.close()
+
     def check(self, commands: list[Command]) -> None:
         for command, reply in zip(commands, self.random.choice(self.clients).pipeline(commands)):
             expected = self.model.run(command)
@@ -73,6 +78,13 @@ class Traffic:
             if reply != OK:
                 raise SoakFailure(f"CONFIG SET {options} gave {reply!r}")
 
+    def read_back(self) -> Iterator[None]:
+        """Checks all that is stored. Yields after each batch."""
+        everything = self.model.read_back()
+        for start in range(0, len(everything), 100):
+            self.check(everything[start : start + 100])
+            yield
+
     def batches(self) -> Iterator[None]:
         """Never ends. Yields after each batch."""
         while True:
@@ -85,10 +97,7 @@ class Traffic:
                     if self.random.random() < 0.2:
                         self.reconnect()
                     yield
-            everything = self.model.read_back()
-            for start in range(0, len(everything), 100):
-                self.check(everything[start : start + 100])
-                yield
+            yield from self.read_back()
             self.check([[b"FLUSHALL"], [b"DBSIZE"]])
 
 
@@ -116,9 +125,18 @@ def pause_histogram(client: Client) -> dict[float, int]:
 
 
 def soak(server: Server, seconds: float, seed: int, rate: float) -> list[Interval]:
-    traffic = Traffic(server, seed)
+    with closing(Traffic(server, seed)) as traffic, server.connect() as observer:
+        intervals = watch(traffic, observer, seconds, rate)
+        for _ in traffic.read_back():
+            pass
+        if observer.call("GC", "VERIFY") != 0:
+            raise SoakFailure("the heap does not verify")
+    return intervals
+
+
+def watch(traffic: Traffic, observer: Client, seconds: float, rate: float) -> list[Interval]:
+    server = traffic.server
     batches = traffic.batches()
-    observer = server.connect()
     intervals = []
     print(
         "| Seconds | Replies checked | Minors | Majors | Peak RSS, MiB | Mean pause, µs "
@@ -144,9 +162,6 @@ def soak(server: Server, seconds: float, seed: int, rate: float) -> list[Interva
             f"| {peak / MIB:.1f} | {mean_us:.1f} | {bound * 1e6:.0f} |",
             flush=True,
         )
-    traffic.check(traffic.model.read_back())
-    if observer.call("GC", "VERIFY") != 0:
-        raise SoakFailure("the heap does not verify")
     return intervals
 
 
