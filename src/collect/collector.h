@@ -70,7 +70,8 @@ typedef struct {
     uint64_t armings;
     uint64_t round; /* how often `found` has been released */
     size_t waiting;
-    size_t extra_batch; /* armed while others waited, so the next batch is that much longer */
+    size_t waiting_for_program; /* those of them that no finalizer armed */
+    size_t extra_batch;         /* armed while others waited, so the next batch is that much longer */
     bool batch_is_unsorted;
     bool closed;                   /* gc_exit is under way */
     const gc_stack *running_stack; /* NULL unless one is running */

@@ -30,12 +30,14 @@ static bool arm(collector *gc, node *object, gc_finalizer function) {
     slot->pointer = record;
     *record = (finalizer_record){
         .object = object, .function = function, .arming = ++state->armings, .young = !node_is_old(object)};
+    record->armed_by_finalizer = state->running_stack != NULL;
     object->state |= NODE_FINALIZER;
     list_push_front(&state->armed, &record->link);
     if (record->young) {
         list_push_front(&state->young, &record->in_young);
     }
-    state->extra_batch += state->ready.first ? 2 : 0;
+    /* If a batch could lengthen the next, batches would double without end. */
+    state->extra_batch += state->ready.first && !record->armed_by_finalizer ? 2 : 0;
     pacer_charge_bookkeeping(gc, BOOKKEEPING);
     return true;
 }
@@ -52,6 +54,7 @@ static void discard(collector *gc, finalizer_record *record) {
     if (record->waiting) {
         list_remove(record->found_in_round > state->round ? &state->found : &state->ready, &record->link);
         state->waiting--;
+        state->waiting_for_program -= !record->armed_by_finalizer;
         count_down(&gc->world, record->object);
     } else {
         list_remove(&state->armed, &record->link);
@@ -82,6 +85,7 @@ static void start_waiting(collector *gc, finalizer_record *record, list *queue) 
     list_push_front(queue, &record->link);
     record->waiting = true;
     gc->finalizers.waiting++;
+    gc->finalizers.waiting_for_program += !record->armed_by_finalizer;
     count_up(&gc->world, record->object);
 }
 

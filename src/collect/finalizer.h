@@ -16,6 +16,7 @@ typedef struct {
     uint64_t found_in_round; /* 0 unless a major found it */
     bool waiting;
     bool young;
+    bool armed_by_finalizer;
 } finalizer_record;
 
 enum { FINALIZER_COST = 8 };

@@ -26,7 +26,7 @@ static size_t surplus_memory(const collector *gc) {
 }
 
 static task next_task(const collector *gc) {
-    if (finalizers_are_due(gc)) {
+    if (finalizers_are_due(gc) && gc->finalizers.waiting_for_program > 0 && !gc->finalizers.found.first) {
         return TASK_FINALIZE;
     }
     if (cycle_has_chores(gc)) {
@@ -92,11 +92,13 @@ static void perform(collector *gc, task due) {
     statistics_end_pause(gc, started);
 }
 
-/* A major that only time calls for starts only from rest, and does not count as more being due. So a loop
- * over this ends, even where a cycle never waits. */
+/* A major that only time calls for, and finalizers that other finalizers armed, start only from rest and do
+ * not count as more being due. So a loop over this ends, even where they would never stop coming. */
 bool step_run(collector *gc, uint64_t budget_us) {
     task due = next_task(gc);
-    if (due == TASK_NONE) {
+    if (due == TASK_NONE && finalizers_are_due(gc)) {
+        due = TASK_FINALIZE;
+    } else if (due == TASK_NONE) {
         if (milliseconds_to_idle_major(gc) != 0) {
             return false;
         }
@@ -115,5 +117,5 @@ bool step_run(collector *gc, uint64_t budget_us) {
 }
 
 int step_timeout(const collector *gc) {
-    return next_task(gc) == TASK_NONE ? milliseconds_to_idle_major(gc) : 0;
+    return next_task(gc) == TASK_NONE && !finalizers_are_due(gc) ? milliseconds_to_idle_major(gc) : 0;
 }
