@@ -108,6 +108,7 @@ bool policy_is_near_soft_limit(const settings *options, size_t bytes) {
 }
 
 bool policy_presses(const settings *options, size_t used, uint64_t collecting_ns, uint64_t elapsed_ns) {
-    /* A third, so that the major that this starts does not carry the share past a half. */
-    return policy_is_near_soft_limit(options, used) && collecting_ns <= elapsed_ns / 3;
+    /* Both times run from the start of the last major, so this is the share in the long run. Minors alone can
+     * take a third, and must leave room for majors. */
+    return policy_is_near_soft_limit(options, used) && collecting_ns <= elapsed_ns / 20 * 9;
 }
