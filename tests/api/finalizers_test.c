@@ -1,5 +1,7 @@
 #include "support/heap_test.h"
 
+#include <setjmp.h>
+
 enum { LOG_SIZE = 2000 };
 static uint64_t finalized_ids[LOG_SIZE];
 
@@ -186,6 +188,23 @@ HeapTest(finalizers, a_scope_left_open_ends_with_the_finalizer, "") {
     assert_equal(gc_depth(), 0);
     gc_collect();
     assert_equal(object_count(), 0);
+}
+
+static jmp_buf recovery;
+
+static void jump_out(void *object) {
+    count_finalized(object);
+    longjmp(recovery, 1);
+}
+
+HeapTest(finalizers, unwind_recovers_from_a_longjmp_out_of_one, "") {
+    queue_finalizers(3, jump_out);
+    if (setjmp(recovery) != 0) {
+        gc_unwind(0);
+    }
+    gc_collect();
+    assert_equal(finalized_count, 3);
+    assert_equal(gc_depth() + object_count(), 0);
 }
 
 EveryModeTest(finalizers, never_run_inside_an_allocation_or_a_link, "minor=1K") {

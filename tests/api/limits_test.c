@@ -34,6 +34,18 @@ EveryModeTest(hard_limit, collects_before_it_refuses, "hard_limit=16M,minor=1G,m
     }
 }
 
+EveryModeTest(hard_limit, recovers_when_a_handle_is_released_from_outside, "hard_limit=16M") {
+    node *owner = node_new(NULL);
+    gc_handle *handle = gc_hold(owner, NULL);
+    gc_scope_clear();
+    fill_to_the_limit(owner, 1000);
+    fill_to_the_limit(owner, 1000);
+    gc_heap *own = gc_heap_use(NULL);
+    gc_release(handle);
+    gc_heap_use(own);
+    cr_assert(gc_malloc(MIB, NULL, NULL) != NULL);
+}
+
 HeapTest(hard_limit, does_not_collect_with_auto_off, "hard_limit=16M,auto=off") {
     while (gc_malloc(1000, NULL, NULL) != NULL) {
         gc_scope_clear();

@@ -58,14 +58,14 @@ static void pass_everywhere(void *bad, const char *cause) {
 
 EveryModeTest(misuse, a_foreign_pointer, "") {
     _Alignas(16) char local[32] = {0};
-    pass_everywhere(local, "not");
-    pass_everywhere((void *)16, "not");
+    pass_everywhere(local, "foreign");
+    pass_everywhere((void *)16, "foreign");
 }
 
 EveryModeTest(misuse, an_interior_pointer, "") {
-    pass_everywhere((char *)gc_malloc(100, NULL, NULL) + 16, "inside");
-    pass_everywhere((char *)gc_malloc(100, NULL, NULL) + 1, "inside");
-    pass_everywhere((char *)gc_malloc(MIB, NULL, NULL) + 4096, "");
+    pass_everywhere((char *)gc_malloc(100, NULL, NULL) + 16, "interior");
+    pass_everywhere((char *)gc_malloc(100, NULL, NULL) + 1, "interior");
+    pass_everywhere((char *)gc_malloc(MIB, NULL, NULL) + 4096, "interior");
 }
 
 EveryModeTest(misuse, a_pointer_of_another_heap, "") {
@@ -74,7 +74,7 @@ EveryModeTest(misuse, a_pointer_of_another_heap, "") {
     void *large = gc_malloc(MIB, GC_ROOT, NULL);
     gc_heap *other = gc_heap_use(own);
     pass_everywhere(small, "another heap");
-    pass_everywhere(large, "heap");
+    pass_everywhere(large, "another heap");
     gc_heap_free(other);
 }
 
@@ -83,7 +83,7 @@ EveryModeTest(misuse, a_reclaimed_object, "") {
     void *stale = gc_malloc(3000, NULL, NULL);
     gc_scope_clear();
     gc_collect();
-    pass_everywhere(stale, "");
+    pass_everywhere(stale, "reclaimed");
 }
 
 HeapTest(misuse, null_or_the_root_where_an_object_is_needed, "") {
@@ -95,8 +95,8 @@ HeapTest(misuse, null_or_the_root_where_an_object_is_needed, "") {
     assert_refused(error, "NULL", NULL, gc_weak_ref_get, NULL);
     assert_refused(error, "NULL", error, gc_weak_map_put, gc_weak_map_new(NULL), NULL, 3, node_new(NULL));
     assert_refused(error, "NULL", error, gc_ephemerons_put, gc_ephemerons_new(NULL), NULL, node_new(NULL));
-    assert_refused(error, "", error, gc_link, node_new(NULL), NULL, GC_ROOT);
-    assert_refused(error, "", NULL, gc_realloc, GC_ROOT, 8, NULL);
+    assert_refused(error, "GC_ROOT", error, gc_link, node_new(NULL), NULL, GC_ROOT);
+    assert_refused(error, "GC_ROOT", NULL, gc_realloc, GC_ROOT, 8, NULL);
 }
 
 HeapTest(misuse, the_wrong_kind_of_object, "") {
@@ -108,18 +108,18 @@ HeapTest(misuse, the_wrong_kind_of_object, "") {
     for (size_t i = 0; i < 4; i++) {
         assert_refused(error, "weak", NULL, gc_realloc, containers[i], 1000, NULL);
         assert_refused(error, "weak", NULL, gc_clone, containers[i], 1000);
-        assert_refused(error, "not", NULL, gc_weak_next, i == 0 ? plain : containers[i], NULL);
-        assert_refused(error, "not", NULL, gc_weak_ref_get, i == 1 ? plain : containers[i]);
+        assert_refused(error, "but no", NULL, gc_weak_next, i == 0 ? plain : containers[i], NULL);
+        assert_refused(error, "but no", NULL, gc_weak_ref_get, i == 1 ? plain : containers[i]);
         void *no_map = i == 2 ? plain : containers[i];
-        assert_refused(error, "not", error, gc_weak_map_put, no_map, "k", 1, plain);
-        assert_refused(error, "not", NULL, gc_weak_map_get, no_map, "k", 1);
-        assert_refused(error, "not", 0, gc_weak_map_count, no_map);
-        assert_refused(error, "not", NULL, gc_weak_map_next, no_map, &iter, NULL, NULL);
+        assert_refused(error, "but no", error, gc_weak_map_put, no_map, "k", 1, plain);
+        assert_refused(error, "but no", NULL, gc_weak_map_get, no_map, "k", 1);
+        assert_refused(error, "but no", 0, gc_weak_map_count, no_map);
+        assert_refused(error, "but no", NULL, gc_weak_map_next, no_map, &iter, NULL, NULL);
         void *no_table = i == 3 ? plain : containers[i];
-        assert_refused(error, "not", error, gc_ephemerons_put, no_table, plain, plain);
-        assert_refused(error, "not", NULL, gc_ephemerons_get, no_table, plain);
-        assert_refused(error, "not", 0, gc_ephemerons_count, no_table);
-        assert_refused(error, "not", NULL, gc_ephemerons_next, no_table, &iter, NULL);
+        assert_refused(error, "but no", error, gc_ephemerons_put, no_table, plain, plain);
+        assert_refused(error, "but no", NULL, gc_ephemerons_get, no_table, plain);
+        assert_refused(error, "but no", 0, gc_ephemerons_count, no_table);
+        assert_refused(error, "but no", NULL, gc_ephemerons_next, no_table, &iter, NULL);
     }
 }
 
@@ -194,7 +194,6 @@ static void leave_too_often(void *object) {
     (void)object;
     gc_leave();
     gc_leave();
-    gc_unwind(0);
 }
 
 HeapTest(misuse, a_finalizer_cannot_end_the_scopes_of_the_code_it_interrupts, "") {
@@ -203,7 +202,7 @@ HeapTest(misuse, a_finalizer_cannot_end_the_scopes_of_the_code_it_interrupts, ""
     gc_enter();
     const node *held = node_new(NULL);
     gc_collect();
-    assert_at_least(claim_errors(GC_ERR_SCOPE), 1);
+    assert_equal(claim_errors(GC_ERR_SCOPE), 2);
     assert_equal(gc_depth(), 1);
     gc_collect();
     cr_assert(alive(held));
@@ -274,7 +273,8 @@ Test(misuse, no_heap, .init = watch_errors) {
     assert_refused(error, "heap", NULL, gc_ephemerons_next, some, &iter, NULL);
     assert_refused(error, "heap", NULL, gc_hold, some, NULL);
     assert_needs_a_heap(gc_enter, ());
-    assert_needs_a_heap(gc_leave_n, (NULL, 0));
+    gc_leave();
+    assert_reported(error, "gc_leave", "heap");
     assert_needs_a_heap(gc_keep, (some));
     assert_needs_a_heap(gc_escape, (some));
     assert_needs_a_heap(gc_scope_clear, ());

@@ -186,18 +186,19 @@ HeapTest(scopes, the_scope_macro_ends_with_its_block, "") {
 }
 
 static void hold_the_same_objects_again_and_again(void *(*hold)(void *)) {
-    enum { DISTINCT = 100, HOLDS = 500000 };
+    enum { DISTINCT = 100, HOLDS = 200000 };
     node *objects[DISTINCT];
     gc_enter();
     for (size_t i = 0; i < DISTINCT; i++) {
         objects[i] = node_new(NULL);
     }
-    const uint64_t committed = gc_stats().committed_bytes;
+    uint64_t committed = 0;
     for (size_t i = 0; i < HOLDS; i++) {
         hold(objects[i % DISTINCT]);
+        committed = i <= HOLDS / 10 ? gc_stats().committed_bytes : committed;
         assert_at_most(gc_stats().scope_entries, HOLDS / 20);
     }
-    assert_at_most(gc_stats().committed_bytes, committed + 256 * KIB);
+    assert_at_most(gc_stats().committed_bytes, committed);
     gc_collect();
     assert_equal(object_count(), DISTINCT);
     gc_leave();

@@ -65,23 +65,31 @@ HeapTest(stepping, a_loop_of_steps_ends_where_a_cycle_never_waits, "mode=increme
         for (size_t steps = 0; gc_step(100); steps++) {
             assert_at_most(steps, 100000);
         }
-        cr_assert(gc_timeout() != 0);
+        step_until_idle();
+        cr_assert(gc_timeout() == -1, "with no allocation since the last cycle, none is due");
     }
 }
 
-static void rearm_for_ever(void *object) {
-    gc_set_finalizer(object, rearm_for_ever);
-    gc_malloc(100, NULL, rearm_for_ever);
-    gc_set_finalizer(object, NULL);
+static void leave_a_successor(void *object) {
+    count_finalized(object);
+    gc_malloc(100, NULL, leave_a_successor);
 }
 
-EveryModeTest(stepping, a_loop_of_steps_ends_though_finalizers_make_garbage, "cycle=0,minor=1B") {
-    gc_malloc(8, NULL, rearm_for_ever);
+EveryModeTest(stepping, a_loop_of_steps_ends_though_finalizers_make_garbage, "cycle=0") {
+    for (int i = 0; i < 10000; i++) {
+        gc_malloc(8, NULL, leave_a_successor);
+    }
     gc_scope_clear();
     gc_request_major();
     for (size_t steps = 0; gc_step(0); steps++) {
-        assert_at_most(steps, 100000);
+        assert_at_most(steps, 20000);
     }
+    for (int i = 0; i < 100; i++) {
+        const size_t before = finalized_count;
+        gc_step(0);
+        assert_at_most(finalized_count - before, 1000);
+    }
+    assert_at_least(finalized_count, 10000);
 }
 
 EveryModeTest(stepping, steps_run_finalizers, "") {

@@ -48,6 +48,7 @@ Test(thresholds, come_from_the_environment) {
     assert_equal(gc_init(), GC_OK);
     assert_about(minors_during_garbage(20 * MIB), 20);
     gc_configure("minor=64K");
+    gc_collect();
     assert_about(growth_until_major(), 3 * MIB);
     gc_exit();
 }

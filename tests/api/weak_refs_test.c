@@ -59,7 +59,7 @@ static void watch_and_die(bool old) {
         make_old();
     }
     gc_scope_clear();
-    if (!old) {
+    if (!gc_is_old(self)) {
         gc_collect_minor();
     }
     gc_collect();

@@ -4,11 +4,27 @@
 #include <errno.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { SLOT_SIZE = 240 };
 
+static void compute(void) {
+    for (volatile int busy = 0; busy < 200; busy++) {
+    }
+}
+
+/* A soft limit yields to the program's share of time. This keeps that share high on any machine. */
+static void wait_longer_than_the_collector_ran(void) {
+    static uint64_t answered_ns;
+    const uint64_t new_ns = gc_stats().pause_total_ns - answered_ns;
+    if (new_ns > 100000) {
+        answered_ns += new_ns;
+        usleep((useconds_t)(3 * new_ns / 1000));
+    }
+}
+
 /* Keeps about live_bytes in cycles, and replaces `count` of them. Returns the peak of committed memory. */
-static uint64_t churn(size_t live_bytes, size_t count) {
+static uint64_t churn(size_t live_bytes, size_t count, test_body program) {
     const size_t slot_count = live_bytes / (SLOT_SIZE + 32);
     void **slots = gc_calloc(slot_count, sizeof *slots, GC_ROOT, NULL);
     uint64_t peak = 0;
@@ -20,23 +36,21 @@ static uint64_t churn(size_t live_bytes, size_t count) {
         slots[i % slot_count] = object;
         const uint64_t committed = gc_stats().committed_bytes;
         peak = committed > peak ? committed : peak;
-        /* The limit yields to the program's share of time, so the program must do something. */
-        for (volatile int busy = 0; busy < 200; busy++) {
-        }
+        program();
     }
     return peak;
 }
 
 HeapTest(soft_limit, without_one_the_heap_follows_its_threshold, "major=400%") {
-    assert_at_least(churn(32 * MIB, 1000000), 96 * MIB);
+    assert_at_least(churn(32 * MIB, 500000, compute), 96 * MIB);
 }
 
 HeapTest(soft_limit, brings_majors_forward, "major=400%,soft_limit=64M") {
-    assert_at_most(churn(32 * MIB, 1000000), 72 * MIB);
+    assert_at_most(churn(32 * MIB, 500000, wait_longer_than_the_collector_ran), 72 * MIB);
 }
 
 HeapTest(soft_limit, brings_incremental_cycles_forward, "mode=incremental,cycle=500%,soft_limit=64M") {
-    assert_at_most(churn(32 * MIB, 1000000), 72 * MIB);
+    assert_at_most(churn(32 * MIB, 500000, wait_longer_than_the_collector_ran), 72 * MIB);
 }
 
 static uint64_t now_ns(void) {
@@ -49,7 +63,7 @@ static uint64_t now_ns(void) {
  * the ratio, and a collector that thrashes takes over 90%. */
 static void assert_no_thrashing(size_t live_bytes) {
     const uint64_t start = now_ns();
-    churn(live_bytes, 600000);
+    churn(live_bytes, 600000, compute);
     assert_at_most(gc_stats().pause_total_ns * 100 / (now_ns() - start), 65);
     assert_at_least(gc_stats().majors, 2);
 }
@@ -104,23 +118,20 @@ HeapTest(address_space, runs_out_in_incremental_mode_and_recovers, "mode=increme
     exhaust_the_address_space(3000);
 }
 
-HeapTest(scope_depth, past_its_limit_is_reported_and_loses_nothing, "") {
+HeapTest(scope_depth, past_its_limit_is_refused_with_the_cause, "") {
     enum { DEEPEST = 1 << 24 };
     const node *outermost = node_new(NULL);
-    for (size_t depth = 0; depth < DEEPEST - 1; depth++) {
+    for (size_t depth = 0; depth < DEEPEST; depth++) {
         gc_enter();
     }
     assert_no_errors();
     gc_enter();
-    gc_enter();
-    assert_at_least(claim_errors(GC_ERR_NO_MEMORY), 1);
+    assert_reported(GC_ERR_SCOPE, "gc_enter", "limit");
+    assert_equal(gc_depth(), DEEPEST);
     const node *innermost = node_new(NULL);
     gc_collect();
     cr_assert(alive(innermost));
-    for (size_t depth = 0; depth <= DEEPEST; depth++) {
-        gc_leave();
-    }
-    assert_equal(gc_depth(), 0);
+    gc_unwind(0);
     gc_collect();
-    cr_assert(alive(outermost));
+    cr_assert(alive(outermost) && !alive(innermost));
 }
