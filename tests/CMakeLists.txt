@@ -7,7 +7,8 @@
 #
 # The first two build the target test-NAME and add the test NAME. They link libgengc.so, or with INTERNAL
 # gengc_internal: the same sources with assertions on, GENGC_TESTING defined and src/ on the include path.
-# tests/ is always on the include path, and _GNU_SOURCE is defined. The timeout is 120 s unless given.
+# tests/ is always on the include path, and _GNU_SOURCE is defined.
+# The timeout is 120 s unless given, and three times as long in sanitizer, coverage and cross builds.
 #
 # gengc_fuzzer takes sources that define LLVMFuzzerTestOneInput. The fuzz preset links them as fuzz-NAME and
 # adds a short seeded run, with ARGS (a -dict=, a folder of seeds) passed to libFuzzer. Other builds only
@@ -42,6 +43,9 @@ function(gengc_script_test name)
     endif()
     if(NOT arg_TIMEOUT)
         set(arg_TIMEOUT 120)
+    endif()
+    if(GENGC_INSTRUMENTED OR CMAKE_CROSSCOMPILING)
+        math(EXPR arg_TIMEOUT "${arg_TIMEOUT} * 3")
     endif()
     add_test(NAME ${name} COMMAND ${arg_COMMAND})
     # A finding in a child of Criterion fails the test only if it kills that child.
