@@ -93,10 +93,10 @@ static name *name_of_site(name_table *names, uintptr_t address) {
 }
 
 name *name_of_node(name_table *names, const graph *world, const node *subject) {
-    static const char *const containers[] = {[WEAK_SET] = "gc_weak_table",
-                                             [WEAK_REF] = "gc_weak_ref",
-                                             [WEAK_MAP] = "gc_weak_map",
-                                             [WEAK_EPHEMERONS] = "gc_ephemerons"};
+    static const char *const containers[] = {[WEAK_SET] = "weak set",
+                                             [WEAK_REF] = "weak ref",
+                                             [WEAK_MAP] = "weak map",
+                                             [WEAK_EPHEMERONS] = "ephemeron table"};
     const label given = note_label(world, subject);
     if (given.name) {
         return name_of_text(names, given.name);
