@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+enum { BYTES_PER_EFFORT = 256 };
+
 void check_intact(const model *m, object *subject) {
     REQUIRE(m, gc_owns(subject->address), "live #%u was reclaimed", subject->serial);
     const bool old = gc_is_old(subject->address);
@@ -63,6 +65,7 @@ void check_heap(model *m) {
         live += ((const object *)m->present.items[i])->state <= RETAINED;
     }
     const gc_statistics now = gc_stats();
+    m->effort += now.bytes / BYTES_PER_EFFORT;
     REQUIRE(m, now.objects >= live, "%" PRIu64 " objects, but %" PRIu64 " live", now.objects, live);
     REQUIRE(m, now.young_objects <= now.objects && now.old_objects == now.objects - now.young_objects,
             "the generations do not add up");

@@ -77,7 +77,7 @@ static const call_kind call_kinds[] = {
 };
 _Static_assert(COUNT_OF(call_kinds) <= CALL_KINDS_MAX, "a profile has a weight for each kind of call");
 
-enum { LIMIT_MEMORY_ODDS = 12, UNTOUCHED_ERRNO = EDOM };
+enum { EFFORT_PER_CALL = 1500, LIMIT_MEMORY_ODDS = 12, UNTOUCHED_ERRNO = EDOM };
 
 /* The first kind of call allocates, and no run is without it. */
 static void choose_profile(model *m) {
@@ -127,8 +127,14 @@ static void make_call(model *m, const call_kind *kind) {
         gc_enter();
         shadow_scope_open(m);
     }
+    const gc_statistics before = gc_stats();
     errno = UNTOUCHED_ERRNO;
     kind->make(m);
+    if (gc_get_option(GC_OPT_VERIFY) == 1) {
+        /* The library read the whole heap at each collection. */
+        const gc_statistics after = gc_stats();
+        m->effort += (after.minors + after.majors - before.minors - before.majors) * (after.bytes / 16);
+    }
     REQUIRE(m, m->scarce || errno == UNTOUCHED_ERRNO, "errno changed");
     reach_update(m);
     if (own_scope) {
@@ -154,8 +160,10 @@ void driver_random_call(model *m) {
     make_call(m, &call_kinds[index]);
 }
 
+/* A run with a large heap ends early, so that a few such runs do not take the time of all the others. */
 bool driver_is_done(const model *m) {
-    return m->calls_made >= m->calls_allowed || choices_used_up(&m->source);
+    return m->calls_made >= m->calls_allowed || m->effort / EFFORT_PER_CALL >= m->calls_allowed ||
+           choices_used_up(&m->source);
 }
 
 static void on_error(gc_error error, const char *message, void *context) {

@@ -96,6 +96,7 @@ struct model {
     bool tracing;
     const char *call_name;
     size_t calls_made, calls_allowed;
+    size_t effort; /* roughly the objects visited by all traversals and checks */
     moment clock;
 
     vector records;   /* of every object ever made */

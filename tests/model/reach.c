@@ -110,6 +110,7 @@ static void forget_reclaimed(vector *objects) {
 
 void reach_update(model *m) {
     forget_reclaimed(&m->present);
+    m->effort += m->present.count;
     search s = search_from_roots(m);
     m->reachable.count = 0;
     vector_append(&m->reachable, &s.found);
