@@ -3,11 +3,6 @@
 #include "collect/weak_values.h"
 #include "graph/payload.h"
 
-static const char *const kind_names[] = {[WEAK_SET] = "weak set",
-                                         [WEAK_REF] = "weak ref",
-                                         [WEAK_MAP] = "weak map",
-                                         [WEAK_EPHEMERONS] = "ephemeron table"};
-
 /* A call on a container. `gc` is NULL after a report, and `error` then says which. */
 typedef struct {
     collector *gc;
@@ -25,7 +20,7 @@ static void *create(const char *call, weak_kind kind, void *parent, const void *
                                                 .size = sizeof(weak_payload),
                                                 .zeroed = true,
                                                 .parent = parent,
-                                                .labelled = {.name = kind_names[kind]},
+                                                .labelled = {.name = weak_kind_name(kind)},
                                                 .argument = referent});
     if (owner && !weak_init(gc, owner, kind, referent)) {
         if (parent) {
@@ -42,13 +37,13 @@ static access open_container(const char *call, weak_kind kind, const void *conta
     if (!gc) {
         return (access){.error = GC_ERR_NO_HEAP};
     }
-    const node *const owner = object_argument(gc, call, kind_names[kind], container);
+    const node *const owner = object_argument(gc, call, weak_kind_name(kind), container);
     if (owner && node_is_weak(owner, kind)) {
         return (access){.gc = gc, .payload = weak_payload_of(owner)};
     }
     if (owner) {
         report(&gc->world.errors, GC_ERR_POINTER, call, "%p is an object, but no %s", container,
-               kind_names[kind]);
+               weak_kind_name(kind));
     }
     return (access){.error = GC_ERR_POINTER};
 }

@@ -8,6 +8,14 @@
 
 typedef enum { WEAK_SET, WEAK_REF, WEAK_MAP, WEAK_EPHEMERONS } weak_kind;
 
+static inline const char *weak_kind_name(weak_kind kind) {
+    static const char *const names[] = {[WEAK_SET] = "weak set",
+                                        [WEAK_REF] = "weak ref",
+                                        [WEAK_MAP] = "weak map",
+                                        [WEAK_EPHEMERONS] = "ephemeron table"};
+    return names[kind];
+}
+
 typedef struct watch {
     node *target; /* NULL once it is dead */
     list entries;

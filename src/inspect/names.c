@@ -93,16 +93,12 @@ static name *name_of_site(name_table *names, uintptr_t address) {
 }
 
 name *name_of_node(name_table *names, const graph *world, const node *subject) {
-    static const char *const containers[] = {[WEAK_SET] = "weak set",
-                                             [WEAK_REF] = "weak ref",
-                                             [WEAK_MAP] = "weak map",
-                                             [WEAK_EPHEMERONS] = "ephemeron table"};
     const label given = note_label(world, subject);
     if (given.name) {
         return name_of_text(names, given.name);
     }
     if (node_has(subject, NODE_CONTAINER)) {
-        return name_of_text(names, containers[weak_payload_of(subject)->kind]);
+        return name_of_text(names, weak_kind_name(weak_payload_of(subject)->kind));
     }
     return given.site ? name_of_site(names, (uintptr_t)given.site) : name_of_text(names, "(unlabelled)");
 }
