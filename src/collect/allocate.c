@@ -95,8 +95,8 @@ node *object_new(collector *gc, allocation request) {
     request.zeroed |= zeroes_everything(gc);
     pacer_before_allocation(gc, request.arguments);
     node *fresh = try_new(gc, request);
-    if (!fresh) {
-        pacer_make_room(gc, request.arguments, request.size);
+    for (effort how_hard = EFFORT_MINOR; !fresh && how_hard < EFFORT_COUNT; how_hard++) {
+        pacer_make_room(gc, request.arguments, request.size, how_hard);
         fresh = try_new(gc, request);
     }
     pacer_count_allocation(gc, fresh ? sizeof *fresh + payload_extent(&gc->world, fresh).capacity : 0);
@@ -134,8 +134,9 @@ bool object_resize(collector *gc, node *object, size_t size) {
     if (!fits(world, object, size)) {
         pacer_before_allocation(gc, (arguments){.first = object});
         bool moved = try_move(gc, object, size);
-        if (!moved && size > size_before) {
-            pacer_make_room(gc, (arguments){.first = object}, size);
+        for (effort how_hard = EFFORT_MINOR; !moved && size > size_before && how_hard < EFFORT_COUNT;
+             how_hard++) {
+            pacer_make_room(gc, (arguments){.first = object}, size, how_hard);
             moved = try_move(gc, object, size);
         }
         pacer_count_allocation(gc, moved ? payload_extent(world, object).capacity : 0);

@@ -177,7 +177,7 @@ ALWAYS_INLINE bool is_unswept(const collector *gc, const node *subject) {
 
 /* Whether the major under way keeps this node, as far as it has marked. */
 static inline bool major_keeps(const node *subject) {
-    return !node_is_old(subject) || node_has(subject, NODE_FROZEN | NODE_PINNED) || is_marked(subject);
+    return is_marked(subject) || !node_is_old(subject) || node_has(subject, NODE_FROZEN | NODE_PINNED);
 }
 
 /* Whether marking has ended without reaching this node. Unless a finalizer revives it, the sweep frees it. */

@@ -194,17 +194,30 @@ void pacer_before_allocation(collector *gc, arguments kept) {
     }
 }
 
-void pacer_make_room(collector *gc, arguments kept, size_t size) {
+/* Whether a whole major could free anything that the last one did not. */
+static bool whole_major_may_help(const collector *gc) {
+    return pacer_may_have_garbage(gc) || gc->major.phase != PHASE_IDLE || gc->major.kind == MAJOR_SLICED ||
+           cycle_has_chores(gc);
+}
+
+void pacer_make_room(collector *gc, arguments kept, size_t size, effort how_hard) {
     const size_t limit = gc->world.memory.hard_limit;
-    const bool may_help = pacer_may_have_garbage(gc) || gc->major.phase != PHASE_IDLE ||
-                          cycle_has_chores(gc) || gc->major.kind == MAJOR_SLICED;
+    const char *const cause = limit ? "hard limit" : "out of memory";
+    const bool collects =
+        option_of(gc, GC_OPT_AUTO) && (limit == 0 || size <= limit) && whole_major_may_help(gc);
     const nanoseconds started = clock_now();
-    if (option_of(gc, GC_OPT_AUTO) && may_help && (limit == 0 || size <= limit)) {
+    if (collects) {
         guard(gc, kept);
-        cycle_whole_major(gc, limit ? "hard limit" : "out of memory");
+        if (how_hard == EFFORT_MINOR) {
+            cycle_minor(gc, cause, WORK_UNBOUNDED);
+        } else {
+            cycle_whole_major(gc, cause);
+        }
         guard(gc, (arguments){0});
     }
-    cycle_trim(gc);
+    if (how_hard == EFFORT_ALL || !collects) {
+        cycle_trim(gc);
+    }
     statistics_end_pause(gc, started);
 }
 

@@ -22,8 +22,9 @@ void pacer_grant(collector *gc);
 
 /* Does what is due, and leaves the budget withdrawn. */
 void pacer_before_allocation(collector *gc, arguments kept);
-/* After a failed allocation of `size`: makes what room it can. */
-void pacer_make_room(collector *gc, arguments kept, size_t size);
+/* After a failed allocation of `size`: makes room, with each effort in turn until there is enough. */
+typedef enum { EFFORT_MINOR, EFFORT_ALL, EFFORT_COUNT } effort;
+void pacer_make_room(collector *gc, arguments kept, size_t size, effort how_hard);
 void pacer_count_allocation(collector *gc, size_t bytes);
 
 /* Brings an automatic minor forward, for work that it will have and that is not in the bytes of objects. */

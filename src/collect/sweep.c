@@ -51,7 +51,7 @@ static work_units sweep_block(collector *gc, block *owner) {
     for (size_t word = 0; word * 64 < owner->cell_count; word++) {
         for (uint64_t taken = block_taken_cells(owner, word); taken; taken &= taken - 1) {
             const size_t granule = (word * 64 + lowest_bit(taken)) * (cell_size / sizeof(node));
-            if (!is_marked(&cells[granule]) && !major_keeps(&cells[granule])) {
+            if (!major_keeps(&cells[granule])) {
                 dead[dead_count++] = (uint16_t)granule;
             }
         }

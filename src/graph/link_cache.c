@@ -37,21 +37,42 @@ gc_error link_apply(graph *world, node *parent, node *prev, node *now) {
     return outcome;
 }
 
-static NEVER_INLINE void apply_outside_node(graph *world, const link_change *change) {
+/* The calls read the nodes, but not their spills. Fetching these together overlaps the cache misses. */
+static void prefetch_spills(const graph *world, const link_change *change) {
+    for (; change < world->cache_next; change++) {
+        if (node_has(change->parent, NODE_SPILLED)) {
+            __builtin_prefetch(cell_at(&world->memory, change->parent->links[SPILL_SLOT]), 1);
+        }
+    }
+}
+
+/* Returns true if it has only changed the link, and the counts are still to do. */
+static NEVER_INLINE bool apply_outside_node(graph *world, const link_change *change, bool *prefetched) {
+    if (change->prev && change->now && !links_set(world, change->parent)) {
+        if (!*prefetched) {
+            prefetch_spills(world, change);
+            *prefetched = true;
+        }
+        if (links_replace_in_array(world, change->parent, change->prev, change->now)) {
+            return true;
+        }
+    }
     link_apply(world, change->parent, change->prev, change->now);
     /* Dead link sets are released faster than live ones grow. */
     if (world->dropped_frames) {
         frames_release(world, 2);
     }
+    return false;
 }
 
 ALWAYS_INLINE void apply_all(graph *world, bool marking) {
     const link_change *const end = world->cache_next;
+    bool prefetched = false;
     for (const link_change *change = world->link_cache; change < end; change++) {
         node *const prev = change->prev;
         node *const now = change->now;
-        if (UNLIKELY(!node_replace_link(change->parent, id_of(prev), id_of(now)))) {
-            apply_outside_node(world, change);
+        if (UNLIKELY(!node_replace_link(change->parent, id_of(prev), id_of(now))) &&
+            !apply_outside_node(world, change, &prefetched)) {
             continue;
         }
         if (now) {

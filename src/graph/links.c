@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* Capacities that fill cells of 48, 80 and 144 bytes. */
-enum { ARRAY_FIRST_CAPACITY = 10, ARRAY_CAPACITY_MAX = 34 };
+/* Capacities that fill cells of 32, 64 and 128 bytes. */
+enum { ARRAY_FIRST_CAPACITY = 6, ARRAY_CAPACITY_MAX = 30 };
 
 typedef struct {
     uint32_t length;
@@ -107,7 +107,7 @@ static bool make_room(graph *world, node *parent) {
     if (array->capacity == ARRAY_CAPACITY_MAX) {
         return spill_to_set(world, parent, array);
     }
-    return spill_to_array(world, parent, array->ids, array->length, array->capacity * 2 - 2);
+    return spill_to_array(world, parent, array->ids, array->length, array->capacity * 2 + 2);
 }
 
 bool links_add(graph *world, node *parent, const node *child) {
@@ -130,14 +130,31 @@ bool links_add(graph *world, node *parent, const node *child) {
     return added;
 }
 
-static bool remove_from_array(spill_array *array, cell_id id) {
+static cell_id *find_in_array(spill_array *array, cell_id id) {
     for (size_t i = 0; i < array->length; i++) {
         if (array->ids[i].bits == id.bits) {
-            array->ids[i] = array->ids[--array->length];
-            return true;
+            return &array->ids[i];
         }
     }
-    return false;
+    return NULL;
+}
+
+static bool remove_from_array(spill_array *array, cell_id id) {
+    cell_id *const place = find_in_array(array, id);
+    if (place) {
+        *place = array->ids[--array->length];
+    }
+    return place != NULL;
+}
+
+/* A spill that is a set has length 0. */
+bool links_replace_in_array(const graph *world, const node *parent, const node *prev, const node *now) {
+    cell_id *const place =
+        node_has(parent, NODE_SPILLED) ? find_in_array(array_of(world, parent), id_of(prev)) : NULL;
+    if (place) {
+        *place = id_of(now);
+    }
+    return place != NULL;
 }
 
 bool links_remove(graph *world, node *parent, const node *child) {
