@@ -28,9 +28,10 @@ ALWAYS_INLINE void shade(graph *world, const node *subject) {
     }
 }
 
-/* The snapshot barrier: what was reachable when marking began gets marked, whatever lets go of it. */
+/* The snapshot barrier: what was reachable when marking began gets marked, whatever lets go of it. A young
+ * node came later. To shade it too would let a program make work for the marker faster than it is done. */
 ALWAYS_INLINE void barrier(graph *world, const node *released) {
-    if (UNLIKELY(world->marking)) {
+    if (UNLIKELY(world->marking) && node_is_old(released)) {
         shade(world, released);
     }
 }
