@@ -1,0 +1,50 @@
+/* A major ends however busy the program is. */
+#include "stepped_heap.h"
+
+/* Each push unlinks the last head, which is young. If that made work for the marker, a slow major would fall
+ * behind for ever, and the heap would grow with it. */
+static void push_until_the_major_ends(void) {
+    enum { PUSHES_MAX = 500000 };
+    void *const holder = old_object(GC_ROOT);
+    void *head = NULL;
+    gc_configure("auto=on");
+    start_major();
+    const uint64_t majors = gc_stats().majors;
+    for (int pushes = 0; gc_stats().majors == majors; pushes++) {
+        check(pushes < PUSHES_MAX);
+        gc_enter();
+        void *const pushed = gc_malloc(16, NULL, NULL);
+        gc_link(pushed, NULL, pushes % 100000 ? head : NULL);
+        gc_link(holder, head, pushed);
+        head = pushed;
+        gc_leave();
+    }
+}
+
+SteppedTest(progress, marking_ends_while_small_objects_are_pushed_beside_large_ones) {
+    void *const parent = young_object(GC_ROOT);
+    for (int i = 0; i < 10000; i++) {
+        gc_malloc(2000, parent, NULL);
+    }
+    gc_collect();
+    push_until_the_major_ends();
+}
+
+static void rearm(void *object) {
+    finalizer_calls++;
+    gc_set_finalizer(object, rearm);
+}
+
+SteppedTest(progress, stepping_ends_while_old_finalizers_rearm) {
+    enum { OBJECTS = 2000, STEPS_MAX = 10000 };
+    for (int i = 0; i < OBJECTS; i++) {
+        gc_set_finalizer(young_object(NULL), rearm);
+    }
+    promote_all();
+    gc_configure("finalizers=auto");
+    gc_collect_minor();
+    for (int steps = 0; gc_step(0); steps++) {
+        check(steps < STEPS_MAX);
+    }
+    check(finalizer_calls > 0);
+}
