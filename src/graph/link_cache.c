@@ -79,7 +79,7 @@ ALWAYS_INLINE void apply_all(graph *world, bool marking) {
             count_up(world, now);
         }
         if (prev) {
-            if (marking) {
+            if (marking && node_is_old(prev)) {
                 shade(world, prev);
             }
             count_drop(world, prev);

@@ -39,6 +39,18 @@ SteppedTest(barriers, link_in_a_set) {
     unlink_last_of(100);
 }
 
+SteppedTest(barriers, link_replaced_in_an_array) {
+    void *const parent = young_object(GC_ROOT);
+    void *const other = young_object(parent);
+    young_object(parent);
+    young_object(parent);
+    void *const child = young_object(parent);
+    start_major_and_hide(child);
+    gc_link(parent, child, other);
+    gc_scope_clear();
+    check_survives(child);
+}
+
 SteppedTest(barriers, handle) {
     void *const object = young_object(NULL);
     gc_handle *const handle = gc_hold(object, "test");

@@ -30,6 +30,12 @@ SteppedTest(progress, marking_ends_while_small_objects_are_pushed_beside_large_o
     push_until_the_major_ends();
 }
 
+SteppedTest(progress, dropped_hold_of_a_young_node_makes_no_work) {
+    start_major();
+    gc_release(gc_hold(young_object(NULL), NULL));
+    check(id_stack_is_empty(&the_collector()->world.gray));
+}
+
 static void rearm(void *object) {
     finalizer_calls++;
     gc_set_finalizer(object, rearm);

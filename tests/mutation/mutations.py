@@ -48,6 +48,7 @@ MUTATIONS = [
     cut("rule-2-first-argument-guard", "collect/pacer.c", "guard_set(&gc->world, GUARD_ARGUMENT, kept.first);"),
     cut("rule-2-other-argument-guard", "collect/pacer.c",
         "guard_set(&gc->world, GUARD_OTHER_ARGUMENT, kept.second);"),
+    cut("rule-2-last-collection-guard", "collect/pacer.c", "guard(gc, kept);", then="if (how_hard"),
     cut("rule-2-guard-is-a-root", "collect/mark.c", "shade(world, world->guards[kind]);"),
 
     cut("rule-3-promotion-counts-inline-links", "collect/promote.h",
@@ -72,7 +73,7 @@ MUTATIONS = [
     Mutation("rule-5-reused-cell-in-set", "graph/frame.c", "filter == RELEASE_ALL || is_marked(child)", "1"),
     cut("rule-5-sweep-keeps-chunks", "collect/sweep.c", "memory->keeps_chunks = true;"),
 
-    cut("rule-6-young-is-kept", "collect/collector.h", "!node_is_old(subject) ||"),
+    cut("rule-6-young-is-kept", "collect/collector.h", "|| !node_is_old(subject)"),
     Mutation("rule-6-black-ahead-of-sweep", "collect/promote.h", "is_unswept(gc, subject)", "0"),
     Mutation("rule-6-white-behind-sweep", "collect/promote.h", "is_unswept(gc, subject)", "1"),
     cut("rule-6-white-after-sweep", "collect/promote.h", "&& gc->major.phase != PHASE_TIDY"),
