@@ -23,6 +23,9 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 
+# Valgrind 3.19 gives up on a program that has Clang's DWARF 5 in it.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>)
+
 # A sanitizer or coverage build: its speed and memory use say nothing about the product.
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=|--coverage")
     set(GENGC_INSTRUMENTED TRUE)

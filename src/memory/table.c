@@ -114,8 +114,8 @@ static table_key buddy_key(table_key key, uint32_t depth) {
 
 static bool make_room(space *memory, table *entries, page *leaf, table_key key) {
     const uint32_t depth = leaf->depth;
-    const bool splits = leaf->slot_bits == SLOT_BITS_MAX;
-    const uint32_t slot_bits = leaf->slot_bits + !splits;
+    const bool splits = leaf->slot_bits >= SLOT_BITS_MAX;
+    const uint32_t slot_bits = splits ? SLOT_BITS_MAX : leaf->slot_bits + 1;
     page *const fresh = space_alloc(memory, size_of(slot_bits));
     if (!fresh) {
         return false;
