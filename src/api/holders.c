@@ -10,7 +10,7 @@ gc_handle *gc_hold(void *object, const char *label) {
     if (!held) {
         return report_failure(GC_ERR_POINTER);
     }
-    /* Handles that other threads released go faster than new ones come. */
+    /* Released handles go faster than new ones come. */
     handles_drop_posted(&gc->world, 2 * (work_units)HANDLE_DROP_COST);
     gc_handle *const handle = handle_new(&gc->world, held, label ? label : "");
     if (!handle) {
@@ -33,7 +33,7 @@ void *gc_handle_get(const gc_handle *handle) {
 
 void gc_release(gc_handle *handle) {
     if (handle) {
-        handle_release(current_heap ? &current_heap->gc.world : NULL, handle);
+        handle_release(handle);
     }
 }
 

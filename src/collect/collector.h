@@ -56,6 +56,8 @@ typedef struct {
     size_class tidied_classes;
     frame *doomed_frames;
     size_t old_bytes_at_start;
+    size_t side_bytes_at_start;
+    uint64_t bookkeeping_at_start;
     size_t swept_bytes;
     collection_record record;
 } major_state;
@@ -70,6 +72,7 @@ typedef struct {
     uint64_t armings;
     uint64_t round; /* how often `found` has been released */
     size_t waiting;
+    size_t waiting_for_major;   /* those of them in `found` */
     size_t waiting_for_program; /* those of them that no finalizer armed */
     size_t extra_batch;         /* armed while others waited, so the next batch is that much longer */
     bool batch_is_unsorted;
@@ -86,6 +89,7 @@ typedef struct {
     struct weak_container *dead_containers;
     list settled_ephemerons; /* key and table are old, and the value is counted */
     list young_ephemerons;
+    size_t ephemeron_count;
     siphash_key map_key;
     bool has_map_key;
 } weak_state;
@@ -101,10 +105,16 @@ typedef struct {
     size_t old_objects_after_minor;
 
     size_t live_bytes; /* what the last major left, or the least that the old generation has been since */
+    size_t live_side_bytes; /* the same for usage_side_bytes */
+
     size_t major_growth;
+    unsigned fruitless_majors; /* in a row, of those with cause_stale */
+    size_t side_bytes_due;
+    uint64_t allocated_when_stale;
     const char *requested_major; /* its cause, or NULL */
     uint64_t allocated_at_major;
     uint64_t allocated_at_slice;
+    uint64_t bookkeeping_at_slice;
     uint64_t next_slice;
     major_pace pace;
     double debt;
@@ -113,6 +123,8 @@ typedef struct {
     nanoseconds paused_at_major;
 
     bool early_backlog;
+    work_units freeing_credit; /* what the unusual nodes promoted since the last minor will cost to free */
+    unsigned last_task;        /* of gc_step */
     size_t stress_countdown;
     uint64_t checkpoints;
     uint64_t allocated_at_epoch;

@@ -13,6 +13,8 @@
 #include "graph/usage.h"
 #include "memory/release.h"
 
+const char cause_stale[] = "stale";
+
 void cycle_plan_minor(collector *gc) {
     gc->pacer.minor = policy_minor(&gc->options, gc->pacer.heap_bytes_after_collection);
 }
@@ -22,12 +24,28 @@ void cycle_plan_major(collector *gc) {
     const size_t used = cycle_used_bytes(gc);
     if (gc->major.phase == PHASE_IDLE) {
         pacer->major_growth = policy_major_growth(&gc->options, pacer->live_bytes, used);
+        pacer->side_bytes_due = policy_side_bytes_due(pacer->live_side_bytes, pacer->major_growth);
+        pacer->allocated_when_stale =
+            pacer->allocated_at_major +
+            policy_stale_after(pacer->live_bytes, pacer->major_growth, pacer->fruitless_majors);
         return;
     }
     /* A major that starts late, or on request, has more to do than the last one left. */
     const size_t live = max_size(pacer->live_bytes, gc->major.old_bytes_at_start / 2);
     pacer->pace = policy_major_pace(&gc->options, live, used, major_estimate(gc));
     pacer->next_slice = min_size(pacer->next_slice, pacer->allocated + pacer->pace.interval);
+}
+
+void cycle_lower_baseline(collector *gc) {
+    pacer_state *const pacer = &gc->pacer;
+    const size_t old_bytes = gc->world.usage.old_bytes;
+    const size_t side_bytes = usage_side_bytes(&gc->world);
+    if (gc->major.phase == PHASE_IDLE &&
+        (old_bytes < pacer->live_bytes || side_bytes < pacer->live_side_bytes)) {
+        pacer->live_bytes = min_size(pacer->live_bytes, old_bytes);
+        pacer->live_side_bytes = min_size(pacer->live_side_bytes, side_bytes);
+        cycle_plan_major(gc);
+    }
 }
 
 static size_t settled_bytes(const graph *world) {
@@ -38,6 +56,7 @@ static void restart_minor_count(collector *gc) {
     pacer_state *const pacer = &gc->pacer;
     pacer->allocated_at_minor = pacer->allocated;
     pacer->bookkeeping = 0;
+    pacer->freeing_credit = 0;
     pacer->scope_ended = false;
     pacer->old_objects_after_minor = gc->world.usage.old_objects;
     pacer->heap_bytes_after_collection = settled_bytes(&gc->world);
@@ -111,8 +130,8 @@ void cycle_minor(collector *gc, const char *cause, work_units chore_budget) {
     cycle_chores(gc, chore_budget);
     const work_units minor_work = minor_collect(gc, MINOR_BY_AGE);
     const size_t new_old = excess(gc->world.usage.old_objects, pacer->old_objects_after_minor);
-    gc->totals.early_free_work +=
-        early_free(gc, policy_pause_work(&gc->options) / 2 + WORK_PER_NEW_OLD * new_old);
+    gc->totals.early_free_work += early_free(gc, policy_pause_work(&gc->options) / 2 +
+                                                     WORK_PER_NEW_OLD * new_old + pacer->freeing_credit);
     finalizers_release_batch(gc);
     if (chore_budget == WORK_UNBOUNDED) {
         cycle_chores(gc, chore_budget);
@@ -120,10 +139,7 @@ void cycle_minor(collector *gc, const char *cause, work_units chore_budget) {
 
     restart_minor_count(gc);
     trim_supplies(gc, young_bytes);
-    if (gc->major.phase == PHASE_IDLE && gc->world.usage.old_bytes < pacer->live_bytes) {
-        pacer->live_bytes = gc->world.usage.old_bytes;
-        cycle_plan_major(gc);
-    }
+    cycle_lower_baseline(gc);
     if (!is_incremental(gc)) {
         gc->totals.minors++;
         gc->totals.minor_work += minor_work;
@@ -140,6 +156,8 @@ void cycle_start_major(collector *gc, const char *cause, major_kind kind) {
     major_start(gc, kind);
     restart_minor_count(gc);
     pacer->requested_major = NULL;
+    pacer->bookkeeping_at_slice = gc->major.bookkeeping_at_start = gc->world.memory.bookkeeping_allocated;
+    gc->major.side_bytes_at_start = usage_side_bytes(&gc->world);
     pacer->allocated_at_major = pacer->allocated_at_slice = pacer->next_slice = pacer->allocated;
     cycle_plan_major(gc);
     /* Each slice pays for the allocation up to the next. */
@@ -158,6 +176,10 @@ work_units cycle_slice(collector *gc, work_units budget) {
     }
     pacer->live_bytes =
         min_size(excess(gc->major.old_bytes_at_start, gc->major.swept_bytes), gc->world.usage.old_bytes);
+    pacer->live_side_bytes = min_size(gc->major.side_bytes_at_start, usage_side_bytes(&gc->world));
+    const bool was_fruitless =
+        gc->major.record.cause == cause_stale && gc->major.swept_bytes < pacer->live_bytes / 4;
+    pacer->fruitless_majors = was_fruitless ? pacer->fruitless_majors + 1 : 0;
     pacer->heap_bytes_after_collection = settled_bytes(&gc->world);
     pacer->old_objects_after_minor = min_size(pacer->old_objects_after_minor, gc->world.usage.old_objects);
     pacer->major_ended = clock_now();

@@ -7,6 +7,9 @@
 
 #define WORK_UNBOUNDED (SIZE_MAX / 4)
 
+/* The cause of a major that comes because so much was allocated since the last, though none of it stayed. */
+extern const char cause_stale[];
+
 /* A minor, then early freeing. In incremental mode nothing is young, and it does not count as a minor. Up to
  * `chore_budget` goes to each of the chores around them. */
 void cycle_minor(collector *gc, const char *cause, work_units chore_budget);
@@ -23,6 +26,8 @@ void cycle_whole_major(collector *gc, const char *cause);
 /* Recomputes what depends on the options or on the size of the heap. */
 void cycle_plan_minor(collector *gc);
 void cycle_plan_major(collector *gc);
+/* Growth is measured from the least that the heap has been since the last major. */
+void cycle_lower_baseline(collector *gc);
 
 /* Gives all free memory back, and returns the bytes. */
 size_t cycle_trim(collector *gc);

@@ -1,5 +1,6 @@
 #include "collect/early_free.h"
 
+#include "collect/cycle.h"
 #include "collect/ephemerons.h"
 #include "collect/finalizer.h"
 #include "collect/reclaim.h"
@@ -45,12 +46,23 @@ static node *next_candidate(collector *gc) {
     return candidate && node_count(candidate) == 0 && !is_doomed(gc, candidate) ? candidate : NULL;
 }
 
+/* A waiting finalizer is a root of a sliced major. If the head of a dead chain of finalizable objects were
+ * always waiting, the chain would go only one object a minor, however fast it grew. */
+static bool is_left_to_major(const collector *gc, const node *dead) {
+    const pacer_state *const pacer = &gc->pacer;
+    return gc->major.phase == PHASE_IDLE && !node_has_no_links(dead) &&
+           (gc->world.usage.old_bytes >= pacer->live_bytes + pacer->major_growth / 4 * 3 ||
+            policy_is_near_soft_limit(&gc->options, cycle_used_bytes(gc)));
+}
+
 /* Its children become candidates. */
 static NEVER_INLINE work_units free_with_attachments(collector *gc, node *dead) {
     graph *const world = &gc->world;
     if (node_has(dead, NODE_FINALIZER)) {
-        weak_clear_values_of(gc, dead);
-        finalizer_add_to_batch(gc, finalizer_of(gc, dead));
+        if (!is_left_to_major(gc, dead)) {
+            weak_clear_values_of(gc, dead);
+            finalizer_add_to_batch(gc, finalizer_of(gc, dead));
+        }
         return FINALIZER_COST;
     }
     const size_class class_index = node_class(world, dead);

@@ -38,10 +38,12 @@ bool ephemerons_put(collector *gc, weak_container *pairs, node *key, node *value
     }
     ephemeron *const pair = CONTAINER_OF(entry, ephemeron, entry);
     pair->value = value;
+    gc->weak.ephemeron_count++;
     thaw(gc, pairs->owner);
     file(gc, pair);
     if (!node_is_old(pairs->owner) && pairs->entries.count > YOUNG_TABLE_MAX) {
         promote_early(gc, pairs->owner);
+        gc->totals.promoted_objects++;
     }
     pacer_charge_bookkeeping(gc, WEAK_BOOKKEEPING);
     return true;

@@ -20,7 +20,11 @@ void collector_configure(collector *gc, const settings *options) {
     pacer_sync(gc);
     link_cache_flush(world);
     if (options->value[GC_OPT_MODE] == GC_INCREMENTAL && !is_incremental(gc)) {
+        const nanoseconds started = clock_now();
         minor_keep_all(gc);
+        if (gc->world.usage.objects > 0) {
+            statistics_end_pause(gc, started);
+        }
     }
     gc->options = *options;
     gc->labels = option_of(gc, GC_OPT_LABELS) || option_of(gc, GC_OPT_VERIFY);

@@ -8,7 +8,7 @@
 #include <errno.h>
 
 /* BOOKKEEPING is what one record adds to a minor, as bytes of young objects. */
-enum { BATCH_MIN = 64, BOOKKEEPING = 128 };
+enum { BATCH_MIN = 64, BOOKKEEPING = 128, LATER_ARMINGS_MAX = 1024 };
 
 finalizer_record *finalizer_of(const collector *gc, const node *object) {
     if (!node_has(object, NODE_FINALIZER)) {
@@ -52,7 +52,9 @@ void finalizer_leave_young(collector *gc, finalizer_record *record) {
 static void discard(collector *gc, finalizer_record *record) {
     finalizer_state *const state = &gc->finalizers;
     if (record->waiting) {
-        list_remove(record->found_in_round > state->round ? &state->found : &state->ready, &record->link);
+        const bool is_found = record->found_in_round > state->round;
+        list_remove(is_found ? &state->found : &state->ready, &record->link);
+        state->waiting_for_major -= is_found;
         state->waiting--;
         state->waiting_for_program -= !record->armed_by_finalizer;
         count_down(&gc->world, record->object);
@@ -134,6 +136,7 @@ work_units finalizers_find_unmarked(collector *gc, work_units budget) {
         if (!major_keeps(record->object)) {
             record->found_in_round = gc->finalizers.round + 1;
             start_waiting(gc, record, &gc->finalizers.found);
+            gc->finalizers.waiting_for_major++;
         }
     }
     return done;
@@ -141,6 +144,7 @@ work_units finalizers_find_unmarked(collector *gc, work_units budget) {
 
 void finalizers_release_found(collector *gc) {
     list_splice_front(&gc->finalizers.ready, &gc->finalizers.found);
+    gc->finalizers.waiting_for_major = 0;
     gc->finalizers.round++;
 }
 
@@ -175,6 +179,8 @@ size_t finalizers_run(collector *gc, size_t most) {
     if (gc->finalizers.running_stack) {
         return 0;
     }
+    /* Finalizers that arm more and collect could keep the queue from ever emptying. */
+    most = min_size(most, gc->finalizers.records.count + LATER_ARMINGS_MAX);
     const int saved_errno = errno;
     size_t ran = 0;
     for (; ran < most && gc->finalizers.ready.last; ran++) {

@@ -26,7 +26,7 @@ gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
     if (now && node_has(parent, NODE_SPILLED)) {
         pacer_charge_bookkeeping(gc, BOOKKEEPING);
         const link_set *const set = links_set(world, parent);
-        if (set && set->members > YOUNG_LINKS_MAX) {
+        if ((set && set->members > YOUNG_LINKS_MAX) || pacer_minor_is_full(gc)) {
             promote_early(gc, parent);
             gc->totals.promoted_objects++;
         }

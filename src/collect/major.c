@@ -91,8 +91,8 @@ work_units major_estimate(const collector *gc) {
     enum { PER_NODE = 3, PER_SIDE_RECORD = 16, PER_CHUNK = 256 };
     const graph *const world = &gc->world;
     const size_t side_records = gc->finalizers.records.count + gc->weak.watches[WATCH_VALUE].count +
-                                gc->weak.watches[WATCH_KEY].count + world->labels.count +
-                                world->remote_nodes.count;
+                                gc->weak.watches[WATCH_KEY].count + gc->weak.ephemeron_count +
+                                world->labels.count + world->remote_nodes.count;
     return PER_NODE * world->usage.old_objects + 2 * world->outside_links + PER_SIDE_RECORD * side_records +
            PER_CHUNK * (1 + world->usage.cell_bytes / CHUNK_SIZE);
 }

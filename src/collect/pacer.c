@@ -3,8 +3,10 @@
 #include "collect/cycle.h"
 #include "collect/finalizer.h"
 #include "collect/statistics.h"
+#include "collect/weak.h"
 #include "graph/count.h"
 #include "graph/link_cache.h"
+#include "graph/usage.h"
 #include "memory/release.h"
 
 /* The pacer looks at least this often, and so publishes the statistics. */
@@ -32,7 +34,28 @@ const char *pacer_major_cause(const collector *gc) {
     if (gc->pacer.requested_major) {
         return gc->pacer.requested_major;
     }
-    return gc->world.usage.old_bytes >= gc->pacer.live_bytes + gc->pacer.major_growth ? "threshold" : NULL;
+    const pacer_state *const pacer = &gc->pacer;
+    const size_t old_bytes = gc->world.usage.old_bytes;
+    if (old_bytes >= pacer->live_bytes + pacer->major_growth) {
+        return "threshold";
+    }
+    if (usage_side_bytes(&gc->world) >= pacer->side_bytes_due) {
+        return "links";
+    }
+    const bool is_stale = gc->world.may_have_lost && old_bytes >= STALE_FLOOR_BYTES &&
+                          pacer->allocated >= pacer->allocated_when_stale;
+    return is_stale ? cause_stale : NULL;
+}
+
+/* What a major has to keep up with. Links and weak entries take memory too. */
+static size_t unpaid_bytes(const collector *gc) {
+    return gc->pacer.allocated - gc->pacer.allocated_at_slice + gc->world.memory.bookkeeping_allocated -
+           gc->pacer.bookkeeping_at_slice;
+}
+
+static bool slice_is_due(const collector *gc) {
+    return gc->major.phase != PHASE_IDLE &&
+           gc->pacer.allocated_at_slice + unpaid_bytes(gc) >= gc->pacer.next_slice;
 }
 
 bool pacer_may_have_garbage(const collector *gc) {
@@ -86,9 +109,13 @@ void pacer_scope_ended(collector *gc) {
 
 void pacer_check_soft_limit(collector *gc) {
     pacer_state *const pacer = &gc->pacer;
-    const size_t limit = (size_t)option_of(gc, GC_OPT_SOFT_LIMIT);
-    if (limit && gc->major.phase == PHASE_IDLE && !pacer->requested_major &&
-        pacer->allocated - pacer->allocated_at_major >= limit / 64 &&
+    if (!policy_is_near_soft_limit(&gc->options, cycle_used_bytes(gc)) || gc->major.phase != PHASE_IDLE ||
+        pacer->requested_major) {
+        return;
+    }
+    const size_t taken = pacer->allocated - pacer->allocated_at_major +
+                         excess(usage_side_bytes(&gc->world), pacer->live_side_bytes);
+    if (taken >= (size_t)option_of(gc, GC_OPT_SOFT_LIMIT) / 64 &&
         policy_presses(&gc->options, cycle_used_bytes(gc), gc->totals.pause_total_ns - pacer->paused_at_major,
                        clock_now() - pacer->major_started)) {
         pacer->requested_major = "soft limit";
@@ -114,15 +141,22 @@ static void release_unused_memory(collector *gc) {
     }
 }
 
+static bool major_is_late(const collector *gc) {
+    const major_state *const major = &gc->major;
+    const size_t window = gc->pacer.pace.window;
+    return gc->world.usage.old_bytes + major->swept_bytes > major->old_bytes_at_start + window ||
+           gc->world.memory.bookkeeping_allocated - major->bookkeeping_at_start >
+               max_size(window, MIB + major->side_bytes_at_start / 4);
+}
+
 /* Debt past one slice waits for the next allocations. Only a program that grows the heap in pieces so large
  * that the major would end too late pays for each piece at once. */
 static void pay_for_allocation(collector *gc) {
     pacer_state *const pacer = &gc->pacer;
-    pacer->debt += pacer->pace.work_per_byte * (double)(pacer->allocated - pacer->allocated_at_slice);
+    pacer->debt += pacer->pace.work_per_byte * (double)unpaid_bytes(gc);
+    pacer->bookkeeping_at_slice = gc->world.memory.bookkeeping_allocated;
     pacer->allocated_at_slice = pacer->allocated;
-    const size_t growth =
-        excess(gc->world.usage.old_bytes + gc->major.swept_bytes, gc->major.old_bytes_at_start);
-    const size_t most = growth > pacer->pace.window ? WORK_UNBOUNDED : pacer->pace.slice_max;
+    const size_t most = major_is_late(gc) ? WORK_UNBOUNDED : pacer->pace.slice_max;
     if (pacer->debt > 0) {
         cycle_slice(gc, pacer->debt < (double)most ? (work_units)pacer->debt + 1 : most);
     }
@@ -154,7 +188,7 @@ static void collect_what_is_due(collector *gc, const char *major_cause) {
     if (major_cause) {
         cycle_start_major(gc, major_cause, MAJOR_SLICED);
     }
-    if (gc->major.phase != PHASE_IDLE && pacer->allocated >= pacer->next_slice) {
+    if (slice_is_due(gc)) {
         pay_for_allocation(gc);
     }
 }
@@ -183,9 +217,11 @@ void pacer_before_allocation(collector *gc, arguments kept) {
     if (!option_of(gc, GC_OPT_AUTO)) {
         return;
     }
+    if (weak_has_garbage(gc)) {
+        cycle_lower_baseline(gc);
+    }
     const char *const major_cause = automatic_major_cause(gc);
-    if (major_cause || pacer_minor_is_due(gc) || option_of(gc, GC_OPT_STRESS) ||
-        (gc->major.phase != PHASE_IDLE && pacer->allocated >= pacer->next_slice)) {
+    if (major_cause || pacer_minor_is_due(gc) || option_of(gc, GC_OPT_STRESS) || slice_is_due(gc)) {
         const nanoseconds started = clock_now();
         guard(gc, kept);
         collect_what_is_due(gc, major_cause);

@@ -34,6 +34,12 @@ static inline void pacer_charge_bookkeeping(collector *gc, size_t bytes) {
     gc->pacer.granted -= (ptrdiff_t)bytes;
 }
 
+/* Whether such work alone is far past what a minor should do, because no allocation came to start one. */
+static inline bool pacer_minor_is_full(const collector *gc) {
+    return gc->pacer.bookkeeping > 2 * gc->pacer.minor.forced && option_of(gc, GC_OPT_AUTO) &&
+           policy_minor_is_auto(&gc->options);
+}
+
 /* For the slow path of gc_leave. */
 void pacer_scope_ended(collector *gc);
 

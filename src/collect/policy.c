@@ -34,6 +34,11 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes) {
     if (option(options, GC_OPT_MINOR_PERCENT)) {
         bytes = max_size(percent_of(heap_bytes, option(options, GC_OPT_MINOR_PERCENT)), MINOR_FLOOR_BYTES);
     }
+    const size_t limit = option(options, GC_OPT_SOFT_LIMIT);
+    if (limit) {
+        bytes =
+            min_size(bytes, max_size(excess(limit, heap_bytes) / 2, max_size(limit / 64, MINOR_FLOOR_BYTES)));
+    }
     if (bytes) {
         return (minor_thresholds){bytes, bytes};
     }
@@ -58,6 +63,16 @@ size_t policy_major_growth(const settings *options, size_t live_bytes, size_t us
     /* A sliced major before the hard limit spares the program the whole one at it. */
     const size_t limit = option(options, GC_OPT_HARD_LIMIT);
     return limit ? min_size(growth, max_size(excess(limit, used) / 2, limit / 16)) : growth;
+}
+
+size_t policy_side_bytes_due(size_t live_side_bytes, size_t major_growth) {
+    return live_side_bytes + max_size(max_size(live_side_bytes, major_growth), 2 * MAJOR_FLOOR_BYTES);
+}
+
+/* Each such major that finds little makes the next wait four times as long, twice over. */
+uint64_t policy_stale_after(size_t live_bytes, size_t major_growth, unsigned fruitless_majors) {
+    const size_t factor = (size_t)32 << 2 * min_size(fruitless_majors, 2);
+    return min_size(max_size(major_growth, live_bytes / 2), effectively_endless / factor) * factor;
 }
 
 major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t used, size_t estimated_work) {

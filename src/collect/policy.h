@@ -7,6 +7,8 @@
 /* Percent thresholds never go below these, so that a small heap does not thrash. */
 #define MINOR_FLOOR_BYTES ((size_t)64 << 10)
 #define MAJOR_FLOOR_BYTES ((size_t)4 << 20)
+/* A smaller old generation is not worth a major while it does not grow. */
+#define STALE_FLOOR_BYTES ((size_t)16 << 20)
 
 /* In bytes allocated since the last minor. From `at_scope_end` on, the end of a scope brings it forward. */
 typedef struct {
@@ -29,6 +31,10 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes);
 bool policy_never_waits(const settings *options);
 /* How much the old generation may grow before a major is due. `used` is all that the hard limit counts. */
 size_t policy_major_growth(const settings *options, size_t live_bytes, size_t used);
+/* The memory of links and weak entries at which a major is due, however few objects own them. */
+size_t policy_side_bytes_due(size_t live_side_bytes, size_t major_growth);
+/* The allocation after which a major looks for dead cycles in an old generation that has not grown. */
+uint64_t policy_stale_after(size_t live_bytes, size_t major_growth, unsigned fruitless_majors);
 major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t used, size_t estimated_work);
 
 /* The work that one kind of task may do in one pause, and the slice of gc_step. */

@@ -1,5 +1,6 @@
 #include "collect/promote.h"
 
+#include "collect/reclaim.h"
 #include "graph/usage.h"
 
 work_units promote(collector *gc, node *subject) {
@@ -18,6 +19,9 @@ work_units promote(collector *gc, node *subject) {
             count_up_by(world, node_at(world, batch.ids[i]), batch.times);
         }
         done += batch.count;
+    }
+    if (node_has(subject, PROMOTE_UNUSUAL)) {
+        gc->pacer.freeing_credit += RECLAIM_COST;
     }
     return done;
 }

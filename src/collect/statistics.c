@@ -21,7 +21,7 @@ gc_statistics statistics_of(const collector *gc) {
     figures.committed_bytes = world->memory.committed;
     figures.external_bytes = world->memory.external;
     figures.major_active = gc->major.phase != PHASE_IDLE;
-    figures.pending_finalizers = gc->finalizers.waiting;
+    figures.pending_finalizers = gc->finalizers.waiting - gc->finalizers.waiting_for_major;
     figures.scope_entries = scope_entry_count(world);
     return figures;
 }

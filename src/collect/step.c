@@ -5,61 +5,88 @@
 #include "collect/finalizer.h"
 #include "collect/pacer.h"
 #include "collect/statistics.h"
+#include "graph/handle.h"
 #include "memory/chunk.h"
 #include "memory/release.h"
 
 #include <limits.h>
 
-typedef enum {
-    TASK_NONE,
-    TASK_MINOR,
-    TASK_START_MAJOR,
-    TASK_CHORES,
-    TASK_SLICE,
-    TASK_FINALIZE,
-    TASK_RELEASE
-} task;
+/* Those before TASK_RELEASE take turns, so that one that is always due does not starve the others. */
+typedef enum { TASK_NONE, TASK_FINALIZE, TASK_CHORES, TASK_MINOR, TASK_MAJOR, TASK_RELEASE } task;
 
 static size_t surplus_memory(const collector *gc) {
     const space *const memory = &gc->world.memory;
     return excess(space_spare(memory), 2 * MIB + space_used(memory) / 16);
 }
 
+/* It waits for the chores, because it would take what dropped frames still hold to be alive. */
+static bool major_can_start(const collector *gc) {
+    return pacer_major_cause(gc) && !cycle_has_chores(gc);
+}
+
+static bool is_due(const collector *gc, task which) {
+    switch (which) {
+    case TASK_FINALIZE:
+        return finalizers_are_due(gc) && gc->finalizers.waiting_for_program > 0 &&
+               !gc->finalizers.found.first;
+    case TASK_CHORES:
+        return cycle_has_chores(gc);
+    case TASK_MINOR:
+        return pacer_minor_is_due(gc) || (gc->pacer.early_backlog && early_free_has_candidates(gc));
+    default:
+        return gc->major.phase != PHASE_IDLE || major_can_start(gc);
+    }
+}
+
 static task next_task(const collector *gc) {
-    if (finalizers_are_due(gc) && gc->finalizers.waiting_for_program > 0 && !gc->finalizers.found.first) {
-        return TASK_FINALIZE;
-    }
-    if (cycle_has_chores(gc)) {
-        return TASK_CHORES;
-    }
-    if (pacer_minor_is_due(gc) || (gc->pacer.early_backlog && early_free_has_candidates(gc))) {
-        return TASK_MINOR;
-    }
-    if (gc->major.phase != PHASE_IDLE) {
-        return TASK_SLICE;
-    }
-    if (pacer_major_cause(gc)) {
-        return TASK_START_MAJOR;
+    for (unsigned turn = 0; turn < TASK_MAJOR; turn++) {
+        const task candidate = (task)((gc->pacer.last_task + turn) % TASK_MAJOR + 1);
+        if (is_due(gc, candidate)) {
+            return candidate;
+        }
     }
     return surplus_memory(gc) > 0 || chunks_can_release_vacant(&gc->world.memory) ? TASK_RELEASE : TASK_NONE;
 }
 
+/* The rest between majors of a quiet heap; 0 is endless. Near the soft limit it is short, but several times
+ * as long as a major. */
+static uint64_t rest_ms(const collector *gc) {
+    const uint64_t idle_ms = (uint64_t)option_of(gc, GC_OPT_IDLE_MS);
+    if (!policy_is_near_soft_limit(&gc->options, cycle_used_bytes(gc))) {
+        return idle_ms;
+    }
+    const uint64_t pressed_ms = 100 + 4 * (gc->pacer.major_ended - gc->pacer.major_started) / MILLISECOND;
+    return idle_ms ? min_size(idle_ms, pressed_ms) : pressed_ms;
+}
+
 /* Until a major that no threshold calls for; -1 is never. */
 static int milliseconds_to_idle_major(const collector *gc) {
-    const uint64_t idle_ms = (uint64_t)option_of(gc, GC_OPT_IDLE_MS);
     if (!pacer_may_have_garbage(gc)) {
         return -1;
     }
     if (policy_never_waits(&gc->options)) {
         return 0;
     }
+    const uint64_t idle_ms = rest_ms(gc);
     if (idle_ms == 0) {
         return -1;
     }
     return (int)min_size(excess(idle_ms, (clock_now() - gc->pacer.major_ended) / MILLISECOND), INT_MAX);
 }
 
+static void advance_major(collector *gc) {
+    const bool starts = gc->major.phase == PHASE_IDLE;
+    if (starts) {
+        cycle_start_major(gc, pacer_major_cause(gc), MAJOR_SLICED);
+    }
+    /* With a large stepsize a major is one piece, here too. */
+    if (!starts || gc->pacer.pace.slice_max > policy_pause_work(&gc->options)) {
+        cycle_slice(gc, policy_step_work(&gc->options));
+    }
+}
+
 static void perform(collector *gc, task due) {
+    gc->pacer.last_task = due % TASK_RELEASE;
     if (due == TASK_FINALIZE) {
         finalizers_run_some(gc);
         return;
@@ -72,18 +99,14 @@ static void perform(collector *gc, task due) {
         cycle_minor(gc, "gc_step", chore_budget);
         pacer_check_soft_limit(gc);
         break;
-    case TASK_START_MAJOR:
-        cycle_start_major(gc, pacer_major_cause(gc), MAJOR_SLICED);
-        /* With a large stepsize a major is one piece, here too. */
-        if (gc->pacer.pace.slice_max > policy_pause_work(&gc->options)) {
-            cycle_slice(gc, policy_step_work(&gc->options));
-        }
+    case TASK_MAJOR:
+        advance_major(gc);
         break;
     case TASK_CHORES:
         cycle_chores(gc, chore_budget);
-        break;
-    case TASK_SLICE:
-        cycle_slice(gc, policy_step_work(&gc->options));
+        if (major_can_start(gc)) {
+            advance_major(gc);
+        }
         break;
     default:
         space_release(&gc->world.memory,
@@ -95,6 +118,8 @@ static void perform(collector *gc, task due) {
 /* A major that only time calls for, and finalizers that other finalizers armed, start only from rest and do
  * not count as more being due. So a loop over this ends, even where they would never stop coming. */
 bool step_run(collector *gc, uint64_t budget_us) {
+    /* Until it is dropped, a released handle would hide that a major is due from rest. */
+    handles_drop_posted(&gc->world, 16 * (work_units)HANDLE_DROP_COST);
     task due = next_task(gc);
     if (due == TASK_NONE && finalizers_are_due(gc)) {
         due = TASK_FINALIZE;
@@ -103,7 +128,7 @@ bool step_run(collector *gc, uint64_t budget_us) {
             return false;
         }
         gc->pacer.requested_major = policy_never_waits(&gc->options) ? "cycle" : "idle";
-        due = TASK_START_MAJOR;
+        due = TASK_MAJOR;
     }
     const nanoseconds started = clock_now();
     do {

@@ -94,6 +94,7 @@ static void entry_free(collector *gc, weak_entry *entry) {
     if (entry->container->kind == WEAK_EPHEMERONS) {
         ephemeron *const pair = CONTAINER_OF(entry, ephemeron, entry);
         list_remove(pair->young ? &gc->weak.young_ephemerons : &gc->weak.settled_ephemerons, &pair->in_age);
+        gc->weak.ephemeron_count--;
         if (pair->counted) {
             count_drop(&gc->world, pair->value);
         }
@@ -111,6 +112,9 @@ weak_entry *entry_put(collector *gc, weak_container *container, table_key key, n
     space *const memory = &gc->world.memory;
     /* Dead entries go faster than new ones come. */
     weak_purge(gc, 2 * (work_units)ENTRY_COST);
+    if (!space_admits(memory, 0)) {
+        return NULL;
+    }
     watch *const watched =
         watch_acquire(gc, target, container->kind == WEAK_EPHEMERONS ? WATCH_KEY : WATCH_VALUE);
     if (!watched) {

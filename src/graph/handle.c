@@ -60,12 +60,8 @@ static void drop(graph *world, gc_handle *handle) {
     free_handle(handle);
 }
 
-void handle_release(graph *current, gc_handle *handle) {
+void handle_release(gc_handle *handle) {
     handle_box *const box = handle->box;
-    if (current && current->handle_box == box) {
-        drop(current, handle);
-        return;
-    }
     gc_handle *head = atomic_load(&box->posted);
     do {
         if (head == &closed) {

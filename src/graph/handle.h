@@ -1,5 +1,6 @@
-/* Handles: counted holds that any thread may release, even after the heap is gone. Another thread only posts
- * the handle to the heap's box; the heap's own user takes it from there. */
+/* Handles: counted holds that any thread may release, even after the heap is gone. A release only posts the
+ * handle to the heap's box, where the heap's user takes it: the caller may have a shared heap current without
+ * holding its lock. */
 #ifndef GENGC_GRAPH_HANDLE_H
 #define GENGC_GRAPH_HANDLE_H
 
@@ -25,8 +26,7 @@ struct gc_handle {
 enum { HANDLE_DROP_COST = 8 };
 
 gc_handle *handle_new(graph *world, node *held, const char *label);
-/* `current` is the calling thread's graph, or NULL. */
-void handle_release(graph *current, gc_handle *handle);
+void handle_release(gc_handle *handle);
 bool handle_is_orphan(const gc_handle *handle);
 
 work_units handles_drop_posted(graph *world, work_units budget);

@@ -38,8 +38,8 @@ gc_error link_apply(graph *world, node *parent, node *prev, node *now) {
 }
 
 /* The calls read the nodes, but not their spills. Fetching these together overlaps the cache misses. */
-static void prefetch_spills(const graph *world, const link_change *change) {
-    for (; change < world->cache_next; change++) {
+static void prefetch_spills(const graph *world, const link_change *change, const link_change *end) {
+    for (; change < end; change++) {
         if (node_has(change->parent, NODE_SPILLED)) {
             __builtin_prefetch(cell_at(&world->memory, change->parent->links[SPILL_SLOT]), 1);
         }
@@ -47,10 +47,11 @@ static void prefetch_spills(const graph *world, const link_change *change) {
 }
 
 /* Returns true if it has only changed the link, and the counts are still to do. */
-static NEVER_INLINE bool apply_outside_node(graph *world, const link_change *change, bool *prefetched) {
+static NEVER_INLINE bool apply_outside_node(graph *world, const link_change *change, const link_change *end,
+                                            bool *prefetched) {
     if (change->prev && change->now && !links_set(world, change->parent)) {
         if (!*prefetched) {
-            prefetch_spills(world, change);
+            prefetch_spills(world, change, end);
             *prefetched = true;
         }
         if (links_replace_in_array(world, change->parent, change->prev, change->now)) {
@@ -67,12 +68,14 @@ static NEVER_INLINE bool apply_outside_node(graph *world, const link_change *cha
 
 ALWAYS_INLINE void apply_all(graph *world, bool marking) {
     const link_change *const end = world->cache_next;
+    /* An error handler that inspects the heap must not apply them again. */
+    world->cache_next = world->link_cache;
     bool prefetched = false;
     for (const link_change *change = world->link_cache; change < end; change++) {
         node *const prev = change->prev;
         node *const now = change->now;
         if (UNLIKELY(!node_replace_link(change->parent, id_of(prev), id_of(now))) &&
-            !apply_outside_node(world, change, &prefetched)) {
+            !apply_outside_node(world, change, end, &prefetched)) {
             continue;
         }
         if (now) {
@@ -96,6 +99,5 @@ NEVER_INLINE void link_cache_flush(graph *world) {
     } else {
         apply_all(world, false);
     }
-    world->cache_next = world->link_cache;
     world->may_have_lost = true;
 }

@@ -21,6 +21,11 @@ void usage_deposit(graph *world, const node *owner);
 /* After a minor has swept: all that is not in the list of aged nodes is old. */
 void usage_recount_old(graph *world);
 
+/* Spills, frames, weak entries and the other side tables. */
+static inline size_t usage_side_bytes(const graph *world) {
+    return world->memory.raw_bytes - world->memory.quarantine_bytes - world->usage.remote_bytes;
+}
+
 static inline void usage_add_old_beyond_cells(graph *world, size_t bytes) {
     world->usage.old_bytes += bytes;
     world->usage.old_bytes_beyond_cells += bytes;

@@ -47,25 +47,31 @@ size_t space_capacity(const space *memory, size_t size) {
     return size > CELL_SIZE_MAX ? large_capacity(size) : memory->class_size[class_of_raw(memory, size)];
 }
 
+ALWAYS_INLINE void *alloc_raw(space *memory, size_t size, purpose why, bool zeroed) {
+    const size_t capacity = space_capacity(memory, size);
+    void *const raw = size > CELL_SIZE_MAX ? large_alloc(memory, size, why, zeroed)
+                                           : pool_take_raw(memory, class_of_raw(memory, size), why);
+    memory->raw_bytes += raw ? capacity : 0;
+    return raw && zeroed && size <= CELL_SIZE_MAX ? memset(raw, 0, capacity) : raw;
+}
+
 void *space_alloc(space *memory, size_t size) {
-    if (size > CELL_SIZE_MAX) {
-        return large_alloc(memory, size, FOR_BOOKKEEPING, false);
-    }
-    return pool_take_raw(memory, class_of_raw(memory, size), FOR_BOOKKEEPING);
+    memory->bookkeeping_allocated += size;
+    return alloc_raw(memory, size, FOR_BOOKKEEPING, false);
 }
 
 void *space_alloc_payload(space *memory, size_t size, bool zeroed) {
-    if (size > CELL_SIZE_MAX) {
-        return large_alloc(memory, size, FOR_OBJECT, zeroed);
-    }
-    void *const raw = pool_take_raw(memory, class_of_raw(memory, size), FOR_OBJECT);
-    return raw && zeroed ? memset(raw, 0, space_capacity(memory, size)) : raw;
+    return alloc_raw(memory, size, FOR_OBJECT, zeroed);
 }
 
 void space_free(space *memory, void *raw, size_t size) {
+    if (!raw) {
+        return;
+    }
+    memory->raw_bytes -= space_capacity(memory, size);
     if (size > CELL_SIZE_MAX) {
         large_free(memory, raw, size);
-    } else if (raw) {
+    } else {
         pool_give(memory, raw);
     }
 }

@@ -110,6 +110,8 @@ typedef struct {
     size_t draining_left;
 
     size_t committed;
+    size_t raw_bytes;               /* in use, by capacity */
+    uint64_t bookkeeping_allocated; /* bytes ever */
     size_t spare_blocks_bytes;
     size_t spare_large_bytes;
     size_t external;

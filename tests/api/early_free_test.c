@@ -239,7 +239,7 @@ EveryTenureTest(early_free, spares_frozen_objects_but_not_their_later_children, 
     assert_equal(object_count(), 5);
 }
 
-HeapTest(early_free, keeps_a_queue_bounded_without_majors, "major=1G") {
+static void assert_queue_is_bounded(void) {
     enum { DEPTH = 20000 };
     node *queue = list_new(GC_ROOT, 2);
     node *tail = queue->next;
@@ -252,6 +252,14 @@ HeapTest(early_free, keeps_a_queue_bounded_without_majors, "major=1G") {
         assert_at_most(object_count(), 4 * DEPTH);
     }
     assert_equal(gc_stats().majors, 0);
+}
+
+HeapTest(early_free, keeps_a_queue_bounded_without_majors, "major=1G") {
+    assert_queue_is_bounded();
+}
+
+HeapTest(early_free, and_one_of_objects_that_cost_more_to_free, "major=1G,labels=on") {
+    assert_queue_is_bounded();
 }
 
 EverySliceTest(early_free, agrees_with_a_major_under_way, "") {

@@ -401,3 +401,34 @@ EverySliceTest(finalizers, keep_their_order_in_a_sliced_major, "finalizers=manua
         assert_equal(finalized_ids[i], 11 - i);
     }
 }
+
+static void rearm_and_collect(void *object) {
+    finalized_count++;
+    gc_set_finalizer(object, rearm_and_collect);
+    gc_collect();
+}
+
+HeapTest(finalizers, gc_collect_returns_though_they_rearm_and_collect, "") {
+    gc_enter();
+    armed(NULL, 0, rearm_and_collect);
+    armed(NULL, 1, rearm_and_collect);
+    gc_leave();
+    gc_collect();
+    assert_within(finalized_count, 2, 2000);
+}
+
+HeapTest(finalizers, all_that_are_pending_can_run, "finalizers=manual,auto=off,stepsize=8") {
+    gc_enter();
+    for (uint64_t id = 0; id < 500; id++) {
+        node *object = armed(NULL, id, log_id);
+        gc_link(object, NULL, object);
+    }
+    gc_collect();
+    gc_leave();
+    gc_request_major();
+    while (gc_step(0)) {
+        const uint64_t pending = gc_stats().pending_finalizers;
+        assert_equal(gc_run_finalizers(0), pending);
+    }
+    assert_equal(finalized_count, 500);
+}

@@ -156,3 +156,15 @@ HeapTest(external, absurd_sizes_do_not_wrap_the_sum, "") {
     gc_collect();
     assert_equal(gc_stats().external_bytes, 0);
 }
+
+HeapTest(hard_limit, refuses_weak_entries_too, "hard_limit=8M") {
+    static size_t key[1000];
+    gc_weak_map *map = gc_weak_map_new(GC_ROOT);
+    node *value = node_new(GC_ROOT);
+    while (key[0] < 10000 && gc_weak_map_put(map, key, sizeof key, value) == GC_OK) {
+        key[0]++;
+    }
+    assert_reported(GC_ERR_NO_MEMORY, "gc_weak_map_put", "limit");
+    assert_equal(gc_weak_map_count(map), key[0]);
+    assert_at_most(gc_stats().committed_bytes, 9 * MIB);
+}

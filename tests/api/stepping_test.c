@@ -147,3 +147,24 @@ HeapTest(stepping, idle_waits_for_its_time, "idle=60m") {
     assert_equal(object_count(), 100);
     assert_within(gc_timeout(), 1, 60 * 60 * 1000 + 1);
 }
+
+HeapTest(stepping, a_major_advances_though_a_minor_is_due_at_every_step, "auto=off,minor=4K") {
+    list_new(GC_ROOT, 20000);
+    gc_request_major();
+    for (size_t step = 0; step < 200; step++) {
+        make_garbage(100, 100);
+        gc_step(0);
+    }
+    assert_at_least(gc_stats().majors, 1);
+    assert_at_least(gc_stats().minors, 50);
+}
+
+HeapTest(stepping, a_quiet_heap_near_the_soft_limit_has_a_major_coming, "idle=off") {
+    node *ring = ring_new(GC_ROOT, 100000);
+    gc_collect();
+    step_until_idle();
+    cut(GC_ROOT, ring);
+    cr_assert(gc_timeout() == -1);
+    gc_configure("soft_limit=4M");
+    cr_assert(gc_timeout() >= 0);
+}

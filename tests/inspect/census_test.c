@@ -107,9 +107,11 @@ EverySliceTest(census, is_the_same_in_every_phase_of_a_major, "verify=on,finaliz
     cut(GC_ROOT, ring);
     interrupt_major();
     const gc_statistics before = gc_stats();
-    assert_equal(row_of(census(), "(total)").objects, 24 + 3 * before.pending_finalizers);
+    /* The finalizable list is held from when the major finds it, a little before it is pending. */
+    const uint64_t live = row_of(census(), "(total)").objects;
+    cr_assert(live == 27 || (live == 24 && before.pending_finalizers == 0));
     assert_says(snapshot(GC_SNAPSHOT_CHROME), "\"value\"");
-    assert_equal(occurrences(snapshot(GC_SNAPSHOT_DOT), "tooltip"), 24 + 3 * before.pending_finalizers);
+    assert_equal(occurrences(snapshot(GC_SNAPSHOT_DOT), "tooltip"), live);
     assert_says(why(kept), "the root");
     assert_says(printed_by(stdout, gc_dryrun), "to free");
     const gc_statistics after = gc_stats();

@@ -1,6 +1,6 @@
 # White-box tests, one file a subject.
 add_library(stepped_heap OBJECT EXCLUDE_FROM_ALL stepped_heap.c)
-compile_as_test(stepped_heap TRUE gengc_criterion)
+compile_as_test(stepped_heap TRUE PkgConfig::CRITERION)
 
 gengc_criterion_test(internal-parts INTERNAL policy_test.c table_test.c link_set_test.c pointers_test.c siphash_test.c
     LABELS core)

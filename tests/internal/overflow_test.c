@@ -42,6 +42,7 @@ SteppedTest(overflow, gray_nodes_that_missed_the_stack_are_rescanned) {
     for (int i = 0; i < WIDTH; i++) {
         gc_release(handles[i]);
     }
+    cycle_chores(the_collector(), WORK_UNBOUNDED);
     check(the_collector()->world.gray_overflowed);
     while (the_collector()->major.phase != PHASE_IDLE) {
         cycle_slice(the_collector(), 100);

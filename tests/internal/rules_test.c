@@ -314,11 +314,11 @@ SteppedTest(rule_7, phases_come_in_order) {
     start_major();
 
     advance_to(PHASE_CLEAR_VALUES);
-    check(gc_stats().pending_finalizers == 0);
+    check(the_collector()->finalizers.waiting == 0);
     advance_to(PHASE_FIND_FINALIZABLE);
     check(!gc_weak_ref_get(ref) && is_white(outer) && is_white(inner));
     advance_to(PHASE_REVIVE);
-    check(gc_stats().pending_finalizers == 2 && gc_ephemerons_count(pairs) == 2);
+    check(the_collector()->finalizers.waiting == 2 && gc_ephemerons_count(pairs) == 2);
     advance_to(PHASE_CLEAR_KEYS);
     check(!is_white(outer) && !is_white(inner) && !is_white(value) && gc_run_finalizers(0) == 0);
     advance_to(PHASE_SWEEP);

@@ -36,7 +36,6 @@ HeapTest(memory_return, by_the_event_loop_hook_alone, "idle=10ms") {
     assert_at_most(gc_stats().committed_bytes, SLACK);
 }
 
-/* Garbage that dies young brings no major, so this spike has no cycle. */
 HeapTest(memory_return, by_ordinary_allocation_alone, "") {
     const size_t before = spike_and_drop(128 * MIB, list_new);
     make_garbage(4000000, 500);

@@ -46,6 +46,111 @@ HeapTest(pacing, and_with_the_shortest_pauses, DUE_AT_150 ",max_pause=50us") {
     assert_at_most(peak_under_cyclic_garbage(100), 225);
 }
 
+enum { ITEMS = 2000, ROUNDS = 3000 };
+
+static void fill_cyclic_parent(void *const *items) {
+    void *parent = gc_malloc(16, NULL, NULL);
+    gc_link(parent, NULL, parent);
+    for (size_t i = 0; i < ITEMS; i++) {
+        gc_link(parent, NULL, items[i]);
+    }
+}
+
+static void fill_weak_map(void *const *items) {
+    gc_weak_map *map = gc_weak_map_new(NULL);
+    for (size_t i = 0; i < ITEMS; i++) {
+        gc_weak_map_put(map, &i, sizeof i, items[i]);
+    }
+}
+
+static void fill_ephemerons(void *const *items) {
+    gc_ephemerons *pairs = gc_ephemerons_new(NULL);
+    for (size_t i = 0; i < ITEMS; i++) {
+        gc_ephemerons_put(pairs, items[i], items[i]);
+    }
+}
+
+/* The garbage is a few tiny objects, and hundreds of MiB of bookkeeping. */
+static void assert_bookkeeping_is_paced(void (*make_garbage_container)(void *const *items)) {
+    void **items = gc_calloc(ITEMS, sizeof *items, GC_ROOT, NULL);
+    for (size_t i = 0; i < ITEMS; i++) {
+        items[i] = gc_malloc(1000, items, NULL);
+    }
+    for (size_t round = 0; round < ROUNDS; round++) {
+        GC_SCOPE;
+        make_garbage_container(items);
+        assert_at_most(gc_stats().committed_bytes, 48 * MIB);
+    }
+}
+
+HeapTest(pacing, dead_link_sets_bring_a_major, "") {
+    assert_bookkeeping_is_paced(fill_cyclic_parent);
+}
+
+HeapTest(pacing, dead_weak_maps_bring_a_major, "minor=256K") {
+    assert_bookkeeping_is_paced(fill_weak_map);
+}
+
+HeapTest(pacing, dead_ephemeron_tables_bring_a_major, "early_free=off") {
+    assert_bookkeeping_is_paced(fill_ephemerons);
+}
+
+EveryModeTest(pacing, a_dead_chain_of_finalizable_objects_goes_as_fast_as_it_grows, "") {
+    for (size_t request = 0; request < 200; request++) {
+        GC_SCOPE;
+        void *last = NULL;
+        for (size_t i = 0; i < 5000; i++) {
+            last = gc_malloc(100, last, count_finalized);
+        }
+        assert_at_most(gc_stats().committed_bytes, 64 * MIB);
+    }
+}
+
+HeapTest(pacing, a_dead_cycle_goes_though_all_later_objects_die_young, "") {
+    node *ring = ring_new(GC_ROOT, 500000);
+    gc_collect();
+    cut(GC_ROOT, ring);
+    make_garbage(500000, 1000);
+    assert_at_most(object_count(), 10000);
+}
+
+HeapTest(pacing, majors_that_find_nothing_in_a_steady_heap_grow_rare, "") {
+    node *head = list_new(GC_ROOT, 500000);
+    gc_collect();
+    const uint64_t majors = gc_stats().majors;
+    for (size_t round = 0; round < 2000; round++) {
+        GC_SCOPE;
+        gc_store(head, other, node_new(NULL));
+        make_garbage(1000, 1000);
+    }
+    assert_within(gc_stats().majors - majors, 1, 2);
+}
+
+HeapTest(pacing, a_large_minor_threshold_gives_way_to_the_soft_limit, "soft_limit=64M,minor=200%") {
+    for (size_t i = 0; i < 40000; i++) {
+        gc_malloc(1000, GC_ROOT, NULL);
+    }
+    for (size_t round = 0; round < 300; round++) {
+        make_garbage(1000, 1000);
+        assert_at_most(gc_stats().committed_bytes, 64 * MIB);
+    }
+}
+
+HeapTest(pacing, links_made_without_allocating_do_not_lengthen_the_next_minor, "") {
+    enum { PARENTS = 1000 };
+    static void *parents[PARENTS];
+    for (size_t i = 0; i < PARENTS; i++) {
+        parents[i] = gc_malloc(16, NULL, NULL);
+    }
+    for (size_t i = 0; i < (size_t)PARENTS * PARENTS; i++) {
+        gc_link(parents[i / PARENTS], NULL, parents[i % PARENTS]);
+    }
+    const gc_statistics before = gc_stats();
+    gc_malloc(16, NULL, NULL);
+    assert_equal(gc_stats().minors, before.minors + 1);
+    assert_at_most(gc_stats().minor_work - before.minor_work, 100000);
+}
+
 /* Marking is slowest, against the bytes allocated, when the live objects are tiny and the garbage is huge. */
 EveryModeTest(pacing, large_garbage_beside_many_small_live_objects, DUE_AT_150) {
     list_new(GC_ROOT, 1000000);

@@ -32,7 +32,10 @@ static void *work(void *stack) {
         require(gc_depth() == 1 && alive(own) && own->id == turn);
         gc_leave();
         gc_step(0);
-        release();
+        gc_handle *handle = gc_hold(table, "released outside the lock, with the heap still current");
+        require(pthread_mutex_unlock(&lock) == 0);
+        gc_release(handle);
+        gc_heap_use(NULL);
     }
     return NULL;
 }
