@@ -74,10 +74,6 @@ static bool take_for_any_parent(size_t size, void *parent, void **object) {
 }
 
 static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer finalizer, const void *site) {
-    void *object = NULL;
-    if (!finalizer && take_for_any_parent(size, parent, &object)) {
-        return object;
-    }
     return birth_object(&(birth){.call = "gc_malloc",
                                  .size = size,
                                  .parent = parent,
@@ -85,12 +81,20 @@ static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer 
                                  .labelled = {.site = site}});
 }
 
+static NEVER_INLINE void *malloc_plain_slowly(size_t size, void *parent, const void *site) {
+    void *object = NULL;
+    return take_for_any_parent(size, parent, &object) ? object : malloc_slowly(size, parent, NULL, site);
+}
+
 void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
     void *object = NULL;
-    if (LIKELY(!finalizer && take_fast(size, parent, &object))) {
+    if (UNLIKELY(finalizer)) {
+        return malloc_slowly(size, parent, finalizer, __builtin_return_address(0));
+    }
+    if (LIKELY(take_fast(size, parent, &object))) {
         return object;
     }
-    return malloc_slowly(size, parent, finalizer, __builtin_return_address(0));
+    return malloc_plain_slowly(size, parent, __builtin_return_address(0));
 }
 
 void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer) {

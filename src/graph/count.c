@@ -47,6 +47,10 @@ void candidate_add(graph *world, node *subject) {
     if (world->collects_candidates && !node_has(subject, NODE_LISTED) &&
         id_stack_push(&world->memory, &world->candidates, id_of(subject))) {
         subject->state |= NODE_LISTED;
+        /* Freeing it will write to these. */
+        for (size_t slot = 0; slot < INLINE_LINKS && subject->links[slot].bits; slot++) {
+            __builtin_prefetch(node_at(world, subject->links[slot]), 1);
+        }
     }
 }
 

@@ -116,6 +116,10 @@ typedef struct graph {
 
     usage usage;
     table remote_nodes; /* by the address of the payload */
+    struct {
+        const void *payload;
+        node *owner;
+    } recent_remote; /* the last that was a parent, which is often the next too */
     table labels;
     table label_texts;
     table externals;

@@ -46,13 +46,34 @@ static void prefetch_spills(const graph *world, const link_change *change, const
     }
 }
 
+/* The same for the words of one link set, if it is too large to stay in the processor's cache. */
+static void prefetch_members(const graph *world, const link_set *set, const link_change *first,
+                             const link_change *end) {
+    for (const link_change *change = first; change < end; change++) {
+        if (change->parent == first->parent) {
+            link_set_prefetch(&world->memory, set, id_of(change->prev ? change->prev : change->now));
+        }
+    }
+}
+
+typedef struct {
+    const link_change *end;
+    bool prefetched_spills;
+    bool prefetched_members;
+} flush_state;
+
 /* Returns true if it has only changed the link, and the counts are still to do. */
-static NEVER_INLINE bool apply_outside_node(graph *world, const link_change *change, const link_change *end,
-                                            bool *prefetched) {
-    if (change->prev && change->now && !links_set(world, change->parent)) {
-        if (!*prefetched) {
-            prefetch_spills(world, change, end);
-            *prefetched = true;
+static NEVER_INLINE bool apply_outside_node(graph *world, const link_change *change, flush_state *flush) {
+    enum { CACHED_WORDS_MAX = 4096 };
+    const link_set *const set = links_set(world, change->parent);
+    if (set && set->entries.count > CACHED_WORDS_MAX && !flush->prefetched_members) {
+        prefetch_members(world, set, change, flush->end);
+        flush->prefetched_members = true;
+    }
+    if (!set && change->prev && change->now) {
+        if (!flush->prefetched_spills) {
+            prefetch_spills(world, change, flush->end);
+            flush->prefetched_spills = true;
         }
         if (links_replace_in_array(world, change->parent, change->prev, change->now)) {
             return true;
@@ -70,12 +91,12 @@ ALWAYS_INLINE void apply_all(graph *world, bool marking) {
     const link_change *const end = world->cache_next;
     /* An error handler that inspects the heap must not apply them again. */
     world->cache_next = world->link_cache;
-    bool prefetched = false;
+    flush_state flush = {.end = end};
     for (const link_change *change = world->link_cache; change < end; change++) {
         node *const prev = change->prev;
         node *const now = change->now;
         if (UNLIKELY(!node_replace_link(change->parent, id_of(prev), id_of(now))) &&
-            !apply_outside_node(world, change, end, &prefetched)) {
+            !apply_outside_node(world, change, &flush)) {
             continue;
         }
         if (now) {

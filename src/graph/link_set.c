@@ -37,6 +37,10 @@ bool link_set_add(space *memory, link_set *set, cell_id member) {
     return repeats != NULL;
 }
 
+void link_set_prefetch(const space *memory, const link_set *set, cell_id member) {
+    table_prefetch(&set->entries, word_key(rank_of(memory, member)));
+}
+
 bool link_set_remove(space *memory, link_set *set, cell_id member) {
     const uint32_t rank = rank_of(memory, member);
     table_value *const repeats = set->repeated_members ? table_find(&set->entries, repeats_key(rank)) : NULL;

@@ -24,6 +24,7 @@ typedef enum { SET_ADDED, SET_WAS_MEMBER, SET_NO_MEMORY } set_outcome;
 
 set_outcome link_set_add_once(space *memory, link_set *set, cell_id member);
 bool link_set_add(space *memory, link_set *set, cell_id member);
+void link_set_prefetch(const space *memory, const link_set *set, cell_id member);
 bool link_set_remove(space *memory, link_set *set, cell_id member);
 
 /* Walks from `*cursor`, which starts at 0. Whatever changes, it meets each member that stays. */

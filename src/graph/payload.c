@@ -62,6 +62,7 @@ node *node_of_remote(const graph *world, const void *pointer) {
 void payload_free_remote(graph *world, node *owner) {
     const extent remote = payload_extent(world, owner);
     table_remove(&world->memory, &world->remote_nodes, address_key(remote.address));
+    world->recent_remote.payload = NULL;
     if (!world->delays_reuse) {
         space_free(&world->memory, remote.address, remote.capacity);
         return;

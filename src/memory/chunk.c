@@ -123,8 +123,7 @@ block *block_take(space *memory, purpose why) {
 
 void block_retire(space *memory, block *empty) {
     memory->node_class[id_of(block_start(empty)).bits >> ID_BLOCK_SHIFT] = 0;
-    memory->quick_factor[quick_slot((uintptr_t)block_start(empty))] = 0;
-    memory->quick_term[quick_slot((uintptr_t)block_start(empty))] = 0;
+    memory->quick[quick_slot((uintptr_t)block_start(empty))] = (quick_check){0};
     empty->size_class = 0;
     empty->zeroed = false;
     if (memory->poisoned) {

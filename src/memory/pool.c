@@ -88,8 +88,8 @@ size_t pool_take_nodes(space *memory, size_class class_index, void **cells, size
     if (count > 0) {
         const uintptr_t first_payload = (uintptr_t)block_start(block_of(cells[0])) + GRANULE_SIZE;
         const uint64_t factor = UINT64_MAX / memory->class_size[class_index] + 2;
-        memory->quick_factor[quick_slot(first_payload)] = factor;
-        memory->quick_term[quick_slot(first_payload)] = QUICK_ORIGIN - first_payload * factor;
+        memory->quick[quick_slot(first_payload)] =
+            (quick_check){factor, QUICK_ORIGIN - first_payload * factor};
     }
     return count;
 }

@@ -86,6 +86,12 @@ typedef struct {
     size_t size; /* 0 for a node's cell */
 } quarantined;
 
+/* See is_payload_quickly. */
+typedef struct {
+    uint64_t factor;
+    uint64_t term;
+} quick_check;
+
 typedef struct {
     uint32_t class_inverse[CLASS_COUNT]; /* 2^32 over the granules of a cell, rounded up */
     uint32_t class_size[CLASS_COUNT];
@@ -125,8 +131,7 @@ typedef struct {
     quarantined quarantine[QUARANTINE_LENGTH];
 
     /* Sparse: only the pages for the chunks in use are ever touched. */
-    uint64_t quick_factor[QUICK_SLOTS]; /* see is_payload_quickly */
-    uint64_t quick_term[QUICK_SLOTS];
+    quick_check quick[QUICK_SLOTS];
     uintptr_t chunk_bias[CHUNK_SLOTS]; /* the address bits above an id, plus one; 0 without a chunk */
     uint16_t rank_of_slot[CHUNK_SLOTS];
     uint16_t slot_of_rank[CHUNK_SLOTS];
@@ -203,8 +208,8 @@ ALWAYS_INLINE size_t quick_slot(uintptr_t address) {
  * Blocks 4 GiB apart share a slot, which the last to give cells has. So false means only: ask
  * is_node_address. */
 ALWAYS_INLINE bool is_payload_quickly(const space *memory, uintptr_t address) {
-    const size_t slot = quick_slot(address);
-    return address * memory->quick_factor[slot] + memory->quick_term[slot] >= QUICK_ORIGIN;
+    const quick_check *const check = &memory->quick[quick_slot(address)];
+    return address * check->factor + check->term >= QUICK_ORIGIN;
 }
 
 /* A number for a cell that does not depend on where the kernel put its chunk. Tables are ordered by it, so

@@ -149,6 +149,13 @@ table_value *table_find(const table *entries, table_key key) {
     return slot->key ? &slot->value : NULL;
 }
 
+void table_prefetch(const table *entries, table_key key) {
+    if (entries->root) {
+        const page *const leaf = leaf_of(entries, key);
+        __builtin_prefetch(&leaf->slots[home_of(leaf, key)], 1);
+    }
+}
+
 table_value *table_insert(space *memory, table *entries, table_key key) {
     if (!entries->root) {
         page *const first = space_alloc(memory, size_of(SLOT_BITS_MIN));

@@ -25,6 +25,9 @@ table_value *table_insert(space *memory, table *entries, table_key key);
 /* The entry with the smallest key above `after`, or NULL. */
 const table_entry *table_next(const table *entries, table_key after);
 
+/* Starts to fetch what a search for `key` will read. */
+void table_prefetch(const table *entries, table_key key);
+
 /* Returns the value that `key` had, or 0. Never allocates. */
 table_value table_remove(space *memory, table *entries, table_key key);
 
