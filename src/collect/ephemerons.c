@@ -83,7 +83,7 @@ void ephemerons_settle(collector *gc) {
 
 /* Entries that were dead already go too: the sweep may free the values that they count. */
 work_units ephemerons_clear_unmarked(collector *gc, work_units budget) {
-    enum { VISIT_COST = 4, REMOVE_COST = 12 };
+    enum { VISIT_COST = 8, REMOVE_COST = 20 };
     work_units done = 0;
     for (list_link *link; done < budget && (link = list_advance(&gc->weak.settled_ephemerons));) {
         weak_entry *const entry = &ephemeron_in_age(link)->entry;

@@ -8,7 +8,7 @@
 #include <errno.h>
 
 /* BOOKKEEPING is what one record adds to a minor, as bytes of young objects. */
-enum { BATCH_MIN = 64, BOOKKEEPING = 128, LATER_ARMINGS_MAX = 1024 };
+enum { BATCH_MIN = 64, BOOKKEEPING = 256, LATER_ARMINGS_MAX = 1024 };
 
 finalizer_record *finalizer_of(const collector *gc, const node *object) {
     if (!node_has(object, NODE_FINALIZER)) {

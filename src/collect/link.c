@@ -7,7 +7,7 @@
 
 /* A young parent past this turns old, so that no minor scans it. BOOKKEEPING is what one link outside the
  * node adds to a minor, as bytes of young objects. */
-enum { YOUNG_LINKS_MAX = 1024, BOOKKEEPING = 16 };
+enum { YOUNG_LINKS_MAX = 1024, BOOKKEEPING = 32 };
 
 gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
     graph *const world = &gc->world;

@@ -88,7 +88,7 @@ work_units major_advance(collector *gc, work_units budget) {
 }
 
 work_units major_estimate(const collector *gc) {
-    enum { PER_NODE = 3, PER_SIDE_RECORD = 16, PER_CHUNK = 256 };
+    enum { PER_NODE = 3, PER_SIDE_RECORD = 24, PER_CHUNK = 256 };
     const graph *const world = &gc->world;
     const size_t side_records = gc->finalizers.records.count + gc->weak.watches[WATCH_VALUE].count +
                                 gc->weak.watches[WATCH_KEY].count + gc->weak.ephemeron_count +

@@ -8,7 +8,7 @@
 #include "graph/scope.h"
 #include "memory/chunk.h"
 
-enum { PREFETCHED = 16, TABLE_STEP_COST = 4 };
+enum { PREFETCHED = 16, TABLE_STEP_COST = 14 };
 
 static work_units shade_batch(graph *world, const link_batch *batch) {
     for (size_t i = 0; i < batch->count; i++) {

@@ -4,7 +4,7 @@
 
 /* What fits a microsecond of max_pause. Each leaves room for the others in the same pause, and assumes the
  * worst: that the smallest objects all survive, and that most visits miss the cache. */
-enum { YOUNG_BYTES_PER_US = 512, WORK_PER_US = 8, RELEASED_BYTES_PER_US = 512 };
+enum { YOUNG_BYTES_PER_US = 512, WORK_PER_US = 6, RELEASED_BYTES_PER_US = 512 };
 
 /* Up to this stepsize a slice stays within max_pause. A larger one is a request for longer slices. */
 enum { BOUNDED_STEPSIZE = 16, SLICE_WORK_MIN = 4, BYTES_PER_WORK_MAX = 32 };

@@ -4,7 +4,7 @@
 
 #include "collect/collector.h"
 
-enum { RECLAIM_COST = 8 };
+enum { RECLAIM_COST = 16 };
 
 /* Frees all but the cell of a node whose links are uncounted or released. Returns true if the caller is to
  * give the cell back, and false if its reuse is delayed. */

@@ -3,7 +3,7 @@
 #include "graph/count.h"
 #include "graph/scope.h"
 
-enum { ENTRY_COST = 12, PURGED_AT_DEATH = 4 };
+enum { ENTRY_COST = 20, PURGED_AT_DEATH = 4 };
 
 static const uint32_t watch_flags[WATCH_KINDS] = {
     [WATCH_VALUE] = NODE_WEAK_VALUE, [WATCH_KEY] = NODE_WEAK_KEY};

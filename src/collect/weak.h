@@ -59,7 +59,7 @@ typedef struct {
 } ephemeron;
 
 /* What one entry adds to a minor, as bytes of young objects. */
-enum { WEAK_BOOKKEEPING = 192 };
+enum { WEAK_BOOKKEEPING = 512 };
 
 static inline weak_payload *weak_payload_of(const node *owner) {
     return (weak_payload *)((uintptr_t)owner + sizeof(node));
