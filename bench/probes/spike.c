@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <poll.h>
 
-enum { SPIKE_BYTES = 1 << 30, STEP_BUDGET_US = 1000, LONGEST_SLEEP_MS = 2000, LONGEST_IDLING_S = 30 };
+enum { SPIKE_BYTES = 1 << 30, STEP_BUDGET_US = 1000, LONGEST_SLEEP_MS = 15000, LONGEST_IDLING_S = 60 };
 
 typedef enum { ACYCLIC, CYCLIC } spike_kind;
 

@@ -24,6 +24,12 @@ static bool major_can_start(const collector *gc) {
     return pacer_major_cause(gc) && !cycle_has_chores(gc);
 }
 
+/* Chores can leave many candidates with no minor in sight. Even stale ones take memory. */
+static bool has_early_backlog(const collector *gc) {
+    return early_free_has_candidates(gc) &&
+           (gc->pacer.early_backlog || id_stack_has_grown(&gc->world.candidates));
+}
+
 static bool is_due(const collector *gc, task which) {
     switch (which) {
     case TASK_FINALIZE:
@@ -32,7 +38,7 @@ static bool is_due(const collector *gc, task which) {
     case TASK_CHORES:
         return cycle_has_chores(gc);
     case TASK_MINOR:
-        return pacer_minor_is_due(gc) || (gc->pacer.early_backlog && early_free_has_candidates(gc));
+        return pacer_minor_is_due(gc) || has_early_backlog(gc);
     default:
         return gc->major.phase != PHASE_IDLE || major_can_start(gc);
     }

@@ -28,6 +28,10 @@ static inline bool id_stack_is_empty(const id_stack *stack) {
     return stack->length == 0;
 }
 
+static inline bool id_stack_has_grown(const id_stack *stack) {
+    return stack->top->below != NULL;
+}
+
 ALWAYS_INLINE bool id_stack_push(space *memory, id_stack *stack, cell_id id) {
     if (UNLIKELY(stack->length == ID_SEGMENT_LENGTH) && !id_stack_grow(memory, stack)) {
         return false;

@@ -26,14 +26,28 @@ static size_t spike_and_drop(size_t bytes, node *(*shape)(void *, size_t)) {
     return before;
 }
 
-HeapTest(memory_return, by_the_event_loop_hook_alone, "idle=10ms") {
-    const size_t before = spike_and_drop(GIB, ring_new);
+static void assert_event_loop_returns_to(size_t before) {
     for (int timeout = 0; timeout >= 0; timeout = gc_timeout()) {
         poll(NULL, 0, timeout);
         gc_step(1000);
     }
     assert_at_most(resident_bytes(), before + SLACK);
     assert_at_most(gc_stats().committed_bytes, SLACK);
+}
+
+HeapTest(memory_return, by_the_event_loop_hook_alone, "idle=10ms") {
+    assert_event_loop_returns_to(spike_and_drop(GIB, ring_new));
+}
+
+HeapTest(memory_return, when_one_parent_held_the_spike, "idle=10ms") {
+    const size_t before = resident_bytes();
+    node *owner = node_new(GC_ROOT);
+    for (size_t i = 0; i < 2000000; i++) {
+        gc_malloc(32 + i % 61 * 16, owner, NULL);
+    }
+    cut(GC_ROOT, owner);
+    assert_event_loop_returns_to(before);
+    assert_equal(object_count(), 0);
 }
 
 HeapTest(memory_return, by_ordinary_allocation_alone, "") {

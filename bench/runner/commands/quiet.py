@@ -8,7 +8,7 @@ from .. import arguments, markdown
 from ..programs import Programs
 from ..report import Report, Section
 
-# The kind of spike, and the options. Without idle, nothing makes a quiet program look for dead cycles.
+# The kind of spike, and the options. A quiet program looks for garbage once `idle` has passed.
 CASES = (("acyclic", ""), ("acyclic", "idle=100ms"), ("cyclic", "idle=100ms"))
 TARGET_BYTES = 16 * 2**20
 
@@ -34,5 +34,5 @@ def run(programs: Programs, options: Namespace) -> Report:
                             f"Kept (target {markdown.mebibytes(TARGET_BYTES)})", "Settled in"],
                            [row(programs, options, *case) for case in CASES])
     method = ("The spike is made of objects of 32 to 1,024 bytes. Once it is dead, the program only sleeps "
-              "for `gc_timeout` and calls `gc_step`, until no work is due within two seconds.")
+              "for `gc_timeout` and calls `gc_step`, until no work is due within 15 seconds.")
     return Report([Section("quiet", [table, method])])
