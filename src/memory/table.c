@@ -108,8 +108,9 @@ static void install(table *entries, page *leaf, uint32_t slot_bits, uint32_t dep
     }
 }
 
-static table_key buddy_key(table_key key, uint32_t depth) {
-    return key ^ (table_key)1 << (64 - depth);
+/* A key that differs from `key` in the first bit after the `shared` ones. */
+static table_key buddy_key(table_key key, uint32_t shared) {
+    return key ^ (table_key)1 << 63 >> shared;
 }
 
 static bool make_room(space *memory, table *entries, page *leaf, table_key key) {
@@ -131,12 +132,12 @@ static bool make_room(space *memory, table *entries, page *leaf, table_key key) 
     }
     table_entry copies[SLOTS_MAX];
     const size_t count = copy_out(leaf, copies);
-    install(entries, fresh, slot_bits, depth + splits, key);
     if (splits) {
-        install(entries, leaf, slot_bits, depth + 1, buddy_key(key, depth + 1));
+        install(entries, leaf, slot_bits, depth + 1, buddy_key(key, depth));
     } else {
         free_page(memory, leaf);
     }
+    install(entries, fresh, slot_bits, depth + splits, key);
     copy_in(entries, copies, count);
     return true;
 }
@@ -196,7 +197,7 @@ static void close_hole(page *leaf, size_t hole) {
 
 static void merge_while_sparse(space *memory, table *entries, page *leaf, table_key key) {
     while (leaf->depth > 0 && leaf->count <= MERGE_AT) {
-        page *const buddy = leaf_of(entries, buddy_key(key, leaf->depth));
+        page *const buddy = leaf_of(entries, buddy_key(key, leaf->depth - 1));
         if (buddy->depth != leaf->depth || leaf->count + buddy->count > MERGE_AT) {
             return;
         }

@@ -13,7 +13,8 @@ MEMCHECK = ["valgrind", "-q", "--error-exitcode=1", "--leak-check=full", str(PRO
 
 
 def run(command: list[str], case: str) -> subprocess.CompletedProcess[str]:
-    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=1"}
+    # Clang's ASan also obeys UBSAN_OPTIONS, which would turn its exit status into an abort.
+    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=1", "UBSAN_OPTIONS": ""}
     return subprocess.run([*command, case], env=environment, capture_output=True, text=True)
 
 
