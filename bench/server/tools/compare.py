@@ -4,7 +4,8 @@
 import argparse
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -56,6 +57,14 @@ def cell(samples: list[Sample], field: str, digits: int) -> str:
     return f"{median(values):.{digits}f}{spread}"
 
 
+def contenders(arguments: argparse.Namespace) -> dict[str, Callable[[], AbstractContextManager[Server]]]:
+    gengc = partial(kv_server, program_in(arguments.build, "gengc-kv"))
+    if arguments.options:
+        return {f"`{options}`": partial(gengc, options) for options in arguments.options}
+    boehm = partial(kv_server, program_in(arguments.build, "boehm-kv"))
+    return {"gengc-kv": gengc, "boehm-kv": boehm, "redis-server": redis_server}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=DEFAULT_BUILD, help="the CMake build folder")
@@ -68,13 +77,14 @@ def main() -> None:
         "--pipeline", type=count, default=16, help="requests a client has in flight; default 16"
     )
     parser.add_argument("--runs", type=count, default=5, help="interleaved; default 5")
+    parser.add_argument(
+        "--options", nargs="+", metavar="TEXT", help="compare gengc-kv with itself, under each GENGC_OPTIONS"
+    )
     arguments = parser.parse_args()
-    starters = {
-        name: partial(kv_server, program_in(arguments.build, name)) for name in ["gengc-kv", "boehm-kv"]
-    }
+    starters = contenders(arguments)
     samples: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
     for run in range(arguments.runs):
-        for name, start in (starters | {"redis-server": partial(redis_server)}).items():
+        for name, start in starters.items():
             print(f"run {run + 1} of {arguments.runs}: {name}", file=sys.stderr)
             with start() as server:
                 for phase, sample in phases(server, arguments):
