@@ -59,7 +59,7 @@ static gc_error apply_text(const char *call, const char *source, const char *tex
 
 static gc_error apply_environment(const char *call, settings *options) {
     *options = settings_default();
-    return apply_text(call, "GENGC_OPTIONS: ", secure_getenv("GENGC_OPTIONS"), options);
+    return apply_text(call, "all of GENGC_OPTIONS is ignored: ", secure_getenv("GENGC_OPTIONS"), options);
 }
 
 gc_heap *gc_heap_new(const char *options) {

@@ -100,7 +100,7 @@ Test(options, calls_override_the_environment) {
 Test(options, a_bad_environment_gives_a_working_heap_on_the_defaults, .init = watch_errors) {
     setenv("GENGC_OPTIONS", "stepmul=300,minor=20", 1);
     assert_equal(gc_init(), GC_ERR_OPTION);
-    assert_reported(GC_ERR_OPTION, "GENGC_OPTIONS", "minor");
+    assert_reported(GC_ERR_OPTION, "GENGC_OPTIONS is ignored", "minor");
     assert_equal(gc_get_option(GC_OPT_STEPMUL), 100);
     cr_assert(alive(node_new(NULL)));
     gc_exit();
