@@ -1,5 +1,4 @@
-/* gengc-kv: a key-value server that speaks the Redis protocol. This file starts it and runs its event loop.
- */
+/* gengc-kv: a key-value server that speaks the Redis protocol. This is its start and its event loop. */
 #include "connection.h"
 #include "store/hash.h"
 #include <errno.h>

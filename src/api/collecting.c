@@ -1,7 +1,5 @@
-/* Collections, ages and finalizers. */
 #include "api/heap.h"
 #include "collect/explicit.h"
-#include "collect/finalizer.h"
 #include "collect/step.h"
 
 static void with_collector(const char *call, void (*action)(collector *)) {
@@ -40,41 +38,4 @@ int gc_timeout(void) {
 size_t gc_trim(void) {
     collector *const gc = current_collector("gc_trim");
     return gc ? collector_trim(gc) : 0;
-}
-
-static const node *inspected(const char *call, const void *object) {
-    collector *const gc = current_collector(call);
-    return gc ? object_argument(gc, call, "object", object) : NULL;
-}
-
-unsigned gc_age(const void *object) {
-    const node *const found = inspected("gc_age", object);
-    if (!found) {
-        return 0;
-    }
-    const unsigned tenure = (unsigned)option_of(&current_heap->gc, GC_OPT_TENURE);
-    return node_is_old(found) || node_age(found) > tenure ? tenure : node_age(found);
-}
-
-int gc_is_old(const void *object) {
-    const node *const found = inspected("gc_is_old", object);
-    return found && node_is_old(found);
-}
-
-gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
-    collector *const gc = current_collector("gc_set_finalizer");
-    if (!gc) {
-        return GC_ERR_NO_HEAP;
-    }
-    node *const found = object_argument(gc, "gc_set_finalizer", "object", object);
-    if (!found) {
-        return GC_ERR_POINTER;
-    }
-    return finalizer_set(gc, found, finalizer) ? GC_OK
-                                               : report_no_memory(gc, "gc_set_finalizer", "a finalizer");
-}
-
-size_t gc_run_finalizers(size_t max) {
-    collector *const gc = current_collector("gc_run_finalizers");
-    return gc ? finalizers_run(gc, max ? max : SIZE_MAX) : 0;
 }

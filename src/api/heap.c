@@ -1,7 +1,7 @@
 #include "api/heap.h"
 
 #include "api/registry.h"
-#include "collect/explicit.h"
+#include "collect/setup.h"
 #include "inspect/observe.h"
 
 #include <pthread.h>

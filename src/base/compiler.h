@@ -1,4 +1,4 @@
-/* What the fast paths tell the compiler. */
+/* What the language lacks: hints to the compiler, and arithmetic on sizes and bits. */
 #ifndef GENGC_BASE_COMPILER_H
 #define GENGC_BASE_COMPILER_H
 

@@ -38,7 +38,7 @@ static node *take_cell(collector *gc, size_class class_index) {
     if (is_incremental(gc)) {
         world->usage.objects++;
         world->usage.cell_bytes += world->memory.class_size[class_index];
-        promote_early(gc, fresh);
+        promote_at_birth(gc, fresh);
     }
     return fresh;
 }

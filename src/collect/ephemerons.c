@@ -43,7 +43,6 @@ bool ephemerons_put(collector *gc, weak_container *pairs, node *key, node *value
     file(gc, pair);
     if (!node_is_old(pairs->owner) && pairs->entries.count > YOUNG_TABLE_MAX) {
         promote_early(gc, pairs->owner);
-        gc->totals.promoted_objects++;
     }
     pacer_charge_bookkeeping(gc, WEAK_BOOKKEEPING);
     return true;

@@ -1,14 +1,8 @@
-/* The collections that a program asks for, and the change of options. */
+/* The collections that a program asks for. */
 #ifndef GENGC_COLLECT_EXPLICIT_H
 #define GENGC_COLLECT_EXPLICIT_H
 
 #include "collect/collector.h"
-
-/* `gc` is all zeros. If this fails, graph_destroy is still due. */
-bool collector_init(collector *gc, arena from);
-void collector_configure(collector *gc, const settings *options);
-/* Runs every finalizer that is left. */
-void collector_close(collector *gc);
 
 void collector_collect(collector *gc);
 void collector_collect_minor(collector *gc);

@@ -7,8 +7,7 @@
 /* Right after a whole major and a trim: every node is old. */
 void freeze_all(collector *gc);
 
-/* For a node that is about to hold something new. If it is frozen, it is a root of every major from now on.
- */
+/* For a node that is about to hold something new. A frozen one becomes a root of every major. */
 void thaw(collector *gc, node *changing);
 
 #endif

@@ -28,7 +28,6 @@ gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
         const link_set *const set = links_set(world, parent);
         if ((set && set->members > YOUNG_LINKS_MAX) || pacer_minor_is_full(gc)) {
             promote_early(gc, parent);
-            gc->totals.promoted_objects++;
         }
     }
     return outcome;

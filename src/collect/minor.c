@@ -256,7 +256,6 @@ work_units minor_collect(collector *gc, minor_kind kind) {
 static void promote_if_young(collector *gc, node *subject) {
     if (!node_is_old(subject)) {
         promote_early(gc, subject);
-        gc->totals.promoted_objects++;
     }
 }
 

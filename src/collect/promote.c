@@ -26,8 +26,13 @@ work_units promote(collector *gc, node *subject) {
     return done;
 }
 
-void promote_early(collector *gc, node *subject) {
+void promote_at_birth(collector *gc, node *subject) {
     promote(gc, subject);
     gc->world.usage.old_objects++;
     gc->world.usage.old_bytes += node_cell_size(&gc->world, subject);
+}
+
+void promote_early(collector *gc, node *subject) {
+    promote_at_birth(gc, subject);
+    gc->totals.promoted_objects++;
 }

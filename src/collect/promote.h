@@ -19,7 +19,8 @@ ALWAYS_INLINE void promote_header(collector *gc, node *subject, bool major_is_ac
 /* Counting a young child puts it in the remembered set, which is also how a minor reaches it. The minor
  * counts the cells that turned old, in bulk. */
 work_units promote(collector *gc, node *subject);
-/* Outside a minor. */
+/* These two are for use outside a minor. The statistics do not count a node that is born old as promoted. */
+void promote_at_birth(collector *gc, node *subject);
 void promote_early(collector *gc, node *subject);
 
 /* promote, for a node that has a count and nothing unusual. */

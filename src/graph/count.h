@@ -1,5 +1,4 @@
-/* Counting holds, which keeps the remembered set, the candidates for early freeing and the snapshot barrier.
- */
+/* Counting holds, which keeps the remembered set, early freeing's candidates and the snapshot barrier. */
 #ifndef GENGC_GRAPH_COUNT_H
 #define GENGC_GRAPH_COUNT_H
 
@@ -17,8 +16,7 @@ void candidate_add(graph *world, node *subject);
 node *candidate_take(graph *world);
 void gray_overflow(graph *world, const node *subject);
 
-/* Makes a white node gray without reading it. The marker ignores an id that turns out to be young or stale.
- */
+/* Makes a white node gray without reading it. The marker ignores an id that is young or stale. */
 ALWAYS_INLINE void shade(graph *world, const node *subject) {
     if (!is_marked(subject)) {
         set_mark(subject);

@@ -12,8 +12,7 @@ typedef struct {
 } node;
 
 enum {
-    /* The payload follows the node, and no call needs to treat it specially: the fast paths test this alone.
-     */
+    /* The payload follows the node, and no call needs to treat it specially. Fast paths test this alone. */
     NODE_PLAIN = 1 << 0,
     NODE_OLD = 1 << 1,
     /* Young: in the remembered set, which during a minor is all that it has reached. Old: among the

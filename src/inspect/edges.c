@@ -123,9 +123,7 @@ void roots_each(const root_set *roots, edge_kind kind, edge_visitor to) {
         break;
     case EDGE_CALL:
         for (size_t guard = 0; guard < GUARD_COUNT; guard++) {
-            if (world->guards[guard] != world->root) {
-                emit(to, (edge){.kind = kind, .target = world->guards[guard]});
-            }
+            emit(to, (edge){.kind = kind, .target = world->guards[guard]});
         }
         break;
     case EDGE_PERMANENT:

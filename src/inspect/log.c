@@ -6,8 +6,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-/* A scope is watched from this size. It is reported once it has doubled, and grown at this many collections.
- */
+/* A scope is watched from this size. It is reported once doubled, and grown at this many collections. */
 enum { WATCHED_ENTRIES = 10000, GROWTHS = 2 };
 
 /* One write, so that the lines of several threads do not mix. */

@@ -8,8 +8,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* In the walk's map, for a target that this search was the first to report. It is no id and no kind of root.
- */
+/* In the walk's map, for a target that this search reported first. It is no id and no kind of root. */
 enum { JUST_REPORTED = BLOCK_GRANULES - 1 };
 
 typedef struct {
@@ -43,8 +42,7 @@ static void check_pointer(search *state, const node *source, size_t offset, cons
     }
 }
 
-/* It looks at a copy, so that Memcheck neither objects to bytes that were never set nor forgets about them.
- */
+/* It looks at a copy, so that Memcheck neither objects to unset bytes nor forgets about them. */
 static void check_payload(search *state, const node *source) {
     const graph *const world = state->walk.world;
     const char *const bytes = payload_of(world, source);

@@ -1,5 +1,4 @@
-/* Finds pointers from live payloads to objects that a collection would reclaim. Nothing else reads a payload.
- */
+/* Finds pointers from live payloads to objects that a collection would free. Nothing else reads payloads. */
 #ifndef GENGC_INSPECT_MISSED_LINKS_H
 #define GENGC_INSPECT_MISSED_LINKS_H
 

@@ -1,5 +1,4 @@
-/* Checks every invariant of a whole heap, in any phase. It flushes the link cache and changes nothing else.
- */
+/* Checks every invariant of a heap, in any phase. It flushes the link cache and changes nothing else. */
 #ifndef GENGC_INSPECT_VERIFY_H
 #define GENGC_INSPECT_VERIFY_H
 

@@ -1,5 +1,7 @@
 #include "options/keys.h"
 
+#include "base/compiler.h"
+
 #define SWITCH(key, number, start)                                                                           \
     {                                                                                                        \
         key, FORM_SWITCH, number, .initial = (start), .max = 1, .allowed = "on or off", .words = {           \
@@ -72,28 +74,24 @@ const option_key *key_of_option(gc_option option) {
 
 enum { COMPARED_MAX = 24 }; /* longer than any key */
 
-static unsigned smaller(unsigned left, unsigned right) {
-    return left < right ? left : right;
-}
-
 /* Edit distance. A letter left out costs 1, an extra letter or a swap of neighbours 2, and a wrong letter 3,
  * so that a part of a key ("pause") finds that key. */
-static unsigned slips(span typed, const char *key) {
-    const size_t rows = span_length(typed) < COMPARED_MAX ? span_length(typed) : COMPARED_MAX;
+static size_t slips(span typed, const char *key) {
+    const size_t rows = min_size(span_length(typed), COMPARED_MAX);
     const size_t columns = strlen(key);
-    unsigned cost[COMPARED_MAX + 1][COMPARED_MAX + 1];
+    size_t cost[COMPARED_MAX + 1][COMPARED_MAX + 1];
     for (size_t row = 0; row <= rows; row++) {
         for (size_t column = 0; column <= columns; column++) {
             if (row == 0 || column == 0) {
-                cost[row][column] = (unsigned)(2 * row + column);
+                cost[row][column] = 2 * row + column;
                 continue;
             }
             const int letter = ascii_fold(typed.start[row - 1]);
-            unsigned best = cost[row - 1][column - 1] + (letter == key[column - 1] ? 0 : 3);
-            best = smaller(best, smaller(cost[row - 1][column] + 2, cost[row][column - 1] + 1));
+            size_t best = cost[row - 1][column - 1] + (letter == key[column - 1] ? 0 : 3);
+            best = min_size(best, min_size(cost[row - 1][column] + 2, cost[row][column - 1] + 1));
             if (row > 1 && column > 1 && letter == key[column - 2] &&
                 ascii_fold(typed.start[row - 2]) == key[column - 1]) {
-                best = smaller(best, cost[row - 2][column - 2] + 2);
+                best = min_size(best, cost[row - 2][column - 2] + 2);
             }
             cost[row][column] = best;
         }

@@ -1,5 +1,7 @@
 #include "options/writer.h"
 
+#include "base/compiler.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -13,7 +15,7 @@ text_writer writer_open(char *text, size_t size) {
 }
 
 void writer_printf(text_writer *out, const char *format, ...) {
-    const size_t room = out->length < out->size ? out->size - out->length : 0;
+    const size_t room = excess(out->size, out->length);
     va_list arguments;
     va_start(arguments, format);
     out->length += (size_t)vsnprintf(room > 0 ? out->text + out->length : NULL, room, format, arguments);

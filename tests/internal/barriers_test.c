@@ -56,6 +56,7 @@ SteppedTest(barriers, handle) {
     gc_handle *const handle = gc_hold(object, "test");
     start_major_and_hide(object);
     gc_release(handle);
+    gc_collect_minor();
     check_survives(object);
 }
 

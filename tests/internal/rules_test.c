@@ -84,6 +84,20 @@ SteppedTest(rule_2, running_finalizer_holds) {
     check(gc_run_finalizers(0) == 1);
 }
 
+static void collect(void *object) {
+    (void)object;
+    gc_collect();
+}
+
+SteppedTest(rule_2, what_only_a_running_finalizer_held_calls_for_a_major) {
+    void *const cycle = young_object(NULL);
+    gc_link(cycle, NULL, cycle);
+    gc_set_finalizer(cycle, collect);
+    gc_collect_minor();
+    check(gc_run_finalizers(0) == 1);
+    check(gc_owns(cycle) && gc_timeout() >= 0);
+}
+
 SteppedTest(rule_2, allocation_holds_its_arguments) {
     void *const parent = young_object(NULL);
     void *const target = young_object(NULL);

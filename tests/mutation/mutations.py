@@ -24,7 +24,6 @@ MUTATIONS = [
     Mutation("barrier-scope-entry", "graph/stack_pack.c", "count_down(", "count_drop("),
     Mutation("barrier-escape", "graph/scope.c", "count_down(", "count_drop("),
     Mutation("barrier-finalizer", "collect/finalizer.c", "count_down(", "count_drop("),
-    Mutation("barrier-guard", "graph/count.c", "count_down(", "count_drop("),
     cut("barrier-ephemeron", "collect/ephemerons.c",
         "barrier(&gc->world, CONTAINER_OF(known, ephemeron, entry)->value);"),
     cut("barrier-pin", "graph/count.c", "barrier(world, subject);"),
@@ -49,6 +48,7 @@ MUTATIONS = [
     cut("rule-2-other-argument-guard", "collect/pacer.c",
         "guard_set(&gc->world, GUARD_OTHER_ARGUMENT, kept.second);"),
     cut("rule-2-last-collection-guard", "collect/pacer.c", "guard(gc, kept);", then="if (how_hard"),
+    Mutation("rule-2-released-guard-is-a-loss", "graph/count.c", "count_down(", "count_drop("),
     cut("rule-2-guard-is-a-root", "collect/mark.c", "shade(world, world->guards[kind]);"),
 
     cut("rule-3-promotion-counts-inline-links", "collect/promote.h",
@@ -56,7 +56,7 @@ MUTATIONS = [
     Mutation("rule-3-promotion-counts-repeats", "collect/promote.c", "batch.times", "1"),
     cut("rule-3-promotion-is-black", "collect/promote.h", "set_mark(subject);"),
     cut("rule-3-promotion-settles-ephemerons", "collect/minor.c", "ephemerons_settle(gc);"),
-    cut("rule-3-mode-switch-promotes", "collect/explicit.c", "minor_keep_all(gc);"),
+    cut("rule-3-mode-switch-promotes", "collect/setup.c", "minor_keep_all(gc);"),
 
     cut("rule-4-pop-lowers-watermark", "graph/scope.c",
         "stack->watermark = min_size(stack->watermark, stack->top);"),

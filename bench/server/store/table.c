@@ -64,8 +64,7 @@ static entry **segment_new(size_t buckets, entry ***directory) {
     return gc_label(gc_calloc(buckets, sizeof(entry *), directory, NULL), "segment");
 }
 
-/* The first segment doubles up to its full size, so that small tables stay small. Later ones are born whole.
- */
+/* The first segment doubles up to its full size, so small tables stay small. Later ones are born whole. */
 static bool make_room_for_bucket(table *map) {
     const size_t index = map->bucket_count;
     const size_t segment = index / SEGMENT_BUCKETS;

@@ -1,5 +1,4 @@
-/* Loads the library with dlopen, and closes it before the thread that used it ends and runs its destructors.
- */
+/* Loads the library with dlopen, and closes it before the thread that used it runs its exit destructors. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
