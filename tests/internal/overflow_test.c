@@ -6,12 +6,20 @@
 /* More wide nodes than the first segment of either stack holds, each with a chain below it. */
 enum { WIDTH = 3 * ID_SEGMENT_LENGTH };
 
+/* Enough links to `filler` that the next one goes to a link set, which only a wide scan reads. */
+static void widen(void *parent, void *filler) {
+    while (!links_set(&the_collector()->world, node_of(parent))) {
+        gc_link(parent, NULL, filler);
+    }
+}
+
 /* A comb: marking goes down the spine first, and leaves every tooth on the gray stack. */
 static void build_comb(void) {
     gc_ephemerons *const pairs = gc_ephemerons_new(GC_ROOT);
     void *spine = young_object(GC_ROOT);
     for (int i = 0; i < WIDTH; i++) {
         void *const tooth = young_object(spine);
+        widen(tooth, pairs);
         young_object(young_object(tooth));
         gc_ephemerons_put(pairs, tooth, young_object(NULL));
         spine = young_object(spine);

@@ -32,6 +32,12 @@ SteppedTest(rule_1, flush_comes_before_a_clone) {
     check(gc_owns(child));
 }
 
+SteppedTest(rule_1, flush_comes_before_the_verifier) {
+    cut(old_object(GC_ROOT), young_object(NULL));
+    gc_verify();
+    check(claim_errors("no link") == 1);
+}
+
 /* The cache names its parents, so none that it names may be swept. */
 SteppedTest(rule_1, flush_comes_before_the_end_of_marking) {
     void *const parent = old_object(NULL);

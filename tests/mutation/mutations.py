@@ -36,6 +36,9 @@ MUTATIONS = [
     cut("rule-1-flush-before-minor", "collect/minor.c", "link_cache_flush(world);"),
     cut("rule-1-flush-before-marking-ends", "collect/mark.c", "link_cache_flush(world);"),
     cut("rule-1-flush-before-clone", "collect/link.c", "link_cache_flush(world);", then="link_batch batch;"),
+    cut("rule-1-flush-before-walk", "inspect/walk.c", "link_cache_flush(&gc->world);"),
+    cut("rule-1-flush-before-verify", "inspect/verify.c", "link_cache_flush(&gc->world);"),
+    cut("rule-1-flush-before-options-change", "collect/setup.c", "link_cache_flush(world);"),
 
     cut("rule-2-handle-is-counted", "graph/handle.c", "count_up(world, held);"),
     cut("rule-2-handle-is-a-root", "collect/mark.c", "list_rewind(&world->handles);"),
@@ -54,6 +57,8 @@ MUTATIONS = [
     cut("rule-3-promotion-counts-inline-links", "collect/promote.h",
         "count_up_listing(node_at(&gc->world, subject->links[slot]), remembered, listed);"),
     Mutation("rule-3-promotion-counts-repeats", "collect/promote.c", "batch.times", "1"),
+    cut("rule-3-promotion-leaves-remembered-set", "collect/promote.h", "NODE_LISTED |"),
+    cut("rule-3-promotion-moves-finalizer", "collect/minor.c", "finalizer_leave_young(gc, record);"),
     cut("rule-3-promotion-is-black", "collect/promote.h", "set_mark(subject);"),
     cut("rule-3-promotion-settles-ephemerons", "collect/minor.c", "ephemerons_settle(gc);"),
     cut("rule-3-mode-switch-promotes", "collect/setup.c", "minor_keep_all(gc);"),
