@@ -14,9 +14,9 @@
 # adds a short seeded run, with ARGS (a -dict=, a folder of seeds) passed to libFuzzer. Other builds only
 # compile them.
 #
-# Every test runs in the release, clang and asan builds, but for what its labels say:
+# Every test runs in the release and asan builds, but for what its labels say:
 #
-#   core          also on aarch64, under qemu
+#   core          also with Clang, and on aarch64 under qemu
 #   threads       also under ThreadSanitizer, where Criterion does not run: plain tests only
 #   valgrind      also under Valgrind
 #   release-only  measures RSS, sets RLIMIT_AS or runs outside tools: off in sanitizer, coverage and cross builds
