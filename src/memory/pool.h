@@ -4,7 +4,7 @@
 
 #include "memory/space.h"
 
-/* Takes up to `wanted` cells for nodes from one block, in address order. Returns how many, or 0. */
+/* Takes up to `wanted` node cells from one block, in address order. Returns how many: 0 without memory. */
 size_t pool_take_nodes(space *memory, size_class class_index, void **cells, size_t wanted);
 void *pool_take_raw(space *memory, size_class class_index, purpose why);
 void pool_give(space *memory, void *cell);

@@ -9,7 +9,5 @@ gengc_plain_test(model main.c INTERNAL LIBRARIES model ARGS calls 60)
 gengc_script_test(model-scarce COMMAND test-model scarce 30 LABELS core)
 gengc_script_test(model-nth COMMAND test-model nth 1)
 gengc_script_test(model-short COMMAND test-model calls 8 LABELS core valgrind)
-add_dependencies(tests-core test-model)
-add_dependencies(tests-valgrind test-model)
 
 gengc_fuzzer(calls fuzz_calls.c INTERNAL LIBRARIES model ARGS -len_control=0 -max_len=4096)
