@@ -2,9 +2,8 @@
  * replays a failure, or a crash. */
 #include "driver.h"
 #include "memory/system.h"
+#include "support/arguments.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,17 +55,6 @@ static const struct {
     const char *name;
     void (*run)(uint64_t seed, bool tracing);
 } modes[] = {{"calls", run_calls}, {"scarce", run_scarce}, {"nth", run_nth}};
-
-/* Leaves the number alone if there is no text. */
-static bool parse_number(const char *text, uint64_t *number) {
-    if (text == NULL) {
-        return true;
-    }
-    char *end = NULL;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    return isdigit((unsigned char)text[0]) && *end == '\0' && errno == 0;
-}
 
 int main(int argc, char **argv) {
     uint64_t first = 1;

@@ -1,0 +1,41 @@
+/* Runs generated servers over a range of seeds, each in a process of its own, and counts those that fail. */
+#include "run.h"
+#include "support/arguments.h"
+#include "support/process.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { EXIT_USAGE = 2, SCALE_MAX = 100 };
+
+static const char usage[] =
+    "usage: [GENGC_SEED=FIRST] [GENGC_SCALE=N] test-steady [SEEDS]\n"
+    "Runs SEEDS servers (default 1) from the seed FIRST (default 1), with N times the data (1 to 100).\n";
+
+static uint64_t seed = 1;
+static uint64_t scale = 1;
+
+static void run_seed(void) {
+    run_server(seed, scale);
+    (void)fflush(stdout);
+}
+
+int main(int argc, char **argv) {
+    uint64_t count = 1;
+    if (argc > 2 || !parse_number(argv[1], &count) || !parse_number(getenv("GENGC_SEED"), &seed) ||
+        !parse_number(getenv("GENGC_SCALE"), &scale) || scale == 0 || scale > SCALE_MAX) {
+        (void)fputs(usage, stderr);
+        return EXIT_USAGE;
+    }
+    uint64_t failed = 0;
+    for (uint64_t done = 0; done < count; done++, seed++) {
+        printf("GENGC_SEED=%" PRIu64 ": ", seed);
+        (void)fflush(stdout);
+        if (!succeeds_in_child(run_seed)) {
+            printf("seed %" PRIu64 " failed\n", seed);
+            failed++;
+        }
+    }
+    printf("%" PRIu64 " of %" PRIu64 " seeds passed\n", count - failed, count);
+    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,200 @@
+#include "monitor.h"
+
+#include "support/process.h"
+#include "support/slices.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+static size_t option(gc_option which) {
+    return (size_t)gc_get_option(which);
+}
+
+static size_t larger(size_t left, size_t right) {
+    return left > right ? left : right;
+}
+
+/* How much the options let the old generation grow between majors, beyond what the defaults do. */
+static size_t extra_growth(size_t live) {
+    const bool is_incremental = option(GC_OPT_MODE) == GC_INCREMENTAL;
+    const size_t percent = is_incremental ? option(GC_OPT_CYCLE_PERCENT) - 100 : option(GC_OPT_MAJOR_PERCENT);
+    if (!is_incremental && percent == 0 && option(GC_OPT_MAJOR_BYTES) == 0) {
+        return 0;
+    }
+    const size_t growth = larger(live * percent / 100, 4 * MIB);
+    return growth - (growth < live / 2 ? growth : live / 2);
+}
+
+/* The promise of docs/limits.md. */
+static size_t allowed_memory(const monitor *watch) {
+    const size_t live = watch->peak_reachable;
+    size_t allowed = live * 5 / 2 + 8 * MIB + extra_growth(live) * 5 / 4;
+    allowed += option(GC_OPT_STEPMUL) < 100 ? live / 4 + MIB : 0;
+    allowed += watch->has_finalizers ? live + 4 * MIB + extra_growth(live) * 2 : 0;
+    /* A nursery of the program's choosing holds that much for each age, and the lists of it besides. */
+    const size_t nursery = option(GC_OPT_MINOR_BYTES) + allowed * option(GC_OPT_MINOR_PERCENT) / 100;
+    return allowed + nursery * (2 + option(GC_OPT_TENURE));
+}
+
+void monitor_start(monitor *watch, const server_plan *plan) {
+    *watch = (monitor){.plan = plan, .last = gc_stats(), .slice = slice_of_work()};
+    watch->has_own_minor = option(GC_OPT_MINOR_BYTES) || option(GC_OPT_MINOR_PERCENT);
+    for (size_t i = 0; i < plan->tenant_count; i++) {
+        watch->has_finalizers |= plan->tenants[i].record.finalizer_every > 0;
+    }
+    watch->allowed = allowed_memory(watch);
+}
+
+void monitor_fail(const monitor *watch, const char *format, ...) {
+    const gc_statistics now = gc_stats();
+    va_list arguments;
+    va_start(arguments, format);
+    printf("FAILED: ");
+    vprintf(format, arguments);
+    va_end(arguments);
+    printf("\n  %zu KiB reachable, %zu at the peak, %zu ever; %" PRIu64 " KiB of objects, %" PRIu64
+           " committed; %" PRIu64 " minors, %" PRIu64 " majors, %" PRIu64 " finalizers waiting\n",
+           watch->reachable / KIB, watch->peak_reachable / KIB, watch->churned / KIB, now.bytes / KIB,
+           now.committed_bytes / KIB, now.minors, now.majors, now.pending_finalizers);
+    plan_print(watch->plan, stdout);
+    exit(EXIT_FAILURE);
+}
+
+bool witness_is_there(witness object) {
+    return gc_owns(object.address) && memcmp(object.address, &object.stamp, sizeof object.stamp) == 0;
+}
+
+/* A waiting finalizer may still revive what it reaches, so a major that starts then counts only for others.
+ */
+static void major_started(monitor *watch, const gc_statistics *now) {
+    const bool none_waits = watch->last.pending_finalizers == 0 && now->pending_finalizers == 0;
+    for (size_t i = 0; i < watch->corpse_count; i++) {
+        watch->corpses[i].is_in_snapshot = none_waits || !watch->corpses[i].is_finalizable;
+    }
+}
+
+static void major_ended(monitor *watch) {
+    size_t kept = 0;
+    for (size_t i = 0; i < watch->corpse_count; i++) {
+        corpse dead = watch->corpses[i];
+        if (!witness_is_there(dead.object)) {
+            continue;
+        }
+        dead.majors_left -= dead.is_in_snapshot;
+        dead.is_in_snapshot = false;
+        if (dead.majors_left == 0) {
+            monitor_fail(watch, "a major left %p, which was unreachable at its start", dead.object.address);
+        }
+        watch->corpses[kept++] = dead;
+    }
+    watch->corpse_count = kept;
+}
+
+static void follow_majors(monitor *watch, const gc_statistics *now) {
+    bool is_active = watch->last.major_active;
+    for (uint64_t ended = watch->last.majors; ended < now->majors; ended++, is_active = false) {
+        if (!is_active) {
+            major_started(watch, now);
+        }
+        major_ended(watch);
+    }
+    if (now->major_active && !is_active) {
+        major_started(watch, now);
+    }
+}
+
+static void check_memory_and_majors(monitor *watch, const gc_statistics *now) {
+    const size_t memory = now->committed_bytes + now->external_bytes;
+    watch->peak_memory = larger(watch->peak_memory, memory);
+    if (memory > watch->allowed) {
+        monitor_fail(watch, "the heap holds %zu KiB, and may hold %zu", memory / KIB, watch->allowed / KIB);
+    }
+    follow_majors(watch, now);
+    watch->last = *now;
+}
+
+static void check_work(monitor *watch, const char *call, const gc_statistics *now) {
+    const gc_statistics *const last = &watch->last;
+    const uint64_t work = work_of(now) - work_of(last);
+    const bool is_own_minor =
+        watch->has_own_minor &&
+        (now->minors > last->minors || now->major_active + now->majors > last->major_active + last->majors);
+    if (is_own_minor) {
+        return;
+    }
+    watch->most_work = larger(watch->most_work, work);
+    if (work > 2 * watch->slice) {
+        monitor_fail(watch,
+                     "%s did %" PRIu64 " units of work (minor %" PRIu64 ", major %" PRIu64
+                     ", early freeing %" PRIu64 "), and a slice is %" PRIu64,
+                     call, work, now->minor_work - last->minor_work, now->major_work - last->major_work,
+                     now->early_free_work - last->early_free_work, watch->slice);
+    }
+}
+
+void after_call(monitor *watch, const char *call) {
+    const gc_statistics now = gc_stats();
+    check_work(watch, call, &now);
+    check_memory_and_majors(watch, &now);
+}
+
+void after_long_call(monitor *watch) {
+    const gc_statistics now = gc_stats();
+    check_memory_and_majors(watch, &now);
+}
+
+/* Objects stop a sixteenth short of the limit, and the heap grows by a block at least. */
+static bool meets_hard_limit(const monitor *watch, size_t bytes) {
+    const size_t limit = option(GC_OPT_HARD_LIMIT);
+    const size_t growth = bytes * 5 / 4 + 256 * KIB;
+    return limit && watch->last.committed_bytes + watch->last.external_bytes + growth > limit - limit / 16;
+}
+
+void after_allocation(monitor *watch, const char *call, size_t bytes) {
+    const gc_statistics now = gc_stats();
+    /* A large object may give back as much spare memory as it takes. */
+    const bool is_large = bytes / RELEASED_BYTES_PER_UNIT > watch->slice / 4;
+    if (work_of(&now) > work_of(&watch->last) && !is_large && !meets_hard_limit(watch, bytes)) {
+        check_work(watch, call, &now);
+    }
+    check_memory_and_majors(watch, &now);
+}
+
+void after_refusal(monitor *watch, const char *call, size_t bytes) {
+    const size_t limit = option(GC_OPT_HARD_LIMIT);
+    /* Objects never move, so what the peak left partly empty may stay so. */
+    if (limit == 0 || (watch->peak_reachable + bytes) * 3 / 2 + 4 * MIB < limit) {
+        monitor_fail(watch, "%s of %zu bytes was refused under a hard limit of %zu KiB", call, bytes,
+                     limit / KIB);
+    }
+    gc_set_option(GC_OPT_HARD_LIMIT, (int64_t)(limit + limit / 4));
+    after_long_call(watch);
+}
+
+void monitor_gain(monitor *watch, size_t bytes) {
+    watch->reachable += bytes;
+    watch->churned += bytes;
+    if (watch->reachable > watch->peak_reachable) {
+        watch->peak_reachable = watch->reachable;
+        watch->allowed = allowed_memory(watch);
+    }
+}
+
+void monitor_lose(monitor *watch, size_t bytes) {
+    watch->reachable -= bytes;
+}
+
+/* Once the list is full, the latest deaths take turns in its last place: a major is likeliest to miss those.
+ */
+void monitor_bury(monitor *watch, witness object, bool is_finalizable) {
+    const bool is_full = watch->corpse_count == CORPSES_MAX;
+    watch->corpse_count += !is_full;
+    watch->corpses[watch->corpse_count - 1] =
+        (corpse){.object = object, .majors_left = is_finalizable ? 2 : 1, .is_finalizable = is_finalizable};
+}
+
+void monitor_forget_the_dead(monitor *watch) {
+    watch->corpse_count = 0;
+}

@@ -1,0 +1,96 @@
+#include "record.h"
+
+#include "prices.h"
+
+static bool picks(size_t every, size_t index) {
+    return every > 0 && index % every == 0;
+}
+
+static void *parent_of(const record_builder *record, size_t index) {
+    return index == 0 || record->is_flat ? NULL : record->objects[(index - 1) / record->shape->fan_out];
+}
+
+/* A header has room for a few links. The price of a child's link is the child's. */
+static size_t child_link_price(const record_builder *record) {
+    return record->is_flat || record->shape->fan_out >= LINKS_IN_HEADER ? LINK_PRICE : 0;
+}
+
+void record_add_object(server *running, record_builder *record) {
+    const record_shape *const shape = record->shape;
+    const size_t index = record->made++;
+    const size_t size =
+        shape->least_size + choose_below(&running->source, shape->most_size - shape->least_size + 1);
+    record->objects[index] = (picks(shape->realloc_every, index) ? server_grown_object : server_object)(
+        running, size, parent_of(record, index), &record->bytes);
+    server_charge(running, child_link_price(record), &record->bytes);
+}
+
+static void refer_weakly(server *running, record_builder *record, void *object) {
+    const weak_style style = record->shape->weak;
+    if (style == BY_WEAK_REF) {
+        server_container(running, style, object, object, &record->bytes);
+        return;
+    }
+    void *value = NULL;
+    if (style == AS_EPHEMERON_KEY) {
+        value = server_object(running, sizeof(uint64_t), NULL, &record->bytes);
+        server_link(running, value, NULL, object);
+    }
+    void *const containers[] = {
+        [IN_WEAK_SET] = running->set, [IN_WEAK_MAP] = running->map, [AS_EPHEMERON_KEY] = running->pairs};
+    server_charge(running, WEAK_ENTRY_PRICE, &record->bytes);
+    server_put(running, style, containers[style], ++running->serial, object, value);
+}
+
+static void refer_to_row(server *running, record_builder *record, void *object) {
+    static const weak_style containers[] = {
+        [ROWS_IN_SET] = IN_WEAK_SET, [ROWS_IN_MAP] = IN_WEAK_MAP, [ROWS_IN_EPHEMERONS] = AS_EPHEMERON_KEY};
+    const row_style style = record->shape->rows;
+    void *const row = server_any_row(running);
+    if (style == ROWS_LINKED) {
+        server_charge(running, LINK_PRICE, &record->bytes);
+        server_link(running, object, NULL, row);
+    } else if (style == ROWS_KEPT) {
+        server_charge(running, LINK_PRICE, record->is_flat ? &record->bytes : &running->request_bytes);
+        gc_keep(row);
+        after_call(&running->watch, "gc_keep");
+    } else {
+        if (record->row_holder == NULL) {
+            record->row_holder =
+                server_container(running, containers[style], NULL, record->objects[0], &record->bytes);
+        }
+        server_charge(running, WEAK_ENTRY_PRICE, &record->bytes);
+        server_put(running, containers[style], record->row_holder, ++running->serial, row, row);
+    }
+}
+
+static void decorate(server *running, record_builder *record, size_t index) {
+    const record_shape *const shape = record->shape;
+    void *const object = record->objects[index];
+    if (shape->cycles == CHILDREN_LINK_BACK || (shape->cycles == HEAD_LINKS_ITSELF && index == 0)) {
+        void *const parent = parent_of(record, index);
+        server_link(running, object, NULL, parent ? parent : record->objects[0]);
+    }
+    if (index == 0 && shape->external_bytes > 0) {
+        server_charge(running, shape->external_bytes + NOTE_PRICE, &record->bytes);
+        gc_set_external(object, shape->external_bytes);
+        after_call(&running->watch, "gc_set_external");
+    }
+    if (picks(shape->finalizer_every, index)) {
+        server_charge(running, FINALIZER_PRICE, &record->bytes);
+        gc_set_finalizer(object, do_nothing);
+        after_call(&running->watch, "gc_set_finalizer");
+    }
+    if (picks(shape->weak_every, index)) {
+        refer_weakly(running, record, object);
+    }
+    for (size_t i = 0; picks(shape->rows_every, index) && i < shape->rows_each; i++) {
+        refer_to_row(running, record, object);
+    }
+}
+
+void record_decorate(server *running, record_builder *record) {
+    for (; record->decorated < record->made; record->decorated++) {
+        decorate(running, record, record->decorated);
+    }
+}

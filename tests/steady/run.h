@@ -1,0 +1,11 @@
+/* The life of one generated server. */
+#ifndef GENGC_STEADY_RUN_H
+#define GENGC_STEADY_RUN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Prints a line of figures, or what went wrong, in which case it ends the process. */
+void run_server(uint64_t seed, size_t scale);
+
+#endif
