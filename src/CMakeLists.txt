@@ -18,7 +18,8 @@ function(compile_as_library target visibility)
     target_include_directories(${target} ${visibility} ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
     target_include_directories(${target} SYSTEM PRIVATE ${GENGC_JEMALLOC_INCLUDE_DIR} ${GENGC_VALGRIND_INCLUDE_DIR})
     target_compile_definitions(${target} ${visibility} _GNU_SOURCE PRIVATE ${jemalloc_renames})
-    target_compile_options(${target} PRIVATE -g -fno-semantic-interposition -pthread)
+    # -fexceptions: a C++ exception may leave a finalizer, and the cleanups that it passes must run.
+    target_compile_options(${target} PRIVATE -g -fexceptions -fno-semantic-interposition -pthread)
     set_target_properties(${target} PROPERTIES
         C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
     add_dependencies(${target} gengc_jemalloc)

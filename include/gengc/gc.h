@@ -41,7 +41,7 @@ typedef enum {
     GC_ERR_SCOPE = 5,     /* leaving a scope that is not open */
     GC_ERR_OPTION = 6,    /* an unknown option or a value that is not allowed */
     GC_ERR_STATE = 7,     /* a call that is not allowed now, such as a second gc_init */
-    GC_ERR_IO = 8,        /* a write failed */
+    GC_ERR_IO = 8,        /* a write failed, or the system gave no random bytes */
     GC_ERR_VERIFY = 9     /* a missed link or a broken invariant */
 } gc_error;
 
@@ -150,7 +150,7 @@ typedef enum {
     GC_OPT_AUTO = 1,             /* auto: 0 collects only in the calls under Collecting */
     GC_OPT_MINOR_PERCENT = 2,    /* minor=N%: 1-200; 0 with MINOR_BYTES 0 is auto */
     GC_OPT_MINOR_BYTES = 3,      /* minor=SIZE */
-    GC_OPT_MAJOR_PERCENT = 4,    /* major=N%: 1-1000 */
+    GC_OPT_MAJOR_PERCENT = 4,    /* major=N%: 1-1000; 0 with MAJOR_BYTES 0 is auto */
     GC_OPT_MAJOR_BYTES = 5,      /* major=SIZE */
     GC_OPT_TENURE = 6,           /* tenure: 1-7 minors survived before an object is old */
     GC_OPT_EARLY_FREE = 7,       /* early_free: 0 lets old objects die only in majors */
@@ -160,7 +160,7 @@ typedef enum {
     GC_OPT_STEPSIZE = 11,        /* stepsize: 0-60, one slice every 2^N bytes */
     GC_OPT_SOFT_LIMIT = 12,      /* soft_limit in bytes; 0 is off */
     GC_OPT_HARD_LIMIT = 13,      /* hard_limit in bytes; 0 is off */
-    GC_OPT_IDLE_MS = 14,         /* idle: gc_step starts a major after this long; 0 is off */
+    GC_OPT_IDLE_MS = 14,         /* idle: gc_step collects a quiet heap after this long; 0 is off */
     GC_OPT_AUTO_FINALIZERS = 15, /* finalizers: 1 is auto, 0 is manual */
     GC_OPT_ABORT_ON_MISUSE = 16, /* misuse: 1 is abort, 0 is report */
     GC_OPT_LABELS = 17,          /* labels: record names and allocation sites */
@@ -288,7 +288,7 @@ typedef struct gc_statistics {
     uint64_t minors;              /* completed minors */
     uint64_t majors;              /* completed majors */
     uint64_t major_active;        /* 1 while a major is under way */
-    uint64_t minor_work;          /* nodes, links and scope entries visited by minors */
+    uint64_t minor_work;          /* units of work done by minors: one or more for each node visited */
     uint64_t major_work;          /* the same for majors */
     uint64_t promoted_objects;    /* total that turned old */
     uint64_t pending_finalizers;  /* waiting to run now */
@@ -297,7 +297,8 @@ typedef struct gc_statistics {
     uint64_t pause_total_ns;      /* their total length */
     uint64_t pause_max_ns;        /* the longest */
     uint64_t early_freed_objects; /* total of old objects freed without a major */
-    uint64_t early_free_work;     /* nodes and links visited to free them */
+    uint64_t early_free_work;     /* units of work to free them, and to release dead links and entries */
+    uint64_t upkeep_work;         /* all other units: applying links, packing scopes, returning memory */
 } gc_statistics;
 
 typedef enum { GC_SNAPSHOT_CHROME = 0, GC_SNAPSHOT_DOT = 1 } gc_snapshot_format;
@@ -342,6 +343,12 @@ static inline gc_statistics gc_stats(void) {
 #define GENGC_JOIN_(left, right) left##right
 #define GENGC_JOIN(left, right) GENGC_JOIN_(left, right)
 
+#ifdef __cplusplus
+#define GENGC_NULL nullptr
+#else
+#define GENGC_NULL NULL
+#endif
+
 static inline void *gengc_unconst(const void *pointer) {
 #ifdef __cplusplus
     return const_cast<void *>(pointer);
@@ -371,12 +378,22 @@ static inline void gengc_scope_close(const size_t *depth) {
     const size_t GENGC_JOIN(gengc_scope_, __LINE__) __attribute__((cleanup(gengc_scope_close), unused)) =    \
         gengc_scope_open()
 
+/* gc_link has refused a value that is no object, and changed nothing. The field is assigned all the same, so
+ * the link to its old value has to go. */
+static inline void gengc_store_refused(void *gengc_parent, void *gengc_prev, const void *gengc_now) {
+    if (gengc_now && !gc_owns(gengc_now) && gc_owns(gengc_parent) && gc_owns(gengc_prev)) {
+        gc_link(gengc_parent, gengc_prev, GENGC_NULL);
+    }
+}
+
 #define gc_store(owner, field, value)                                                                        \
     do {                                                                                                     \
         __typeof__((owner)->field) gengc_value = (value);                                                    \
         __typeof__(&*(owner)) gengc_owner = (owner);                                                         \
         __typeof__(&gengc_owner->field) gengc_field = &gengc_owner->field;                                   \
-        gc_link(gengc_owner, gengc_unconst(*gengc_field), gengc_unconst(gengc_value));                       \
+        if (gc_link(gengc_owner, gengc_unconst(*gengc_field), gengc_unconst(gengc_value)) != GC_OK) {        \
+            gengc_store_refused(gengc_owner, gengc_unconst(*gengc_field), gengc_value);                      \
+        }                                                                                                    \
         *gengc_field = gengc_value;                                                                          \
     } while (0)
 

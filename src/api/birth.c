@@ -1,6 +1,6 @@
 #include "api/birth.h"
 
-#include "collect/allocate.h"
+#include "api/allocate.h"
 #include "collect/finalizer.h"
 #include "collect/link.h"
 #include "collect/weak_values.h"
@@ -46,11 +46,11 @@ node *birth_node(collector *gc, const birth *request) {
     node *const fresh = object_new(gc, (allocation){.size = request->size,
                                                     .zeroed = request->zeroed,
                                                     .arguments = {parent, request->argument}});
+    if (fresh && gc->labels) {
+        object_set_label(gc, fresh, request->labelled);
+    }
     if (fresh && (!request->finalizer || finalizer_set(gc, fresh, request->finalizer)) &&
         give_to(gc, parent, fresh)) {
-        if (gc->labels) {
-            note_set_label(&gc->world, fresh, request->labelled);
-        }
         return fresh;
     }
     if (fresh) {

@@ -1,6 +1,6 @@
 #include "api/heap.h"
-#include "collect/explicit.h"
-#include "collect/step.h"
+#include "schedule/explicit.h"
+#include "schedule/step.h"
 
 static void with_collector(const char *call, void (*action)(collector *)) {
     collector *const gc = current_collector(call);

@@ -10,8 +10,9 @@ gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
     if (!found) {
         return GC_ERR_POINTER;
     }
-    return finalizer_set(gc, found, finalizer) ? GC_OK
-                                               : report_no_memory(gc, "gc_set_finalizer", "a finalizer");
+    const bool is_set = finalizer_set(gc, found, finalizer);
+    scheduler_after_call(gc);
+    return is_set ? GC_OK : report_no_memory(gc, "gc_set_finalizer", "a finalizer");
 }
 
 size_t gc_run_finalizers(size_t max) {

@@ -8,12 +8,12 @@ gc_handle *gc_hold(void *object, const char *label) {
     if (!held) {
         return report_failure(GC_ERR_POINTER);
     }
-    /* Released handles go faster than new ones come. */
-    handles_drop_posted(&gc->world, 2 * (work_units)HANDLE_DROP_COST);
+
     gc_handle *const handle = handle_new(&gc->world, held, label ? label : "");
     if (!handle) {
         report_no_memory(gc, "gc_hold", "a handle");
     }
+    scheduler_after_call(gc);
     return handle;
 }
 

@@ -1,8 +1,9 @@
 #include "api/heap.h"
 
 #include "api/registry.h"
-#include "collect/setup.h"
+#include "api/setup.h"
 #include "inspect/observe.h"
+#include "memory/poison.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -25,7 +26,8 @@ void heap_configure(gc_heap *heap, const settings *options) {
 
 static void destroy(gc_heap *heap) {
     const arena from = heap->gc.world.memory.arena;
-    graph_destroy(&heap->gc.world);
+    collector_destroy(&heap->gc);
+    poison_remove_leak_root((const void *)&heap->context, sizeof heap->context);
     system_free(from, heap);
 }
 
@@ -35,6 +37,7 @@ static gc_heap *create(const char *call, const settings *options) {
     gc_heap *heap = system_pick_arena(&from) ? system_alloc(from, size, SYSTEM_PAGE_ALIGNMENT, true) : NULL;
     if (heap) {
         system_avoid_huge_pages(heap, size);
+        poison_add_leak_root((const void *)&heap->context, sizeof heap->context);
     }
     if (heap && !collector_init(&heap->gc, from)) {
         destroy(heap);
@@ -71,14 +74,22 @@ gc_heap *gc_heap_new(const char *options) {
     return create("gc_heap_new", &chosen);
 }
 
+static void make_current(gc_heap *const *heap) {
+    current_heap = *heap;
+}
+
+static void run_last_finalizers(gc_heap *heap) {
+    gc_heap *const previous ON_EXIT(make_current) = gc_heap_use(heap);
+    collector_close(&heap->gc);
+}
+
 static void close_and_destroy(gc_heap *heap, const char *call) {
     if (heap->gc.finalizers.running_stack) {
         report(&heap->gc.world.errors, GC_ERR_STATE, call, "a finalizer cannot free its own heap");
         return;
     }
-    gc_heap *const previous = gc_heap_use(heap);
-    collector_close(&heap->gc);
-    current_heap = previous == heap ? NULL : previous;
+    run_last_finalizers(heap);
+    current_heap = current_heap == heap ? NULL : current_heap;
     registry_remove(heap);
     destroy(heap);
 }

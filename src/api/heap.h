@@ -2,7 +2,7 @@
 #ifndef GENGC_API_HEAP_H
 #define GENGC_API_HEAP_H
 
-#include "collect/collector.h"
+#include "schedule/scheduler.h"
 
 struct gc_heap {
     list_link in_registry;
@@ -23,6 +23,10 @@ node *object_argument(collector *gc, const char *call, const char *role, const v
 node *parent_argument(collector *gc, const char *call, const void *parent);
 
 gc_error report_no_memory(collector *gc, const char *call, const char *wanted);
+
+/* For adding a weak entry, which the hard limit may refuse: makes `attempt` again once dead entries are gone.
+ */
+#define UNTIL_ROOM_IS_MADE(gc, attempt) ((attempt) || (scheduler_make_room_in_place(gc), (attempt)))
 
 void heap_configure(gc_heap *heap, const settings *options);
 

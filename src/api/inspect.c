@@ -1,6 +1,6 @@
+#include "api/allocate.h"
 #include "api/heap.h"
 #include "collect/statistics.h"
-#include "graph/notes.h"
 #include "inspect/observe.h"
 
 #include <string.h>
@@ -18,7 +18,8 @@ void *gc_label(void *object, const char *name) {
     collector *const gc = object ? current_collector("gc_label") : NULL;
     node *const found = gc ? object_argument(gc, "gc_label", "object", object) : NULL;
     if (found && name && gc->labels) {
-        note_set_label(&gc->world, found, (label){.name = name});
+        object_set_label(gc, found, (label){.name = name});
+        scheduler_after_call(gc);
     }
     return object;
 }

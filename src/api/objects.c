@@ -23,8 +23,8 @@ ALWAYS_INLINE bool give_fast(graph *world, taker who, node *owner, node *fresh) 
 
 ALWAYS_INLINE bool take_for(graph *world, size_t size, taker who, node *owner, void **object) {
     const size_class class_index = class_of_payload(&world->memory, size);
-    cell_supply *const supply = &world->supplies[class_index];
-    const ptrdiff_t budget = world->budget - (ptrdiff_t)world->memory.class_size[class_index];
+    cell_supply *const supply = world->supplies + class_index;
+    const ptrdiff_t budget = world->allowed.bytes - (ptrdiff_t)world->memory.class_size[class_index];
     node **const next = supply->next;
     if (UNLIKELY(budget < 0 || next == supply->limit)) {
         return false;
@@ -34,7 +34,7 @@ ALWAYS_INLINE bool take_for(graph *world, size_t size, taker who, node *owner, v
         return false;
     }
     supply->next = next + 1;
-    world->budget = budget;
+    world->allowed.bytes = budget;
     /* As a vector it is one store. */
     const uint32_t header __attribute__((vector_size(sizeof(node)))) = {0, 0, 0, NODE_PLAIN};
     memcpy(fresh, &header, sizeof header);
@@ -69,6 +69,7 @@ static bool take_for_any_parent(size_t size, void *parent, void **object) {
     }
     if (!link_fast(&gc->world, owner, NULL, node_before(*object))) {
         object_link(gc, owner, NULL, node_before(*object));
+        scheduler_after_call(gc);
     }
     return true;
 }

@@ -1,6 +1,6 @@
 /* The calls on an object's size. */
+#include "api/allocate.h"
 #include "api/birth.h"
-#include "collect/allocate.h"
 #include "collect/finalizer.h"
 #include "collect/link.h"
 #include "graph/payload.h"
@@ -53,7 +53,8 @@ void *gc_clone(void *object, size_t size) {
     if (!copy) {
         return NULL;
     }
-    object_copy_links(gc, copy, original);
+    const size_t links = object_copy_links(gc, copy, original);
+    scheduler_after_copy(gc, (arguments){original, copy}, links);
     return memcpy(payload_of(&gc->world, copy), object, min_size(size, payload_size(&gc->world, original)));
 }
 

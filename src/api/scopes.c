@@ -1,6 +1,5 @@
 #include "api/heap.h"
 #include "collect/finalizer.h"
-#include "collect/pacer.h"
 #include "graph/payload.h"
 #include "graph/scope.h"
 
@@ -20,6 +19,7 @@ static NEVER_INLINE void enter_slowly(void) {
         return;
     }
     scope_enter(&gc->world);
+    scheduler_after_call(gc);
 }
 
 void gc_enter(void) {
@@ -59,13 +59,17 @@ static void hand_over(collector *gc, const void *survivor) {
     }
 }
 
+static void end_scope(collector *const *gc) {
+    scope_leave(&(*gc)->world);
+    scheduler_scope_ended(*gc);
+}
+
 static void finish_leaving(collector *gc) {
     if (gc->world.stack->refused > 0) {
         gc->world.stack->refused--;
     } else if (can_leave(gc)) {
+        collector *const leaving ON_EXIT(end_scope) = gc;
         finalizers_run_some(gc);
-        scope_leave(&gc->world);
-        pacer_scope_ended(gc);
     }
 }
 
@@ -121,11 +125,15 @@ void(gc_leave)(void *survivor, ...) {
 static NEVER_INLINE void *hold_slowly(const char *call, void *object, bool escapes) {
     collector *const gc = object ? current_collector(call) : NULL;
     node *const found = gc ? object_argument(gc, call, "object", object) : NULL;
-    if (found && escapes) {
+    if (!found) {
+        return object;
+    }
+    if (escapes) {
         scope_escape(&gc->world, found);
-    } else if (found) {
+    } else {
         scope_hold(&gc->world, found);
     }
+    scheduler_after_call(gc);
     return object;
 }
 
@@ -146,7 +154,7 @@ void gc_scope_clear(void) {
     collector *const gc = current_collector("gc_scope_clear");
     if (gc) {
         scope_clear(&gc->world);
-        pacer_scope_ended(gc);
+        scheduler_scope_ended(gc);
     }
 }
 

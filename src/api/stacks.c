@@ -50,4 +50,5 @@ void gc_stack_free(gc_stack *stack) {
         stack_switch(&gc->world, &gc->world.own_stack);
     }
     stack_free(&gc->world, stack);
+    scheduler_after_call(gc);
 }

@@ -3,6 +3,8 @@
 #include "collect/weak_values.h"
 #include "graph/payload.h"
 
+#include <string.h>
+
 /* A call on a container. `gc` is NULL after a report, and `error` then says which. */
 typedef struct {
     collector *gc;
@@ -52,6 +54,19 @@ static void *object_of(const access *to, const node *read) {
     return read ? payload_of(&to->gc->world, read) : NULL;
 }
 
+/* Ends a call that has read from a container. The scope holds what it read, which may have been charged. */
+static void *finish_read(const access *to, const node *read) {
+    if (read) {
+        scheduler_after_call(to->gc);
+    }
+    return object_of(to, read);
+}
+
+static gc_error finish_put(const access *to, const char *call, bool stored) {
+    scheduler_after_call(to->gc);
+    return stored ? GC_OK : report_no_memory(to->gc, call, "an entry");
+}
+
 static size_t count_of(const char *call, weak_kind kind, const void *container) {
     const access to = open_container(call, kind, container);
     return to.gc ? to.payload->container->entries.count : 0;
@@ -71,7 +86,7 @@ void *gc_weak_next(struct gc_weak_table *members, int *iter) {
     if (iter) {
         *iter = (int)(uint32_t)(cursor >> 32);
     }
-    return object_of(&to, member);
+    return finish_read(&to, member);
 }
 
 gc_weak_ref *gc_weak_ref_new(void *target, void *parent) {
@@ -80,7 +95,7 @@ gc_weak_ref *gc_weak_ref_new(void *target, void *parent) {
 
 void *gc_weak_ref_get(gc_weak_ref *ref) {
     const access to = open_container("gc_weak_ref_get", WEAK_REF, ref);
-    return to.gc ? object_of(&to, weak_read(to.gc, to.payload->referent)) : NULL;
+    return to.gc ? finish_read(&to, weak_read(to.gc, to.payload->referent)) : NULL;
 }
 
 gc_weak_map *gc_weak_map_new(void *parent) {
@@ -109,13 +124,20 @@ gc_error gc_weak_map_put(gc_weak_map *map, const void *key, size_t length, void 
     if (value && !target) {
         return GC_ERR_POINTER;
     }
-    const bool stored = weak_map_put(to.gc, to.payload->container, (map_key){key, length}, target);
-    return stored ? GC_OK : report_no_memory(to.gc, "gc_weak_map_put", "an entry");
+    const int no_key = target ? weak_map_make_key(to.gc) : 0;
+    if (no_key) {
+        return report(&to.gc->world.errors, GC_ERR_IO, "gc_weak_map_put",
+                      "no random key for hashing: getentropy failed: %s", strerror(no_key));
+    }
+    const map_key named = {key, length};
+    return finish_put(&to, "gc_weak_map_put",
+                      UNTIL_ROOM_IS_MADE(to.gc, weak_map_put(to.gc, to.payload->container, named, target)));
 }
 
 void *gc_weak_map_get(gc_weak_map *map, const void *key, size_t length) {
     const access to = open_map("gc_weak_map_get", map, (map_key){key, length});
-    return to.gc ? object_of(&to, weak_map_get(to.gc, to.payload->container, (map_key){key, length})) : NULL;
+    return to.gc ? finish_read(&to, weak_map_get(to.gc, to.payload->container, (map_key){key, length}))
+                 : NULL;
 }
 
 size_t gc_weak_map_count(gc_weak_map *map) {
@@ -134,7 +156,7 @@ void *gc_weak_map_next(gc_weak_map *map, uint64_t *iter, const void **key, size_
     if (length) {
         *length = found.length;
     }
-    return object_of(&to, value);
+    return finish_read(&to, value);
 }
 
 gc_ephemerons *gc_ephemerons_new(void *parent) {
@@ -152,14 +174,15 @@ gc_error gc_ephemerons_put(gc_ephemerons *pairs, void *key, void *value) {
     if (!key_node || (value && !value_node)) {
         return GC_ERR_POINTER;
     }
-    const bool stored = ephemerons_put(to.gc, to.payload->container, key_node, value_node);
-    return stored ? GC_OK : report_no_memory(to.gc, "gc_ephemerons_put", "an entry");
+    return finish_put(
+        &to, "gc_ephemerons_put",
+        UNTIL_ROOM_IS_MADE(to.gc, ephemerons_put(to.gc, to.payload->container, key_node, value_node)));
 }
 
 void *gc_ephemerons_get(gc_ephemerons *pairs, void *key) {
     const access to = open_container("gc_ephemerons_get", WEAK_EPHEMERONS, pairs);
     const node *const key_node = to.gc ? object_argument(to.gc, "gc_ephemerons_get", "key", key) : NULL;
-    return key_node ? object_of(&to, ephemerons_get(to.gc, to.payload->container, key_node)) : NULL;
+    return key_node ? finish_read(&to, ephemerons_get(to.gc, to.payload->container, key_node)) : NULL;
 }
 
 size_t gc_ephemerons_count(gc_ephemerons *pairs) {
@@ -175,5 +198,5 @@ void *gc_ephemerons_next(gc_ephemerons *pairs, uint64_t *iter, void **key) {
     if (key) {
         *key = object_of(&to, found);
     }
-    return object_of(&to, value);
+    return finish_read(&to, value);
 }

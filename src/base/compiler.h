@@ -10,6 +10,13 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 
+/* Has the compiler load from memory again what it needs after this point. It emits no instruction. */
+#define FORGET_LOADED_VALUES() __asm__("" ::: "memory")
+
+/* Calls a function with the variable's address when its block ends, even by a C++ exception from a finalizer.
+ */
+#define ON_EXIT(function) __attribute__((cleanup(function), unused))
+
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 #define KIB ((size_t)1 << 10)

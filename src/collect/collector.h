@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/siphash.h"
-#include "collect/policy.h"
 #include "graph/links.h"
+#include "options/settings.h"
 
 #include <stdatomic.h>
 
@@ -13,7 +13,7 @@
  *
  *   IDLE -> MARK -> CLEAR_VALUES -> FIND_FINALIZABLE -> REVIVE -> CLEAR_KEYS -> SWEEP -> TIDY -> IDLE
  *           |------------------ the barrier is on ----------|
- *           |------------------ early freeing waits; promoted nodes are black -|                        */
+ *           |------------------ promoted nodes are black ----------------------|                        */
 typedef enum {
     PHASE_IDLE,
     PHASE_MARK,
@@ -40,26 +40,28 @@ typedef struct {
     nanoseconds pause_ns;
 } collection_record;
 
-/* A node whose scan takes more than one step: its link set, its ephemerons as a key, then as a table. */
+/* A node whose scan takes more than one step: its link set, the weak entries that name it as a value and as a
+ * key, and last its own ephemerons. Early freeing may take the node between two steps. */
 typedef struct {
-    const node *subject;
-    enum { WIDE_LINKS, WIDE_KEY, WIDE_TABLE } stage;
+    cell_id subject; /* 0 when there is none */
+    enum { WIDE_LINKS, WIDE_VALUE, WIDE_KEY, WIDE_TABLE } stage;
+    bool is_inside_watch;
     table_key cursor;
 } wide_scan;
 
 typedef struct {
     major_phase phase;
     major_kind kind;
+    table_stamp snapshots; /* how many majors have started */
     bool walking_blocks;
     wide_scan wide;
     table_key value_cursor;
+    block *half_swept;
     size_class tidied_classes;
-    frame *doomed_frames;
     size_t old_bytes_at_start;
-    size_t side_bytes_at_start;
-    uint64_t bookkeeping_at_start;
+    size_t revived_bytes; /* about what it keeps only for finalizers, with links and side records */
     size_t swept_bytes;
-    collection_record record;
+    size_t swept_side_bytes;
 } major_state;
 
 typedef struct {
@@ -70,12 +72,16 @@ typedef struct {
     list ready;    /* they run from last to first */
     list batch;    /* by the minor or early freeing under way */
     uint64_t armings;
+    uint64_t runs;
     uint64_t round; /* how often `found` has been released */
     size_t waiting;
     size_t waiting_for_major;   /* those of them in `found` */
     size_t waiting_for_program; /* those of them that no finalizer armed */
-    size_t extra_batch;         /* armed while others waited, so the next batch is that much longer */
+    size_t extra_batch;         /* for those armed since the last chance to run any */
     bool batch_is_unsorted;
+    /* Some that wait were found by a major or by part of a trial, so they may keep much other garbage. */
+    bool may_shelter_garbage;
+    bool some_await_major;         /* early freeing has left a dead finalizable object to the next major */
     bool closed;                   /* gc_exit is under way */
     const gc_stack *running_stack; /* NULL unless one is running */
     size_t running_depth;
@@ -89,49 +95,13 @@ typedef struct {
     struct weak_container *dead_containers;
     list settled_ephemerons; /* key and table are old, and the value is counted */
     list young_ephemerons;
-    size_t ephemeron_count;
+    size_t entry_count;
+    /* The last major to have ended its marking. Every entry whose target lives has that stamp or a later one.
+     */
+    table_stamp living_stamp;
     siphash_key map_key;
     bool has_map_key;
 } weak_state;
-
-typedef struct {
-    uint64_t allocated; /* bytes ever, but for what the fast path has taken since `granted` was set */
-    ptrdiff_t granted;
-    uint64_t allocated_at_minor;
-    size_t bookkeeping; /* since the last minor, as bytes that would cost it as much */
-    minor_thresholds minor;
-    bool scope_ended;
-    size_t heap_bytes_after_collection;
-    size_t old_objects_after_minor;
-
-    size_t live_bytes; /* what the last major left, or the least that the old generation has been since */
-    size_t live_side_bytes; /* the same for usage_side_bytes */
-
-    size_t major_growth;
-    unsigned fruitless_majors; /* in a row, of those with cause_stale */
-    size_t side_bytes_due;
-    uint64_t allocated_when_stale;
-    const char *requested_major; /* its cause, or NULL */
-    uint64_t allocated_at_major;
-    uint64_t allocated_at_slice;
-    uint64_t bookkeeping_at_slice;
-    uint64_t next_slice;
-    major_pace pace;
-    double debt;
-    nanoseconds major_started;
-    nanoseconds major_ended;
-    nanoseconds paused_at_major;
-
-    bool early_backlog;
-    work_units freeing_credit; /* what the unusual nodes promoted since the last minor will cost to free */
-    unsigned last_task;        /* of gc_step */
-    size_t stress_countdown;
-    uint64_t checkpoints;
-    uint64_t allocated_at_epoch;
-    size_t least_spare;  /* in this epoch */
-    size_t unused_spare; /* lay unused through the last one */
-    uint64_t allocated_at_publish;
-} pacer_state;
 
 enum { PAUSE_BUCKETS = 12, STATISTICS_FIELDS = sizeof(gc_statistics) / sizeof(uint64_t) };
 
@@ -150,11 +120,21 @@ typedef struct {
     bool warned;
 } scope_watch;
 
+/* The finalizers that log or verify has seen waiting since one last ran. */
+typedef struct {
+    uint64_t runs;
+    size_t first_waiting;
+    bool warned;
+} finalizer_watch;
+
+/* The most nodes that one trial deletion takes in. */
+enum { TRIAL_MEMBERS_MAX = 2048 };
+
 typedef struct collector {
-    bool leave_is_slow; /* gc_leave has finalizers to run, or a minor to bring forward */
+    bool leave_is_slow; /* gc_leave has finalizers to run, or something to tell the scheduler */
     bool labels;        /* labels or verify */
     settings options;
-    pacer_state pacer;
+    struct scheduler *scheduler; /* only schedule/ sees inside */
     major_state major;
     finalizer_state finalizers;
     weak_state weak;
@@ -166,8 +146,11 @@ typedef struct collector {
     void (*before_collection)(struct collector *);
     void (*after_collection)(struct collector *, const collection_record *);
     scope_watch growing_scope;
+    finalizer_watch waiting_finalizers;
 
     id_stack wide_nodes;
+    id_stack deferred_candidates; /* early freeing takes them once marking has ended */
+    cell_id trial_members[TRIAL_MEMBERS_MAX];
     graph world;
 } collector;
 
@@ -184,11 +167,13 @@ ALWAYS_INLINE bool phase_is_between(const collector *gc, major_phase first, majo
 }
 
 ALWAYS_INLINE bool is_unswept(const collector *gc, const node *subject) {
-    return block_of(subject)->sweep_parity != gc->world.memory.sweep_parity;
+    const block *const owner = block_of(subject);
+    return owner->sweep_parity != gc->world.memory.sweep_parity &&
+           id_of(subject).bits % BLOCK_GRANULES >= owner->swept_granules;
 }
 
 /* Whether the major under way keeps this node, as far as it has marked. */
-static inline bool major_keeps(const node *subject) {
+ALWAYS_INLINE bool major_keeps(const node *subject) {
     return is_marked(subject) || !node_is_old(subject) || node_has(subject, NODE_FROZEN | NODE_PINNED);
 }
 

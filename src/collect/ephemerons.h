@@ -12,8 +12,10 @@ bool ephemerons_put(collector *gc, weak_container *pairs, node *key, node *value
 node *ephemerons_get(collector *gc, const weak_container *pairs, const node *key);
 node *ephemerons_next(collector *gc, const weak_container *pairs, table_key *cursor, node **key);
 
+/* For an entry that is sure to settle in the minor under way. */
+void ephemeron_count_value(collector *gc, ephemeron *pair);
 /* After a minor has swept. */
-void ephemerons_settle(collector *gc);
+work_units ephemerons_settle(collector *gc);
 /* The phase CLEAR_KEYS. Returns less than the budget only when it is over. */
 work_units ephemerons_clear_unmarked(collector *gc, work_units budget);
 

@@ -1,14 +1,13 @@
 #include "collect/finalizer.h"
 
-#include "collect/pacer.h"
+#include "collect/promote.h"
 #include "graph/count.h"
 #include "graph/payload.h"
 #include "graph/scope.h"
 
 #include <errno.h>
 
-/* BOOKKEEPING is what one record adds to a minor, as bytes of young objects. */
-enum { BATCH_MIN = 64, BOOKKEEPING = 256, LATER_ARMINGS_MAX = 1024 };
+enum { BATCH_MIN = 64, LATER_ARMINGS_MAX = 1024 };
 
 finalizer_record *finalizer_of(const collector *gc, const node *object) {
     if (!node_has(object, NODE_FINALIZER)) {
@@ -28,6 +27,7 @@ static bool arm(collector *gc, node *object, gc_finalizer function) {
         return false;
     }
     slot->pointer = record;
+    charge_side_record(gc, object, COST_TABLE);
     *record = (finalizer_record){
         .object = object, .function = function, .arming = ++state->armings, .young = !node_is_old(object)};
     record->armed_by_finalizer = state->running_stack != NULL;
@@ -36,9 +36,10 @@ static bool arm(collector *gc, node *object, gc_finalizer function) {
     if (record->young) {
         list_push_front(&state->young, &record->in_young);
     }
-    /* If a batch could lengthen the next, batches would double without end. */
-    state->extra_batch += state->ready.first && !record->armed_by_finalizer ? 2 : 0;
-    pacer_charge_bookkeeping(gc, BOOKKEEPING);
+    /* Finalizers run twice as fast as the program arms them. If a batch could lengthen the next, though,
+     * batches would double without end. */
+    state->extra_batch += record->armed_by_finalizer ? 0 : 2;
+
     return true;
 }
 
@@ -56,6 +57,7 @@ static void discard(collector *gc, finalizer_record *record) {
         list_remove(is_found ? &state->found : &state->ready, &record->link);
         state->waiting_for_major -= is_found;
         state->waiting--;
+        state->may_shelter_garbage &= state->waiting > 0;
         state->waiting_for_program -= !record->armed_by_finalizer;
         count_down(&gc->world, record->object);
     } else {
@@ -120,6 +122,10 @@ static void sort_batch(finalizer_state *state) {
     }
 }
 
+void finalizers_note_partial_trial(collector *gc) {
+    gc->finalizers.may_shelter_garbage = true;
+}
+
 void finalizers_release_batch(collector *gc) {
     finalizer_state *const state = &gc->finalizers;
     if (state->batch_is_unsorted) {
@@ -131,7 +137,7 @@ void finalizers_release_batch(collector *gc) {
 
 work_units finalizers_find_unmarked(collector *gc, work_units budget) {
     work_units done = 0;
-    for (list_link *link; done < budget && (link = list_advance(&gc->finalizers.armed)); done += 2) {
+    for (list_link *link; done < budget && (link = list_advance(&gc->finalizers.armed)); done += COST_TABLE) {
         finalizer_record *const record = finalizer_at(link);
         if (!major_keeps(record->object)) {
             record->found_in_round = gc->finalizers.round + 1;
@@ -143,6 +149,7 @@ work_units finalizers_find_unmarked(collector *gc, work_units budget) {
 }
 
 void finalizers_release_found(collector *gc) {
+    gc->finalizers.may_shelter_garbage |= gc->finalizers.found.first != NULL;
     list_splice_front(&gc->finalizers.ready, &gc->finalizers.found);
     gc->finalizers.waiting_for_major = 0;
     gc->finalizers.round++;
@@ -153,26 +160,35 @@ void finalizer_stop_running(collector *gc) {
     guard_set(&gc->world, GUARD_FINALIZING, NULL);
 }
 
+typedef struct {
+    collector *gc;
+    gc_stack *stack;
+    size_t depth;
+} finalizer_call;
+
+static void end_call(const finalizer_call *call) {
+    graph *const world = &call->gc->world;
+    stack_switch(world, call->stack);
+    while (call->stack->depth > call->depth) {
+        scope_leave(world);
+    }
+    finalizer_stop_running(call->gc);
+}
+
 static void run_one(collector *gc, finalizer_record *record) {
     graph *const world = &gc->world;
     node *const object = record->object;
     const gc_finalizer function = record->function;
-    gc_stack *const stack = world->stack;
-    const size_t depth = stack->depth;
+    const finalizer_call call ON_EXIT(end_call) = {gc, world->stack, world->stack->depth};
     guard_set(world, GUARD_FINALIZING, object);
     discard(gc, record);
     scope_enter(world);
-    gc->finalizers.running_stack = stack;
-    gc->finalizers.running_depth = stack->depth;
+    gc->finalizers.running_stack = call.stack;
+    gc->finalizers.running_depth = call.stack->depth;
+    gc->finalizers.runs++;
     gc->leave_is_slow = true;
 
     function(payload_of(world, object));
-
-    stack_switch(world, stack);
-    while (stack->depth > depth) {
-        scope_leave(world);
-    }
-    finalizer_stop_running(gc);
 }
 
 size_t finalizers_run(collector *gc, size_t most) {
@@ -194,9 +210,9 @@ size_t finalizers_run(collector *gc, size_t most) {
 }
 
 void finalizers_run_some(collector *gc) {
+    const size_t most = BATCH_MIN + gc->finalizers.extra_batch;
+    gc->finalizers.extra_batch = 0;
     if (finalizers_are_due(gc)) {
-        const size_t most = BATCH_MIN + gc->finalizers.extra_batch;
-        gc->finalizers.extra_batch = 0;
         finalizers_run(gc, most);
     }
 }

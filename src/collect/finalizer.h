@@ -19,8 +19,6 @@ typedef struct {
     bool armed_by_finalizer;
 } finalizer_record;
 
-enum { FINALIZER_COST = 8 };
-
 static inline finalizer_record *finalizer_at(list_link *link) {
     return CONTAINER_OF(link, finalizer_record, link);
 }
@@ -38,6 +36,8 @@ bool finalizer_set(collector *gc, node *object, gc_finalizer function);
 void finalizer_leave_young(collector *gc, finalizer_record *record);
 /* For an object that a minor or early freeing found dead. */
 void finalizer_add_to_batch(collector *gc, finalizer_record *record);
+/* The batch reaches garbage that nothing has found yet. */
+void finalizers_note_partial_trial(collector *gc);
 void finalizers_release_batch(collector *gc);
 
 /* The phase FIND_FINALIZABLE. Returns less than the budget only when it is over. */

@@ -1,5 +1,6 @@
 #include "collect/freeze.h"
 
+#include "collect/weak.h"
 #include "graph/count.h"
 #include "memory/chunk.h"
 #include "memory/pool.h"
@@ -16,6 +17,7 @@ void freeze_all(collector *gc) {
             if (!node_has(cell, NODE_PINNED)) {
                 node_clear(cell, NODE_PLAIN);
                 cell->state |= NODE_FROZEN | NODE_COUNT_STUCK;
+                weak_stamp_entries_of(gc, cell);
             }
         }
     }

@@ -1,13 +1,11 @@
 #include "collect/link.h"
 
 #include "collect/freeze.h"
-#include "collect/pacer.h"
 #include "collect/promote.h"
 #include "graph/link_cache.h"
 
-/* A young parent past this turns old, so that no minor scans it. BOOKKEEPING is what one link outside the
- * node adds to a minor, as bytes of young objects. */
-enum { YOUNG_LINKS_MAX = 1024, BOOKKEEPING = 32 };
+/* A young parent past this turns old, so that no minor scans it. */
+enum { YOUNG_LINKS_MAX = 1024 };
 
 gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
     graph *const world = &gc->world;
@@ -23,23 +21,27 @@ gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
         return GC_OK;
     }
     const gc_error outcome = link_apply(world, parent, prev, now);
-    if (now && node_has(parent, NODE_SPILLED)) {
-        pacer_charge_bookkeeping(gc, BOOKKEEPING);
-        const link_set *const set = links_set(world, parent);
-        if ((set && set->members > YOUNG_LINKS_MAX) || pacer_minor_is_full(gc)) {
-            promote_early(gc, parent);
-        }
+    const link_set *const set = links_set(world, parent);
+    if (set && set->members > YOUNG_LINKS_MAX) {
+        promote_early(gc, parent);
+    } else if (now && (node_has(parent, NODE_SPILLED) || node_is_old(now))) {
+        /* A minor reads the spill, and counts an old child wherever that lies. */
+        const work_units reads = (work_units)node_has(parent, NODE_SPILLED) + node_is_old(now);
+        promote_or_charge_minor(gc, parent, reads * COST_COLD);
     }
     return outcome;
 }
 
-void object_copy_links(collector *gc, node *copy, const node *original) {
+size_t object_copy_links(collector *gc, node *copy, const node *original) {
     graph *const world = &gc->world;
     link_cache_flush(world);
     link_batch batch;
+    size_t links = 0;
     for (link_cursor cursor = {0}; links_next(world, original, &cursor, &batch);) {
         for (size_t i = 0; i < batch.count * batch.times; i++) {
             object_link(gc, copy, NULL, node_at(world, batch.ids[i % batch.count]));
         }
+        links += batch.count * batch.times;
     }
+    return links;
 }

@@ -6,6 +6,7 @@
 
 /* `parent` is not a weak set, and `prev` is not `now`. Errors are reported. */
 gc_error object_link(collector *gc, node *parent, node *prev, node *now);
-void object_copy_links(collector *gc, node *copy, const node *original);
+/* Returns how many it made. */
+size_t object_copy_links(collector *gc, node *copy, const node *original);
 
 #endif

@@ -4,6 +4,7 @@
 #include "collect/finalizer.h"
 #include "collect/promote.h"
 #include "collect/reclaim.h"
+#include "graph/charge.h"
 #include "graph/link_cache.h"
 #include "graph/nursery.h"
 #include "graph/scope.h"
@@ -17,6 +18,8 @@ typedef struct {
     unsigned tenure;
     size_t scanned;
     work_units work;
+    work_units aging_work;
+    work_units aging_budget;
 } trace;
 
 ALWAYS_INLINE bool is_reached(const node *subject) {
@@ -48,12 +51,16 @@ static void keep_only_roots(graph *world) {
     remembered->count = roots;
 }
 
-static void reach_value(trace *run, const ephemeron *pair) {
+static void reach_value(trace *run, ephemeron *pair) {
     const weak_entry *const entry = &pair->entry;
     if (!entry_is_dead(entry) && is_reached(entry->watched->target) && is_reached(entry->container->owner)) {
         reach(&run->gc->world, pair->value);
+        /* The entry settles in this minor. If its value turned old uncounted, it would look like garbage. */
+        if (run->tenure == 1 && !node_is_old(pair->value)) {
+            ephemeron_count_value(run->gc, pair);
+        }
     }
-    run->work++;
+    run->work += COST_COLD;
 }
 
 static void follow_ephemerons(trace *run, const node *subject) {
@@ -71,23 +78,34 @@ static void follow_ephemerons(trace *run, const node *subject) {
 
 static work_units age(graph *world, node *subject) {
     subject->state += NODE_AGE_ONE;
-    work_units done = 1;
+    work_units done = COST_WARM;
     link_batch batch;
     for (link_cursor cursor = {0}; links_next(world, subject, &cursor, &batch);) {
         for (size_t i = 0; i < batch.count; i++) {
-            reach(world, node_at(world, batch.ids[i]));
+            node *const child = node_at(world, batch.ids[i]);
+            done += node_is_old(child) || node_has(subject, NODE_SPILLED) ? COST_COLD : COST_WARM;
+            reach(world, child);
         }
-        done += batch.count;
     }
     return done;
 }
 
 static NEVER_INLINE void scan_any(trace *run, node *subject) {
+    const work_units before = run->work;
     if (node_has(subject, NODE_WEAK_KEY | NODE_CONTAINER)) {
         follow_ephemerons(run, subject);
     }
-    run->work +=
-        node_age(subject) + 1 >= run->tenure ? promote(run->gc, subject) : age(&run->gc->world, subject);
+    if (node_age(subject) + 1 >= run->tenure || run->aging_work >= run->aging_budget) {
+        run->work += promote(run->gc, subject);
+        return;
+    }
+    const work_units ephemeron_work = run->work - before;
+    const work_units link_work = age(&run->gc->world, subject);
+    run->work += link_work;
+    /* If it dies, the next minor ends its side records, and those of its ephemerons. */
+    const bool has_records = node_has(subject, NODE_ATTACHMENTS & ~NODE_SPILLED);
+    run->aging_work +=
+        link_work + ephemeron_work * (COST_WEAK_ENTRY / COST_COLD) + (has_records ? COST_WEAK_ENTRY : 0);
 }
 
 ALWAYS_INLINE void drain_in_phase(trace *run, bool major_is_active) {
@@ -101,7 +119,8 @@ ALWAYS_INLINE void drain_in_phase(trace *run, bool major_is_active) {
     for (size_t at = run->scanned; at < length; at++) {
         node *const subject = queue[at];
         if (LIKELY((subject->state & telling) == usual && subject->state >= NODE_COUNT_ONE)) {
-            work += promote_plain(gc, subject, major_is_active, queue, &length);
+            promote_plain(gc, subject, major_is_active, queue, &length);
+            work += COST_WARM;
         } else {
             gc->world.remembered.count = length;
             scan_any(run, subject);
@@ -143,16 +162,18 @@ static void for_each_young(collector *gc, void (*visit)(collector *, node *)) {
  * queued, and only then traced, so that one does not keep another from being finalized. */
 static void revive_finalizable(trace *run, minor_kind kind) {
     collector *const gc = run->gc;
-    bool values_are_cleared = gc->weak.watches[WATCH_VALUE].count == 0;
+    bool values_are_cleared = !weak_has_values(gc);
     list_rewind(&gc->finalizers.young);
-    for (list_link *link; (link = list_advance(&gc->finalizers.young)); run->work++) {
+    for (list_link *link; (link = list_advance(&gc->finalizers.young)); run->work += COST_COLD) {
         finalizer_record *const record = finalizer_in_young(link);
         if (kind == MINOR_PROMOTE_ALL || node_is_old(record->object)) {
             reach(&gc->world, record->object);
             finalizer_leave_young(gc, record);
         } else if (!is_reached(record->object)) {
             if (!values_are_cleared) {
+                const size_t watched = gc->weak.watches[WATCH_VALUE].count;
                 for_each_young(gc, clear_if_unreached);
+                run->work += (watched - gc->weak.watches[WATCH_VALUE].count) * COST_RECORD;
                 values_are_cleared = true;
             }
             finalizer_add_to_batch(gc, record);
@@ -161,12 +182,13 @@ static void revive_finalizable(trace *run, minor_kind kind) {
     drain(run);
 }
 
-static NEVER_INLINE void sweep_supply(collector *gc, size_class class_index) {
+static NEVER_INLINE work_units sweep_supply(collector *gc, size_class class_index) {
     graph *const world = &gc->world;
     cell_supply *const supply = &world->supplies[class_index];
     node **const taken_end = supply->next;
     node **free_end = supply->begin;
     size_t survivors = 0;
+    work_units done = (size_t)(taken_end - free_end) / CELLS_PER_UNIT;
     for (node **cell = supply->begin; cell < taken_end;) {
         /* Both the dead and the survivors come in runs, and each kind of run has its own short loop. */
         for (; cell < taken_end && !node_has(*cell, NODE_OLD | NODE_LISTED | NODE_ATTACHMENTS); cell++) {
@@ -180,25 +202,27 @@ static NEVER_INLINE void sweep_supply(collector *gc, size_class class_index) {
         survivors += (size_t)(cell - run_start);
         if (cell < taken_end && node_has(*cell, NODE_ATTACHMENTS)) {
             *free_end = *cell++;
-            free_end += reclaim_attachments(gc, *free_end);
+            free_end += reclaim_attachments(gc, *free_end, &done);
         }
     }
-    /* The dead come first: they are in the processor's cache. */
-    if (free_end != taken_end) {
-        memmove((void *)free_end, (const void *)taken_end,
-                (size_t)(supply->limit - taken_end) * sizeof(node *));
-        supply->limit -= taken_end - free_end;
-    }
+    /* The dead come first: they are in the processor's cache. The last free cells fill the survivors' places.
+     */
+    const size_t gap = (size_t)(taken_end - free_end);
+    const size_t moved = min_size(gap, (size_t)(supply->limit - taken_end));
+    memcpy((void *)free_end, (const void *)(supply->limit - moved), moved * sizeof(node *));
+    supply->limit -= gap;
     supply->next = supply->begin;
     world->usage.objects += survivors;
     world->usage.cell_bytes += survivors * world->memory.class_size[class_index];
+    return done;
 }
 
-static void sweep(collector *gc) {
+static work_units sweep(collector *gc) {
     graph *const world = &gc->world;
+    work_units done = world->aged.count * COST_WARM;
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         if (world->supplies[class_index].next != world->supplies[class_index].begin) {
-            sweep_supply(gc, class_index);
+            done += sweep_supply(gc, class_index);
         }
     }
     for (size_t i = 0; i < world->aged.count; i++) {
@@ -207,11 +231,12 @@ static void sweep(collector *gc) {
             const size_class class_index = node_class(world, young);
             world->usage.objects--;
             world->usage.cell_bytes -= world->memory.class_size[class_index];
-            if (!node_has(young, NODE_ATTACHMENTS) || reclaim_attachments(gc, young)) {
+            if (!node_has(young, NODE_ATTACHMENTS) || reclaim_attachments(gc, young, &done)) {
                 nursery_recycle(world, class_index, young);
             }
         }
     }
+    return done;
 }
 
 static void list_young_survivors(graph *world, unsigned tenure) {
@@ -228,29 +253,33 @@ static void list_young_survivors(graph *world, unsigned tenure) {
     keep_only_roots(world);
 }
 
-work_units minor_collect(collector *gc, minor_kind kind) {
+minor_outcome minor_collect(collector *gc, minor_kind kind, work_units aging_budget) {
     graph *const world = &gc->world;
     link_cache_flush(world);
-    trace run = {.gc = gc, .tenure = kind == MINOR_BY_AGE ? (unsigned)option_of(gc, GC_OPT_TENURE) : 1};
+    const bool ages = kind == MINOR_BY_AGE && aging_budget > 0;
+    trace run = {
+        .gc = gc, .tenure = ages ? (unsigned)option_of(gc, GC_OPT_TENURE) : 1, .aging_budget = aging_budget};
     if (run.tenure > 1 &&
         !nursery_reserve_aging(world, usage_total(world).objects - world->usage.old_objects)) {
         run.tenure = 1;
     }
     const size_t old_before = world->usage.old_objects;
-    run.work = stack_count_entries(world);
-    run.work += world->remembered.count;
+    stack_count_entries(world);
+    run.work = world->remembered.count / CELLS_PER_UNIT;
     keep_only_roots(world);
     for (list_link *link = gc->weak.young_ephemerons.first; link; link = link->next) {
         reach_value(&run, ephemeron_in_age(link));
     }
     drain(&run);
     revive_finalizable(&run, kind);
-    sweep(gc);
+    run.work += sweep(gc);
     list_young_survivors(world, run.tenure);
     usage_recount_old(world);
-    ephemerons_settle(gc);
-    gc->totals.promoted_objects += world->usage.old_objects - old_before;
-    return run.work;
+    run.work += ephemerons_settle(gc);
+    const size_t promoted = world->usage.old_objects - old_before;
+    gc->totals.promoted_objects += promoted;
+    charge(world, promoted * COST_CHASED);
+    return (minor_outcome){.work = run.work, .aging_work = run.aging_work};
 }
 
 static void promote_if_young(collector *gc, node *subject) {
@@ -261,5 +290,5 @@ static void promote_if_young(collector *gc, node *subject) {
 
 void minor_keep_all(collector *gc) {
     for_each_young(gc, promote_if_young);
-    minor_collect(gc, MINOR_PROMOTE_ALL);
+    minor_collect(gc, MINOR_PROMOTE_ALL, 0);
 }

@@ -10,9 +10,15 @@ typedef enum {
     MINOR_PROMOTE_ALL
 } minor_kind;
 
-/* Afterwards every hold is counted, but for those of the nodes that stayed young. Finalizers that it found
- * are in the batch. */
-work_units minor_collect(collector *gc, minor_kind kind);
+typedef struct {
+    work_units work;
+    work_units aging_work; /* the part for nodes that stayed young, which the next minor will do again */
+} minor_outcome;
+
+/* Afterwards every hold is counted, but for those of the nodes that stayed young. Once those have taken
+ * `aging_budget`, the other survivors turn old whatever their age. Finalizers that it found are in the batch.
+ */
+minor_outcome minor_collect(collector *gc, minor_kind kind, work_units aging_budget);
 
 /* Promotes every young node, dead or not, for a change of mode: that is no call in which objects may die. */
 void minor_keep_all(collector *gc);

@@ -4,10 +4,8 @@
 
 #include "collect/collector.h"
 
-enum { RECLAIM_COST = 16 };
-
 /* Frees all but the cell of a node whose links are uncounted or released. Returns true if the caller is to
- * give the cell back, and false if its reuse is delayed. */
-bool reclaim_attachments(collector *gc, node *dead);
+ * give the cell back, and false if its reuse is delayed. Adds its work to `done`. */
+bool reclaim_attachments(collector *gc, node *dead, work_units *done);
 
 #endif

@@ -10,6 +10,15 @@ const nanoseconds pause_bounds[PAUSE_BUCKETS] = {10 * MICROSECOND,  25 * MICROSE
                                                  MILLISECOND,       2500 * MICROSECOND, 5 * MILLISECOND,
                                                  10 * MILLISECOND,  100 * MILLISECOND,  SECOND};
 
+static uint64_t upkeep_work(const graph *world) {
+    return world->upkeep_work + world->memory.released_bytes / RELEASED_BYTES_PER_UNIT;
+}
+
+uint64_t statistics_total_work(const collector *gc) {
+    const gc_statistics *const totals = &gc->totals;
+    return totals->minor_work + totals->major_work + totals->early_free_work + upkeep_work(&gc->world);
+}
+
 gc_statistics statistics_of(const collector *gc) {
     const graph *const world = &gc->world;
     const heap_size size = usage_total(world);
@@ -23,11 +32,11 @@ gc_statistics statistics_of(const collector *gc) {
     figures.major_active = gc->major.phase != PHASE_IDLE;
     figures.pending_finalizers = gc->finalizers.waiting - gc->finalizers.waiting_for_major;
     figures.scope_entries = scope_entry_count(world);
+    figures.upkeep_work = upkeep_work(world);
     return figures;
 }
 
-void statistics_end_pause(collector *gc, nanoseconds started) {
-    const nanoseconds length = clock_now() - started;
+void statistics_add_pause(collector *gc, nanoseconds length) {
     size_t bucket = 0;
     while (bucket < PAUSE_BUCKETS && length > pause_bounds[bucket]) {
         bucket++;
@@ -48,7 +57,6 @@ void statistics_publish(collector *gc) {
     for (size_t i = 0; i <= PAUSE_BUCKETS; i++) {
         atomic_store_explicit(&gc->published.pause_buckets[i], gc->pause_buckets[i], memory_order_relaxed);
     }
-    gc->pacer.allocated_at_publish = gc->pacer.allocated;
 }
 
 gc_statistics statistics_read_published(const published_statistics *published,

@@ -8,7 +8,9 @@
 extern const nanoseconds pause_bounds[PAUSE_BUCKETS];
 
 gc_statistics statistics_of(const collector *gc);
-void statistics_end_pause(collector *gc, nanoseconds started);
+/* Of every kind, ever. */
+uint64_t statistics_total_work(const collector *gc);
+void statistics_add_pause(collector *gc, nanoseconds length);
 
 /* Updates the copy that other threads read. That happens at least every 256 KiB of allocation, and after
  * every major and explicit collection. */

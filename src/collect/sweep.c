@@ -1,6 +1,7 @@
 #include "collect/sweep.h"
 
 #include "collect/reclaim.h"
+#include "collect/weak.h"
 #include "graph/count.h"
 #include "graph/frame.h"
 #include "graph/nursery.h"
@@ -9,59 +10,72 @@
 
 #include <string.h>
 
-enum { CELLS_PER_UNIT = 4, DEAD_COST = 2, CLEAR_MARKS_COST = 128 };
-
 void sweep_start(collector *gc) {
     space *const memory = &gc->world.memory;
     memory->sweep_parity = !memory->sweep_parity;
     memory->keeps_chunks = true;
+    gc->world.sweeping = true;
     block_walk_start(memory);
 }
 
 static work_units free_dead(collector *gc, node *dead) {
     graph *const world = &gc->world;
+    work_units done = COST_COLD;
     if (UNLIKELY(node_has(dead, NODE_ATTACHMENTS))) {
-        const work_units done = dead_links_release(world, dead, &gc->major.doomed_frames, RELEASE_MARKED);
-        if (reclaim_attachments(gc, dead)) {
+        done += dead_links_release(world, dead, HOLDS_STALE);
+        if (reclaim_attachments(gc, dead, &done)) {
             pool_give(&world->memory, dead);
         }
-        return done + RECLAIM_COST;
+        return done;
     }
     for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
         if (dead->links[slot].bits && is_marked(node_at(world, dead->links[slot]))) {
-            count_drop(world, node_at(world, dead->links[slot]));
+            count_forget(world, node_at(world, dead->links[slot]));
+            done += COST_COLD;
         }
     }
     dead->state = 0;
     pool_give(&world->memory, dead);
-    return DEAD_COST;
+    return done;
 }
 
-/* The dead are listed before any is freed, since the block may be retired and reused with the last. */
-static work_units sweep_block(collector *gc, block *owner) {
+/* A block that has been retired since, and perhaps taken again, needs no sweep. */
+static bool needs_sweep(const space *memory, const block *owner) {
+    return block_holds_nodes(owner) && owner->sweep_parity != memory->sweep_parity;
+}
+
+/* Sweeps on from the block's place, up to the end of one word of its cells. The place moves before a cell is
+ * freed, since the block may be retired and reused with the last. */
+static work_units sweep_word(collector *gc, block *owner, work_units budget) {
     graph *const world = &gc->world;
-    owner->sweep_parity = world->memory.sweep_parity;
-    if (owner->frozen) {
-        return 1;
-    }
     node *const cells = (node *)(void *)block_start(owner);
     const size_t cell_size = world->memory.class_size[owner->size_class];
-    uint16_t dead[BLOCK_CELLS_MAX];
-    size_t dead_count = 0;
-    for (size_t word = 0; word * 64 < owner->cell_count; word++) {
-        for (uint64_t taken = block_taken_cells(owner, word); taken; taken &= taken - 1) {
-            const size_t granule = (word * 64 + lowest_bit(taken)) * (cell_size / sizeof(node));
-            if (!major_keeps(&cells[granule])) {
-                dead[dead_count++] = (uint16_t)granule;
-            }
-        }
+    const size_t step = cell_size / sizeof(node);
+    const size_t place = owner->swept_granules / step;
+    const size_t first = place / 64 * 64;
+    if (owner->frozen || place >= owner->cell_count) {
+        owner->sweep_parity = world->memory.sweep_parity;
+        owner->swept_granules = 0;
+        return COST_WARM;
     }
-    work_units done = 1 + (work_units)(owner->cell_count - owner->free_count) / CELLS_PER_UNIT;
+    uint64_t dead = 0;
+    size_t passed = 0;
+    for (uint64_t taken = block_taken_cells(owner, first / 64) & UINT64_MAX << (place - first); taken;
+         taken &= taken - 1, passed++) {
+        dead |= major_keeps(&cells[(first + lowest_bit(taken)) * step]) ? 0 : taken & -taken;
+    }
+    work_units done = COST_WARM + passed / CELLS_PER_UNIT;
+    const uint16_t end = (uint16_t)(min_size(first + 64, owner->cell_count) * step);
     const size_t old_bytes = world->usage.old_bytes;
-    for (size_t i = 0; i < dead_count; i++) {
-        done += free_dead(gc, &cells[dead[i]]);
+    size_t freed = 0;
+    owner->swept_granules = end;
+    for (; dead && (freed == 0 || done < budget); freed++) {
+        node *const next = &cells[(first + lowest_bit(dead)) * step];
+        dead &= dead - 1;
+        owner->swept_granules = dead ? (uint16_t)((first + lowest_bit(dead)) * step) : end;
+        done += free_dead(gc, next);
     }
-    usage_remove_old(world, dead_count, dead_count * cell_size);
+    usage_remove_old(world, freed, freed * cell_size);
     gc->major.swept_bytes += old_bytes - world->usage.old_bytes;
     return done;
 }
@@ -70,21 +84,25 @@ work_units sweep_some(collector *gc, work_units budget) {
     graph *const world = &gc->world;
     work_units done = 0;
     while (done < budget) {
-        if (gc->major.doomed_frames) {
-            done += frame_chain_release(world, &gc->major.doomed_frames, RELEASE_MARKED, budget - done);
-            continue;
-        }
-        block *const owner = block_walk_next(&world->memory);
-        if (!owner) {
+        block *const owner = gc->major.half_swept;
+        if (world->stale_frames.first) {
+            done += frames_release(world, HOLDS_STALE, budget - done);
+        } else if (weak_has_garbage(gc)) {
+            done += weak_purge(gc, budget - done);
+        } else if (owner && needs_sweep(&world->memory, owner)) {
+            done += sweep_word(gc, owner, budget - done);
+        } else if ((gc->major.half_swept = block_walk_next(&world->memory))) {
+            done += COST_WARM;
+        } else {
             break;
         }
-        done += owner->sweep_parity == world->memory.sweep_parity ? 1 : sweep_block(gc, owner);
     }
     return done;
 }
 
 void tidy_start(collector *gc) {
     gc->world.memory.keeps_chunks = false;
+    gc->world.sweeping = false;
     list_rewind(&gc->world.memory.chunks);
     gc->major.tidied_classes = 0;
 }
@@ -94,10 +112,7 @@ work_units tidy_some(collector *gc, work_units budget) {
     for (list_link *link; done < budget && (link = list_advance(&gc->world.memory.chunks));) {
         chunk *const home = CONTAINER_OF(link, chunk, link);
         memset(home->marks, 0, sizeof home->marks);
-        done += CLEAR_MARKS_COST;
+        done += COST_CLEAR_MARKS;
     }
-    while (done < budget && gc->major.tidied_classes + 1 < CLASS_COUNT) {
-        done += nursery_trim(&gc->world, ++gc->major.tidied_classes, 0);
-    }
-    return done;
+    return done + nursery_empty(&gc->world, &gc->major.tidied_classes, excess(budget, done));
 }

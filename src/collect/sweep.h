@@ -1,12 +1,15 @@
-/* The sweep frees old, unmarked nodes, a block at a time.
+/* The sweep frees old, unmarked nodes, block by block. It can stop at any cell.
  *
  * A dead node's links still count in the children that survive. They are told apart by their mark bits, which
- * is why no bit is cleared, and none set in a swept block, and no chunk freed, until the sweep has ended: a
+ * is why no bit is cleared, and none set behind the sweep, and no chunk freed, until the sweep has ended: a
  * cell that was dead and is in use again is never marked. */
 #ifndef GENGC_COLLECT_SWEEP_H
 #define GENGC_COLLECT_SWEEP_H
 
 #include "collect/collector.h"
+
+/* For the mark bits of one chunk, at four cache lines a unit. */
+enum { COST_CLEAR_MARKS = CHUNK_GRANULES / 8 / 256 };
 
 void sweep_start(collector *gc);
 /* These two return less than the budget only when they are over. */

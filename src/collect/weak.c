@@ -1,9 +1,9 @@
 #include "collect/weak.h"
 
+#include "collect/promote.h"
+#include "graph/charge.h"
 #include "graph/count.h"
 #include "graph/scope.h"
-
-enum { ENTRY_COST = 20, PURGED_AT_DEATH = 4 };
 
 static const uint32_t watch_flags[WATCH_KINDS] = {
     [WATCH_VALUE] = NODE_WEAK_VALUE, [WATCH_KEY] = NODE_WEAK_KEY};
@@ -19,6 +19,7 @@ watch *watch_of(const collector *gc, const node *target, watch_kind kind) {
 static watch *watch_acquire(collector *gc, node *target, watch_kind kind) {
     space *const memory = &gc->world.memory;
     watch *watched = watch_of(gc, target, kind);
+    charge_side_record(gc, target, COST_RECORD);
     if (!watched) {
         watched = space_alloc(memory, sizeof *watched);
         table_value *const record =
@@ -53,6 +54,7 @@ static void watch_release(collector *gc, watch *watched) {
 
 bool weak_init(collector *gc, node *owner, weak_kind kind, node *target) {
     weak_payload payload = {.kind = kind};
+    charge_side_record(gc, owner, COST_RECORD);
     if (kind != WEAK_REF) {
         payload.container = space_alloc(&gc->world.memory, sizeof(weak_container));
         if (!payload.container) {
@@ -71,10 +73,62 @@ bool weak_init(collector *gc, node *owner, weak_kind kind, node *target) {
     return true;
 }
 
+static bool has_latest_stamp(const collector *gc, const weak_entry *entry) {
+    return entry->stamp == (uint32_t)gc->major.snapshots;
+}
+
+void entry_stamp(const collector *gc, weak_entry *entry) {
+    if (node_has(entry->watched->target, NODE_FROZEN)) {
+        table_raise_stamp(&entry->container->entries, entry->key, UINT64_MAX);
+    } else if (!has_latest_stamp(gc, entry)) {
+        entry->stamp = (uint32_t)gc->major.snapshots;
+        table_raise_stamp(&entry->container->entries, entry->key, gc->major.snapshots);
+    }
+}
+
+/* Otherwise entries that come and go during a major would leave every page stamped. */
+static void return_stamp(const collector *gc, const weak_entry *entry) {
+    if (has_latest_stamp(gc, entry)) {
+        table_return_stamp(&entry->container->entries, entry->key, gc->major.snapshots);
+    }
+}
+
+void weak_stamp_entries_of(const collector *gc, const node *frozen) {
+    for (watch_kind kind = 0; kind < WATCH_KINDS; kind++) {
+        const watch *const watched = watch_of(gc, frozen, kind);
+        for (list_link *link = watched ? watched->entries.first : NULL; link; link = link->next) {
+            entry_stamp(gc, CONTAINER_OF(link, weak_entry, in_watch));
+        }
+    }
+}
+
+weak_entry *entry_next(collector *gc, const weak_container *container, table_key *cursor) {
+    const table_entry *const next = table_next_stamped(&container->entries, *cursor, gc->weak.living_stamp);
+    if (!next) {
+        return NULL;
+    }
+    gc->world.upkeep_work += COST_TABLE;
+    *cursor = next->key;
+    return next->value.pointer;
+}
+
+size_t weak_entries_of(const collector *gc, const node *target) {
+    const watch *const watched = watch_of(gc, target, WATCH_VALUE);
+    return watched ? watched->entry_count : 0;
+}
+
+static void join_watch(const collector *gc, weak_entry *entry, watch *watched) {
+    entry->watched = watched;
+    list_push_front(&watched->entries, &entry->in_watch);
+    watched->entry_count++;
+    entry_stamp(gc, entry);
+}
+
 static void leave_watch(collector *gc, weak_entry *entry) {
     watch *const watched = entry->watched;
     watched->references++;
     list_remove(&watched->entries, &entry->in_watch);
+    watched->entry_count--;
     watch_release(gc, watched);
 }
 
@@ -84,8 +138,7 @@ bool entry_retarget(collector *gc, weak_entry *entry, node *target) {
         return false;
     }
     leave_watch(gc, entry);
-    entry->watched = watched;
-    list_push_front(&watched->entries, &entry->in_watch);
+    join_watch(gc, entry, watched);
     watch_release(gc, watched);
     return true;
 }
@@ -94,24 +147,27 @@ static void entry_free(collector *gc, weak_entry *entry) {
     if (entry->container->kind == WEAK_EPHEMERONS) {
         ephemeron *const pair = CONTAINER_OF(entry, ephemeron, entry);
         list_remove(pair->young ? &gc->weak.young_ephemerons : &gc->weak.settled_ephemerons, &pair->in_age);
-        gc->weak.ephemeron_count--;
+
         if (pair->counted) {
             count_drop(&gc->world, pair->value);
         }
     }
     leave_watch(gc, entry);
+    gc->weak.entry_count--;
     space_free(&gc->world.memory, entry, entry->size);
 }
 
 void entry_remove(collector *gc, weak_entry *entry) {
+    return_stamp(gc, entry);
     table_remove(&gc->world.memory, &entry->container->entries, entry->key);
+    if (entry->container->owner) {
+        table_shrink(&gc->world.memory, &entry->container->entries);
+    }
     entry_free(gc, entry);
 }
 
 weak_entry *entry_put(collector *gc, weak_container *container, table_key key, node *target, size_t size) {
     space *const memory = &gc->world.memory;
-    /* Dead entries go faster than new ones come. */
-    weak_purge(gc, 2 * (work_units)ENTRY_COST);
     if (!space_admits(memory, 0)) {
         return NULL;
     }
@@ -125,9 +181,15 @@ weak_entry *entry_put(collector *gc, weak_container *container, table_key key, n
     if (record) {
         weak_entry *const replaced = record->pointer;
         record->pointer = entry;
-        *entry = (weak_entry){.watched = watched, .container = container, .key = key, .size = size};
-        list_push_front(&watched->entries, &entry->in_watch);
+        *entry = (weak_entry){.container = container,
+                              .key = key,
+                              .size = (uint32_t)size,
+                              .stamp = (uint32_t)gc->major.snapshots - 1};
+        join_watch(gc, entry, watched);
+        gc->weak.entry_count++;
+        charge(&gc->world, COST_WEAK_ENTRY + size / RELEASED_BYTES_PER_UNIT);
         if (replaced) {
+            return_stamp(gc, replaced);
             entry_free(gc, replaced);
         }
     } else if (entry) {
@@ -145,7 +207,8 @@ weak_entry *entry_of_target(const collector *gc, const weak_container *container
 }
 
 node *weak_hold(collector *gc, node *read) {
-    gc->world.may_have_lost |= gc->world.marking;
+    /* It may have been garbage, which the major under way will now keep. */
+    gc->world.cycle_suspects += gc->world.marking;
     barrier(&gc->world, read);
     scope_hold(&gc->world, read);
     return read;
@@ -159,46 +222,40 @@ node *weak_read(collector *gc, const watch *watched) {
     return weak_hold(gc, target);
 }
 
-static void remove_first_entry(collector *gc, const watch *watched) {
-    entry_remove(gc, CONTAINER_OF(watched->entries.first, weak_entry, in_watch));
-}
-
-static void watch_kill(collector *gc, watch *watched) {
+static work_units watch_kill(collector *gc, watch *watched) {
     if (!watched) {
-        return;
+        return 0;
     }
     watched->references++;
     watch_detach(gc, watched);
-    for (int i = 0; i < PURGED_AT_DEATH && watched->entries.first; i++) {
-        remove_first_entry(gc, watched);
-    }
     if (watched->entries.first) {
         watched->next_dead = gc->weak.dead_watches;
         gc->weak.dead_watches = watched;
     } else {
         watch_release(gc, watched);
     }
+    return COST_RECORD;
 }
 
 void weak_clear_values_of(collector *gc, node *target) {
     watch_kill(gc, watch_of(gc, target, WATCH_VALUE));
 }
 
-void weak_forget(collector *gc, node *dead) {
-    weak_clear_values_of(gc, dead);
-    watch_kill(gc, watch_of(gc, dead, WATCH_KEY));
+work_units weak_forget(collector *gc, node *dead) {
+    work_units done = watch_kill(gc, watch_of(gc, dead, WATCH_VALUE));
+    done += watch_kill(gc, watch_of(gc, dead, WATCH_KEY));
     if (!node_has(dead, NODE_CONTAINER)) {
-        return;
+        return done;
     }
     const weak_payload payload = *weak_payload_of(dead);
     if (payload.kind != WEAK_REF) {
         payload.container->owner = NULL;
         payload.container->next_dead = gc->weak.dead_containers;
         gc->weak.dead_containers = payload.container;
-        weak_purge(gc, ENTRY_COST);
     } else if (payload.referent) {
         watch_release(gc, payload.referent);
     }
+    return done + COST_RECORD;
 }
 
 static void purge_container_entry(collector *gc) {
@@ -213,18 +270,23 @@ static void purge_container_entry(collector *gc) {
     }
 }
 
+static void purge_watch_entry(collector *gc) {
+    watch *const dead = gc->weak.dead_watches;
+    if (dead->entries.first) {
+        entry_remove(gc, CONTAINER_OF(dead->entries.first, weak_entry, in_watch));
+    }
+    if (!dead->entries.first) {
+        gc->weak.dead_watches = dead->next_dead;
+        watch_release(gc, dead);
+    }
+}
+
+/* Dead watches go first, since their entries are in the way of iterations. */
 work_units weak_purge(collector *gc, work_units budget) {
     work_units done = 0;
-    for (; done < budget && weak_has_garbage(gc); done += ENTRY_COST) {
-        watch *const dead = gc->weak.dead_watches;
-        if (gc->weak.dead_containers) {
-            purge_container_entry(gc);
-        } else if (dead->entries.first) {
-            remove_first_entry(gc, dead);
-        } else {
-            gc->weak.dead_watches = dead->next_dead;
-            watch_release(gc, dead);
-        }
+    while (done < budget && weak_has_garbage(gc)) {
+        done += gc->weak.dead_watches ? COST_RECORD : COST_WEAK_ENTRY;
+        (gc->weak.dead_watches ? purge_watch_entry : purge_container_entry)(gc);
     }
     return done;
 }
@@ -232,17 +294,17 @@ work_units weak_purge(collector *gc, work_units budget) {
 work_units weak_clear_unmarked_values(collector *gc, work_units budget) {
     work_units done = 0;
     while (done < budget) {
+        if (gc->weak.dead_watches) {
+            done += weak_purge(gc, 1);
+            continue;
+        }
         const table_entry *const next = table_next(&gc->weak.watches[WATCH_VALUE], gc->major.value_cursor);
         if (!next) {
             break;
         }
         gc->major.value_cursor = next->key;
         watch *const watched = next->value.pointer;
-        done += ENTRY_COST / 3;
-        if (!major_keeps(watched->target)) {
-            watch_kill(gc, watched);
-            done += ENTRY_COST;
-        }
+        done += COST_TABLE + (major_keeps(watched->target) ? 0 : watch_kill(gc, watched));
     }
     return done;
 }

@@ -1,6 +1,9 @@
 /* What the weak containers share. Every entry points at its target through the target's one watch. So a death
  * clears any number of entries in O(1), in whatever container, and no minor scans a container. The entries of
- * dead watches and dead containers are purged a little at a time. */
+ * dead watches and dead containers are purged a little at a time.
+ *
+ * A major may find nearly every target of a container dead. So that an iteration need not step over them all,
+ * an entry is stamped in its container's table when it is made, and again whenever its target is marked. */
 #ifndef GENGC_COLLECT_WEAK_H
 #define GENGC_COLLECT_WEAK_H
 
@@ -19,6 +22,7 @@ static inline const char *weak_kind_name(weak_kind kind) {
 typedef struct watch {
     node *target; /* NULL once it is dead */
     list entries;
+    size_t entry_count;
     size_t references; /* besides the entries: weak refs, and the list of dead watches */
     struct watch *next_dead;
     watch_kind kind;
@@ -47,7 +51,8 @@ typedef struct {
     watch *watched;
     weak_container *container;
     table_key key;
-    size_t size;
+    uint32_t size;
+    uint32_t stamp; /* the low half of its latest */
 } weak_entry;
 
 typedef struct {
@@ -57,9 +62,6 @@ typedef struct {
     bool young;
     bool counted;
 } ephemeron;
-
-/* What one entry adds to a minor, as bytes of young objects. */
-enum { WEAK_BOOKKEEPING = 512 };
 
 static inline weak_payload *weak_payload_of(const node *owner) {
     return (weak_payload *)((uintptr_t)owner + sizeof(node));
@@ -87,18 +89,32 @@ void entry_remove(collector *gc, weak_entry *entry);
 /* The entry of a container keyed by target. */
 weak_entry *entry_of_target(const collector *gc, const weak_container *container, const node *target);
 
+/* Notes that the entry's target lives, as far as the last major to start is concerned. */
+void entry_stamp(const collector *gc, weak_entry *entry);
+/* The entry after `cursor`, which moves to it. It gives every entry whose target lives, and some others. */
+weak_entry *entry_next(collector *gc, const weak_container *container, table_key *cursor);
+
 /* The target of a weak value, held by the current scope; NULL if it is dead or about to be cleared. */
 node *weak_read(collector *gc, const watch *watched);
 /* Makes a node that was read from a container safe to use. */
 node *weak_hold(collector *gc, node *read);
 
+/* How many entries of sets and maps name the node. */
+size_t weak_entries_of(const collector *gc, const node *target);
+/* For gc_freeze: no major marks a frozen target, so its entries are stamped for good. */
+void weak_stamp_entries_of(const collector *gc, const node *frozen);
+
 void weak_clear_values_of(collector *gc, node *target);
 /* For a node that is being reclaimed. */
-void weak_forget(collector *gc, node *dead);
+work_units weak_forget(collector *gc, node *dead);
 work_units weak_purge(collector *gc, work_units budget);
 
 /* The phase CLEAR_VALUES. Returns less than the budget only when it is over. */
 work_units weak_clear_unmarked_values(collector *gc, work_units budget);
+
+static inline bool weak_has_values(const collector *gc) {
+    return gc->weak.watches[WATCH_VALUE].count > 0;
+}
 
 static inline bool weak_has_garbage(const collector *gc) {
     return gc->weak.dead_watches || gc->weak.dead_containers;

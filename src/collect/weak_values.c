@@ -1,7 +1,5 @@
 #include "collect/weak_values.h"
 
-#include "collect/pacer.h"
-
 #include <errno.h>
 #include <string.h>
 #include <sys/random.h>
@@ -27,7 +25,6 @@ bool weak_set_add(collector *gc, weak_container *set, node *member) {
             return false;
         }
         CONTAINER_OF(entry, set_entry, entry)->links = 0;
-        pacer_charge_bookkeeping(gc, WEAK_BOOKKEEPING);
     }
     CONTAINER_OF(entry, set_entry, entry)->links++;
     return true;
@@ -44,17 +41,19 @@ static map_key key_of(const weak_entry *entry) {
     return (map_key){((const map_entry *)entry)->key, entry->size - sizeof(map_entry)};
 }
 
+int weak_map_make_key(collector *gc) {
+    if (gc->weak.has_map_key) {
+        return 0;
+    }
+    const int saved_errno = errno;
+    gc->weak.has_map_key = getentropy(&gc->weak.map_key, sizeof gc->weak.map_key) == 0;
+    const int cause = gc->weak.has_map_key ? 0 : errno;
+    errno = saved_errno;
+    return cause;
+}
+
 /* Sets `place` to the table key that `key` has or may take, which is 0 if there is none. */
-static weak_entry *find(collector *gc, const weak_container *map, map_key key, table_key *place) {
-    if (!gc->weak.has_map_key) {
-        const int saved_errno = errno;
-        gc->weak.has_map_key = getentropy(&gc->weak.map_key, sizeof gc->weak.map_key) == 0;
-        errno = saved_errno;
-    }
-    *place = 0;
-    if (!gc->weak.has_map_key) {
-        return NULL;
-    }
+static weak_entry *find(const collector *gc, const weak_container *map, map_key key, table_key *place) {
     const table_key first =
         (siphash(gc->weak.map_key, key.bytes, key.length) / COLLIDING_MAX | 1) * COLLIDING_MAX;
     uint64_t taken = 0;
@@ -88,7 +87,7 @@ bool weak_map_put(collector *gc, weak_container *map, map_key key, node *value) 
     if (entry && key.length) {
         memcpy(CONTAINER_OF(entry, map_entry, entry)->key, key.bytes, key.length);
     }
-    pacer_charge_bookkeeping(gc, WEAK_BOOKKEEPING);
+
     return entry != NULL;
 }
 
@@ -99,15 +98,18 @@ node *weak_map_get(collector *gc, const weak_container *map, map_key key) {
 }
 
 node *weak_values_next(collector *gc, const weak_container *container, table_key *cursor, map_key *key) {
-    for (const table_entry *next; (next = table_next(&container->entries, *cursor));) {
-        const weak_entry *const entry = next->value.pointer;
-        *cursor = next->key;
+    for (weak_entry *entry; (entry = entry_next(gc, container, cursor));) {
         node *const value = weak_read(gc, entry->watched);
         if (value) {
             if (key) {
                 *key = key_of(entry);
             }
             return value;
+        }
+        /* A program that takes any member and removes it, over and over, would meet this entry each time. */
+        if (entry->watched->target) {
+            entry_remove(gc, entry);
+            gc->world.upkeep_work += COST_RECORD;
         }
     }
     return NULL;

@@ -15,6 +15,8 @@ typedef struct {
 bool weak_set_add(collector *gc, weak_container *set, node *member);
 void weak_set_remove(collector *gc, const weak_container *set, const node *member);
 
+/* Gets the heap's random key for hashing, before its first put. Returns 0, or the errno of getentropy. */
+int weak_map_make_key(collector *gc);
 bool weak_map_put(collector *gc, weak_container *map, map_key key, node *value);
 node *weak_map_get(collector *gc, const weak_container *map, map_key key);
 

@@ -1,4 +1,8 @@
-/* Counting holds, which keeps the remembered set, early freeing's candidates and the snapshot barrier. */
+/* Counting holds, which keeps the remembered set, early freeing's candidates and the snapshot barrier.
+ *
+ * It also counts the cycle suspects: the times since the last snapshot that a node lost a hold and was not
+ * then freed. Only a suspect can have left garbage that counting does not find. So while there is none, and
+ * no candidate is waiting, a major would reclaim nothing. */
 #ifndef GENGC_GRAPH_COUNT_H
 #define GENGC_GRAPH_COUNT_H
 
@@ -10,10 +14,12 @@ void node_pin(graph *world, node *subject);
 void guard_set(graph *world, guard_kind kind, node *subject);
 
 void count_up_by(graph *world, node *child, uint64_t times);
-void count_drop_by(graph *world, node *child, uint64_t times);
+/* Lowers the count by all but the last of `times` holds, which is for one of the calls below. */
+void count_lower_repeats(node *child, uint64_t times);
 void candidate_add(graph *world, node *subject);
-/* Takes the next candidate off the stack; NULL if its cell holds no old node by now. */
-node *candidate_take(graph *world);
+void candidate_add_to(graph *world, id_stack *candidates, node *subject);
+/* Takes the next candidate off one of the stacks of them; NULL if the entry is stale. */
+node *candidate_take(graph *world, id_stack *candidates);
 void gray_overflow(graph *world, const node *subject);
 
 /* Makes a white node gray without reading it. The marker ignores an id that is young or stale. */
@@ -61,15 +67,23 @@ ALWAYS_INLINE bool count_lower(node *child) {
     return state < NODE_COUNT_ONE && (state & NODE_OLD);
 }
 
-/* For a hold that was no part of the snapshot: of a dead node, or a temporary one. */
-ALWAYS_INLINE void count_drop(graph *world, node *child) {
+/* For a hold that kept nothing alive: a temporary one, or one that was garbage at the snapshot. */
+ALWAYS_INLINE void count_forget(graph *world, node *child) {
     if (count_lower(child)) {
         candidate_add(world, child);
     }
 }
 
+/* For a hold whose end needs no barrier, or has had it. */
+ALWAYS_INLINE void count_drop(graph *world, node *child) {
+    if (count_lower(child)) {
+        candidate_add(world, child);
+    } else if (child->state >= NODE_COUNT_ONE) {
+        world->cycle_suspects++;
+    }
+}
+
 ALWAYS_INLINE void count_down(graph *world, node *child) {
-    world->may_have_lost = true;
     barrier(world, child);
     count_drop(world, child);
 }

@@ -10,14 +10,20 @@
 #define GENGC_GRAPH_GRAPH_H
 
 #include "base/report.h"
+#include "base/work.h"
 #include "graph/link_set.h"
 #include "graph/node.h"
 #include "memory/id_stack.h"
 
 enum { LINK_CACHE_LENGTH = 256, STACK_FIRST_CAPACITY = 32 };
 
-/* Roughly one node or link visited. */
-typedef size_t work_units;
+/* What the program may still do before the scheduler has to look again. The scheduler grants it, and calls
+ * count it down: see charge.h. */
+typedef struct {
+    ptrdiff_t bytes;      /* of cells, for the fast path of allocation */
+    ptrdiff_t young_work; /* that the next minor has room for, beyond visiting the young cells */
+    ptrdiff_t undo_work;  /* that it will take to undo what the calls make */
+} allowance;
 
 /* The cells of one size class for new nodes. Taking one makes it part of the list of young nodes for free.
  *
@@ -44,7 +50,7 @@ typedef struct {
 /* Counted holds of no node: a packed scope, or the links of a dead parent that are yet to be released. */
 typedef struct frame {
     list_link link;
-    struct frame *outer; /* the next packed scope of the stack, or the next dropped frame */
+    struct frame *outer; /* the next packed scope of the stack */
     size_t depth;
     link_set held;
     table_key mark_cursor;
@@ -86,17 +92,21 @@ typedef struct {
 typedef enum { GUARD_ARGUMENT, GUARD_OTHER_ARGUMENT, GUARD_FINALIZING, GUARD_COUNT } guard_kind;
 
 typedef struct graph {
-    ptrdiff_t budget; /* bytes that the fast path may still allocate */
+    allowance allowed;
     gc_stack *stack;
     link_change *cache_next;
-    const link_change *cache_end; /* the start, under verify, which reports misuse at the call */
+    const link_change *cache_end; /* the start, when each change is to take the slow path */
     bool marking;                 /* the barrier is on */
-    bool collects_candidates;     /* early_free */
+    bool sweeping;
+    bool collects_candidates; /* early_free */
     bool gray_overflowed;
     bool has_pinned;
-    bool may_have_lost; /* a link or hold went since the last major began */
+
     bool delays_reuse;
     reporter errors;
+    size_t cycle_suspects;     /* see count.h */
+    size_t stack_capacity_max; /* a stack that is this full is packed */
+    uint64_t upkeep_work;      /* ever done in flushing the link cache and in counting and packing scopes */
 
     cell_supply supplies[CLASS_COUNT];
     size_t supply_capacity;
@@ -106,8 +116,9 @@ typedef struct graph {
     node *root; /* old, in a raw cell */
     node *guards[GUARD_COUNT];
     list stacks;
-    list frames;
-    frame *dropped_frames;
+    list frames;         /* of open scopes */
+    list dropped_frames; /* since the last snapshot */
+    list stale_frames;   /* garbage at the snapshot of the major under way */
     list handles;
     struct handle_box *handle_box;
     gc_stack own_stack;

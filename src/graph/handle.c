@@ -1,7 +1,9 @@
 #include "graph/handle.h"
 
+#include "graph/charge.h"
 #include "graph/count.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* Stands at the head of the posted handles once the heap is gone. */
@@ -48,16 +50,9 @@ gc_handle *handle_new(graph *world, node *held, const char *label) {
     list_push_front(&world->handles, &handle->link);
     count_up(world, held);
     world->outside_links++;
+    charge(world, COST_RECORD);
     world->memory.committed += size_of(length);
     return handle;
-}
-
-static void drop(graph *world, gc_handle *handle) {
-    list_remove(&world->handles, &handle->link);
-    count_down(world, handle->held);
-    world->outside_links--;
-    world->memory.committed -= size_of(strlen(handle->label));
-    free_handle(handle);
 }
 
 void handle_release(gc_handle *handle) {
@@ -76,15 +71,45 @@ bool handle_is_orphan(const gc_handle *handle) {
     return atomic_load(&handle->box->posted) == &closed;
 }
 
-work_units handles_drop_posted(graph *world, work_units budget) {
+static void drop_next(graph *world) {
     handle_box *const box = world->handle_box;
+    gc_handle *const handle = box->taken[0] ? box->taken[0] : atomic_exchange(&box->posted, NULL);
+    if (box->taken_are_stale) {
+        count_forget(world, handle->held);
+    } else {
+        count_down(world, handle->held);
+    }
+    box->taken[0] = handle->next_posted;
+    if (!box->taken[0]) {
+        box->taken[0] = box->taken[1];
+        box->taken[1] = NULL;
+        box->taken_are_stale &= box->taken[0] != NULL;
+    }
+    list_remove(&world->handles, &handle->link);
+    world->outside_links--;
+    world->memory.committed -= size_of(strlen(handle->label));
+    free_handle(handle);
+}
+
+work_units handles_drop_posted(graph *world, work_units budget) {
     work_units done = 0;
-    for (; done < budget && handles_are_posted(world); done += HANDLE_DROP_COST) {
-        gc_handle *const handle = box->taken ? box->taken : atomic_exchange(&box->posted, NULL);
-        box->taken = handle->next_posted;
-        drop(world, handle);
+    for (; done < budget && handles_are_posted(world); done += COST_RECORD) {
+        drop_next(world);
     }
     return done;
+}
+
+void handles_go_stale(graph *world) {
+    handle_box *const box = world->handle_box;
+    if (handles_are_posted(world)) {
+        assert(!box->taken_are_stale && !box->taken[1]);
+        box->taken[box->taken[0] != NULL] = atomic_exchange(&box->posted, NULL);
+        box->taken_are_stale = true;
+    }
+}
+
+work_units handles_drop_one_stale(graph *world) {
+    return world->handle_box && world->handle_box->taken_are_stale ? handles_drop_posted(world, 1) : 0;
 }
 
 static void free_chain(gc_handle *handle) {
@@ -99,7 +124,8 @@ void handles_close(graph *world) {
     handle_box *const box = world->handle_box;
     if (box) {
         free_chain(atomic_exchange(&box->posted, &closed));
-        free_chain(box->taken);
+        free_chain(box->taken[0]);
+        free_chain(box->taken[1]);
         unreference(box);
     }
 }

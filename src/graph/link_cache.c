@@ -1,7 +1,6 @@
 #include "graph/link_cache.h"
 
 #include "graph/count.h"
-#include "graph/frame.h"
 #include "graph/links.h"
 #include "graph/payload.h"
 
@@ -80,10 +79,7 @@ static NEVER_INLINE bool apply_outside_node(graph *world, const link_change *cha
         }
     }
     link_apply(world, change->parent, change->prev, change->now);
-    /* Dead link sets are released faster than live ones grow. */
-    if (world->dropped_frames) {
-        frames_release(world, 2);
-    }
+    world->upkeep_work += COST_TABLE;
     return false;
 }
 
@@ -115,10 +111,11 @@ NEVER_INLINE void link_cache_flush(graph *world) {
     if (link_cache_length(world) == 0) {
         return;
     }
+    /* The calls have just read the nodes. */
+    world->upkeep_work += link_cache_length(world) * 2 * COST_WARM;
     if (world->marking) {
         apply_all(world, true);
     } else {
         apply_all(world, false);
     }
-    world->may_have_lost = true;
 }

@@ -15,6 +15,11 @@ static inline size_t link_cache_length(const graph *world) {
     return (size_t)(world->cache_next - world->link_cache);
 }
 
+/* The fast path appends changes until there are `length` of them, which is at most LINK_CACHE_LENGTH. */
+static inline void link_cache_allow(graph *world, size_t length) {
+    world->cache_end = world->link_cache + length;
+}
+
 ALWAYS_INLINE bool link_cache_has_room(const graph *world) {
     return world->cache_next < world->cache_end;
 }

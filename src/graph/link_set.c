@@ -47,6 +47,7 @@ bool link_set_remove(space *memory, link_set *set, cell_id member) {
     if (repeats) {
         if (--repeats->number == 0) {
             table_remove(memory, &set->entries, repeats_key(rank));
+            table_shrink(memory, &set->entries);
             set->repeated_members--;
         }
         return true;
@@ -60,6 +61,7 @@ bool link_set_remove(space *memory, link_set *set, cell_id member) {
     word->number &= ~bit;
     if (word->number == 0) {
         table_remove(memory, &set->entries, word_key(rank));
+        table_shrink(memory, &set->entries);
     }
     return true;
 }

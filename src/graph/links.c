@@ -1,5 +1,7 @@
 #include "graph/links.h"
 
+#include "graph/charge.h"
+
 #include <string.h>
 
 /* Capacities that fill cells of 32, 64 and 128 bytes. */
@@ -32,18 +34,12 @@ link_set *links_set(const graph *world, const node *parent) {
     return &((spill_set *)cell_at(&world->memory, parent->links[SPILL_SLOT]))->set;
 }
 
-static void empty_set(graph *world, link_set *set) {
-    link_batch batch;
-    for (table_key cursor = 0; link_set_take_next(&world->memory, set, &cursor, &batch);) {
-    }
-}
-
 void links_free_spill(graph *world, node *parent) {
     spill_array *const array = array_of(world, parent);
     link_set *const set = links_set(world, parent);
     world->outside_links -= set ? set->members : array->length;
     if (set) {
-        empty_set(world, set);
+        table_clear(&world->memory, &set->entries);
     }
     space_free(&world->memory, array, set ? sizeof(spill_set) : array_size(array->capacity));
     parent->links[SPILL_SLOT].bits = 0;
@@ -87,7 +83,7 @@ static bool spill_to_set(graph *world, node *parent, const spill_array *array) {
     *spill = (spill_set){0};
     for (size_t i = 0; i < array->length; i++) {
         if (!link_set_add(&world->memory, &spill->set, array->ids[i])) {
-            empty_set(world, &spill->set);
+            table_clear(&world->memory, &spill->set.entries);
             space_free(&world->memory, spill, sizeof *spill);
             return false;
         }
@@ -122,11 +118,13 @@ bool links_add(graph *world, node *parent, const node *child) {
         spill_array *const array = array_of(world, parent);
         array->ids[array->length++] = id_of(child);
         world->outside_links++;
+        charge(world, COST_COLD);
         return true;
     }
     const size_t members = set->members;
     const bool added = link_set_add(&world->memory, set, id_of(child));
     world->outside_links += set->members - members;
+    charge(world, COST_SET_MEMBER);
     return added;
 }
 
@@ -198,4 +196,13 @@ bool links_next(const graph *world, const node *parent, link_cursor *cursor, lin
     batch->count = count;
     batch->times = 1;
     return true;
+}
+
+size_t links_count(const graph *world, const node *parent) {
+    size_t count = (size_t)(parent->links[0].bits != 0) + (parent->links[1].bits != 0);
+    if (!node_has(parent, NODE_SPILLED)) {
+        return count + (parent->links[SPILL_SLOT].bits != 0);
+    }
+    const link_set *const set = links_set(world, parent);
+    return count + (set ? set->members + set->repeated_members : array_of(world, parent)->length);
 }

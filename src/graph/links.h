@@ -18,6 +18,9 @@ bool links_remove(graph *world, node *parent, const node *child);
 /* The first batch has all the links that are not in a set, and may be empty. */
 bool links_next(const graph *world, const node *parent, link_cursor *cursor, link_batch *batch);
 
+/* How many ids a walk gives. */
+size_t links_count(const graph *world, const node *parent);
+
 /* Puts `now` in the place of `prev` in a spilled array, if that has it. */
 bool links_replace_in_array(const graph *world, const node *parent, const node *prev, const node *now);
 

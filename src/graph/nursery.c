@@ -4,22 +4,22 @@
 
 enum { SUPPLY_FIRST_CAPACITY = 32, REFILL_BYTES = 8192, REFILL_CELLS_MIN = 2 };
 
-/* Long lists grow with the young generation, so the hard limit applies to them as to objects. */
-static node **alloc_list(graph *world, size_t capacity) {
+/* Long lists grow with the young generation, so their growth is treated as that of objects. */
+static node **alloc_list(graph *world, size_t capacity, bool grows) {
     const size_t size = capacity * sizeof(node *);
-    return size > CELL_SIZE_MAX ? space_alloc_payload(&world->memory, size, false)
-                                : space_alloc(&world->memory, size);
+    return space_alloc_scratch(&world->memory, size,
+                               grows && size > CELL_SIZE_MAX ? FOR_OBJECT : FOR_BOOKKEEPING);
 }
 
 static bool resize(graph *world, node_vector *vector, size_t capacity) {
-    node **const nodes = capacity ? alloc_list(world, capacity) : NULL;
+    node **const nodes = capacity ? alloc_list(world, capacity, capacity > vector->capacity) : NULL;
     if (capacity && !nodes) {
         return false;
     }
     if (nodes && vector->count) {
         memcpy((void *)nodes, (const void *)vector->nodes, vector->count * sizeof(node *));
     }
-    space_free(&world->memory, (void *)vector->nodes, vector->capacity * sizeof(node *));
+    space_free_scratch(&world->memory, (void *)vector->nodes, vector->capacity * sizeof(node *));
     vector->nodes = nodes;
     vector->capacity = capacity;
     return true;
@@ -76,9 +76,9 @@ static void shrink(graph *world, node_vector *vector, size_t needed) {
     }
 }
 
-size_t nursery_trim(graph *world, size_class class_index, size_t kept) {
+work_units nursery_trim(graph *world, size_class class_index, size_t kept, work_units budget) {
     cell_supply *const supply = &world->supplies[class_index];
-    const size_t surplus = excess((size_t)(supply->limit - supply->next), kept);
+    const size_t surplus = min_size(excess(nursery_free_cells(world, class_index), kept), budget);
     for (size_t i = 0; i < surplus; i++) {
         pool_give(&world->memory, *--supply->limit);
     }
@@ -88,5 +88,14 @@ size_t nursery_trim(graph *world, size_class class_index, size_t kept) {
         shrink(world, &world->remembered, world->supply_capacity + world->aged.count);
         shrink(world, &world->aged, world->aged.count);
     }
-    return surplus;
+    return surplus * COST_WARM;
+}
+
+work_units nursery_empty(graph *world, size_class *emptied, work_units budget) {
+    work_units done = 0;
+    while (done < budget && *emptied + 1 < CLASS_COUNT) {
+        done += nursery_trim(world, *emptied + 1, 0, budget - done);
+        *emptied += done < budget;
+    }
+    return done;
 }

@@ -9,9 +9,6 @@
 
 static_assert((int)STACK_CAPACITY_MAX < (int)BLOCK_GRANULES, "no marker looks like an id");
 
-/* A small frame is released at once, so that what it held can still die young. */
-enum { RELEASE_AT_LEAVE = 256 };
-
 static size_t entries_in_place(const gc_stack *stack) {
     return stack->top - (stack->depth - stack->packed_depth);
 }
@@ -42,16 +39,12 @@ static void free_entries(graph *world, gc_stack *stack) {
 }
 
 static void drop_frames_from(graph *world, gc_stack *stack, size_t depth) {
-    if (!stack->frames || stack->frames->depth < depth) {
-        return;
-    }
     while (stack->frames && stack->frames->depth >= depth) {
         frame *const dropped = stack->frames;
         stack->frames = dropped->outer;
         world->scope_entries_elsewhere -= dropped->held.members;
         frame_drop(world, dropped);
     }
-    frames_release(world, RELEASE_AT_LEAVE);
 }
 
 void stack_free(graph *world, gc_stack *stack) {
@@ -64,16 +57,15 @@ void stack_free(graph *world, gc_stack *stack) {
     space_free(&world->memory, stack, sizeof *stack);
 }
 
-work_units stack_count_entries(graph *world) {
+void stack_count_entries(graph *world) {
     gc_stack *const stack = world->stack;
-    const work_units done = stack->top - stack->watermark;
+    world->upkeep_work += (stack->top - stack->watermark) * 2 * COST_WARM;
     for (size_t at = stack->watermark; at < stack->top; at++) {
         if (!entry_is_marker(stack->entries[at])) {
             count_up(world, node_at(world, stack->entries[at]));
         }
     }
     stack->watermark = stack->top;
-    return done;
 }
 
 void stack_switch(graph *world, gc_stack *stack) {
@@ -84,8 +76,9 @@ void stack_switch(graph *world, gc_stack *stack) {
 
 static bool grow_entries(graph *world, gc_stack *stack) {
     const size_t capacity = stack->capacity * 2;
-    cell_id *const entries =
-        capacity <= STACK_CAPACITY_MAX ? space_alloc(&world->memory, capacity * sizeof(cell_id)) : NULL;
+    cell_id *const entries = capacity <= world->stack_capacity_max
+                                 ? space_alloc(&world->memory, capacity * sizeof(cell_id))
+                                 : NULL;
     if (!entries) {
         return false;
     }
@@ -100,8 +93,6 @@ static bool grow_entries(graph *world, gc_stack *stack) {
 NEVER_INLINE void scope_make_room(graph *world) {
     if (!grow_entries(world, world->stack)) {
         stack_pack(world, PACK_OR_PIN);
-        /* Ended scopes are released faster than open ones grow. */
-        frames_release(world, 2 * (work_units)STACK_CAPACITY_MAX);
     }
 }
 

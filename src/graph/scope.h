@@ -5,7 +5,8 @@
 
 #include "graph/graph.h"
 
-/* Past this the entries are packed, which bounds both their memory and the time of any call. */
+/* Past this the entries are packed, which bounds both their memory and the time of any call. A short
+ * max_pause sets a lower stack_capacity_max. */
 enum { STACK_CAPACITY_MAX = 1024 };
 
 #define SCOPE_DEPTH_MAX ((size_t)1 << 24)
@@ -17,7 +18,7 @@ void stack_free(graph *world, gc_stack *stack);
 void stack_switch(graph *world, gc_stack *stack);
 
 /* Counts the entries above the watermark of the current stack. */
-work_units stack_count_entries(graph *world);
+void stack_count_entries(graph *world);
 
 /* All of these act on the current stack, and none can fail. */
 void scope_make_room(graph *world);

@@ -5,6 +5,7 @@
 #include "graph/scope.h"
 
 void stack_uncount_from(graph *world, gc_stack *stack, size_t from) {
+    world->upkeep_work += excess(stack->watermark, from) * COST_COLD;
     while (stack->watermark > from) {
         const cell_id entry = stack->entries[--stack->watermark];
         if (!entry_is_marker(entry)) {
@@ -34,9 +35,9 @@ bool stack_pack_one(graph *world, node *held, size_t depth) {
 }
 
 /* An entry may move to a frame that marking has passed. Uncounting its old place shades it. */
-work_units stack_pack(graph *world, pack_fallback fallback) {
+void stack_pack(graph *world, pack_fallback fallback) {
     gc_stack *const stack = world->stack;
-    const work_units done = stack->top;
+    world->upkeep_work += stack->top * COST_CHASED;
     size_t depth = stack->packed_depth;
     for (size_t at = 0; at < stack->top; at++) {
         if (entry_is_marker(stack->entries[at])) {
@@ -49,7 +50,8 @@ work_units stack_pack(graph *world, pack_fallback fallback) {
         }
         if (fallback == PACK_OR_LEAVE_IN_PLACE) {
             /* With every marker below the watermark, leaving a scope looks for its frame. */
-            return done + stack_count_entries(world);
+            stack_count_entries(world);
+            return;
         }
         node_pin(world, held);
     }
@@ -57,5 +59,4 @@ work_units stack_pack(graph *world, pack_fallback fallback) {
     stack->top = 0;
     stack->base = 0;
     stack->packed_depth = depth;
-    return done;
 }

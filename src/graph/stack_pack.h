@@ -9,7 +9,7 @@
 /* What becomes of entries for which there is no memory. */
 typedef enum { PACK_OR_LEAVE_IN_PLACE, PACK_OR_PIN } pack_fallback;
 
-work_units stack_pack(graph *world, pack_fallback fallback);
+void stack_pack(graph *world, pack_fallback fallback);
 /* Puts one node in the frame of the scope at `depth`. False without memory. */
 bool stack_pack_one(graph *world, node *held, size_t depth);
 

@@ -23,7 +23,13 @@ void usage_recount_old(graph *world);
 
 /* Spills, frames, weak entries and the other side tables. */
 static inline size_t usage_side_bytes(const graph *world) {
-    return world->memory.raw_bytes - world->memory.quarantine_bytes - world->usage.remote_bytes;
+    const space *const memory = &world->memory;
+    return memory->raw_bytes - memory->scratch_bytes - memory->quarantine_bytes - world->usage.remote_bytes;
+}
+
+/* All that the limits count, less what is spare. */
+static inline size_t usage_limited_bytes(const graph *world) {
+    return space_used(&world->memory) + world->memory.external;
 }
 
 static inline void usage_add_old_beyond_cells(graph *world, size_t bytes) {

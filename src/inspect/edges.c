@@ -23,9 +23,10 @@ static int compare_addresses(const void *left, const void *right) {
 /* Other threads only add at the head of the posted handles, so what follows one head stays as it is. */
 bool root_set_init(root_set *roots, const collector *gc) {
     handle_box *const box = gc->world.handle_box;
-    const gc_handle *const chains[] = {box ? box->taken : NULL, box ? atomic_load(&box->posted) : NULL};
+    const gc_handle *const chains[] = {box ? box->taken[0] : NULL, box ? box->taken[1] : NULL,
+                                       box ? atomic_load(&box->posted) : NULL};
     size_t count = 0;
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < sizeof chains / sizeof *chains; i++) {
         for (const gc_handle *handle = chains[i]; handle; handle = handle->next_posted) {
             count++;
         }
@@ -34,7 +35,7 @@ bool root_set_init(root_set *roots, const collector *gc) {
     if (!roots->released_handles) {
         return false;
     }
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < sizeof chains / sizeof *chains; i++) {
         for (const gc_handle *handle = chains[i]; handle; handle = handle->next_posted) {
             roots->released_handles[roots->released_count++] = (uintptr_t)handle;
         }

@@ -63,3 +63,22 @@ void log_growing_scope(collector *gc) {
             scope->depth, entries);
     }
 }
+
+void log_waiting_finalizers(collector *gc) {
+    finalizer_watch *const seen = &gc->waiting_finalizers;
+    const size_t waiting = gc->finalizers.waiting;
+    if (seen->warned || waiting == 0) {
+        return;
+    }
+    if (seen->first_waiting == 0 || seen->runs != gc->finalizers.runs) {
+        *seen = (finalizer_watch){.runs = gc->finalizers.runs, .first_waiting = waiting};
+    }
+    seen->warned = waiting >= seen->first_waiting + WATCHED_ENTRIES;
+    if (seen->warned) {
+        log_line(
+            gc, "warning: %zu finalizers are waiting, and none has run for a long time; %s", waiting,
+            option_of(gc, GC_OPT_AUTO_FINALIZERS)
+                ? "allocation and gc_scope_clear do not run them: call gc_run_finalizers, gc_leave or gc_step"
+                : "call gc_run_finalizers");
+    }
+}

@@ -7,5 +7,7 @@
 void log_collection(const collector *gc, const collection_record *record);
 /* After each collection. It warns once for a heap. */
 void log_growing_scope(collector *gc);
+/* The same for finalizers that pile up because the program makes no call that runs them. */
+void log_waiting_finalizers(collector *gc);
 
 #endif

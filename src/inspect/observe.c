@@ -23,6 +23,7 @@ static void after_collection(collector *gc, const collection_record *record) {
         log_collection(gc, record);
     }
     log_growing_scope(gc);
+    log_waiting_finalizers(gc);
 }
 
 void observers_install(collector *gc) {

@@ -99,11 +99,14 @@ static size_t tally_stack(audit *check, const gc_stack *stack) {
     return entries;
 }
 
-static bool is_in_chain(const frame *chain, const frame *wanted) {
-    while (chain && chain != wanted) {
-        chain = chain->outer;
+static void tally_frames(audit *check, const list *frames, bool are_roots) {
+    for (list_link *link = frames->first; link; link = link->next) {
+        const frame *const holder = CONTAINER_OF(link, frame, link);
+        link_batch batch;
+        for (table_key cursor = 0; link_set_next(&check->world->memory, &holder->held, &cursor, &batch);) {
+            tally_batch(check, &batch, COUNTED, are_roots);
+        }
     }
-    return chain != NULL;
 }
 
 static void tally_roots(audit *check) {
@@ -114,14 +117,9 @@ static void tally_roots(audit *check) {
         scope_entries += tally_stack(check, CONTAINER_OF(link, gc_stack, link));
     }
     expect(check, scope_entries == scope_entry_count(world), "the number of scope entries is wrong", world);
-    for (list_link *link = world->frames.first; link; link = link->next) {
-        const frame *const holder = CONTAINER_OF(link, frame, link);
-        const bool lives = !is_in_chain(check->gc->major.doomed_frames, holder);
-        link_batch batch;
-        for (table_key cursor = 0; link_set_next(&world->memory, &holder->held, &cursor, &batch);) {
-            tally_batch(check, &batch, COUNTED, lives);
-        }
-    }
+    tally_frames(check, &world->frames, true);
+    tally_frames(check, &world->dropped_frames, true);
+    tally_frames(check, &world->stale_frames, false);
     for (list_link *link = world->handles.first; link; link = link->next) {
         tally(check, CONTAINER_OF(link, gc_handle, link)->held, 1, COUNTED, true);
     }
@@ -179,6 +177,12 @@ static void check_watches(audit *check, watch_kind kind) {
             const weak_entry *const entry = CONTAINER_OF(link, weak_entry, in_watch);
             expect(check, table_get(&entry->container->entries, entry->key).pointer == entry,
                    "a weak entry is not in its container", entry);
+            const table_entry *const stamped =
+                table_next_stamped(&entry->container->entries, entry->key - 1, gc->weak.living_stamp);
+            expect(check,
+                   (stamped && stamped->key == entry->key) || is_doomed(gc, watched->target) ||
+                       !marks_are_final(gc),
+                   "an iteration would miss a weak entry", entry);
         }
     }
 }

@@ -58,6 +58,10 @@ static bool add_chunk(space *memory) {
     list_push_front(&memory->chunks, &fresh->link);
     memory->empty_blocks += USABLE_BLOCKS;
     memory->committed += BLOCK_SIZE;
+    /* Otherwise one slice of the next major could fault in the mark bits of every new chunk. */
+    if (memory->committed >= populate_from_bytes) {
+        system_populate(fresh, sizeof *fresh);
+    }
     return true;
 }
 

@@ -36,10 +36,13 @@ static void *obtain(space *memory, size_t capacity, purpose why, bool zeroed) {
         memory->spare_large_bytes -= capacity;
         return zeroed ? memset(reused, 0, capacity) : reused;
     }
-    if (why == FOR_OBJECT && !space_admits(memory, capacity)) {
-        return NULL;
+    /* The collector's own requests come inside a pause, which has no time to give as much back. */
+    if (why == FOR_OBJECT) {
+        if (!space_admits(memory, capacity)) {
+            return NULL;
+        }
+        space_release_for_growth(memory, capacity);
     }
-    space_release_for_growth(memory, capacity);
     void *const fresh = system_alloc(memory->arena, capacity, GRANULE_SIZE, zeroed);
     if (fresh) {
         memory->committed += capacity;

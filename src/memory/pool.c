@@ -5,8 +5,9 @@
 #include <assert.h>
 #include <string.h>
 
-/* A full block is used again once this share of it is free, so that cells taken together lie together. */
-enum { REUSE_DIVISOR = 8 };
+/* A full block is used again once this share of it is free, so that cells taken together lie
+ * together. It is also the share of a heap that may lie unused for that reason. */
+enum { REUSE_DIVISOR = 32 };
 
 static list *pool_of(space *memory, const block *owner) {
     return &memory->pools[owner->kind][owner->size_class];
@@ -135,6 +136,17 @@ void pools_trim(space *memory) {
             if (owner && owner->free_count == owner->cell_count) {
                 unlist(memory, owner);
                 block_retire(memory, owner);
+            }
+        }
+    }
+}
+
+void pools_use_every_cell(space *memory) {
+    for (list_link *link = memory->chunks.first; link; link = link->next) {
+        for (size_t i = 1; i < CHUNK_BLOCKS; i++) {
+            block *const owner = &CONTAINER_OF(link, chunk, link)->blocks[i];
+            if (owner->size_class != 0 && owner->free_count > 0 && !owner->listed && !owner->frozen) {
+                relist(memory, owner);
             }
         }
     }

@@ -11,6 +11,9 @@ void pool_give(space *memory, void *cell);
 
 /* Retires the one empty block that each pool may keep. */
 void pools_trim(space *memory);
+/* A block that is nearly full gives no cells, so that those taken together lie together. This makes all such
+ * blocks give theirs, for when there is no other memory. */
+void pools_use_every_cell(space *memory);
 /* Stops taking cells from every block now in use, so that a forked child does not write to them. */
 void pools_abandon(space *memory);
 

@@ -8,13 +8,14 @@
 static const size_t quarantine_bytes_max = 8 * MIB;
 
 size_t space_release(space *memory, size_t wanted) {
-    const size_t released = large_release(memory, wanted);
-    return released + chunks_release(memory, excess(wanted, released));
+    size_t released = large_release(memory, wanted);
+    released += chunks_release(memory, excess(wanted, released));
+    memory->released_bytes += released;
+    return released;
 }
 
 void space_release_for_growth(space *memory, size_t growth) {
-    const size_t kept = 4 * MIB + space_used(memory) / 8;
-    space_release(memory, min_size(growth, excess(space_spare(memory), kept)));
+    space_release(memory, min_size(growth, excess(space_spare(memory), memory->spare_while_growing)));
 }
 
 static void free_oldest(space *memory) {

@@ -56,7 +56,6 @@ ALWAYS_INLINE void *alloc_raw(space *memory, size_t size, purpose why, bool zero
 }
 
 void *space_alloc(space *memory, size_t size) {
-    memory->bookkeeping_allocated += size;
     return alloc_raw(memory, size, FOR_BOOKKEEPING, false);
 }
 
@@ -74,6 +73,17 @@ void space_free(space *memory, void *raw, size_t size) {
     } else {
         pool_give(memory, raw);
     }
+}
+
+void *space_alloc_scratch(space *memory, size_t size, purpose why) {
+    void *const raw = alloc_raw(memory, size, why, false);
+    memory->scratch_bytes += raw ? space_capacity(memory, size) : 0;
+    return raw;
+}
+
+void space_free_scratch(space *memory, void *raw, size_t size) {
+    memory->scratch_bytes -= raw ? space_capacity(memory, size) : 0;
+    space_free(memory, raw, size);
 }
 
 bool space_admits(space *memory, size_t growth) {

@@ -55,6 +55,7 @@ typedef struct {
     list_link link; /* in its pool while `listed`; in `spare` or `vacant` while it has no class */
     uint16_t cell_count;
     uint16_t free_count;
+    uint16_t swept_granules; /* how far the sweep has come, while it is inside this block */
     uint8_t size_class;
     uint8_t kind;
     uint8_t first_free_word;
@@ -116,12 +117,14 @@ typedef struct {
     size_t draining_left;
 
     size_t committed;
-    size_t raw_bytes;               /* in use, by capacity */
-    uint64_t bookkeeping_allocated; /* bytes ever */
+    size_t raw_bytes;        /* in use, by capacity */
+    size_t scratch_bytes;    /* the part of that which is the collector's own */
+    uint64_t released_bytes; /* ever given back to the system */
     size_t spare_blocks_bytes;
     size_t spare_large_bytes;
     size_t external;
-    size_t hard_limit; /* 0 is off */
+    size_t hard_limit;          /* 0 is off */
+    size_t spare_while_growing; /* spare memory past this goes back as fast as new memory is taken */
     arena arena;
     bool poisoned; /* a sanitizer or Memcheck is watching */
 
@@ -148,6 +151,9 @@ void space_destroy(space *memory);
 void *space_alloc(space *memory, size_t size);
 void *space_alloc_payload(space *memory, size_t size, bool zeroed);
 void space_free(space *memory, void *raw, size_t size);
+/* The same for the collector's own lists and stacks. They are no growth of the heap, and bring no major. */
+void *space_alloc_scratch(space *memory, size_t size, purpose why);
+void space_free_scratch(space *memory, void *raw, size_t size);
 /* How much raw memory a request really gets. */
 size_t space_capacity(const space *memory, size_t size);
 

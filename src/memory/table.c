@@ -15,10 +15,12 @@ enum {
 };
 
 typedef struct table_page {
-    uint32_t slot_bits; /* 0 in a directory */
-    uint32_t depth;
-    uint32_t count;
-    uint32_t count_max;
+    uint8_t slot_bits; /* 0 in a directory */
+    uint8_t depth;
+    uint8_t count;
+    uint8_t count_max;
+    uint32_t stamped_keys; /* no fewer than the keys here, or below a directory, that have `stamp` */
+    table_stamp stamp;     /* no lower than that of any of its keys */
     table_entry slots[];
 } page;
 
@@ -28,6 +30,17 @@ static page **children_of(page *directory) {
 
 static size_t size_of(uint32_t slot_bits) {
     return sizeof(page) + (slot_bits ? sizeof(table_entry) << slot_bits : sizeof(page *) * DIRECTORY_SIZE);
+}
+
+/* It takes the stamp of the page whose keys it will get, if there is one. */
+static page *alloc_page(space *memory, uint32_t slot_bits, const page *source) {
+    page *const fresh = space_alloc(memory, size_of(slot_bits));
+    if (fresh) {
+        *fresh = source ? *source : (page){0};
+        fresh->slot_bits = (uint8_t)slot_bits;
+        fresh->count = 0;
+    }
+    return fresh;
 }
 
 static void free_page(space *memory, page *freed) {
@@ -76,7 +89,10 @@ static table_entry *probe(page *leaf, table_key key) {
 static void reset_page(page *leaf, uint32_t slot_bits, uint32_t depth, table_key member) {
     const uint32_t slots = 1U << slot_bits;
     const uint64_t spread = depth ? key_of_number((member >> (64 - depth)) + 1) >> 58 : slots / 4;
-    *leaf = (page){.slot_bits = slot_bits, .depth = depth, .count_max = slots / 2 + (uint32_t)spread};
+    leaf->slot_bits = (uint8_t)slot_bits;
+    leaf->depth = (uint8_t)depth;
+    leaf->count = 0;
+    leaf->count_max = (uint8_t)(slots / 2 + spread);
     memset(leaf->slots, 0, sizeof(table_entry) * slots);
 }
 
@@ -97,7 +113,7 @@ static void copy_in(table *entries, const table_entry *copies, size_t count) {
     }
 }
 
-/* Makes `leaf` the empty page of the keys that share `depth` bits with `key`. */
+/* Makes `leaf` the empty page of the keys that share `depth` bits with `key`. It keeps its stamp. */
 static void install(table *entries, page *leaf, uint32_t slot_bits, uint32_t depth, table_key key) {
     reset_page(leaf, slot_bits, depth, key);
     const uint32_t undecided = (DIRECTORY_BITS - depth % DIRECTORY_BITS) % DIRECTORY_BITS;
@@ -113,33 +129,48 @@ static table_key buddy_key(table_key key, uint32_t shared) {
     return key ^ (table_key)1 << 63 >> shared;
 }
 
-static bool make_room(space *memory, table *entries, page *leaf, table_key key) {
-    const uint32_t depth = leaf->depth;
-    const bool splits = leaf->slot_bits >= SLOT_BITS_MAX;
-    const uint32_t slot_bits = splits ? SLOT_BITS_MAX : leaf->slot_bits + 1;
-    page *const fresh = space_alloc(memory, size_of(slot_bits));
+/* For a table of one page. */
+static bool resize_root(space *memory, table *entries, uint32_t slot_bits) {
+    page *const before = entries->root;
+    page *const fresh = alloc_page(memory, slot_bits, before);
     if (!fresh) {
         return false;
     }
-    if (splits && depth % DIRECTORY_BITS == 0) {
-        page *const directory = space_alloc(memory, size_of(0));
+    install(entries, fresh, slot_bits, 0, 0);
+    if (before) {
+        table_entry copies[SLOTS_MAX];
+        copy_in(entries, copies, copy_out(before, copies));
+        free_page(memory, before);
+    }
+    return true;
+}
+
+static bool split(space *memory, table *entries, page *leaf, table_key key) {
+    const uint8_t depth = leaf->depth;
+    page *const fresh = alloc_page(memory, SLOT_BITS_MAX, leaf);
+    if (!fresh) {
+        return false;
+    }
+    if (depth % DIRECTORY_BITS == 0) {
+        page *const directory = alloc_page(memory, 0, leaf);
         if (!directory) {
-            space_free(memory, fresh, size_of(slot_bits));
+            free_page(memory, fresh);
             return false;
         }
-        *directory = (page){.depth = depth};
+        directory->depth = depth;
         *reference_at(entries, key, depth) = directory;
     }
     table_entry copies[SLOTS_MAX];
     const size_t count = copy_out(leaf, copies);
-    if (splits) {
-        install(entries, leaf, slot_bits, depth + 1, buddy_key(key, depth));
-    } else {
-        free_page(memory, leaf);
-    }
-    install(entries, fresh, slot_bits, depth + splits, key);
+    install(entries, leaf, SLOT_BITS_MAX, depth + 1U, buddy_key(key, depth));
+    install(entries, fresh, SLOT_BITS_MAX, depth + 1U, key);
     copy_in(entries, copies, count);
     return true;
+}
+
+static bool make_room(space *memory, table *entries, page *leaf, table_key key) {
+    return leaf->slot_bits < SLOT_BITS_MAX ? resize_root(memory, entries, leaf->slot_bits + 1U)
+                                           : split(memory, entries, leaf, key);
 }
 
 table_value *table_find(const table *entries, table_key key) {
@@ -158,12 +189,8 @@ void table_prefetch(const table *entries, table_key key) {
 }
 
 table_value *table_insert(space *memory, table *entries, table_key key) {
-    if (!entries->root) {
-        page *const first = space_alloc(memory, size_of(SLOT_BITS_MIN));
-        if (!first) {
-            return NULL;
-        }
-        install(entries, first, SLOT_BITS_MIN, 0, key);
+    if (!entries->root && !resize_root(memory, entries, SLOT_BITS_MIN)) {
+        return NULL;
     }
     for (;;) {
         page *const leaf = leaf_of(entries, key);
@@ -195,19 +222,29 @@ static void close_hole(page *leaf, size_t hole) {
     leaf->slots[hole].key = 0;
 }
 
+/* It writes nothing for a lower stamp, so that a forked child does not copy a page for nothing. */
+static void add_stamps(page *to, table_stamp stamp, uint32_t keys) {
+    if (to->stamp <= stamp) {
+        const uint64_t total = (uint64_t)keys + (to->stamp == stamp ? to->stamped_keys : 0);
+        to->stamped_keys = (uint32_t)min_size(total, UINT32_MAX);
+        to->stamp = stamp;
+    }
+}
+
 static void merge_while_sparse(space *memory, table *entries, page *leaf, table_key key) {
     while (leaf->depth > 0 && leaf->count <= MERGE_AT) {
-        page *const buddy = leaf_of(entries, buddy_key(key, leaf->depth - 1));
+        page *const buddy = leaf_of(entries, buddy_key(key, leaf->depth - 1U));
         if (buddy->depth != leaf->depth || leaf->count + buddy->count > MERGE_AT) {
             return;
         }
         table_entry copies[MERGE_AT];
         size_t count = copy_out(leaf, copies);
         count += copy_out(buddy, copies + count);
-        const uint32_t depth = leaf->depth - 1;
+        const uint32_t depth = leaf->depth - 1U;
         if (depth % DIRECTORY_BITS == 0) {
             free_page(memory, *reference_at(entries, key, depth));
         }
+        add_stamps(leaf, buddy->stamp, buddy->stamped_keys);
         free_page(memory, buddy);
         install(entries, leaf, SLOT_BITS_MAX, depth, key);
         copy_in(entries, copies, count);
@@ -231,6 +268,54 @@ table_value table_remove(space *memory, table *entries, table_key key) {
     return removed;
 }
 
+/* A page grows when it is three quarters full and shrinks at one quarter, so neither follows the other. */
+void table_shrink(space *memory, table *entries) {
+    const page *const root = entries->root;
+    if (root && root->slot_bits > SLOT_BITS_MIN && entries->count <= (size_t)1 << (root->slot_bits - 2)) {
+        resize_root(memory, entries, root->slot_bits - 1U);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each level takes six bits of a key. */
+static void free_pages(space *memory, page *top) {
+    const page *previous = NULL;
+    for (size_t i = 0; top->slot_bits == 0 && i < DIRECTORY_SIZE; i++) {
+        page *const child = children_of(top)[i];
+        if (child != previous) {
+            free_pages(memory, child);
+        }
+        previous = child;
+    }
+    free_page(memory, top);
+}
+
+void table_clear(space *memory, table *entries) {
+    if (entries->root) {
+        free_pages(memory, entries->root);
+    }
+    *entries = (table){0};
+}
+
+void table_raise_stamp(table *entries, table_key key, table_stamp stamp) {
+    for (page *at = entries->root;; at = children_of(at)[child_index(at->depth, key)]) {
+        add_stamps(at, stamp, 1);
+        if (at->slot_bits != 0) {
+            return;
+        }
+    }
+}
+
+void table_return_stamp(table *entries, table_key key, table_stamp stamp) {
+    for (page *at = entries->root;; at = children_of(at)[child_index(at->depth, key)]) {
+        if (at->stamp == stamp && at->stamped_keys < UINT32_MAX && --at->stamped_keys == 0) {
+            at->stamp = excess(stamp, 1);
+        }
+        if (at->slot_bits != 0) {
+            return;
+        }
+    }
+}
+
 /* An entry lies between its home and the next empty slot. So the search is over at an empty slot that is past
  * the home of the best so far, or past the end of the page, where a run may have wrapped around. */
 static const table_entry *smallest_from(const page *leaf, table_key from) {
@@ -246,15 +331,22 @@ static const table_entry *smallest_from(const page *leaf, table_key from) {
     }
 }
 
-const table_entry *table_next(const table *entries, table_key after) {
+const table_entry *table_next_stamped(const table *entries, table_key after, table_stamp least) {
     table_key from = entries->count ? after + 1 : 0;
     while (from != 0) {
-        const page *const leaf = leaf_of(entries, from);
-        const table_entry *const found = leaf->count ? smallest_from(leaf, from) : NULL;
+        page *at = entries->root;
+        while (at->slot_bits == 0 && at->stamp >= least) {
+            at = children_of(at)[child_index(at->depth, from)];
+        }
+        const table_entry *const found = at->count && at->stamp >= least ? smallest_from(at, from) : NULL;
         if (found) {
             return found;
         }
-        from = (from | UINT64_MAX >> leaf->depth) + 1;
+        from = (from | UINT64_MAX >> at->depth) + 1;
     }
     return NULL;
+}
+
+const table_entry *table_next(const table *entries, table_key after) {
+    return table_next_stamped(entries, after, 0);
 }

@@ -28,8 +28,8 @@ const option_key option_keys[KEY_COUNT] = {
     SWITCH("auto", GC_OPT_AUTO, 1),
     {"minor", FORM_THRESHOLD, GC_OPT_MINOR_PERCENT, .initial = 0, .min = 0, .max = 200,
      .allowed = "auto, 1% to 200%, or a size such as 512K", .bytes_option = GC_OPT_MINOR_BYTES},
-    {"major", FORM_THRESHOLD, GC_OPT_MAJOR_PERCENT, .initial = 50, .min = 1, .max = 1000,
-     .allowed = "1% to 1000%, or a size such as 64M", .bytes_option = GC_OPT_MAJOR_BYTES},
+    {"major", FORM_THRESHOLD, GC_OPT_MAJOR_PERCENT, .initial = 0, .min = 0, .max = 1000,
+     .allowed = "auto, 1% to 1000%, or a size such as 64M", .bytes_option = GC_OPT_MAJOR_BYTES},
     {"tenure", FORM_COUNT, GC_OPT_TENURE, .initial = 1, .min = 1, .max = 7, .allowed = "1 to 7"},
     SWITCH("early_free", GC_OPT_EARLY_FREE, 1),
     {"max_pause", FORM_MICROSECONDS, GC_OPT_MAX_PAUSE_US, .initial = 1000, .min = 50, .max = INT64_MAX,
@@ -99,6 +99,17 @@ static size_t slips(span typed, const char *key) {
     return cost[rows][columns];
 }
 
+/* Whether the first word of one is the whole of the other, as in "soft" and "minor_percent". */
+static bool shares_first_word(span typed, const char *key) {
+    size_t same = 0;
+    while (same < span_length(typed) && ascii_fold(typed.start[same]) == key[same] && key[same] != '\0') {
+        same++;
+    }
+    return same == span_length(typed) ? key[same] == '_'
+                                      : key[same] == '\0' && ascii_fold(typed.start[same]) == '_';
+}
+
+/* Slips are few if they cost no more than two wrong letters, and less in a short word. */
 const option_key *key_nearest(span name) {
     const option_key *nearest = option_keys;
     for (const option_key *key = option_keys + 1; key < option_keys + KEY_COUNT; key++) {
@@ -106,5 +117,7 @@ const option_key *key_nearest(span name) {
             nearest = key;
         }
     }
-    return nearest;
+    const bool has_few_slips =
+        slips(name, nearest->name) <= min_size(min_size(span_length(name), strlen(nearest->name)), 6);
+    return has_few_slips || shares_first_word(name, nearest->name) ? nearest : NULL;
 }

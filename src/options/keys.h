@@ -35,7 +35,7 @@ extern const option_key option_keys[KEY_COUNT];
 /* Both return NULL if there is none. */
 const option_key *key_named(span name);
 const option_key *key_of_option(gc_option option);
-/* The key that the fewest slips of typing would turn into `name`. */
+/* The key that the fewest slips of typing would turn into `name`, or NULL if every key is far from it. */
 const option_key *key_nearest(span name);
 
 #endif

@@ -134,8 +134,9 @@ static void refuse_key(text_writer *out, span name, span value) {
         writer_echo(out, value);
     }
     writer_printf(out, "; ");
-    if (!span_is_empty(name)) {
-        writer_printf(out, "did you mean %s? ", key_nearest(name)->name);
+    const option_key *const nearest = key_nearest(name);
+    if (nearest != NULL) {
+        writer_printf(out, "did you mean %s? ", nearest->name);
     }
     for (size_t i = 0; i < KEY_COUNT; i++) {
         writer_printf(out, "%s%s", i == 0 ? "allowed: " : ", ", option_keys[i].name);

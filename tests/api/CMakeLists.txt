@@ -8,4 +8,4 @@ api_test(collecting collecting_test.c stepping_test.c ages_test.c thresholds_tes
     early_free_test.c freeze_test.c)
 api_test(weak finalizers_test.c weak_sets_test.c weak_refs_test.c weak_maps_test.c ephemerons_test.c LABELS core)
 api_test(heaps heaps_test.c handles_test.c stacks_test.c LABELS core)
-api_test(errors errors_test.c misuse_test.c errno_test.c limits_test.c)
+api_test(errors errors_test.c misuse_test.c errno_test.c entropy_test.c limits_test.c)

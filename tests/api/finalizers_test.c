@@ -432,3 +432,47 @@ HeapTest(finalizers, all_that_are_pending_can_run, "finalizers=manual,auto=off,s
     }
     assert_equal(finalized_count, 500);
 }
+
+typedef struct {
+    gc_weak_ref *to_child;
+} observer;
+
+static bool child_was_cleared;
+
+static void read_own_child(void *object) {
+    child_was_cleared = gc_weak_ref_get(((observer *)object)->to_child) == NULL;
+    count_finalized(object);
+}
+
+static void assert_child_is_cleared_first(bool is_old, test_body collect) {
+    observer *const dying = gc_malloc(sizeof *dying, GC_ROOT, read_own_child);
+    dying->to_child = gc_weak_ref_new(node_new(node_new(dying)), dying);
+    if (is_old) {
+        make_old();
+    }
+    cut(GC_ROOT, dying);
+    finalized_count = 0;
+    collect();
+    assert_equal(finalized_count, 1);
+    cr_assert(child_was_cleared);
+}
+
+EveryTenureTest(finalizers, a_weak_ref_to_their_own_child_is_cleared_however_they_died, "") {
+    assert_child_is_cleared_first(false, gc_collect_minor);
+    assert_child_is_cleared_first(true, gc_collect_minor);
+    assert_child_is_cleared_first(true, gc_collect);
+    assert_child_is_cleared_first(true, run_sliced_major);
+}
+
+HeapTest(finalizers, links_to_many_living_objects_do_not_make_one_wait_for_a_major, "") {
+    void *const table = node_new(GC_ROOT);
+    void *const dying = gc_malloc(16, GC_ROOT, count_finalized);
+    for (int i = 0; i < 2200; i++) {
+        gc_link(dying, NULL, node_new(table));
+    }
+    gc_weak_ref_new(table, GC_ROOT);
+    gc_collect();
+    cut(GC_ROOT, dying);
+    gc_collect_minor();
+    assert_equal(finalized_count, 1);
+}

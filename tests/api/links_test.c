@@ -239,3 +239,32 @@ EverySliceTest(links, a_wide_parent_may_change_while_it_is_marked, "") {
     gc_collect();
     assert_equal(object_count(), 1 + WIDTH + WIDTH / 2);
 }
+
+EveryModeTest(links, replacing_a_child_with_itself_holds_nothing, "") {
+    node *const parent = node_new(GC_ROOT);
+    for (int turn = 0; turn < 2; turn++) {
+        node *const child = node_new(parent);
+        assert_equal(gc_link(parent, child, child), GC_OK);
+        assert_equal(gc_stats().scope_entries, 0);
+        cut(parent, child);
+        gc_collect();
+        assert_equal(object_count(), 1);
+    }
+}
+
+EveryModeTest(links, storing_what_is_no_object_is_reported_and_drops_the_old_link, "") {
+    typedef struct {
+        const char *name;
+    } person;
+    person *const owner = gc_calloc(1, sizeof *owner, GC_ROOT, NULL);
+    for (int turn = 0; turn < 2; turn++) {
+        gc_enter();
+        owner->name = gc_strdup("on the heap", owner);
+        gc_store(owner, name, "a literal");
+        assert_reported(GC_ERR_POINTER, "gc_link", "not an object");
+        cr_assert_str_eq(owner->name, "a literal");
+        gc_leave();
+        gc_collect();
+        assert_equal(object_count(), 1);
+    }
+}

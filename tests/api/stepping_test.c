@@ -168,3 +168,70 @@ HeapTest(stepping, a_quiet_heap_near_the_soft_limit_has_a_major_coming, "idle=of
     gc_configure("soft_limit=4M");
     cr_assert(gc_timeout() >= 0);
 }
+
+/* Each turn drops one small object and lets one period pass. Returns the majors that ran. */
+static uint64_t majors_in_quiet_periods(size_t periods, bool drops_cycles) {
+    const uint64_t before = gc_stats().majors;
+    for (size_t i = 0; i < periods; i++) {
+        node *const owner = node_new(GC_ROOT);
+        gc_link(owner, NULL, drops_cycles ? ring_new(owner, 2000) : owner);
+        gc_collect_minor();
+        cut(GC_ROOT, owner);
+        poll(NULL, 0, 2);
+        step_until_idle();
+    }
+    return gc_stats().majors - before;
+}
+
+HeapTest(stepping, idle_marks_nothing_for_garbage_that_has_no_cycle, "idle=1ms") {
+    list_new(GC_ROOT, 20000);
+    node *const slot = node_new(GC_ROOT);
+    gc_collect();
+    const uint64_t majors = gc_stats().majors;
+    for (int i = 0; i < 100; i++) {
+        gc_enter();
+        gc_store(slot, next, node_new(NULL));
+        gc_leave();
+        poll(NULL, 0, 2);
+        step_until_idle();
+    }
+    assert_equal(gc_stats().majors, majors);
+    assert_equal(object_count(), 20002);
+}
+
+HeapTest(stepping, idle_majors_back_off_while_they_find_little, "idle=1ms") {
+    list_new(GC_ROOT, 20000);
+    gc_collect();
+    assert_within(majors_in_quiet_periods(128, false), 3, 9);
+    assert_at_least(majors_in_quiet_periods(128, true), 60);
+}
+
+HeapTest(stepping, idle_majors_do_not_back_off_near_the_soft_limit, "idle=1ms,soft_limit=1M") {
+    list_new(GC_ROOT, 40000);
+    gc_collect();
+    assert_at_least(majors_in_quiet_periods(64, false), 30);
+}
+
+/* So many entries name the object that early freeing leaves it to a major. */
+HeapTest(stepping, idle_majors_do_not_back_off_while_a_finalizer_waits_for_one, "idle=1ms") {
+    list_new(GC_ROOT, 200000);
+    gc_weak_map *const map = gc_weak_map_new(GC_ROOT);
+    void *const dying = gc_malloc(16, GC_ROOT, count_finalized);
+    for (int key = 0; key < 2000; key++) {
+        gc_weak_map_put(map, &key, sizeof key, dying);
+    }
+    gc_collect();
+    majors_in_quiet_periods(80, false);
+    cut(GC_ROOT, dying);
+    poll(NULL, 0, 2);
+    step_until_idle();
+    assert_equal(finalized_count, 1);
+}
+
+HeapTest(stepping, one_object_that_a_scope_leaves_behind_makes_no_step_due, "") {
+    gc_enter();
+    node_new(NULL);
+    gc_collect();
+    gc_leave();
+    cr_assert(gc_timeout() > 0);
+}

@@ -21,6 +21,26 @@ void throw_from_a_scope() {
     throw 1;
 }
 
+int finalized;
+
+void throw_from_a_finalizer(void (*run_finalizers)()) {
+    gc_enter();
+    gc_malloc(1, nullptr, [](void *) { finalized++; });
+    gc_malloc(1, nullptr, [](void *) { throw 1; });
+    gc_leave();
+    gc_configure("finalizers=manual");
+    gc_collect();
+    gc_configure("finalizers=auto");
+    const int before = finalized;
+    try {
+        run_finalizers();
+        EXPECT(false);
+    } catch (int) {
+        EXPECT(gc_depth() == 0 && finalized == before);
+    }
+    EXPECT(gc_run_finalizers(0) > 0 && finalized == before + 1 && gc_verify() == 0);
+}
+
 } // namespace
 
 int main() {
@@ -40,5 +60,15 @@ int main() {
     }
     gc_collect();
     EXPECT(gc_stats().objects == 3);
+
+    throw_from_a_finalizer(gc_collect);
+    throw_from_a_finalizer([] { gc_run_finalizers(0); });
+    throw_from_a_finalizer([] { gc_step(0); });
+    throw_from_a_finalizer([] {
+        gc_enter();
+        gc_leave();
+    });
+    throw_from_a_finalizer(gc_exit);
     gc_exit();
+    EXPECT(gc_heap_current() == nullptr);
 }

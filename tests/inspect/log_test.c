@@ -70,3 +70,34 @@ HeapTest(log, does_not_warn_of_a_steady_scope, "log=on,minor=64K") {
 HeapTest(log, is_silent_by_default, "") {
     assert_equal(*printed_by(stderr, forget_the_scope), '\0');
 }
+
+static void drop_finalizable_objects(void) {
+    for (int i = 0; i < 50000; i++) {
+        gc_malloc(32, NULL, count_finalized);
+        gc_scope_clear();
+    }
+}
+
+static void drop_and_finalize_objects(void) {
+    for (int i = 0; i < 50000; i++) {
+        GC_SCOPE;
+        gc_malloc(32, NULL, count_finalized);
+    }
+}
+
+static void assert_backlog_is_named_once(void) {
+    assert_equal(occurrences(printed_by(stderr, drop_and_finalize_objects), "finalizers are waiting"), 0);
+    const size_t finalized = finalized_count;
+    const char *const text = printed_by(stderr, drop_finalizable_objects);
+    assert_says(text, "warning: ", " finalizers are waiting", "gc_run_finalizers");
+    assert_equal(occurrences(text, "finalizers are waiting"), 1);
+    assert_equal(finalized_count, finalized);
+}
+
+HeapTest(log, warns_of_finalizers_that_nothing_runs, "log=on") {
+    assert_backlog_is_named_once();
+}
+
+HeapTest(log, verify_warns_of_them_too, "verify=on") {
+    assert_backlog_is_named_once();
+}

@@ -54,8 +54,10 @@ static void free_buffer(void *owner) {
     free(*(void **)owner);
 }
 
-/* The program ends with these objects alive, and they have the only pointers to blocks from malloc. */
+/* The program ends with the heap and these objects alive, which have the only pointers to blocks from malloc.
+ */
 static void own_malloc_blocks(void) {
+    gc_set_context(malloc(100));
     for (size_t size = SMALL; size < 20000000; size *= 20) {
         void **const born = gc_calloc(1, size, GC_ROOT, free_buffer);
         *born = malloc(100);

@@ -2,6 +2,7 @@
 #include "stepped_heap.h"
 
 #include "graph/link_cache.h"
+#include "graph/scope.h"
 
 SteppedTest(counts, young_parent_lends_its_links) {
     gc_configure("tenure=3");
@@ -30,17 +31,121 @@ SteppedTest(counts, candidate_that_is_linked_again_stays) {
     check(gc_owns(object));
 }
 
-SteppedTest(counts, early_freeing_waits_for_marking) {
+/* It never loses a hold while it has another, so only its time as a candidate shows that it may be dead. */
+SteppedTest(counts, candidate_that_only_links_itself_is_a_suspect) {
+    void *const object = old_object(GC_ROOT);
+    gc_collect();
+    cut(GC_ROOT, object);
+    gc_link(object, NULL, object);
+    gc_collect_minor();
+    check(the_collector()->world.cycle_suspects > 0);
+}
+
+/* The parent is gray, and gone before the marker reads its links. */
+static void free_during_marking(int links) {
     void *const parent = old_object(GC_ROOT);
-    void *const child = old_object(parent);
+    void *child = NULL;
+    for (int i = 0; i < links; i++) {
+        child = young_object(parent);
+    }
+    void *const grandchild = old_object(child);
     start_major();
     gc_link(GC_ROOT, NULL, child);
     cut(GC_ROOT, parent);
     gc_collect_minor();
-    check(gc_owns(parent));
+    check(!gc_owns(parent));
     finish_major();
+    check(gc_owns(child) && gc_owns(grandchild));
+}
+
+SteppedTest(counts, early_freeing_during_marking_shades_inline_links) {
+    free_during_marking(1);
+}
+
+SteppedTest(counts, early_freeing_during_marking_shades_an_array) {
+    free_during_marking(10);
+}
+
+SteppedTest(counts, early_freeing_during_marking_shades_a_set) {
+    free_during_marking(100);
+}
+
+static void drop_ephemeron_during_marking(bool drops_key) {
+    gc_ephemerons *const pairs = gc_ephemerons_new(GC_ROOT);
+    void *const key = young_object(GC_ROOT);
+    void *const value = young_object(NULL);
+    void *const dropped = drops_key ? key : (void *)pairs;
+    gc_ephemerons_put(pairs, key, value);
+    start_major();
+    gc_link(GC_ROOT, NULL, value);
+    cut(GC_ROOT, dropped);
     gc_collect_minor();
-    check(!gc_owns(parent) && gc_owns(child));
+    finish_major();
+    check(gc_owns(value));
+    gc_collect_minor();
+    check(!gc_owns(dropped));
+}
+
+SteppedTest(counts, ephemeron_key_waits_for_the_marker) {
+    drop_ephemeron_during_marking(true);
+}
+
+SteppedTest(counts, ephemeron_table_waits_for_the_marker) {
+    drop_ephemeron_during_marking(false);
+}
+
+/* Each is let go of before the snapshot, and released after it. */
+static void check_is_no_root(void (*hold_and_let_go)(void *)) {
+    void *const cycle = young_object(NULL);
+    gc_link(cycle, NULL, cycle);
+    hold_and_let_go(cycle);
+    start_major();
+    gc_collect_minor();
+    finish_major();
+    check(!gc_owns(cycle));
+}
+
+static void by_a_handle(void *object) {
+    gc_release(gc_hold(object, NULL));
+}
+
+static void by_a_scope(void *object) {
+    gc_stack *const stack = gc_stack_new();
+    gc_stack_use(stack);
+    for (int i = 0; i <= STACK_CAPACITY_MAX; i++) {
+        gc_keep(object);
+    }
+    gc_stack_free(stack);
+    check(the_collector()->world.dropped_frames.first != NULL);
+}
+
+static void by_a_dead_parent(void *object) {
+    gc_link(young_object(NULL), NULL, object);
+    promote_all();
+}
+
+static void by_a_dead_link_set(void *object) {
+    void *const parent = young_object(NULL);
+    for (int i = 0; i < 100; i++) {
+        gc_link(parent, NULL, object);
+    }
+    promote_all();
+}
+
+SteppedTest(counts, garbage_is_never_a_root) {
+    check_is_no_root(by_a_handle);
+    check_is_no_root(by_a_scope);
+    check_is_no_root(by_a_dead_parent);
+    check_is_no_root(by_a_dead_link_set);
+}
+
+SteppedTest(counts, garbage_that_is_still_unreleased_is_no_root_either) {
+    void *const objects[] = {young_object(NULL), young_object(NULL)};
+    by_a_scope(objects[0]);
+    by_a_handle(objects[1]);
+    start_major();
+    finish_major();
+    check(!gc_owns(objects[0]) && !gc_owns(objects[1]));
 }
 
 /* Its child is swept already, so to free it early would lower the count of a free cell. */

@@ -1,7 +1,7 @@
 /* Marking completes when its stacks cannot grow. */
 #include "stepped_heap.h"
 
-#include "collect/cycle.h"
+#include "schedule/tasks.h"
 
 /* More wide nodes than the first segment of either stack holds, each with a chain below it. */
 enum { WIDTH = 3 * ID_SEGMENT_LENGTH };
@@ -50,10 +50,10 @@ SteppedTest(overflow, gray_nodes_that_missed_the_stack_are_rescanned) {
     for (int i = 0; i < WIDTH; i++) {
         gc_release(handles[i]);
     }
-    cycle_chores(the_collector(), WORK_UNBOUNDED);
+    task_chores(the_collector(), WORK_UNBOUNDED);
     check(the_collector()->world.gray_overflowed);
     while (the_collector()->major.phase != PHASE_IDLE) {
-        cycle_slice(the_collector(), 100);
+        task_advance_major(the_collector(), PHASE_TIDY, 100);
     }
     check(gc_stats().objects == objects);
 }

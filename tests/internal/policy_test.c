@@ -1,5 +1,5 @@
 /* The policy, from options and counters alone. */
-#include "collect/policy.h"
+#include "schedule/policy.h"
 
 #include "base/compiler.h"
 #include "support/require.h"
@@ -16,18 +16,23 @@ static const settings *with(const char *text) {
 }
 
 Test(policy, given_minor_threshold_is_obeyed) {
-    require(policy_minor(with("minor=1K"), 100 * MIB).forced == KIB);
-    require(policy_minor(with("minor=1K"), 100 * MIB).at_scope_end == KIB);
-    require(policy_minor(with("minor=20%"), 100 * MIB).forced == 20 * MIB);
-    require(policy_minor(with("minor=20%"), KIB).forced == MINOR_FLOOR_BYTES);
+    require(policy_minor(with("minor=1K"), 100 * MIB, SIZE_MAX).forced == KIB);
+    require(policy_minor(with("minor=1K"), 100 * MIB, SIZE_MAX).at_scope_end == KIB);
+    require(policy_minor(with("minor=20%"), 100 * MIB, SIZE_MAX).forced == 20 * MIB);
+    require(policy_minor(with("minor=20%"), KIB, SIZE_MAX).forced == MINOR_FLOOR_BYTES);
+}
+
+Test(policy, a_percent_minor_does_not_grow_with_a_heap_that_is_due_for_a_major) {
+    require(policy_minor(with("minor=20%"), 1000 * MIB, 100 * MIB).forced == 20 * MIB);
 }
 
 Test(policy, automatic_minor_follows_the_pause_and_not_the_heap) {
-    const minor_thresholds usual = policy_minor(with("max_pause=1ms"), MIB);
+    const minor_thresholds usual = policy_minor(with("max_pause=1ms"), MIB, SIZE_MAX);
     require(usual.at_scope_end < usual.forced);
-    require(policy_minor(with("max_pause=1ms"), 10000 * MIB).forced == usual.forced);
-    require(policy_minor(with("max_pause=500us"), MIB).forced == usual.forced / 2);
-    require(policy_minor(with("max_pause=1s"), MIB).forced == policy_minor(with("max_pause=9s"), MIB).forced);
+    require(policy_minor(with("max_pause=1ms"), 10000 * MIB, SIZE_MAX).forced == usual.forced);
+    require(policy_minor(with("max_pause=500us"), MIB, SIZE_MAX).forced == usual.forced / 2);
+    require(policy_minor(with("max_pause=1s"), MIB, SIZE_MAX).forced ==
+            policy_minor(with("max_pause=9s"), MIB, SIZE_MAX).forced);
 }
 
 Test(policy, major_threshold) {
@@ -35,6 +40,15 @@ Test(policy, major_threshold) {
     require(policy_major_growth(with("major=50%"), KIB, 0) == MAJOR_FLOOR_BYTES);
     require(policy_major_growth(with("major=1K"), 100 * MIB, 0) == KIB);
     require(policy_major_growth(with("mode=incremental,cycle=300%,major=1K"), 100 * MIB, 0) == 200 * MIB);
+}
+
+Test(policy, only_an_automatic_major_is_patient) {
+    require(policy_major_is_auto(with("")) && !policy_major_is_auto(with("major=50%")));
+    require(policy_total_growth(with("major=auto"), 100 * MIB, 0) == 50 * MIB);
+    require(policy_total_growth(with("major=auto"), KIB, 0) == AUTO_MAJOR_FLOOR_BYTES);
+    require(policy_patient_growth(with("major=auto"), 100 * MIB, 0) == 100 * MIB);
+    require(policy_patient_growth(with("major=50%"), 100 * MIB, 0) == 50 * MIB);
+    require(policy_patient_growth(with("major=auto,hard_limit=128M"), 100 * MIB, 100 * MIB) < 28 * MIB);
 }
 
 Test(policy, hard_limit_brings_the_major_forward_but_never_to_zero) {
@@ -64,7 +78,7 @@ Test(policy, pace_ends_the_major_in_its_window_with_slices_that_fit_the_pause) {
             for (size_t work = 1; work < live / 8; work *= 5) {
                 const major_pace pace = policy_major_pace(options, live, live, work);
                 require(pace.work_per_byte * (double)pace.window >= 0.999 * (double)work);
-                require(pace.interval >= 1 && pace.slice_max <= policy_pause_work(options));
+                require(pace.interval >= 1 && pace.slice_max <= policy_slice(options));
                 require(pace.interval == 1 ||
                         pace.work_per_byte * (double)pace.interval <= 1.001 * (double)pace.slice_max);
             }

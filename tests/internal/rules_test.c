@@ -1,8 +1,8 @@
 /* The rules that keep the collector sound. Each test stops a major at the moment where its rule matters. */
 #include "stepped_heap.h"
 
-#include "collect/cycle.h"
 #include "graph/link_cache.h"
+#include "schedule/tasks.h"
 
 /* 1. The link cache is flushed in order, and before anything reads links or counts. */
 
@@ -264,13 +264,13 @@ SteppedTest(rule_5, no_chunk_goes_during_the_sweep) {
     }
     promote_all();
     gc_scope_clear();
-    cycle_chores(the_collector(), WORK_UNBOUNDED);
+    task_chores(the_collector(), WORK_UNBOUNDED);
     const space *const memory = &the_collector()->world.memory;
     const uint64_t chunks = memory->ranks_in_use[0];
     start_major();
     while (gc_stats().objects > 10) {
         check(the_collector()->major.phase != PHASE_IDLE);
-        cycle_slice(the_collector(), 1);
+        task_advance_major(the_collector(), PHASE_TIDY, 1);
     }
     gc_trim();
     check(the_collector()->major.phase == PHASE_SWEEP && memory->ranks_in_use[0] == chunks);

@@ -1,7 +1,7 @@
 #include "stepped_heap.h"
 
-#include "collect/cycle.h"
 #include "collect/minor.h"
+#include "schedule/tasks.h"
 
 #include <string.h>
 
@@ -45,7 +45,7 @@ void run_stepped(void (*body)(void)) {
     body();
     system_fail_nth(0, false);
     verify();
-    cycle_finish_major(the_collector());
+    task_finish_major(the_collector());
     verify();
     cr_assert_eq(error_count, 0, "unclaimed error: %s", messages[0]);
     gc_exit();
@@ -94,12 +94,12 @@ void *old_object(void *parent) {
 }
 
 void start_major(void) {
-    cycle_start_major(the_collector(), "test", MAJOR_SLICED);
+    task_start_major(the_collector(), CAUSE_REQUESTED, MAJOR_SLICED);
 }
 
 static void advance(void) {
     check(the_collector()->major.phase != PHASE_IDLE);
-    cycle_slice(the_collector(), 1);
+    task_advance_major(the_collector(), PHASE_TIDY, 1);
     verify();
 }
 
@@ -119,7 +119,7 @@ void sweep_past(const node *cell) {
 
 /* In one piece and unverified, since the verifier's flush of the link cache would hide a missing one. */
 void finish_major(void) {
-    cycle_finish_major(the_collector());
+    task_finish_major(the_collector());
 }
 
 void count_call(void *object) {

@@ -1,7 +1,12 @@
 # What a long-running server relies on, asserted by counters and by the kernel's figures.
-foreach(subject minor_cost pauses pacing memory_return prefork memory_limits many_heaps)
+foreach(subject minor_cost pacing memory_return prefork memory_limits hard_limit many_heaps)
     string(REPLACE "_" "-" name ${subject})
     gengc_criterion_test(life-${name} ${subject}_test.c LIBRARIES test_support test_heaps LABELS release-only)
+endforeach()
+foreach(subject pauses debts flat_memory repeatable)
+    string(REPLACE "_" "-" name ${subject})
+    gengc_criterion_test(life-${name} ${subject}_test.c call_meter.c ../model/choices.c
+        LIBRARIES test_support test_heaps LABELS release-only)
 endforeach()
 
 foreach(program heap_per_thread shared_heap handle_handover)

@@ -1,52 +1,7 @@
-/* No call does work in proportion to the heap, whatever its shape. Work stands in for time, which is for
- * the benchmark to measure. */
-#include "support/heap_test.h"
+/* No call does work in proportion to the heap, whatever its shape. */
+#include "call_meter.h"
 
-enum {
-    MILLION = 1000000,
-    /* What the default max_pause of 1 ms allows, even at 5 ns for each node or link. */
-    WORK_PER_CALL = 200000,
-};
-
-static gc_statistics last;
-
-/* Call after each operation. */
-static void check_the_last_call(void) {
-    const gc_statistics now = gc_stats();
-    assert_at_most(now.minor_work + now.major_work + now.early_free_work,
-                   last.minor_work + last.major_work + last.early_free_work + WORK_PER_CALL);
-    assert_at_most(last.objects, now.objects + WORK_PER_CALL);
-    assert_at_most(last.committed_bytes, now.committed_bytes + 16 * MIB);
-    last = now;
-}
-
-static void *allocate(size_t size, void *parent) {
-    void *object = gc_malloc(size, parent, NULL);
-    check_the_last_call();
-    return object;
-}
-
-static void step_to_idle(void) {
-    for (bool more = true; more;) {
-        more = gc_step(0);
-        check_the_last_call();
-    }
-}
-
-static void major_by_allocation(void) {
-    step_to_idle();
-    const uint64_t majors = last.majors;
-    gc_request_major();
-    while (last.majors == majors) {
-        GC_SCOPE;
-        allocate(1000, NULL);
-    }
-}
-
-static void major_by_steps(void) {
-    gc_request_major();
-    step_to_idle();
-}
+enum { MILLION = 1000000 };
 
 /* Marks the shape that the scope holds, then lets it die at once. */
 static void live_through_a_major_then_die(uint64_t survivors) {
@@ -97,6 +52,7 @@ HeapTest(pauses, a_huge_parent_that_is_changing, "") {
     for (const uint64_t majors = last.majors; last.majors == majors;) {
         for (size_t i = 0; i < CHANGING; i++) {
             cut(parent, changing[i]);
+            check_the_last_call();
             changing[i] = allocate(400, parent);
         }
     }
@@ -128,7 +84,7 @@ HeapTest(pauses, a_huge_scope_that_ends_while_it_is_marked, "") {
 
 HeapTest(pauses, a_scope_filled_without_allocating, "") {
     node *list = list_new(GC_ROOT, MILLION);
-    last = gc_stats();
+    skip_the_last_calls();
     for (node *item = list; item != NULL; item = item->next) {
         gc_keep(item);
         check_the_last_call();
@@ -139,7 +95,7 @@ HeapTest(pauses, a_scope_filled_without_allocating, "") {
 
 HeapTest(pauses, a_huge_object, "") {
     gc_calloc(1, GIB, NULL, NULL);
-    last = gc_stats();
+    skip_the_last_calls();
     live_through_a_major_then_die(0);
     assert_at_most(last.committed_bytes, 16 * MIB);
 }
@@ -159,6 +115,7 @@ HeapTest(pauses, many_parked_stacks, "") {
 HeapTest(pauses, a_million_finalizable_objects_die_at_once, "") {
     for (size_t i = 0; i < MILLION; i++) {
         gc_set_finalizer(allocate(0, NULL), count_finalized);
+        check_the_last_call();
     }
     live_through_a_major_then_die(0);
     assert_equal(finalized_count, MILLION);
@@ -168,6 +125,7 @@ static void a_million_weak_entries_die_at_once(void *container, void (*put)(void
     void *tail = NULL;
     for (size_t i = 0; i < MILLION; i++) {
         put(container, tail = allocate(0, tail));
+        check_the_last_call();
     }
     live_through_a_major_then_die(container == NULL ? 0 : 1);
 }
@@ -211,6 +169,7 @@ HeapTest(pauses, one_target_of_a_million_weak_entries_dies, "") {
     major_by_steps();
     for (size_t i = 0; i < MILLION; i++) {
         gc_weak_map_put(map, &i, sizeof i, target);
+        check_the_last_call();
     }
     live_through_a_major_then_die(1);
     assert_equal(gc_weak_map_count(map), 0);
@@ -221,6 +180,7 @@ HeapTest(pauses, a_weak_map_of_a_million_entries_dies, "") {
     void *tail = GC_ROOT;
     for (size_t i = 0; i < MILLION; i++) {
         put_in_map(map, tail = allocate(0, tail));
+        check_the_last_call();
     }
     live_through_a_major_then_die(MILLION);
 }

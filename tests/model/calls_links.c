@@ -27,7 +27,9 @@ static void link_replace(model *m, object *parent, size_t index, object *now) {
     if (now != NULL) {
         vector_push(&parent->links, now);
     }
-    shadow_scope_hold(m, prev);
+    if (prev != now) {
+        shadow_scope_hold(m, prev);
+    }
 }
 
 /* The root, unless a few tries find an object that has links. */

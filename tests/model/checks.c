@@ -1,9 +1,11 @@
 #include "checks.h"
 
 #include "entries.h"
+
 #include "memory/system.h"
 #include "pattern.h"
 #include "reach.h"
+#include "suspicion.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -58,8 +60,18 @@ static void check_pending_finalizers(model *m) {
             "%" PRIu64 " finalizers wait, not %" PRIu64 " to %" PRIu64, pending, least, most);
 }
 
+/* The scheduler skips majors, and refuses memory, on the strength of this. */
+static void check_garbage_is_suspected(const model *m) {
+    const bool rules_out_garbage = collector_rules_out_garbage();
+    for (size_t i = 0; rules_out_garbage && !m->scarce && i < m->present.count; i++) {
+        const object *const each = m->present.items[i];
+        REQUIRE(m, each->state != DEAD, "nothing suspects that #%u is dead", each->serial);
+    }
+}
+
 void check_heap(model *m) {
     observe(m);
+    check_garbage_is_suspected(m);
     uint64_t live = 0;
     for (size_t i = 0; i < m->present.count; i++) {
         live += ((const object *)m->present.items[i])->state <= RETAINED;

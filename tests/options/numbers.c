@@ -7,8 +7,8 @@ Test(numbers, each_option_takes_exactly_its_range) {
         [GC_OPT_AUTO] = {0, 1},
         [GC_OPT_MINOR_PERCENT] = {0, 200},
         [GC_OPT_MINOR_BYTES] = {0, INT64_MAX},
-        [GC_OPT_MAJOR_PERCENT] = {1, 1000},
-        [GC_OPT_MAJOR_BYTES] = {1, INT64_MAX},
+        [GC_OPT_MAJOR_PERCENT] = {0, 1000},
+        [GC_OPT_MAJOR_BYTES] = {0, INT64_MAX},
         [GC_OPT_TENURE] = {1, 7},
         [GC_OPT_EARLY_FREE] = {0, 1},
         [GC_OPT_MAX_PAUSE_US] = {50, INT64_MAX},
@@ -50,13 +50,16 @@ Test(numbers, percent_and_bytes_clear_each_other) {
     cr_expect_eq(target.value[GC_OPT_MAJOR_BYTES], 0);
     cr_assert(settings_set(&target, GC_OPT_MINOR_PERCENT, 0, &why));
     cr_expect(same_settings(target, parsed("minor=auto,major=70%")));
+    cr_assert(settings_set(&target, GC_OPT_MAJOR_BYTES, 0, &why));
+    cr_expect(same_settings(target, parsed("major=1M, Major = AUTO")));
+    cr_expect_eq(target.value[GC_OPT_MAJOR_PERCENT], 0);
 }
 
 Test(numbers, a_refusal_names_the_key_the_value_and_the_range) {
     settings target = settings_default();
     refusal why;
     settings_set(&target, GC_OPT_MAJOR_PERCENT, 2000, &why);
-    cr_expect_str_eq(why.text, "option major: 2000 is out of range; allowed: 1 to 1000 percent");
+    cr_expect_str_eq(why.text, "option major: 2000 is out of range; allowed: 0 to 1000 percent");
     settings_set(&target, GC_OPT_MAX_PAUSE_US, 10, &why);
     cr_expect_str_eq(why.text, "option max_pause: 10 is out of range; allowed: 50 or more microseconds");
     cr_expect_not(settings_set(&target, (gc_option)OPTION_COUNT, 1, &why));

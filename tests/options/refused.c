@@ -57,7 +57,7 @@ Test(refused, each_fault_gets_its_cause) {
         {"minor=1e3K", "unknown unit"},
         {"hard_limit=0x10", "unknown unit"},
         {"max_pause=5K", "unknown unit"},
-        {"major=auto", "not understood"},
+        {"major=automatic", "not understood"},
         {"minor=off", "not understood"},
         {"minor=.K", "not understood"},
         {"max_pause=off", "not understood"},
@@ -111,6 +111,18 @@ Test(refused, an_unknown_key_gets_the_nearest) {
                  cases[i][1]);
         const refusal why = refused(text);
         cr_expect_not_null(strstr(why.text, expected), "%s", why.text);
+    }
+}
+
+Test(refused, a_key_far_from_every_real_one_gets_no_guess) {
+    static const char *const texts[] = {
+        "banana=7",    "x=7",       "colour=7", "threads=7",
+        "heap_size=7", "gogc=7",    "Xmx=7",    "debug=7",
+        "port=7",      "timeout=7", "foo=7",    "a_very_long_key_that_is_nothing_like_any=7"};
+    for (size_t i = 0; i < LENGTH(texts); i++) {
+        const refusal why = refused(texts[i]);
+        cr_expect(strstr(why.text, "did you mean") == NULL && strstr(why.text, "allowed: mode, auto") != NULL,
+                  "%s", why.text);
     }
 }
 

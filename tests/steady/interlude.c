@@ -26,6 +26,7 @@ static void park(server *running, void **place, void *row) {
     gc_stack_free(*place);
     after_call(&running->watch, "gc_stack_free");
     *place = gc_stack_new();
+    after_call(&running->watch, "gc_stack_new");
     gc_stack_use(*place);
     gc_keep(row);
     gc_stack_use(NULL);
@@ -63,6 +64,7 @@ static void make_call(server *running, interludes *state) {
         break;
     case ARMING:
         gc_set_finalizer(*place ? *place : row, NULL);
+        after_call(&running->watch, "gc_set_finalizer");
         gc_set_finalizer(*place = row, do_nothing);
         break;
     case PUTTING_WEAKLY:

@@ -27,6 +27,10 @@ static size_t extra_growth(size_t live) {
     return growth - (growth < live / 2 ? growth : live / 2);
 }
 
+static size_t own_nursery(size_t heap_bytes) {
+    return option(GC_OPT_MINOR_BYTES) + heap_bytes * option(GC_OPT_MINOR_PERCENT) / 100;
+}
+
 /* The promise of docs/limits.md. */
 static size_t allowed_memory(const monitor *watch) {
     const size_t live = watch->peak_reachable;
@@ -34,13 +38,15 @@ static size_t allowed_memory(const monitor *watch) {
     allowed += option(GC_OPT_STEPMUL) < 100 ? live / 4 + MIB : 0;
     allowed += watch->has_finalizers ? live + 4 * MIB + extra_growth(live) * 2 : 0;
     /* A nursery of the program's choosing holds that much for each age, and the lists of it besides. */
-    const size_t nursery = option(GC_OPT_MINOR_BYTES) + allowed * option(GC_OPT_MINOR_PERCENT) / 100;
-    return allowed + nursery * (2 + option(GC_OPT_TENURE));
+    for (size_t age = 0; age < option(GC_OPT_TENURE) + 2; age++) {
+        allowed += own_nursery(allowed);
+    }
+    return allowed;
 }
 
 void monitor_start(monitor *watch, const server_plan *plan) {
     *watch = (monitor){.plan = plan, .last = gc_stats(), .slice = slice_of_work()};
-    watch->has_own_minor = option(GC_OPT_MINOR_BYTES) || option(GC_OPT_MINOR_PERCENT);
+    watch->has_own_minor = own_nursery(MIB) > 0 && option(GC_OPT_MODE) == GC_GENERATIONAL;
     for (size_t i = 0; i < plan->tenant_count; i++) {
         watch->has_finalizers |= plan->tenants[i].record.finalizer_every > 0;
     }
@@ -69,7 +75,9 @@ bool witness_is_there(witness object) {
 /* A waiting finalizer may still revive what it reaches, so a major that starts then counts only for others.
  */
 static void major_started(monitor *watch, const gc_statistics *now) {
-    const bool none_waits = watch->last.pending_finalizers == 0 && now->pending_finalizers == 0;
+    /* gc_collect may end one major and do another, and then run what the first found. */
+    const bool none_waits =
+        watch->last.pending_finalizers == 0 && now->pending_finalizers == 0 && !watch->last.major_active;
     for (size_t i = 0; i < watch->corpse_count; i++) {
         watch->corpses[i].is_in_snapshot = none_waits || !watch->corpses[i].is_finalizable;
     }
@@ -154,9 +162,13 @@ static bool meets_hard_limit(const monitor *watch, size_t bytes) {
 
 void after_allocation(monitor *watch, const char *call, size_t bytes) {
     const gc_statistics now = gc_stats();
-    /* A large object may give back as much spare memory as it takes. */
-    const bool is_large = bytes / RELEASED_BYTES_PER_UNIT > watch->slice / 4;
-    if (work_of(&now) > work_of(&watch->last) && !is_large && !meets_hard_limit(watch, bytes)) {
+    /* A large object may give back as much spare memory as it takes, and so may the lists of a large nursery.
+     */
+    const size_t taken = bytes + (watch->has_own_minor ? own_nursery(watch->allowed) : 0);
+    const uint64_t upkeep = now.upkeep_work - watch->last.upkeep_work;
+    const uint64_t released = taken * 5 / 4 / RELEASED_BYTES_PER_UNIT;
+    watch->last.upkeep_work += taken < MIB / 16 ? 0 : upkeep < released ? upkeep : released;
+    if (work_of(&now) > work_of(&watch->last) && !meets_hard_limit(watch, bytes)) {
         check_work(watch, call, &now);
     }
     check_memory_and_majors(watch, &now);

@@ -24,11 +24,11 @@ static void on_error(gc_error error, const char *message, void *watch) {
     }
 }
 
-/* Rows hang from a few wide parents, and lie all over the heap's first chunks. */
+/* The rows form a tree, of any width from a list to one parent. */
 static void load_rows(server *running) {
     const size_t rows_per_parent = 1 + choose_magnitude(&running->source, 18);
     running->rows = calloc(running->plan->rows + 1, sizeof(void *));
-    require(running->rows != NULL);
+    require(running->rows != NULL && rows_per_parent > 0);
     size_t lasting = 0;
     for (size_t i = 0; i < running->plan->rows; i++) {
         void *const parent = i < rows_per_parent ? GC_ROOT : running->rows[i / rows_per_parent - 1];

@@ -1,6 +1,5 @@
-#include "collect/allocate.h"
+#include "api/allocate.h"
 
-#include "collect/pacer.h"
 #include "collect/promote.h"
 #include "graph/notes.h"
 #include "graph/nursery.h"
@@ -64,6 +63,7 @@ static node *try_remote(collector *gc, allocation request) {
         return NULL;
     }
     node *const fresh = take_cell(gc, class_of_payload(&world->memory, sizeof remote));
+    charge(world, COST_RECORD);
     if (!fresh || !payload_move(world, fresh, remote)) {
         space_free(&world->memory, remote.address, remote.capacity);
         return NULL;
@@ -93,13 +93,13 @@ static bool zeroes_everything(const collector *gc) {
 
 node *object_new(collector *gc, allocation request) {
     request.zeroed |= zeroes_everything(gc);
-    pacer_before_allocation(gc, request.arguments);
+    scheduler_before_allocation(gc, request.arguments, request.size);
     node *fresh = try_new(gc, request);
     for (effort how_hard = EFFORT_MINOR; !fresh && how_hard < EFFORT_COUNT; how_hard++) {
-        pacer_make_room(gc, request.arguments, request.size, how_hard);
+        scheduler_make_room(gc, request.arguments, request.size, how_hard);
         fresh = try_new(gc, request);
     }
-    pacer_count_allocation(gc, fresh ? sizeof *fresh + payload_extent(&gc->world, fresh).capacity : 0);
+    scheduler_after_allocation(gc, fresh ? sizeof *fresh + payload_extent(&gc->world, fresh).capacity : 0);
     return fresh;
 }
 
@@ -111,6 +111,7 @@ static bool try_move(collector *gc, node *object, size_t size) {
     }
     const size_t kept = min_size(size, payload_size(world, object));
     memcpy(remote.address, payload_of(world, object), kept);
+    charge_side_record(gc, object, node_has(object, NODE_REMOTE) ? 0 : COST_RECORD);
     if (!payload_move(world, object, remote)) {
         space_free(&world->memory, remote.address, remote.capacity);
         return false;
@@ -132,14 +133,14 @@ bool object_resize(collector *gc, node *object, size_t size) {
     }
     const size_t size_before = payload_size(world, object);
     if (!fits(world, object, size)) {
-        pacer_before_allocation(gc, (arguments){.first = object});
+        scheduler_before_allocation(gc, (arguments){.first = object}, size);
         bool moved = try_move(gc, object, size);
         for (effort how_hard = EFFORT_MINOR; !moved && size > size_before && how_hard < EFFORT_COUNT;
              how_hard++) {
-            pacer_make_room(gc, (arguments){.first = object}, size, how_hard);
+            scheduler_make_room(gc, (arguments){.first = object}, size, how_hard);
             moved = try_move(gc, object, size);
         }
-        pacer_count_allocation(gc, moved ? payload_extent(world, object).capacity : 0);
+        scheduler_after_allocation(gc, moved ? payload_extent(world, object).capacity : 0);
         if (!moved) {
             return size <= size_before;
         }
@@ -157,9 +158,15 @@ bool object_resize(collector *gc, node *object, size_t size) {
 
 bool object_set_external(collector *gc, node *object, size_t bytes) {
     const size_t growth = excess(bytes, note_external(&gc->world, object));
+    charge_side_record(gc, object, COST_TABLE);
     if (!note_set_external(&gc->world, object, bytes)) {
         return false;
     }
-    pacer_count_allocation(gc, growth);
+    scheduler_after_external(gc, growth);
     return true;
+}
+
+void object_set_label(collector *gc, node *object, label given) {
+    charge_side_record(gc, object, node_has(object, NODE_NOTED) ? 0 : COST_TABLE);
+    note_set_label(&gc->world, object, given);
 }

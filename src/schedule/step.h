@@ -1,6 +1,6 @@
 /* The work that an event loop does while it is idle. */
-#ifndef GENGC_COLLECT_STEP_H
-#define GENGC_COLLECT_STEP_H
+#ifndef GENGC_SCHEDULE_STEP_H
+#define GENGC_SCHEDULE_STEP_H
 
 #include "collect/collector.h"
 

@@ -1,8 +1,9 @@
 /* The slow paths of the calls that make and resize objects. */
-#ifndef GENGC_COLLECT_ALLOCATE_H
-#define GENGC_COLLECT_ALLOCATE_H
+#ifndef GENGC_API_ALLOCATE_H
+#define GENGC_API_ALLOCATE_H
 
-#include "collect/pacer.h"
+#include "graph/notes.h"
+#include "schedule/scheduler.h"
 
 typedef struct {
     size_t size; /* at most LARGE_SIZE_MAX */
@@ -16,5 +17,8 @@ node *object_new(collector *gc, allocation request);
 bool object_resize(collector *gc, node *object, size_t size);
 /* False, with nothing changed, without memory. */
 bool object_set_external(collector *gc, node *object, size_t bytes);
+
+/* Without memory the object keeps the label that it had. */
+void object_set_label(collector *gc, node *object, label given);
 
 #endif

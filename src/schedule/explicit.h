@@ -1,6 +1,6 @@
 /* The collections that a program asks for. */
-#ifndef GENGC_COLLECT_EXPLICIT_H
-#define GENGC_COLLECT_EXPLICIT_H
+#ifndef GENGC_SCHEDULE_EXPLICIT_H
+#define GENGC_SCHEDULE_EXPLICIT_H
 
 #include "collect/collector.h"
 

@@ -1,0 +1,207 @@
+#include "schedule/policy.h"
+
+#include "base/compiler.h"
+
+enum {
+    /* If the smallest cells, of 32 bytes, all survive, visiting this many takes 0.6 of the slice. */
+    YOUNG_BYTES_PER_MICROSECOND = 512,
+    /* Up to this stepsize a slice stays within max_pause. A larger one is a request for longer slices. */
+    BOUNDED_STEPSIZE = 16,
+    /* A major starts when the heap is half as large again. With its window, it then stays well within the 2.5
+     * times that is promised, and leaves the rest for blocks that are partly empty. */
+    AUTO_MAJOR_PERCENT = 50,
+    /* The most that the promise allows, if all the growth turns out to be garbage after all. */
+    PATIENT_MAJOR_PERCENT = 100,
+    /* A heap of large objects is little work to mark. Its major need not drag on through a long window. */
+    BYTES_PER_WORK_MAX = 12
+};
+
+/* Past this the young generation leaves the processor's cache, and a longer pause buys nothing. */
+static const size_t auto_minor_max = MIB;
+static const size_t effectively_endless = SIZE_MAX / 4;
+
+static size_t option(const settings *options, gc_option which) {
+    return (size_t)options->value[which];
+}
+
+static bool is_incremental_mode(const settings *options) {
+    return option(options, GC_OPT_MODE) == GC_INCREMENTAL;
+}
+
+static size_t max_pause_us(const settings *options) {
+    return min_size(option(options, GC_OPT_MAX_PAUSE_US), UINT32_MAX);
+}
+
+static size_t percent_of(size_t whole, size_t percent) {
+    return whole * percent / 100;
+}
+
+work_units policy_slice(const settings *options) {
+    return max_pause_us(options) * WORK_PER_MICROSECOND;
+}
+
+static minor_thresholds unbounded_minor(size_t at_scope_end, size_t forced) {
+    return (minor_thresholds){.at_scope_end = at_scope_end,
+                              .forced = forced,
+                              .young_work = WORK_UNBOUNDED,
+                              .aging_work = WORK_UNBOUNDED};
+}
+
+minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t major_due_bytes) {
+    size_t bytes = min_size(option(options, GC_OPT_MINOR_BYTES), effectively_endless);
+    if (option(options, GC_OPT_MINOR_PERCENT)) {
+        bytes =
+            max_size(percent_of(min_size(heap_bytes, major_due_bytes), option(options, GC_OPT_MINOR_PERCENT)),
+                     MINOR_FLOOR_BYTES);
+    }
+    const size_t limit = option(options, GC_OPT_SOFT_LIMIT);
+    if (limit) {
+        /* Half of the room that is left, but not so little that the heap does nothing but minors. */
+        bytes =
+            min_size(bytes, max_size(excess(limit, heap_bytes) / 2, max_size(limit / 64, MINOR_FLOOR_BYTES)));
+    }
+    if (bytes) {
+        minor_thresholds chosen = unbounded_minor(bytes, bytes);
+        /* With nothing young, a minor is only the moment for early freeing. */
+        chosen.fits_pause = is_incremental_mode(options);
+        return chosen;
+    }
+    bytes = min_size(max_pause_us(options) * YOUNG_BYTES_PER_MICROSECOND, auto_minor_max);
+    /* Little survives at the end of a scope, so a minor there is worth having four times as often. */
+    const size_t at_scope_end = bytes / 4;
+    if (option(options, GC_OPT_VERIFY)) {
+        /* verify reads the whole heap at each collection. This keeps its total cost linear. */
+        return unbounded_minor(max_size(at_scope_end, heap_bytes / 4), max_size(bytes, heap_bytes / 4));
+    }
+    /* Links and side records get half a slice. Nodes that stay young get a quarter of that, since early
+     * freeing goes over them twice more. */
+    const work_units young_work = bytes / YOUNG_BYTES_PER_MICROSECOND * WORK_PER_MICROSECOND / 2;
+    return (minor_thresholds){.at_scope_end = at_scope_end,
+                              .forced = bytes,
+                              .young_work = young_work,
+                              .aging_work = young_work / 4,
+                              .fits_pause = true};
+}
+
+bool policy_never_waits(const settings *options) {
+    return is_incremental_mode(options) && option(options, GC_OPT_CYCLE_PERCENT) <= 100;
+}
+
+bool policy_major_is_auto(const settings *options) {
+    return !is_incremental_mode(options) && option(options, GC_OPT_MAJOR_PERCENT) == 0 &&
+           option(options, GC_OPT_MAJOR_BYTES) == 0;
+}
+
+/* A sliced major before the hard limit spares the program the whole one at it. It starts when half of the
+ * room is taken, but a heap that is nearly full does not mark all the time. */
+static size_t within_hard_limit(const settings *options, size_t growth, size_t used) {
+    const size_t limit = option(options, GC_OPT_HARD_LIMIT);
+    return limit ? min_size(growth, max_size(excess(limit, used) / 2, limit / 16)) : growth;
+}
+
+static size_t chosen_growth(const settings *options, size_t live_bytes) {
+    if (policy_major_is_auto(options)) {
+        return max_size(percent_of(live_bytes, AUTO_MAJOR_PERCENT), AUTO_MAJOR_FLOOR_BYTES);
+    }
+    if (!is_incremental_mode(options) && option(options, GC_OPT_MAJOR_BYTES)) {
+        return min_size(option(options, GC_OPT_MAJOR_BYTES), effectively_endless);
+    }
+    const size_t percent = is_incremental_mode(options) ? excess(option(options, GC_OPT_CYCLE_PERCENT), 100)
+                                                        : option(options, GC_OPT_MAJOR_PERCENT);
+    return max_size(percent_of(live_bytes, percent), MAJOR_FLOOR_BYTES);
+}
+
+size_t policy_major_growth(const settings *options, size_t live_bytes, size_t used) {
+    return within_hard_limit(options, chosen_growth(options, live_bytes), used);
+}
+
+/* A small threshold that a program sets is meant for its objects, and links alone do not trip it. */
+size_t policy_total_growth(const settings *options, size_t live_bytes, size_t used) {
+    const size_t least = policy_major_is_auto(options)
+                             ? 0
+                             : max_size(percent_of(live_bytes, AUTO_MAJOR_PERCENT), MAJOR_FLOOR_BYTES);
+    return within_hard_limit(options, max_size(chosen_growth(options, live_bytes), least), used);
+}
+
+size_t policy_patient_growth(const settings *options, size_t live_bytes, size_t used) {
+    const size_t patient = policy_major_is_auto(options) ? percent_of(live_bytes, PATIENT_MAJOR_PERCENT) : 0;
+    return max_size(policy_total_growth(options, live_bytes, used),
+                    within_hard_limit(options, patient, used));
+}
+
+/* Marking once for every 32 thresholds of allocation costs a few percent of the time. Each such major that
+ * finds little makes the next wait four times as long, twice over. */
+uint64_t policy_stale_after(size_t live_bytes, size_t major_growth, unsigned fruitless_majors) {
+    const size_t factor = (size_t)32 << 2 * min_size(fruitless_majors, 2);
+    return min_size(max_size(major_growth, live_bytes / 2), effectively_endless / factor) * factor;
+}
+
+/* The wait doubles up to 64 periods, which is about ten minutes by default: a dead cycle still goes some
+ * time. */
+unsigned policy_idle_periods(unsigned fruitless_majors) {
+    return 1U << min_size(fruitless_majors, 6);
+}
+
+major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t used, work_units estimate) {
+    /* A quarter of the threshold leaves a margin for the estimate, of the half that a heap may overshoot. */
+    size_t window =
+        min_size(policy_major_growth(options, live_bytes, used), max_size(live_bytes, MAJOR_FLOOR_BYTES)) / 4;
+    if (option(options, GC_OPT_SOFT_LIMIT)) {
+        window = min_size(window,
+                          max_size(excess(option(options, GC_OPT_SOFT_LIMIT), used) / 2, MINOR_FLOOR_BYTES));
+    }
+    /* However small the threshold, the program gets to run during a major; more so if majors never rest. */
+    window = max_size(window, policy_never_waits(options) ? live_bytes / 4 : live_bytes / 32);
+    window = min_size(window, max_size(estimate, 1) * BYTES_PER_WORK_MAX);
+    window = max_size(window * 100 / option(options, GC_OPT_STEPMUL), 1);
+
+    major_pace pace = {.work_per_byte = (double)estimate / (double)window,
+                       .interval = (size_t)1 << option(options, GC_OPT_STEPSIZE),
+                       .window = window,
+                       .slice_max = WORK_UNBOUNDED};
+    if (option(options, GC_OPT_STEPSIZE) <= BOUNDED_STEPSIZE) {
+        pace.slice_max = policy_slice(options);
+        if (pace.work_per_byte * (double)pace.interval > (double)pace.slice_max) {
+            pace.interval = max_size((size_t)((double)pace.slice_max / pace.work_per_byte), 1);
+        }
+    }
+    return pace;
+}
+
+/* Enough to mark twice as many bytes of the smallest cells. */
+work_units policy_large_share(size_t allocated) {
+    return allocated >= MIB
+               ? 2 * (min_size(allocated, effectively_endless) / 32) * (COST_COLD + 2 * COST_SHADE)
+               : 0;
+}
+
+work_units policy_step_work(const settings *options) {
+    const size_t stepsize = option(options, GC_OPT_STEPSIZE);
+    const work_units work = policy_slice(options);
+    if (stepsize <= BOUNDED_STEPSIZE) {
+        return max_size(work >> (BOUNDED_STEPSIZE - stepsize), COST_CHASED);
+    }
+    return work << min_size(stepsize - BOUNDED_STEPSIZE, highest_bit(WORK_UNBOUNDED) - highest_bit(work));
+}
+
+/* An eighth of a slice, if every change is to a link set. */
+size_t policy_link_cache_length(const settings *options, size_t most) {
+    return min_size(policy_slice(options) / 8 / (COST_TABLE + 2 * COST_WARM), most);
+}
+
+/* A third of a slice, if every entry has been counted. */
+size_t policy_stack_capacity(const settings *options, size_t most) {
+    return min_size(policy_slice(options) / 3 / (COST_CHASED + COST_COLD), most);
+}
+
+/* The last eighth leaves time for a major to end before the limit is reached. */
+bool policy_is_near_soft_limit(const settings *options, size_t bytes) {
+    const size_t limit = option(options, GC_OPT_SOFT_LIMIT);
+    return limit && bytes >= limit - limit / 8;
+}
+
+bool policy_presses(const settings *options, size_t used, uint64_t collecting_ns, uint64_t elapsed_ns) {
+    /* Both times run from the start of the last major, so this is the share in the long run: just under the
+     * half that is promised. Minors alone can take a third, and must leave room for majors. */
+    return policy_is_near_soft_limit(options, used) && collecting_ns <= elapsed_ns / 20 * 9;
+}

@@ -1,0 +1,67 @@
+/* How much is due and when, from options and counters alone. */
+#ifndef GENGC_SCHEDULE_POLICY_H
+#define GENGC_SCHEDULE_POLICY_H
+
+#include "base/work.h"
+#include "options/settings.h"
+
+/* Percent thresholds never go below these, so that a small heap does not thrash. */
+#define MINOR_FLOOR_BYTES ((size_t)64 << 10)
+#define MAJOR_FLOOR_BYTES ((size_t)4 << 20)
+/* The same for major=auto, which must leave room in the 8 MiB that a small heap may have beyond its data. */
+#define AUTO_MAJOR_FLOOR_BYTES ((size_t)2 << 20)
+
+/* What fits in max_pause. No call does more than two of these. */
+work_units policy_slice(const settings *options);
+
+typedef struct {
+    size_t at_scope_end; /* from this many bytes on, the end of a scope brings the minor forward */
+    size_t forced;
+    work_units young_work; /* what it has room for beyond visiting the young cells */
+    work_units aging_work; /* the most that it spends on nodes that stay young */
+    bool fits_pause;       /* otherwise its size is the program's choice, and none is added for a backlog */
+} minor_thresholds;
+
+/* A percent is of `heap_bytes`, up to `major_due_bytes`. Past that the heap is likely to be garbage, and a
+ * nursery that grew with it would make more of it before each major than the last. */
+minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t major_due_bytes);
+
+/* A major does `work_per_byte` for each byte that the heap takes, in a slice every `interval` bytes, and so
+ * ends within `window` bytes. */
+typedef struct {
+    double work_per_byte;
+    size_t interval;
+    size_t window;
+    work_units slice_max;
+} major_pace;
+
+bool policy_never_waits(const settings *options);
+bool policy_major_is_auto(const settings *options);
+/* How much may be added to `live_bytes` before a major is due. `used` is all that the hard limit counts. */
+size_t policy_major_growth(const settings *options, size_t live_bytes, size_t used);
+/* The same for objects together with their links and side records, however few objects own those. */
+size_t policy_total_growth(const settings *options, size_t live_bytes, size_t used);
+/* The same again, for a heap that shows no sign of cyclic garbage. Only major=auto makes a difference. */
+size_t policy_patient_growth(const settings *options, size_t live_bytes, size_t used);
+/* The allocation after which a major looks for dead cycles in an old generation that has not grown. */
+uint64_t policy_stale_after(size_t live_bytes, size_t major_growth, unsigned fruitless_majors);
+/* How many periods of `idle` lie between two majors of a quiet heap. */
+unsigned policy_idle_periods(unsigned fruitless_majors);
+major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t used, work_units estimate);
+
+/* The work on a major that one allocation may do near the soft limit, beyond its slice. 0 for all but the
+ * largest. */
+work_units policy_large_share(size_t allocated);
+
+/* The slice of a major in gc_step. */
+work_units policy_step_work(const settings *options);
+
+/* The program's own calls flush the link cache and pack scopes. These keep that a small part of a slice. */
+size_t policy_link_cache_length(const settings *options, size_t most);
+size_t policy_stack_capacity(const settings *options, size_t most);
+
+/* Whether the soft limit calls for a major. The times run from the start of the last one. */
+bool policy_presses(const settings *options, size_t used, uint64_t collecting_ns, uint64_t elapsed_ns);
+bool policy_is_near_soft_limit(const settings *options, size_t bytes);
+
+#endif

@@ -1,0 +1,10 @@
+/* The model's one look inside the collector. It is a file apart because their names collide. */
+#ifndef GENGC_MODEL_SUSPICION_H
+#define GENGC_MODEL_SUSPICION_H
+
+#include <stdbool.h>
+
+/* Whether the current heap has no young object, no deferred work and no cycle suspect. */
+bool collector_rules_out_garbage(void);
+
+#endif
