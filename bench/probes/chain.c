@@ -1,5 +1,5 @@
-/* Times gc_collect on a chain of ephemerons, in which each value is the next key: while the first key is
- * held, and once it is not. Scale 1 is a million entries. */
+/* Times building a chain of ephemerons, in which each value is the next key, and then gc_collect: while the
+ * first key is held, and once it is not. Scale 1 is a million entries. */
 #include "peer.h"
 
 #include <stdlib.h>
@@ -64,12 +64,16 @@ int main(int argc, char **argv) {
 
     peer_start();
     gc_ephemerons *const table = peer_checked(gc_ephemerons_new(GC_ROOT));
+    const uint64_t started = process_clock_ns();
     void *const head = chain_build(table, entries, order);
+    const double building = process_seconds(process_clock_ns() - started);
     gc_collect(); /* ends any major that building left open */
     const double alive = timed_collect(table, entries);
     gc_link(GC_ROOT, head, NULL);
     gc_scope_clear();
     const double dead = timed_collect(table, 0);
-    printf("{\"entries\": %zu, \"alive_seconds\": %.6f, \"dead_seconds\": %.6f}\n", entries, alive, dead);
+    printf(
+        "{\"entries\": %zu, \"building_seconds\": %.6f, \"alive_seconds\": %.6f, \"dead_seconds\": %.6f}\n",
+        entries, building, alive, dead);
     return 0;
 }

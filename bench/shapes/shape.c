@@ -8,6 +8,7 @@ enum {
     ITEMS_PER_DYING_OPERATION = 4,
     OPERATIONS_PER_LINGERING_POLL = 100000,
     LINGERING_POLLS_MAX = 200,
+    TURNOVERS = 4,
     /* Of the churn's objects, those that may be waiting for a collection. */
     CHURN_GARBAGE_MAX = 100000
 };
@@ -48,6 +49,13 @@ static void churn_through_major(const churn *load, scene *stage) {
     }
 }
 
+/* The bound is that of docs/limits.md. All that the heap holds at the start is reachable, or nearly. */
+static void churn_through_turnovers(const churn *load, scene *stage) {
+    const uint64_t most = gc_stats().committed_bytes * 5 / 2 + (8U << 20);
+    churn_for(load, stage, TURNOVERS * stage->count);
+    process_require(gc_stats().committed_bytes <= most, "memory did not level off");
+}
+
 static void churn_while_lingering(const churn *load, scene *stage) {
     for (size_t polls = 0; the_shape.lingers != NULL && the_shape.lingers(stage); polls++) {
         process_require(polls < LINGERING_POLLS_MAX, "the shape's memory was not given back");
@@ -76,6 +84,9 @@ static void live_and_die(const life *story, scene *stage, char **ring) {
     the_shape.build(stage);
 
     meter_begin_phase(stage->run, story->living);
+    if (the_shape.turns_over) {
+        churn_through_turnovers(&while_alive, stage);
+    }
     churn_through_major(&while_alive, stage);
     churn_through_major(&while_alive, stage);
 

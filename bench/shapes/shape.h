@@ -13,8 +13,9 @@ typedef struct {
 } scene;
 
 typedef struct {
-    size_t count;   /* at scale 1 */
-    bool outliving; /* as many objects again stay until check_dead */
+    size_t count;    /* at scale 1 */
+    bool outliving;  /* as many objects again stay until check_dead */
+    bool turns_over; /* `change` goes on for several times `count`, and memory must stay level */
     void (*build)(scene *stage);
     void (*change)(scene *stage);           /* optional: a part of every operation while the shape lives */
     void (*drop)(scene *stage);             /* optional: lets go of what does not hang from the holder */

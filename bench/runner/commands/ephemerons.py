@@ -1,4 +1,4 @@
-"""The time of gc_collect on ephemeron chains of 100,000 and a million entries, in three orders."""
+"""The time to build and to collect ephemeron chains of 100,000 and a million entries, in three orders."""
 
 import statistics
 from argparse import ArgumentParser, Namespace
@@ -20,14 +20,14 @@ def run(programs: Programs, options: Namespace) -> Report:
                 for order in ORDERS for length, scale in LENGTHS.items()}
     results = programs.repeat(commands, options.runs)
     rows = []
-    for state in ("alive", "dead"):
+    for state in ("building", "alive", "dead"):
         for order in ORDERS:
             short, long = ([result[f"{state}_seconds"] for result in results[f"{length} {order}"]]
                            for length in LENGTHS)
             rows.append([state.capitalize(), order, markdown.timing(short), markdown.timing(long),
                          f"{statistics.median(long) / statistics.median(short):.1f}"])
     sizes = [f"{results[f'{length} forward'][0]['entries']:,} entries" for length in LENGTHS]
-    method = ("The time (spread) of one `gc_collect`, as the median of "
+    method = ("The time (spread) to build the chain, and of one `gc_collect`, as the median of "
               f"{markdown.count(options.runs, 'run')}. "
               "Each value is the next key, and the order is that of the chain against that of insertion.")
     table = markdown.table(["Chain", "Order", *sizes, "Ratio"], rows)

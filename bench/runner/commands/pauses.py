@@ -24,6 +24,9 @@ SHAPES = {
     "ephemerons": "{:,} ephemerons",
     "finalizers": "{:,} finalizable objects",
     "stacks": "{:,} parked stacks",
+    "segments": "A queue of {:,} items in segments of 64",
+    "records": "A cache of {:,} fields in records of 100",
+    "rows": "Requests that keep and link 5,000 of {:,} rows",
 }
 
 COLUMNS = ("Longest pause", "At operation", "99.99th percentile", "Raw maximum, best run to worst",
@@ -96,7 +99,8 @@ def shape_title(trial: Trial) -> str:
 def shapes_section(trials: Sequence[Trial], options: Namespace) -> Section:
     table = markdown.table(["Shape", *COLUMNS], [[shape_title(trial), *cells(trial)] for trial in trials])
     lives = ("Each shape is built, lives through two majors and dies at once, while the program keeps "
-             "allocating. It then does so again with its owner in a cycle, which early freeing cannot take.")
+             "allocating. It then does so again with its owner in a cycle, which early freeing cannot take. "
+             "The queue, the cache and the requests first turn over four times, and memory must stay level.")
     return Section("shapes", [table, f"{lives} {method(options.runs)}"])
 
 

@@ -6,12 +6,17 @@
 #include <gc/gc.h>
 #include <gengc/gc.h>
 
+static inline gc_error link_nothing(const void *parent) {
+    (void)parent;
+    return GC_OK;
+}
+
 /* The server takes objects with links from gc_calloc and gc_new. The rest need no scanning or zeroing. */
 #define gc_malloc(size, parent, finalizer) ((void)(parent), GC_MALLOC_ATOMIC(size))
 #define gc_new_labelled(size, label) GC_MALLOC(size)
 #define gc_realloc(object, size, parent) GC_REALLOC(object, size)
 #define gc_size(object) GC_size(object)
-#define gc_link(parent, prev, now) ((void)(parent))
+#define gc_link(parent, prev, now) link_nothing(parent)
 #define gc_label(object, name) (object)
 #undef GC_SCOPE
 #define GC_SCOPE (void)0

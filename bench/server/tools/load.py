@@ -24,9 +24,12 @@ def count(text: str) -> int:
 
 def benchmark(server: Server, test: str, requests: int, keys: int, value_size: int, pipeline: int) -> Report:
     """One of redis-benchmark's tests, from its default 50 clients."""
-    command = server.tool(
-        "redis-benchmark", "-t", test, "-n", requests, "-r", keys, "-d", value_size, "-P", pipeline
-    )
+    return send(server, ["-t", test, "-d", str(value_size)], requests, keys, pipeline)
+
+
+def send(server: Server, words: list[str], requests: int, keys: int, pipeline: int) -> Report:
+    """The same for any command, in which redis-benchmark replaces __rand_int__ with a number below `keys`."""
+    command = server.tool("redis-benchmark", "-n", requests, "-r", keys, "-P", pipeline, *words)
     run = subprocess.run(command, capture_output=True, text=True)
     throughput = re.search(r"throughput summary: (\S+)", run.stdout)
     if run.returncode != 0 or run.stderr or throughput is None:

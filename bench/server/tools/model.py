@@ -28,6 +28,7 @@ class Load:
     key_padding: int
     value_size: int  # the largest
     commands: str  # repeats make a command likelier
+    width: int = 0  # the fields, items or keys that each write has; 0 is a few
 
     def key(self, random: Random, name: bytes) -> bytes:
         # One key in fifty is of another kind.
@@ -44,7 +45,8 @@ class Load:
 
     def command(self, random: Random) -> Command:
         name = random.choice(self.commands.split()).encode()
-        several = range(random.choice([1, 1, 1, 2, 5]))
+        few = range(random.choice([1, 1, 1, 2, 5]))
+        several = range(self.width) or few
 
         def field() -> bytes:
             return b"f%d" % random.randrange(600)
@@ -58,11 +60,11 @@ class Load:
             case b"MSET":
                 words[1:] = [word for _ in several for word in (self.key(random, name), self.value(random))]
             case b"DEL":
-                words[1:] = [self.key(random, name) for _ in several]
+                words[1:] = [self.key(random, name) for _ in few]
             case b"LPUSH" | b"RPUSH":
                 words += [self.value(random) for _ in several]
             case b"LPOP" | b"RPOP":
-                words += random.choice([[], [b"%d" % random.randrange(8)]])
+                words += random.choice([[], [b"%d" % random.randrange(8 + 4 * self.width)]])
             case b"LRANGE":
                 words += [b"%d" % random.randint(-20, 20) for _ in range(2)]
             case b"HSET":

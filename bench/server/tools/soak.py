@@ -27,8 +27,12 @@ LOADS = [
     Load(keys=200, key_padding=0, value_size=300, commands="LPUSH RPUSH RPUSH LPOP RPOP LRANGE"),
     Load(keys=200, key_padding=0, value_size=100, commands="HSET HSET HGET SADD"),
     Load(keys=20, key_padding=0, value_size=50, commands=EVERY_COMMAND),
+    # Wide records that are replaced, long queues, and requests that touch many scattered old objects.
+    Load(keys=2_000, key_padding=0, value_size=24, commands="HSET DEL DEL", width=100),
+    Load(keys=100, key_padding=0, value_size=24, commands="RPUSH LPOP", width=64),
+    Load(keys=50_000, key_padding=0, value_size=24, commands="MSET GET GET GET GET", width=500),
 ]
-BASE_OPTIONS = "mode generational minor auto major 50% tenure 1 early_free on max_pause 1ms idle 10s"
+BASE_OPTIONS = "mode generational minor auto major auto tenure 1 early_free on max_pause 1ms idle 10s"
 OPTION_CHANGES = [
     "",
     "minor 16K major 256K",
