@@ -4,8 +4,11 @@
 #include "collect/promote.h"
 #include "graph/link_cache.h"
 
-/* A young parent past this turns old, so that no minor scans it. */
-enum { YOUNG_LINKS_MAX = 1024 };
+/* A young parent past this turns old, so that no minor scans it. That counts all its links in one call, as
+ * packing a stack counts its entries, so the same number fits in a pause. */
+static size_t young_links_max(const graph *world) {
+    return world->stack_capacity_max;
+}
 
 gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
     graph *const world = &gc->world;
@@ -22,7 +25,7 @@ gc_error object_link(collector *gc, node *parent, node *prev, node *now) {
     }
     const gc_error outcome = link_apply(world, parent, prev, now);
     const link_set *const set = links_set(world, parent);
-    if (set && set->members > YOUNG_LINKS_MAX) {
+    if (set && set->members > young_links_max(world)) {
         promote_early(gc, parent);
     } else if (now && (node_has(parent, NODE_SPILLED) || node_is_old(now))) {
         /* A minor reads the spill, and counts an old child wherever that lies. */

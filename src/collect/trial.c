@@ -39,7 +39,8 @@ static void add_guess(trial *run, node *child) {
 }
 
 static void add_member_or_guess(trial *run, node *child) {
-    if (node_count(child) == 0 && run->member_count == TRIAL_MEMBERS_MAX) {
+    const bool has_room = run->member_count < TRIAL_MEMBERS_MAX && run->work <= run->budget;
+    if (node_count(child) == 0 && !has_room) {
         run->is_full = true;
     } else if (node_count(child) == 0) {
         run->gc->trial_members[run->member_count++] = id_of(child);

@@ -2,6 +2,9 @@
 gengc_plain_test(steady main.c interlude.c monitor.c plan.c record.c run.c server.c tenant.c
     ../model/choices.c ../model/fixed_entropy.c LIBRARIES test_support ARGS 36 LABELS release-only TIMEOUT 300)
 
-# A queue of finalizable objects with many links, in which what a major leaves alive is hardest to estimate.
-gengc_script_test(steady-finalizable-links
-    COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=1086 $<TARGET_FILE:test-steady> LABELS release-only)
+# Rare shapes: a queue of finalizable objects with many links (1086), a wide young parent under a short max_pause
+# (2176), and hundreds of finalizable objects that die with one parent (2226).
+foreach(seed 1086 2176 2226)
+    gengc_script_test(steady-${seed}
+        COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=${seed} $<TARGET_FILE:test-steady> LABELS release-only)
+endforeach()
