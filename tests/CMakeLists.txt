@@ -41,13 +41,16 @@ function(gengc_script_test name)
     if("release-only" IN_LIST arg_LABELS AND (GENGC_INSTRUMENTED OR CMAKE_CROSSCOMPILING))
         return()
     endif()
-    if(NOT arg_TIMEOUT)
+    add_test(NAME ${name} COMMAND ${arg_COMMAND})
+    if(arg_TIMEOUT)
+        # Long tests start first, so that no core waits for one at the end.
+        set_tests_properties(${name} PROPERTIES COST ${arg_TIMEOUT})
+    else()
         set(arg_TIMEOUT 120)
     endif()
     if(GENGC_INSTRUMENTED OR CMAKE_CROSSCOMPILING)
         math(EXPR arg_TIMEOUT "${arg_TIMEOUT} * 3")
     endif()
-    add_test(NAME ${name} COMMAND ${arg_COMMAND})
     # A finding in a child of Criterion fails the test only if it kills that child.
     set(environment
         ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1

@@ -67,6 +67,10 @@ void assert_equal_at(uint64_t actual, uint64_t expected, const char *text, const
 
 void assert_within_at(uint64_t actual, uint64_t least, uint64_t most, const char *text, const char *file,
                       int line) {
+    /* Some tests check every one of millions of calls, and Criterion takes time to count a pass. */
+    if (actual >= least && actual <= most) {
+        return;
+    }
     cr_assert(actual >= least, "%s:%d: %s is %" PRIu64 ", under %" PRIu64, file, line, text, actual, least);
     cr_assert(actual <= most, "%s:%d: %s is %" PRIu64 ", over %" PRIu64, file, line, text, actual, most);
 }
