@@ -59,7 +59,8 @@ typedef struct {
     block *half_swept;
     size_class tidied_classes;
     size_t old_bytes_at_start;
-    size_t revived_bytes; /* about what it keeps only for finalizers, with links and side records */
+    size_t revived_bytes;      /* of the old objects that it keeps only for finalizers */
+    size_t revived_side_bytes; /* of their links and side records, at the usual sizes */
     size_t swept_bytes;
     size_t swept_side_bytes;
 } major_state;

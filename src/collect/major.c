@@ -26,6 +26,7 @@ void major_start(collector *gc, major_kind kind) {
     gc->major.snapshots++;
     gc->major.old_bytes_at_start = world->usage.old_bytes;
     gc->major.revived_bytes = 0;
+    gc->major.revived_side_bytes = 0;
     gc->major.swept_bytes = 0;
     gc->major.swept_side_bytes = 0;
     gc->major.phase = PHASE_MARK;

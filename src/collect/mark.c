@@ -163,8 +163,9 @@ static size_t side_bytes_of(const collector *gc, const node *subject) {
 static NEVER_INLINE void count_revived(collector *gc, const node *const *group, size_t count) {
     for (const node *const *next = group; next < group + count; next++) {
         if (node_is_old(*next)) {
-            gc->major.revived_bytes += node_cell_size(&gc->world, *next) +
-                                       usage_beyond_cell(&gc->world, *next) + side_bytes_of(gc, *next);
+            gc->major.revived_bytes +=
+                node_cell_size(&gc->world, *next) + usage_beyond_cell(&gc->world, *next);
+            gc->major.revived_side_bytes += side_bytes_of(gc, *next);
         }
     }
 }

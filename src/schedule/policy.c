@@ -99,6 +99,12 @@ static size_t within_hard_limit(const settings *options, size_t growth, size_t u
     return limit ? min_size(growth, max_size(excess(limit, used) / 2, limit / 16)) : growth;
 }
 
+/* 0 unless the program chose a percent. */
+static size_t chosen_percent(const settings *options) {
+    return is_incremental_mode(options) ? excess(option(options, GC_OPT_CYCLE_PERCENT), 100)
+                                        : option(options, GC_OPT_MAJOR_PERCENT);
+}
+
 static size_t chosen_growth(const settings *options, size_t live_bytes) {
     if (policy_major_is_auto(options)) {
         return max_size(percent_of(live_bytes, AUTO_MAJOR_PERCENT), AUTO_MAJOR_FLOOR_BYTES);
@@ -106,9 +112,13 @@ static size_t chosen_growth(const settings *options, size_t live_bytes) {
     if (!is_incremental_mode(options) && option(options, GC_OPT_MAJOR_BYTES)) {
         return min_size(option(options, GC_OPT_MAJOR_BYTES), effectively_endless);
     }
-    const size_t percent = is_incremental_mode(options) ? excess(option(options, GC_OPT_CYCLE_PERCENT), 100)
-                                                        : option(options, GC_OPT_MAJOR_PERCENT);
-    return max_size(percent_of(live_bytes, percent), MAJOR_FLOOR_BYTES);
+    return max_size(percent_of(live_bytes, chosen_percent(options)), MAJOR_FLOOR_BYTES);
+}
+
+/* All of it may be garbage. At any percent, the threshold that follows is at most a quarter of it, so each
+ * round of garbage is smaller than the last. */
+size_t policy_least_live(const settings *options, size_t left_bytes) {
+    return left_bytes / 4 * 100 / max_size(chosen_percent(options), 100);
 }
 
 size_t policy_major_growth(const settings *options, size_t live_bytes, size_t used) {

@@ -37,6 +37,8 @@ typedef struct {
 
 bool policy_never_waits(const settings *options);
 bool policy_major_is_auto(const settings *options);
+/* The least that counts as live, of what a major left, when finalizers may have kept the rest. */
+size_t policy_least_live(const settings *options, size_t left_bytes);
 /* How much may be added to `live_bytes` before a major is due. `used` is all that the hard limit counts. */
 size_t policy_major_growth(const settings *options, size_t live_bytes, size_t used);
 /* The same for objects together with their links and side records, however few objects own those. */

@@ -114,6 +114,15 @@ void trigger_major_started(major_trigger *trigger, const collector *gc, cause wh
     trigger->was_sheltered = gc->finalizers.may_shelter_garbage;
 }
 
+/* Side tables are shared, and garbage can leave them far emptier than usual. That room must not pass for live
+ * data, or it would raise the threshold, and so the garbage and the room, without end. So the revived objects
+ * answer for at least their share of the tables. */
+static size_t revived_with_side_bytes(const major_trigger *trigger, const major_state *major) {
+    const double share = (double)major->revived_bytes / (double)max_size(trigger->old_bytes, 1);
+    return major->revived_bytes +
+           max_size(major->revived_side_bytes, (size_t)(share * (double)trigger->side_bytes));
+}
+
 /* What was added during the major may be garbage already, so it does not count as left alive. */
 void trigger_major_ended(major_trigger *trigger, const collector *gc, uint64_t allocated) {
     const major_state *const major = &gc->major;
@@ -126,7 +135,8 @@ void trigger_major_ended(major_trigger *trigger, const collector *gc, uint64_t a
      * way it is an estimate, and must not make a large heap look empty. */
     const size_t left = trigger->old_bytes + trigger->side_bytes;
     const size_t sheltered = trigger->was_sheltered ? excess(left, live_before) : 0;
-    trigger->revived_bytes = min_size(max_size(major->revived_bytes, sheltered), left / 4 * 3);
+    trigger->revived_bytes = min_size(max_size(revived_with_side_bytes(trigger, major), sheltered),
+                                      left - policy_least_live(&gc->options, left));
 
     const size_t found = major->swept_bytes + major->swept_side_bytes + trigger->revived_bytes;
     const size_t live = live_bytes(trigger);

@@ -162,5 +162,7 @@ MUTATIONS = [
     Mutation("pacing-refusals-share-a-major", "schedule/scheduler.c", ": major_may_help(gc)", ": 1"),
     cut("pacing-refusal-uses-every-cell", "schedule/scheduler.c", "pools_use_every_cell(&gc->world.memory);",
         then="pause_end(gc); } void scheduler_after_allocation"),
+    Mutation("pacing-least-live-follows-the-percent", "schedule/policy.c", "max_size(chosen_percent(options), 100)",
+             "100"),
     Mutation("pacing-idle-backs-off", "schedule/policy.c", "1U << min_size(fruitless_majors, 6)", "1"),
 ]
