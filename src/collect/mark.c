@@ -144,12 +144,7 @@ ALWAYS_INLINE work_units scan(collector *gc, const node *subject) {
 
 /* Tables are shared and partly empty, so these are only the usual sizes. */
 static size_t side_bytes_of(const collector *gc, const node *subject) {
-    enum {
-        ARRAY_LINK_BYTES = 8,
-        TABLE_KEY_BYTES = 32,
-        RECORD_BYTES = 96,
-        WEAK_ENTRY_BYTES = 2 * RECORD_BYTES
-    };
+    enum { ARRAY_LINK_BYTES = 8, RECORD_BYTES = 96, WEAK_ENTRY_BYTES = 2 * RECORD_BYTES };
     const bool has_entries = node_has(subject, NODE_CONTAINER) && !node_is_weak(subject, WEAK_REF);
     const link_set *const set = links_set(&gc->world, subject);
     size_t bytes = set ? set->entries.count * TABLE_KEY_BYTES

@@ -4,6 +4,7 @@
 #define GENGC_GRAPH_USAGE_H
 
 #include "graph/graph.h"
+#include "memory/table.h"
 
 typedef struct {
     size_t objects;
@@ -21,10 +22,12 @@ void usage_deposit(graph *world, const node *owner);
 /* After a minor has swept: all that is not in the list of aged nodes is old. */
 void usage_recount_old(graph *world);
 
-/* Spills, frames, weak entries and the other side tables. */
+/* Spills, frames, weak entries and the other side tables. Tables count by their keys and not their pages:
+ * room that garbage left is not live data, and garbage that fills it again is growth. */
 static inline size_t usage_side_bytes(const graph *world) {
     const space *const memory = &world->memory;
-    return memory->raw_bytes - memory->scratch_bytes - memory->quarantine_bytes - world->usage.remote_bytes;
+    const size_t other_bytes = memory->scratch_bytes + memory->quarantine_bytes + world->usage.remote_bytes;
+    return memory->raw_bytes - other_bytes - memory->table_bytes + memory->table_keys * TABLE_KEY_BYTES;
 }
 
 /* All that the limits count, less what is spare. */

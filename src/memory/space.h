@@ -119,6 +119,8 @@ typedef struct {
     size_t committed;
     size_t raw_bytes;        /* in use, by capacity */
     size_t scratch_bytes;    /* the part of that which is the collector's own */
+    size_t table_bytes;      /* the part of it which is pages of tables */
+    size_t table_keys;       /* in those pages */
     uint64_t released_bytes; /* ever given back to the system */
     size_t spare_blocks_bytes;
     size_t spare_large_bytes;

@@ -39,11 +39,13 @@ static page *alloc_page(space *memory, uint32_t slot_bits, const page *source) {
         *fresh = source ? *source : (page){0};
         fresh->slot_bits = (uint8_t)slot_bits;
         fresh->count = 0;
+        memory->table_bytes += space_capacity(memory, size_of(slot_bits));
     }
     return fresh;
 }
 
 static void free_page(space *memory, page *freed) {
+    memory->table_bytes -= space_capacity(memory, size_of(freed->slot_bits));
     space_free(memory, freed, size_of(freed->slot_bits));
 }
 
@@ -202,6 +204,7 @@ table_value *table_insert(space *memory, table *entries, table_key key) {
             *slot = (table_entry){.key = key};
             leaf->count++;
             entries->count++;
+            memory->table_keys++;
             return &slot->value;
         }
         if (!make_room(memory, entries, leaf, key)) {
@@ -261,6 +264,7 @@ table_value table_remove(space *memory, table *entries, table_key key) {
     close_hole(leaf, (size_t)(slot - leaf->slots));
     leaf->count--;
     merge_while_sparse(memory, entries, leaf, key);
+    memory->table_keys--;
     if (--entries->count == 0 && entries->root == leaf) {
         free_page(memory, leaf);
         entries->root = NULL;
@@ -293,6 +297,7 @@ void table_clear(space *memory, table *entries) {
     if (entries->root) {
         free_pages(memory, entries->root);
     }
+    memory->table_keys -= entries->count;
     *entries = (table){0};
 }
 

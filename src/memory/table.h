@@ -18,6 +18,9 @@ typedef struct {
     table_value value;
 } table_entry;
 
+/* What a key takes in a page that is half full, as is usual. */
+enum { TABLE_KEY_BYTES = 2 * sizeof(table_entry) };
+
 /* What these return is valid until the table changes. */
 table_value *table_find(const table *entries, table_key key);
 /* The value of `key`, which is 0 if it is new. NULL without memory. */

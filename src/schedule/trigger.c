@@ -114,9 +114,8 @@ void trigger_major_started(major_trigger *trigger, const collector *gc, cause wh
     trigger->was_sheltered = gc->finalizers.may_shelter_garbage;
 }
 
-/* Side tables are shared, and garbage can leave them far emptier than usual. That room must not pass for live
- * data, or it would raise the threshold, and so the garbage and the room, without end. So the revived objects
- * answer for at least their share of the tables. */
+/* The side bytes of revived objects are an estimate. Any that pass for live data raise the threshold, and so
+ * the next garbage. That cannot go on without end if these objects answer for at least their share. */
 static size_t revived_with_side_bytes(const major_trigger *trigger, const major_state *major) {
     const double share = (double)major->revived_bytes / (double)max_size(trigger->old_bytes, 1);
     return major->revived_bytes +
