@@ -9,3 +9,7 @@ foreach(seed 1086 2176 2226 4421)
     gengc_script_test(steady-${seed}
         COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=${seed} $<TARGET_FILE:test-steady> LABELS release-only)
 endforeach()
+
+# Under a high threshold, garbage that refills the room left in the side tables has to count as growth.
+gengc_script_test(steady-6118 LABELS release-only COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=6118
+    GENGC_OPTIONS=major=400%,labels=on,early_free=off $<TARGET_FILE:test-steady>)
