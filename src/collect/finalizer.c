@@ -7,7 +7,13 @@
 
 #include <errno.h>
 
-enum { BATCH_MIN = 64, LATER_ARMINGS_MAX = 1024 };
+enum {
+    BATCH_MIN = 64,
+    /* What a major has found keeps its memory until the last of its finalizers has run, and new garbage is
+     * made all that time. At this rate the new garbage is a quarter of the old. */
+    RUNS_PER_ARMING = 4,
+    LATER_ARMINGS_MAX = 1024
+};
 
 finalizer_record *finalizer_of(const collector *gc, const node *object) {
     if (!node_has(object, NODE_FINALIZER)) {
@@ -36,10 +42,8 @@ static bool arm(collector *gc, node *object, gc_finalizer function) {
     if (record->young) {
         list_push_front(&state->young, &record->in_young);
     }
-    /* Finalizers run twice as fast as the program arms them. If a batch could lengthen the next, though,
-     * batches would double without end. */
-    state->extra_batch += record->armed_by_finalizer ? 0 : 2;
-
+    /* If a batch could lengthen the next, batches would grow without end. */
+    state->extra_batch += record->armed_by_finalizer ? 0 : RUNS_PER_ARMING;
     return true;
 }
 

@@ -7,16 +7,17 @@
 #include "schedule/due.h"
 #include "schedule/pause.h"
 
-static void enter_cleanup(collector *gc, work_units done, bool is_any_left) {
+static void enter_cleanup(collector *gc, old_size before, work_units done, bool is_any_left) {
     gc->totals.early_free_work += done;
     ledger_pay_cleanup(&gc->scheduler->accounts, done, is_any_left);
-    trigger_follow_shrinking(&gc->scheduler->trigger, gc);
+    trigger_follow_shrinking(&gc->scheduler->trigger, gc, before);
 }
 
 void task_chores(collector *gc, work_units budget) {
     if (chores_are_waiting(gc)) {
+        const old_size before = trigger_measure(gc);
         const work_units done = chores_do(gc, budget);
-        enter_cleanup(gc, done, cleanup_is_waiting(gc));
+        enter_cleanup(gc, before, done, cleanup_is_waiting(gc));
     }
 }
 
@@ -55,13 +56,14 @@ void task_minor(collector *gc, cause why, cleanup_extent extent) {
     pause_allow_for(gc, min_size(self->accounts.young_work, self->due.slice / 2));
     due_read(gc, 0);
 
+    const old_size before = trigger_measure(gc);
     /* A trial's budget must be one that a pause with little else to do can give it. */
     const work_units done = early_free(gc, (freeing_plan){.budget = cleanup_budget(gc, extent),
                                                           .trial_budget = self->due.slice / 4 * 3,
                                                           .terms = trigger_trial_terms(&self->trigger, gc)});
     finalizers_release_batch(gc);
     self->minor_left_cleanup = cleanup_is_waiting(gc);
-    enter_cleanup(gc, done, self->minor_left_cleanup);
+    enter_cleanup(gc, before, done, self->minor_left_cleanup);
     restart_young(gc, outcome.aging_work);
     retention_trim_supplies(&self->kept, gc, self->due.minor.forced,
                             extent == CLEAN_WITHIN_PAUSE ? pause_room(gc) : WORK_UNBOUNDED);
@@ -115,5 +117,5 @@ void task_whole_major(collector *gc, cause why) {
     gc->scheduler->minor_left_cleanup = false;
     /* After that, since another thread may have released a handle meanwhile. */
     task_chores(gc, WORK_UNBOUNDED);
-    enter_cleanup(gc, 0, cleanup_is_waiting(gc));
+    enter_cleanup(gc, trigger_measure(gc), 0, cleanup_is_waiting(gc));
 }

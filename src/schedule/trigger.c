@@ -42,9 +42,21 @@ void trigger_plan(major_trigger *trigger, const collector *gc) {
                                                          trigger->fruitless_stale_majors);
 }
 
-void trigger_follow_shrinking(major_trigger *trigger, const collector *gc) {
-    const size_t old_fall = excess(trigger->old_bytes, gc->world.usage.old_bytes);
-    const size_t side_fall = excess(trigger->side_bytes, usage_side_bytes(&gc->world));
+old_size trigger_measure(const collector *gc) {
+    return (old_size){.old_bytes = gc->world.usage.old_bytes, .side_bytes = usage_side_bytes(&gc->world)};
+}
+
+/* Growth is measured from the least that the heap has been since the last major. What that major kept for
+ * finalizers also comes off as it is freed, even if the heap has not shrunk. Otherwise the garbage made while
+ * the finalizers ran would take its place unseen, and each major would start later than the one before. */
+void trigger_follow_shrinking(major_trigger *trigger, const collector *gc, old_size before) {
+    const old_size now = trigger_measure(gc);
+    const size_t old_revived = min_size(excess(before.old_bytes, now.old_bytes),
+                                        min_size(trigger->revived_bytes, trigger->old_bytes));
+    const size_t side_revived = min_size(excess(before.side_bytes, now.side_bytes),
+                                         min_size(trigger->revived_bytes - old_revived, trigger->side_bytes));
+    const size_t old_fall = max_size(excess(trigger->old_bytes, now.old_bytes), old_revived);
+    const size_t side_fall = max_size(excess(trigger->side_bytes, now.side_bytes), side_revived);
     if (gc->major.phase == PHASE_IDLE && old_fall + side_fall > 0) {
         trigger->old_bytes -= old_fall;
         trigger->side_bytes -= side_fall;

@@ -36,8 +36,16 @@ typedef struct {
 void trigger_init(major_trigger *trigger);
 /* After a change of options. */
 void trigger_plan(major_trigger *trigger, const collector *gc);
-/* After cleanup: growth is measured from the least that the heap has been since the last major. */
-void trigger_follow_shrinking(major_trigger *trigger, const collector *gc);
+
+/* The two measures of the heap whose growth brings on a major. */
+typedef struct {
+    size_t old_bytes;
+    size_t side_bytes;
+} old_size;
+
+old_size trigger_measure(const collector *gc);
+/* After a piece of cleanup that began at the size `before`. */
+void trigger_follow_shrinking(major_trigger *trigger, const collector *gc, old_size before);
 
 void trigger_request(major_trigger *trigger, cause why);
 /* Requests a major if the soft limit calls for one. */

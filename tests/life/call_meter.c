@@ -19,6 +19,12 @@ void skip_the_last_calls(void) {
     last = gc_stats();
 }
 
+void on_a_fresh_heap(const char *options) {
+    gc_exit();
+    assert_equal(gc_init_with(options), GC_OK);
+    skip_the_last_calls();
+}
+
 void *allocate(size_t size, void *parent) {
     void *object = gc_malloc(size, parent, NULL);
     require(object != NULL);

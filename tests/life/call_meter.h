@@ -10,6 +10,8 @@ extern gc_statistics last;
 /* Fails if all that was done since the last check is more than two slices. */
 void check_the_last_call(void);
 void skip_the_last_calls(void);
+/* Frees the test's heap, and starts another with these options. */
+void on_a_fresh_heap(const char *options);
 
 /* These check every call that they make. */
 void *allocate(size_t size, void *parent);

@@ -20,12 +20,6 @@ static uint64_t level_of(operation serve, size_t operations, size_t width) {
     return peaks[1];
 }
 
-static void on_a_fresh_heap(const char *options) {
-    gc_exit();
-    assert_equal(gc_init_with(options), GC_OK);
-    skip_the_last_calls();
-}
-
 /* Adds one segment of `width` items, and drops the oldest once a thousand items are live. */
 static void pass_a_segment(size_t number, size_t width) {
     static node *oldest;

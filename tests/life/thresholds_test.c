@@ -6,10 +6,6 @@
 
 enum { RECORDS = 300, FIELDS = 40, MAJORS = 14 };
 
-static void do_nothing(void *object) {
-    (void)object;
-}
-
 static void replace_a_cycle(void **slot, gc_finalizer finalizer) {
     GC_SCOPE;
     void *const record = gc_malloc(16, NULL, NULL);
@@ -26,8 +22,7 @@ static void replace_a_cycle(void **slot, gc_finalizer finalizer) {
 static void assert_levels_off(const char *options, size_t percent, gc_finalizer finalizer) {
     void *records[RECORDS] = {0};
     choices source = choices_from_seed(percent);
-    gc_exit();
-    assert_equal(gc_init_with(options), GC_OK);
+    on_a_fresh_heap(options);
     assert_equal(gc_set_option(GC_OPT_MAJOR_PERCENT, (int64_t)percent), GC_OK);
     for (size_t i = 0; i < RECORDS; i++) {
         replace_a_cycle(&records[i], finalizer);
@@ -44,11 +39,46 @@ static void assert_levels_off(const char *options, size_t percent, gc_finalizer 
 HeapTest(thresholds, garbage_that_waits_for_finalizers_does_not_raise_the_next, "") {
     static const size_t percents[] = {200, 400, 1000};
     for (size_t i = 0; i < sizeof percents / sizeof *percents; i++) {
-        assert_levels_off("early_free=off", percents[i], do_nothing);
-        assert_levels_off("early_free=off,labels=on", percents[i], do_nothing);
+        assert_levels_off("early_free=off", percents[i], count_finalized);
+        assert_levels_off("early_free=off,labels=on", percents[i], count_finalized);
     }
 }
 
 HeapTest(thresholds, garbage_that_is_made_during_a_major_does_not_raise_the_next, "") {
     assert_levels_off("labels=on", 1000, NULL);
+}
+
+/* The oldest item holds all the others and is finalized last, so a dead stretch of the queue goes only when
+ * all its finalizers have run. The weak set keeps early freeing from taking it a part at a time. */
+static void assert_queue_levels_off(size_t items_a_request, size_t runs_a_request) {
+    enum { ITEMS = 20000, TURNOVERS = 60, ITEM_BYTES = 48 + 112 };
+    on_a_fresh_heap(runs_a_request ? "finalizers=manual" : "");
+    node *oldest = node_new(GC_ROOT);
+    node *newest = oldest;
+    gc_link(gc_weak_table(GC_ROOT), NULL, node_new(GC_ROOT));
+    for (size_t made = 0; made < (size_t)ITEMS * TURNOVERS;) {
+        GC_SCOPE;
+        for (size_t i = 0; i < items_a_request; i++) {
+            newest = newest->next = node_new(newest);
+            gc_set_finalizer(newest, count_finalized);
+            if (++made > ITEMS) {
+                gc_link(GC_ROOT, oldest, oldest->next);
+                oldest = oldest->next;
+            }
+        }
+        if (runs_a_request) {
+            gc_run_finalizers(runs_a_request);
+        }
+        if (made % 300000 < items_a_request)
+            fprintf(stderr, "%zu %zu %zu: %lu maj %lu\n", items_a_request, runs_a_request, made,
+                    gc_stats().committed_bytes >> 10, gc_stats().majors);
+        assert_at_most(gc_stats().committed_bytes, (size_t)ITEMS * ITEM_BYTES * 7 / 2 + 12 * MIB);
+    }
+}
+
+HeapTest(thresholds, garbage_that_is_made_while_finalizers_run_does_not_put_off_the_next, "") {
+    for (size_t items = 30; items <= 3000; items *= 10) {
+        assert_queue_levels_off(items, 0);
+        assert_queue_levels_off(items, items + items / 6);
+    }
 }

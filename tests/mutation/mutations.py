@@ -164,5 +164,7 @@ MUTATIONS = [
         then="pause_end(gc); } void scheduler_after_allocation"),
     Mutation("pacing-least-live-follows-the-percent", "schedule/policy.c", "max_size(chosen_percent(options), 100)",
              "100"),
+    Mutation("pacing-finalized-garbage-leaves-the-base", "schedule/trigger.c", "const old_size now = trigger_measure(gc);",
+             "const old_size now = before = trigger_measure(gc);"),
     Mutation("pacing-idle-backs-off", "schedule/policy.c", "1U << min_size(fruitless_majors, 6)", "1"),
 ]

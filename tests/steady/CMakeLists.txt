@@ -3,9 +3,9 @@ gengc_plain_test(steady main.c interlude.c monitor.c plan.c record.c run.c serve
     ../model/choices.c ../model/fixed_entropy.c LIBRARIES test_support ARGS 36 LABELS release-only TIMEOUT 300)
 
 # Rare shapes: a queue of finalizable objects with many links (1086), a wide young parent under a short max_pause
-# (2176), hundreds of finalizable objects that die with one parent (2226), and finalizable garbage that leaves the
-# side tables sparse (4421).
-foreach(seed 1086 2176 2226 4421)
+# (2176), hundreds of finalizable objects that die with one parent (2226), finalizable garbage that leaves the
+# side tables sparse (4421), and a finalizable queue with long requests under a hard limit (8386).
+foreach(seed 1086 2176 2226 4421 8386)
     gengc_script_test(steady-${seed}
         COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=${seed} $<TARGET_FILE:test-steady> LABELS release-only)
 endforeach()

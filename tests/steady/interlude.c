@@ -1,6 +1,7 @@
 #include "interlude.h"
 
 #include "prices.h"
+#include "support/graphs.h"
 
 void interludes_open(server *running, interludes *state) {
     static const size_t slot_prices[INTERLUDE_KINDS] = {[REWIRING] = LINK_PRICE,
@@ -65,7 +66,7 @@ static void make_call(server *running, interludes *state) {
     case ARMING:
         gc_set_finalizer(*place ? *place : row, NULL);
         after_call(&running->watch, "gc_set_finalizer");
-        gc_set_finalizer(*place = row, do_nothing);
+        gc_set_finalizer(*place = row, count_finalized);
         break;
     case PUTTING_WEAKLY:
         server_put(running, IN_WEAK_MAP, state->map, index, row, NULL);

@@ -1,6 +1,7 @@
 #include "record.h"
 
 #include "prices.h"
+#include "support/graphs.h"
 
 static bool picks(size_t every, size_t index) {
     return every > 0 && index % every == 0;
@@ -78,7 +79,7 @@ static void decorate(server *running, record_builder *record, size_t index) {
     }
     if (picks(shape->finalizer_every, index)) {
         server_charge(running, FINALIZER_PRICE, &record->bytes);
-        gc_set_finalizer(object, do_nothing);
+        gc_set_finalizer(object, count_finalized);
         after_call(&running->watch, "gc_set_finalizer");
     }
     if (picks(shape->weak_every, index)) {

@@ -6,10 +6,6 @@
 
 enum { SMALL_SIZE_MAX = 8192 };
 
-void do_nothing(void *object) {
-    (void)object;
-}
-
 void server_charge(server *running, size_t price, size_t *bytes) {
     *bytes += price;
     monitor_gain(&running->watch, price);

@@ -44,7 +44,4 @@ void server_begin_request(server *running);
 void server_drop(server *running, size_t bytes, death record);
 void server_end_request(server *running);
 
-/* A finalizer. */
-void do_nothing(void *object);
-
 #endif
