@@ -176,8 +176,12 @@ void after_allocation(monitor *watch, const char *call, size_t bytes) {
 
 void after_refusal(monitor *watch, const char *call, size_t bytes) {
     const size_t limit = option(GC_OPT_HARD_LIMIT);
+    /* No allocation runs finalizers. A request's garbage is found during the next, or the one after if a
+     * major is under way, and its finalizers run when that request ends. */
+    const size_t waiting =
+        gc_stats().pending_finalizers > 0 ? watch->recent_garbage[0] + watch->recent_garbage[1] : 0;
     /* Objects never move, so what the peak left partly empty may stay so. */
-    if (limit == 0 || (watch->peak_reachable + bytes) * 3 / 2 + 4 * MIB < limit) {
+    if (limit == 0 || (watch->peak_reachable + waiting + bytes) * 3 / 2 + 4 * MIB < limit) {
         monitor_fail(watch, "%s of %zu bytes was refused under a hard limit of %zu KiB", call, bytes,
                      limit / KIB);
     }
@@ -196,6 +200,8 @@ void monitor_gain(monitor *watch, size_t bytes) {
 
 void monitor_lose(monitor *watch, size_t bytes) {
     watch->reachable -= bytes;
+    watch->recent_garbage[1] = watch->recent_garbage[0];
+    watch->recent_garbage[0] = bytes;
 }
 
 /* Once the list is full, the latest deaths take turns in its last place: a major is likeliest to miss those.

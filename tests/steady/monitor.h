@@ -33,7 +33,8 @@ typedef struct {
     size_t reachable;
     size_t peak_reachable;
     size_t allowed;
-    size_t churned; /* all that was ever reachable */
+    size_t churned;           /* all that was ever reachable */
+    size_t recent_garbage[2]; /* of the last two requests */
     size_t corpse_count;
     corpse corpses[CORPSES_MAX];
 
@@ -55,6 +56,7 @@ void after_long_call(monitor *watch);
 void after_refusal(monitor *watch, const char *call, size_t bytes);
 
 void monitor_gain(monitor *watch, size_t bytes);
+/* At the end of each request. */
 void monitor_lose(monitor *watch, size_t bytes);
 
 bool witness_is_there(witness object);
