@@ -62,7 +62,10 @@ typedef struct {
     size_t revived_bytes;      /* of the old objects that it keeps only for finalizers */
     size_t revived_side_bytes; /* of their links and side records, at the usual sizes */
     size_t swept_bytes;
-    size_t swept_side_bytes;
+    size_t swept_side_bytes;    /* freed in its own slices */
+    size_t orphaned_side_bytes; /* of the dead nodes' link sets and weak entries, which chores may free
+                                   instead */
+    bool was_undercut;          /* a weak read has had it keep a node that may have been garbage */
 } major_state;
 
 typedef struct {

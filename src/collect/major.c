@@ -29,6 +29,8 @@ void major_start(collector *gc, major_kind kind) {
     gc->major.revived_side_bytes = 0;
     gc->major.swept_bytes = 0;
     gc->major.swept_side_bytes = 0;
+    gc->major.orphaned_side_bytes = 0;
+    gc->major.was_undercut = false;
     gc->major.phase = PHASE_MARK;
     mark_start(gc);
     if (kind == MAJOR_SLICED) {

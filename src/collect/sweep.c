@@ -18,10 +18,20 @@ void sweep_start(collector *gc) {
     block_walk_start(memory);
 }
 
+/* The least that the node's link set and weak entries take. They are freed later, a few at a time. */
+static size_t orphaned_bytes(const graph *world, const node *dead) {
+    const link_set *const set = links_set(world, dead);
+    const bool has_entries = node_has(dead, NODE_CONTAINER) && !node_is_weak(dead, WEAK_REF);
+    const size_t entries = has_entries ? weak_payload_of(dead)->container->entries.count : 0;
+    return (set ? set->entries.count * TABLE_KEY_BYTES : 0) +
+           entries * (sizeof(weak_entry) + TABLE_KEY_BYTES);
+}
+
 static work_units free_dead(collector *gc, node *dead) {
     graph *const world = &gc->world;
     work_units done = COST_COLD;
     if (UNLIKELY(node_has(dead, NODE_ATTACHMENTS))) {
+        gc->major.orphaned_side_bytes += orphaned_bytes(world, dead);
         done += dead_links_release(world, dead, HOLDS_STALE);
         if (reclaim_attachments(gc, dead, &done)) {
             pool_give(&world->memory, dead);

@@ -209,6 +209,7 @@ weak_entry *entry_of_target(const collector *gc, const weak_container *container
 node *weak_hold(collector *gc, node *read) {
     /* It may have been garbage, which the major under way will now keep. */
     gc->world.cycle_suspects += gc->world.marking;
+    gc->major.was_undercut |= gc->world.marking && !major_keeps(read);
     barrier(&gc->world, read);
     scope_hold(&gc->world, read);
     return read;

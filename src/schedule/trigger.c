@@ -140,8 +140,9 @@ void trigger_major_ended(major_trigger *trigger, const collector *gc, uint64_t a
     const size_t live_before = live_bytes(trigger);
     trigger->old_bytes =
         min_size(excess(major->old_bytes_at_start, major->swept_bytes), gc->world.usage.old_bytes);
+    const size_t dead_side_bytes = max_size(major->swept_side_bytes, major->orphaned_side_bytes);
     trigger->side_bytes =
-        min_size(excess(trigger->side_bytes_at_start, major->swept_side_bytes), usage_side_bytes(&gc->world));
+        min_size(excess(trigger->side_bytes_at_start, dead_side_bytes), usage_side_bytes(&gc->world));
     /* What waiting finalizers kept cannot be told from what lives, so any growth is put down to them. Either
      * way it is an estimate, and must not make a large heap look empty. */
     const size_t left = trigger->old_bytes + trigger->side_bytes;
@@ -149,7 +150,7 @@ void trigger_major_ended(major_trigger *trigger, const collector *gc, uint64_t a
     trigger->revived_bytes = min_size(max_size(revived_with_side_bytes(trigger, major), sheltered),
                                       left - policy_least_live(&gc->options, left));
 
-    const size_t found = major->swept_bytes + major->swept_side_bytes + trigger->revived_bytes;
+    const size_t found = major->swept_bytes + dead_side_bytes + trigger->revived_bytes;
     const size_t live = live_bytes(trigger);
     trigger->found_little = found <= live / LITTLE_DIVISOR;
     const bool stale_in_vain =
@@ -159,6 +160,13 @@ void trigger_major_ended(major_trigger *trigger, const collector *gc, uint64_t a
     trigger->fruitless_idle_majors = trigger->found_little && !major->revived_bytes
                                          ? trigger->fruitless_idle_majors + (trigger->why == CAUSE_IDLE)
                                          : 0;
+    /* A weak read of dead data keeps it from the major under way. Taken for live data, it would put off the
+     * next major and lengthen it, and so make another such read likelier. The heap may really have grown,
+     * though, so there is only one more try. */
+    if (major->was_undercut && trigger->why != CAUSE_WEAK_READ && !trigger->requested &&
+        live > live_before + trigger->total_growth / 2) {
+        trigger->requested = CAUSE_WEAK_READ;
+    }
     trigger->allocated_at_end = allocated;
     trigger->ended = clock_now();
     trigger_plan(trigger, gc);

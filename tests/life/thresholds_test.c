@@ -69,9 +69,6 @@ static void assert_queue_levels_off(size_t items_a_request, size_t runs_a_reques
         if (runs_a_request) {
             gc_run_finalizers(runs_a_request);
         }
-        if (made % 300000 < items_a_request)
-            fprintf(stderr, "%zu %zu %zu: %lu maj %lu\n", items_a_request, runs_a_request, made,
-                    gc_stats().committed_bytes >> 10, gc_stats().majors);
         assert_at_most(gc_stats().committed_bytes, (size_t)ITEMS * ITEM_BYTES * 7 / 2 + 12 * MIB);
     }
 }
@@ -80,5 +77,53 @@ HeapTest(thresholds, garbage_that_is_made_while_finalizers_run_does_not_put_off_
     for (size_t items = 30; items <= 3000; items *= 10) {
         assert_queue_levels_off(items, 0);
         assert_queue_levels_off(items, items + items / 6);
+    }
+}
+
+static void *new_cycle(void **slot, size_t size) {
+    void *const record = gc_malloc(size, NULL, NULL);
+    require(record != NULL);
+    gc_link(record, NULL, record);
+    gc_link(GC_ROOT, *slot, record);
+    return *slot = record;
+}
+
+/* Listing the set brings its dead members back, and so keeps them from the major that is marking. */
+HeapTest(thresholds, garbage_that_a_weak_read_has_kept_does_not_raise_the_next, "") {
+    enum { SESSIONS = 8000, SIZE = 256, SESSION_BYTES = SIZE + 16 + 32 + 192, TURNOVERS = 25 };
+    static void *sessions[SESSIONS];
+    struct gc_weak_table *const all = gc_weak_table(GC_ROOT);
+    size_t listed_at = 0;
+    for (size_t made = 0; made < (size_t)SESSIONS * TURNOVERS; made++) {
+        GC_SCOPE;
+        gc_link(all, NULL, new_cycle(&sessions[made % SESSIONS], SIZE));
+        skip_the_last_calls();
+        if (last.major_active && made - listed_at > SESSIONS / 2) {
+            for (int place = 0; gc_weak_next(all, &place);) {
+            }
+            listed_at = made;
+        }
+        assert_at_most(last.committed_bytes, (size_t)SESSIONS * SESSION_BYTES * 5 / 2 + 8 * MIB);
+    }
+}
+
+/* With so few allocations the sweep gets few slices, and other calls remove most of the dead entries. */
+HeapTest(thresholds, garbage_that_chores_free_during_the_sweep_does_not_raise_the_next, "") {
+    enum { ROWS = 8000, INDEXES = 8, TURNOVERS = 10 };
+    static void *rows[ROWS];
+    void *indexes[INDEXES] = {0};
+    for (size_t i = 0; i < ROWS; i++) {
+        rows[i] = gc_malloc(16, GC_ROOT, NULL);
+    }
+    uint64_t loaded = 0;
+    for (size_t made = 0; made < (size_t)INDEXES * TURNOVERS; made++) {
+        GC_SCOPE;
+        void *const set = gc_weak_table(new_cycle(&indexes[made % INDEXES], 16));
+        for (size_t i = 0; i < ROWS; i++) {
+            gc_link(set, NULL, rows[i]);
+        }
+        skip_the_last_calls();
+        loaded = made < INDEXES ? last.committed_bytes : loaded;
+        assert_at_most(last.committed_bytes, loaded * 9 / 4);
     }
 }

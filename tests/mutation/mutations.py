@@ -166,5 +166,7 @@ MUTATIONS = [
              "100"),
     Mutation("pacing-finalized-garbage-leaves-the-base", "schedule/trigger.c", "const old_size now = trigger_measure(gc);",
              "const old_size now = before = trigger_measure(gc);"),
+    Mutation("pacing-undercut-major-is-repeated", "schedule/trigger.c", "major->was_undercut", "0"),
+    Mutation("pacing-orphaned-records-are-dead", "schedule/trigger.c", "major->orphaned_side_bytes", "0"),
     Mutation("pacing-idle-backs-off", "schedule/policy.c", "1U << min_size(fruitless_majors, 6)", "1"),
 ]
