@@ -123,6 +123,8 @@ static void do_what_is_due(collector *gc, size_t size) {
 
 void scheduler_before_allocation(collector *gc, arguments kept, size_t size) {
     due_read(gc, 0);
+    /* Records go without any collection too, as when finalizers run. */
+    trigger_follow_shrinking(&gc->scheduler->trigger, gc, trigger_measure(gc));
     const bool stresses = option_of(gc, GC_OPT_STRESS);
     if (!option_of(gc, GC_OPT_AUTO) ||
         !(stresses || due_minor(gc) || automatic_major(gc) || slice_is_due(gc) || due_chores(gc))) {

@@ -44,7 +44,7 @@ typedef struct {
 } old_size;
 
 old_size trigger_measure(const collector *gc);
-/* After a piece of cleanup that began at the size `before`. */
+/* `before` is the size at the start of the cleanup that has just ended, or else the size now. */
 void trigger_follow_shrinking(major_trigger *trigger, const collector *gc, old_size before);
 
 void trigger_request(major_trigger *trigger, cause why);
