@@ -5,8 +5,9 @@ gengc_plain_test(steady main.c interlude.c monitor.c plan.c record.c run.c serve
 # Rare shapes: a queue of finalizable objects with many links (1086), a wide young parent under a short max_pause
 # (2176), hundreds of finalizable objects that die with one parent (2226), finalizable garbage that leaves the
 # side tables sparse (4421), a finalizable queue with long requests under a hard limit (8386), dead cycles that
-# own large weak maps and are read weakly (10124), and finalizers that run with no minor in sight (10291).
-foreach(seed 1086 2176 2226 4421 8386 10124 10291)
+# own large weak maps and are read weakly (10124), finalizers that run with no minor in sight (10291), and seven
+# ages of a large nursery of tiny objects (12553).
+foreach(seed 1086 2176 2226 4421 8386 10124 10291 12553)
     gengc_script_test(steady-${seed}
         COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=${seed} $<TARGET_FILE:test-steady> LABELS release-only)
 endforeach()

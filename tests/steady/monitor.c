@@ -37,8 +37,9 @@ static size_t allowed_memory(const monitor *watch) {
     size_t allowed = live * 5 / 2 + 8 * MIB + extra_growth(live) * 5 / 4;
     allowed += option(GC_OPT_STEPMUL) < 100 ? live / 4 + MIB : 0;
     allowed += watch->has_finalizers ? live + 4 * MIB + extra_growth(live) * 2 : 0;
-    /* A nursery of the program's choosing holds that much for each age, and the lists of it besides. */
-    for (size_t age = 0; age < option(GC_OPT_TENURE) + 2; age++) {
+    /* A nursery of the program's choosing holds that much for each age. With the smallest objects, the lists
+     * of each age take as much again, and so does the array of free cells. */
+    for (size_t share = 0; share < 2 * option(GC_OPT_TENURE) + 1; share++) {
         allowed += own_nursery(allowed);
     }
     return allowed;
