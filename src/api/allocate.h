@@ -2,7 +2,6 @@
 #ifndef GENGC_API_ALLOCATE_H
 #define GENGC_API_ALLOCATE_H
 
-#include "graph/notes.h"
 #include "schedule/scheduler.h"
 
 typedef struct {
@@ -12,13 +11,13 @@ typedef struct {
 } allocation;
 
 /* A new node that nothing holds yet, or NULL without memory. It may collect first. */
-node *object_new(collector *gc, allocation request);
+node *object_new(gc_heap *heap, allocation request);
 /* False, with nothing changed, without memory. It may collect first. */
-bool object_resize(collector *gc, node *object, size_t size);
+bool object_resize(gc_heap *heap, node *object, size_t size);
 /* False, with nothing changed, without memory. */
-bool object_set_external(collector *gc, node *object, size_t bytes);
+bool object_set_external(gc_heap *heap, node *object, size_t bytes);
 
 /* Without memory the object keeps the label that it had. */
-void object_set_label(collector *gc, node *object, label given);
+void object_set_label(gc_heap *heap, node *object, label given);
 
 #endif

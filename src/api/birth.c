@@ -1,70 +1,70 @@
 #include "api/birth.h"
 
 #include "api/allocate.h"
-#include "collect/finalizer.h"
-#include "collect/link.h"
-#include "collect/weak_values.h"
-#include "graph/count.h"
-#include "graph/payload.h"
-#include "graph/scope.h"
+#include "mutator/link.h"
+#include "mutator/scope.h"
+#include "weak/weak_set.h"
 
-bool size_is_allowed(const collector *gc, const char *call, size_t size) {
+bool size_is_allowed(const gc_heap *heap, const char *call, size_t size) {
     if (size > LARGE_SIZE_MAX) {
-        report(&gc->world.errors, GC_ERR_NO_MEMORY, call,
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, call,
                "%zu bytes is past the limit of 1 TiB for one object", size);
         report_failure(GC_ERR_NO_MEMORY);
     }
     return size <= LARGE_SIZE_MAX;
 }
 
-void report_no_memory_for_object(collector *gc, const char *call, size_t size) {
+void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size) {
     char wanted[64];
     (void)snprintf(wanted, sizeof wanted, "an object of %zu bytes", size);
-    report_no_memory(gc, call, wanted);
+    report_no_memory(heap, call, wanted);
 }
 
-/* A link that cannot be recorded pins the object, which is then safe to return. */
-static bool give_to(collector *gc, node *parent, node *fresh) {
+/* Only a weak set can fail to take it. An ordinary link that cannot be recorded pins the object, which is
+ * safe too. */
+static bool give_to(gc_heap *heap, node *parent, node *fresh) {
     if (!parent) {
-        scope_hold(&gc->world, fresh);
+        scope_hold(&heap->mutator.stacks, fresh);
     } else if (node_is_weak(parent, WEAK_SET)) {
-        return weak_set_add(gc, weak_payload_of(parent)->container, fresh);
+        return weak_set_add(&heap->weak, &heap->mutator, weak_payload_of(parent)->container, fresh);
     } else {
-        object_link(gc, parent, NULL, fresh);
+        mutator_link(&heap->mutator, parent, NULL, fresh);
     }
     return true;
 }
 
-node *birth_node(collector *gc, const birth *request) {
-    node *const parent = request->parent ? parent_argument(gc, request->call, request->parent) : NULL;
+node *birth_node(gc_heap *heap, const birth *request) {
+    node *const parent = request->parent ? parent_argument(heap, request->call, request->parent) : NULL;
     if (request->parent && !parent) {
         return report_failure(GC_ERR_POINTER);
     }
-    if (!size_is_allowed(gc, request->call, request->size)) {
+    if (!size_is_allowed(heap, request->call, request->size)) {
         return NULL;
     }
-    node *const fresh = object_new(gc, (allocation){.size = request->size,
-                                                    .zeroed = request->zeroed,
-                                                    .arguments = {parent, request->argument}});
-    if (fresh && gc->labels) {
-        object_set_label(gc, fresh, request->labelled);
+    node *const fresh = object_new(heap, (allocation){.size = request->size,
+                                                      .zeroed = request->zeroed,
+                                                      .arguments = {parent, request->argument}});
+    if (fresh && keeps_labels(heap)) {
+        object_set_label(heap, fresh, request->labelled);
     }
-    if (fresh && (!request->finalizer || finalizer_set(gc, fresh, request->finalizer)) &&
-        give_to(gc, parent, fresh)) {
+    if (fresh &&
+        (!request->finalizer ||
+         finalizer_set(&heap->finalizers, &heap->mutator, fresh, request->finalizer)) &&
+        give_to(heap, parent, fresh)) {
         return fresh;
     }
     if (fresh) {
-        finalizer_set(gc, fresh, NULL);
+        finalizer_set(&heap->finalizers, &heap->mutator, fresh, NULL);
     }
-    report_no_memory_for_object(gc, request->call, request->size);
+    report_no_memory_for_object(heap, request->call, request->size);
     return NULL;
 }
 
 void *birth_object(const birth *request) {
-    collector *const gc = current_collector(request->call);
-    if (!gc) {
+    gc_heap *const heap = heap_for_call(request->call);
+    if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);
     }
-    const node *const fresh = birth_node(gc, request);
-    return fresh ? payload_of(&gc->world, fresh) : NULL;
+    const node *const fresh = birth_node(heap, request);
+    return fresh ? payload_of(&heap->graph.space, fresh) : NULL;
 }

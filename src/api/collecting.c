@@ -1,41 +1,42 @@
-#include "api/heap.h"
+/* The calls with which a program asks for collector work. */
+#include "api/current.h"
 #include "schedule/explicit.h"
 #include "schedule/step.h"
 
-static void with_collector(const char *call, void (*action)(collector *)) {
-    collector *const gc = current_collector(call);
-    if (gc) {
-        action(gc);
+static void with_heap(const char *call, void (*action)(gc_heap *)) {
+    gc_heap *const heap = heap_for_call(call);
+    if (heap) {
+        action(heap);
     }
 }
 
 void gc_collect(void) {
-    with_collector("gc_collect", collector_collect);
+    with_heap("gc_collect", explicit_collect);
 }
 
 void gc_collect_minor(void) {
-    with_collector("gc_collect_minor", collector_collect_minor);
+    with_heap("gc_collect_minor", explicit_collect_minor);
 }
 
 void gc_request_major(void) {
-    with_collector("gc_request_major", collector_request_major);
+    with_heap("gc_request_major", explicit_request_major);
 }
 
 void gc_freeze(void) {
-    with_collector("gc_freeze", collector_freeze);
+    with_heap("gc_freeze", explicit_freeze);
 }
 
 int gc_step(uint64_t budget_us) {
-    collector *const gc = current_collector("gc_step");
-    return gc && step_run(gc, budget_us);
+    gc_heap *const heap = heap_for_call("gc_step");
+    return heap && step_run(heap, budget_us);
 }
 
 int gc_timeout(void) {
-    const collector *const gc = current_collector("gc_timeout");
-    return gc ? step_timeout(gc) : -1;
+    const gc_heap *const heap = heap_for_call("gc_timeout");
+    return heap ? step_timeout(heap) : -1;
 }
 
 size_t gc_trim(void) {
-    collector *const gc = current_collector("gc_trim");
-    return gc ? collector_trim(gc) : 0;
+    gc_heap *const heap = heap_for_call("gc_trim");
+    return heap ? explicit_trim(heap) : 0;
 }

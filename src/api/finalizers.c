@@ -1,21 +1,21 @@
-#include "api/heap.h"
-#include "collect/finalizer.h"
+/* The calls on finalizers. */
+#include "api/arguments.h"
 
 gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
-    collector *const gc = current_collector("gc_set_finalizer");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_set_finalizer");
+    if (!heap) {
         return GC_ERR_NO_HEAP;
     }
-    node *const found = object_argument(gc, "gc_set_finalizer", "object", object);
+    node *const found = object_argument(heap, "gc_set_finalizer", "object", object);
     if (!found) {
         return GC_ERR_POINTER;
     }
-    const bool is_set = finalizer_set(gc, found, finalizer);
-    scheduler_after_call(gc);
-    return is_set ? GC_OK : report_no_memory(gc, "gc_set_finalizer", "a finalizer");
+    const bool is_set = finalizer_set(&heap->finalizers, &heap->mutator, found, finalizer);
+    scheduler_after_call(heap);
+    return is_set ? GC_OK : report_no_memory(heap, "gc_set_finalizer", "a finalizer");
 }
 
 size_t gc_run_finalizers(size_t max) {
-    collector *const gc = current_collector("gc_run_finalizers");
-    return gc ? finalizers_run(gc, max ? max : SIZE_MAX) : 0;
+    gc_heap *const heap = heap_for_call("gc_run_finalizers");
+    return heap ? finalizers_run(&heap->finalizers, &heap->mutator, max ? max : SIZE_MAX) : 0;
 }

@@ -1,32 +1,32 @@
+/* The calls that tell a program about its heap and its objects. */
 #include "api/allocate.h"
-#include "api/heap.h"
-#include "collect/statistics.h"
+#include "api/arguments.h"
 #include "inspect/observe.h"
 
 #include <string.h>
 
 void gc_stats_sized(gc_statistics *out, size_t size) {
-    const collector *const gc = current_collector("gc_stats");
+    const gc_heap *const heap = heap_for_call("gc_stats");
     memset(out, 0, size);
-    if (gc) {
-        const gc_statistics figures = statistics_of(gc);
+    if (heap) {
+        const gc_statistics figures = scheduler_statistics(heap);
         memcpy(out, &figures, min_size(size, sizeof figures));
     }
 }
 
 void *gc_label(void *object, const char *name) {
-    collector *const gc = object ? current_collector("gc_label") : NULL;
-    node *const found = gc ? object_argument(gc, "gc_label", "object", object) : NULL;
-    if (found && name && gc->labels) {
-        object_set_label(gc, found, (label){.name = name});
-        scheduler_after_call(gc);
+    gc_heap *const heap = object ? heap_for_call("gc_label") : NULL;
+    node *const found = heap ? object_argument(heap, "gc_label", "object", object) : NULL;
+    if (found && name && keeps_labels(heap)) {
+        object_set_label(heap, found, (label){.name = name});
+        scheduler_after_call(heap);
     }
     return object;
 }
 
 static const node *inspected(const char *call, const void *object) {
-    collector *const gc = current_collector(call);
-    return gc ? object_argument(gc, call, "object", object) : NULL;
+    gc_heap *const heap = heap_for_call(call);
+    return heap ? object_argument(heap, call, "object", object) : NULL;
 }
 
 unsigned gc_age(const void *object) {
@@ -34,7 +34,7 @@ unsigned gc_age(const void *object) {
     if (!found) {
         return 0;
     }
-    const unsigned tenure = (unsigned)option_of(&current_heap->gc, GC_OPT_TENURE);
+    const unsigned tenure = (unsigned)option_of(current_heap(), GC_OPT_TENURE);
     return node_is_old(found) || node_age(found) > tenure ? tenure : node_age(found);
 }
 
@@ -44,6 +44,6 @@ int gc_is_old(const void *object) {
 }
 
 size_t gc_verify(void) {
-    collector *const gc = current_collector("gc_verify");
-    return gc ? observe_now(gc) : 0;
+    gc_heap *const heap = heap_for_call("gc_verify");
+    return heap ? observe_now(heap) : 0;
 }

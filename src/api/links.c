@@ -1,32 +1,34 @@
-#include "api/fast_link.h"
-#include "api/heap.h"
-#include "collect/link.h"
-#include "collect/weak_values.h"
-#include "graph/count.h"
-#include "graph/scope.h"
+/* gc_link. The fast path handles plain objects, when the change fits the link cache or a young parent's own
+ * slots. */
+#include "api/arguments.h"
+#include "graph/permanent.h"
+#include "mutator/link.h"
+#include "mutator/scope.h"
+#include "weak/weak_set.h"
 
 int gc_owns(const void *pointer) {
-    return current_heap && node_find(&current_heap->gc.world, pointer);
+    return current_heap() && node_find(&current_heap()->graph.payloads, pointer);
 }
 
-/* A former member may be reclaimed by now, so any pointer may be removed. */
-static gc_error link_weakly(collector *gc, weak_container *set, const void *prev, node *added) {
-    const node *const removed = prev ? node_find(&gc->world, prev) : NULL;
-    if (added && !UNTIL_ROOM_IS_MADE(gc, weak_set_add(gc, set, added))) {
-        return report_no_memory(gc, "gc_link", "a member of a weak set");
+/* `prev` is not checked, because a former member of a weak set may have been freed by now. */
+static gc_error link_weakly(gc_heap *heap, weak_container *set, const void *prev, node *added) {
+    const node *const removed = prev ? node_find(&heap->graph.payloads, prev) : NULL;
+    if (added && !UNTIL_ROOM_IS_MADE(heap, weak_set_add(&heap->weak, &heap->mutator, set, added))) {
+        return report_no_memory(heap, "gc_link", "a member of a weak set");
     }
     if (removed) {
-        weak_set_remove(gc, set, removed);
+        weak_set_remove(&heap->weak, set, removed);
     }
     return GC_OK;
 }
 
-/* With a bad `now` nothing is removed. With a bad parent or `prev`, a good `now` is still made safe. */
-static gc_error link_any(collector *gc, void *parent, void *prev, void *now) {
-    node *const owner = parent ? parent_argument(gc, "gc_link", parent) : gc->world.root;
-    node *const added = now ? object_argument(gc, "gc_link", "now", now) : NULL;
+/* A mistake must not make a pointer dangle. So with a bad `now` nothing is removed, and with a bad parent or
+ * `prev`, a good `now` is still kept alive. */
+static gc_error link_any(gc_heap *heap, void *parent, void *prev, void *now) {
+    node *const owner = parent ? parent_argument(heap, "gc_link", parent) : heap->graph.root;
+    node *const added = now ? object_argument(heap, "gc_link", "now", now) : NULL;
     if (!owner && added) {
-        node_pin(&gc->world, added);
+        node_pin(&heap->graph, added);
     }
     if (!owner || (now && !added)) {
         return GC_ERR_POINTER;
@@ -35,90 +37,90 @@ static gc_error link_any(collector *gc, void *parent, void *prev, void *now) {
         return GC_OK;
     }
     if (node_is_weak(owner, WEAK_SET)) {
-        return link_weakly(gc, weak_payload_of(owner)->container, prev, added);
+        return link_weakly(heap, weak_payload_of(owner)->container, prev, added);
     }
-    node *const removed = prev ? object_argument(gc, "gc_link", "prev", prev) : NULL;
+    node *const removed = prev ? object_argument(heap, "gc_link", "prev", prev) : NULL;
     if (removed) {
-        scope_hold(&gc->world, removed);
+        scope_hold(&heap->mutator.stacks, removed);
     }
-    const gc_error outcome = removed || added ? object_link(gc, owner, removed, added) : GC_OK;
+    const gc_error outcome = removed || added ? mutator_link(&heap->mutator, owner, removed, added) : GC_OK;
     return prev && !removed ? GC_ERR_POINTER : outcome;
 }
 
 static NEVER_INLINE gc_error link_slowly(void *parent, void *prev, void *now) {
-    collector *const gc = current_collector("gc_link");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_link");
+    if (!heap) {
         return GC_ERR_NO_HEAP;
     }
-    const gc_error outcome = link_any(gc, parent, prev, now);
-    scheduler_after_call(gc);
+    const gc_error outcome = link_any(heap, parent, prev, now);
+    scheduler_after_call(heap);
     return outcome;
 }
 
-/* A minor has to count an old child wherever that lies, so a young parent's link to one is charged. The
- * children are plain, and the scope holds `prev` by now. */
+/* If the young parent survives, the minor has to count its old child, which is likely a cache miss. So this
+ * link is charged. Both children are plain, and the scope holds `prev` by now. */
 static NEVER_INLINE gc_error link_young_to_old(void *parent, void *prev, void *now) {
-    graph *const world = &current_heap->gc.world;
-    if (world->allowed.young_work < COST_COLD || !is_plain_object(world, parent) ||
+    mutator_state *const mutator = current_mutator;
+    if (mutator->budget.young_work < COST_COLD || !is_plain_object(mutator, parent) ||
         !node_replace_link(node_before(parent), id_of(prev ? node_before(prev) : NULL),
                            id_of(node_before(now)))) {
         return link_slowly(parent, prev, now);
     }
-    charge_next_minor(world, COST_COLD);
+    charge_next_minor(&mutator->budget, COST_COLD);
     return GC_OK;
 }
 
 typedef enum { LINKED, NEEDS_CHARGE, NEEDS_SLOW_PATH } link_attempt;
 
-ALWAYS_INLINE link_attempt link_to_plain(graph *world, node *owner, node *prev, const void *now) {
-    if (!is_plain_object(world, now)) {
+ALWAYS_INLINE link_attempt link_to_plain(mutator_state *mutator, node *owner, node *prev, const void *now) {
+    if (!is_plain_object(mutator, now)) {
         return NEEDS_SLOW_PATH;
     }
     if (!node_is_old(owner) && UNLIKELY(node_is_old(node_before(now)))) {
         return NEEDS_CHARGE;
     }
-    return LIKELY(link_fast(world, owner, prev, node_before(now))) ? LINKED : NEEDS_SLOW_PATH;
+    return LIKELY(link_fast(mutator, owner, prev, node_before(now))) ? LINKED : NEEDS_SLOW_PATH;
 }
 
-/* For plain children. Holding `prev` twice, if it then gives up, does no harm. */
-ALWAYS_INLINE link_attempt link_plain_children(graph *world, node *owner, const void *prev, const void *now) {
+/* The scope takes `prev`, so that the program can go on using it. If this then gives up, the slow path has
+ * the scope take it again, which does no harm. */
+ALWAYS_INLINE link_attempt link_plain_children(mutator_state *mutator, node *owner, const void *prev,
+                                               const void *now) {
     if (!prev) {
-        return link_to_plain(world, owner, NULL, now);
+        return link_to_plain(mutator, owner, NULL, now);
     }
-    if (UNLIKELY(prev == now || !is_plain_object(world, prev) || !stack_has_room(world->stack))) {
+    if (UNLIKELY(prev == now || !is_plain_object(mutator, prev) ||
+                 !stack_has_room(mutator->stacks.current))) {
         return NEEDS_SLOW_PATH;
     }
-    stack_push(world->stack, node_before(prev));
-    /* Kept from the caller's test, the owner's flags would take a register too many. */
+    stack_push(mutator->stacks.current, node_before(prev));
+    /* Reading the owner's flags again is cheaper than keeping them, which would need one register too
+     * many. */
     FORGET_LOADED_VALUES();
     if (!now) {
-        return LIKELY(link_fast(world, owner, node_before(prev), NULL)) ? LINKED : NEEDS_SLOW_PATH;
+        return LIKELY(link_fast(mutator, owner, node_before(prev), NULL)) ? LINKED : NEEDS_SLOW_PATH;
     }
-    return link_to_plain(world, owner, node_before(prev), now);
+    return link_to_plain(mutator, owner, node_before(prev), now);
 }
 
-static NEVER_INLINE gc_error link_from_root(void *parent, void *prev, void *now, graph *world) {
-    return LIKELY(link_plain_children(world, world->root, prev, now) == LINKED)
+static NEVER_INLINE gc_error link_from_root(void *parent, void *prev, void *now, mutator_state *mutator) {
+    return LIKELY(link_plain_children(mutator, mutator->root, prev, now) == LINKED)
                ? GC_OK
                : link_slowly(parent, prev, now);
 }
 
-static NEVER_INLINE gc_error link_from_remote(void *parent, void *prev, void *now, graph *world) {
-    node *const owner = remote_parent(world, parent);
-    return owner && link_plain_children(world, owner, prev, now) == LINKED ? GC_OK
-                                                                           : link_slowly(parent, prev, now);
+static NEVER_INLINE gc_error link_from_remote(void *parent, void *prev, void *now, mutator_state *mutator) {
+    node *const owner = remote_parent(mutator, parent);
+    return owner && link_plain_children(mutator, owner, prev, now) == LINKED ? GC_OK
+                                                                             : link_slowly(parent, prev, now);
 }
 
 gc_error gc_link(void *parent, void *prev, void *now) {
-    gc_heap *const heap = current_heap;
-    if (UNLIKELY(!heap)) {
-        return link_slowly(parent, prev, now);
+    mutator_state *const mutator = current_mutator;
+    if (!is_plain_object(mutator, parent)) {
+        return (!parent || parent == GC_ROOT ? link_from_root : link_from_remote)(parent, prev, now, mutator);
     }
-    graph *const world = &heap->gc.world;
-    if (!is_plain_object(world, parent)) {
-        return (!parent || parent == GC_ROOT ? link_from_root : link_from_remote)(parent, prev, now, world);
-    }
-    switch (link_plain_children(world, node_before(parent), prev, now)) {
+    switch (link_plain_children(mutator, node_before(parent), prev, now)) {
     case LINKED:
         return GC_OK;
     case NEEDS_CHARGE:

@@ -1,75 +1,74 @@
-/* Making objects. The fast path takes a cell, and either returns it or changes nothing. */
+/* The calls that make objects. The fast path either takes a cell and gives it to its holder, or changes
+ * nothing. */
 #include "api/birth.h"
-#include "api/fast_link.h"
-#include "collect/link.h"
-#include "graph/scope.h"
+#include "mutator/link.h"
 
 #include <string.h>
 
-/* Who takes the new node. */
+/* Who is to hold the new node. With TO_CALLER, the caller sees to that. */
 typedef enum { TO_SCOPE, TO_OWNER, TO_CALLER } taker;
 
-/* Returns false, with nothing changed, if that is hard. */
-ALWAYS_INLINE bool give_fast(graph *world, taker who, node *owner, node *fresh) {
+/* Returns false, with nothing changed, if that needs a slow path. */
+ALWAYS_INLINE bool give_fast(mutator_state *mutator, taker who, node *owner, node *fresh) {
     if (who != TO_SCOPE) {
-        return who == TO_CALLER || link_fast(world, owner, NULL, fresh);
+        return who == TO_CALLER || link_fast(mutator, owner, NULL, fresh);
     }
-    if (UNLIKELY(!stack_has_room(world->stack))) {
+    if (UNLIKELY(!stack_has_room(mutator->stacks.current))) {
         return false;
     }
-    stack_push(world->stack, fresh);
+    stack_push(mutator->stacks.current, fresh);
     return true;
 }
 
-ALWAYS_INLINE bool take_for(graph *world, size_t size, taker who, node *owner, void **object) {
-    const size_class class_index = class_of_payload(&world->memory, size);
-    cell_supply *const supply = world->supplies + class_index;
-    const ptrdiff_t budget = world->allowed.bytes - (ptrdiff_t)world->memory.class_size[class_index];
+ALWAYS_INLINE bool take_for(mutator_state *mutator, size_t size, taker who, node *owner, void **object) {
+    const size_class class_index = nursery_class(&mutator->nursery, size);
+    cell_supply *const supply = mutator->nursery.supplies + class_index;
+    const ptrdiff_t bytes_left =
+        budget_bytes_after(&mutator->budget, mutator->nursery.cell_size[class_index]);
     node **const next = supply->next;
-    if (UNLIKELY(budget < 0 || next == supply->limit)) {
+    if (UNLIKELY(bytes_left < 0 || next == supply->limit)) {
         return false;
     }
     node *const fresh = *next;
-    if (UNLIKELY(!give_fast(world, who, owner, fresh))) {
+    if (UNLIKELY(!give_fast(mutator, who, owner, fresh))) {
         return false;
     }
-    supply->next = next + 1;
-    world->allowed.bytes = budget;
-    /* As a vector it is one store. */
-    const uint32_t header __attribute__((vector_size(sizeof(node)))) = {0, 0, 0, NODE_PLAIN};
-    memcpy(fresh, &header, sizeof header);
+    budget_spend_down_to(&mutator->budget, bytes_left);
+    supply_take(supply, next, fresh);
     *object = fresh + 1;
     return true;
 }
 
-/* For a parent that is a plain object, or none. */
+/* For a parent that is a plain object, or NULL. */
 ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
-    gc_heap *const heap = current_heap;
-    if (UNLIKELY(!heap || size > SMALL_PAYLOAD_MAX)) {
+    mutator_state *const mutator = current_mutator;
+    if (UNLIKELY(size > SMALL_PAYLOAD_MAX)) {
         return false;
     }
-    graph *const world = &heap->gc.world;
     if (!parent) {
-        return take_for(world, size, TO_SCOPE, NULL, object);
+        return take_for(mutator, size, TO_SCOPE, NULL, object);
     }
-    return LIKELY(is_plain_object(world, parent)) &&
-           take_for(world, size, TO_OWNER, node_before(parent), object);
+    return LIKELY(is_plain_object(mutator, parent)) &&
+           take_for(mutator, size, TO_OWNER, node_before(parent), object);
 }
 
-/* The root, large tables and parents of many links are common too, and need only a slower link. */
+static node *linkable_parent(const mutator_state *mutator, const void *parent) {
+    if (is_plain_object(mutator, parent)) {
+        return node_before(parent);
+    }
+    return parent == GC_ROOT ? mutator->root : remote_parent(mutator, parent);
+}
+
+/* The root, large tables and parents with many links are common too. For them only the link is slower. */
 static bool take_for_any_parent(size_t size, void *parent, void **object) {
-    if (!current_heap || !parent || size > SMALL_PAYLOAD_MAX) {
+    mutator_state *const mutator = current_mutator;
+    node *const owner = parent && size <= SMALL_PAYLOAD_MAX ? linkable_parent(mutator, parent) : NULL;
+    if (!owner || !take_for(mutator, size, TO_CALLER, NULL, object)) {
         return false;
     }
-    collector *const gc = &current_heap->gc;
-    node *const owner =
-        is_plain_object(&gc->world, parent) ? node_before(parent) : remote_parent(&gc->world, parent);
-    if (!owner || !take_for(&gc->world, size, TO_CALLER, NULL, object)) {
-        return false;
-    }
-    if (!link_fast(&gc->world, owner, NULL, node_before(*object))) {
-        object_link(gc, owner, NULL, node_before(*object));
-        scheduler_after_call(gc);
+    if (!link_fast(mutator, owner, NULL, node_before(*object))) {
+        mutator_link(mutator, owner, NULL, node_before(*object));
+        scheduler_after_call(mutator->heap);
     }
     return true;
 }
@@ -127,11 +126,11 @@ void *gc_new_labelled(size_t size, const char *name) {
         .call = "gc_new", .size = size, .zeroed = true, .labelled = name ? (label){.name = name} : CALLER});
 }
 
-/* `text` may lie anywhere in an object that nothing holds, so it is copied before any collection. */
+/* `text` may lie inside an object that nothing holds. The slow path may collect, so it first copies the text
+ * aside. */
 char *gc_strdup(const char *text, void *parent) {
     if (!text) {
-        report(current_heap ? &current_heap->gc.world.errors : NULL, GC_ERR_POINTER, "gc_strdup",
-               "text is NULL");
+        report(current_reporter(), GC_ERR_POINTER, "gc_strdup", "text is NULL");
         return report_failure(GC_ERR_POINTER);
     }
     const size_t size = strlen(text) + 1;
@@ -139,14 +138,14 @@ char *gc_strdup(const char *text, void *parent) {
     if (LIKELY(take_fast(size, parent, &object)) || take_for_any_parent(size, parent, &object)) {
         return memcpy(object, text, size);
     }
-    collector *const gc = current_collector("gc_strdup");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_strdup");
+    if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);
     }
     char nearby[256];
-    char *const saved = size <= sizeof nearby ? nearby : space_alloc(&gc->world.memory, size);
+    char *const saved = size <= sizeof nearby ? nearby : space_alloc(&heap->graph.space, size);
     if (!saved) {
-        report_no_memory_for_object(gc, "gc_strdup", size);
+        report_no_memory_for_object(heap, "gc_strdup", size);
         return NULL;
     }
     memcpy(saved, text, size);
@@ -155,7 +154,7 @@ char *gc_strdup(const char *text, void *parent) {
         memcpy(object, saved, size);
     }
     if (saved != nearby) {
-        space_free(&gc->world.memory, saved, size);
+        space_free(&heap->graph.space, saved, size);
     }
     return object;
 }

@@ -1,48 +1,50 @@
-#include "api/heap.h"
+/* The calls on the options of the current heap. */
+#include "api/current.h"
+#include "api/heaps.h"
 
-static gc_error apply(collector *gc, const char *call, bool accepted, const settings *options,
+static gc_error apply(gc_heap *heap, const char *call, bool accepted, const settings *options,
                       const refusal *why) {
     if (!accepted) {
-        return report(&gc->world.errors, GC_ERR_OPTION, call, "%s", why->text);
+        return report(&heap->graph.errors, GC_ERR_OPTION, call, "%s", why->text);
     }
-    heap_configure(current_heap, options);
+    heap_configure(heap, options);
     return GC_OK;
 }
 
 gc_error gc_configure(const char *options) {
-    collector *const gc = current_collector("gc_configure");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_configure");
+    if (!heap) {
         return GC_ERR_NO_HEAP;
     }
-    settings changed = gc->options;
+    settings changed = heap->options;
     refusal why;
-    return apply(gc, "gc_configure", !options || settings_parse(&changed, options, &why), &changed, &why);
+    return apply(heap, "gc_configure", !options || settings_parse(&changed, options, &why), &changed, &why);
 }
 
 gc_error gc_set_option(gc_option option, int64_t value) {
-    collector *const gc = current_collector("gc_set_option");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_set_option");
+    if (!heap) {
         return GC_ERR_NO_HEAP;
     }
-    settings changed = gc->options;
+    settings changed = heap->options;
     refusal why;
-    return apply(gc, "gc_set_option", settings_set(&changed, option, value, &why), &changed, &why);
+    return apply(heap, "gc_set_option", settings_set(&changed, option, value, &why), &changed, &why);
 }
 
 int64_t gc_get_option(gc_option option) {
-    const collector *const gc = current_collector("gc_get_option");
-    if (gc && (unsigned)option >= OPTION_COUNT) {
-        report(&gc->world.errors, GC_ERR_OPTION, "gc_get_option", "there is no option number %d",
+    const gc_heap *const heap = heap_for_call("gc_get_option");
+    if (heap && (unsigned)option >= OPTION_COUNT) {
+        report(&heap->graph.errors, GC_ERR_OPTION, "gc_get_option", "there is no option number %d",
                (int)option);
         return -1;
     }
-    return gc ? option_of(gc, option) : -1;
+    return heap ? option_of(heap, option) : -1;
 }
 
 size_t gc_options_text(char *text, size_t size) {
-    const collector *const gc = current_collector("gc_options_text");
-    if (!gc && size > 0) {
+    const gc_heap *const heap = heap_for_call("gc_options_text");
+    if (!heap && size > 0) {
         text[0] = '\0';
     }
-    return gc ? settings_format(&gc->options, text, size) : 0;
+    return heap ? settings_format(&heap->options, text, size) : 0;
 }

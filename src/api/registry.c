@@ -1,50 +1,67 @@
 #include "api/registry.h"
 
+#include "base/compiler.h"
+#include "base/report.h"
+
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static list heaps;
+static list listings;
+static size_t listing_count;
 static uint64_t heaps_made;
 
-const list *registry_lock(void) {
-    pthread_mutex_lock(&lock);
-    return &heaps;
-}
-
-void registry_unlock(void) {
-    pthread_mutex_unlock(&lock);
-}
-
 static void before_fork(void) {
-    registry_lock();
+    pthread_mutex_lock(&lock);
     report_lock();
 }
 
 static void after_fork(void) {
     report_unlock();
-    registry_unlock();
+    pthread_mutex_unlock(&lock);
 }
 
-/* A child must not inherit a lock that a thread which it does not have was holding. */
+/* A child has only the thread that forked. A lock that another thread held would stay locked in it for
+ * ever. */
 __attribute__((constructor)) static void survive_fork(void) {
     pthread_atfork(before_fork, after_fork, after_fork);
 }
 
-void registry_add(gc_heap *heap) {
-    registry_lock();
-    heap->serial = ++heaps_made;
-    list_push_back(&heaps, &heap->in_registry);
-    registry_unlock();
+void registry_add(listing_state *listing, const published_state *published) {
+    listing->published = published;
+    pthread_mutex_lock(&lock);
+    listing->serial = ++heaps_made;
+    list_push_back(&listings, &listing->link);
+    listing_count++;
+    pthread_mutex_unlock(&lock);
 }
 
-void registry_remove(gc_heap *heap) {
-    registry_lock();
-    list_remove(&heaps, &heap->in_registry);
-    registry_unlock();
+void registry_remove(listing_state *listing) {
+    pthread_mutex_lock(&lock);
+    list_remove(&listings, &listing->link);
+    listing_count--;
+    pthread_mutex_unlock(&lock);
 }
 
-void registry_rename(gc_heap *heap, const char *name) {
-    registry_lock();
-    (void)snprintf(heap->published_name, sizeof heap->published_name, "%s", name);
-    registry_unlock();
+void registry_rename(listing_state *listing, const char *name) {
+    pthread_mutex_lock(&lock);
+    (void)snprintf(listing->name, sizeof listing->name, "%s", name);
+    pthread_mutex_unlock(&lock);
+}
+
+/* With a copy, the caller can write to a slow stream without holding the lock. */
+heap_sample *registry_sample(size_t *count) {
+    pthread_mutex_lock(&lock);
+    *count = listing_count;
+    heap_sample *const samples = calloc(listing_count + 1, sizeof *samples);
+    heap_sample *next = samples;
+    for (list_link *link = listings.first; link && next; link = link->next, next++) {
+        const listing_state *const listing = CONTAINER_OF(link, listing_state, link);
+        next->serial = listing->serial;
+        memcpy(next->name, listing->name, sizeof next->name);
+        next->figures = published_read(listing->published);
+    }
+    pthread_mutex_unlock(&lock);
+    return samples;
 }

@@ -1,16 +1,24 @@
-/* Every heap of the process, for the metrics. No collection takes its lock. */
+/* Lists every heap of the process, so that gc_write_metrics can report on them all. No collection takes its
+ * lock. */
 #ifndef GENGC_API_REGISTRY_H
 #define GENGC_API_REGISTRY_H
 
-#include "api/heap.h"
+#include "base/list.h"
+#include "inspect/metrics.h"
 
-/* Gives the heap its serial number. */
-void registry_add(gc_heap *heap);
-void registry_remove(gc_heap *heap);
-void registry_rename(gc_heap *heap, const char *name);
+/* One heap's entry. */
+typedef struct {
+    list_link link;
+    uint64_t serial; /* 1 for the first heap of the process */
+    const published_state *published;
+    char name[HEAP_NAME_MAX + 1]; /* a copy that other threads may read, under the lock */
+} listing_state;
 
-/* The heaps, oldest first, which stay while the lock is held. */
-const list *registry_lock(void);
-void registry_unlock(void);
+void registry_add(listing_state *listing, const published_state *published);
+void registry_remove(listing_state *listing);
+void registry_rename(listing_state *listing, const char *name);
+
+/* Copies what every heap has published, oldest heap first, into memory from malloc. NULL without memory. */
+heap_sample *registry_sample(size_t *count);
 
 #endif

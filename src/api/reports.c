@@ -1,8 +1,8 @@
 /* The calls that write to a stream. */
 #include "inspect/reports.h"
 
+#include "api/arguments.h"
 #include "api/registry.h"
-#include "collect/statistics.h"
 #include "inspect/metrics.h"
 
 #include <errno.h>
@@ -22,7 +22,7 @@ static gc_error refuse(gc_error error) {
 }
 
 static gc_error output_open(output *to, const char *call, FILE *out) {
-    *to = (output){call, current_heap ? &current_heap->gc.world.errors : NULL, out, errno};
+    *to = (output){call, current_reporter(), out, errno};
     if (!out) {
         return refuse(report(to->errors, GC_ERR_POINTER, call, "the stream is NULL"));
     }
@@ -42,17 +42,17 @@ static gc_error output_close(const output *to, bool had_memory) {
     return GC_OK;
 }
 
-/* `write` is NULL to explain `subject`. */
+/* With a NULL `write`, it writes why `subject` is alive. */
 static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk *, FILE *),
                            const node *subject) {
-    collector *const gc = current_collector(call);
+    gc_heap *const heap = heap_for_call(call);
     output to;
-    const gc_error error = gc ? output_open(&to, call, out) : refuse(GC_ERR_NO_HEAP);
+    const gc_error error = heap ? output_open(&to, call, out) : refuse(GC_ERR_NO_HEAP);
     if (error != GC_OK) {
         return error;
     }
     heap_walk walk;
-    const bool walked = walk_open(&walk, gc);
+    const bool walked = walk_open(&walk, heap);
     if (walked && write) {
         write(&walk, out);
     } else if (walked) {
@@ -64,11 +64,11 @@ static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk 
 }
 
 gc_error gc_why(const void *object, FILE *out) {
-    collector *const gc = current_collector("gc_why");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_why");
+    if (!heap) {
         return refuse(GC_ERR_NO_HEAP);
     }
-    const node *const subject = object_argument(gc, "gc_why", "object", object);
+    const node *const subject = object_argument(heap, "gc_why", "object", object);
     return subject ? write_walk("gc_why", out, NULL, subject) : refuse(GC_ERR_POINTER);
 }
 
@@ -89,36 +89,17 @@ void gc_dryrun(void) {
     write_walk("gc_dryrun", stdout, write_dryrun, NULL);
 }
 
-/* NULL without memory. The copy lets a slow stream be written without the lock. */
-static heap_sample *sample_heaps(size_t *count) {
-    const list *const heaps = registry_lock();
-    *count = 0;
-    for (const list_link *link = heaps->first; link; link = link->next) {
-        ++*count;
-    }
-    heap_sample *const samples = calloc(*count + 1, sizeof *samples);
-    heap_sample *next = samples;
-    for (list_link *link = heaps->first; link && next; link = link->next, next++) {
-        const gc_heap *const heap = CONTAINER_OF(link, gc_heap, in_registry);
-        next->serial = heap->serial;
-        memcpy(next->name, heap->published_name, sizeof next->name);
-        next->figures = statistics_read_published(&heap->gc.published, next->pause_buckets);
-    }
-    registry_unlock();
-    return samples;
-}
-
 gc_error gc_write_metrics(FILE *out) {
     output to;
     const gc_error error = output_open(&to, "gc_write_metrics", out);
     if (error != GC_OK) {
         return error;
     }
-    if (current_heap) {
-        statistics_publish(&current_heap->gc);
+    if (current_heap()) {
+        scheduler_publish(current_heap());
     }
     size_t count = 0;
-    heap_sample *const samples = sample_heaps(&count);
+    heap_sample *const samples = registry_sample(&count);
     const bool had_memory = samples != NULL;
     if (had_memory) {
         write_metrics(samples, count, out);

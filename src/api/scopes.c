@@ -1,105 +1,102 @@
-#include "api/heap.h"
-#include "collect/finalizer.h"
-#include "graph/payload.h"
-#include "graph/scope.h"
+/* The calls on scopes. Their fast paths only push on the current stack, or pop from it. */
+#include "api/arguments.h"
+#include "mutator/scope.h"
 
 #include <stdarg.h>
 
 static NEVER_INLINE void enter_slowly(void) {
-    collector *const gc = current_collector("gc_enter");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_enter");
+    if (!heap) {
         return;
     }
-    if (gc->world.stack->depth >= SCOPE_DEPTH_MAX) {
-        report(&gc->world.errors, GC_ERR_SCOPE, "gc_enter", "%zu scopes are open, which is the limit",
+    stack_state *const stacks = &heap->mutator.stacks;
+    if (stacks->current->depth >= SCOPE_DEPTH_MAX) {
+        report(&heap->graph.errors, GC_ERR_SCOPE, "gc_enter", "%zu scopes are open, which is the limit",
                SCOPE_DEPTH_MAX);
-        /* The matching gc_leave must not end the scope around it. This sends it to the slow path. */
-        gc->world.stack->refused++;
-        stack_count_entries(&gc->world);
+        scope_refuse(stacks);
         return;
     }
-    scope_enter(&gc->world);
-    scheduler_after_call(gc);
+    scope_enter(stacks);
+    scheduler_after_call(heap);
 }
 
 void gc_enter(void) {
-    const gc_heap *const heap = current_heap;
-    if (LIKELY(heap && stack_has_room(heap->gc.world.stack) &&
-               heap->gc.world.stack->depth < SCOPE_DEPTH_MAX)) {
-        stack_push_marker(heap->gc.world.stack);
+    gc_stack *const stack = current_mutator->stacks.current;
+    if (LIKELY(stack_has_room(stack) && stack->depth < SCOPE_DEPTH_MAX)) {
+        stack_push_marker(stack);
     } else {
         enter_slowly();
     }
 }
 
-static bool is_in_finalizer_scope(const collector *gc) {
-    return gc->finalizers.running_stack == gc->world.stack &&
-           gc->finalizers.running_depth == gc->world.stack->depth;
+static bool is_in_finalizer_scope(const gc_heap *heap) {
+    const gc_stack *const stack = heap->mutator.stacks.current;
+    return heap->finalizers.running_stack == stack && heap->finalizers.running_depth == stack->depth;
 }
 
-static bool can_leave(const collector *gc) {
-    if (gc->world.stack->depth == 0) {
-        report(&gc->world.errors, GC_ERR_SCOPE, "gc_leave",
+static bool can_leave(const gc_heap *heap) {
+    if (heap->mutator.stacks.current->depth == 0) {
+        report(&heap->graph.errors, GC_ERR_SCOPE, "gc_leave",
                "no scope is open (depth 0): a gc_enter is missing");
         return false;
     }
-    if (is_in_finalizer_scope(gc)) {
-        report(&gc->world.errors, GC_ERR_SCOPE, "gc_leave",
+    if (is_in_finalizer_scope(heap)) {
+        report(&heap->graph.errors, GC_ERR_SCOPE, "gc_leave",
                "a finalizer cannot leave a scope that it did not enter");
         return false;
     }
     return true;
 }
 
-/* The enclosing scope takes it at once, so that it is safe while finalizers run. */
-static void hand_over(collector *gc, const void *survivor) {
-    node *const found = object_argument(gc, "gc_leave", "survivor", survivor);
+/* The enclosing scope takes a survivor first, so that it is safe while finalizers run. */
+static void hand_over(gc_heap *heap, const void *survivor) {
+    node *const found = object_argument(heap, "gc_leave", "survivor", survivor);
     if (found) {
-        scope_escape(&gc->world, found);
+        scope_escape(&heap->mutator.stacks, found);
     }
 }
 
-static void end_scope(collector *const *gc) {
-    scope_leave(&(*gc)->world);
-    scheduler_scope_ended(*gc);
+static void end_scope(gc_heap *const *heap) {
+    scope_leave(&(*heap)->mutator.stacks);
+    scheduler_scope_ended(*heap);
 }
 
-static void finish_leaving(collector *gc) {
-    if (gc->world.stack->refused > 0) {
-        gc->world.stack->refused--;
-    } else if (can_leave(gc)) {
-        collector *const leaving ON_EXIT(end_scope) = gc;
-        finalizers_run_some(gc);
+/* Finalizers run before the scope drops anything, and it ends even if one of them throws. */
+static void finish_leaving(gc_heap *heap) {
+    if (!scope_leave_refused(&heap->mutator.stacks) && can_leave(heap)) {
+        gc_heap *const leaving ON_EXIT(end_scope) = heap;
+        finalizers_run_some(&heap->finalizers, &heap->mutator);
     }
 }
 
 static NEVER_INLINE void leave_slowly(void *const *survivors, size_t count) {
-    collector *const gc = current_collector("gc_leave");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_leave");
+    if (!heap) {
         return;
     }
     if (count > 0 && !survivors) {
-        report(&gc->world.errors, GC_ERR_POINTER, "gc_leave_n", "survivors is NULL, but count is %zu", count);
+        report(&heap->graph.errors, GC_ERR_POINTER, "gc_leave_n", "survivors is NULL, but count is %zu",
+               count);
         count = 0;
     }
     for (size_t i = 0; i < count; i++) {
         if (survivors[i]) {
-            hand_over(gc, survivors[i]);
+            hand_over(heap, survivors[i]);
         }
     }
-    finish_leaving(gc);
+    finish_leaving(heap);
 }
 
-/* Popping the marker frees a place, so one survivor always fits. */
+/* Popping the marker frees a place on the stack, so the fast path always has room for one survivor. */
 void gc_leave_n(void *const *survivors, size_t count) {
-    const gc_heap *const heap = current_heap;
-    if (LIKELY(heap && !heap->gc.leave_is_slow && stack_can_pop(heap->gc.world.stack))) {
-        gc_stack *const stack = heap->gc.world.stack;
+    const mutator_state *const mutator = current_mutator;
+    gc_stack *const stack = mutator->stacks.current;
+    if (LIKELY(!mutator->budget.leave_is_slow && stack_can_pop(stack))) {
         if (LIKELY(count == 0) || (count == 1 && survivors && !survivors[0])) {
             stack_pop_marker(stack);
             return;
         }
-        if (count == 1 && survivors && is_plain_object(&heap->gc.world, survivors[0])) {
+        if (count == 1 && survivors && is_plain_object(mutator, survivors[0])) {
             stack_pop_marker(stack);
             stack_push(stack, node_before(survivors[0]));
             return;
@@ -109,38 +106,38 @@ void gc_leave_n(void *const *survivors, size_t count) {
 }
 
 void(gc_leave)(void *survivor, ...) {
-    collector *const gc = current_collector("gc_leave");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_leave");
+    if (!heap) {
         return;
     }
     va_list rest;
     va_start(rest, survivor);
     for (const void *next = survivor; next; next = va_arg(rest, void *)) {
-        hand_over(gc, next);
+        hand_over(heap, next);
     }
     va_end(rest);
-    finish_leaving(gc);
+    finish_leaving(heap);
 }
 
 static NEVER_INLINE void *hold_slowly(const char *call, void *object, bool escapes) {
-    collector *const gc = object ? current_collector(call) : NULL;
-    node *const found = gc ? object_argument(gc, call, "object", object) : NULL;
+    gc_heap *const heap = object ? heap_for_call(call) : NULL;
+    node *const found = heap ? object_argument(heap, call, "object", object) : NULL;
     if (!found) {
         return object;
     }
     if (escapes) {
-        scope_escape(&gc->world, found);
+        scope_escape(&heap->mutator.stacks, found);
     } else {
-        scope_hold(&gc->world, found);
+        scope_hold(&heap->mutator.stacks, found);
     }
-    scheduler_after_call(gc);
+    scheduler_after_call(heap);
     return object;
 }
 
 void *gc_keep(void *object) {
-    const gc_heap *const heap = current_heap;
-    if (LIKELY(heap && is_plain_object(&heap->gc.world, object) && stack_has_room(heap->gc.world.stack))) {
-        stack_push(heap->gc.world.stack, node_before(object));
+    const mutator_state *const mutator = current_mutator;
+    if (LIKELY(is_plain_object(mutator, object) && stack_has_room(mutator->stacks.current))) {
+        stack_push(mutator->stacks.current, node_before(object));
         return object;
     }
     return hold_slowly("gc_keep", object, false);
@@ -151,38 +148,39 @@ void *gc_escape(void *object) {
 }
 
 void gc_scope_clear(void) {
-    collector *const gc = current_collector("gc_scope_clear");
-    if (gc) {
-        scope_clear(&gc->world);
-        scheduler_scope_ended(gc);
+    gc_heap *const heap = heap_for_call("gc_scope_clear");
+    if (heap) {
+        scope_clear(&heap->mutator.stacks);
+        scheduler_scope_ended(heap);
     }
 }
 
 size_t gc_depth(void) {
-    const collector *const gc = current_collector("gc_depth");
-    return gc ? gc->world.stack->depth : 0;
+    const gc_heap *const heap = heap_for_call("gc_depth");
+    return heap ? heap->mutator.stacks.current->depth : 0;
 }
 
-/* Unwinding past a finalizer's scope means that longjmp left it. */
 void gc_unwind(size_t depth) {
-    collector *const gc = current_collector("gc_unwind");
-    if (!gc) {
+    gc_heap *const heap = heap_for_call("gc_unwind");
+    if (!heap) {
         return;
     }
-    gc_stack *const stack = gc->world.stack;
-    stack->refused = 0;
+    const gc_stack *const stack = heap->mutator.stacks.current;
+    scope_forget_refused(&heap->mutator.stacks);
     if (depth > stack->depth) {
-        report(&gc->world.errors, GC_ERR_SCOPE, "gc_unwind", "cannot unwind to depth %zu from depth %zu",
+        report(&heap->graph.errors, GC_ERR_SCOPE, "gc_unwind", "cannot unwind to depth %zu from depth %zu",
                depth, stack->depth);
     }
     while (stack->depth > depth) {
-        if (is_in_finalizer_scope(gc)) {
-            finalizer_stop_running(gc);
+        /* A program unwinds past a finalizer's own scope only after longjmp has left that finalizer. */
+        if (is_in_finalizer_scope(heap)) {
+            finalizer_stop_running(&heap->finalizers, &heap->mutator);
         }
+        /* The last scope ends as any other does, which lets finalizers run. */
         if (stack->depth == depth + 1) {
             gc_leave_n(NULL, 0);
         } else {
-            scope_leave(&gc->world);
+            scope_leave(&heap->mutator.stacks);
         }
     }
 }

@@ -1,75 +1,80 @@
+/* The calls on weak refs, sets and maps, and on tables of ephemerons. */
 #include "api/birth.h"
-#include "collect/ephemerons.h"
-#include "collect/weak_values.h"
-#include "graph/payload.h"
+#include "weak/ephemerons.h"
 
 #include <string.h>
 
-/* A call on a container. `gc` is NULL after a report, and `error` then says which. */
+/* What a call on a container has found out about it. After a report `heap` is NULL, and `error` says what was
+ * wrong. */
 typedef struct {
-    collector *gc;
+    gc_heap *heap;
     const weak_payload *payload;
     gc_error error;
 } access;
 
 static void *create(const char *call, weak_kind kind, void *parent, const void *target) {
-    collector *const gc = current_collector(call);
-    node *const referent = gc && target ? object_argument(gc, call, "target", target) : NULL;
-    if (!gc || (target && !referent)) {
+    gc_heap *const heap = heap_for_call(call);
+    node *const referent = heap && target ? object_argument(heap, call, "target", target) : NULL;
+    if (!heap || (target && !referent)) {
         return report_failure(GC_ERR_POINTER);
     }
-    node *const owner = birth_node(gc, &(birth){.call = call,
-                                                .size = sizeof(weak_payload),
-                                                .zeroed = true,
-                                                .parent = parent,
-                                                .labelled = {.name = weak_kind_name(kind)},
-                                                .argument = referent});
-    if (owner && !weak_init(gc, owner, kind, referent)) {
+    node *const owner = birth_node(heap, &(birth){.call = call,
+                                                  .size = sizeof(weak_payload),
+                                                  .zeroed = true,
+                                                  .parent = parent,
+                                                  .labelled = {.name = weak_kind_name(kind)},
+                                                  .argument = referent});
+    if (owner && !weak_make_container(&heap->weak, &heap->mutator, owner, kind, referent)) {
         if (parent) {
             gc_link(parent, owner + 1, NULL);
         }
-        report_no_memory(gc, call, "a weak container");
+        report_no_memory(heap, call, "a weak container");
         return NULL;
     }
     return owner ? owner + 1 : NULL;
 }
 
 static access open_container(const char *call, weak_kind kind, const void *container) {
-    collector *const gc = current_collector(call);
-    if (!gc) {
+    gc_heap *const heap = heap_for_call(call);
+    if (!heap) {
         return (access){.error = GC_ERR_NO_HEAP};
     }
-    const node *const owner = object_argument(gc, call, weak_kind_name(kind), container);
+    const node *const owner = object_argument(heap, call, weak_kind_name(kind), container);
     if (owner && node_is_weak(owner, kind)) {
-        return (access){.gc = gc, .payload = weak_payload_of(owner)};
+        return (access){.heap = heap, .payload = weak_payload_of(owner)};
     }
     if (owner) {
-        report(&gc->world.errors, GC_ERR_POINTER, call, "%p is an object, but no %s", container,
+        report(&heap->graph.errors, GC_ERR_POINTER, call, "%p is an object, but no %s", container,
                weak_kind_name(kind));
     }
     return (access){.error = GC_ERR_POINTER};
 }
 
 static void *object_of(const access *to, const node *read) {
-    return read ? payload_of(&to->gc->world, read) : NULL;
+    return read ? payload_of(&to->heap->graph.space, read) : NULL;
 }
 
-/* Ends a call that has read from a container. The scope holds what it read, which may have been charged. */
+static const weak_entry *read_next(const access *to, table_key *cursor) {
+    return weak_read_next(&to->heap->weak, &to->heap->mutator, to->payload->container, cursor);
+}
+
+/* Ends a call that has read from a container. The scope has taken what it read, and the call may have been
+ * charged for that. */
 static void *finish_read(const access *to, const node *read) {
     if (read) {
-        scheduler_after_call(to->gc);
+        scheduler_after_call(to->heap);
     }
     return object_of(to, read);
 }
 
 static gc_error finish_put(const access *to, const char *call, bool stored) {
-    scheduler_after_call(to->gc);
-    return stored ? GC_OK : report_no_memory(to->gc, call, "an entry");
+    scheduler_after_call(to->heap);
+    return stored ? GC_OK : report_no_memory(to->heap, call, "an entry");
 }
 
 static size_t count_of(const char *call, weak_kind kind, const void *container) {
     const access to = open_container(call, kind, container);
-    return to.gc ? to.payload->container->entries.count : 0;
+    return to.heap ? to.payload->container->entries.count : 0;
 }
 
 struct gc_weak_table *gc_weak_table(void *parent) {
@@ -78,15 +83,16 @@ struct gc_weak_table *gc_weak_table(void *parent) {
 
 void *gc_weak_next(struct gc_weak_table *members, int *iter) {
     const access to = open_container("gc_weak_next", WEAK_SET, members);
-    if (!to.gc) {
+    if (!to.heap) {
         return NULL;
     }
+    /* The keys of a set use only their high 32 bits, so an int can keep the place. */
     table_key cursor = iter ? (table_key)(uint32_t)*iter << 32 : 0;
-    const node *const member = weak_values_next(to.gc, to.payload->container, &cursor, NULL);
+    const weak_entry *const entry = read_next(&to, &cursor);
     if (iter) {
         *iter = (int)(uint32_t)(cursor >> 32);
     }
-    return finish_read(&to, member);
+    return finish_read(&to, entry ? entry->watched->target : NULL);
 }
 
 gc_weak_ref *gc_weak_ref_new(void *target, void *parent) {
@@ -95,7 +101,7 @@ gc_weak_ref *gc_weak_ref_new(void *target, void *parent) {
 
 void *gc_weak_ref_get(gc_weak_ref *ref) {
     const access to = open_container("gc_weak_ref_get", WEAK_REF, ref);
-    return to.gc ? finish_read(&to, weak_read(to.gc, to.payload->referent)) : NULL;
+    return to.heap ? finish_read(&to, weak_read(&to.heap->mutator, to.payload->referent)) : NULL;
 }
 
 gc_weak_map *gc_weak_map_new(void *parent) {
@@ -104,12 +110,12 @@ gc_weak_map *gc_weak_map_new(void *parent) {
 
 static access open_map(const char *call, const gc_weak_map *map, map_key key) {
     const access to = open_container(call, WEAK_MAP, map);
-    if (to.gc && !key.bytes && key.length > 0) {
-        return (access){.error = report(&to.gc->world.errors, GC_ERR_POINTER, call,
+    if (to.heap && !key.bytes && key.length > 0) {
+        return (access){.error = report(&to.heap->graph.errors, GC_ERR_POINTER, call,
                                         "key is NULL, but length is %zu", key.length)};
     }
-    if (to.gc && key.length > MAP_KEY_LENGTH_MAX) {
-        return (access){.error = report(&to.gc->world.errors, GC_ERR_NO_MEMORY, call,
+    if (to.heap && key.length > MAP_KEY_LENGTH_MAX) {
+        return (access){.error = report(&to.heap->graph.errors, GC_ERR_NO_MEMORY, call,
                                         "%zu bytes is past the limit of 1 GiB for a key", key.length)};
     }
     return to;
@@ -117,27 +123,29 @@ static access open_map(const char *call, const gc_weak_map *map, map_key key) {
 
 gc_error gc_weak_map_put(gc_weak_map *map, const void *key, size_t length, void *value) {
     const access to = open_map("gc_weak_map_put", map, (map_key){key, length});
-    if (!to.gc) {
+    if (!to.heap) {
         return to.error;
     }
-    node *const target = value ? object_argument(to.gc, "gc_weak_map_put", "value", value) : NULL;
+    node *const target = value ? object_argument(to.heap, "gc_weak_map_put", "value", value) : NULL;
     if (value && !target) {
         return GC_ERR_POINTER;
     }
-    const int no_key = target ? weak_map_make_key(to.gc) : 0;
+    const int no_key = target ? weak_maps_draw_secret(&to.heap->maps) : 0;
     if (no_key) {
-        return report(&to.gc->world.errors, GC_ERR_IO, "gc_weak_map_put",
+        return report(&to.heap->graph.errors, GC_ERR_IO, "gc_weak_map_put",
                       "no random key for hashing: getentropy failed: %s", strerror(no_key));
     }
     const map_key named = {key, length};
     return finish_put(&to, "gc_weak_map_put",
-                      UNTIL_ROOM_IS_MADE(to.gc, weak_map_put(to.gc, to.payload->container, named, target)));
+                      UNTIL_ROOM_IS_MADE(to.heap, weak_map_put(&to.heap->maps, &to.heap->mutator,
+                                                               to.payload->container, named, target)));
 }
 
 void *gc_weak_map_get(gc_weak_map *map, const void *key, size_t length) {
     const access to = open_map("gc_weak_map_get", map, (map_key){key, length});
-    return to.gc ? finish_read(&to, weak_map_get(to.gc, to.payload->container, (map_key){key, length}))
-                 : NULL;
+    return to.heap ? finish_read(&to, weak_map_get(&to.heap->maps, &to.heap->mutator, to.payload->container,
+                                                   (map_key){key, length}))
+                   : NULL;
 }
 
 size_t gc_weak_map_count(gc_weak_map *map) {
@@ -147,16 +155,15 @@ size_t gc_weak_map_count(gc_weak_map *map) {
 void *gc_weak_map_next(gc_weak_map *map, uint64_t *iter, const void **key, size_t *length) {
     const access to = open_container("gc_weak_map_next", WEAK_MAP, map);
     table_key from_start = 0;
-    map_key found = {0};
-    const node *const value =
-        to.gc ? weak_values_next(to.gc, to.payload->container, iter ? iter : &from_start, &found) : NULL;
+    const weak_entry *const entry = to.heap ? read_next(&to, iter ? iter : &from_start) : NULL;
+    const map_key found = entry ? weak_map_key_of(entry) : (map_key){0};
     if (key) {
         *key = found.bytes;
     }
     if (length) {
         *length = found.length;
     }
-    return finish_read(&to, value);
+    return finish_read(&to, entry ? entry->watched->target : NULL);
 }
 
 gc_ephemerons *gc_ephemerons_new(void *parent) {
@@ -165,24 +172,27 @@ gc_ephemerons *gc_ephemerons_new(void *parent) {
 
 gc_error gc_ephemerons_put(gc_ephemerons *pairs, void *key, void *value) {
     const access to = open_container("gc_ephemerons_put", WEAK_EPHEMERONS, pairs);
-    if (!to.gc) {
+    if (!to.heap) {
         return to.error;
     }
-    node *const key_node = object_argument(to.gc, "gc_ephemerons_put", "key", key);
+    node *const key_node = object_argument(to.heap, "gc_ephemerons_put", "key", key);
     node *const value_node =
-        key_node && value ? object_argument(to.gc, "gc_ephemerons_put", "value", value) : NULL;
+        key_node && value ? object_argument(to.heap, "gc_ephemerons_put", "value", value) : NULL;
     if (!key_node || (value && !value_node)) {
         return GC_ERR_POINTER;
     }
     return finish_put(
         &to, "gc_ephemerons_put",
-        UNTIL_ROOM_IS_MADE(to.gc, ephemerons_put(to.gc, to.payload->container, key_node, value_node)));
+        UNTIL_ROOM_IS_MADE(to.heap, ephemerons_put(&to.heap->weak, &to.heap->mutator, to.payload->container,
+                                                   key_node, value_node)));
 }
 
 void *gc_ephemerons_get(gc_ephemerons *pairs, void *key) {
     const access to = open_container("gc_ephemerons_get", WEAK_EPHEMERONS, pairs);
-    const node *const key_node = to.gc ? object_argument(to.gc, "gc_ephemerons_get", "key", key) : NULL;
-    return key_node ? finish_read(&to, ephemerons_get(to.gc, to.payload->container, key_node)) : NULL;
+    const node *const key_node = to.heap ? object_argument(to.heap, "gc_ephemerons_get", "key", key) : NULL;
+    return key_node ? finish_read(&to, ephemerons_get(&to.heap->weak, &to.heap->mutator,
+                                                      to.payload->container, key_node))
+                    : NULL;
 }
 
 size_t gc_ephemerons_count(gc_ephemerons *pairs) {
@@ -193,8 +203,10 @@ void *gc_ephemerons_next(gc_ephemerons *pairs, uint64_t *iter, void **key) {
     const access to = open_container("gc_ephemerons_next", WEAK_EPHEMERONS, pairs);
     table_key from_start = 0;
     node *found = NULL;
-    const node *const value =
-        to.gc ? ephemerons_next(to.gc, to.payload->container, iter ? iter : &from_start, &found) : NULL;
+    const node *const value = to.heap
+                                  ? ephemerons_next(&to.heap->weak, &to.heap->mutator, to.payload->container,
+                                                    iter ? iter : &from_start, &found)
+                                  : NULL;
     if (key) {
         *key = object_of(&to, found);
     }

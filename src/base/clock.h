@@ -1,3 +1,4 @@
+/* The monotonic clock. */
 #ifndef GENGC_BASE_CLOCK_H
 #define GENGC_BASE_CLOCK_H
 

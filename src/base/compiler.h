@@ -9,12 +9,14 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
+/* On a declaration of data, this lets code in other files reach it without an indirection. */
+#define HIDDEN __attribute__((visibility("hidden")))
 
 /* Has the compiler load from memory again what it needs after this point. It emits no instruction. */
 #define FORGET_LOADED_VALUES() __asm__("" ::: "memory")
 
-/* Calls a function with the variable's address when its block ends, even by a C++ exception from a finalizer.
- */
+/* Calls a function with the variable's address when its block ends, even by a C++ exception from a
+ * finalizer. */
 #define ON_EXIT(function) __attribute__((cleanup(function), unused))
 
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
@@ -30,7 +32,7 @@ static inline size_t max_size(size_t left, size_t right) {
     return left > right ? left : right;
 }
 
-/* left - right, or 0. */
+/* By how much `left` exceeds `right`, which is 0 if it does not. */
 static inline size_t excess(size_t left, size_t right) {
     return left > right ? left - right : 0;
 }

@@ -1,5 +1,7 @@
-/* An intrusive list with a cursor, so that a walk can stop and resume while members come and go. All zeros is
- * an empty list. A walk goes from first to last, so it never meets what is pushed at the front meanwhile. */
+/* A doubly linked list whose links lie inside its members. All zeros is an empty list.
+ *
+ * Each list has a cursor, so that one walk can stop and resume while members come and go. The walk goes from
+ * first to last, so it never meets what is pushed at the front meanwhile. */
 #ifndef GENGC_BASE_LIST_H
 #define GENGC_BASE_LIST_H
 
@@ -54,7 +56,7 @@ static inline void list_rewind(list *members) {
     members->cursor = members->first;
 }
 
-/* The member at the cursor, which moves on; NULL at the end. */
+/* Returns the member at the cursor and moves the cursor on. NULL at the end. */
 static inline list_link *list_advance(list *members) {
     list_link *const link = members->cursor;
     if (link) {

@@ -9,15 +9,19 @@ typedef struct {
     bool abort_on_misuse;
 } reporter;
 
-/* Reports "call: cause" and returns `error`. `from` is NULL where there is no heap. Sets errno to ENOMEM or
- * EINVAL only through report_failure: a report alone may come from a call that succeeds. */
+static inline void report_abort_on_misuse(reporter *errors, bool aborts) {
+    errors->abort_on_misuse = aborts;
+}
+
+/* Reports "call: cause" and returns `error`. `from` is NULL where there is no heap. It leaves errno alone,
+ * because a call that succeeds may report too. */
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...)
     __attribute__((format(printf, 4, 5), cold));
 
 /* Sets errno for a call that fails with `error`, and returns NULL. */
 void *report_failure(gc_error error);
 
-/* The fork handlers of the lock around the handler. */
+/* The lock that guards the handler. It is public so that it can be held across fork. */
 void report_lock(void);
 void report_unlock(void);
 

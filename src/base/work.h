@@ -1,7 +1,7 @@
 /* The collector measures its work in units, not in time, so that the same calls give the same collections. A
  * unit stands for about 25 ns. Each cost below is that of the bad case, in which the heap is far larger than
- * the processor's caches, so a pause is usually shorter than its units say. `bench/run pauses` checks them.
- */
+ * the processor's caches, so a pause is usually shorter than its units say. `bench/run pauses` checks
+ * them. */
 #ifndef GENGC_BASE_WORK_H
 #define GENGC_BASE_WORK_H
 
@@ -22,7 +22,7 @@ enum {
     COST_SHADE = 2,
     /* A node anywhere in the heap, whose address is known early enough for several misses to overlap. */
     COST_COLD = 4,
-    /* The same where each address comes from the last miss, as when a list is freed. */
+    /* The same where each address is known only once the last miss is over, as when a list is freed. */
     COST_CHASED = 8,
     /* Finding, adding or removing one key of a table: its directory, its page, and a share of the splits. */
     COST_TABLE = 12,

@@ -1,17 +1,26 @@
-/* Chores: the deferred work that reclaims no object, and that any call may therefore do. They are released
- * handles, the frames of ended scopes and dead parents, and dead weak entries. */
+/* Chores are the deferred work that frees no object, and that any call may therefore do: removing dead weak
+ * entries, dropping released handles, and releasing the frames of ended scopes and dead parents. */
 #ifndef GENGC_COLLECT_CHORES_H
 #define GENGC_COLLECT_CHORES_H
 
-#include "collect/weak.h"
-#include "graph/frame.h"
-#include "graph/handle.h"
+#include "collect/heap.h"
 
 /* Returns less than the budget only when none is left. */
-work_units chores_do(collector *gc, work_units budget);
+static inline work_units chores_do(gc_heap *heap, work_units budget) {
+    work_units done = weak_purge(&heap->weak, budget);
+    done += handles_drop_posted(&heap->handles, excess(budget, done));
+    done += frames_release(&heap->frames, HOLDS_DROPPED, excess(budget, done));
+    return done + frames_release(&heap->frames, HOLDS_STALE, excess(budget, done));
+}
 
-static inline bool chores_are_waiting(const collector *gc) {
-    return frames_are_waiting(&gc->world) || weak_has_garbage(gc) || handles_are_posted(&gc->world);
+static inline bool chores_are_waiting(const gc_heap *heap) {
+    return frames_are_waiting(&heap->frames) || weak_has_garbage(&heap->weak) ||
+           handles_are_posted(&heap->handles);
+}
+
+/* Cleanup is chores and early freeing together. */
+static inline bool cleanup_is_waiting(const gc_heap *heap) {
+    return graph_has_candidates(&heap->graph) || chores_are_waiting(heap);
 }
 
 #endif

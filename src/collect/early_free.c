@@ -1,214 +1,235 @@
 #include "collect/early_free.h"
 
 #include "collect/chores.h"
-#include "collect/ephemerons.h"
 #include "collect/reclaim.h"
 #include "graph/count.h"
-#include "graph/nursery.h"
-#include "graph/usage.h"
 
 enum {
+    /* So many dead nodes can wait on the machine stack. Any more become candidates. */
     CASCADE_MAX = 256,
-    /* Chores are done in pieces of this much, so that the nodes which they leave dead are freed while warm.
-     */
+    /* Chores are done in pieces of this much, so that the nodes which they leave dead are freed while still
+     * cached. */
     CHORE_PIECE = 512,
-    /* An iteration must step over the entries of a dead target until they are purged. A major spares it that,
-     * so a target with more entries than this is left to one. */
+    /* A node that more weak entries name is left to a major. Iterations would have to step over all those
+     * entries until they are removed, and a major's stamps spare them that. */
     WEAK_ENTRIES_MAX = 1024
 };
 
-typedef enum { LEND, RETURN } loan_step;
-
 typedef struct {
-    collector *gc;
+    gc_heap *heap;
     freeing_plan plan;
     work_units done;
-    bool needs_more_room; /* for a trial deletion */
+    bool needs_more_room; /* a trial deletion has to wait for a round with more budget */
 } round;
 
-/* For as long as this runs, what young nodes hold is counted too. */
-static work_units count_young_holds(collector *gc, loan_step step) {
-    graph *const world = &gc->world;
+/* After a minor, only the nodes that stayed young have holds that are not counted. They lend their children a
+ * count for as long as early freeing runs. */
+static work_units lend_young_links(gc_heap *heap) {
+    graph_state *const graph = &heap->graph;
+    const node_vector *const aged = &heap->mutator.nursery.aged;
     work_units done = 0;
     link_batch batch;
-    for (size_t at = 0; at < world->aged.count; at++) {
-        for (link_cursor cursor = {0}; links_next(world, world->aged.nodes[at], &cursor, &batch);) {
+    for (size_t at = 0; at < aged->count; at++) {
+        for (link_cursor cursor = {0}; links_next(&graph->space, aged->nodes[at], &cursor, &batch);) {
             for (size_t i = 0; i < batch.count; i++) {
-                node *const child = node_at(world, batch.ids[i]);
-                if (step == LEND) {
-                    count_up_by(world, child, batch.times);
-                } else {
-                    count_lower_repeats(child, batch.times);
-                    count_forget(world, child);
-                }
+                count_up_by(graph, node_at(&graph->space, batch.ids[i]), batch.times);
             }
             done += (batch.count + 1) * COST_WARM;
-        }
-    }
-    for (list_link *link = gc->weak.young_ephemerons.first; link; link = link->next, done += COST_WARM) {
-        ephemeron *const pair = ephemeron_in_age(link);
-        if (pair->counted == (step == RETURN)) {
-            (step == LEND ? count_up : count_forget)(world, pair->value);
-            pair->counted = step == LEND;
         }
     }
     return done;
 }
 
-/* A candidate may have been linked again, freed or swept since, and its cell may be another node's by now.
- * Any old node without a count is dead, though, unless it is doomed: then its children may be gone. */
-static node *next_candidate(collector *gc) {
-    graph *const world = &gc->world;
-    node *const candidate = candidate_take(
-        world, id_stack_is_empty(&world->candidates) ? &gc->deferred_candidates : &world->candidates);
-    if (!candidate || is_doomed(gc, candidate)) {
+static void return_young_links(gc_heap *heap) {
+    graph_state *const graph = &heap->graph;
+    const node_vector *const aged = &heap->mutator.nursery.aged;
+    link_batch batch;
+    for (size_t at = 0; at < aged->count; at++) {
+        for (link_cursor cursor = {0}; links_next(&graph->space, aged->nodes[at], &cursor, &batch);) {
+            for (size_t i = 0; i < batch.count; i++) {
+                node *const child = node_at(&graph->space, batch.ids[i]);
+                count_lower_repeats(child, batch.times);
+                count_forget(graph, child);
+            }
+        }
+    }
+}
+
+/* Returns NULL if the next candidate is not to be freed. One that a major has found dead is left to its
+ * sweep, which may have freed its children already. One that has a count again may be held only by its own
+ * cycle. */
+static node *take_dead_candidate(graph_state *graph) {
+    node *const candidate = candidate_take(&graph->candidates);
+    if (!candidate || is_doomed(&graph->marks, candidate)) {
         return NULL;
     }
-    world->cycle_suspects += node_count(candidate) > 0;
-    return node_count(candidate) == 0 ? candidate : NULL;
+    if (node_is_counted(candidate)) {
+        suspect_note(&graph->candidates);
+        return NULL;
+    }
+    return candidate;
 }
 
-static void finalize(round *run, node *dead) {
-    collector *const gc = run->gc;
+static void leave_to_major(gc_heap *heap, const node *dead) {
+    suspect_note(&heap->graph.candidates);
+    if (node_has(dead, NODE_FINALIZER)) {
+        finalizers_note_left_to_major(&heap->finalizers);
+    }
+}
+
+static void queue_finalizers(round *run, node *dead) {
     const work_units budget = min_size(excess(run->plan.budget, run->done), run->plan.trial_budget);
-    const trial_outcome outcome = trial_queue_finalizers(gc, dead, run->plan.terms, budget);
+    const trial_outcome outcome =
+        trial_queue_finalizers(run->heap, run->plan.room, dead, run->plan.terms, budget);
     run->done += outcome.work;
     if (!outcome.has_queued && budget < run->plan.trial_budget) {
-        candidate_add(&gc->world, dead);
+        candidate_add(&run->heap->graph.candidates, dead);
         run->needs_more_room = true;
     } else if (!outcome.has_queued) {
-        gc->finalizers.some_await_major = true;
-        gc->world.cycle_suspects++;
+        leave_to_major(run->heap, dead);
     }
 }
 
-/* Its children become candidates. */
-static NEVER_INLINE void free_with_attachments(round *run, node *dead) {
-    collector *const gc = run->gc;
-    graph *const world = &gc->world;
-    const bool was_garbage = world->marking && !is_marked(dead);
+static bool has_many_weak_entries(const gc_heap *heap, const node *target) {
+    const watch *const watched = watch_of(&heap->weak.watches, target, WATCH_VALUE);
+    return watched && watched->entry_count > WEAK_ENTRIES_MAX;
+}
+
+static bool has_ephemerons(const node *subject) {
+    return node_has(subject, NODE_WEAK_KEY) || node_is_weak(subject, WEAK_EPHEMERONS);
+}
+
+/* Deals with one dead node of any kind. Children that die with it become candidates. */
+static NEVER_INLINE void free_any(round *run, node *dead) {
+    gc_heap *const heap = run->heap;
+    graph_state *const graph = &heap->graph;
+    const bool is_marking = graph->marks.barrier_is_on;
+    const bool was_garbage = is_marking && !is_marked(dead);
     run->done += COST_CHASED;
     if (was_garbage && node_has(dead, NODE_FINALIZER)) {
-        return; /* the major under way finds it, with all that it reaches */
+        return; /* the major under way will find it, with all that it reaches */
     }
-    if (weak_entries_of(gc, dead) > WEAK_ENTRIES_MAX) {
-        gc->finalizers.some_await_major |= node_has(dead, NODE_FINALIZER);
-        world->cycle_suspects++;
+    if (has_many_weak_entries(heap, dead)) {
+        leave_to_major(heap, dead);
     } else if (node_has(dead, NODE_FINALIZER)) {
-        finalize(run, dead);
-    } else if (world->marking && !was_garbage &&
-               (node_has(dead, NODE_WEAK_KEY) || node_is_weak(dead, WEAK_EPHEMERONS))) {
-        /* The marker has yet to shade the values that it held in the snapshot. */
-        candidate_add_to(world, &gc->deferred_candidates, dead);
+        queue_finalizers(run, dead);
+    } else if (is_marking && !was_garbage && has_ephemerons(dead)) {
+        /* Its ephemerons held their values in the snapshot, and the marker may not have shaded those yet. */
+        candidate_defer(&graph->candidates, dead);
     } else {
-        const size_class class_index = node_class(world, dead);
-        run->done += dead_links_release(world, dead, was_garbage ? HOLDS_STALE : HOLDS_DROPPED);
-        if (reclaim_attachments(gc, dead, &run->done)) {
-            nursery_recycle(world, class_index, dead);
+        const size_class class_index = node_class(&graph->space, dead);
+        run->done += dead_links_release(&heap->frames, dead, was_garbage ? HOLDS_STALE : HOLDS_DROPPED);
+        if (reclaim_attachments(heap, dead, &run->done)) {
+            nursery_recycle(&heap->mutator.nursery, class_index, dead);
         }
-        usage_remove_old(world, 1, world->memory.class_size[class_index]);
-        gc->totals.early_freed_objects++;
+        usage_remove_early_freed(&graph->usage, cells_of_class(1, class_index));
     }
 }
 
-typedef struct {
-    size_t objects;
-    size_t bytes;
-} freed_cells;
-
-ALWAYS_INLINE void free_cell(graph *world, node *dead, freed_cells *freed) {
-    const size_class class_index = node_class(world, dead);
+ALWAYS_INLINE void free_cell(gc_heap *heap, node *dead, cell_tally *freed) {
+    nursery_state *const nursery = &heap->mutator.nursery;
+    const size_class class_index = node_class(&heap->graph.space, dead);
     freed->objects++;
-    freed->bytes += world->memory.class_size[class_index];
-    nursery_recycle(world, class_index, dead);
+    freed->bytes += nursery->cell_size[class_index];
+    node_erase(dead);
+    nursery_recycle(nursery, class_index, dead);
 }
 
-/* Frees `first` and what dies with it, depth first. What is left at the end of the budget waits as
- * candidates. */
-ALWAYS_INLINE void cascade(round *run, node *first, bool marking) {
-    graph *const world = &run->gc->world;
+/* Whether this is an ordinary old node with no links and a single hold. */
+ALWAYS_INLINE bool is_leaf_held_once(const node *child) {
+    return child->state == (NODE_COUNT_ONE | NODE_OLD | NODE_PLAIN) && node_has_no_links(child);
+}
+
+/* This is the hot loop. It frees `first` and what dies with it, depth first. What is left when the budget
+ * ends becomes candidates. */
+ALWAYS_INLINE void cascade(round *run, node *first, bool is_marking) {
+    gc_heap *const heap = run->heap;
+    graph_state *const graph = &heap->graph;
     node *pending[CASCADE_MAX];
     size_t length = 0;
     pending[length++] = first;
-    freed_cells freed = {0};
+    cell_tally freed = {0};
     const work_units budget = run->plan.budget;
     work_units done = run->done;
     do {
         node *const dead = pending[--length];
+        assert(node_is_old(dead) && !node_is_counted(dead));
         if (UNLIKELY(node_has(dead, NODE_ATTACHMENTS))) {
             run->done = done;
-            free_with_attachments(run, dead);
+            free_any(run, dead);
             done = run->done;
-            if (run->needs_more_room || run->gc->weak.dead_watches) {
+            if (run->needs_more_room || heap->weak.watches.dead) {
                 break;
             }
             continue;
         }
-        const bool shades = marking && is_marked(dead);
+        const bool shades = is_marking && is_marked(dead);
         for (size_t slot = INLINE_LINKS; slot-- > 0;) {
             if (dead->links[slot].bits == 0) {
                 continue;
             }
-            node *const child = node_at(world, dead->links[slot]);
+            node *const child = node_at(&graph->space, dead->links[slot]);
             done += COST_COLD;
-            if (child->state == (NODE_COUNT_ONE | NODE_OLD | NODE_PLAIN) && node_has_no_links(child)) {
-                free_cell(world, child, &freed);
+            if (is_leaf_held_once(child)) {
+                free_cell(heap, child, &freed);
                 continue;
             }
             if (shades) {
-                barrier(world, child);
+                barrier(&graph->marks, child);
             }
             if (count_lower(child)) {
                 pending[length++] = child;
             } else {
-                world->cycle_suspects++;
+                suspect_note(&graph->candidates);
             }
         }
         done += COST_CHASED - COST_COLD;
-        free_cell(world, dead, &freed);
+        free_cell(heap, dead, &freed);
     } while (length > 0 && length <= CASCADE_MAX - INLINE_LINKS && done < budget);
     for (size_t i = 0; i < length; i++) {
-        candidate_add(world, pending[i]);
+        candidate_add(&graph->candidates, pending[i]);
     }
-    usage_remove_old(world, freed.objects, freed.bytes);
-    run->gc->totals.early_freed_objects += freed.objects;
+    usage_remove_early_freed(&graph->usage, freed);
     run->done = done;
 }
 
 static void free_next(round *run) {
-    node *const dead = next_candidate(run->gc);
+    graph_state *const graph = &run->heap->graph;
+    node *const dead = take_dead_candidate(graph);
     run->done += COST_COLD;
-    if (dead && run->gc->world.marking) {
+    if (!dead) {
+        return;
+    }
+    if (graph->quarantine.is_on) {
+        free_any(run, dead);
+    } else if (graph->marks.barrier_is_on) {
         cascade(run, dead, true);
-    } else if (dead) {
+    } else {
         cascade(run, dead, false);
     }
 }
 
-work_units early_free(collector *gc, freeing_plan plan) {
-    if (!early_free_has_candidates(gc) && !chores_are_waiting(gc)) {
+work_units early_free(gc_heap *heap, freeing_plan plan) {
+    assert(link_cache_length(&heap->mutator.cache) == 0 && stack_is_counted(heap->mutator.stacks.current));
+    if (!cleanup_is_waiting(heap)) {
         return 0;
     }
-    /* The loan has to be returned too. */
-    round run = {.gc = gc, .plan = plan, .done = 2 * count_young_holds(gc, LEND)};
+    work_units lending = lend_young_links(heap);
+    lending += ephemerons_lend_counts(&heap->weak.ephemerons);
+    /* Returning the counts will cost as much again. */
+    round run = {.heap = heap, .plan = plan, .done = 2 * lending};
     while (run.done < plan.budget && !run.needs_more_room) {
-        if (early_free_has_candidates(gc) && !gc->weak.dead_watches) {
+        /* The entries of a dead watch are removed before more nodes die, so that iterations meet only a
+         * few. */
+        if (graph_has_candidates(&heap->graph) && !heap->weak.watches.dead) {
             free_next(&run);
-        } else if (chores_are_waiting(gc)) {
-            run.done += chores_do(gc, min_size(plan.budget - run.done, CHORE_PIECE));
+        } else if (chores_are_waiting(heap)) {
+            run.done += chores_do(heap, min_size(plan.budget - run.done, CHORE_PIECE));
         } else {
             break;
         }
     }
-    count_young_holds(gc, RETURN);
+    return_young_links(heap);
+    ephemerons_return_counts(&heap->weak.ephemerons);
     return run.done;
-}
-
-void early_free_forget_candidates(collector *gc) {
-    id_stack *const stacks[] = {&gc->world.candidates, &gc->deferred_candidates};
-    for (size_t i = 0; i < sizeof stacks / sizeof *stacks; i++) {
-        while (!id_stack_is_empty(stacks[i])) {
-            candidate_take(&gc->world, stacks[i]);
-        }
-    }
 }

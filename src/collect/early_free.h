@@ -1,8 +1,11 @@
-/* Early freeing: an old node that nothing holds is dead without any marking.
+/* Early freeing: frees old nodes without any marking. When every hold is counted, an old node without a count
+ * is dead. Freeing it lowers its children's counts, and those may die in turn. A major is still needed for
+ * cycles, for stuck counts, and for nodes that are too costly to free here.
  *
- * It goes on while a major marks. A dead node that is marked may have been part of the snapshot, so freeing
- * it shades its children, as removing its links would. One that is not marked was garbage at the snapshot,
- * since the barrier would have shaded it when it lost a hold, so its children stay as they are. */
+ * It goes on while a major marks. A dead node that is marked may have been part of the snapshot, so its
+ * children are shaded, just as if the program had removed its links. A dead node that is not marked was
+ * garbage at the snapshot, since the barrier would have shaded it when it lost a hold. Its children lose a
+ * count, but are not shaded. */
 #ifndef GENGC_COLLECT_EARLY_FREE_H
 #define GENGC_COLLECT_EARLY_FREE_H
 
@@ -10,23 +13,13 @@
 
 typedef struct {
     work_units budget;
-    work_units
-        trial_budget; /* the most for one trial deletion; a round with less than this may put one off */
+    work_units trial_budget; /* the most for one trial deletion */
     trial_terms terms;
+    trial_members *room;
 } freeing_plan;
 
-/* Frees candidates and does chores, each of which may lead to the other. It runs right after a minor, when
- * only the nodes that stayed young have holds that are not counted. Finalizers that it finds are in the
- * batch. */
-work_units early_free(collector *gc, freeing_plan plan);
-
-/* After a whole major every node is held, so every candidate is stale. */
-void early_free_forget_candidates(collector *gc);
-
-static inline bool early_free_has_candidates(const collector *gc) {
-    return gc->world.collects_candidates &&
-           (!id_stack_is_empty(&gc->world.candidates) ||
-            (!id_stack_is_empty(&gc->deferred_candidates) && !gc->world.marking));
-}
+/* Frees candidates and does chores, each of which may lead to more of the other. It must run right after a
+ * minor. The finalizers that it finds are left in the batch. */
+work_units early_free(gc_heap *heap, freeing_plan plan);
 
 #endif

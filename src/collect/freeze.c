@@ -1,35 +1,20 @@
 #include "collect/freeze.h"
 
-#include "collect/weak.h"
-#include "graph/count.h"
-#include "memory/chunk.h"
-#include "memory/pool.h"
+#include "graph/permanent.h"
 
-void freeze_all(collector *gc) {
-    graph *const world = &gc->world;
-    pools_abandon(&world->memory);
-    for (block *owner = NULL; (owner = node_block_after(&world->memory, owner));) {
-        if (owner->frozen) {
+void freeze_all(gc_heap *heap) {
+    space_state *const space = &heap->graph.space;
+    pools_abandon(&space->pools);
+    for (block *owner = NULL; (owner = node_block_after(&space->pages.chunks, owner));) {
+        if (owner->is_frozen) {
             continue;
         }
-        owner->frozen = true;
-        for (node *cell = NULL; (cell = block_node_after(world, owner, cell));) {
+        block_freeze(owner);
+        for (node *cell = NULL; (cell = block_node_after(owner, cell));) {
             if (!node_has(cell, NODE_PINNED)) {
-                node_clear(cell, NODE_PLAIN);
-                cell->state |= NODE_FROZEN | NODE_COUNT_STUCK;
-                weak_stamp_entries_of(gc, cell);
+                node_freeze(cell);
+                weak_stamp_entries_of(&heap->weak, cell);
             }
         }
     }
-}
-
-void thaw(collector *gc, node *changing) {
-    if (!node_has(changing, NODE_FROZEN)) {
-        return;
-    }
-    node_clear(changing, NODE_FROZEN);
-    if (!node_has(changing, NODE_REMOTE | NODE_CONTAINER)) {
-        changing->state |= NODE_PLAIN;
-    }
-    node_pin(&gc->world, changing);
 }

@@ -1,116 +1,127 @@
 #include "collect/major.h"
 
-#include "collect/ephemerons.h"
-#include "collect/finalizer.h"
-#include "collect/mark.h"
 #include "collect/minor.h"
-#include "collect/sweep.h"
-#include "graph/frame.h"
-#include "graph/handle.h"
-#include "graph/stack_pack.h"
-#include "graph/usage.h"
+#include "mutator/stack_pack.h"
+#include "weak/ephemerons.h"
 
-#include <assert.h>
-
-void major_start(collector *gc, major_kind kind) {
-    graph *const world = &gc->world;
-    assert(gc->major.phase == PHASE_IDLE);
-    gc->totals.major_work += minor_collect(gc, MINOR_PROMOTE_ALL, 0).work;
-    stack_pack(world, PACK_OR_LEAVE_IN_PLACE);
-    assert(world->remembered.count == 0 && world->aged.count == 0);
-    /* Garbage is never a root, however far behind its release has fallen. */
-    frames_go_stale(world);
-    handles_go_stale(world);
-    world->cycle_suspects = 0;
-    gc->finalizers.some_await_major = false;
-    gc->major.snapshots++;
-    gc->major.old_bytes_at_start = world->usage.old_bytes;
-    gc->major.revived_bytes = 0;
-    gc->major.revived_side_bytes = 0;
-    gc->major.swept_bytes = 0;
-    gc->major.swept_side_bytes = 0;
-    gc->major.orphaned_side_bytes = 0;
-    gc->major.was_undercut = false;
-    gc->major.phase = PHASE_MARK;
-    mark_start(gc);
-    if (kind == MAJOR_SLICED) {
-        list_rewind(&gc->finalizers.ready);
-    }
-    gc->major.kind = kind;
+void major_init(major_state *major, gc_heap *heap) {
+    marker_init(&major->marker, heap);
 }
 
-static work_units work_on_phase(collector *gc, work_units budget) {
-    switch (gc->major.phase) {
+void major_start(major_state *major, gc_heap *heap, major_kind kind) {
+    graph_state *const graph = &heap->graph;
+    assert(!major_is_under_way(&graph->marks));
+    /* After this minor nothing is young and every hold is counted. So the barrier will see the end of every
+     * hold that is in the snapshot. */
+    meter_record(&graph->meter, WORK_MAJOR, minor_collect(heap, MINOR_PROMOTE_ALL, 0).work);
+    stack_pack(&heap->mutator.stacks, PACK_OR_LEAVE_IN_PLACE);
+    assert(graph->remembered.count == 0 && nursery_young_objects(&heap->mutator.nursery) == 0);
+
+    /* Holds that the program has let go of are no roots, however far behind their release has fallen. */
+    frames_go_stale(&heap->frames);
+    handles_go_stale(&heap->handles);
+    suspects_forget(&graph->candidates);
+    finalizers_start_major(&heap->finalizers);
+    major->kind = kind;
+    major->freed_side_bytes = 0;
+    marks_enter_next_phase(&graph->marks);
+    mark_start(&major->marker, heap);
+    if (kind == MAJOR_SLICED) {
+        finalizers_mark_ready(&heap->finalizers);
+    }
+}
+
+/* Returns less than the budget only when the phase is over. */
+static work_units work_on_phase(major_state *major, gc_heap *heap, work_units budget) {
+    switch (heap_phase(heap)) {
     case PHASE_MARK:
     case PHASE_REVIVE:
-        return mark_some(gc, budget);
+        return mark_some(&major->marker, heap, budget);
     case PHASE_CLEAR_VALUES:
-        return weak_clear_unmarked_values(gc, budget);
+        return weak_clear_unmarked_values(&heap->weak, budget);
     case PHASE_FIND_FINALIZABLE:
-        return finalizers_find_unmarked(gc, budget);
+        return finalizers_find_unmarked(&heap->finalizers, budget);
     case PHASE_CLEAR_KEYS:
-        return ephemerons_clear_unmarked(gc, budget);
+        return ephemerons_clear_unmarked(&heap->weak, budget);
     case PHASE_SWEEP:
-        return sweep_some(gc, budget);
+        return sweep_some(&major->sweeper, heap, budget);
     default:
-        return tidy_some(gc, budget);
+        return tidy_some(&major->sweeper, heap, budget);
     }
 }
 
-static void start_next_phase(collector *gc) {
-    gc->major.phase = gc->major.phase == PHASE_TIDY ? PHASE_IDLE : gc->major.phase + 1;
-    switch (gc->major.phase) {
+static void start_next_phase(major_state *major, gc_heap *heap) {
+    marks_enter_next_phase(&heap->graph.marks);
+    switch (heap_phase(heap)) {
     case PHASE_CLEAR_VALUES:
-        gc->major.value_cursor = 0;
-        gc->weak.living_stamp = gc->major.snapshots;
+        weak_start_clearing_values(&heap->weak);
         break;
     case PHASE_FIND_FINALIZABLE:
-        list_rewind(&gc->finalizers.armed);
+        finalizers_start_finding(&heap->finalizers);
         break;
     case PHASE_REVIVE:
-        list_rewind(&gc->finalizers.found);
-        if (gc->major.kind == MAJOR_WHOLE) {
-            list_rewind(&gc->finalizers.ready);
+        finalizers_mark_found(&heap->finalizers);
+        if (major->kind == MAJOR_WHOLE) {
+            finalizers_mark_ready(&heap->finalizers);
         }
         break;
     case PHASE_CLEAR_KEYS:
-        gc->world.marking = false;
-        list_rewind(&gc->weak.settled_ephemerons);
+        ephemerons_start_walk(&heap->weak.ephemerons);
         break;
     case PHASE_SWEEP:
-        finalizers_release_found(gc);
-        sweep_start(gc);
+        /* Only now may the finalizers run: all that they can reach is marked, and all that is not is out of
+         * reach. */
+        finalizers_release_found(&heap->finalizers);
+        sweep_start(&major->sweeper, heap);
         break;
     case PHASE_TIDY:
-        tidy_start(gc);
+        tidy_start(&major->sweeper, heap);
         break;
     default:
-        gc->totals.majors++;
+        break;
     }
 }
 
-work_units major_advance(collector *gc, major_phase last, work_units budget) {
-    const size_t side_bytes = usage_side_bytes(&gc->world);
+work_units major_advance(major_state *major, gc_heap *heap, major_phase last, work_units budget) {
+    graph_state *const graph = &heap->graph;
+    const size_t side_bytes = space_side_bytes(&graph->space);
     work_units done = 0;
-    while (done < budget && phase_is_between(gc, PHASE_MARK, last)) {
-        done += work_on_phase(gc, budget - done);
+    while (done < budget && phase_is_between(&graph->marks, PHASE_MARK, last)) {
+        done += work_on_phase(major, heap, budget - done);
         if (done < budget) {
-            start_next_phase(gc);
+            start_next_phase(major, heap);
         }
     }
-    gc->major.swept_side_bytes += excess(side_bytes, usage_side_bytes(&gc->world));
-    gc->totals.major_work += done;
+    major->freed_side_bytes += excess(side_bytes, space_side_bytes(&graph->space));
+    meter_record(&graph->meter, WORK_MAJOR, done);
     return done;
 }
 
+/* Chores between the slices may have freed most of what the dead nodes left, and that does not show in
+ * freed_side_bytes. Neither figure is too high, so the higher is the better. */
+major_findings major_findings_of(const major_state *major) {
+    return (major_findings){.dead = major->sweeper.swept_bytes,
+                            .dead_side =
+                                max_size(major->freed_side_bytes, major->sweeper.orphaned_side_bytes),
+                            .revived = major->marker.revived_bytes,
+                            .revived_side = major->marker.revived_side_bytes};
+}
+
+/* The holds that lie outside nodes, each of which the marker has to shade. */
+static size_t outside_holds(const gc_heap *heap) {
+    return heap->graph.links.spilled + heap->frames.members + heap->handles.count +
+           heap->mutator.stacks.total_capacity;
+}
+
 /* Each node is shaded, scanned and swept, and has about one link more than the one that led to it. */
-work_units major_estimate(const collector *gc) {
-    const graph *const world = &gc->world;
+work_units major_estimate(const gc_heap *heap) {
+    const graph_state *const graph = &heap->graph;
+    const table *const watches = heap->weak.watches.by_target;
     const size_t weak_records =
-        gc->weak.watches[WATCH_VALUE].count + gc->weak.watches[WATCH_KEY].count + gc->weak.entry_count;
-    const size_t other_records =
-        gc->finalizers.records.count + world->labels.count + world->remote_nodes.count;
-    return world->usage.old_objects * (COST_COLD + 2 * COST_SHADE) + world->outside_links * 2 * COST_SHADE +
+        watches[WATCH_VALUE].count + watches[WATCH_KEY].count + heap->weak.entry_count;
+    const size_t other_records = heap->finalizers.records.count + graph->notes.by_node[NOTE_LABEL].count +
+                                 graph->payloads.remote_nodes.count;
+    return graph->usage.old_objects * (COST_COLD + 2 * COST_SHADE) + outside_holds(heap) * 2 * COST_SHADE +
            weak_records * COST_WEAK_ENTRY + other_records * COST_RECORD +
-           (1 + world->usage.cell_bytes / CHUNK_SIZE) * COST_CLEAR_MARKS;
+           (1 + graph->usage.cell_bytes / CHUNK_SIZE) * COST_CLEAR_MARKS;
 }

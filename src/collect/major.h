@@ -1,15 +1,41 @@
-/* The phases of a major, in order. */
+/* A major collection frees all that was unreachable at its start, cycles included. This module takes the
+ * snapshot, and runs the phases of graph/marks.h in order. */
 #ifndef GENGC_COLLECT_MAJOR_H
 #define GENGC_COLLECT_MAJOR_H
 
-#include "collect/collector.h"
+#include "collect/mark.h"
+#include "collect/sweep.h"
 
-/* No major is under way. */
-void major_start(collector *gc, major_kind kind);
-/* Does about `budget`, or less if the phase `last` ends. No object is reclaimed before PHASE_SWEEP. */
-work_units major_advance(collector *gc, major_phase last, work_units budget);
+/* During a sliced major, waiting finalizers may run at any time, so their objects are roots from the start.
+ * None can run during a whole major. It marks those objects later, so that it also finds the finalizable
+ * objects which only they reach. */
+typedef enum { MAJOR_SLICED, MAJOR_WHOLE } major_kind;
 
-/* About how much a major would take now. */
-work_units major_estimate(const collector *gc);
+typedef struct {
+    major_kind kind;
+    size_t freed_side_bytes; /* within its own slices */
+    sweeper_state sweeper;
+    marker_state marker;
+} major_state;
+
+/* What a major has found, in bytes. */
+typedef struct {
+    size_t dead;
+    size_t dead_side;
+    size_t revived;
+    size_t revived_side;
+} major_findings;
+
+/* `major` is all zeros. */
+void major_init(major_state *major, gc_heap *heap);
+
+void major_start(major_state *major, gc_heap *heap, major_kind kind);
+/* Does about `budget`, or less if the phase `last` ends first. No object is freed before PHASE_SWEEP. */
+work_units major_advance(major_state *major, gc_heap *heap, major_phase last, work_units budget);
+/* For one that has ended. */
+major_findings major_findings_of(const major_state *major);
+
+/* About how much work a major would be now. */
+work_units major_estimate(const gc_heap *heap);
 
 #endif

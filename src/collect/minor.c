@@ -1,20 +1,12 @@
 #include "collect/minor.h"
 
-#include "collect/ephemerons.h"
-#include "collect/finalizer.h"
-#include "collect/promote.h"
-#include "collect/reclaim.h"
-#include "graph/charge.h"
-#include "graph/link_cache.h"
-#include "graph/nursery.h"
-#include "graph/scope.h"
-#include "graph/usage.h"
+#include "collect/minor_sweep.h"
+#include "graph/promote.h"
+#include "weak/ephemerons.h"
 
-#include <string.h>
-
-/* The remembered set is the queue of the trace: `scanned` of its nodes have had their links followed. */
+/* The remembered set is the queue of the trace. Its first `scanned` nodes have had their links followed. */
 typedef struct {
-    collector *gc;
+    gc_heap *heap;
     unsigned tenure;
     size_t scanned;
     work_units work;
@@ -22,51 +14,30 @@ typedef struct {
     work_units aging_budget;
 } trace;
 
-ALWAYS_INLINE bool is_reached(const node *subject) {
-    return node_has(subject, NODE_OLD | NODE_LISTED);
-}
-
-static void reach(graph *world, node *subject) {
-    if (!is_reached(subject)) {
-        subject->state |= NODE_LISTED;
-        world->remembered.nodes[world->remembered.count++] = subject;
-    }
-}
-
-/* A node stays listed when its last hold goes, or when it is promoted early. Those are no roots. */
-static void keep_only_roots(graph *world) {
-    node_vector *const remembered = &world->remembered;
-    size_t roots = 0;
-    for (size_t i = 0; i < remembered->count; i++) {
-        node *const listed = remembered->nodes[i];
-        if (node_is_old(listed)) {
-            continue;
-        }
-        if (node_count(listed) > 0) {
-            remembered->nodes[roots++] = listed;
-        } else {
-            node_clear(listed, NODE_LISTED);
-        }
-    }
-    remembered->count = roots;
+/* An old key or table counts as alive: only a major or early freeing can tell otherwise. */
+static bool minor_keeps_ephemeron(const ephemeron *pair) {
+    const weak_entry *const entry = &pair->entry;
+    return !entry_is_dead(entry) && is_reached(entry->watched->target) && is_reached(entry->container->owner);
 }
 
 static void reach_value(trace *run, ephemeron *pair) {
-    const weak_entry *const entry = &pair->entry;
-    if (!entry_is_dead(entry) && is_reached(entry->watched->target) && is_reached(entry->container->owner)) {
-        reach(&run->gc->world, pair->value);
-        /* The entry settles in this minor. If its value turned old uncounted, it would look like garbage. */
+    if (minor_keeps_ephemeron(pair)) {
+        remember(&run->heap->graph.remembered, pair->value);
+        /* With this tenure the ephemeron settles at the end of the minor. Counting its hold now keeps the
+         * value from turning old without a count, which would make it a candidate. */
         if (run->tenure == 1 && !node_is_old(pair->value)) {
-            ephemeron_count_value(run->gc, pair);
+            ephemeron_count_value(&run->heap->weak.ephemerons, pair);
         }
     }
     run->work += COST_COLD;
 }
 
+/* Each ephemeron is looked at again when its key or its table is reached. So a chain of them takes linear
+ * time, in whatever order it was made. */
 static void follow_ephemerons(trace *run, const node *subject) {
-    const watch *const as_key = watch_of(run->gc, subject, WATCH_KEY);
+    const watch *const as_key = watch_of(&run->heap->weak.watches, subject, WATCH_KEY);
     for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
-        reach_value(run, ephemeron_in_watch(link));
+        reach_value(run, ephemeron_of(entry_in_watch(link)));
     }
     if (node_is_weak(subject, WEAK_EPHEMERONS)) {
         const table *const entries = &weak_payload_of(subject)->container->entries;
@@ -76,15 +47,17 @@ static void follow_ephemerons(trace *run, const node *subject) {
     }
 }
 
-static work_units age(graph *world, node *subject) {
-    subject->state += NODE_AGE_ONE;
+/* For a survivor that stays young. Its links stay uncounted, so its children are reached without counting
+ * them. */
+static work_units age(graph_state *graph, node *subject) {
+    node_grow_older(subject);
     work_units done = COST_WARM;
     link_batch batch;
-    for (link_cursor cursor = {0}; links_next(world, subject, &cursor, &batch);) {
+    for (link_cursor cursor = {0}; links_next(&graph->space, subject, &cursor, &batch);) {
         for (size_t i = 0; i < batch.count; i++) {
-            node *const child = node_at(world, batch.ids[i]);
+            node *const child = node_at(&graph->space, batch.ids[i]);
             done += node_is_old(child) || node_has(subject, NODE_SPILLED) ? COST_COLD : COST_WARM;
-            reach(world, child);
+            remember(&graph->remembered, child);
         }
     }
     return done;
@@ -96,199 +69,132 @@ static NEVER_INLINE void scan_any(trace *run, node *subject) {
         follow_ephemerons(run, subject);
     }
     if (node_age(subject) + 1 >= run->tenure || run->aging_work >= run->aging_budget) {
-        run->work += promote(run->gc, subject);
+        run->work += promote(&run->heap->graph, subject);
         return;
     }
-    const work_units ephemeron_work = run->work - before;
-    const work_units link_work = age(&run->gc->world, subject);
+    const size_t ephemerons = (run->work - before) / COST_COLD;
+    const work_units link_work = age(&run->heap->graph, subject);
     run->work += link_work;
-    /* If it dies, the next minor ends its side records, and those of its ephemerons. */
+    /* If the node dies, the next minor has to end its side records and its ephemerons too. */
     const bool has_records = node_has(subject, NODE_ATTACHMENTS & ~NODE_SPILLED);
-    run->aging_work +=
-        link_work + ephemeron_work * (COST_WEAK_ENTRY / COST_COLD) + (has_records ? COST_WEAK_ENTRY : 0);
+    run->aging_work += link_work + (ephemerons + has_records) * COST_WEAK_ENTRY;
 }
 
-ALWAYS_INLINE void drain_in_phase(trace *run, bool major_is_active) {
-    collector *const gc = run->gc;
-    node **const queue = gc->world.remembered.nodes;
-    /* The usual node is in its last young minor, and has a count and none of these flags. */
-    const uint32_t telling = PROMOTE_UNUSUAL | NODE_WEAK_KEY | NODE_CONTAINER | NODE_AGE_MASK;
-    const uint32_t usual = (run->tenure - 1) << NODE_AGE_SHIFT;
-    size_t length = gc->world.remembered.count;
+/* This is the minor's hot loop. It works on a copy of the remembered set's header, which stays in
+ * registers. */
+ALWAYS_INLINE void scan_queue_in_phase(trace *run, bool during_major) {
+    graph_state *const graph = &run->heap->graph;
+    /* The usual node is due for promotion, has a count, and has none of these flags. One comparison tests all
+     * but the count. */
+    const node_flags tested = PROMOTE_UNUSUAL | NODE_WEAK_KEY | NODE_CONTAINER | NODE_AGE_MASK;
+    const node_flags usual = (run->tenure - 1) << NODE_AGE_SHIFT;
+    node_vector queue = graph->remembered;
     work_units work = 0;
-    for (size_t at = run->scanned; at < length; at++) {
-        node *const subject = queue[at];
-        if (LIKELY((subject->state & telling) == usual && subject->state >= NODE_COUNT_ONE)) {
-            promote_plain(gc, subject, major_is_active, queue, &length);
+    for (size_t at = run->scanned; at < queue.count; at++) {
+        node *const subject = queue.nodes[at];
+        if (LIKELY((subject->state & tested) == usual && node_is_counted(subject))) {
+            promote_plain(graph, subject, during_major, &queue);
             work += COST_WARM;
         } else {
-            gc->world.remembered.count = length;
+            node_vector_set_count(&graph->remembered, queue.count);
             scan_any(run, subject);
-            length = gc->world.remembered.count;
+            node_vector_set_count(&queue, graph->remembered.count);
         }
     }
-    run->scanned = gc->world.remembered.count = length;
+    node_vector_set_count(&graph->remembered, queue.count);
+    run->scanned = queue.count;
     run->work += work;
 }
 
-static NEVER_INLINE void drain(trace *run) {
-    if (run->gc->major.phase == PHASE_IDLE) {
-        drain_in_phase(run, false);
+static NEVER_INLINE void scan_queue(trace *run) {
+    if (major_is_under_way(&run->heap->graph.marks)) {
+        scan_queue_in_phase(run, true);
     } else {
-        drain_in_phase(run, true);
+        scan_queue_in_phase(run, false);
     }
 }
 
-static void clear_if_unreached(collector *gc, node *young) {
+static void reach_roots(trace *run) {
+    gc_heap *const heap = run->heap;
+    stack_count_entries(&heap->mutator.stacks);
+    run->work += heap->graph.remembered.count / CELLS_PER_UNIT;
+    remembered_keep_only_roots(&heap->graph.remembered);
+    for (list_link *link = heap->weak.ephemerons.young.first; link; link = link->next) {
+        reach_value(run, ephemeron_in_age(link));
+    }
+}
+
+static void clear_if_unreached(void *watches, node *young) {
     if (node_has(young, NODE_WEAK_VALUE) && !is_reached(young)) {
-        weak_clear_values_of(gc, young);
+        watch_clear_values_of(watches, young);
     }
 }
 
-static void for_each_young(collector *gc, void (*visit)(collector *, node *)) {
-    const graph *const world = &gc->world;
-    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        const cell_supply *const supply = &world->supplies[class_index];
-        for (node *const *young = supply->begin; young < supply->next; young++) {
-            visit(gc, *young);
-        }
-    }
-    for (size_t i = 0; i < world->aged.count; i++) {
-        visit(gc, world->aged.nodes[i]);
-    }
+static void clear_unreached_values(trace *run) {
+    watch_state *const watches = &run->heap->weak.watches;
+    const size_t before = watches->by_target[WATCH_VALUE].count;
+    nursery_visit_young(&run->heap->mutator.nursery, clear_if_unreached, watches);
+    run->work += (before - watches->by_target[WATCH_VALUE].count) * COST_RECORD;
 }
 
-/* Weak values go first, also those that only a dead finalizable object leads to. Then all such objects are
- * queued, and only then traced, so that one does not keep another from being finalized. */
-static void revive_finalizable(trace *run, minor_kind kind) {
-    collector *const gc = run->gc;
-    bool values_are_cleared = !weak_has_values(gc);
-    list_rewind(&gc->finalizers.young);
-    for (list_link *link; (link = list_advance(&gc->finalizers.young)); run->work += COST_COLD) {
+/* A dead object with a finalizer survives, with all that it reaches, until that has run. The order matters
+ * twice. Weak values are cleared first, so that no finalizer can read a dead object from a weak container.
+ * And all such objects are queued before any is traced, so that one does not keep another from being
+ * finalized. */
+static void queue_dead_finalizable(trace *run, minor_kind kind) {
+    finalizer_state *const finalizers = &run->heap->finalizers;
+    bool values_are_cleared = !watches_have_values(&run->heap->weak.watches);
+    for (list_link *link = finalizers->young.first; link; run->work += COST_COLD) {
         finalizer_record *const record = finalizer_in_young(link);
+        link = link->next;
         if (kind == MINOR_PROMOTE_ALL || node_is_old(record->object)) {
-            reach(&gc->world, record->object);
-            finalizer_leave_young(gc, record);
+            remember(&run->heap->graph.remembered, record->object);
+            finalizer_leave_young(finalizers, record);
         } else if (!is_reached(record->object)) {
             if (!values_are_cleared) {
-                const size_t watched = gc->weak.watches[WATCH_VALUE].count;
-                for_each_young(gc, clear_if_unreached);
-                run->work += (watched - gc->weak.watches[WATCH_VALUE].count) * COST_RECORD;
+                clear_unreached_values(run);
                 values_are_cleared = true;
             }
-            finalizer_add_to_batch(gc, record);
+            finalizer_add_to_batch(finalizers, record);
         }
     }
-    drain(run);
 }
 
-static NEVER_INLINE work_units sweep_supply(collector *gc, size_class class_index) {
-    graph *const world = &gc->world;
-    cell_supply *const supply = &world->supplies[class_index];
-    node **const taken_end = supply->next;
-    node **free_end = supply->begin;
-    size_t survivors = 0;
-    work_units done = (size_t)(taken_end - free_end) / CELLS_PER_UNIT;
-    for (node **cell = supply->begin; cell < taken_end;) {
-        /* Both the dead and the survivors come in runs, and each kind of run has its own short loop. */
-        for (; cell < taken_end && !node_has(*cell, NODE_OLD | NODE_LISTED | NODE_ATTACHMENTS); cell++) {
-            (*cell)->state = 0;
-            *free_end++ = *cell;
-        }
-        node **const run_start = cell;
-        while (cell < taken_end && is_reached(*cell)) {
-            cell++;
-        }
-        survivors += (size_t)(cell - run_start);
-        if (cell < taken_end && node_has(*cell, NODE_ATTACHMENTS)) {
-            *free_end = *cell++;
-            free_end += reclaim_attachments(gc, *free_end, &done);
-        }
-    }
-    /* The dead come first: they are in the processor's cache. The last free cells fill the survivors' places.
-     */
-    const size_t gap = (size_t)(taken_end - free_end);
-    const size_t moved = min_size(gap, (size_t)(supply->limit - taken_end));
-    memcpy((void *)free_end, (const void *)(supply->limit - moved), moved * sizeof(node *));
-    supply->limit -= gap;
-    supply->next = supply->begin;
-    world->usage.objects += survivors;
-    world->usage.cell_bytes += survivors * world->memory.class_size[class_index];
-    return done;
+/* Without the memory to list nodes that stay young, all survivors turn old. */
+static unsigned tenure_for(gc_heap *heap, minor_kind kind, work_units aging_budget) {
+    const unsigned tenure =
+        kind == MINOR_BY_AGE && aging_budget > 0 ? (unsigned)option_of(heap, GC_OPT_TENURE) : 1;
+    return tenure > 1 && nursery_reserve_aging(&heap->mutator.nursery) ? tenure : 1;
 }
 
-static work_units sweep(collector *gc) {
-    graph *const world = &gc->world;
-    work_units done = world->aged.count * COST_WARM;
-    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        if (world->supplies[class_index].next != world->supplies[class_index].begin) {
-            done += sweep_supply(gc, class_index);
-        }
-    }
-    for (size_t i = 0; i < world->aged.count; i++) {
-        node *const young = world->aged.nodes[i];
-        if (!is_reached(young)) {
-            const size_class class_index = node_class(world, young);
-            world->usage.objects--;
-            world->usage.cell_bytes -= world->memory.class_size[class_index];
-            if (!node_has(young, NODE_ATTACHMENTS) || reclaim_attachments(gc, young, &done)) {
-                nursery_recycle(world, class_index, young);
-            }
-        }
-    }
-    return done;
-}
+minor_outcome minor_collect(gc_heap *heap, minor_kind kind, work_units aging_budget) {
+    graph_state *const graph = &heap->graph;
+    mutator_flush_links(&heap->mutator);
+    trace run = {.heap = heap, .tenure = tenure_for(heap, kind, aging_budget), .aging_budget = aging_budget};
+    const size_t old_before = graph->usage.old_objects;
 
-static void list_young_survivors(graph *world, unsigned tenure) {
-    world->aged.count = 0;
-    if (tenure == 1) {
-        world->remembered.count = 0;
-        return;
-    }
-    for (size_t i = 0; i < world->remembered.count; i++) {
-        if (!node_is_old(world->remembered.nodes[i])) {
-            world->aged.nodes[world->aged.count++] = world->remembered.nodes[i];
-        }
-    }
-    keep_only_roots(world);
-}
+    reach_roots(&run);
+    scan_queue(&run);
+    queue_dead_finalizable(&run, kind);
+    scan_queue(&run);
+    run.work += minor_sweep(heap);
+    nursery_end_minor(&heap->mutator.nursery, run.tenure > 1);
+    run.work += ephemerons_settle(&heap->weak);
 
-minor_outcome minor_collect(collector *gc, minor_kind kind, work_units aging_budget) {
-    graph *const world = &gc->world;
-    link_cache_flush(world);
-    const bool ages = kind == MINOR_BY_AGE && aging_budget > 0;
-    trace run = {
-        .gc = gc, .tenure = ages ? (unsigned)option_of(gc, GC_OPT_TENURE) : 1, .aging_budget = aging_budget};
-    if (run.tenure > 1 &&
-        !nursery_reserve_aging(world, usage_total(world).objects - world->usage.old_objects)) {
-        run.tenure = 1;
-    }
-    const size_t old_before = world->usage.old_objects;
-    stack_count_entries(world);
-    run.work = world->remembered.count / CELLS_PER_UNIT;
-    keep_only_roots(world);
-    for (list_link *link = gc->weak.young_ephemerons.first; link; link = link->next) {
-        reach_value(&run, ephemeron_in_age(link));
-    }
-    drain(&run);
-    revive_finalizable(&run, kind);
-    run.work += sweep(gc);
-    list_young_survivors(world, run.tenure);
-    usage_recount_old(world);
-    run.work += ephemerons_settle(gc);
-    const size_t promoted = world->usage.old_objects - old_before;
-    gc->totals.promoted_objects += promoted;
-    charge(world, promoted * COST_CHASED);
+    /* Each promoted node will have to be freed as an old one some day. */
+    const size_t promoted = graph->usage.old_objects - old_before;
+    usage_note_promoted(&graph->usage, promoted);
+    meter_charge(&graph->meter, promoted * COST_CHASED);
     return (minor_outcome){.work = run.work, .aging_work = run.aging_work};
 }
 
-static void promote_if_young(collector *gc, node *subject) {
+static void promote_if_young(void *graph, node *subject) {
     if (!node_is_old(subject)) {
-        promote_early(gc, subject);
+        promote_early(graph, subject);
     }
 }
 
-void minor_keep_all(collector *gc) {
-    for_each_young(gc, promote_if_young);
-    minor_collect(gc, MINOR_PROMOTE_ALL, 0);
+void minor_keep_all(gc_heap *heap) {
+    nursery_visit_young(&heap->mutator.nursery, promote_if_young, &heap->graph);
+    minor_collect(heap, MINOR_PROMOTE_ALL, 0);
 }

@@ -1,26 +1,31 @@
-/* A minor collection. It walks only young nodes, from the remembered set, and never allocates. */
+/* A minor collection frees the young nodes that nothing holds. It starts from the remembered set and follows
+ * only the links of young nodes, so its time does not depend on the size of the old generation. It cannot
+ * fail. */
 #ifndef GENGC_COLLECT_MINOR_H
 #define GENGC_COLLECT_MINOR_H
 
-#include "collect/collector.h"
+#include "collect/heap.h"
 
 typedef enum {
+    /* A survivor turns old once it has survived `tenure` minors. */
     MINOR_BY_AGE,
-    /* Leaves nothing young, and leaves finalizable objects for the major to judge along with the old ones. */
+    /* For the start of a major. Every survivor turns old, and so does every finalizable object, which the
+     * major will judge along with the other old ones. */
     MINOR_PROMOTE_ALL
 } minor_kind;
 
 typedef struct {
     work_units work;
-    work_units aging_work; /* the part for nodes that stayed young, which the next minor will do again */
+    work_units aging_work; /* the part spent on nodes that stayed young, which the next minor will do again */
 } minor_outcome;
 
-/* Afterwards every hold is counted, but for those of the nodes that stayed young. Once those have taken
- * `aging_budget`, the other survivors turn old whatever their age. Finalizers that it found are in the batch.
- */
-minor_outcome minor_collect(collector *gc, minor_kind kind, work_units aging_budget);
+/* Afterwards every hold is counted, except those of the nodes that stayed young. Once such nodes have taken
+ * `aging_budget`, the other survivors turn old whatever their age. The finalizers that it finds are left in
+ * the batch. */
+minor_outcome minor_collect(gc_heap *heap, minor_kind kind, work_units aging_budget);
 
-/* Promotes every young node, dead or not, for a change of mode: that is no call in which objects may die. */
-void minor_keep_all(collector *gc);
+/* Promotes every young node, dead or alive. It is for a change of mode, since setting an option must free
+ * nothing. */
+void minor_keep_all(gc_heap *heap);
 
 #endif

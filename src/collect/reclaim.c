@@ -1,45 +1,37 @@
 #include "collect/reclaim.h"
 
-#include "collect/weak.h"
-#include "graph/notes.h"
-#include "graph/payload.h"
-#include "graph/usage.h"
-#include "memory/poison.h"
-#include "memory/release.h"
-
-#include <assert.h>
 #include <string.h>
 
-/* As a pointer this is not a valid address, so a use after free under stress stops at once. */
+/* Eight of these make no valid address, so under `stress` a program that follows a dead object's pointer
+ * crashes at once. */
 enum { DEAD_BYTE = 0xdd };
 
-bool reclaim_attachments(collector *gc, node *dead, work_units *done) {
-    graph *const world = &gc->world;
-    assert(!node_has(dead, NODE_FINALIZER | NODE_FROZEN | NODE_PINNED));
+bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
+    graph_state *const graph = &heap->graph;
     if (node_has(dead, NODE_SPILLED)) {
-        links_free_spill(world, dead);
+        links_free_spill(&graph->links, dead);
         *done += COST_COLD;
     }
     if (node_has(dead, NODE_WEAK_VALUE | NODE_WEAK_KEY | NODE_CONTAINER)) {
-        *done += weak_forget(gc, dead);
+        *done += weak_forget(&heap->weak, dead);
     }
-    if (world->delays_reuse && !world->memory.poisoned) {
-        memset(payload_of(world, dead), DEAD_BYTE, min_size(payload_size(world, dead), BLOCK_SIZE));
+    if (graph->quarantine.is_on && !poison_is_watched()) {
+        memset(payload_of(&graph->space, dead), DEAD_BYTE,
+               min_size(payload_size(&graph->payloads, dead), BLOCK_SIZE));
     }
-    usage_withdraw(world, dead);
+    if (node_has(dead, NODE_REMOTE | NODE_NOTED)) {
+        payload_free(&graph->payloads, dead);
+        *done += node_has(dead, NODE_REMOTE) ? COST_RECORD : 0;
+    }
     if (node_has(dead, NODE_NOTED)) {
-        notes_free(world, dead);
+        notes_free(&graph->notes, dead);
         *done += COST_TABLE;
     }
-    if (node_has(dead, NODE_REMOTE)) {
-        payload_free_remote(world, dead);
-        *done += COST_RECORD;
-    }
-    dead->state = 0;
-    if (!world->delays_reuse) {
+    node_erase(dead);
+    if (!graph->quarantine.is_on) {
         return true;
     }
-    poison_forbid(dead + 1, node_cell_size(world, dead) - sizeof *dead);
-    quarantine_add(&world->memory, dead, 0);
+    poison_forbid(dead + 1, node_cell_size(&graph->space, dead) - sizeof *dead);
+    quarantine_add(&graph->quarantine, dead, 0);
     return false;
 }

@@ -1,71 +1,56 @@
 #include "collect/sweep.h"
 
 #include "collect/reclaim.h"
-#include "collect/weak.h"
 #include "graph/count.h"
-#include "graph/frame.h"
-#include "graph/nursery.h"
-#include "graph/usage.h"
-#include "memory/chunk.h"
 
-#include <string.h>
-
-void sweep_start(collector *gc) {
-    space *const memory = &gc->world.memory;
-    memory->sweep_parity = !memory->sweep_parity;
-    memory->keeps_chunks = true;
-    gc->world.sweeping = true;
-    block_walk_start(memory);
+void sweep_start(sweeper_state *sweeper, gc_heap *heap) {
+    space_state *const space = &heap->graph.space;
+    *sweeper = (sweeper_state){0};
+    pools_start_sweep(&space->pools);
+    chunks_keep_vacant(&space->pages.chunks, true);
+    chunks_start_walk(&space->pages.chunks);
 }
 
-/* The least that the node's link set and weak entries take. They are freed later, a few at a time. */
-static size_t orphaned_bytes(const graph *world, const node *dead) {
-    const link_set *const set = links_set(world, dead);
-    const bool has_entries = node_has(dead, NODE_CONTAINER) && !node_is_weak(dead, WEAK_REF);
-    const size_t entries = has_entries ? weak_payload_of(dead)->container->entries.count : 0;
+static size_t orphaned_bytes(const space_state *space, const node *dead) {
+    const link_set *const set = links_set(space, dead);
     return (set ? set->entries.count * TABLE_KEY_BYTES : 0) +
-           entries * (sizeof(weak_entry) + TABLE_KEY_BYTES);
+           weak_entries_in(dead) * (sizeof(weak_entry) + TABLE_KEY_BYTES);
 }
 
-static work_units free_dead(collector *gc, node *dead) {
-    graph *const world = &gc->world;
-    work_units done = COST_COLD;
-    if (UNLIKELY(node_has(dead, NODE_ATTACHMENTS))) {
-        gc->major.orphaned_side_bytes += orphaned_bytes(world, dead);
-        done += dead_links_release(world, dead, HOLDS_STALE);
-        if (reclaim_attachments(gc, dead, &done)) {
-            pool_give(&world->memory, dead);
-        }
-        return done;
+static NEVER_INLINE work_units free_with_attachments(sweeper_state *sweeper, gc_heap *heap, node *dead) {
+    sweeper->orphaned_side_bytes += orphaned_bytes(&heap->graph.space, dead);
+    work_units done = COST_COLD + dead_links_release(&heap->frames, dead, HOLDS_STALE);
+    if (reclaim_attachments(heap, dead, &done)) {
+        pool_give(&heap->graph.space.pools, dead);
     }
-    for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
-        if (dead->links[slot].bits && is_marked(node_at(world, dead->links[slot]))) {
-            count_forget(world, node_at(world, dead->links[slot]));
-            done += COST_COLD;
-        }
-    }
-    dead->state = 0;
-    pool_give(&world->memory, dead);
     return done;
 }
 
-/* A block that has been retired since, and perhaps taken again, needs no sweep. */
-static bool needs_sweep(const space *memory, const block *owner) {
-    return block_holds_nodes(owner) && owner->sweep_parity != memory->sweep_parity;
+static work_units free_plain(graph_state *graph, node *dead) {
+    work_units done = COST_COLD;
+    for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
+        if (dead->links[slot].bits && is_marked(node_at(&graph->space, dead->links[slot]))) {
+            count_forget(graph, node_at(&graph->space, dead->links[slot]));
+            done += COST_COLD;
+        }
+    }
+    node_erase(dead);
+    pool_give(&graph->space.pools, dead);
+    return done;
 }
 
-/* Sweeps on from the block's place, up to the end of one word of its cells. The place moves before a cell is
- * freed, since the block may be retired and reused with the last. */
-static work_units sweep_word(collector *gc, block *owner, work_units budget) {
-    graph *const world = &gc->world;
+/* Sweeps on from the block's place to the next multiple of 64 cells, or until the budget ends. The place
+ * moves on before each cell is freed, because the block may be retired and reused along with its last
+ * cell. */
+static work_units sweep_word(sweeper_state *sweeper, gc_heap *heap, block *owner, work_units budget) {
+    graph_state *const graph = &heap->graph;
     node *const cells = (node *)(void *)block_start(owner);
-    const size_t cell_size = world->memory.class_size[owner->size_class];
-    const size_t step = cell_size / sizeof(node);
+    const size_class class_index = owner->size_class;
+    const size_t step = class_size[class_index] / sizeof(node);
     const size_t place = owner->swept_granules / step;
     const size_t first = place / 64 * 64;
-    if (owner->frozen || place >= owner->cell_count) {
-        owner->sweep_parity = world->memory.sweep_parity;
-        owner->swept_granules = 0;
+    if (owner->is_frozen || place >= owner->cell_count) {
+        block_note_swept(&graph->space.pools, owner);
         return COST_WARM;
     }
     uint64_t dead = 0;
@@ -75,33 +60,41 @@ static work_units sweep_word(collector *gc, block *owner, work_units budget) {
         dead |= major_keeps(&cells[(first + lowest_bit(taken)) * step]) ? 0 : taken & -taken;
     }
     work_units done = COST_WARM + passed / CELLS_PER_UNIT;
-    const uint16_t end = (uint16_t)(min_size(first + 64, owner->cell_count) * step);
-    const size_t old_bytes = world->usage.old_bytes;
+    const size_t end = min_size(first + 64, owner->cell_count) * step;
+    const size_t old_bytes = graph->usage.old_bytes;
+    const node_flags to_reclaim = flags_to_reclaim(heap);
     size_t freed = 0;
-    owner->swept_granules = end;
+    block_note_swept_to(owner, end);
     for (; dead && (freed == 0 || done < budget); freed++) {
         node *const next = &cells[(first + lowest_bit(dead)) * step];
         dead &= dead - 1;
-        owner->swept_granules = dead ? (uint16_t)((first + lowest_bit(dead)) * step) : end;
-        done += free_dead(gc, next);
+        block_note_swept_to(owner, dead ? (first + lowest_bit(dead)) * step : end);
+        done += UNLIKELY(node_has(next, to_reclaim)) ? free_with_attachments(sweeper, heap, next)
+                                                     : free_plain(graph, next);
     }
-    usage_remove_old(world, freed, freed * cell_size);
-    gc->major.swept_bytes += old_bytes - world->usage.old_bytes;
+    usage_remove_old(&graph->usage, cells_of_class(freed, class_index));
+    sweeper->swept_bytes += old_bytes - graph->usage.old_bytes;
     return done;
 }
 
-work_units sweep_some(collector *gc, work_units budget) {
-    graph *const world = &gc->world;
+/* The block may have been retired since the last slice, and perhaps taken again. */
+static bool needs_sweep(const space_state *space, const block *owner) {
+    return owner && block_holds_nodes(owner) && !block_is_swept(&space->pools, owner);
+}
+
+/* Stale frames have to be released within this phase, while the marks still show which of their members
+ * live. */
+work_units sweep_some(sweeper_state *sweeper, gc_heap *heap, work_units budget) {
+    space_state *const space = &heap->graph.space;
     work_units done = 0;
     while (done < budget) {
-        block *const owner = gc->major.half_swept;
-        if (world->stale_frames.first) {
-            done += frames_release(world, HOLDS_STALE, budget - done);
-        } else if (weak_has_garbage(gc)) {
-            done += weak_purge(gc, budget - done);
-        } else if (owner && needs_sweep(&world->memory, owner)) {
-            done += sweep_word(gc, owner, budget - done);
-        } else if ((gc->major.half_swept = block_walk_next(&world->memory))) {
+        if (heap->frames.stale.first) {
+            done += frames_release(&heap->frames, HOLDS_STALE, budget - done);
+        } else if (weak_has_garbage(&heap->weak)) {
+            done += weak_purge(&heap->weak, budget - done);
+        } else if (needs_sweep(space, sweeper->current)) {
+            done += sweep_word(sweeper, heap, sweeper->current, budget - done);
+        } else if ((sweeper->current = chunks_next_block(&space->pages.chunks))) {
             done += COST_WARM;
         } else {
             break;
@@ -110,19 +103,19 @@ work_units sweep_some(collector *gc, work_units budget) {
     return done;
 }
 
-void tidy_start(collector *gc) {
-    gc->world.memory.keeps_chunks = false;
-    gc->world.sweeping = false;
-    list_rewind(&gc->world.memory.chunks);
-    gc->major.tidied_classes = 0;
+void tidy_start(sweeper_state *sweeper, gc_heap *heap) {
+    chunk_state *const chunks = &heap->graph.space.pages.chunks;
+    assert(!heap->frames.stale.first);
+    chunks_keep_vacant(chunks, false);
+    chunks_start_walk(chunks);
+    sweeper->tidied_classes = 0;
 }
 
-work_units tidy_some(collector *gc, work_units budget) {
+work_units tidy_some(sweeper_state *sweeper, gc_heap *heap, work_units budget) {
     work_units done = 0;
-    for (list_link *link; done < budget && (link = list_advance(&gc->world.memory.chunks));) {
-        chunk *const home = CONTAINER_OF(link, chunk, link);
-        memset(home->marks, 0, sizeof home->marks);
+    for (chunk *home; done < budget && (home = chunks_next_chunk(&heap->graph.space.pages.chunks));) {
+        chunk_clear_marks(home);
         done += COST_CLEAR_MARKS;
     }
-    return done + nursery_empty(&gc->world, &gc->major.tidied_classes, excess(budget, done));
+    return done + nursery_empty(&heap->mutator.nursery, &sweeper->tidied_classes, excess(budget, done));
 }

@@ -1,22 +1,31 @@
-/* The sweep frees old, unmarked nodes, block by block. It can stop at any cell.
+/* The last two phases of a major. The sweep frees the old nodes that are white, block by block, and can stop
+ * at any cell. Tidying then clears the marks.
  *
- * A dead node's links still count in the children that survive. They are told apart by their mark bits, which
- * is why no bit is cleared, and none set behind the sweep, and no chunk freed, until the sweep has ended: a
- * cell that was dead and is in use again is never marked. */
+ * A dead node's links still count in those of its children that survive, so the sweep has to lower those
+ * counts. But a child that died too may have been freed, and its cell used again. The mark bit tells the two
+ * apart. That is why, until the sweep has ended, no mark is cleared, none is set behind the sweep, and no
+ * chunk is freed. */
 #ifndef GENGC_COLLECT_SWEEP_H
 #define GENGC_COLLECT_SWEEP_H
 
-#include "collect/collector.h"
+#include "collect/heap.h"
 
 /* For the mark bits of one chunk, at four cache lines a unit. */
 enum { COST_CLEAR_MARKS = CHUNK_GRANULES / 8 / 256 };
 
-void sweep_start(collector *gc);
-/* These two return less than the budget only when they are over. */
-work_units sweep_some(collector *gc, work_units budget);
+typedef struct {
+    block *current;
+    size_class tidied_classes;
+    size_t swept_bytes;
+    size_t orphaned_side_bytes; /* at least what the dead nodes' link sets and weak entries take */
+} sweeper_state;
 
-/* Clears the mark bits, and gives the nursery's free cells back so that their blocks can empty. */
-void tidy_start(collector *gc);
-work_units tidy_some(collector *gc, work_units budget);
+/* sweep_some and tidy_some return less than the budget only when their phase is over. */
+void sweep_start(sweeper_state *sweeper, gc_heap *heap);
+work_units sweep_some(sweeper_state *sweeper, gc_heap *heap, work_units budget);
+
+/* Tidying also gives the nursery's free cells back, so that the blocks which they lie in can become empty. */
+void tidy_start(sweeper_state *sweeper, gc_heap *heap);
+work_units tidy_some(sweeper_state *sweeper, gc_heap *heap, work_units budget);
 
 #endif

@@ -1,10 +1,11 @@
 #include "collect/trial.h"
 
-#include "collect/finalizer.h"
-#include "collect/weak.h"
+#include "graph/count.h"
 
-/* A child whose count stays above zero is usually shared with the living, and to follow it leads into the
- * whole heap. So the search for a dead cycle among such children is short. A larger one waits for a major. */
+/* A member is dead for certain, because its count has reached zero. A child that keeps a count may be dead
+ * too, as part of a cycle, and is called a guess. Most are shared with the living, though, and following them
+ * would lead into the whole heap. So the search among guesses is short, and a larger dead cycle waits for a
+ * major. */
 enum { GUESSES_MAX = 64, GUESSED_LINKS_MAX = 128 };
 
 typedef struct {
@@ -13,18 +14,20 @@ typedef struct {
 } guess;
 
 typedef struct {
-    collector *gc;
+    gc_heap *heap;
+    const space_state *space;
     work_units budget;
     work_units work;
-    size_t member_count; /* dead for certain, in gc->trial_members */
-    size_t released;     /* the members before this have had their children's counts lowered */
-    bool is_full;        /* a member was left out */
+    cell_id *members;
+    size_t member_count;
+    size_t released; /* so many of the members have had their children's counts lowered */
+    bool is_full;    /* a member was left out */
     size_t guess_count;
     guess guesses[GUESSES_MAX];
 } trial;
 
 static node *member_at(const trial *run, size_t index) {
-    return node_at(&run->gc->world, run->gc->trial_members[index]);
+    return node_at(run->space, run->members[index]);
 }
 
 static void add_guess(trial *run, node *child) {
@@ -38,126 +41,146 @@ static void add_guess(trial *run, node *child) {
     }
 }
 
+/* Guesses matter only if there are weak values, which a finalizer must not find uncleared. */
 static void add_member_or_guess(trial *run, node *child) {
-    const bool has_room = run->member_count < TRIAL_MEMBERS_MAX && run->work <= run->budget;
-    if (node_count(child) == 0 && !has_room) {
-        run->is_full = true;
-    } else if (node_count(child) == 0) {
-        run->gc->trial_members[run->member_count++] = id_of(child);
+    if (node_is_counted(child)) {
+        if (!node_has_no_links(child) && watches_have_values(&run->heap->weak.watches)) {
+            add_guess(run, child);
+        }
+    } else if (run->member_count < TRIAL_MEMBERS_MAX && run->work <= run->budget) {
+        run->members[run->member_count++] = id_of(child);
         run->work += COST_CHASED;
         run->work += node_has(child, NODE_FINALIZER) ? COST_TABLE : 0;
         run->work += node_has(child, NODE_WEAK_VALUE) ? COST_RECORD : 0;
-    } else if (!node_has_no_links(child) && weak_has_values(run->gc)) {
-        add_guess(run, child);
+    } else {
+        run->is_full = true;
     }
 }
 
-/* Lowers the counts of the children and shows each to `lowered`, or without one raises them again. */
-static void change_counts(trial *run, const node *parent, void (*lowered)(trial *, node *)) {
-    const graph *const world = &run->gc->world;
+/* Lowers the counts of the children, and shows `lowered` each one whose count is not stuck. */
+static void release_children(trial *run, const node *parent, void (*lowered)(trial *, node *)) {
     link_batch batch;
-    for (link_cursor cursor = {0}; links_next(world, parent, &cursor, &batch);) {
+    for (link_cursor cursor = {0}; links_next(run->space, parent, &cursor, &batch);) {
         for (size_t i = 0; i < batch.count; i++) {
-            node *const child = node_at(world, batch.ids[i]);
-            const uint32_t holds = (uint32_t)batch.times << NODE_COUNT_SHIFT;
-            if (child->state < NODE_COUNT_STUCK && lowered) {
-                child->state -= holds;
+            node *const child = node_at(run->space, batch.ids[i]);
+            if (!node_count_is_stuck(child)) {
+                count_suspend(child, batch.times);
                 lowered(run, child);
-            } else if (child->state < NODE_COUNT_STUCK) {
-                child->state += holds;
             }
         }
     }
 }
 
-/* Takes the cost of lowering and raising the counts of a node's children from the budget, if it is there. */
-static bool can_afford(trial *run, const node *parent) {
-    const graph *const world = &run->gc->world;
-    const work_units each = links_set(world, parent) ? COST_TABLE : COST_COLD + COST_WARM;
-    const work_units cost = links_count(world, parent) * each;
+static void restore_children(const trial *run, const node *parent) {
+    link_batch batch;
+    for (link_cursor cursor = {0}; links_next(run->space, parent, &cursor, &batch);) {
+        for (size_t i = 0; i < batch.count; i++) {
+            count_resume(node_at(run->space, batch.ids[i]), batch.times);
+        }
+    }
+}
+
+/* Takes from the budget what it costs to release a node's children and restore them. False if that does not
+ * fit. */
+static bool pay_for_children(trial *run, const node *parent) {
+    const work_units each = links_set(run->space, parent) ? COST_TABLE : COST_COLD + COST_WARM;
+    const work_units cost = links_count(run->space, parent) * each;
     const bool fits = cost == 0 || run->work + cost <= run->budget;
     run->work += fits ? cost : 0;
     return fits;
 }
 
-/* Returns whether it found all. */
+/* Returns whether it has found them all. */
 static bool find_members(trial *run) {
     for (; run->released < run->member_count; run->released++) {
         const node *const member = member_at(run, run->released);
-        if (run->is_full || !can_afford(run, member)) {
+        if (run->is_full || !pay_for_children(run, member)) {
             return false;
         }
-        change_counts(run, member, add_member_or_guess);
+        release_children(run, member, add_member_or_guess);
     }
     return !run->is_full;
 }
 
-/* Releases the guesses as if they were dead. One that still has a count is held from outside, so it lives and
- * holds its children again. Those that are left without a count hold only each other. */
-static void test_guesses(trial *run) {
+/* A guess may have lost its count and become a member since it was added. */
+static void drop_guesses_that_are_members(trial *run) {
     size_t kept = 0;
     for (size_t i = 0; i < run->guess_count; i++) {
         run->guesses[kept] = run->guesses[i];
-        kept += node_count(run->guesses[i].subject) > 0;
+        kept += node_is_counted(run->guesses[i].subject);
     }
     run->guess_count = kept;
+}
+
+/* Releases the guesses' children as if all guesses were dead. One that still has a count after that is held
+ * from outside, so it lives and gets its children back. Those that are left without a count hold only each
+ * other. */
+static void test_guesses(trial *run) {
     size_t links = 0;
     for (guess *next = run->guesses; next < run->guesses + run->guess_count; next++) {
-        const size_t own_links = links_count(&run->gc->world, next->subject);
-        next->is_released = links + own_links <= GUESSED_LINKS_MAX && can_afford(run, next->subject);
+        const size_t own_links = links_count(run->space, next->subject);
+        next->is_released = links + own_links <= GUESSED_LINKS_MAX && pay_for_children(run, next->subject);
         if (next->is_released) {
             links += own_links;
-            change_counts(run, next->subject, add_guess);
+            release_children(run, next->subject, add_guess);
         }
     }
     for (size_t i = 0; i < run->guess_count;) {
         guess *const next = &run->guesses[i++];
-        if (next->is_released && node_count(next->subject) > 0) {
-            change_counts(run, next->subject, NULL);
+        if (next->is_released && node_is_counted(next->subject)) {
+            restore_children(run, next->subject);
             next->is_released = false;
-            i = 0;
+            i = 0; /* an earlier guess may just have got a count back */
         }
     }
 }
 
-static void restore_counts(trial *run) {
+static void add_dead_cycles(trial *run) {
+    drop_guesses_that_are_members(run);
+    test_guesses(run);
+    for (size_t i = 0; i < run->guess_count; i++) {
+        if (!node_is_counted(run->guesses[i].subject)) {
+            add_member_or_guess(run, run->guesses[i].subject);
+        }
+    }
+}
+
+static void restore_counts(const trial *run) {
     for (size_t i = 0; i < run->guess_count; i++) {
         if (run->guesses[i].is_released) {
-            change_counts(run, run->guesses[i].subject, NULL);
+            restore_children(run, run->guesses[i].subject);
         }
     }
     for (size_t i = 0; i < run->released; i++) {
-        change_counts(run, member_at(run, i), NULL);
+        restore_children(run, member_at(run, i));
     }
 }
 
-static void condemn(collector *gc, node *dead) {
-    weak_clear_values_of(gc, dead);
+static void condemn(gc_heap *heap, const node *dead) {
+    watch_clear_values_of(&heap->weak.watches, dead);
     if (node_has(dead, NODE_FINALIZER)) {
-        finalizer_add_to_batch(gc, finalizer_of(gc, dead));
+        finalizer_add_to_batch(&heap->finalizers, finalizer_of(&heap->finalizers, dead));
     }
 }
 
-trial_outcome trial_queue_finalizers(collector *gc, node *dead, trial_terms terms, work_units budget) {
-    trial run = {.gc = gc, .budget = budget};
+trial_outcome trial_queue_finalizers(gc_heap *heap, trial_members *room, node *dead, trial_terms terms,
+                                     work_units budget) {
+    assert(node_is_old(dead) && !node_is_counted(dead) && node_has(dead, NODE_FINALIZER));
+    trial run = {.heap = heap, .space = &heap->graph.space, .budget = budget, .members = room->ids};
     add_member_or_guess(&run, dead);
     const bool found_all = find_members(&run);
     if (found_all) {
-        test_guesses(&run);
-        for (size_t i = 0; i < run.guess_count; i++) {
-            if (node_count(run.guesses[i].subject) == 0) {
-                add_member_or_guess(&run, run.guesses[i].subject);
-            }
-        }
+        add_dead_cycles(&run);
     }
     restore_counts(&run);
-    /* A part would leave weak entries of the rest for the finalizers to read. */
-    const bool queues = found_all || (terms == TRIAL_MAY_QUEUE_A_PART && !weak_has_values(gc));
+    /* If only a part were queued, its finalizers could read the rest from weak containers. */
+    const bool queues =
+        found_all || (terms == TRIAL_MAY_QUEUE_A_PART && !watches_have_values(&heap->weak.watches));
     for (size_t i = 0; queues && i < run.member_count; i++) {
-        condemn(gc, member_at(&run, i));
+        condemn(heap, member_at(&run, i));
     }
     if (queues && !found_all) {
-        finalizers_note_partial_trial(gc);
+        finalizers_note_sheltering(&heap->finalizers);
     }
     return (trial_outcome){.has_queued = queues, .work = run.work};
 }

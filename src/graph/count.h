@@ -1,91 +1,97 @@
-/* Counting holds, which keeps the remembered set, early freeing's candidates and the snapshot barrier.
+/* A hold is anything that keeps a node alive. A node's count is the number of its counted holds:
  *
- * It also counts the cycle suspects: the times since the last snapshot that a node lost a hold and was not
- * then freed. Only a suspect can have left garbage that counting does not find. So while there is none, and
- * no candidate is waiting, a major would reclaim nothing. */
+ *   counted      links from old nodes and the root; scope entries that a minor has seen; frames; handles;
+ *                guards; waiting finalizers; ephemerons whose key and table are old
+ *   not counted  links from young nodes; changes still in the link cache; newer scope entries;
+ *                other ephemerons
+ *
+ * Both kinds of frequent collection rest on it. A young node with a count is a root of the next minor. After
+ * a minor, early freeing briefly counts the few holds that are left, and an old node without a count is then
+ * dead.
+ *
+ * Every counted hold begins and ends in this module, which therefore also fills the remembered set, finds the
+ * candidates and suspects, and applies the barrier. Only link_log.c, collect/early_free.c and
+ * weak/ephemerons.c apply the barrier themselves. */
 #ifndef GENGC_GRAPH_COUNT_H
 #define GENGC_GRAPH_COUNT_H
 
 #include "graph/graph.h"
 
-/* Keeps a node for good. It needs no memory, so it is the answer when a hold cannot be recorded. */
-void node_pin(graph *world, node *subject);
-
-void guard_set(graph *world, guard_kind kind, node *subject);
-
-void count_up_by(graph *world, node *child, uint64_t times);
-/* Lowers the count by all but the last of `times` holds, which is for one of the calls below. */
-void count_lower_repeats(node *child, uint64_t times);
-void candidate_add(graph *world, node *subject);
-void candidate_add_to(graph *world, id_stack *candidates, node *subject);
-/* Takes the next candidate off one of the stacks of them; NULL if the entry is stale. */
-node *candidate_take(graph *world, id_stack *candidates);
-void gray_overflow(graph *world, const node *subject);
-
-/* Makes a white node gray without reading it. The marker ignores an id that is young or stale. */
-ALWAYS_INLINE void shade(graph *world, const node *subject) {
-    if (!is_marked(subject)) {
-        set_mark(subject);
-        if (UNLIKELY(!id_stack_push(&world->memory, &world->gray, id_of(subject)))) {
-            gray_overflow(world, subject);
-        }
+/* count_up, for a loop that keeps its own copy of the remembered set in registers. */
+ALWAYS_INLINE void count_up_remembering(node_vector *remembered, node *child) {
+    assert(child->state != 0);
+    if (LIKELY(!node_count_is_stuck(child))) {
+        child->state += NODE_COUNT_ONE;
+        remember(remembered, child);
     }
 }
 
-/* The snapshot barrier: what was reachable when marking began gets marked, whatever lets go of it. A young
- * node came later. To shade it too would let a program make work for the marker faster than it is done. */
-ALWAYS_INLINE void barrier(graph *world, const node *released) {
-    if (UNLIKELY(world->marking) && node_is_old(released)) {
-        shade(world, released);
+ALWAYS_INLINE void count_up(graph_state *graph, node *child) {
+    count_up_remembering(&graph->remembered, child);
+}
+
+static inline void count_up_by(graph_state *graph, node *child, uint64_t times) {
+    count_up(graph, child);
+    if (times > 1) {
+        const uint32_t room = (NODE_COUNT_STUCK >> NODE_COUNT_SHIFT) - node_count(child);
+        child->state += (uint32_t)min_size(times - 1, room) << NODE_COUNT_SHIFT;
     }
 }
 
-/* `listed` is the length of the remembered set, which a loop may keep in a register. */
-ALWAYS_INLINE void count_up_listing(node *child, node **remembered, size_t *listed) {
-    uint32_t state = child->state;
-    if (UNLIKELY(state >= NODE_COUNT_STUCK)) {
-        return;
-    }
-    if (!(state & (NODE_OLD | NODE_LISTED))) {
-        state |= NODE_LISTED;
-        remembered[(*listed)++] = child;
-    }
-    child->state = state + NODE_COUNT_ONE;
-}
-
-ALWAYS_INLINE void count_up(graph *world, node *child) {
-    count_up_listing(child, world->remembered.nodes, &world->remembered.count);
-}
-
-/* Lowers the count, and tells whether that leaves an old node without any. */
+/* Lowers the count and nothing else. Returns true if that leaves an old node without any. */
 ALWAYS_INLINE bool count_lower(node *child) {
-    const uint32_t state = child->state - NODE_COUNT_ONE;
-    if (UNLIKELY(child->state >= NODE_COUNT_STUCK)) {
+    assert(node_is_counted(child));
+    if (UNLIKELY(node_count_is_stuck(child))) {
         return false;
     }
-    child->state = state;
-    return state < NODE_COUNT_ONE && (state & NODE_OLD);
+    child->state -= NODE_COUNT_ONE;
+    return !node_is_counted(child) && node_is_old(child);
 }
 
-/* For a hold that kept nothing alive: a temporary one, or one that was garbage at the snapshot. */
-ALWAYS_INLINE void count_forget(graph *world, node *child) {
-    if (count_lower(child)) {
-        candidate_add(world, child);
+/* Ends all but one of `times` equal holds. The caller ends the last with one of the three calls below. */
+static inline void count_lower_repeats(node *child, uint64_t times) {
+    if (times > 1 && !node_count_is_stuck(child)) {
+        assert(node_count(child) >= times);
+        child->state -= (uint32_t)(times - 1) << NODE_COUNT_SHIFT;
     }
 }
 
-/* For a hold whose end needs no barrier, or has had it. */
-ALWAYS_INLINE void count_drop(graph *world, node *child) {
+/* Ends a hold with no barrier, and notes no suspect. That is right only for a hold that lasted a moment, or
+ * whose holder was garbage at the snapshot of the major under way. */
+ALWAYS_INLINE void count_forget(graph_state *graph, node *child) {
     if (count_lower(child)) {
-        candidate_add(world, child);
-    } else if (child->state >= NODE_COUNT_ONE) {
-        world->cycle_suspects++;
+        candidate_add(&graph->candidates, child);
     }
 }
 
-ALWAYS_INLINE void count_down(graph *world, node *child) {
-    barrier(world, child);
-    count_drop(world, child);
+/* Ends a hold for which the caller has applied the barrier, or knows that none is needed. */
+ALWAYS_INLINE void count_drop(graph_state *graph, node *child) {
+    if (count_lower(child)) {
+        candidate_add(&graph->candidates, child);
+    } else if (node_is_counted(child)) {
+        suspect_note(&graph->candidates);
+    }
+}
+
+/* The usual way to end a hold. */
+ALWAYS_INLINE void count_down(graph_state *graph, node *child) {
+    barrier(&graph->marks, child);
+    count_drop(graph, child);
+}
+
+/* These two change a count and have no other effect, so that the second exactly undoes the first. They are
+ * for asking what would die with a node. */
+static inline void count_suspend(node *child, uint64_t times) {
+    if (!node_count_is_stuck(child)) {
+        assert(node_count(child) >= times);
+        child->state -= (uint32_t)times << NODE_COUNT_SHIFT;
+    }
+}
+
+static inline void count_resume(node *child, uint64_t times) {
+    if (!node_count_is_stuck(child)) {
+        child->state += (uint32_t)times << NODE_COUNT_SHIFT;
+    }
 }
 
 #endif

@@ -1,88 +1,118 @@
 #include "graph/frame.h"
 
-#include "graph/charge.h"
 #include "graph/count.h"
-#include "graph/links.h"
 
-static frame *frame_new_in(graph *world, list *frames) {
-    frame *const fresh = space_alloc(&world->memory, sizeof *fresh);
+void frames_init(frame_state *frames, graph_state *graph) {
+    frames->graph = graph;
+}
+
+static frame *frame_new_in(frame_state *frames, list *kind) {
+    frame *const fresh = space_alloc(&frames->graph->space, sizeof *fresh);
     if (fresh) {
         *fresh = (frame){0};
-        list_push_front(frames, &fresh->link);
+        list_push_front(kind, &fresh->link);
     }
     return fresh;
 }
 
-frame *frame_new(graph *world) {
-    charge(world, COST_TABLE);
-    return frame_new_in(world, &world->frames);
+frame *frame_new(frame_state *frames) {
+    meter_charge(&frames->graph->meter, COST_TABLE);
+    return frame_new_in(frames, &frames->open);
 }
 
-bool frame_hold(graph *world, frame *holder, node *member) {
-    const set_outcome outcome = link_set_add_once(&world->memory, &holder->held, id_of(member));
+set_outcome frame_hold(frame_state *frames, frame *holder, node *member) {
+    graph_state *const graph = frames->graph;
+    const set_outcome outcome = link_set_add_once(&graph->space, &holder->held, id_of(member));
     if (outcome == SET_ADDED) {
-        count_up(world, member);
-        world->outside_links++;
-        charge(world, COST_SET_MEMBER);
+        count_up(graph, member);
+        frames->members++;
+        meter_charge(&graph->meter, COST_SET_MEMBER);
     }
-    return outcome != SET_NO_MEMORY;
+    return outcome;
 }
 
-void frame_drop(graph *world, frame *dropped) {
-    list_remove(&world->frames, &dropped->link);
-    list_push_front(&world->dropped_frames, &dropped->link);
+void frame_drop(frame_state *frames, frame *dropped) {
+    list_remove(&frames->open, &dropped->link);
+    list_push_front(&frames->dropped, &dropped->link);
 }
 
-void frames_go_stale(graph *world) {
-    list_splice_front(&world->stale_frames, &world->dropped_frames);
+static list *frames_of_age(frame_state *frames, hold_age age) {
+    return age == HOLDS_STALE ? &frames->stale : &frames->dropped;
 }
 
-static list *frames_of(graph *world, hold_age age) {
-    return age == HOLDS_STALE ? &world->stale_frames : &world->dropped_frames;
-}
-
-static void release_batch(graph *world, const link_batch *batch, hold_age age) {
+static void release_batch(graph_state *graph, const link_batch *batch, hold_age age) {
     for (size_t i = 0; i < batch->count; i++) {
-        node *const child = node_at(world, batch->ids[i]);
+        node *const child = node_at(&graph->space, batch->ids[i]);
         if (age == HOLDS_DROPPED) {
             count_lower_repeats(child, batch->times);
-            count_down(world, child);
-        } else if (!world->sweeping || is_marked(child)) {
+            count_down(graph, child);
+        } else if (graph->marks.phase != PHASE_SWEEP || is_marked(child)) {
             count_lower_repeats(child, batch->times);
-            count_forget(world, child);
+            count_forget(graph, child);
         }
     }
 }
 
-work_units frames_release(graph *world, hold_age age, work_units budget) {
-    list *const frames = frames_of(world, age);
+work_units frames_release(frame_state *frames, hold_age age, work_units budget) {
+    graph_state *const graph = frames->graph;
+    list *const waiting = frames_of_age(frames, age);
     work_units done = 0;
-    for (; done < budget && frames->first; done += COST_TABLE) {
-        frame *const dropped = CONTAINER_OF(frames->first, frame, link);
-        const size_t members = dropped->held.members;
+    for (; done < budget && waiting->first; done += COST_TABLE) {
+        frame *const ended = CONTAINER_OF(waiting->first, frame, link);
+        const size_t members = ended->held.members;
         link_batch batch;
-        if (link_set_take_next(&world->memory, &dropped->held, &dropped->release_cursor, &batch)) {
-            release_batch(world, &batch, age);
+        if (link_set_take_next(&graph->space, &ended->held, &ended->release_cursor, &batch)) {
+            release_batch(graph, &batch, age);
             done += COST_COLD + batch.count * COST_RELEASED_MEMBER;
-            world->outside_links -= members - dropped->held.members;
+            frames->members -= members - ended->held.members;
         } else {
-            list_remove(frames, &dropped->link);
-            space_free(&world->memory, dropped, sizeof *dropped);
+            assert(members == 0);
+            list_remove(waiting, &ended->link);
+            space_free(&graph->space, ended, sizeof *ended);
         }
     }
     return done;
 }
 
-work_units dead_links_release(graph *world, node *dead, hold_age age) {
-    frame *const later = links_set(world, dead) ? frame_new_in(world, frames_of(world, age)) : NULL;
+work_units dead_links_release(frame_state *frames, node *dead, hold_age age) {
+    assert(node_is_old(dead));
+    graph_state *const graph = frames->graph;
+    /* Without memory for a frame, the link set is released here and now with the other links. */
+    frame *const later =
+        links_set(&graph->space, dead) ? frame_new_in(frames, frames_of_age(frames, age)) : NULL;
     if (later) {
-        links_move_set(world, dead, &later->held);
+        later->held = links_take_set(&graph->links, dead);
+        frames->members += later->held.members;
     }
     work_units done = 0;
     link_batch batch;
-    for (link_cursor cursor = {0}; links_next(world, dead, &cursor, &batch);) {
-        release_batch(world, &batch, age);
+    for (link_cursor cursor = {0}; links_next(&graph->space, dead, &cursor, &batch);) {
+        release_batch(graph, &batch, age);
         done += batch.count * COST_COLD;
     }
     return done;
+}
+
+void frames_go_stale(frame_state *frames) {
+    assert(!frames->stale.first);
+    list_splice_front(&frames->stale, &frames->dropped);
+}
+
+void frames_start_marking(frame_state *frames) {
+    list_rewind(&frames->open);
+}
+
+work_units frames_shade_next(frame_state *frames) {
+    if (!frames->open.cursor) {
+        return frames_release(frames, HOLDS_DROPPED, 1);
+    }
+    graph_state *const graph = frames->graph;
+    frame *const holder = CONTAINER_OF(frames->open.cursor, frame, link);
+    link_batch batch;
+    if (link_set_next(&graph->space, &holder->held, &holder->mark_cursor, &batch)) {
+        return shade_batch(graph, &batch) + COST_COLD;
+    }
+    holder->mark_cursor = 0;
+    list_advance(&frames->open);
+    return COST_CHASED;
 }

@@ -1,32 +1,62 @@
-/* Frames: sets of counted holds that are let go of in O(1), and then released a little at a time.
+/* A frame is a set of counted holds that belongs to no node: what a scope holds once it has been packed, or
+ * the link set of a dead parent. However large it is, it can be dropped in one step. Its members are released
+ * later, a few at a time.
  *
- * A frame that is dropped while a major marks was part of its snapshot. Its release shades the members, and
- * marking does not end before it. One that was garbage at the snapshot is stale: it is no root, so the sweep
- * may free members that it still names, and from then on only the marked ones are released. */
+ *   open --its scope ends--> dropped --a major starts--> stale
+ *
+ * A frame that is dropped during marking was part of the snapshot. So releasing it applies the barrier, and
+ * marking does not end before it has been released. A stale frame was garbage at the snapshot and keeps
+ * nothing alive. The sweep may therefore free its members, and from then on only the marked ones have a count
+ * to lower. */
 #ifndef GENGC_GRAPH_FRAME_H
 #define GENGC_GRAPH_FRAME_H
 
 #include "graph/graph.h"
 
-/* The frame of an open scope. */
-frame *frame_new(graph *world);
-/* Holds `member` once, however often it is added. False without memory. */
-bool frame_hold(graph *world, frame *holder, node *member);
-void frame_drop(graph *world, frame *dropped);
+typedef struct frame {
+    list_link link;
+    struct frame *outer; /* in a scope stack's chain of frames, which mutator/stack.c keeps */
+    size_t depth;        /* of its scope */
+    link_set held;
+    table_key mark_cursor;
+    table_key release_cursor;
+} frame;
 
-/* For the moment of a snapshot: every frame that is dropped by now is stale. */
-void frames_go_stale(graph *world);
+typedef struct {
+    graph_state *graph;
+    list open;
+    list dropped;
+    list stale;
+    size_t members; /* of all three kinds */
+} frame_state;
 
-/* Whether holds were garbage at the snapshot of the major under way, or let go of since. */
+/* Whether holds were let go of since the snapshot of the major under way, or were garbage already at that
+ * time. */
 typedef enum { HOLDS_DROPPED, HOLDS_STALE } hold_age;
 
-/* Returns less than the budget only when no frame of that age is left. */
-work_units frames_release(graph *world, hold_age age, work_units budget);
-/* Lets go of the children of a dead old node. A link set becomes a frame, to be released later. */
-work_units dead_links_release(graph *world, node *dead, hold_age age);
+/* `frames` is all zeros. */
+void frames_init(frame_state *frames, graph_state *graph);
 
-static inline bool frames_are_waiting(const graph *world) {
-    return world->dropped_frames.first || world->stale_frames.first;
+/* A frame for an open scope, or NULL without memory. */
+frame *frame_new(frame_state *frames);
+/* A frame holds a member once, however often it is added. */
+set_outcome frame_hold(frame_state *frames, frame *holder, node *member);
+void frame_drop(frame_state *frames, frame *dropped);
+
+/* Returns less than the budget only when no frame of that age is left. */
+work_units frames_release(frame_state *frames, hold_age age, work_units budget);
+/* Ends the holds that a dead old node has on its children. A link set becomes a frame, to be released
+ * later. */
+work_units dead_links_release(frame_state *frames, node *dead, hold_age age);
+
+/* These two are for the moment of a snapshot. */
+void frames_go_stale(frame_state *frames);
+void frames_start_marking(frame_state *frames);
+/* Shades a few of the nodes that frames held at the snapshot. Returns 0 when there are no more. */
+work_units frames_shade_next(frame_state *frames);
+
+static inline bool frames_are_waiting(const frame_state *frames) {
+    return frames->dropped.first || frames->stale.first;
 }
 
 #endif

@@ -1,48 +1,23 @@
 #include "graph/graph.h"
 
-#include "graph/handle.h"
-#include "graph/scope.h"
-#include "memory/chunk.h"
-
-bool graph_init(graph *world, arena from) {
-    space_init(&world->memory, from);
-    world->cache_end = world->cache_next = world->link_cache;
-    id_stack_init(&world->gray);
-    id_stack_init(&world->candidates);
-    stack_init(world, &world->own_stack);
-    world->stack = &world->own_stack;
-    world->root = space_alloc(&world->memory, sizeof(node));
-    if (!world->root) {
+bool graph_init(graph_state *graph, arena from) {
+    space_state *const space = &graph->space;
+    space_init(space, from);
+    quarantine_init(&graph->quarantine, space);
+    links_init(&graph->links, space, &graph->meter);
+    notes_init(&graph->notes, space, &graph->usage);
+    payloads_init(&graph->payloads, &graph->notes, &graph->quarantine);
+    marks_init(&graph->marks, space);
+    candidates_init(&graph->candidates, space);
+    graph->root = space_alloc(space, sizeof(node));
+    if (!graph->root) {
         return false;
     }
-    *world->root = (node){.state = NODE_OLD | NODE_COUNT_STUCK};
+    *graph->root = (node){.state = NODE_OLD | NODE_COUNT_STUCK};
     return true;
 }
 
-void graph_destroy(graph *world) {
-    handles_close(world);
-    space_destroy(&world->memory);
-}
-
-node *block_node_after(const graph *world, const block *owner, const node *previous) {
-    const size_t step = world->memory.class_size[owner->size_class] / sizeof(node);
-    node *const cells = (node *)(void *)block_start(owner);
-    for (size_t at = previous ? (size_t)(previous - cells) + step : 0; at < owner->cell_count * step;
-         at += step) {
-        if (cells[at].state != 0) {
-            return &cells[at];
-        }
-    }
-    return NULL;
-}
-
-node *graph_node_after(const graph *world, const node *previous) {
-    const block *owner = previous ? block_of(previous) : node_block_after(&world->memory, NULL);
-    for (; owner; owner = node_block_after(&world->memory, owner), previous = NULL) {
-        node *const found = block_node_after(world, owner, previous);
-        if (found) {
-            return found;
-        }
-    }
-    return NULL;
+void graph_destroy(graph_state *graph) {
+    quarantine_drain(&graph->quarantine);
+    space_destroy(&graph->space);
 }

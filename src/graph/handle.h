@@ -1,6 +1,7 @@
-/* Handles: counted holds that any thread may release, even after the heap is gone. A release only posts the
- * handle to the heap's box, where the heap's user takes it: the caller may have a shared heap current without
- * holding its lock. */
+/* Handles: counted holds that any thread may release, even after the heap is gone.
+ *
+ * The releasing thread may not touch the heap, which another thread may be using. So it only posts the handle
+ * to the heap's box, without a lock. The heap's user later takes it from there and drops the hold. */
 #ifndef GENGC_GRAPH_HANDLE_H
 #define GENGC_GRAPH_HANDLE_H
 
@@ -8,12 +9,10 @@
 
 #include <stdatomic.h>
 
-typedef struct handle_box {
+/* It outlives the heap for as long as any handle does. */
+typedef struct {
     _Atomic(gc_handle *) posted;
-    atomic_size_t references; /* the heap, and each handle not yet freed */
-    /* Posted ones that the heap has yet to drop. It takes the second chain only for a snapshot. */
-    gc_handle *taken[2];
-    bool taken_are_stale; /* they were released before the snapshot of the major under way */
+    atomic_size_t references; /* one for the heap, and one for each handle that is not freed yet */
     arena arena;
 } handle_box;
 
@@ -25,20 +24,39 @@ struct gc_handle {
     char label[];
 };
 
-gc_handle *handle_new(graph *world, node *held, const char *label);
+typedef struct {
+    graph_state *graph;
+    handle_box *box; /* NULL until the first handle is made */
+    list all;        /* whose hold has not been dropped */
+    size_t count;    /* of those */
+    /* Chains taken from the box and not dropped yet. A snapshot may take a second chain while the first is
+     * not done. */
+    gc_handle *taken[2];
+    bool taken_are_stale; /* they were released before the snapshot of the major under way */
+} handle_state;
+
+/* `handles` is all zeros. */
+void handles_init(handle_state *handles, graph_state *graph);
+/* The heap is ending. Handles that are released from now on free themselves. */
+void handles_close(handle_state *handles);
+
+/* NULL without memory. */
+gc_handle *handle_new(handle_state *handles, node *held, const char *text);
+/* Any thread may call these two. An orphan is a handle whose heap is gone. */
 void handle_release(gc_handle *handle);
 bool handle_is_orphan(const gc_handle *handle);
 
-work_units handles_drop_posted(graph *world, work_units budget);
-/* For the moment of a snapshot: the handles that are released by now hold nothing in it. */
-void handles_go_stale(graph *world);
-/* Returns 0 when there is none left. */
-work_units handles_drop_one_stale(graph *world);
-void handles_close(graph *world);
+work_units handles_drop_posted(handle_state *handles, work_units budget);
 
-static inline bool handles_are_posted(const graph *world) {
-    const handle_box *const box = world->handle_box;
-    return box && (box->taken[0] || atomic_load_explicit(&box->posted, memory_order_relaxed));
+/* These two are for the moment of a snapshot. A handle that has been released by then keeps nothing alive. */
+void handles_go_stale(handle_state *handles);
+void handles_start_marking(handle_state *handles);
+/* Shades one node that a handle held at the snapshot. Returns 0 when there are no more. */
+work_units handles_shade_next(handle_state *handles);
+
+static inline bool handles_are_posted(const handle_state *handles) {
+    return handles->box &&
+           (handles->taken[0] || atomic_load_explicit(&handles->box->posted, memory_order_relaxed));
 }
 
 #endif

@@ -1,7 +1,5 @@
 #include "graph/links.h"
 
-#include "graph/charge.h"
-
 #include <string.h>
 
 /* Capacities that fill cells of 32, 64 and 128 bytes. */
@@ -9,122 +7,132 @@ enum { ARRAY_FIRST_CAPACITY = 6, ARRAY_CAPACITY_MAX = 30 };
 
 typedef struct {
     uint32_t length;
-    uint32_t capacity; /* 0 in a spill_set */
+    uint32_t capacity;
     cell_id ids[];
 } spill_array;
 
+/* It starts as an array does, with a length and a capacity of 0. So any spill can be read as an array, and a
+ * set then looks like an empty one. */
 typedef struct {
     uint32_t length;
     uint32_t capacity;
     link_set set;
 } spill_set;
 
-static spill_array *array_of(const graph *world, const node *parent) {
-    return cell_at(&world->memory, parent->links[SPILL_SLOT]);
+void links_init(link_state *links, space_state *space, meter_state *meter) {
+    links->space = space;
+    links->meter = meter;
+}
+
+static spill_array *array_of(const space_state *space, const node *parent) {
+    return cell_at(&space->map, parent->links[SPILL_SLOT]);
 }
 
 static size_t array_size(size_t capacity) {
     return sizeof(spill_array) + capacity * sizeof(cell_id);
 }
 
-link_set *links_set(const graph *world, const node *parent) {
-    if (!node_has(parent, NODE_SPILLED) || array_of(world, parent)->capacity != 0) {
+link_set *links_set(const space_state *space, const node *parent) {
+    if (!node_has(parent, NODE_SPILLED) || array_of(space, parent)->capacity != 0) {
         return NULL;
     }
-    return &((spill_set *)cell_at(&world->memory, parent->links[SPILL_SLOT]))->set;
+    return &((spill_set *)cell_at(&space->map, parent->links[SPILL_SLOT]))->set;
 }
 
-void links_free_spill(graph *world, node *parent) {
-    spill_array *const array = array_of(world, parent);
-    link_set *const set = links_set(world, parent);
-    world->outside_links -= set ? set->members : array->length;
+void links_free_spill(link_state *links, node *parent) {
+    spill_array *const array = array_of(links->space, parent);
+    link_set *const set = links_set(links->space, parent);
+    links->spilled -= set ? set->members : array->length;
     if (set) {
-        table_clear(&world->memory, &set->entries);
+        table_clear(&links->space->tables, &set->entries);
     }
-    space_free(&world->memory, array, set ? sizeof(spill_set) : array_size(array->capacity));
+    space_free(links->space, array, set ? sizeof(spill_set) : array_size(array->capacity));
     parent->links[SPILL_SLOT].bits = 0;
     node_clear(parent, NODE_SPILLED);
 }
 
-void links_move_set(graph *world, node *parent, link_set *target) {
-    link_set *const set = links_set(world, parent);
-    *target = *set;
+link_set links_take_set(link_state *links, node *parent) {
+    link_set *const set = links_set(links->space, parent);
+    const link_set taken = *set;
+    links->spilled -= taken.members;
     *set = (link_set){0};
-    links_free_spill(world, parent);
+    links_free_spill(links, parent);
+    return taken;
 }
 
-static void replace_spill(graph *world, node *parent, const void *spill, size_t links) {
+static void replace_spill(link_state *links, node *parent, const void *spill, size_t length) {
     if (node_has(parent, NODE_SPILLED)) {
-        links_free_spill(world, parent);
+        links_free_spill(links, parent);
     }
     parent->links[SPILL_SLOT] = id_of(spill);
-    parent->state |= NODE_SPILLED;
-    world->outside_links += links;
+    node_set(parent, NODE_SPILLED);
+    links->spilled += length;
 }
 
-static bool spill_to_array(graph *world, node *parent, const cell_id *ids, uint32_t length,
+static bool spill_to_array(link_state *links, node *parent, const cell_id *ids, uint32_t length,
                            uint32_t capacity) {
-    spill_array *const array = space_alloc(&world->memory, array_size(capacity));
+    spill_array *const array = space_alloc(links->space, array_size(capacity));
     if (!array) {
         return false;
     }
     array->length = length;
     array->capacity = capacity;
     memcpy(array->ids, ids, length * sizeof(cell_id));
-    replace_spill(world, parent, array, length);
+    replace_spill(links, parent, array, length);
     return true;
 }
 
-static bool spill_to_set(graph *world, node *parent, const spill_array *array) {
-    spill_set *const spill = space_alloc(&world->memory, sizeof *spill);
+static bool spill_to_set(link_state *links, node *parent, const spill_array *array) {
+    spill_set *const spill = space_alloc(links->space, sizeof *spill);
     if (!spill) {
         return false;
     }
     *spill = (spill_set){0};
     for (size_t i = 0; i < array->length; i++) {
-        if (!link_set_add(&world->memory, &spill->set, array->ids[i])) {
-            table_clear(&world->memory, &spill->set.entries);
-            space_free(&world->memory, spill, sizeof *spill);
+        if (!link_set_add(links->space, &spill->set, array->ids[i])) {
+            table_clear(&links->space->tables, &spill->set.entries);
+            space_free(links->space, spill, sizeof *spill);
             return false;
         }
     }
-    replace_spill(world, parent, spill, spill->set.members);
+    replace_spill(links, parent, spill, spill->set.members);
     return true;
 }
 
-static bool make_room(graph *world, node *parent) {
+/* For a node whose own slots are full. */
+static bool make_room(link_state *links, node *parent) {
     if (!node_has(parent, NODE_SPILLED)) {
-        return spill_to_array(world, parent, &parent->links[SPILL_SLOT], 1, ARRAY_FIRST_CAPACITY);
+        return spill_to_array(links, parent, &parent->links[SPILL_SLOT], 1, ARRAY_FIRST_CAPACITY);
     }
-    const spill_array *const array = array_of(world, parent);
+    const spill_array *const array = array_of(links->space, parent);
     if (array->capacity == 0 || array->length < array->capacity) {
         return true;
     }
     if (array->capacity == ARRAY_CAPACITY_MAX) {
-        return spill_to_set(world, parent, array);
+        return spill_to_set(links, parent, array);
     }
-    return spill_to_array(world, parent, array->ids, array->length, array->capacity * 2 + 2);
+    return spill_to_array(links, parent, array->ids, array->length, array->capacity * 2 + 2);
 }
 
-bool links_add(graph *world, node *parent, const node *child) {
+bool links_add(link_state *links, node *parent, const node *child) {
     if (node_replace_link(parent, id_of(NULL), id_of(child))) {
         return true;
     }
-    if (!make_room(world, parent)) {
+    if (!make_room(links, parent)) {
         return false;
     }
-    link_set *const set = links_set(world, parent);
+    link_set *const set = links_set(links->space, parent);
     if (!set) {
-        spill_array *const array = array_of(world, parent);
+        spill_array *const array = array_of(links->space, parent);
         array->ids[array->length++] = id_of(child);
-        world->outside_links++;
-        charge(world, COST_COLD);
+        links->spilled++;
+        meter_charge(links->meter, COST_COLD);
         return true;
     }
     const size_t members = set->members;
-    const bool added = link_set_add(&world->memory, set, id_of(child));
-    world->outside_links += set->members - members;
-    charge(world, COST_SET_MEMBER);
+    const bool added = link_set_add(links->space, set, id_of(child));
+    links->spilled += set->members - members;
+    meter_charge(links->meter, COST_SET_MEMBER);
     return added;
 }
 
@@ -145,40 +153,39 @@ static bool remove_from_array(spill_array *array, cell_id id) {
     return place != NULL;
 }
 
-/* A spill that is a set has length 0. */
-bool links_replace_in_array(const graph *world, const node *parent, const node *prev, const node *now) {
+bool links_replace_in_array(const space_state *space, const node *parent, const node *prev, const node *now) {
     cell_id *const place =
-        node_has(parent, NODE_SPILLED) ? find_in_array(array_of(world, parent), id_of(prev)) : NULL;
+        node_has(parent, NODE_SPILLED) ? find_in_array(array_of(space, parent), id_of(prev)) : NULL;
     if (place) {
         *place = id_of(now);
     }
     return place != NULL;
 }
 
-bool links_remove(graph *world, node *parent, const node *child) {
+bool links_remove(link_state *links, node *parent, const node *child) {
     if (node_replace_link(parent, id_of(child), id_of(NULL))) {
         return true;
     }
     if (!node_has(parent, NODE_SPILLED)) {
         return false;
     }
-    spill_array *const array = array_of(world, parent);
-    link_set *const set = links_set(world, parent);
+    spill_array *const array = array_of(links->space, parent);
+    link_set *const set = links_set(links->space, parent);
     const size_t before = set ? set->members : array->length;
     const bool removed =
-        set ? link_set_remove(&world->memory, set, id_of(child)) : remove_from_array(array, id_of(child));
+        set ? link_set_remove(links->space, set, id_of(child)) : remove_from_array(array, id_of(child));
     const size_t after = set ? set->members : array->length;
-    world->outside_links -= before - after;
+    links->spilled -= before - after;
     if (after == 0) {
-        links_free_spill(world, parent);
+        links_free_spill(links, parent);
     }
     return removed;
 }
 
-bool links_next(const graph *world, const node *parent, link_cursor *cursor, link_batch *batch) {
+bool links_next(const space_state *space, const node *parent, link_cursor *cursor, link_batch *batch) {
     if (cursor->in_set) {
-        const link_set *const set = links_set(world, parent);
-        return set && link_set_next(&world->memory, set, &cursor->key, batch);
+        const link_set *const set = links_set(space, parent);
+        return set && link_set_next(space, set, &cursor->key, batch);
     }
     cursor->in_set = true;
     const bool spilled = node_has(parent, NODE_SPILLED);
@@ -188,7 +195,7 @@ bool links_next(const graph *world, const node *parent, link_cursor *cursor, lin
         count += parent->links[slot].bits != 0;
     }
     if (spilled) {
-        const spill_array *const array = array_of(world, parent);
+        const spill_array *const array = array_of(space, parent);
         for (size_t i = 0; i < array->length; i++) {
             batch->ids[count++] = array->ids[i];
         }
@@ -198,11 +205,11 @@ bool links_next(const graph *world, const node *parent, link_cursor *cursor, lin
     return true;
 }
 
-size_t links_count(const graph *world, const node *parent) {
+size_t links_count(const space_state *space, const node *parent) {
     size_t count = (size_t)(parent->links[0].bits != 0) + (parent->links[1].bits != 0);
     if (!node_has(parent, NODE_SPILLED)) {
         return count + (parent->links[SPILL_SLOT].bits != 0);
     }
-    const link_set *const set = links_set(world, parent);
-    return count + (set ? set->members + set->repeated_members : array_of(world, parent)->length);
+    const link_set *const set = links_set(space, parent);
+    return count + (set ? set->members + set->repeated_members : array_of(space, parent)->length);
 }

@@ -1,8 +1,14 @@
-/* A node is the 16 bytes in front of a payload: three links, then its count, age and flags. */
+/* A node is the collector's 16 bytes in front of a payload: three links, and one word with its count, age and
+ * flags. An object is a node with its payload.
+ *
+ * The comment on each flag names the module that sets it. The links are written by links.c, and through
+ * node_replace_link by link_log.c and the fast paths. The age is raised by collect/minor.c. */
 #ifndef GENGC_GRAPH_NODE_H
 #define GENGC_GRAPH_NODE_H
 
 #include "memory/space.h"
+
+#include <assert.h>
 
 enum { INLINE_LINKS = 3, SPILL_SLOT = INLINE_LINKS - 1 };
 
@@ -11,49 +17,63 @@ typedef struct {
     uint32_t state;              /* 0 in a free cell, and only there */
 } node;
 
-enum {
-    /* The payload follows the node, and no call needs to treat it specially. Fast paths test this alone. */
-    NODE_PLAIN = 1 << 0,
-    NODE_OLD = 1 << 1,
-    /* Young: in the remembered set, which during a minor is all that it has reached. Old: among the
-     * candidates for early freeing. */
-    NODE_LISTED = 1 << 2,
-    /* The last slot names a spill, which holds more links. No child has that id, so a search passes it by. */
-    NODE_SPILLED = 1 << 3,
-    /* The payload is elsewhere, because it is large or gc_realloc moved it. */
-    NODE_REMOTE = 1 << 4,
-    /* These four say that a side table has a record of the node. */
-    NODE_FINALIZER = 1 << 5,
-    NODE_WEAK_VALUE = 1 << 6,
-    NODE_WEAK_KEY = 1 << 7,
-    NODE_NOTED = 1 << 8,
-    NODE_CONTAINER = 1 << 9,
-    /* Permanent, and links only to what is permanent, so no major scans it. */
-    NODE_FROZEN = 1 << 10,
-    /* Permanent, and a root of every major. */
-    NODE_PINNED = 1 << 11,
-    /* verify has reported a missed link to it, and has not seen it reachable since. */
-    NODE_REPORTED = 1 << 12,
+typedef uint32_t node_flags;
 
+enum {
+    /* The node is neither remote nor frozen nor a container, which saves the fast paths from testing those
+     * three. It is set at birth, and changed by whoever changes one of them. */
+    NODE_PLAIN = 1 << 0,
+    /* In the old generation (promote.h). */
+    NODE_OLD = 1 << 1,
+    /* Young, and in the remembered set (remembered.h). */
+    NODE_REMEMBERED = 1 << 2,
+    /* The last slot holds the id of a spill with more links, instead of a child's id (links.c). */
+    NODE_SPILLED = 1 << 3,
+    /* The payload lies elsewhere, because it is large or gc_realloc has moved it (payload.c). */
+    NODE_REMOTE = 1 << 4,
+    /* It has a finalizer that has yet to run (weak/finalizer.c). */
+    NODE_FINALIZER = 1 << 5,
+    /* A weak ref, set or map names it (weak/watch.c). */
+    NODE_WEAK_VALUE = 1 << 6,
+    /* It is the key of an ephemeron (weak/watch.c). */
+    NODE_WEAK_KEY = 1 << 7,
+    /* It has at least one note (notes.c). */
+    NODE_NOTED = 1 << 8,
+    /* It is itself a weak ref, set or map, or a table of ephemerons (weak/weak.c). */
+    NODE_CONTAINER = 1 << 9,
+    /* It is permanent, and so are all its children, so no major needs to scan it (permanent.c). */
+    NODE_FROZEN = 1 << 10,
+    /* It is permanent, and a root of every major (permanent.c). */
+    NODE_PINNED = 1 << 11,
+    /* Old, and on a stack of candidates for early freeing (candidates.c). */
+    NODE_CANDIDATE = 1 << 12,
+
+    /* The age of a young node is the number of minors that it has survived. */
     NODE_AGE_SHIFT = 13,
     NODE_AGE_ONE = 1 << NODE_AGE_SHIFT,
     NODE_AGE_MASK = 7 * NODE_AGE_ONE,
+    /* The count takes the top bits, so comparing the whole word compares counts. See count.h. */
     NODE_COUNT_SHIFT = 16,
     NODE_COUNT_ONE = 1 << NODE_COUNT_SHIFT,
 
-    /* Freeing a node with none of these is just giving its cell back. */
+    /* Attachments are what a node has outside its cell. Freeing a node with none only gives the cell back. */
     NODE_ATTACHMENTS = NODE_SPILLED | NODE_REMOTE | NODE_FINALIZER | NODE_WEAK_VALUE | NODE_WEAK_KEY |
                        NODE_NOTED | NODE_CONTAINER
 };
 
-/* A count that reaches this stays there, and only a major can free the node. */
+/* A count that reaches this, the highest there is, never changes again. Only a major can then free the
+ * node. */
 #define NODE_COUNT_STUCK 0xffff0000U
 
-ALWAYS_INLINE bool node_has(const node *subject, uint32_t flags) {
-    return (subject->state & flags) != 0;
+ALWAYS_INLINE bool node_has(const node *subject, node_flags any_of) {
+    return (subject->state & any_of) != 0;
 }
 
-ALWAYS_INLINE void node_clear(node *subject, uint32_t flags) {
+ALWAYS_INLINE void node_set(node *subject, node_flags flags) {
+    subject->state |= flags;
+}
+
+ALWAYS_INLINE void node_clear(node *subject, node_flags flags) {
     subject->state &= ~flags;
 }
 
@@ -65,16 +85,37 @@ ALWAYS_INLINE uint32_t node_count(const node *subject) {
     return subject->state >> NODE_COUNT_SHIFT;
 }
 
+ALWAYS_INLINE bool node_is_counted(const node *subject) {
+    return subject->state >= NODE_COUNT_ONE;
+}
+
+ALWAYS_INLINE bool node_count_is_stuck(const node *subject) {
+    return subject->state >= NODE_COUNT_STUCK;
+}
+
 ALWAYS_INLINE unsigned node_age(const node *subject) {
     return (subject->state & NODE_AGE_MASK) >> NODE_AGE_SHIFT;
+}
+
+ALWAYS_INLINE void node_grow_older(node *subject) {
+    assert(!node_is_old(subject) && (subject->state & NODE_AGE_MASK) != NODE_AGE_MASK);
+    subject->state += NODE_AGE_ONE;
+}
+
+/* Makes the header that of a free cell. A permanent node never dies, and any other only after its
+ * finalizer. */
+ALWAYS_INLINE void node_erase(node *dead) {
+    assert(dead->state != 0 && !node_has(dead, NODE_FINALIZER | NODE_FROZEN | NODE_PINNED));
+    dead->state = 0;
 }
 
 ALWAYS_INLINE bool node_has_no_links(const node *subject) {
     return (subject->links[0].bits | subject->links[1].bits | subject->links[2].bits) == 0;
 }
 
-/* Puts `now` in an inline slot that holds `prev`, if there is one. An empty slot holds id 0, which is the id
- * of NULL, so this adds, removes and replaces alike. */
+/* Puts `now` in a slot that holds `prev`, and returns false if none does. An empty slot holds the id of NULL,
+ * so this one function adds, removes and replaces. A slot that holds the id of a spill never matches, because
+ * a spill is not a node and so cannot be `prev`. */
 ALWAYS_INLINE bool node_replace_link(node *parent, cell_id prev, cell_id now) {
     if (parent->links[0].bits == prev.bits) {
         parent->links[0] = now;
@@ -87,5 +128,27 @@ ALWAYS_INLINE bool node_replace_link(node *parent, cell_id prev, cell_id now) {
     }
     return true;
 }
+
+ALWAYS_INLINE node *node_at(const space_state *space, cell_id id) {
+    return cell_at(&space->map, id);
+}
+
+ALWAYS_INLINE size_class node_class(const space_state *space, const node *subject) {
+    return class_at(&space->map, id_of(subject));
+}
+
+ALWAYS_INLINE size_t node_cell_size(const space_state *space, const node *subject) {
+    return class_size[node_class(space, subject)];
+}
+
+/* The key under which side tables keep what they know of the node. */
+static inline table_key node_key(const space_state *space, const node *subject) {
+    return key_of_cell(&space->map, subject);
+}
+
+/* The node after `previous`, or for NULL the first, among all that have not been freed. NULL at the end. */
+node *space_node_after(const space_state *space, const node *previous);
+/* The same within one block. */
+node *block_node_after(const block *owner, const node *previous);
 
 #endif

@@ -1,24 +1,47 @@
-/* What few nodes have, kept beside them: a label, external bytes, and the exact size under a sanitizer. */
+/* Notes are facts that few nodes have, and that therefore lie in side tables. NODE_NOTED saves every other
+ * node the search. */
 #ifndef GENGC_GRAPH_NOTES_H
 #define GENGC_GRAPH_NOTES_H
 
-#include "graph/graph.h"
+#include "graph/usage.h"
 
-/* A name, or else the return address of the call that allocated; both are NULL without a label. Nodes with
- * equal names nearly always share the text. */
+typedef enum {
+    NOTE_LABEL,
+    NOTE_EXTERNAL,   /* the bytes that the object owns outside the heap */
+    NOTE_EXACT_SIZE, /* under a sanitizer, the size that the program asked for */
+    NOTE_REPORTED,   /* `verify` has reported a missed link to it, and has not seen it reachable since */
+    NOTE_KINDS
+} note_kind;
+
+typedef struct {
+    space_state *space;
+    usage_state *usage;
+    table by_node[NOTE_KINDS];
+    table label_texts; /* by their hash, so that equal labels share one copy */
+} note_state;
+
+/* A name, or else the return address of the call that made the object. Both are NULL if it has no label. */
 typedef struct {
     const char *name;
     const void *site;
 } label;
 
-label note_label(const graph *world, const node *owner);
-size_t note_external(const graph *world, const node *owner);
+/* `notes` is all zeros. */
+void notes_init(note_state *notes, space_state *space, usage_state *usage);
+
+label note_label(const note_state *notes, const node *owner);
+size_t note_external(const note_state *notes, const node *owner);
+/* NULL if there is none. */
+const table_value *note_find(const note_state *notes, const node *owner, note_kind kind);
 
 /* These change nothing when they return false, which is without memory. */
-bool note_set_label(graph *world, node *owner, label given);
-bool note_set_external(graph *world, node *owner, size_t bytes);
-bool note_set_exact_size(graph *world, node *owner, size_t size);
+bool note_set_label(note_state *notes, node *owner, label given);
+bool note_set_external(note_state *notes, node *owner, size_t bytes);
+/* The two kinds that are only a number: NOTE_EXACT_SIZE and NOTE_REPORTED. */
+bool note_set_number(note_state *notes, node *owner, note_kind kind, size_t number);
+void note_remove_number(note_state *notes, node *owner, note_kind kind);
 
-void notes_free(graph *world, const node *owner);
+/* For a node that is being freed. */
+void notes_free(note_state *notes, const node *owner);
 
 #endif

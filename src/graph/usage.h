@@ -1,50 +1,88 @@
-/* How much is allocated. Cells are counted in bulk by the collections; what a node has beyond its cell is
- * withdrawn before it changes and deposited after. */
+/* How many objects a heap has, and how many bytes they take. To keep the fast path short, a new cell is not
+ * counted here until it survives a minor; mutator/nursery.h adds those that are still in its supplies. */
 #ifndef GENGC_GRAPH_USAGE_H
 #define GENGC_GRAPH_USAGE_H
 
-#include "graph/graph.h"
-#include "memory/table.h"
+#include "graph/node.h"
 
 typedef struct {
     size_t objects;
-    size_t usable_bytes;
-    size_t bytes; /* cells, remote payloads and external bytes: what thresholds go by */
-} heap_size;
+    size_t cell_bytes;
+    size_t remote_bytes;
+    /* what gc_size gives for all objects, less their cells' payloads; modulo 2^64 */
+    size_t usable_correction;
+    size_t old_objects;
+    size_t old_bytes;              /* cells, remote payloads and external bytes */
+    size_t old_bytes_beyond_cells; /* the last two of those */
+    uint64_t promoted_objects;     /* ever */
+    uint64_t early_freed_objects;  /* ever */
+} usage_state;
 
-heap_size usage_total(const graph *world);
+typedef struct {
+    size_t objects;
+    size_t bytes;
+} cell_tally;
 
-/* Remote and external bytes. */
-size_t usage_beyond_cell(const graph *world, const node *owner);
-void usage_withdraw(graph *world, const node *owner);
-void usage_deposit(graph *world, const node *owner);
-
-/* After a minor has swept: all that is not in the list of aged nodes is old. */
-void usage_recount_old(graph *world);
-
-/* Spills, frames, weak entries and the other side tables. Tables count by their keys and not their pages:
- * room that garbage left is not live data, and garbage that fills it again is growth. */
-static inline size_t usage_side_bytes(const graph *world) {
-    const space *const memory = &world->memory;
-    const size_t other_bytes = memory->scratch_bytes + memory->quarantine_bytes + world->usage.remote_bytes;
-    return memory->raw_bytes - other_bytes - memory->table_bytes + memory->table_keys * TABLE_KEY_BYTES;
+ALWAYS_INLINE cell_tally cells_of_class(size_t count, size_class class_index) {
+    return (cell_tally){count, count * class_size[class_index]};
 }
 
-/* All that the limits count, less what is spare. */
-static inline size_t usage_limited_bytes(const graph *world) {
-    return space_used(&world->memory) + world->memory.external;
+ALWAYS_INLINE void usage_add_cells(usage_state *usage, cell_tally cells) {
+    usage->objects += cells.objects;
+    usage->cell_bytes += cells.bytes;
 }
 
-static inline void usage_add_old_beyond_cells(graph *world, size_t bytes) {
-    world->usage.old_bytes += bytes;
-    world->usage.old_bytes_beyond_cells += bytes;
+ALWAYS_INLINE void usage_remove_cells(usage_state *usage, cell_tally cells) {
+    assert(usage->objects >= cells.objects && usage->cell_bytes >= cells.bytes);
+    usage->objects -= cells.objects;
+    usage->cell_bytes -= cells.bytes;
 }
 
-ALWAYS_INLINE void usage_remove_old(graph *world, size_t objects, size_t cell_bytes) {
-    world->usage.objects -= objects;
-    world->usage.cell_bytes -= cell_bytes;
-    world->usage.old_objects -= objects;
-    world->usage.old_bytes -= cell_bytes;
+/* For cells that turn old outside a minor. */
+static inline void usage_add_old(usage_state *usage, cell_tally cells) {
+    usage->old_objects += cells.objects;
+    usage->old_bytes += cells.bytes;
+}
+
+ALWAYS_INLINE void usage_remove_old(usage_state *usage, cell_tally cells) {
+    assert(usage->old_objects >= cells.objects);
+    usage_remove_cells(usage, cells);
+    usage->old_objects -= cells.objects;
+    usage->old_bytes -= cells.bytes;
+}
+
+ALWAYS_INLINE void usage_remove_early_freed(usage_state *usage, cell_tally cells) {
+    usage_remove_old(usage, cells);
+    usage->early_freed_objects += cells.objects;
+}
+
+static inline void usage_note_promoted(usage_state *usage, size_t objects) {
+    usage->promoted_objects += objects;
+}
+
+/* At the end of a minor, when every cell is counted: all but `young` are old. */
+static inline void usage_recount_old(usage_state *usage, cell_tally young) {
+    usage->old_objects = usage->objects - young.objects;
+    usage->old_bytes = usage->cell_bytes - young.bytes + usage->old_bytes_beyond_cells;
+}
+
+/* For a node whose remote or external bytes change. They count as old bytes if the node is old. */
+static inline void usage_change_beyond_cell(usage_state *usage, const node *owner, size_t before,
+                                            size_t after) {
+    if (node_is_old(owner)) {
+        usage->old_bytes += after - before;
+        usage->old_bytes_beyond_cells += after - before;
+    }
+}
+
+static inline void usage_change_remote(usage_state *usage, const node *owner, size_t before, size_t after) {
+    usage->remote_bytes += after - before;
+    usage_change_beyond_cell(usage, owner, before, after);
+}
+
+/* For an object whose gc_size changes. */
+static inline void usage_change_usable(usage_state *usage, size_t before, size_t after) {
+    usage->usable_correction += after - before;
 }
 
 #endif

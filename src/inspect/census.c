@@ -1,5 +1,4 @@
-#include "graph/notes.h"
-#include "graph/payload.h"
+/* gc_census and gc_dryrun: objects and bytes for each label. */
 #include "inspect/reports.h"
 #include "inspect/text.h"
 
@@ -13,8 +12,8 @@ static void add(tally *sum, tally more) {
 }
 
 static void count(heap_walk *walk, const node *subject) {
-    add(&walk_name(walk, subject)->counted,
-        (tally){1, payload_size(walk->world, subject), note_external(walk->world, subject)});
+    add(&walk_name(walk, subject)->counted, (tally){1, payload_size(&walk->graph->payloads, subject),
+                                                    note_external(&walk->graph->notes, subject)});
 }
 
 static int largest_first(const void *left, const void *right) {
@@ -58,13 +57,13 @@ void write_dryrun(heap_walk *walk, FILE *out) {
     enum { LISTED_MAX = 100 };
     walk_add_finalizable(walk);
     size_t dead = 0;
-    for (const node *subject = NULL; (subject = graph_node_after(walk->world, subject));) {
+    for (const node *subject = NULL; (subject = space_node_after(&walk->graph->space, subject));) {
         if (walk_reached(walk, subject)) {
             continue;
         }
         count(walk, subject);
         if (++dead <= LISTED_MAX) {
-            fprintf(out, "would free %p ", payload_of(walk->world, subject));
+            fprintf(out, "would free %p ", payload_of(&walk->graph->space, subject));
             text_write(out, walk_name(walk, subject)->text, TEXT_PLAIN);
             fputc('\n', out);
         }

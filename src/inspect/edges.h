@@ -2,9 +2,9 @@
 #ifndef GENGC_INSPECT_EDGES_H
 #define GENGC_INSPECT_EDGES_H
 
-#include "collect/collector.h"
+#include "collect/heap.h"
 
-/* The roots come first, in the order in which they make a good explanation. */
+/* The roots come first. An earlier kind makes a better answer to why an object is alive. */
 typedef enum {
     EDGE_ROOT,
     EDGE_HANDLE,
@@ -42,17 +42,17 @@ typedef struct {
 
 /* The roots of a heap at one moment. Other threads may release handles meanwhile, and it stays the same. */
 typedef struct {
-    const collector *gc;
+    const gc_heap *heap;
     uintptr_t *released_handles; /* sorted */
     size_t released_count;
 } root_set;
 
 /* False without memory; root_set_free is due either way. */
-bool root_set_init(root_set *roots, const collector *gc);
+bool root_set_init(root_set *roots, const gc_heap *heap);
 void root_set_free(root_set *roots);
 
-/* `kind` is at most EDGE_ARMED. A target may come more than once from either. */
+/* `kind` is at most EDGE_ARMED. Both may give a target more than once. */
 void roots_each(const root_set *roots, edge_kind kind, edge_visitor to);
-void edges_each(const collector *gc, const node *source, edge_visitor to);
+void edges_each(const gc_heap *heap, const node *source, edge_visitor to);
 
 #endif

@@ -6,31 +6,32 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-/* A scope is watched from this size. It is reported once doubled, and grown at this many collections. */
+/* A scope is watched once it has this many entries. It is reported when it has doubled since, and has grown
+ * at GROWTHS collections. */
 enum { WATCHED_ENTRIES = 10000, GROWTHS = 2 };
 
-/* One write, so that the lines of several threads do not mix. */
-__attribute__((format(printf, 2, 3))) static void log_line(const collector *gc, const char *format, ...) {
+/* The line is written in one call, so that those of several threads do not mix. */
+__attribute__((format(printf, 2, 3))) static void log_line(const gc_heap *heap, const char *format, ...) {
     const int saved_errno = errno;
     char line[256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    const short_text name = text_shorten(gc->options.name, TEXT_PLAIN);
+    const short_text name = text_shorten(heap->options.name, TEXT_PLAIN);
     fprintf(stderr, "gengc: %s%s%s\n", name.text, name.text[0] ? ": " : "", line);
     errno = saved_errno;
 }
 
-void log_collection(const collector *gc, const collection_record *record) {
+void log_collection(const gc_heap *heap, const collection_record *record) {
     char slices[48] = "";
     if (record->is_major) {
         snprintf(slices, sizeof slices, "%" PRIu64 " slices, longest ", record->slices);
     }
-    log_line(gc, "%s %" PRIu64 " (%s): %zu KiB -> %zu KiB, %" PRIu64 " promoted, %spause %" PRIu64 " us",
-             record->is_major ? "major" : "minor", record->is_major ? gc->totals.majors : gc->totals.minors,
-             record->cause, (record->bytes_before + KIB - 1) / KIB, (record->bytes_after + KIB - 1) / KIB,
-             record->promoted, slices, record->pause_ns / MICROSECOND);
+    log_line(heap, "%s %" PRIu64 " (%s): %zu KiB -> %zu KiB, %" PRIu64 " promoted, %spause %" PRIu64 " us",
+             record->is_major ? "major" : "minor", record->number, cause_name(record->why),
+             (record->bytes_before + KIB - 1) / KIB, (record->bytes_after + KIB - 1) / KIB, record->promoted,
+             slices, record->pause_ns / MICROSECOND);
 }
 
 /* A scope of any size that matters has been packed into a frame. */
@@ -42,42 +43,42 @@ static const frame *largest_frame(const gc_stack *stack) {
     return largest;
 }
 
-void log_growing_scope(collector *gc) {
-    scope_watch *const seen = &gc->growing_scope;
-    const frame *const scope = seen->warned ? NULL : largest_frame(gc->world.stack);
+void log_growing_scope(log_state *log, const gc_heap *heap) {
+    scope_trend *const seen = &log->scope;
+    const frame *const scope = seen->warned ? NULL : largest_frame(heap->mutator.stacks.current);
     if (!scope || scope->held.members < WATCHED_ENTRIES) {
         return;
     }
     const size_t entries = scope->held.members;
     if (seen->frame != (uintptr_t)scope || entries < seen->entries) {
-        *seen = (scope_watch){.frame = (uintptr_t)scope, .first_entries = entries, .entries = entries};
+        *seen = (scope_trend){.frame = (uintptr_t)scope, .first_entries = entries, .entries = entries};
     }
     seen->growths += entries > seen->entries;
     seen->entries = entries;
     seen->warned = seen->growths >= GROWTHS && entries >= 2 * seen->first_entries;
     if (seen->warned) {
         log_line(
-            gc,
+            heap,
             "warning: the scope at depth %zu keeps growing, and holds at least %zu objects; put gc_enter and "
             "gc_leave around the loop's body, or call gc_scope_clear",
             scope->depth, entries);
     }
 }
 
-void log_waiting_finalizers(collector *gc) {
-    finalizer_watch *const seen = &gc->waiting_finalizers;
-    const size_t waiting = gc->finalizers.waiting;
+void log_waiting_finalizers(log_state *log, const gc_heap *heap) {
+    finalizer_trend *const seen = &log->finalizers;
+    const size_t waiting = heap->finalizers.waiting;
     if (seen->warned || waiting == 0) {
         return;
     }
-    if (seen->first_waiting == 0 || seen->runs != gc->finalizers.runs) {
-        *seen = (finalizer_watch){.runs = gc->finalizers.runs, .first_waiting = waiting};
+    if (seen->first_waiting == 0 || seen->runs != heap->finalizers.runs) {
+        *seen = (finalizer_trend){.runs = heap->finalizers.runs, .first_waiting = waiting};
     }
     seen->warned = waiting >= seen->first_waiting + WATCHED_ENTRIES;
     if (seen->warned) {
         log_line(
-            gc, "warning: %zu finalizers are waiting, and none has run for a long time; %s", waiting,
-            option_of(gc, GC_OPT_AUTO_FINALIZERS)
+            heap, "warning: %zu finalizers are waiting, and none has run for a long time; %s", waiting,
+            option_of(heap, GC_OPT_AUTO_FINALIZERS)
                 ? "allocation and gc_scope_clear do not run them: call gc_run_finalizers, gc_leave or gc_step"
                 : "call gc_run_finalizers");
     }

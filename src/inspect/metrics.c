@@ -1,6 +1,5 @@
 #include "inspect/metrics.h"
 
-#include "collect/statistics.h"
 #include "inspect/text.h"
 
 #include <inttypes.h>
@@ -40,7 +39,7 @@ static void write_header(FILE *out, const char *name, const char *type, const ch
     fprintf(out, "# HELP gengc_%s %s\n# TYPE gengc_%s %s\n", name, help, name, type);
 }
 
-/* Leaves the braces open. Names need not differ, so the serial number is a label too. */
+/* The caller closes the braces. Two heaps may have the same name, so the serial number is a label too. */
 static void open_series(FILE *out, const char *name, const heap_sample *sample) {
     fprintf(out, "gengc_%s{heap=\"", name);
     text_write(out, sample->name, TEXT_PROMETHEUS);
@@ -71,11 +70,12 @@ static void write_value(FILE *out, const char *name, const heap_sample *sample, 
     fputc('\n', out);
 }
 
-/* The count comes from the buckets: the heap's thread may have published between the reads of two figures. */
+/* The count is summed from the buckets, so that the two agree even if the heap's thread published while they
+ * were being read. */
 static void write_pauses(FILE *out, const heap_sample *sample) {
     uint64_t pauses = 0;
     for (size_t bucket = 0; bucket <= PAUSE_BUCKETS; bucket++) {
-        pauses += sample->pause_buckets[bucket];
+        pauses += sample->figures.pause_buckets[bucket];
         open_series(out, "pause_seconds_bucket", sample);
         fputs(",le=\"", out);
         if (bucket < PAUSE_BUCKETS) {
@@ -85,7 +85,7 @@ static void write_pauses(FILE *out, const heap_sample *sample) {
         }
         fprintf(out, "\"} %" PRIu64 "\n", pauses);
     }
-    write_value(out, "pause_seconds_sum", sample, sample->figures.pause_total_ns);
+    write_value(out, "pause_seconds_sum", sample, sample->figures.totals.pause_total_ns);
     write_value(out, "pause_seconds_count", sample, pauses);
 }
 
@@ -94,7 +94,7 @@ void write_metrics(const heap_sample *samples, size_t count, FILE *out) {
         write_header(out, next->name, strstr(next->name, "_total") ? "counter" : "gauge", next->help);
         for (size_t i = 0; i < count; i++) {
             uint64_t value = 0;
-            memcpy(&value, (const char *)&samples[i].figures + next->offset, sizeof value);
+            memcpy(&value, (const char *)&samples[i].figures.totals + next->offset, sizeof value);
             write_value(out, next->name, &samples[i], value);
         }
     }

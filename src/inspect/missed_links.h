@@ -2,12 +2,12 @@
 #ifndef GENGC_INSPECT_MISSED_LINKS_H
 #define GENGC_INSPECT_MISSED_LINKS_H
 
-#include "collect/collector.h"
+#include "collect/heap.h"
 
-/* An old target can outlast many minors, and would be reported at each. */
+/* An old target can outlast many minors. MISSED_NEW keeps it from being reported before each. */
 typedef enum { MISSED_ALL, MISSED_NEW } missed_filter;
 
 /* Reports each under the name `call`, and returns how many it reported. */
-size_t missed_links_report(collector *gc, const char *call, missed_filter filter);
+size_t missed_links_report(gc_heap *heap, const char *call, missed_filter filter);
 
 #endif

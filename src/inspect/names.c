@@ -1,7 +1,6 @@
 #include "inspect/names.h"
 
-#include "collect/weak.h"
-#include "graph/notes.h"
+#include "weak/container.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -92,8 +91,8 @@ static name *name_of_site(name_table *names, uintptr_t address) {
     return resolved;
 }
 
-name *name_of_node(name_table *names, const graph *world, const node *subject) {
-    const label given = note_label(world, subject);
+name *name_of_node(name_table *names, const graph_state *graph, const node *subject) {
+    const label given = note_label(&graph->notes, subject);
     if (given.name) {
         return name_of_text(names, given.name);
     }

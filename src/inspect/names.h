@@ -29,7 +29,7 @@ typedef struct {
 
 name *name_of_text(name_table *names, const char *text);
 /* The node's label, or else its kind of weak container, or else its allocation site. */
-name *name_of_node(name_table *names, const graph *world, const node *subject);
+name *name_of_node(name_table *names, const graph_state *graph, const node *subject);
 void names_free(name_table *names);
 
 #endif

@@ -2,12 +2,13 @@
 #ifndef GENGC_INSPECT_OBSERVE_H
 #define GENGC_INSPECT_OBSERVE_H
 
-#include "collect/collector.h"
+#include "inspect/log.h"
 
 /* After every change of options. */
-void observers_install(collector *gc);
+void observe_as_options_ask(gc_heap *heap, log_state *log);
 
-/* For gc_verify: the checks that precede a collection, but that it repeats what was reported before. */
-size_t observe_now(collector *gc);
+/* For gc_verify: the checks that `verify` makes before a collection. Unlike those, it repeats earlier
+ * reports. */
+size_t observe_now(gc_heap *heap);
 
 #endif

@@ -1,5 +1,5 @@
-/* What can be written from a walk. Each uses the walk up. The caller checks the stream, and whether there was
- * memory for the names. */
+/* The reports that are written from a walk. Each changes the walk, so that it cannot serve another. The
+ * caller checks the stream, and whether there was memory for the names. */
 #ifndef GENGC_INSPECT_REPORTS_H
 #define GENGC_INSPECT_REPORTS_H
 

@@ -1,8 +1,6 @@
 /* V8's .heapsnapshot. Entry 0 leads to one entry for each kind of root, and the objects follow in the order
  * of the walk. The edges of all entries are one list in the same order, and name a target by its offset in
  * "nodes". */
-#include "graph/notes.h"
-#include "graph/payload.h"
 #include "inspect/reports.h"
 #include "inspect/text.h"
 
@@ -70,13 +68,13 @@ static size_t edges_of_entry(heap_walk *walk, size_t entry, FILE *out) {
     if (entry < FIRST_OBJECT) {
         roots_each(&walk->roots, (edge_kind)(entry - 1), to);
     } else {
-        edges_each(walk->gc, walk_node(walk, entry - FIRST_OBJECT), to);
+        edges_each(walk->heap, walk_node(walk, entry - FIRST_OBJECT), to);
     }
     return writer.edges;
 }
 
-/* An id follows the cell, so DevTools can compare two snapshots. It is odd, as those of V8's own objects are;
- * cells are at least two ranks apart. */
+/* An object keeps its id from one snapshot to the next, so DevTools can compare the two. V8 gives its objects
+ * odd ids. Cells are at least two ranks apart, so making a rank odd keeps it distinct. */
 static void write_entry(heap_walk *walk, size_t entry, FILE *out) {
     size_t string = 0;
     size_t id = 2 * entry + 1;
@@ -86,8 +84,10 @@ static void write_entry(heap_walk *walk, size_t entry, FILE *out) {
     } else {
         const node *const subject = walk_node(walk, entry - FIRST_OBJECT);
         string = walk_name(walk, subject)->index;
-        id = rank_of(&walk->world->memory, id_of(subject)) | 1;
-        size = min_size(payload_size(walk->world, subject) + note_external(walk->world, subject), UINT32_MAX);
+        id = rank_of(&walk->graph->space.map, id_of(subject)) | 1;
+        size = min_size(payload_size(&walk->graph->payloads, subject) +
+                            note_external(&walk->graph->notes, subject),
+                        UINT32_MAX);
     }
     fprintf(out, ",%d,%zu,%zu,%zu,%zu,0,0\n", V8_OBJECT, string, id, size, edges_of_entry(walk, entry, NULL));
 }

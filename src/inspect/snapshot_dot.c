@@ -1,5 +1,3 @@
-#include "graph/notes.h"
-#include "graph/payload.h"
 #include "inspect/reports.h"
 #include "inspect/text.h"
 
@@ -13,7 +11,7 @@ typedef struct {
 } dot_writer;
 
 static uint32_t number_of(const heap_walk *walk, const node *subject) {
-    return rank_of(&walk->world->memory, id_of(subject));
+    return rank_of(&walk->graph->space.map, id_of(subject));
 }
 
 static void write_edge(void *context, const edge *found) {
@@ -54,9 +52,9 @@ void write_dot_snapshot(heap_walk *walk, FILE *out) {
         const short_text shown = text_shorten(walk_name(walk, subject)->text, TEXT_DOT);
         snprintf(writer.source, sizeof writer.source, "n%" PRIu32, number_of(walk, subject));
         fprintf(out, "  %s [label=\"%s\\n%zu bytes\", tooltip=\"%p\"];\n", writer.source, shown.text,
-                payload_size(walk->world, subject) + note_external(walk->world, subject),
-                payload_of(walk->world, subject));
-        edges_each(walk->gc, subject, to);
+                payload_size(&walk->graph->payloads, subject) + note_external(&walk->graph->notes, subject),
+                payload_of(&walk->graph->space, subject));
+        edges_each(walk->heap, subject, to);
     }
     fputs("}\n", out);
 }

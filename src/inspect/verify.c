@@ -1,26 +1,18 @@
 #include "inspect/verify.h"
 
-#include "collect/ephemerons.h"
-#include "collect/finalizer.h"
-#include "graph/handle.h"
-#include "graph/link_cache.h"
-#include "graph/payload.h"
-#include "graph/scope.h"
-#include "graph/usage.h"
 #include "inspect/node_map.h"
-#include "memory/chunk.h"
-#include "memory/pool.h"
 
 #include <errno.h>
 
-/* Beside the holds that it has found, a node's tally says which lists have it. */
+/* A node's tally is the number of counted holds that were found for it, and a flag for each list that has
+ * it. */
 enum { IN_REMEMBERED = 1 << 30, IN_YOUNG_LIST = 1 << 29, HOLDS_MASK = IN_YOUNG_LIST - 1 };
 
 typedef enum { COUNTED, UNCOUNTED } hold_kind;
 
 typedef struct {
-    const collector *gc;
-    const graph *world;
+    const gc_heap *heap;
+    const graph_state *graph;
     const char *call;
     node_map tallies;
     size_t problems;
@@ -29,26 +21,27 @@ typedef struct {
 static bool expect(audit *check, bool holds, const char *problem, const void *where) {
     if (!holds) {
         check->problems++;
-        report(&check->world->errors, GC_ERR_VERIFY, check->call, "%s (at %p)", problem, where);
+        report(&check->graph->errors, GC_ERR_VERIFY, check->call, "%s (at %p)", problem, where);
     }
     return holds;
 }
 
 static bool expect_node(audit *check, const node *subject, const char *problem) {
-    return expect(check, is_node_address(&check->world->memory, (uintptr_t)subject) && subject->state != 0,
+    return expect(check, is_node_address(&check->graph->space.map, (uintptr_t)subject) && subject->state != 0,
                   problem, subject);
 }
 
 /* While finalizable objects are being found and marked, a holder that lives may lead to an unmarked node. */
-static bool marks_are_final(const collector *gc) {
-    return gc->major.phase != PHASE_FIND_FINALIZABLE && gc->major.phase != PHASE_REVIVE;
+static bool marks_are_final(const gc_heap *heap) {
+    return heap_phase(heap) != PHASE_FIND_FINALIZABLE && heap_phase(heap) != PHASE_REVIVE;
 }
 
 static void tally(audit *check, const node *held, uint64_t times, hold_kind kind, bool holder_lives) {
     if (!expect_node(check, held, "a link or hold leads to no node")) {
         return;
     }
-    expect(check, !holder_lives || !marks_are_final(check->gc) || !is_doomed(check->gc, held),
+    expect(check,
+           !holder_lives || !marks_are_final(check->heap) || !is_doomed(&check->heap->graph.marks, held),
            "a reachable node is about to be swept", held);
     uint32_t *const found = node_map_at(&check->tallies, held);
     if (kind == COUNTED) {
@@ -56,20 +49,21 @@ static void tally(audit *check, const node *held, uint64_t times, hold_kind kind
     }
 }
 
-/* Of what a dead holder names during the sweep, only the marked nodes are still there. */
+/* During the sweep, the children of a dead holder may have been freed. Only the marked ones are sure to be
+ * there. */
 static void tally_batch(audit *check, const link_batch *batch, hold_kind kind, bool holder_lives) {
     for (size_t i = 0; i < batch->count; i++) {
-        const node *const held = node_at(check->world, batch->ids[i]);
-        if (holder_lives || check->gc->major.phase != PHASE_SWEEP || is_marked(held)) {
+        const node *const held = node_at(&check->graph->space, batch->ids[i]);
+        if (holder_lives || heap_phase(check->heap) != PHASE_SWEEP || is_marked(held)) {
             tally(check, held, batch->times, kind, holder_lives);
         }
     }
 }
 
 static void tally_links(audit *check, const node *parent) {
-    const bool lives = parent == check->world->root || !is_doomed(check->gc, parent);
+    const bool lives = parent == check->graph->root || !is_doomed(&check->heap->graph.marks, parent);
     link_batch batch;
-    for (link_cursor cursor = {0}; links_next(check->world, parent, &cursor, &batch);) {
+    for (link_cursor cursor = {0}; links_next(&check->graph->space, parent, &cursor, &batch);) {
         tally_batch(check, &batch, node_is_old(parent) ? COUNTED : UNCOUNTED, lives);
     }
 }
@@ -78,14 +72,14 @@ static size_t tally_stack(audit *check, const gc_stack *stack) {
     expect(check,
            stack->watermark <= stack->top && stack->base <= stack->top && stack->top <= stack->capacity,
            "a scope stack's indexes are out of order", stack);
-    expect(check, stack == check->world->stack || stack->watermark == stack->top,
+    expect(check, stack == check->heap->mutator.stacks.current || stack->watermark == stack->top,
            "a parked stack has uncounted entries", stack);
     size_t markers = 0;
     for (size_t at = 0; at < stack->top; at++) {
         if (entry_is_marker(stack->entries[at])) {
             markers++;
         } else {
-            tally(check, node_at(check->world, stack->entries[at]), 1,
+            tally(check, node_at(&check->graph->space, stack->entries[at]), 1,
                   at < stack->watermark ? COUNTED : UNCOUNTED, true);
         }
     }
@@ -103,51 +97,53 @@ static void tally_frames(audit *check, const list *frames, bool are_roots) {
     for (list_link *link = frames->first; link; link = link->next) {
         const frame *const holder = CONTAINER_OF(link, frame, link);
         link_batch batch;
-        for (table_key cursor = 0; link_set_next(&check->world->memory, &holder->held, &cursor, &batch);) {
+        for (table_key cursor = 0; link_set_next(&check->graph->space, &holder->held, &cursor, &batch);) {
             tally_batch(check, &batch, COUNTED, are_roots);
         }
     }
 }
 
 static void tally_roots(audit *check) {
-    const graph *const world = check->world;
-    tally_links(check, world->root);
+    const gc_heap *const heap = check->heap;
+    const graph_state *const graph = check->graph;
+    tally_links(check, graph->root);
     size_t scope_entries = 0;
-    for (list_link *link = world->stacks.first; link; link = link->next) {
+    for (list_link *link = heap->mutator.stacks.all.first; link; link = link->next) {
         scope_entries += tally_stack(check, CONTAINER_OF(link, gc_stack, link));
     }
-    expect(check, scope_entries == scope_entry_count(world), "the number of scope entries is wrong", world);
-    tally_frames(check, &world->frames, true);
-    tally_frames(check, &world->dropped_frames, true);
-    tally_frames(check, &world->stale_frames, false);
-    for (list_link *link = world->handles.first; link; link = link->next) {
+    expect(check, scope_entries == stacks_entry_count(&heap->mutator.stacks),
+           "the number of scope entries is wrong", graph);
+    tally_frames(check, &heap->frames.open, true);
+    tally_frames(check, &heap->frames.dropped, true);
+    tally_frames(check, &heap->frames.stale, false);
+    for (list_link *link = heap->handles.all.first; link; link = link->next) {
         tally(check, CONTAINER_OF(link, gc_handle, link)->held, 1, COUNTED, true);
     }
     for (size_t kind = 0; kind < GUARD_COUNT; kind++) {
-        if (world->guards[kind]) {
-            tally(check, world->guards[kind], 1, COUNTED, true);
+        if (heap->mutator.guards.held[kind]) {
+            tally(check, heap->mutator.guards.held[kind], 1, COUNTED, true);
         }
     }
 }
 
 static void tally_finalizers(audit *check) {
-    const table *const records = &check->gc->finalizers.records;
+    const table *const records = &check->heap->finalizers.records;
     size_t waiting = 0;
     for (const table_entry *next = table_next(records, 0); next; next = table_next(records, next->key)) {
         const finalizer_record *const record = next->value.pointer;
         if (!expect_node(check, record->object, "a finalizer has no object")) {
             continue;
         }
-        expect(check, finalizer_of(check->gc, record->object) == record, "a finalizer is not its object's",
-               record);
-        expect(check, record->waiting || record->young || node_is_old(record->object),
+        expect(check, finalizer_of(&check->heap->finalizers, record->object) == record,
+               "a finalizer is not its object's", record);
+        expect(check, record->is_waiting || record->is_young || node_is_old(record->object),
                "no minor will see a young object's finalizer", record->object);
-        if (record->waiting) {
+        if (record->is_waiting) {
             tally(check, record->object, 1, COUNTED, true);
             waiting++;
         }
     }
-    expect(check, waiting == check->gc->finalizers.waiting, "the number of waiting finalizers is wrong",
+    expect(check, waiting == check->heap->finalizers.waiting, "the number of waiting finalizers is wrong",
            records);
 }
 
@@ -155,33 +151,36 @@ static void tally_ephemerons(audit *check, const list *pairs, hold_kind kind) {
     for (list_link *link = pairs->first; link; link = link->next) {
         const ephemeron *const pair = ephemeron_in_age(link);
         const weak_entry *const entry = &pair->entry;
-        expect(check, pair->counted == (kind == COUNTED), "an ephemeron is in the wrong list", pair);
+        expect(check, pair->is_counted == (kind == COUNTED), "an ephemeron is in the wrong list", pair);
         tally(check, pair->value, 1, kind,
-              !entry_is_dead(entry) && !is_doomed(check->gc, entry->watched->target) &&
-                  !is_doomed(check->gc, entry->container->owner));
+              !entry_is_dead(entry) && !is_doomed(&check->heap->graph.marks, entry->watched->target) &&
+                  !is_doomed(&check->heap->graph.marks, entry->container->owner));
     }
 }
 
 static void check_watches(audit *check, watch_kind kind) {
-    const collector *const gc = check->gc;
-    const table *const watches = &gc->weak.watches[kind];
+    const gc_heap *const heap = check->heap;
+    const table *const watches = &heap->weak.watches.by_target[kind];
     for (const table_entry *next = table_next(watches, 0); next; next = table_next(watches, next->key)) {
         const watch *const watched = next->value.pointer;
         if (!expect_node(check, watched->target, "a weak entry leads to no node")) {
             continue;
         }
-        expect(check, watch_of(gc, watched->target, kind) == watched, "a watch is not its target's", watched);
-        expect(check, gc->major.phase != PHASE_SWEEP || !is_doomed(gc, watched->target) || kind == WATCH_KEY,
+        expect(check, watch_of(&heap->weak.watches, watched->target, kind) == watched,
+               "a watch is not its target's", watched);
+        expect(check,
+               heap_phase(heap) != PHASE_SWEEP || !is_doomed(&heap->graph.marks, watched->target) ||
+                   kind == WATCH_KEY,
                "a weak value was not cleared", watched->target);
         for (list_link *link = watched->entries.first; link; link = link->next) {
-            const weak_entry *const entry = CONTAINER_OF(link, weak_entry, in_watch);
+            const weak_entry *const entry = entry_in_watch(link);
             expect(check, table_get(&entry->container->entries, entry->key).pointer == entry,
                    "a weak entry is not in its container", entry);
             const table_entry *const stamped =
-                table_next_stamped(&entry->container->entries, entry->key - 1, gc->weak.living_stamp);
+                table_next_stamped(&entry->container->entries, entry->key - 1, heap->weak.living_stamp);
             expect(check,
-                   (stamped && stamped->key == entry->key) || is_doomed(gc, watched->target) ||
-                       !marks_are_final(gc),
+                   (stamped && stamped->key == entry->key) ||
+                       is_doomed(&heap->graph.marks, watched->target) || !marks_are_final(heap),
                    "an iteration would miss a weak entry", entry);
         }
     }
@@ -198,92 +197,96 @@ static void note_listed(audit *check, node *const *nodes, size_t count, uint32_t
 }
 
 static void check_nursery(audit *check) {
-    const graph *const world = check->world;
-    note_listed(check, world->remembered.nodes, world->remembered.count, IN_REMEMBERED);
-    note_listed(check, world->aged.nodes, world->aged.count, IN_YOUNG_LIST);
+    const nursery_state *const nursery = &check->heap->mutator.nursery;
+    const graph_state *const graph = check->graph;
+    note_listed(check, graph->remembered.nodes, graph->remembered.count, IN_REMEMBERED);
+    note_listed(check, nursery->aged.nodes, nursery->aged.count, IN_YOUNG_LIST);
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        const cell_supply *const supply = &world->supplies[class_index];
+        const cell_supply *const supply = &nursery->supplies[class_index];
         note_listed(check, supply->begin, (size_t)(supply->next - supply->begin), IN_YOUNG_LIST);
         for (node *const *cell = supply->next; cell < supply->limit; cell++) {
-            expect(check, node_class(world, *cell) == class_index && (*cell)->state == 0,
+            expect(check, node_class(&graph->space, *cell) == class_index && (*cell)->state == 0,
                    "a supply has a cell that is not free", *cell);
         }
     }
-    expect(check, world->remembered.capacity >= world->supply_capacity + world->aged.count,
-           "a minor could run out of room", world);
+    expect(check, graph->remembered.capacity >= nursery->supply_capacity + nursery->aged.count,
+           "a minor could run out of room", graph);
 }
 
 static void check_node(audit *check, const node *subject) {
-    const collector *const gc = check->gc;
+    const gc_heap *const heap = check->heap;
     const uint32_t found = *node_map_at(&check->tallies, subject);
-    const bool is_swept_soon = gc->major.phase == PHASE_SWEEP && is_doomed(gc, subject);
+    const bool is_swept_soon = heap_phase(heap) == PHASE_SWEEP && is_doomed(&heap->graph.marks, subject);
     expect(check,
-           node_count(subject) == (found & HOLDS_MASK) || subject->state >= NODE_COUNT_STUCK || is_swept_soon,
+           node_count(subject) == (found & HOLDS_MASK) || node_count_is_stuck(subject) || is_swept_soon,
            "a node's count differs from its holds", subject);
     expect(check,
            node_has(subject, NODE_PLAIN) != node_has(subject, NODE_REMOTE | NODE_CONTAINER | NODE_FROZEN),
            "a node is plain when it should not be, or the reverse", subject);
-    expect(check, node_find(check->world, payload_of(check->world, subject)) == subject,
+    expect(check, node_find(&check->graph->payloads, payload_of(&check->graph->space, subject)) == subject,
            "a payload does not lead back to its node", subject);
     expect(check, !is_swept_soon || !node_has(subject, NODE_FINALIZER), "a finalizer was passed over",
            subject);
+    expect(check, !node_has(subject, node_is_old(subject) ? NODE_REMEMBERED : NODE_CANDIDATE),
+           "a node has a flag of the other generation", subject);
     if (!node_is_old(subject)) {
-        expect(check, (found & IN_YOUNG_LIST) && !is_incremental(gc), "no minor will sweep a young node",
+        expect(check, (found & IN_YOUNG_LIST) && !is_incremental(heap), "no minor will sweep a young node",
                subject);
         expect(check,
-               node_has(subject, NODE_LISTED) == ((found & IN_REMEMBERED) != 0) &&
+               node_has(subject, NODE_REMEMBERED) == ((found & IN_REMEMBERED) != 0) &&
                    (node_count(subject) == 0 || (found & IN_REMEMBERED)),
                "the remembered set is wrong about a node", subject);
     }
-    expect(check, gc->major.phase != PHASE_IDLE || !is_marked(subject), "a mark outlived its major", subject);
+    expect(check, heap_phase(heap) != PHASE_IDLE || !is_marked(subject), "a mark outlived its major",
+           subject);
 }
 
 static void check_nodes(audit *check) {
-    const graph *const world = check->world;
+    const graph_state *const graph = check->graph;
     heap_size size = {0};
     size_t old_objects = 0;
     size_t old_bytes = 0;
-    for (const block *owner = NULL; (owner = node_block_after(&world->memory, owner));) {
-        const size_t cell_size = world->memory.class_size[owner->size_class];
-        for (const node *subject = NULL; (subject = block_node_after(world, owner, subject));) {
+    for (const block *owner = NULL; (owner = node_block_after(&graph->space.pages.chunks, owner));) {
+        const size_t cell_size = class_size[owner->size_class];
+        for (const node *subject = NULL; (subject = block_node_after(owner, subject));) {
             const size_t index = (size_t)((const char *)subject - block_start(owner)) / cell_size;
             expect(check, block_taken_cells(owner, index / 64) >> (index % 64) & 1, "a node's cell is free",
                    subject);
             check_node(check, subject);
-            const size_t bytes = cell_size + usage_beyond_cell(world, subject);
-            size = (heap_size){size.objects + 1, size.usable_bytes + payload_size(world, subject),
+            const size_t bytes = cell_size + payload_beyond_cell(&graph->payloads, subject);
+            size = (heap_size){size.objects + 1, size.usable_bytes + payload_size(&graph->payloads, subject),
                                size.bytes + bytes};
             old_objects += node_is_old(subject);
             old_bytes += node_is_old(subject) ? bytes : 0;
         }
     }
-    const heap_size counted = usage_total(world);
+    const heap_size counted = heap_size_of(check->heap);
     expect(check,
            size.objects == counted.objects && size.usable_bytes == counted.usable_bytes &&
                size.bytes == counted.bytes,
-           "the size of the heap is miscounted", world);
-    expect(check, old_objects == world->usage.old_objects && old_bytes == world->usage.old_bytes,
-           "the size of the old generation is miscounted", world);
+           "the size of the heap is miscounted", graph);
+    expect(check, old_objects == graph->usage.old_objects && old_bytes == graph->usage.old_bytes,
+           "the size of the old generation is miscounted", graph);
 }
 
-size_t verify_heap(collector *gc, const char *call) {
-    link_cache_flush(&gc->world);
+size_t verify_heap(gc_heap *heap, const char *call) {
+    mutator_flush_links(&heap->mutator);
     const int saved_errno = errno;
-    audit check = {.gc = gc, .world = &gc->world, .call = call};
-    if (node_map_init(&check.tallies, &gc->world.memory)) {
-        for (const node *parent = NULL; (parent = graph_node_after(check.world, parent));) {
+    audit check = {.heap = heap, .graph = &heap->graph, .call = call};
+    if (node_map_init(&check.tallies, &heap->graph.space)) {
+        for (const node *parent = NULL; (parent = space_node_after(&check.graph->space, parent));) {
             tally_links(&check, parent);
         }
         tally_roots(&check);
         tally_finalizers(&check);
-        tally_ephemerons(&check, &gc->weak.settled_ephemerons, COUNTED);
-        tally_ephemerons(&check, &gc->weak.young_ephemerons, UNCOUNTED);
+        tally_ephemerons(&check, &heap->weak.ephemerons.settled, COUNTED);
+        tally_ephemerons(&check, &heap->weak.ephemerons.young, UNCOUNTED);
         check_watches(&check, WATCH_VALUE);
         check_watches(&check, WATCH_KEY);
         check_nursery(&check);
         check_nodes(&check);
     } else {
-        report(&gc->world.errors, GC_ERR_NO_MEMORY, call, "no memory to check the heap");
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "no memory to check the heap");
     }
     node_map_free(&check.tallies);
     errno = saved_errno;

@@ -1,8 +1,5 @@
 #include "inspect/walk.h"
 
-#include "graph/link_cache.h"
-#include "graph/usage.h"
-
 #include <stdlib.h>
 
 static void reach(void *context, const edge *found) {
@@ -22,16 +19,16 @@ static void reach_from_roots(heap_walk *walk, edge_kind first, edge_kind last) {
     }
     for (; next < walk->count; next++) {
         walk->origin = walk->order[next].bits;
-        edges_each(walk->gc, walk_node(walk, next), to);
+        edges_each(walk->heap, walk_node(walk, next), to);
     }
 }
 
-bool walk_open(heap_walk *walk, collector *gc) {
-    link_cache_flush(&gc->world);
-    *walk = (heap_walk){.gc = gc, .world = &gc->world};
-    walk->order = malloc((usage_total(walk->world).objects + 1) * sizeof *walk->order);
-    if (!walk->order || !root_set_init(&walk->roots, gc) ||
-        !node_map_init(&walk->reached_by, &gc->world.memory)) {
+bool walk_open(heap_walk *walk, gc_heap *heap) {
+    mutator_flush_links(&heap->mutator);
+    *walk = (heap_walk){.heap = heap, .graph = &heap->graph};
+    walk->order = malloc((heap_size_of(heap).objects + 1) * sizeof *walk->order);
+    if (!walk->order || !root_set_init(&walk->roots, heap) ||
+        !node_map_init(&walk->reached_by, &heap->graph.space)) {
         return false;
     }
     /* A chain from the program's own roots explains more than any that starts at the collector's. */
@@ -54,7 +51,7 @@ void walk_close(heap_walk *walk) {
 
 const node *walk_parent_of(const heap_walk *walk, const node *subject) {
     const cell_id origin = {*node_map_at(&walk->reached_by, subject)};
-    return origin.bits < BLOCK_GRANULES ? NULL : node_at(walk->world, origin);
+    return origin.bits < BLOCK_GRANULES ? NULL : node_at(&walk->graph->space, origin);
 }
 
 edge_kind walk_root_of(const heap_walk *walk, const node *subject) {

@@ -1,6 +1,6 @@
-/* A breadth-first walk of what is reachable, at eight bytes of scratch memory a node. It follows edges only
- * from roots and reads no marks, so it is right in every phase of a major. The heap must not change while it
- * is open. */
+/* A breadth-first walk of what is reachable, at eight bytes of scratch memory a node. It starts from the
+ * roots and reads no marks, so it is right in every phase of a major. The heap must not change while it is
+ * open. */
 #ifndef GENGC_INSPECT_WALK_H
 #define GENGC_INSPECT_WALK_H
 
@@ -9,20 +9,20 @@
 #include "inspect/node_map.h"
 
 typedef struct {
-    const collector *gc;
-    const graph *world;
+    const gc_heap *heap;
+    const graph_state *graph;
     root_set roots;
     name_table names;
     /* 0 for a node that is not reached. Otherwise the id of the node before it, or 1 + its kind of root. */
     node_map reached_by;
     cell_id *order;
     size_t count;
-    size_t live;     /* the first of `order`; the rest are kept for finalizers */
-    uint32_t origin; /* for `reached_by`, of the edges being followed */
+    size_t live;     /* so many of `order` are reachable; the rest are kept only for finalizers */
+    uint32_t origin; /* what `reached_by` gets for the edges that are being followed */
 } heap_walk;
 
 /* Flushes the link cache and finds what lives. False without memory; walk_close is due either way. */
-bool walk_open(heap_walk *walk, collector *gc);
+bool walk_open(heap_walk *walk, gc_heap *heap);
 /* Goes on to what a collection would keep for the sake of armed finalizers. */
 void walk_add_finalizable(heap_walk *walk);
 void walk_close(heap_walk *walk);
@@ -50,11 +50,11 @@ static inline bool walk_shows(const heap_walk *walk, const edge *found) {
 }
 
 static inline const node *walk_node(const heap_walk *walk, size_t index) {
-    return node_at(walk->world, walk->order[index]);
+    return node_at(&walk->graph->space, walk->order[index]);
 }
 
 static inline name *walk_name(heap_walk *walk, const node *subject) {
-    return name_of_node(&walk->names, walk->world, subject);
+    return name_of_node(&walk->names, walk->graph, subject);
 }
 
 #endif

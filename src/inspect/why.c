@@ -1,5 +1,4 @@
-#include "graph/notes.h"
-#include "graph/payload.h"
+/* gc_why: the shortest chain from a root to one object. */
 #include "inspect/reports.h"
 #include "inspect/text.h"
 
@@ -9,7 +8,7 @@ enum { CHAIN_END = 50 };
 typedef struct {
     const heap_walk *walk;
     const node *target;
-    edge first; /* that keeps the target */
+    edge first; /* the first found that keeps the target alive */
 } edge_search;
 
 static void match(void *context, const edge *found) {
@@ -23,7 +22,7 @@ static edge edge_to(const heap_walk *walk, const node *subject) {
     edge_search search = {.walk = walk, .target = subject};
     const node *const parent = walk_parent_of(walk, subject);
     if (parent) {
-        edges_each(walk->gc, parent, (edge_visitor){match, &search});
+        edges_each(walk->heap, parent, (edge_visitor){match, &search});
     } else {
         roots_each(&walk->roots, walk_root_of(walk, subject), (edge_visitor){match, &search});
     }
@@ -32,7 +31,7 @@ static edge edge_to(const heap_walk *walk, const node *subject) {
 
 static void write_object(heap_walk *walk, const node *subject, FILE *out) {
     text_write(out, walk_name(walk, subject)->text, TEXT_PLAIN);
-    fprintf(out, " %p", payload_of(walk->world, subject));
+    fprintf(out, " %p", payload_of(&walk->graph->space, subject));
 }
 
 static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
@@ -47,7 +46,7 @@ static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
         break;
     case EDGE_SCOPE:
         fprintf(out, "the scope at depth %zu", hold->depth);
-        if (hold->stack != &walk->world->own_stack) {
+        if (hold->stack != &walk->heap->mutator.stacks.own) {
             fprintf(out, " of the stack %p", (const void *)hold->stack);
         }
         break;
@@ -67,10 +66,10 @@ static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
 
 static void write_step(heap_walk *walk, const node *subject, FILE *out) {
     const edge step = edge_to(walk, subject);
-    const size_t external = note_external(walk->world, subject);
+    const size_t external = note_external(&walk->graph->notes, subject);
     fputs("  -> ", out);
     write_object(walk, subject, out);
-    fprintf(out, " (%zu bytes", payload_size(walk->world, subject));
+    fprintf(out, " (%zu bytes", payload_size(&walk->graph->payloads, subject));
     if (external) {
         fprintf(out, " and %zu external", external);
     }
@@ -92,6 +91,7 @@ void write_why(heap_walk *walk, const node *subject, FILE *out) {
         fputs(" is unreachable: the next gc_collect frees it\n", out);
         return;
     }
+    /* The walk is over, so its list can hold the chain, from the object back to the root. */
     size_t length = 0;
     for (const node *step = subject; step; step = walk_parent_of(walk, step)) {
         walk->order[length++] = id_of(step);

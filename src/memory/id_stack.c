@@ -1,7 +1,12 @@
 #include "memory/id_stack.h"
 
-bool id_stack_grow(space *memory, id_stack *stack) {
-    id_segment *const fresh = space_alloc_scratch(memory, sizeof *fresh, FOR_BOOKKEEPING);
+void id_stack_init(id_stack *stack, space_state *space) {
+    stack->space = space;
+    stack->top = &stack->first;
+}
+
+bool id_stack_grow(id_stack *stack) {
+    id_segment *const fresh = space_alloc_raw(stack->space, sizeof *fresh, ESSENTIAL, false);
     if (!fresh) {
         return false;
     }
@@ -11,9 +16,9 @@ bool id_stack_grow(space *memory, id_stack *stack) {
     return true;
 }
 
-void id_stack_shrink(space *memory, id_stack *stack) {
+void id_stack_shrink(id_stack *stack) {
     id_segment *const emptied = stack->top;
     stack->top = emptied->below;
     stack->length = ID_SEGMENT_LENGTH;
-    space_free_scratch(memory, emptied, sizeof *emptied);
+    space_free_raw(stack->space, emptied, sizeof *emptied);
 }

@@ -1,8 +1,10 @@
-/* A stack of ids in segments, so that growing it never copies. The first segment needs no allocation. */
+/* A stack of ids. It grows by segments, so it is never copied, and its first segment needs no allocation. */
 #ifndef GENGC_MEMORY_ID_STACK_H
 #define GENGC_MEMORY_ID_STACK_H
 
 #include "memory/space.h"
+
+#include <assert.h>
 
 enum { ID_SEGMENT_LENGTH = 1024 };
 
@@ -12,17 +14,16 @@ typedef struct id_segment {
 } id_segment;
 
 typedef struct {
+    space_state *space;
     id_segment *top;
     size_t length; /* of the top segment; 0 only when the stack is empty */
     id_segment first;
 } id_stack;
 
-bool id_stack_grow(space *memory, id_stack *stack);
-void id_stack_shrink(space *memory, id_stack *stack);
-
-static inline void id_stack_init(id_stack *stack) {
-    stack->top = &stack->first;
-}
+/* `stack` is all zeros. */
+void id_stack_init(id_stack *stack, space_state *space);
+bool id_stack_grow(id_stack *stack);
+void id_stack_shrink(id_stack *stack);
 
 static inline bool id_stack_is_empty(const id_stack *stack) {
     return stack->length == 0;
@@ -32,18 +33,20 @@ static inline bool id_stack_has_grown(const id_stack *stack) {
     return stack->top->below != NULL;
 }
 
-ALWAYS_INLINE bool id_stack_push(space *memory, id_stack *stack, cell_id id) {
-    if (UNLIKELY(stack->length == ID_SEGMENT_LENGTH) && !id_stack_grow(memory, stack)) {
+/* False without memory. */
+ALWAYS_INLINE bool id_stack_push(id_stack *stack, cell_id id) {
+    if (UNLIKELY(stack->length == ID_SEGMENT_LENGTH) && !id_stack_grow(stack)) {
         return false;
     }
     stack->top->ids[stack->length++] = id;
     return true;
 }
 
-ALWAYS_INLINE cell_id id_stack_pop(space *memory, id_stack *stack) {
+ALWAYS_INLINE cell_id id_stack_pop(id_stack *stack) {
+    assert(!id_stack_is_empty(stack));
     const cell_id id = stack->top->ids[--stack->length];
     if (UNLIKELY(stack->length == 0) && stack->top->below) {
-        id_stack_shrink(memory, stack);
+        id_stack_shrink(stack);
     }
     return id;
 }

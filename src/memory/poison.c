@@ -1,5 +1,8 @@
 #include "memory/poison.h"
 
+#include "base/compiler.h"
+
+#include <stdatomic.h>
 #include <valgrind/memcheck.h>
 
 #define SANITIZER_HOOK(name, symbol)                                                                         \
@@ -11,25 +14,33 @@ SANITIZER_HOOK(asan_unpoison, "__asan_unpoison_memory_region");
 SANITIZER_HOOK(lsan_register, "__lsan_register_root_region");
 SANITIZER_HOOK(lsan_unregister, "__lsan_unregister_root_region");
 
-bool poison_is_watched(void) {
+static atomic_bool is_watched;
+
+void poison_detect(void) {
     /* Only Memcheck answers this request, so Valgrind's profilers see the usual fast paths. */
     const char probe = 0;
     char validity = 0;
-    return asan_poison || VALGRIND_GET_VBITS(&probe, &validity, 1) == 1;
+    atomic_store(&is_watched, asan_poison || VALGRIND_GET_VBITS(&probe, &validity, 1) == 1);
+}
+
+bool poison_is_watched(void) {
+    return UNLIKELY(atomic_load_explicit(&is_watched, memory_order_relaxed));
 }
 
 void poison_forbid(const void *memory, size_t size) {
     if (asan_poison) {
         asan_poison(memory, size);
+    } else if (poison_is_watched()) {
+        (void)VALGRIND_MAKE_MEM_NOACCESS(memory, size);
     }
-    (void)VALGRIND_MAKE_MEM_NOACCESS(memory, size);
 }
 
 void poison_allow(const void *memory, size_t size) {
     if (asan_unpoison) {
         asan_unpoison(memory, size);
+    } else if (poison_is_watched()) {
+        (void)VALGRIND_MAKE_MEM_DEFINED(memory, size);
     }
-    (void)VALGRIND_MAKE_MEM_DEFINED(memory, size);
 }
 
 void poison_allow_unset(const void *memory, size_t size) {

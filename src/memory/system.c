@@ -25,7 +25,8 @@ static bool create_arena(unsigned *index) {
 }
 
 bool system_pick_arena(arena *picked) {
-    /* No lock, so that fork cannot catch one held. A race makes one arena more, which is harmless. */
+    /* There is no lock, since fork could copy it while it is held. Two threads that race here make one arena
+     * too many, which is harmless. */
     static atomic_uint turn;
     static atomic_uint indexes[ARENA_COUNT];
     atomic_uint *const slot = &indexes[atomic_fetch_add(&turn, 1) % ARENA_COUNT];

@@ -1,4 +1,4 @@
-/* The only door to jemalloc and the kernel. Nothing here changes errno. */
+/* The only module that calls jemalloc, or asks the kernel about memory. Nothing here changes errno. */
 #ifndef GENGC_MEMORY_SYSTEM_H
 #define GENGC_MEMORY_SYSTEM_H
 
@@ -6,15 +6,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A jemalloc arena that returns freed pages at once, so that no purge comes by surprise. */
+/* A jemalloc arena that returns freed pages to the kernel at once. Left to itself, jemalloc would return many
+ * in some later call, and lengthen that pause. */
 typedef struct {
     int flags;
 } arena;
 
-/* Heaps share a few arenas, in turn. */
+/* Heaps share a few arenas, which are handed out in turn. False without memory. */
 bool system_pick_arena(arena *picked);
 
-/* `size` is above 0 and `alignment` a power of two. Large zeroed memory is not touched. */
+/* `size` is above 0 and `alignment` a power of two. Large zeroed memory takes no resident pages until it is
+ * used. */
 void *system_alloc(arena from, size_t size, size_t alignment, bool zeroed);
 void system_free(arena from, void *memory);
 

@@ -1,8 +1,10 @@
-/* Extendible hashing with a tree of fixed directories. A page holds the keys that share its first `depth`
- * bits, by linear probing on the bits that follow. A directory decides six bits; a page that needs fewer of
- * them fills a run of its children. */
+/* Extendible hashing. The table is a tree: each directory picks one of 64 children by the next six bits of
+ * the key. A leaf holds all keys that share its first `depth` bits, and places them by linear probing on the
+ * bits that follow. A full leaf splits in two by one more bit. So a leaf may need fewer than all six bits of
+ * its directory, and then several children in a row point to it. */
 #include "memory/table.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -19,10 +21,14 @@ typedef struct table_page {
     uint8_t depth;
     uint8_t count;
     uint8_t count_max;
-    uint32_t stamped_keys; /* no fewer than the keys here, or below a directory, that have `stamp` */
-    table_stamp stamp;     /* no lower than that of any of its keys */
+    uint32_t stamped_keys; /* how many keys here or below have `stamp`; it may be too high */
+    table_stamp stamp;     /* at least the highest stamp of those keys */
     table_entry slots[];
 } page;
+
+void tables_init(table_state *tables, pool_state *pools) {
+    tables->pools = pools;
+}
 
 static page **children_of(page *directory) {
     return (page **)(void *)directory->slots;
@@ -32,21 +38,15 @@ static size_t size_of(uint32_t slot_bits) {
     return sizeof(page) + (slot_bits ? sizeof(table_entry) << slot_bits : sizeof(page *) * DIRECTORY_SIZE);
 }
 
-/* It takes the stamp of the page whose keys it will get, if there is one. */
-static page *alloc_page(space *memory, uint32_t slot_bits, const page *source) {
-    page *const fresh = space_alloc(memory, size_of(slot_bits));
+/* The new page takes over the stamp of `source`, from which it will get its keys. That may be NULL. */
+static page *alloc_page(table_state *tables, uint32_t slot_bits, const page *source) {
+    page *const fresh = pool_take_raw(tables->pools, class_of_raw(size_of(slot_bits)), ESSENTIAL);
     if (fresh) {
         *fresh = source ? *source : (page){0};
         fresh->slot_bits = (uint8_t)slot_bits;
         fresh->count = 0;
-        memory->table_bytes += space_capacity(memory, size_of(slot_bits));
     }
     return fresh;
-}
-
-static void free_page(space *memory, page *freed) {
-    memory->table_bytes -= space_capacity(memory, size_of(freed->slot_bits));
-    space_free(memory, freed, size_of(freed->slot_bits));
 }
 
 static size_t child_index(uint32_t depth, table_key key) {
@@ -69,7 +69,8 @@ static page *leaf_of(const table *entries, table_key key) {
     return at;
 }
 
-/* The pointer to what holds `key` at `depth`, which is a multiple of DIRECTORY_BITS. */
+/* The child pointer that a search for `key` follows once it has used `depth` bits, which is a multiple of
+ * DIRECTORY_BITS. */
 static page **reference_at(table *entries, table_key key, uint32_t depth) {
     page **reference = &entries->root;
     for (uint32_t at = 0; at < depth; at += DIRECTORY_BITS) {
@@ -87,7 +88,8 @@ static table_entry *probe(page *leaf, table_key key) {
     return &leaf->slots[at];
 }
 
-/* Full pages split at different loads. Otherwise an even hash would split them all in one burst. */
+/* Each page gets its own load at which it counts as full. With an even hash, pages would otherwise all split
+ * in one burst. */
 static void reset_page(page *leaf, uint32_t slot_bits, uint32_t depth, table_key member) {
     const uint32_t slots = 1U << slot_bits;
     const uint64_t spread = depth ? key_of_number((member >> (64 - depth)) + 1) >> 58 : slots / 4;
@@ -126,15 +128,16 @@ static void install(table *entries, page *leaf, uint32_t slot_bits, uint32_t dep
     }
 }
 
-/* A key that differs from `key` in the first bit after the `shared` ones. */
+/* A key of the buddy page, which is the other half of a split: it differs in the first bit after the `shared`
+ * ones. */
 static table_key buddy_key(table_key key, uint32_t shared) {
     return key ^ (table_key)1 << 63 >> shared;
 }
 
-/* For a table of one page. */
-static bool resize_root(space *memory, table *entries, uint32_t slot_bits) {
+/* Moves a table that has at most one page to a page of another size. */
+static bool resize_root(table_state *tables, table *entries, uint32_t slot_bits) {
     page *const before = entries->root;
-    page *const fresh = alloc_page(memory, slot_bits, before);
+    page *const fresh = alloc_page(tables, slot_bits, before);
     if (!fresh) {
         return false;
     }
@@ -142,21 +145,21 @@ static bool resize_root(space *memory, table *entries, uint32_t slot_bits) {
     if (before) {
         table_entry copies[SLOTS_MAX];
         copy_in(entries, copies, copy_out(before, copies));
-        free_page(memory, before);
+        pool_give(tables->pools, before);
     }
     return true;
 }
 
-static bool split(space *memory, table *entries, page *leaf, table_key key) {
+static bool split(table_state *tables, table *entries, page *leaf, table_key key) {
     const uint8_t depth = leaf->depth;
-    page *const fresh = alloc_page(memory, SLOT_BITS_MAX, leaf);
+    page *const fresh = alloc_page(tables, SLOT_BITS_MAX, leaf);
     if (!fresh) {
         return false;
     }
     if (depth % DIRECTORY_BITS == 0) {
-        page *const directory = alloc_page(memory, 0, leaf);
+        page *const directory = alloc_page(tables, 0, leaf);
         if (!directory) {
-            free_page(memory, fresh);
+            pool_give(tables->pools, fresh);
             return false;
         }
         directory->depth = depth;
@@ -170,9 +173,9 @@ static bool split(space *memory, table *entries, page *leaf, table_key key) {
     return true;
 }
 
-static bool make_room(space *memory, table *entries, page *leaf, table_key key) {
-    return leaf->slot_bits < SLOT_BITS_MAX ? resize_root(memory, entries, leaf->slot_bits + 1U)
-                                           : split(memory, entries, leaf, key);
+static bool make_room(table_state *tables, table *entries, page *leaf, table_key key) {
+    return leaf->slot_bits < SLOT_BITS_MAX ? resize_root(tables, entries, leaf->slot_bits + 1U)
+                                           : split(tables, entries, leaf, key);
 }
 
 table_value *table_find(const table *entries, table_key key) {
@@ -190,8 +193,9 @@ void table_prefetch(const table *entries, table_key key) {
     }
 }
 
-table_value *table_insert(space *memory, table *entries, table_key key) {
-    if (!entries->root && !resize_root(memory, entries, SLOT_BITS_MIN)) {
+table_value *table_insert(table_state *tables, table *entries, table_key key) {
+    assert(key != 0);
+    if (!entries->root && !resize_root(tables, entries, SLOT_BITS_MIN)) {
         return NULL;
     }
     for (;;) {
@@ -204,10 +208,10 @@ table_value *table_insert(space *memory, table *entries, table_key key) {
             *slot = (table_entry){.key = key};
             leaf->count++;
             entries->count++;
-            memory->table_keys++;
+            tables->keys++;
             return &slot->value;
         }
-        if (!make_room(memory, entries, leaf, key)) {
+        if (!make_room(tables, entries, leaf, key)) {
             return NULL;
         }
     }
@@ -225,7 +229,7 @@ static void close_hole(page *leaf, size_t hole) {
     leaf->slots[hole].key = 0;
 }
 
-/* It writes nothing for a lower stamp, so that a forked child does not copy a page for nothing. */
+/* A lower stamp causes no write, which would make a forked child copy the page. */
 static void add_stamps(page *to, table_stamp stamp, uint32_t keys) {
     if (to->stamp <= stamp) {
         const uint64_t total = (uint64_t)keys + (to->stamp == stamp ? to->stamped_keys : 0);
@@ -234,7 +238,7 @@ static void add_stamps(page *to, table_stamp stamp, uint32_t keys) {
     }
 }
 
-static void merge_while_sparse(space *memory, table *entries, page *leaf, table_key key) {
+static void merge_while_sparse(table_state *tables, table *entries, page *leaf, table_key key) {
     while (leaf->depth > 0 && leaf->count <= MERGE_AT) {
         page *const buddy = leaf_of(entries, buddy_key(key, leaf->depth - 1U));
         if (buddy->depth != leaf->depth || leaf->count + buddy->count > MERGE_AT) {
@@ -245,16 +249,16 @@ static void merge_while_sparse(space *memory, table *entries, page *leaf, table_
         count += copy_out(buddy, copies + count);
         const uint32_t depth = leaf->depth - 1U;
         if (depth % DIRECTORY_BITS == 0) {
-            free_page(memory, *reference_at(entries, key, depth));
+            pool_give(tables->pools, *reference_at(entries, key, depth));
         }
         add_stamps(leaf, buddy->stamp, buddy->stamped_keys);
-        free_page(memory, buddy);
+        pool_give(tables->pools, buddy);
         install(entries, leaf, SLOT_BITS_MAX, depth, key);
         copy_in(entries, copies, count);
     }
 }
 
-table_value table_remove(space *memory, table *entries, table_key key) {
+table_value table_remove(table_state *tables, table *entries, table_key key) {
     page *const leaf = entries->root ? leaf_of(entries, key) : NULL;
     const table_entry *const slot = leaf ? probe(leaf, key) : NULL;
     if (!slot || slot->key == 0) {
@@ -263,41 +267,41 @@ table_value table_remove(space *memory, table *entries, table_key key) {
     const table_value removed = slot->value;
     close_hole(leaf, (size_t)(slot - leaf->slots));
     leaf->count--;
-    merge_while_sparse(memory, entries, leaf, key);
-    memory->table_keys--;
+    merge_while_sparse(tables, entries, leaf, key);
+    tables->keys--;
     if (--entries->count == 0 && entries->root == leaf) {
-        free_page(memory, leaf);
+        pool_give(tables->pools, leaf);
         entries->root = NULL;
     }
     return removed;
 }
 
-/* A page grows when it is three quarters full and shrinks at one quarter, so neither follows the other. */
-void table_shrink(space *memory, table *entries) {
+/* A page grows when it is three quarters full and shrinks at one quarter, so it never goes back and forth. */
+void table_shrink(table_state *tables, table *entries) {
     const page *const root = entries->root;
     if (root && root->slot_bits > SLOT_BITS_MIN && entries->count <= (size_t)1 << (root->slot_bits - 2)) {
-        resize_root(memory, entries, root->slot_bits - 1U);
+        resize_root(tables, entries, root->slot_bits - 1U);
     }
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level takes six bits of a key. */
-static void free_pages(space *memory, page *top) {
+static void free_pages(table_state *tables, page *top) {
     const page *previous = NULL;
     for (size_t i = 0; top->slot_bits == 0 && i < DIRECTORY_SIZE; i++) {
         page *const child = children_of(top)[i];
         if (child != previous) {
-            free_pages(memory, child);
+            free_pages(tables, child);
         }
         previous = child;
     }
-    free_page(memory, top);
+    pool_give(tables->pools, top);
 }
 
-void table_clear(space *memory, table *entries) {
+void table_clear(table_state *tables, table *entries) {
     if (entries->root) {
-        free_pages(memory, entries->root);
+        free_pages(tables, entries->root);
     }
-    memory->table_keys -= entries->count;
+    tables->keys -= entries->count;
     *entries = (table){0};
 }
 
@@ -321,8 +325,10 @@ void table_return_stamp(table *entries, table_key key, table_stamp stamp) {
     }
 }
 
-/* An entry lies between its home and the next empty slot. So the search is over at an empty slot that is past
- * the home of the best so far, or past the end of the page, where a run may have wrapped around. */
+/* Finds the smallest key of a leaf that is at least `from`. A key's home slot rises with the key, and the key
+ * lies between its home and the next empty slot. So the search can stop at an empty slot that is past the
+ * home of the best key so far. It has to go on past the end of the page, since a run of full slots may wrap
+ * around. */
 static const table_entry *smallest_from(const page *leaf, table_key from) {
     const size_t mask = mask_of(leaf);
     const table_entry *best = NULL;

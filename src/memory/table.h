@@ -1,11 +1,27 @@
-/* A hash table in pages, so that no call copies or rehashes more than one page, and ordered by key, so that a
- * walk can stop and resume while it changes. */
+/* A hash table for a collector with short pauses. It is made of 4 KiB pages, and no call copies or rehashes
+ * more than one. It is also ordered by key, so a walk needs to remember only the last key, and can resume
+ * after any change. */
 #ifndef GENGC_MEMORY_TABLE_H
 #define GENGC_MEMORY_TABLE_H
 
-#include "memory/space.h"
+#include "memory/pool.h"
 
-/* Already hashed: the high bits must be well spread. Never 0, which is the start of a walk. */
+/* One table. All zeros is an empty one. */
+typedef struct {
+    struct table_page *root;
+    size_t count;
+} table;
+
+/* What all the tables of a heap share. */
+typedef struct {
+    pool_state *pools;
+    size_t keys; /* in all of them together */
+} table_state;
+
+void tables_init(table_state *tables, pool_state *pools);
+
+/* A key is already hashed, so its high bits must be well spread. It is never 0, which stands for the start of
+ * a walk. */
 typedef uint64_t table_key;
 
 typedef union {
@@ -21,18 +37,20 @@ typedef struct {
 /* What a key takes in a page that is half full, as is usual. */
 enum { TABLE_KEY_BYTES = 2 * sizeof(table_entry) };
 
-/* What these return is valid until the table changes. */
+/* The pointers that the calls below return are valid until the table changes. */
 table_value *table_find(const table *entries, table_key key);
 /* The value of `key`, which is 0 if it is new. NULL without memory. */
-table_value *table_insert(space *memory, table *entries, table_key key);
+table_value *table_insert(table_state *tables, table *entries, table_key key);
 /* The entry with the smallest key above `after`, or NULL. */
 const table_entry *table_next(const table *entries, table_key after);
 
-/* Stamps let a walk pass over most of a table whose entries are nearly all of no interest. This raises the
- * stamp of the page that holds `key`, which is in the table. A page starts with the stamp 0. */
+/* A stamp is a number that marks a key as being of interest since some time. Each page knows the highest
+ * stamp among its keys, so a walk can skip the pages with none that is recent. */
 typedef uint64_t table_stamp;
+/* Gives a stamp to `key`, which is in the table. */
 void table_raise_stamp(table *entries, table_key key, table_stamp stamp);
-/* For a key that is about to be removed, and was given `stamp`, than which only UINT64_MAX may be higher. */
+/* Takes the stamp back from a key that is about to be removed. No key of the table has a higher one, except
+ * UINT64_MAX. */
 void table_return_stamp(table *entries, table_key key, table_stamp stamp);
 /* As table_next, but it may skip any entry whose key was not given a stamp of at least `least`. */
 const table_entry *table_next_stamped(const table *entries, table_key after, table_stamp least);
@@ -41,13 +59,13 @@ const table_entry *table_next_stamped(const table *entries, table_key after, tab
 void table_prefetch(const table *entries, table_key key);
 
 /* Returns the value that `key` had, or 0. Never allocates. */
-table_value table_remove(space *memory, table *entries, table_key key);
+table_value table_remove(table_state *tables, table *entries, table_key key);
 
 /* Moves a table that removals have left small to a smaller page, if there is memory for one. */
-void table_shrink(space *memory, table *entries);
-void table_clear(space *memory, table *entries);
+void table_shrink(table_state *tables, table *entries);
+void table_clear(table_state *tables, table *entries);
 
-/* Multiplying by an odd number is a bijection; these two undo each other. */
+/* Multiplying by an odd number can be undone, so each of these two is the inverse of the other. */
 static inline table_key key_of_number(uint64_t nonzero) {
     return nonzero * 0x9e3779b97f4a7c15U;
 }
@@ -56,12 +74,12 @@ static inline uint64_t number_of_key(table_key key) {
     return key * 0xf1de83e19937733dU;
 }
 
-/* Only the high half is used, so the place of a walk fits an int. A few cells in a row get keys in a row, and
- * so share a cache line, since they are often looked up one after another. Longer rows would lengthen probes.
- */
-static inline table_key key_of_cell(const space *memory, const void *cell) {
+/* The key uses only its high 32 bits, because gc_weak_next keeps the place of a walk in an int. Neighbouring
+ * cells are often looked up one after another, so a few in a row get keys in a row, and share a cache line.
+ * Longer rows would make longer probes. */
+static inline table_key key_of_cell(const address_map_state *map, const void *cell) {
     enum { NEIGHBOURS = 8 };
-    const uint32_t rank = rank_of(memory, id_of(cell));
+    const uint32_t rank = rank_of(map, id_of(cell));
     return (table_key)((rank - rank % NEIGHBOURS) * (0x9e3779b1U / NEIGHBOURS | 1) + rank % NEIGHBOURS) << 32;
 }
 

@@ -1,41 +1,29 @@
-/* The table of options: for each key, the form of its value, its range and its default. */
+/* The table of options, and the ways to find a row in it. */
 #ifndef GENGC_OPTIONS_KEYS_H
 #define GENGC_OPTIONS_KEYS_H
 
-#include "options/settings.h"
-#include "options/span.h"
+#include "options/form.h"
 
-typedef enum {
-    FORM_SWITCH,       /* on or off */
-    FORM_CHOICE,       /* one of two words */
-    FORM_COUNT,        /* N */
-    FORM_PERCENT,      /* N% */
-    FORM_THRESHOLD,    /* N% in `option`, or SIZE in `bytes_option`; the other is 0 */
-    FORM_LIMIT,        /* off, SIZE, or N% of the machine; stored in bytes */
-    FORM_MICROSECONDS, /* TIME */
-    FORM_MILLISECONDS, /* off or TIME */
-    FORM_NAME          /* TEXT, stored apart from the numbers */
-} value_form;
+#include <gengc/gc.h>
 
 typedef struct {
-    const char *name;
-    value_form form;
-    gc_option option;
+    const char *name; /* in lower case */
+    const value_form *form;
+    gc_option option;      /* where the number is stored; unused with FORM_NAME */
+    gc_option size_option; /* with FORM_THRESHOLD, where a size is stored; `option` is for a percent */
     int64_t initial;
-    int64_t min; /* a threshold whose min is 0 can be auto */
-    int64_t max;
-    const char *allowed;  /* for messages */
-    const char *words[2]; /* a choice's words for 0 and 1 */
-    gc_option bytes_option;
+    int64_t min;
+    int64_t max;         /* does not apply to size_option */
+    const char *allowed; /* the form and the range in words, for messages */
 } option_key;
 
-enum { KEY_COUNT = 20 };
-extern const option_key option_keys[KEY_COUNT];
+extern const option_key option_keys[];
+extern const size_t KEY_COUNT;
 
-/* Both return NULL if there is none. */
+/* Both return NULL if there is no such key. */
 const option_key *key_named(span name);
 const option_key *key_of_option(gc_option option);
-/* The key that the fewest slips of typing would turn into `name`, or NULL if every key is far from it. */
+/* The key that `name` is most likely a misspelling of, or NULL if no key is close to it. */
 const option_key *key_nearest(span name);
 
 #endif

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-/* The smallest of RAM and the limits of this process's cgroup and its ancestors, in v2 and v1. `root` is put
- * before /proc and /sys: it is "" outside tests. May change errno. */
+/* The smallest of RAM and the limits of this process's cgroup (v2 or v1) and its ancestors, in bytes. `root`
+ * is put before /proc and /sys, and is "" outside tests. May change errno. */
 uint64_t machine_memory(const char *root);
 
 #endif

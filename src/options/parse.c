@@ -1,7 +1,6 @@
-/* Splits option text into keys and values, and words the refusals. */
-#include "options/quantity.h"
-#include "options/value.h"
-#include "options/writer.h"
+/* Implements settings_parse: splits the text into keys and values, and says why an item is refused. */
+#include "options/keys.h"
+#include "options/settings.h"
 
 #include <errno.h>
 
@@ -40,6 +39,7 @@ static span take_word(span *text, const char *stops) {
     return (span){start, text->start};
 }
 
+/* Drops quotes around the whole text, which are left there when no shell has read it. */
 static span without_outer_quotes(span text) {
     skip_separators(&text);
     const char quote = span_peek(text);
@@ -81,7 +81,8 @@ static written_value take_quoted_value(span *text) {
     return value;
 }
 
-/* No key starts with a digit or is a unit. So "1,5G" and "64 KiB" are each one value, separators or not. */
+/* Takes what belongs to a number although a separator comes first, as in "1,5G" and "64 KiB". This cannot
+ * swallow the next key, because no key starts with a digit or is spelt like a unit. */
 static void take_rest_of_number(span *text) {
     span ahead = *text;
     while (span_take(&ahead, ",") && ascii_is_digit(span_peek(ahead))) {
@@ -115,6 +116,7 @@ static written_value take_value(span *text) {
 }
 
 static complaint apply_name(settings *target, written_value value) {
+    _Static_assert(HEAP_NAME_MAX == 127, "the row for name in keys.c states this limit");
     memset(target->name, 0, sizeof target->name);
     for (size_t length = 0; !span_is_empty(value.text); length++) {
         if (length == HEAP_NAME_MAX) {
@@ -126,12 +128,35 @@ static complaint apply_name(settings *target, written_value value) {
     return NULL;
 }
 
+static complaint apply_number(settings *target, const option_key *key, span text) {
+    option_value value;
+    const complaint problem = form_read(key->form, text, &value);
+    if (problem != NULL) {
+        return problem;
+    }
+    const gc_option option = value.is_threshold_size ? key->size_option : key->option;
+    refusal unused; /* it would give the stored number, and the user should see the text they wrote */
+    return settings_set(target, option, value.number, &unused) ? NULL : OUT_OF_RANGE;
+}
+
+/* Repeats the user's text in a message: in quotes, shortened, and as one line of printable ASCII. */
+static void echo(text_writer *out, span text) {
+    enum { ECHO_MAX = 60 };
+    writer_printf(out, "\"");
+    const size_t limit = out->length + ECHO_MAX;
+    for (; !span_is_empty(text) && out->length < limit; text.start++) {
+        const unsigned char byte = (unsigned char)*text.start;
+        writer_printf(out, byte >= ' ' && byte <= '~' ? "%c" : "\\x%02X", byte);
+    }
+    writer_printf(out, "%s\"", span_is_empty(text) ? "" : "...");
+}
+
 static void refuse_key(text_writer *out, span name, span value) {
     writer_printf(out, "unknown option ");
-    writer_echo(out, name);
+    echo(out, name);
     if (!span_is_empty(value)) {
         writer_printf(out, " with the value ");
-        writer_echo(out, value);
+        echo(out, value);
     }
     writer_printf(out, "; ");
     const option_key *const nearest = key_nearest(name);
@@ -143,7 +168,7 @@ static void refuse_key(text_writer *out, span name, span value) {
     }
 }
 
-/* Takes one key=value, or key: value, from the front of the text. */
+/* Takes one key=value, or key: value, from the front of the text. A refusal may leave `target` changed. */
 static bool apply_item(settings *target, span *text, text_writer *out) {
     const span name = take_word(text, "=:");
     span_skip_blanks(text);
@@ -161,11 +186,11 @@ static bool apply_item(settings *target, span *text, text_writer *out) {
     }
     complaint problem = value.problem;
     if (problem == NULL) {
-        problem = key->form == FORM_NAME ? apply_name(target, value) : value_apply(target, key, value.text);
+        problem = key->form == &FORM_NAME ? apply_name(target, value) : apply_number(target, key, value.text);
     }
     if (problem != NULL) {
         writer_printf(out, "option %s: ", key->name);
-        writer_echo(out, value.text);
+        echo(out, value.text);
         writer_printf(out, " %s; allowed: %s", problem, key->allowed);
     }
     return problem == NULL;

@@ -1,7 +1,6 @@
 #include "options/quantity.h"
 
-__extension__ typedef unsigned __int128 uint128;
-
+/* A fraction keeps 18 digits, so that its numerator and denominator fit in 64 bits. */
 #define DENOMINATOR_MAX UINT64_C(1000000000000000000)
 
 static uint64_t take_digit(span *text) {
@@ -13,8 +12,8 @@ bool quantity_read(span text, quantity *out) {
     bool has_digits = false;
     span_take(&text, "+");
     for (; ascii_is_digit(span_peek(text)); has_digits = true) {
-        const uint128 whole = (uint128)out->whole * 10 + take_digit(&text);
-        out->whole = whole > UINT64_MAX ? UINT64_MAX : (uint64_t)whole;
+        const uint64_t digit = take_digit(&text);
+        out->whole = out->whole > (UINT64_MAX - digit) / 10 ? UINT64_MAX : out->whole * 10 + digit;
     }
     if (span_take(&text, ".")) {
         for (; ascii_is_digit(span_peek(text)); has_digits = true) {
@@ -23,27 +22,13 @@ bool quantity_read(span text, quantity *out) {
                 out->numerator = out->numerator * 10 + digit;
                 out->denominator *= 10;
             } else if (digit != 0) {
-                out->numerator |= 1; /* too far down to count, but the number is neither whole nor zero */
+                out->numerator |= 1; /* the digit is dropped, but the fraction must not read as zero */
             }
         }
     }
     span_skip_blanks(&text);
     out->unit = text;
     return has_digits;
-}
-
-bool quantity_is_zero(quantity number) {
-    return number.whole == 0 && number.numerator == 0;
-}
-
-scaling quantity_scale(quantity number, uint64_t multiplier, uint64_t divisor, int64_t *out) {
-    const uint128 fraction = (uint128)number.numerator * multiplier;
-    const uint128 product = (uint128)number.whole * multiplier + fraction / number.denominator;
-    if (number.whole == UINT64_MAX || product / divisor > INT64_MAX) {
-        return SCALED_TOO_LARGE;
-    }
-    *out = (int64_t)(product / divisor);
-    return fraction % number.denominator == 0 && product % divisor == 0 ? SCALED_EXACT : SCALED_ROUNDED_DOWN;
 }
 
 uint64_t unit_bytes(span unit) {

@@ -1,4 +1,5 @@
-/* A decimal number with a unit, such as 1.5G, 20 % or 250us. Integer arithmetic only. */
+/* A decimal number with a unit, such as 1.5G, 20 % or 250us. It is read with integers, because strtod rounds
+ * and depends on the locale. */
 #ifndef GENGC_OPTIONS_QUANTITY_H
 #define GENGC_OPTIONS_QUANTITY_H
 
@@ -8,21 +9,16 @@
 
 /* whole + numerator / denominator, followed by `unit`. */
 typedef struct {
-    uint64_t whole; /* stops at UINT64_MAX */
+    uint64_t whole; /* UINT64_MAX stands for any number that is too large */
     uint64_t numerator;
     uint64_t denominator;
     span unit;
 } quantity;
 
-typedef enum { SCALED_EXACT, SCALED_ROUNDED_DOWN, SCALED_TOO_LARGE } scaling;
-
-/* False if the text does not start with a number. */
+/* Returns false if the text does not start with a number. All the text after the number is the unit. */
 bool quantity_read(span text, quantity *out);
-bool quantity_is_zero(quantity number);
-/* number * multiplier / divisor. */
-scaling quantity_scale(quantity number, uint64_t multiplier, uint64_t divisor, int64_t *out);
 
-/* The size of a unit, or 0 if it is not of that kind. */
+/* How many bytes or microseconds a unit stands for, or 0 if it is not a unit of that kind. */
 uint64_t unit_bytes(span unit);
 uint64_t unit_microseconds(span unit);
 

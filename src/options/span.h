@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *start;
-    const char *end;
+    const char *end; /* one past the last byte, which need not be followed by a 0 */
 } span;
 
 static inline span span_of(const char *text) {
@@ -57,7 +57,7 @@ static inline bool ascii_is_digit(char byte) {
     return byte >= '0' && byte <= '9';
 }
 
-/* Keys, words and units ignore case, and '-' is '_'. */
+/* Keys, words and units are compared without regard to case, and with '-' equal to '_'. */
 static inline int ascii_fold(char byte) {
     if (byte >= 'A' && byte <= 'Z') {
         return byte - 'A' + 'a';

@@ -1,136 +1,143 @@
 #include "schedule/due.h"
 
-#include "collect/finalizer.h"
-#include "collect/statistics.h"
-#include "graph/link_cache.h"
-#include "graph/scope.h"
-#include "graph/usage.h"
+#include "collect/chores.h"
 
-/* The scheduler looks at least this often, and so publishes the statistics. */
+/* The scheduler looks at least once in this much allocation, and publishes the statistics as often. */
 static const size_t grant_max = 256 * KIB;
 
-/* Calls that do not allocate have the scheduler look this many times for each slice that they are charged. */
-enum { LOOKS_PER_SLICE = 4 };
-/* A link or a side record takes about this much memory for each unit that it is charged. */
-enum { SIDE_BYTES_PER_UNDO = 3 };
+enum {
+    /* Calls that do not allocate have the scheduler look this many times for each slice that they are
+     * charged. */
+    LOOKS_PER_SLICE = 4,
+    /* A link or a side record takes about this much memory for each unit that it is charged. */
+    SIDE_BYTES_PER_UNDO = 3,
+    /* Allocation pays for a major as it goes. Other calls join in only once it is this far behind, so that a
+     * burst of new records does not put a slice into every call of one request. */
+    SLICES_BEHIND = 8
+};
 
-void due_read(collector *gc, size_t bytes) {
-    scheduler *const self = gc->scheduler;
-    ledger_read(&self->accounts, &gc->world, bytes);
-    if (self->accounts.cleanup_debt >= self->due.slice && !cleanup_is_waiting(gc)) {
-        ledger_pay_cleanup(&self->accounts, 0, false);
+void due_init(due_state *due, ledger_state *ledger, const trigger_state *trigger,
+              statistics_state *statistics) {
+    due->heap = ledger->heap;
+    due->ledger = ledger;
+    due->trigger = trigger;
+    due->statistics = statistics;
+}
+
+static bool is_automatic(const due_state *due) {
+    return option_of(due->heap, GC_OPT_AUTO);
+}
+
+static bool owes_cleanup(const due_state *due) {
+    return due->ledger->cleanup_debt >= due->slice;
+}
+
+void due_read(due_state *due, size_t bytes) {
+    ledger_read(due->ledger, bytes);
+    if (owes_cleanup(due) && !cleanup_is_waiting(due->heap)) {
+        ledger_pay_cleanup(due->ledger, 0, false);
     }
 }
 
-void due_plan_minor(collector *gc) {
-    due_state *const due = &gc->scheduler->due;
-    const usage *const sizes = &gc->world.usage;
-    due->slice = policy_slice(&gc->options);
-    due->minor =
-        policy_minor(&gc->options, sizes->cell_bytes + sizes->remote_bytes + gc->world.memory.external,
-                     trigger_due_bytes(&gc->scheduler->trigger));
+void due_plan_minor(due_state *due) {
+    gc_heap *const heap = due->heap;
+    const graph_state *const graph = &heap->graph;
+    const size_t heap_bytes =
+        graph->usage.cell_bytes + graph->usage.remote_bytes + graph->space.pages.external_bytes;
+    due->slice = policy_slice(&heap->options);
+    due->minor = policy_minor(&heap->options, heap_bytes, trigger_due_bytes(due->trigger));
     due->scope_ended = false;
-    /* verify reports a misuse at the call that makes it. */
-    due->link_cache_length =
-        option_of(gc, GC_OPT_VERIFY) ? 0 : policy_link_cache_length(&gc->options, LINK_CACHE_LENGTH);
-    gc->world.stack_capacity_max = policy_stack_capacity(&gc->options, STACK_CAPACITY_MAX);
+    due->link_cache_length = policy_link_cache_length(&heap->options, LINK_CACHE_LENGTH);
+    stacks_limit_capacity(&heap->mutator.stacks, policy_stack_capacity(&heap->options, STACK_CAPACITY_MAX));
 }
 
-static bool owes_cleanup(const scheduler *self) {
-    return self->accounts.cleanup_debt >= self->due.slice;
-}
-
-cause due_minor(const collector *gc) {
-    const scheduler *const self = gc->scheduler;
-    const minor_thresholds *const minor = &self->due.minor;
-    if (self->due.scope_ended) {
+cause due_minor(const due_state *due) {
+    const ledger_state *const ledger = due->ledger;
+    if (due->scope_ended) {
         return CAUSE_SCOPE_END;
     }
-    if (self->accounts.young_bytes + ledger_unread_bytes(&self->accounts, &gc->world) >= minor->forced ||
-        self->accounts.young_work >= minor->young_work) {
+    if (ledger->young_bytes + ledger_unread_bytes(ledger) >= due->minor.forced ||
+        ledger->young_work >= due->minor.young_work) {
         return CAUSE_THRESHOLD;
     }
-    /* Early freeing can run only right after a minor. */
-    return owes_cleanup(self) && minor->fits_pause && early_free_has_candidates(gc) ? CAUSE_BACKLOG
-                                                                                    : CAUSE_NONE;
+    /* Early freeing can run only right after a minor, so its backlog calls for one. */
+    return owes_cleanup(due) && due->minor.fits_pause && graph_has_candidates(&due->heap->graph)
+               ? CAUSE_BACKLOG
+               : CAUSE_NONE;
 }
 
-cause due_major(const collector *gc) {
-    return trigger_cause(&gc->scheduler->trigger, gc, gc->scheduler->accounts.allocated);
+bool due_chores(const due_state *due) {
+    return owes_cleanup(due) && chores_are_waiting(due->heap);
 }
 
-bool due_chores(const collector *gc) {
-    return owes_cleanup(gc->scheduler) && chores_are_waiting(gc);
+bool due_marking(const due_state *due) {
+    return phase_is_between(&due->heap->graph.marks, PHASE_MARK, PHASE_CLEAR_KEYS) && is_automatic(due) &&
+           ledger_major_debt(due->ledger) > SLICES_BEHIND * due->slice;
 }
 
-/* Allocation pays for the major as it goes. Other calls join in only once it is well behind, so that a burst,
- * as when many table pages split in a row, does not put a slice into every call of one request. */
-bool due_marking(const collector *gc) {
-    enum { SLICES_BEHIND = 8 };
-    const scheduler *const self = gc->scheduler;
-    return phase_is_between(gc, PHASE_MARK, PHASE_CLEAR_KEYS) && option_of(gc, GC_OPT_AUTO) &&
-           ledger_major_debt(&self->accounts) > SLICES_BEHIND * self->due.slice;
+static bool waits_for_scope_end(const due_state *due) {
+    return is_automatic(due) && !due->scope_ended &&
+           (due->ledger->young_bytes >= due->minor.at_scope_end ||
+            due->ledger->young_work >= due->minor.young_work / 2);
 }
 
-static bool waits_for_scope_end(const collector *gc) {
-    const scheduler *const self = gc->scheduler;
-    return option_of(gc, GC_OPT_AUTO) && !self->due.scope_ended &&
-           (self->accounts.young_bytes >= self->due.minor.at_scope_end ||
-            self->accounts.young_work >= self->due.minor.young_work / 2);
-}
-
-/* Little survives a minor that comes just after a scope has dropped all that is new on the stack. */
-void due_note_scope_end(collector *gc) {
-    if (gc->world.stack->top == gc->world.stack->watermark && waits_for_scope_end(gc)) {
-        gc->scheduler->due.scope_ended = true;
+/* When the stack has no entry that is newer than the last minor, most new objects have just died. */
+void due_note_scope_end(due_state *due) {
+    if (stack_is_counted(due->heap->mutator.stacks.current) && waits_for_scope_end(due)) {
+        due->scope_ended = true;
     }
 }
 
-/* Objects that are born old, labelled, poisoned or past the hard limit are all for the slow path. */
-static size_t bytes_until_due(const collector *gc) {
-    const scheduler *const self = gc->scheduler;
-    const space *const memory = &gc->world.memory;
-    if (is_incremental(gc) || gc->world.delays_reuse || gc->labels ||
-        (memory->hard_limit && memory->committed + memory->external > memory->hard_limit)) {
+/* The fast path can only make a young object, with no label, no poisoning and no look at the hard limit. */
+static bool allows_fast_allocation(const gc_heap *heap) {
+    const pages_state *const pages = &heap->graph.space.pages;
+    return !is_incremental(heap) && !heap->graph.quarantine.is_on && !keeps_labels(heap) &&
+           !(pages->hard_limit && pages_limited(pages) > pages->hard_limit);
+}
+
+static size_t bytes_until_due(const due_state *due) {
+    if (!allows_fast_allocation(due->heap)) {
         return 0;
     }
-    if (!option_of(gc, GC_OPT_AUTO)) {
+    if (!is_automatic(due)) {
         return grant_max;
     }
-    if (due_minor(gc) || due_major(gc) || due_chores(gc)) {
+    if (due_minor(due) || trigger_cause(due->trigger) || due_chores(due)) {
         return 0;
     }
-    const size_t young = self->accounts.young_bytes;
-    const size_t minor =
-        young < self->due.minor.at_scope_end ? self->due.minor.at_scope_end : self->due.minor.forced;
-    const size_t slice = min_size(ledger_bytes_until_slice(&self->accounts),
-                                  ledger_bytes_until_cleanup(&self->accounts, self->due.slice));
+    const size_t young = due->ledger->young_bytes;
+    const size_t minor = young < due->minor.at_scope_end ? due->minor.at_scope_end : due->minor.forced;
+    const size_t slice =
+        min_size(ledger_bytes_until_slice(due->ledger), ledger_bytes_until_cleanup(due->ledger, due->slice));
     return min_size(min_size(minor - young, grant_max), slice);
 }
 
-/* A major charges for the bytes of links and side records too, but only when the scheduler looks. If it
- * looked too seldom, several slices would fall due together. */
-static work_units undo_until_look(const scheduler *self) {
-    const work_units usual = self->due.slice / LOOKS_PER_SLICE;
-    return self->accounts.is_in_major
-               ? min_size(usual, self->accounts.pace.interval / SIDE_BYTES_PER_UNDO / LOOKS_PER_SLICE)
+/* A major is owed work for the bytes of links and side records too, but those are entered only when the
+ * scheduler looks. If it looked too seldom, several slices would fall due together. */
+static work_units undo_until_look(const due_state *due) {
+    const work_units usual = due->slice / LOOKS_PER_SLICE;
+    return due->ledger->is_in_major
+               ? min_size(usual, due->ledger->pace.interval / SIDE_BYTES_PER_UNDO / LOOKS_PER_SLICE)
                : usual;
 }
 
-void due_grant(collector *gc) {
-    scheduler *const self = gc->scheduler;
-    const bool is_behind = due_chores(gc) || due_marking(gc);
-    /* Without automatic minors, nothing is promoted for the sake of the next one. */
-    const work_units young_room = option_of(gc, GC_OPT_AUTO) ? self->due.minor.young_work : WORK_UNBOUNDED;
-    ledger_grant(&self->accounts, &gc->world,
-                 (allowance){.bytes = (ptrdiff_t)bytes_until_due(gc),
-                             .young_work = (ptrdiff_t)young_room - (ptrdiff_t)self->accounts.young_work,
-                             .undo_work = is_behind ? -1 : (ptrdiff_t)undo_until_look(self)});
-    link_cache_allow(&gc->world, is_behind ? 0 : self->due.link_cache_length);
-    gc->leave_is_slow =
-        is_behind || waits_for_scope_end(gc) || finalizers_are_due(gc) || gc->finalizers.running_stack;
-    if (self->accounts.allocated - self->due.allocated_at_publish >= grant_max) {
-        self->due.allocated_at_publish = self->accounts.allocated;
-        statistics_publish(gc);
+/* While work is overdue, calls get no allowance and no link cache. They all take their slow paths, and pay
+ * there. */
+void due_grant(due_state *due) {
+    gc_heap *const heap = due->heap;
+    ledger_state *const ledger = due->ledger;
+    const bool is_behind = due_chores(due) || due_marking(due);
+    /* Without automatic minors, no node is promoted to keep the next one short. */
+    const work_units young_room = is_automatic(due) ? due->minor.young_work : WORK_UNBOUNDED;
+    const budget_state budget = {.bytes = (ptrdiff_t)bytes_until_due(due),
+                                 .young_work = (ptrdiff_t)young_room - (ptrdiff_t)ledger->young_work,
+                                 .leave_is_slow = is_behind || waits_for_scope_end(due) ||
+                                                  finalizers_are_due(&heap->finalizers) ||
+                                                  finalizer_is_running(&heap->finalizers)};
+    ledger_grant(ledger, (allowance){budget, is_behind ? -1 : (ptrdiff_t)undo_until_look(due)});
+    link_cache_allow(&heap->mutator.cache, is_behind ? 0 : due->link_cache_length);
+    if (ledger->allocated - due->allocated_at_publish >= grant_max) {
+        due->allocated_at_publish = ledger->allocated;
+        statistics_publish(due->statistics, heap);
     }
 }

@@ -1,65 +1,65 @@
 #include "schedule/explicit.h"
 
-#include "collect/finalizer.h"
 #include "collect/freeze.h"
-#include "collect/statistics.h"
-#include "schedule/due.h"
-#include "schedule/pause.h"
+#include "schedule/state.h"
 #include "schedule/tasks.h"
 
-static void end_and_publish(collector *gc) {
-    pause_end(gc);
-    statistics_publish(gc);
+static void end_and_publish(gc_heap *heap) {
+    pause_end(&heap->scheduler->pause);
+    statistics_publish(&heap->scheduler->statistics, heap);
 }
 
-static size_t run_finalizers(collector *gc) {
-    const size_t ran = finalizers_are_due(gc) ? finalizers_run(gc, SIZE_MAX) : 0;
+static size_t run_finalizers(gc_heap *heap) {
+    const size_t ran = finalizers_are_due(&heap->finalizers)
+                           ? finalizers_run(&heap->finalizers, &heap->mutator, SIZE_MAX)
+                           : 0;
     if (ran) {
-        statistics_publish(gc);
+        statistics_publish(&heap->scheduler->statistics, heap);
     }
     return ran;
 }
 
-static void collect_whole(collector *gc, cause why) {
-    pause_begin(gc);
-    task_whole_major(gc, why);
-    end_and_publish(gc);
+static void collect_whole(gc_heap *heap, cause why) {
+    pause_begin(&heap->scheduler->pause);
+    task_whole_major(heap, why);
+    end_and_publish(heap);
 }
 
-void collector_collect(collector *gc) {
-    collect_whole(gc, CAUSE_GC_COLLECT);
-    run_finalizers(gc);
+void explicit_collect(gc_heap *heap) {
+    collect_whole(heap, CAUSE_GC_COLLECT);
+    run_finalizers(heap);
 }
 
-void collector_collect_minor(collector *gc) {
-    pause_begin(gc);
-    task_chores(gc, WORK_UNBOUNDED);
-    task_minor(gc, CAUSE_GC_COLLECT_MINOR, CLEAN_WHAT_IS_OWED);
-    task_chores(gc, WORK_UNBOUNDED);
-    end_and_publish(gc);
-    run_finalizers(gc);
+void explicit_collect_minor(gc_heap *heap) {
+    pause_begin(&heap->scheduler->pause);
+    task_chores(heap, WORK_UNBOUNDED);
+    task_minor(heap, CAUSE_GC_COLLECT_MINOR, CLEAN_WHAT_IS_OWED);
+    task_chores(heap, WORK_UNBOUNDED);
+    end_and_publish(heap);
+    run_finalizers(heap);
 }
 
-void collector_request_major(collector *gc) {
-    due_read(gc, 0);
-    trigger_request(&gc->scheduler->trigger, CAUSE_REQUESTED);
-    due_grant(gc);
+void explicit_request_major(gc_heap *heap) {
+    scheduler_state *const scheduler = heap->scheduler;
+    due_read(&scheduler->due, 0);
+    trigger_request(&scheduler->trigger, CAUSE_REQUESTED);
+    due_grant(&scheduler->due);
 }
 
-/* What was just finalized is garbage, and must not be made permanent. */
-void collector_freeze(collector *gc) {
-    collect_whole(gc, CAUSE_GC_FREEZE);
-    if (run_finalizers(gc) > 0) {
-        collect_whole(gc, CAUSE_GC_FREEZE);
+void explicit_freeze(gc_heap *heap) {
+    collect_whole(heap, CAUSE_GC_FREEZE);
+    /* What has just been finalized is garbage, and must not be made permanent. */
+    if (run_finalizers(heap) > 0) {
+        collect_whole(heap, CAUSE_GC_FREEZE);
     }
-    collector_trim(gc);
-    freeze_all(gc);
+    explicit_trim(heap);
+    freeze_all(heap);
 }
 
-size_t collector_trim(collector *gc) {
-    pause_begin(gc);
-    task_chores(gc, WORK_UNBOUNDED);
-    const size_t released = retention_release_all(gc);
-    end_and_publish(gc);
+size_t explicit_trim(gc_heap *heap) {
+    pause_begin(&heap->scheduler->pause);
+    task_chores(heap, WORK_UNBOUNDED);
+    const size_t released = retention_release_all(&heap->scheduler->retention);
+    end_and_publish(heap);
     return released;
 }

@@ -1,62 +1,77 @@
 #include "schedule/pause.h"
 
-#include "collect/statistics.h"
-#include "graph/usage.h"
-#include "schedule/due.h"
+void pause_init(pause_state *pause, due_state *due) {
+    pause->due = due;
+}
 
-void pause_begin(collector *gc) {
-    pause_state *const pause = &gc->scheduler->pause;
-    due_read(gc, 0);
+void pause_observe(pause_state *pause, collection_observer observer) {
+    pause->observer = observer;
+}
+
+void pause_begin(pause_state *pause) {
+    due_read(pause->due, 0);
+    pause->is_open = true;
     pause->started = clock_now();
-    pause->work_at_start = statistics_total_work(gc);
+    pause->work_at_start = total_work_done(pause->due->heap);
     pause->uncounted_work = 0;
 }
 
-void pause_end(collector *gc) {
-    ledger_excuse_collector(&gc->scheduler->accounts, &gc->world);
-    due_read(gc, 0);
-    statistics_add_pause(gc, clock_now() - gc->scheduler->pause.started);
-    due_grant(gc);
+void pause_end(pause_state *pause) {
+    due_state *const due = pause->due;
+    ledger_excuse_collector(due->ledger);
+    due_read(due, 0);
+    statistics_add_pause(due->statistics, clock_now() - pause->started);
+    pause->is_open = false;
+    due_grant(due);
 }
 
-/* A call may do two slices. The last half is for the step that crosses a budget, and for the call's own flush
- * of the link cache or packing of its scopes. */
-work_units pause_room(const collector *gc) {
-    const scheduler *const self = gc->scheduler;
-    const work_units spent =
-        statistics_total_work(gc) - self->pause.work_at_start + self->pause.uncounted_work;
-    return min_size(self->due.slice, excess(self->due.slice + self->due.slice / 2, spent));
+/* A call may do two slices, and tasks get one and a half. The rest is for the step that crosses a budget, and
+ * for the call's own flush of the link cache or packing of its stack. */
+work_units pause_room(const pause_state *pause) {
+    assert(pause->is_open);
+    const work_units slice = pause->due->slice;
+    const work_units spent = total_work_done(pause->due->heap) - pause->work_at_start + pause->uncounted_work;
+    return min_size(slice, excess(slice + slice / 2, spent));
 }
 
-void pause_allow_for(collector *gc, work_units uncounted_work) {
-    gc->scheduler->pause.uncounted_work += uncounted_work;
+void pause_allow_for(pause_state *pause, work_units uncounted_work) {
+    pause->uncounted_work += uncounted_work;
 }
 
-collection_record pause_open_record(collector *gc, cause why, bool is_major) {
-    if (gc->before_collection) {
-        gc->before_collection(gc);
+static collection_record *record_of(pause_state *pause, bool is_major) {
+    return is_major ? &pause->major : &pause->minor;
+}
+
+void pause_open_collection(pause_state *pause, bool is_major, cause why) {
+    gc_heap *const heap = pause->due->heap;
+    if (pause->observer.before) {
+        pause->observer.before(heap);
     }
-    /* An observer may be turned on in the middle of a major. */
-    return (collection_record){.is_major = is_major,
-                               .cause = cause_name(why),
-                               .bytes_before =
-                                   is_major || gc->after_collection ? usage_total(&gc->world).bytes : 0,
-                               .promoted = gc->totals.promoted_objects};
+    /* A major is always measured, because an observer may be turned on in the middle of it. */
+    const bool measures = is_major || pause->observer.after;
+    *record_of(pause, is_major) = (collection_record){.is_major = is_major,
+                                                      .why = why,
+                                                      .bytes_before = measures ? heap_size_of(heap).bytes : 0,
+                                                      .promoted = heap->graph.usage.promoted_objects};
 }
 
-nanoseconds pause_begin_stretch(const collector *gc) {
-    return gc->after_collection ? clock_now() : 0;
+nanoseconds pause_begin_stretch(const pause_state *pause) {
+    return pause->observer.after ? clock_now() : 0;
 }
 
-void pause_end_stretch(const collector *gc, collection_record *record, nanoseconds started) {
+void pause_end_stretch(pause_state *pause, bool is_major, nanoseconds started) {
+    collection_record *const record = record_of(pause, is_major);
     record->slices++;
-    record->pause_ns = max_size(record->pause_ns, pause_begin_stretch(gc) - started);
+    record->pause_ns = max_size(record->pause_ns, pause_begin_stretch(pause) - started);
 }
 
-void pause_close_record(collector *gc, collection_record *record) {
-    if (gc->after_collection) {
-        record->bytes_after = usage_total(&gc->world).bytes;
-        record->promoted = gc->totals.promoted_objects - record->promoted;
-        gc->after_collection(gc, record);
+void pause_close_collection(pause_state *pause, bool is_major) {
+    const gc_heap *const heap = pause->due->heap;
+    collection_record *const record = record_of(pause, is_major);
+    record->number = statistics_add_collection(pause->due->statistics, is_major);
+    if (pause->observer.after) {
+        record->bytes_after = heap_size_of(heap).bytes;
+        record->promoted = heap->graph.usage.promoted_objects - record->promoted;
+        pause->observer.after(pause->observer.context, heap, record);
     }
 }

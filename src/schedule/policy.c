@@ -3,16 +3,19 @@
 #include "base/compiler.h"
 
 enum {
-    /* If the smallest cells, of 32 bytes, all survive, visiting this many takes 0.6 of the slice. */
+    /* The size of the young generation for each microsecond of max_pause. At worst it is all cells of 32
+     * bytes that survive, and then a minor takes 0.6 of a slice. */
     YOUNG_BYTES_PER_MICROSECOND = 512,
     /* Up to this stepsize a slice stays within max_pause. A larger one is a request for longer slices. */
     BOUNDED_STEPSIZE = 16,
-    /* A major starts when the heap is half as large again. With its window, it then stays well within the 2.5
-     * times that is promised, and leaves the rest for blocks that are partly empty. */
+    /* A major starts when the heap has grown by half. Even with what is allocated while it runs, that is well
+     * within the 2.5 times that docs/limits.md promises, and leaves room for blocks that are partly empty. */
     AUTO_MAJOR_PERCENT = 50,
-    /* The most that the promise allows, if all the growth turns out to be garbage after all. */
+    /* For a heap that shows no sign of cycles. It is the most that keeps the promise if all the growth is
+     * garbage after all. */
     PATIENT_MAJOR_PERCENT = 100,
-    /* A heap of large objects is little work to mark. Its major need not drag on through a long window. */
+    /* A heap of large objects is little work to mark, so its major need not take a long window. It does at
+     * least one unit of work for this many bytes allocated. */
     BYTES_PER_WORK_MAX = 12
 };
 
@@ -73,8 +76,8 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t
         /* verify reads the whole heap at each collection. This keeps its total cost linear. */
         return unbounded_minor(max_size(at_scope_end, heap_bytes / 4), max_size(bytes, heap_bytes / 4));
     }
-    /* Links and side records get half a slice. Nodes that stay young get a quarter of that, since early
-     * freeing goes over them twice more. */
+    /* Links and side records get half a slice of the minor. Nodes that stay young get only a quarter of that,
+     * because early freeing has to go over them twice more. */
     const work_units young_work = bytes / YOUNG_BYTES_PER_MICROSECOND * WORK_PER_MICROSECOND / 2;
     return (minor_thresholds){.at_scope_end = at_scope_end,
                               .forced = bytes,
@@ -115,8 +118,9 @@ static size_t chosen_growth(const settings *options, size_t live_bytes) {
     return max_size(percent_of(live_bytes, chosen_percent(options)), MAJOR_FLOOR_BYTES);
 }
 
-/* All of it may be garbage. At any percent, the threshold that follows is at most a quarter of it, so each
- * round of garbage is smaller than the last. */
+/* The lowest estimate of live bytes that is allowed. If all that was left is really garbage, the next
+ * threshold is then at most a quarter of it whatever the percent, so each round of garbage is smaller than
+ * the last. */
 size_t policy_least_live(const settings *options, size_t left_bytes) {
     return left_bytes / 4 * 100 / max_size(chosen_percent(options), 100);
 }
@@ -125,7 +129,8 @@ size_t policy_major_growth(const settings *options, size_t live_bytes, size_t us
     return within_hard_limit(options, chosen_growth(options, live_bytes), used);
 }
 
-/* A small threshold that a program sets is meant for its objects, and links alone do not trip it. */
+/* A program that sets a small threshold means it for its objects, so side records need more growth to reach
+ * this one. */
 size_t policy_total_growth(const settings *options, size_t live_bytes, size_t used) {
     const size_t least = policy_major_is_auto(options)
                              ? 0
@@ -140,7 +145,7 @@ size_t policy_patient_growth(const settings *options, size_t live_bytes, size_t 
 }
 
 /* Marking once for every 32 thresholds of allocation costs a few percent of the time. Each such major that
- * finds little makes the next wait four times as long, twice over. */
+ * finds little makes the next wait four times as long, up to sixteen times. */
 uint64_t policy_stale_after(size_t live_bytes, size_t major_growth, unsigned fruitless_majors) {
     const size_t factor = (size_t)32 << 2 * min_size(fruitless_majors, 2);
     return min_size(max_size(major_growth, live_bytes / 2), effectively_endless / factor) * factor;
@@ -153,14 +158,16 @@ unsigned policy_idle_periods(unsigned fruitless_majors) {
 }
 
 major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t used, work_units estimate) {
-    /* A quarter of the threshold leaves a margin for the estimate, of the half that a heap may overshoot. */
+    /* The heap may grow by half a threshold while the major runs. Aiming at a quarter leaves a margin for an
+     * estimate that is too low. */
     size_t window =
         min_size(policy_major_growth(options, live_bytes, used), max_size(live_bytes, MAJOR_FLOOR_BYTES)) / 4;
     if (option(options, GC_OPT_SOFT_LIMIT)) {
         window = min_size(window,
                           max_size(excess(option(options, GC_OPT_SOFT_LIMIT), used) / 2, MINOR_FLOOR_BYTES));
     }
-    /* However small the threshold, the program gets to run during a major; more so if majors never rest. */
+    /* However small the threshold is, the program has to get on during a major. If one major follows another,
+     * that is all the time it has. */
     window = max_size(window, policy_never_waits(options) ? live_bytes / 4 : live_bytes / 32);
     window = min_size(window, max_size(estimate, 1) * BYTES_PER_WORK_MAX);
     window = max_size(window * 100 / option(options, GC_OPT_STEPMUL), 1);
@@ -211,7 +218,7 @@ bool policy_is_near_soft_limit(const settings *options, size_t bytes) {
 }
 
 bool policy_presses(const settings *options, size_t used, uint64_t collecting_ns, uint64_t elapsed_ns) {
-    /* Both times run from the start of the last major, so this is the share in the long run: just under the
-     * half that is promised. Minors alone can take a third, and must leave room for majors. */
+    /* Collecting may take 45% of the time, which is just under the half that is promised. It cannot be much
+     * less, because minors alone can take a third. */
     return policy_is_near_soft_limit(options, used) && collecting_ns <= elapsed_ns / 20 * 9;
 }

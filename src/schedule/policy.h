@@ -1,4 +1,5 @@
-/* How much is due and when, from options and counters alone. */
+/* Turns the options into thresholds and rates. It has no state, and each of its constants has its reason
+ * beside it. */
 #ifndef GENGC_SCHEDULE_POLICY_H
 #define GENGC_SCHEDULE_POLICY_H
 
@@ -11,19 +12,20 @@
 /* The same for major=auto, which must leave room in the 8 MiB that a small heap may have beyond its data. */
 #define AUTO_MAJOR_FLOOR_BYTES ((size_t)2 << 20)
 
-/* What fits in max_pause. No call does more than two of these. */
+/* A slice is the work that fits in max_pause. No call does more than two of these. */
 work_units policy_slice(const settings *options);
 
 typedef struct {
-    size_t at_scope_end; /* from this many bytes on, the end of a scope brings the minor forward */
-    size_t forced;
-    work_units young_work; /* what it has room for beyond visiting the young cells */
+    size_t at_scope_end;   /* from this many bytes on, the end of a scope brings the minor forward */
+    size_t forced;         /* at this many bytes the minor runs wherever the program is */
+    work_units young_work; /* the work that the minor has room for, beyond visiting the young cells */
     work_units aging_work; /* the most that it spends on nodes that stay young */
-    bool fits_pause;       /* otherwise its size is the program's choice, and none is added for a backlog */
+    bool fits_pause; /* otherwise the program has chosen its size, and a backlog causes no extra minors */
 } minor_thresholds;
 
-/* A percent is of `heap_bytes`, up to `major_due_bytes`. Past that the heap is likely to be garbage, and a
- * nursery that grew with it would make more of it before each major than the last. */
+/* A threshold in percent is a share of `heap_bytes`, or of `major_due_bytes` if that is less. The part of a
+ * heap beyond that is probably garbage, and a young generation that grew with it would add more garbage
+ * before each major. */
 minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t major_due_bytes);
 
 /* A major does `work_per_byte` for each byte that the heap takes, in a slice every `interval` bytes, and so
@@ -35,13 +37,15 @@ typedef struct {
     work_units slice_max;
 } major_pace;
 
+/* Whether each major is to start as soon as the last has ended. */
 bool policy_never_waits(const settings *options);
 bool policy_major_is_auto(const settings *options);
-/* The least that counts as live, of what a major left, when finalizers may have kept the rest. */
+/* Of what a major has left, the least that is taken to be alive, however much finalizers seem to have
+ * kept. */
 size_t policy_least_live(const settings *options, size_t left_bytes);
 /* How much may be added to `live_bytes` before a major is due. `used` is all that the hard limit counts. */
 size_t policy_major_growth(const settings *options, size_t live_bytes, size_t used);
-/* The same for objects together with their links and side records, however few objects own those. */
+/* The same for objects together with their links and side records. */
 size_t policy_total_growth(const settings *options, size_t live_bytes, size_t used);
 /* The same again, for a heap that shows no sign of cyclic garbage. Only major=auto makes a difference. */
 size_t policy_patient_growth(const settings *options, size_t live_bytes, size_t used);
@@ -55,14 +59,15 @@ major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t 
  * largest. */
 work_units policy_large_share(size_t allocated);
 
-/* The slice of a major in gc_step. */
+/* The work of one slice of a major in gc_step. */
 work_units policy_step_work(const settings *options);
 
-/* The program's own calls flush the link cache and pack scopes. These keep that a small part of a slice. */
+/* Any call may have to flush the link cache or pack its stack. These two sizes keep that to a small part of a
+ * slice. */
 size_t policy_link_cache_length(const settings *options, size_t most);
 size_t policy_stack_capacity(const settings *options, size_t most);
 
-/* Whether the soft limit calls for a major. The times run from the start of the last one. */
+/* Whether the soft limit calls for a major. Both times are counted from the start of the last one. */
 bool policy_presses(const settings *options, size_t used, uint64_t collecting_ns, uint64_t elapsed_ns);
 bool policy_is_near_soft_limit(const settings *options, size_t bytes);
 

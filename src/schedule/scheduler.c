@@ -1,246 +1,268 @@
 #include "schedule/scheduler.h"
 
+#include "collect/chores.h"
 #include "collect/minor.h"
-#include "collect/statistics.h"
-#include "graph/count.h"
-#include "graph/link_cache.h"
-#include "graph/usage.h"
-#include "memory/pool.h"
-#include "schedule/due.h"
-#include "schedule/pause.h"
+#include "schedule/state.h"
 #include "schedule/tasks.h"
 
-bool scheduler_open(collector *gc) {
-    gc->scheduler = system_alloc(gc->world.memory.arena, sizeof(scheduler), _Alignof(scheduler), true);
-    if (gc->scheduler) {
-        trigger_init(&gc->scheduler->trigger);
+size_t scheduler_size(void) {
+    return sizeof(scheduler_state);
+}
+
+void scheduler_init(gc_heap *heap) {
+    scheduler_state *const scheduler = heap->scheduler;
+    ledger_init(&scheduler->ledger, heap);
+    trigger_init(&scheduler->trigger, &scheduler->ledger, &scheduler->statistics);
+    due_init(&scheduler->due, &scheduler->ledger, &scheduler->trigger, &scheduler->statistics);
+    pause_init(&scheduler->pause, &scheduler->due);
+    retention_init(&scheduler->retention, heap);
+    agenda_init(&scheduler->agenda, &scheduler->due, &scheduler->retention);
+    major_init(&scheduler->major, heap);
+}
+
+void scheduler_set_options(gc_heap *heap, const settings *options) {
+    scheduler_state *const scheduler = heap->scheduler;
+    mutator_flush_links(&heap->mutator);
+    /* No node is young in incremental mode. */
+    if (options->value[GC_OPT_MODE] == GC_INCREMENTAL && !is_incremental(heap) &&
+        heap_size_of(heap).objects > 0) {
+        pause_begin(&scheduler->pause);
+        minor_keep_all(heap);
+        pause_end(&scheduler->pause);
     }
-    return gc->scheduler != NULL;
+    heap_set_options(heap, options);
+    due_read(&scheduler->due, 0);
+    trigger_plan(&scheduler->trigger);
+    due_plan_minor(&scheduler->due);
+    if (major_is_under_way(&heap->graph.marks)) {
+        ledger_pace_major(&scheduler->ledger, trigger_pace(&scheduler->trigger));
+    }
+    due_grant(&scheduler->due);
+    scheduler_publish(heap);
 }
 
-void scheduler_close(collector *gc) {
-    if (gc->scheduler) {
-        system_free(gc->world.memory.arena, gc->scheduler);
+void scheduler_observe(gc_heap *heap, collection_observer observer) {
+    pause_observe(&heap->scheduler->pause, observer);
+}
+
+void scheduler_before_exit(gc_heap *heap) {
+    pause_begin(&heap->scheduler->pause);
+    task_finish_major(heap);
+    pause_end(&heap->scheduler->pause);
+}
+
+gc_statistics scheduler_statistics(const gc_heap *heap) {
+    return statistics_of(&heap->scheduler->statistics, heap);
+}
+
+void scheduler_publish(gc_heap *heap) {
+    statistics_publish(&heap->scheduler->statistics, heap);
+}
+
+const published_state *scheduler_published(const gc_heap *heap) {
+    return &heap->scheduler->statistics.published;
+}
+
+static void guard_arguments(gc_heap *heap, arguments kept) {
+    guard_set(&heap->mutator.guards, GUARD_ARGUMENT, kept.first);
+    guard_set(&heap->mutator.guards, GUARD_OTHER_ARGUMENT, kept.second);
+}
+
+static void stress(gc_heap *heap) {
+    task_chores(heap, WORK_UNBOUNDED);
+    task_minor(heap, CAUSE_STRESS, CLEAN_ALL);
+    if (trigger_stress_is_due(&heap->scheduler->trigger)) {
+        task_whole_major(heap, CAUSE_STRESS);
+        trigger_restart_stress(&heap->scheduler->trigger);
     }
 }
 
-void scheduler_before_options(collector *gc, const settings *next) {
-    link_cache_flush(&gc->world);
-    if (next->value[GC_OPT_MODE] == GC_INCREMENTAL && !is_incremental(gc) &&
-        usage_total(&gc->world).objects > 0) {
-        pause_begin(gc);
-        minor_keep_all(gc);
-        pause_end(gc);
-    }
-}
-
-void scheduler_after_options(collector *gc) {
-    scheduler *const self = gc->scheduler;
-    due_read(gc, 0);
-    trigger_plan(&self->trigger, gc);
-    due_plan_minor(gc);
-    if (gc->major.phase != PHASE_IDLE) {
-        ledger_pace_major(&self->accounts, trigger_pace(&self->trigger, gc));
-    }
-    due_grant(gc);
-    statistics_publish(gc);
-}
-
-void scheduler_before_exit(collector *gc) {
-    pause_begin(gc);
-    task_finish_major(gc);
-    pause_end(gc);
-}
-
-static void guard(collector *gc, arguments kept) {
-    guard_set(&gc->world, GUARD_ARGUMENT, kept.first);
-    guard_set(&gc->world, GUARD_OTHER_ARGUMENT, kept.second);
-}
-
-/* A whole major costs the heap's size, so it comes as often as keeps that cost per allocation constant. */
-static void stress(collector *gc) {
-    enum { OBJECTS_PER_ALLOCATION = 256 };
-    task_chores(gc, WORK_UNBOUNDED);
-    task_minor(gc, CAUSE_STRESS, CLEAN_ALL);
-    if (gc->scheduler->stress_countdown-- == 0) {
-        task_whole_major(gc, CAUSE_STRESS);
-        gc->scheduler->stress_countdown = gc->world.usage.objects / OBJECTS_PER_ALLOCATION;
-    }
-}
-
-/* A cycle that never waits still starts only for an allocation of the program's own, so that finalizers that
- * allocate cannot keep gc_step going for ever. */
-static cause automatic_major(const collector *gc) {
-    const scheduler *const self = gc->scheduler;
-    if (policy_never_waits(&gc->options) && !gc->finalizers.running_stack && gc->major.phase == PHASE_IDLE &&
-        self->accounts.allocated - self->trigger.allocated_at_end >= self->accounts.pace.interval) {
+/* With cycle=100% or less, one major follows another. Only the program's own allocations start the next,
+ * though, or finalizers that allocate could keep a loop on gc_step going for ever. */
+static cause automatic_major(const gc_heap *heap) {
+    const scheduler_state *const scheduler = heap->scheduler;
+    if (policy_never_waits(&heap->options) && !finalizer_is_running(&heap->finalizers) &&
+        !major_is_under_way(&heap->graph.marks) &&
+        scheduler->ledger.allocated - scheduler->trigger.last.allocated_at_end >=
+            scheduler->ledger.pace.interval) {
         return CAUSE_CYCLE;
     }
-    return due_major(gc);
+    return trigger_cause(&scheduler->trigger);
 }
 
-static bool slice_is_due(const collector *gc) {
-    return ledger_bytes_until_slice(&gc->scheduler->accounts) == 0;
+static bool slice_is_due(const scheduler_state *scheduler) {
+    return ledger_bytes_until_slice(&scheduler->ledger) == 0;
 }
 
-/* At a slice for each call, allocations of megabytes can outrun a major by any amount. Near the soft limit
- * they work on it in proportion to their own size instead. */
-static work_units large_share(const collector *gc, size_t size) {
+/* At one slice for each call, allocations of megabytes can outrun a major by any amount. So near the soft
+ * limit they also work on it in proportion to their own size. */
+static work_units large_share(const gc_heap *heap, size_t size) {
     const work_units share = policy_large_share(size);
-    return share > 0 && policy_is_near_soft_limit(&gc->options, usage_limited_bytes(&gc->world)) ? share : 0;
+    return share > 0 &&
+                   policy_is_near_soft_limit(&heap->options, pages_limited_in_use(&heap->graph.space.pages))
+               ? share
+               : 0;
 }
 
-/* What does not fit the pause, with `extra`, stays owed, and the next calls pay it. */
-static void pay_major(collector *gc, work_units extra) {
-    const scheduler *const self = gc->scheduler;
-    const work_units slice_max = self->accounts.pace.slice_max;
-    const work_units budget = min_size(ledger_major_debt(&self->accounts),
-                                       extra + (slice_max > self->due.slice ? slice_max : pause_room(gc)));
-    if (budget > 0 && slice_is_due(gc)) {
-        task_advance_major(gc, PHASE_TIDY, budget);
+/* Pays as much of the major's debt as fits in the pause, and `extra` more. The rest stays owed by later
+ * calls. */
+static void pay_major(gc_heap *heap, work_units extra) {
+    const scheduler_state *const scheduler = heap->scheduler;
+    const work_units slice_max = scheduler->ledger.pace.slice_max;
+    const work_units room = slice_max > scheduler->due.slice ? slice_max : pause_room(&scheduler->pause);
+    const work_units budget = min_size(ledger_major_debt(&scheduler->ledger), extra + room);
+    if (budget > 0 && slice_is_due(scheduler)) {
+        task_advance_major(heap, PHASE_TIDY, budget);
     }
 }
 
-static void do_what_is_due(collector *gc, size_t size) {
-    scheduler *const self = gc->scheduler;
-    const cause minor = due_minor(gc);
+static void do_what_is_due(gc_heap *heap, size_t size) {
+    scheduler_state *const scheduler = heap->scheduler;
+    const pause_state *const pause = &scheduler->pause;
+    const cause minor = due_minor(&scheduler->due);
     if (minor) {
-        task_minor(gc, minor, self->due.minor.fits_pause ? CLEAN_WITHIN_PAUSE : CLEAN_WHAT_IS_OWED);
-        trigger_check_soft_limit(&self->trigger, gc, self->accounts.allocated);
-    } else if (due_chores(gc)) {
-        task_chores(gc, pause_room(gc));
+        task_minor(heap, minor, scheduler->due.minor.fits_pause ? CLEAN_WITHIN_PAUSE : CLEAN_WHAT_IS_OWED);
+        trigger_check_soft_limit(&scheduler->trigger);
+    } else if (due_chores(&scheduler->due)) {
+        task_chores(heap, pause_room(pause));
     }
-    /* A major starts with a minor of its own. Right after one that is next to nothing. */
-    const cause major = automatic_major(gc);
-    if (major && (minor || pause_room(gc) == self->due.slice)) {
-        task_start_major(gc, major, MAJOR_SLICED);
+    /* A major starts with a minor of its own. That needs room in the pause, unless one has just run. */
+    const cause major = automatic_major(heap);
+    if (major && (minor || pause_room(pause) == scheduler->due.slice)) {
+        task_start_major(heap, major, MAJOR_SLICED);
     }
-    pay_major(gc, large_share(gc, size));
+    pay_major(heap, large_share(heap, size));
     if (minor) {
-        retention_release_unused(&self->kept, gc, self->accounts.allocated, pause_room(gc));
+        retention_release_unused(&scheduler->retention, scheduler->ledger.allocated, pause_room(pause));
     }
 }
 
-void scheduler_before_allocation(collector *gc, arguments kept, size_t size) {
-    due_read(gc, 0);
-    /* Records go without any collection too, as when finalizers run. */
-    trigger_follow_shrinking(&gc->scheduler->trigger, gc, trigger_measure(gc));
-    const bool stresses = option_of(gc, GC_OPT_STRESS);
-    if (!option_of(gc, GC_OPT_AUTO) ||
-        !(stresses || due_minor(gc) || automatic_major(gc) || slice_is_due(gc) || due_chores(gc))) {
+void scheduler_before_allocation(gc_heap *heap, arguments kept, size_t size) {
+    scheduler_state *const scheduler = heap->scheduler;
+    due_read(&scheduler->due, 0);
+    /* Records also go without any collection, as when finalizers run. */
+    trigger_follow_shrinking(&scheduler->trigger, old_size_of(heap));
+    const bool stresses = option_of(heap, GC_OPT_STRESS);
+    if (!option_of(heap, GC_OPT_AUTO) || !(stresses || due_minor(&scheduler->due) || automatic_major(heap) ||
+                                           slice_is_due(scheduler) || due_chores(&scheduler->due))) {
         return;
     }
-    pause_begin(gc);
-    guard(gc, kept);
+    pause_begin(&scheduler->pause);
+    guard_arguments(heap, kept);
     if (stresses) {
-        stress(gc);
+        stress(heap);
     } else {
-        do_what_is_due(gc, size);
+        do_what_is_due(heap, size);
     }
-    guard(gc, (arguments){0});
-    pause_end(gc);
+    guard_arguments(heap, (arguments){0});
+    pause_end(&scheduler->pause);
 }
 
-static bool minor_may_help(const collector *gc) {
-    return usage_total(&gc->world).objects > gc->world.usage.old_objects ||
-           link_cache_length(&gc->world) > 0 || cleanup_is_waiting(gc);
+static bool minor_may_help(const gc_heap *heap) {
+    return nursery_young_objects(&heap->mutator.nursery) > 0 || link_cache_length(&heap->mutator.cache) > 0 ||
+           cleanup_is_waiting(heap);
 }
 
 /* A program that keeps asking for memory that is not there pays for one major, not for one each time. */
-static bool major_may_help(const collector *gc) {
-    return minor_may_help(gc) || gc->world.cycle_suspects > 0 || gc->major.phase != PHASE_IDLE;
+static bool major_may_help(const gc_heap *heap) {
+    return minor_may_help(heap) || graph_has_suspects(&heap->graph) || major_is_under_way(&heap->graph.marks);
 }
 
-void scheduler_make_room(collector *gc, arguments kept, size_t size, effort how_hard) {
-    const size_t limit = gc->world.memory.hard_limit;
+void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_hard) {
+    scheduler_state *const scheduler = heap->scheduler;
+    const size_t limit = heap->graph.space.pages.hard_limit;
     const cause why = limit ? CAUSE_HARD_LIMIT : CAUSE_OUT_OF_MEMORY;
-    const bool collects = option_of(gc, GC_OPT_AUTO) && (limit == 0 || size <= limit);
-    pause_begin(gc);
-    if (collects && (how_hard == EFFORT_MINOR ? minor_may_help(gc) : major_may_help(gc))) {
-        guard(gc, kept);
+    const bool collects = option_of(heap, GC_OPT_AUTO) && (limit == 0 || size <= limit);
+    pause_begin(&scheduler->pause);
+    if (collects && (how_hard == EFFORT_MINOR ? minor_may_help(heap) : major_may_help(heap))) {
+        guard_arguments(heap, kept);
         if (how_hard == EFFORT_MINOR) {
-            task_chores(gc, WORK_UNBOUNDED);
-            task_minor(gc, why, CLEAN_ALL);
+            task_chores(heap, WORK_UNBOUNDED);
+            task_minor(heap, why, CLEAN_ALL);
         } else {
-            task_whole_major(gc, why);
+            task_whole_major(heap, why);
         }
-        guard(gc, (arguments){0});
+        guard_arguments(heap, (arguments){0});
     }
     if (how_hard == EFFORT_ALL) {
-        retention_release_all(gc);
+        retention_release_all(&scheduler->retention);
     }
-    pools_use_every_cell(&gc->world.memory);
-    pause_end(gc);
+    pools_use_every_cell(&heap->graph.space.pools);
+    pause_end(&scheduler->pause);
 }
 
-void scheduler_after_allocation(collector *gc, size_t bytes) {
-    due_read(gc, bytes);
-    due_grant(gc);
-}
-
-void scheduler_after_external(collector *gc, size_t bytes) {
-    scheduler_after_allocation(gc, bytes);
-    const work_units share = large_share(gc, bytes);
-    if (share > 0 && due_marking(gc)) {
-        pause_begin(gc);
-        task_advance_major(gc, PHASE_CLEAR_KEYS,
-                           min_size(share, ledger_major_debt(&gc->scheduler->accounts)));
-        pause_end(gc);
-    }
-}
-
-void scheduler_after_copy(collector *gc, arguments kept, size_t links) {
-    scheduler *const self = gc->scheduler;
+void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links) {
+    scheduler_state *const scheduler = heap->scheduler;
     const work_units copying = links * COST_SET_MEMBER;
-    if (copying <= self->due.slice / 2 || !option_of(gc, GC_OPT_AUTO)) {
+    if (copying <= scheduler->due.slice / 2 || !option_of(heap, GC_OPT_AUTO)) {
         return;
     }
-    pause_begin(gc);
-    guard(gc, kept);
-    task_minor(gc, CAUSE_BACKLOG, CLEAN_WHAT_IS_OWED);
-    trigger_check_soft_limit(&self->trigger, gc, self->accounts.allocated);
-    const cause major = due_major(gc);
+    pause_begin(&scheduler->pause);
+    guard_arguments(heap, kept);
+    task_minor(heap, CAUSE_BACKLOG, CLEAN_WHAT_IS_OWED);
+    trigger_check_soft_limit(&scheduler->trigger);
+    const cause major = trigger_cause(&scheduler->trigger);
     if (major) {
-        task_start_major(gc, major, MAJOR_SLICED);
+        task_start_major(heap, major, MAJOR_SLICED);
     }
-    pay_major(gc, 2 * copying);
-    guard(gc, (arguments){0});
-    pause_end(gc);
+    pay_major(heap, 2 * copying);
+    guard_arguments(heap, (arguments){0});
+    pause_end(&scheduler->pause);
 }
 
-/* A pause that has no minor. Chores and marking share it, so that neither can starve the other. */
-static void settle(collector *gc, bool does_chores) {
-    const bool marks = due_marking(gc);
+void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
+    due_read(&heap->scheduler->due, bytes);
+    due_grant(&heap->scheduler->due);
+}
+
+void scheduler_after_external(gc_heap *heap, size_t bytes) {
+    scheduler_state *const scheduler = heap->scheduler;
+    scheduler_after_allocation(heap, bytes);
+    const work_units share = large_share(heap, bytes);
+    if (share > 0 && due_marking(&scheduler->due)) {
+        pause_begin(&scheduler->pause);
+        task_advance_major(heap, PHASE_CLEAR_KEYS, min_size(share, ledger_major_debt(&scheduler->ledger)));
+        pause_end(&scheduler->pause);
+    }
+}
+
+void scheduler_make_room_in_place(gc_heap *heap) {
+    scheduler_state *const scheduler = heap->scheduler;
+    pause_begin(&scheduler->pause);
+    task_chores(heap, WORK_UNBOUNDED);
+    retention_release_all(&scheduler->retention);
+    pools_use_every_cell(&heap->graph.space.pools);
+    pause_end(&scheduler->pause);
+}
+
+/* If both chores and marking are due, they share the slice, so that neither can starve the other. */
+static void settle(gc_heap *heap, bool does_chores) {
+    scheduler_state *const scheduler = heap->scheduler;
+    const bool marks = due_marking(&scheduler->due);
     if (!does_chores && !marks) {
-        due_grant(gc);
+        due_grant(&scheduler->due);
         return;
     }
-    const work_units share = gc->scheduler->due.slice / (does_chores && marks ? 2 : 1);
-    pause_begin(gc);
-    task_chores(gc, does_chores ? share : 0);
+    const work_units share = scheduler->due.slice / (does_chores && marks ? 2 : 1);
+    pause_begin(&scheduler->pause);
+    task_chores(heap, does_chores ? share : 0);
     if (marks) {
-        task_advance_major(gc, PHASE_CLEAR_KEYS, share);
+        task_advance_major(heap, PHASE_CLEAR_KEYS, share);
     }
-    pause_end(gc);
+    pause_end(&scheduler->pause);
 }
 
-void scheduler_settle(collector *gc) {
-    due_read(gc, 0);
-    settle(gc, due_chores(gc));
+void scheduler_settle(gc_heap *heap) {
+    due_read(&heap->scheduler->due, 0);
+    settle(heap, due_chores(&heap->scheduler->due));
 }
 
-void scheduler_make_room_in_place(collector *gc) {
-    pause_begin(gc);
-    task_chores(gc, WORK_UNBOUNDED);
-    retention_release_all(gc);
-    pools_use_every_cell(&gc->world.memory);
-    pause_end(gc);
-}
-
-/* A frame is released at once if it is small, so that what it held can still die young. Behind a backlog it
- * waits its turn. */
-void scheduler_scope_ended(collector *gc) {
-    due_read(gc, 0);
-    due_note_scope_end(gc);
-    settle(gc, (gc->world.dropped_frames.first && !gc->scheduler->accounts.has_backlog) || due_chores(gc));
+/* The scope's frame is released at once, as far as a slice goes, so that what it held can still die young.
+ * Behind a backlog it waits its turn. */
+void scheduler_scope_ended(gc_heap *heap) {
+    scheduler_state *const scheduler = heap->scheduler;
+    due_read(&scheduler->due, 0);
+    due_note_scope_end(&scheduler->due);
+    settle(heap,
+           (heap->frames.dropped.first && !scheduler->ledger.has_backlog) || due_chores(&scheduler->due));
 }

@@ -1,52 +1,61 @@
-/* The scheduler decides what the collector does, and when. Calls tell it what has happened. Between those
- * events the fast paths only count down the allowance that it granted. */
+/* The scheduler decides what the collector does, and when. Calls tell it what has happened, and between those
+ * events the fast paths only count down what it has granted. */
 #ifndef GENGC_SCHEDULE_SCHEDULER_H
 #define GENGC_SCHEDULE_SCHEDULER_H
 
-#include "collect/collector.h"
-#include "graph/charge.h"
+#include "schedule/observer.h"
+#include "schedule/published.h"
 
-/* False without memory. */
-bool scheduler_open(collector *gc);
-/* Also after scheduler_open has failed. */
-void scheduler_close(collector *gc);
-/* These two come before and after gc->options changes. */
-void scheduler_before_options(collector *gc, const settings *next);
-void scheduler_after_options(collector *gc);
-/* The heap is about to be freed: ends the major under way. */
-void scheduler_before_exit(collector *gc);
+/* The heap's `scheduler` points to this many bytes, all zeros, when scheduler_init is called. */
+size_t scheduler_size(void);
+void scheduler_init(gc_heap *heap);
+void scheduler_set_options(gc_heap *heap, const settings *options);
+void scheduler_observe(gc_heap *heap, collection_observer observer);
+/* The heap is about to be freed. This ends the major under way. */
+void scheduler_before_exit(gc_heap *heap);
 
-/* What a call that may collect must keep alive. Either may be NULL. */
+gc_statistics scheduler_statistics(const gc_heap *heap);
+void scheduler_publish(gc_heap *heap);
+const published_state *scheduler_published(const gc_heap *heap);
+
+/* ---- Events in which objects may be freed. Apart from these, only explicit collections and gc_step free
+ * any. */
+
+/* What the call must keep alive meanwhile. Either may be NULL. */
 typedef struct {
     node *first;
     node *second;
 } arguments;
 
-/* Does what is due. Only these calls, and the explicit ones, reclaim objects. */
-void scheduler_before_allocation(collector *gc, arguments kept, size_t size);
-/* After a failed allocation of `size`: makes room, with each effort in turn until there is enough. */
+/* Does what is due. */
+void scheduler_before_allocation(gc_heap *heap, arguments kept, size_t size);
+
+/* After a failed allocation of `size`. The caller tries each effort in turn, until there is room. */
 typedef enum { EFFORT_MINOR, EFFORT_ALL, EFFORT_COUNT } effort;
-void scheduler_make_room(collector *gc, arguments kept, size_t size, effort how_hard);
+void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_hard);
+
+/* gc_clone makes any number of links in one call. Later calls, at a slice each, might never catch up with
+ * that, so it does the work that those links owe itself. */
+void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links);
+
+/* ---- Events in which no object is freed. */
+
 /* `bytes` is 0 if the allocation failed. */
-void scheduler_after_allocation(collector *gc, size_t bytes);
-
-/* For gc_clone, which makes any number of links in one call. Later calls, at a slice each, might never catch
- * up with that, so it does their share itself. It may reclaim objects. */
-void scheduler_after_copy(collector *gc, arguments kept, size_t links);
-
-/* An object owns that many more bytes outside the heap. It reclaims no object. */
-void scheduler_after_external(collector *gc, size_t bytes);
-/* Has the call mark or do chores, if it owes that. It reclaims no object. */
-void scheduler_settle(collector *gc);
-/* For a call that reclaims nothing and has been refused memory: ends the dead entries and frames. */
-void scheduler_make_room_in_place(collector *gc);
+void scheduler_after_allocation(gc_heap *heap, size_t bytes);
+/* An object owns that many more bytes outside the heap. */
+void scheduler_after_external(gc_heap *heap, size_t bytes);
+/* For a call that has been refused memory and may not collect: does all chores, and releases all spare
+ * memory. */
+void scheduler_make_room_in_place(gc_heap *heap);
 /* For the slow path of each call that drops what a scope holds. */
-void scheduler_scope_ended(collector *gc);
+void scheduler_scope_ended(gc_heap *heap);
+/* Has the call mark or do chores, if that is overdue. */
+void scheduler_settle(gc_heap *heap);
 
 /* For the end of each slow path that may have been charged, and that did not allocate. */
-ALWAYS_INLINE void scheduler_after_call(collector *gc) {
-    if (UNLIKELY(allowance_is_spent(&gc->world))) {
-        scheduler_settle(gc);
+ALWAYS_INLINE void scheduler_after_call(gc_heap *heap) {
+    if (UNLIKELY((heap->mutator.budget.young_work | heap->graph.meter.allowance) < 0)) {
+        scheduler_settle(heap);
     }
 }
 

@@ -1,121 +1,136 @@
 #include "schedule/tasks.h"
 
-#include "collect/finalizer.h"
-#include "collect/major.h"
+#include "collect/chores.h"
+#include "collect/early_free.h"
 #include "collect/minor.h"
-#include "collect/statistics.h"
-#include "schedule/due.h"
-#include "schedule/pause.h"
+#include "schedule/state.h"
 
-static void enter_cleanup(collector *gc, old_size before, work_units done, bool is_any_left) {
-    gc->totals.early_free_work += done;
-    ledger_pay_cleanup(&gc->scheduler->accounts, done, is_any_left);
-    trigger_follow_shrinking(&gc->scheduler->trigger, gc, before);
+static void enter_cleanup(gc_heap *heap, old_size before, work_units done) {
+    meter_record(&heap->graph.meter, WORK_CLEANUP, done);
+    ledger_pay_cleanup(&heap->scheduler->ledger, done, cleanup_is_waiting(heap));
+    trigger_follow_shrinking(&heap->scheduler->trigger, before);
 }
 
-void task_chores(collector *gc, work_units budget) {
-    if (chores_are_waiting(gc)) {
-        const old_size before = trigger_measure(gc);
-        const work_units done = chores_do(gc, budget);
-        enter_cleanup(gc, before, done, cleanup_is_waiting(gc));
+void task_chores(gc_heap *heap, work_units budget) {
+    if (chores_are_waiting(heap)) {
+        const old_size before = old_size_of(heap);
+        enter_cleanup(heap, before, chores_do(heap, budget));
     }
 }
 
-static void restart_young(collector *gc, work_units young_work) {
-    due_read(gc, 0);
-    ledger_restart_young(&gc->scheduler->accounts, young_work);
-    due_plan_minor(gc);
+/* A minor prices each child as a cache hit, but a child that was old already is likely a miss. Calls were
+ * charged for those, so that much comes off the pause's budget. */
+static void allow_for_old_children(scheduler_state *scheduler) {
+    pause_allow_for(&scheduler->pause, min_size(scheduler->ledger.young_work, scheduler->due.slice / 2));
 }
 
-static work_units cleanup_budget(const collector *gc, cleanup_extent extent) {
-    const scheduler *const self = gc->scheduler;
-    if (extent == CLEAN_WHAT_IS_OWED) {
-        return self->due.slice + ledger_cleanup_since_minor(&self->accounts);
+static void restart_young(scheduler_state *scheduler, work_units young_work) {
+    due_read(&scheduler->due, 0);
+    ledger_restart_young(&scheduler->ledger, young_work);
+    due_plan_minor(&scheduler->due);
+}
+
+static work_units cleanup_budget(const scheduler_state *scheduler, cleanup_extent how_much) {
+    if (how_much == CLEAN_WHAT_IS_OWED) {
+        return scheduler->due.slice + ledger_cleanup_since_minor(&scheduler->ledger);
     }
-    return extent == CLEAN_ALL ? WORK_UNBOUNDED : pause_room(gc);
+    return how_much == CLEAN_ALL ? WORK_UNBOUNDED : pause_room(&scheduler->pause);
 }
 
-/* An idle minor ages nothing, or what it left young would keep the heap from ever being quiet. */
-static work_units aging_budget(const collector *gc, cause why, cleanup_extent extent) {
+/* A minor at the end of an idle period promotes all survivors, or the heap would never count as quiet. */
+static work_units aging_budget(const gc_heap *heap, cause why, cleanup_extent how_much) {
     if (why == CAUSE_IDLE) {
         return 0;
     }
-    return extent == CLEAN_WITHIN_PAUSE && option_of(gc, GC_OPT_AUTO) ? gc->scheduler->due.minor.aging_work
-                                                                      : WORK_UNBOUNDED;
+    return how_much == CLEAN_WITHIN_PAUSE && option_of(heap, GC_OPT_AUTO)
+               ? heap->scheduler->due.minor.aging_work
+               : WORK_UNBOUNDED;
 }
 
-void task_minor(collector *gc, cause why, cleanup_extent extent) {
-    scheduler *const self = gc->scheduler;
-    collection_record record = pause_open_record(gc, why, false);
-    const nanoseconds started = pause_begin_stretch(gc);
+static void clean_up_after_minor(gc_heap *heap, cleanup_extent how_much) {
+    scheduler_state *const scheduler = heap->scheduler;
+    const old_size before = old_size_of(heap);
+    /* A trial that does not fit is put off, so its budget must be one that a pause with little else to do can
+     * give. */
+    const work_units done = early_free(heap, (freeing_plan){.budget = cleanup_budget(scheduler, how_much),
+                                                            .trial_budget = scheduler->due.slice / 4 * 3,
+                                                            .terms = trigger_trial_terms(&scheduler->trigger),
+                                                            .room = &scheduler->trial_room});
+    finalizers_release_batch(&heap->finalizers);
+    enter_cleanup(heap, before, done);
+    ledger_note_minor_backlog(&scheduler->ledger, scheduler->ledger.has_backlog);
+}
 
-    task_chores(gc, self->due.slice / EARLY_CHORES_DIVISOR);
-    const minor_outcome outcome = minor_collect(gc, MINOR_BY_AGE, aging_budget(gc, why, extent));
-    gc->totals.minor_work += is_incremental(gc) ? 0 : outcome.work;
-    /* A minor cannot tell a child that was old, and far away, from one that it has just promoted. */
-    pause_allow_for(gc, min_size(self->accounts.young_work, self->due.slice / 2));
-    due_read(gc, 0);
+void task_minor(gc_heap *heap, cause why, cleanup_extent how_much) {
+    scheduler_state *const scheduler = heap->scheduler;
+    pause_state *const pause = &scheduler->pause;
+    pause_open_collection(pause, false, why);
+    const nanoseconds started = pause_begin_stretch(pause);
 
-    const old_size before = trigger_measure(gc);
-    /* A trial's budget must be one that a pause with little else to do can give it. */
-    const work_units done = early_free(gc, (freeing_plan){.budget = cleanup_budget(gc, extent),
-                                                          .trial_budget = self->due.slice / 4 * 3,
-                                                          .terms = trigger_trial_terms(&self->trigger, gc)});
-    finalizers_release_batch(gc);
-    self->minor_left_cleanup = cleanup_is_waiting(gc);
-    enter_cleanup(gc, before, done, self->minor_left_cleanup);
-    restart_young(gc, outcome.aging_work);
-    retention_trim_supplies(&self->kept, gc, self->due.minor.forced,
-                            extent == CLEAN_WITHIN_PAUSE ? pause_room(gc) : WORK_UNBOUNDED);
+    task_chores(heap, scheduler->due.slice / EARLY_CHORES_DIVISOR);
+    const minor_outcome outcome = minor_collect(heap, MINOR_BY_AGE, aging_budget(heap, why, how_much));
+    meter_record(&heap->graph.meter, WORK_MINOR, is_incremental(heap) ? 0 : outcome.work);
+    allow_for_old_children(scheduler);
+    due_read(&scheduler->due, 0);
+    clean_up_after_minor(heap, how_much);
+    restart_young(scheduler, outcome.aging_work);
+    retention_trim_supplies(&scheduler->retention, scheduler->due.minor.forced,
+                            how_much == CLEAN_WITHIN_PAUSE ? pause_room(pause) : WORK_UNBOUNDED);
 
-    if (!is_incremental(gc)) {
-        gc->totals.minors++;
-        pause_end_stretch(gc, &record, started);
-        pause_close_record(gc, &record);
+    if (!is_incremental(heap)) {
+        pause_end_stretch(pause, false, started);
+        pause_close_collection(pause, false);
     }
 }
 
-void task_start_major(collector *gc, cause why, major_kind kind) {
-    scheduler *const self = gc->scheduler;
-    self->pause.major = pause_open_record(gc, why, true);
-    const nanoseconds started = pause_begin_stretch(gc);
-    major_start(gc, kind);
-    pause_allow_for(gc, min_size(self->accounts.young_work, self->due.slice / 2));
-    restart_young(gc, 0);
-    trigger_major_started(&self->trigger, gc, why, self->accounts.allocated);
-    ledger_excuse_collector(&self->accounts, &gc->world);
-    ledger_pace_major(&self->accounts, trigger_pace(&self->trigger, gc));
-    pause_end_stretch(gc, &self->pause.major, started);
+void task_start_major(gc_heap *heap, cause why, major_kind kind) {
+    scheduler_state *const scheduler = heap->scheduler;
+    pause_open_collection(&scheduler->pause, true, why);
+    const nanoseconds started = pause_begin_stretch(&scheduler->pause);
+    major_start(&scheduler->major, heap, kind);
+    allow_for_old_children(scheduler);
+    restart_young(scheduler, 0);
+    trigger_major_started(&scheduler->trigger, why);
+    ledger_excuse_collector(&scheduler->ledger);
+    ledger_pace_major(&scheduler->ledger, trigger_pace(&scheduler->trigger));
+    pause_end_stretch(&scheduler->pause, true, started);
 }
 
-void task_advance_major(collector *gc, major_phase last, work_units budget) {
-    scheduler *const self = gc->scheduler;
-    const nanoseconds started = pause_begin_stretch(gc);
-    ledger_pay_major(&self->accounts, major_advance(gc, last, budget));
-    pause_end_stretch(gc, &self->pause.major, started);
-    if (gc->major.phase == PHASE_IDLE) {
-        ledger_close_major(&self->accounts);
-        trigger_major_ended(&self->trigger, gc, self->accounts.allocated);
-        due_plan_minor(gc);
-        pause_close_record(gc, &self->pause.major);
-        statistics_publish(gc);
+void task_advance_major(gc_heap *heap, major_phase last, work_units budget) {
+    scheduler_state *const scheduler = heap->scheduler;
+    assert(major_is_under_way(&heap->graph.marks));
+    const nanoseconds started = pause_begin_stretch(&scheduler->pause);
+    ledger_pay_major(&scheduler->ledger, major_advance(&scheduler->major, heap, last, budget));
+    pause_end_stretch(&scheduler->pause, true, started);
+    if (!major_is_under_way(&heap->graph.marks)) {
+        ledger_close_major(&scheduler->ledger);
+        trigger_major_ended(&scheduler->trigger, major_findings_of(&scheduler->major));
+        due_plan_minor(&scheduler->due);
+        pause_close_collection(&scheduler->pause, true);
+        statistics_publish(&scheduler->statistics, heap);
     }
 }
 
-void task_finish_major(collector *gc) {
-    if (gc->major.phase != PHASE_IDLE) {
-        task_advance_major(gc, PHASE_TIDY, WORK_UNBOUNDED);
+void task_finish_major(gc_heap *heap) {
+    if (major_is_under_way(&heap->graph.marks)) {
+        task_advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED);
     }
 }
 
-void task_whole_major(collector *gc, cause why) {
-    task_finish_major(gc);
-    task_chores(gc, WORK_UNBOUNDED);
-    task_start_major(gc, why, MAJOR_WHOLE);
-    task_finish_major(gc);
-    early_free_forget_candidates(gc);
-    gc->scheduler->minor_left_cleanup = false;
-    /* After that, since another thread may have released a handle meanwhile. */
-    task_chores(gc, WORK_UNBOUNDED);
-    enter_cleanup(gc, trigger_measure(gc), 0, cleanup_is_waiting(gc));
+static void run_fresh_major(gc_heap *heap, cause why) {
+    task_chores(heap, WORK_UNBOUNDED);
+    task_start_major(heap, why, MAJOR_WHOLE);
+    task_finish_major(heap);
+}
+
+void task_whole_major(gc_heap *heap, cause why) {
+    task_finish_major(heap);
+    run_fresh_major(heap, why);
+    /* Every node that is left is held, so no candidate is dead. */
+    candidates_forget_all(&heap->graph.candidates);
+    ledger_note_minor_backlog(&heap->scheduler->ledger, false);
+    /* Another thread may have released a handle meanwhile. Its candidate must not be forgotten with the
+     * others. */
+    task_chores(heap, WORK_UNBOUNDED);
+    enter_cleanup(heap, old_size_of(heap), 0);
 }

@@ -1,11 +1,13 @@
-/* The pieces of work that a pause is made of. Each enters what it has done in the ledger. */
+/* The tasks that a pause is made of. Each runs one kind of collector work, and enters what it has done in the
+ * ledger. */
 #ifndef GENGC_SCHEDULE_TASKS_H
 #define GENGC_SCHEDULE_TASKS_H
 
-#include "collect/collector.h"
+#include "collect/major.h"
 #include "schedule/cause.h"
 
-/* Before a minor, this share of a slice goes to chores, so that what a released handle held can die young. */
+/* Before a minor, this share of a slice goes to chores, so that what a released handle held can still die
+ * young. */
 enum { EARLY_CHORES_DIVISOR = 8 };
 
 /* How much cleanup goes with a minor. */
@@ -17,14 +19,15 @@ typedef enum {
 
 /* A minor, then early freeing and chores. In incremental mode nothing is young, and it does not count as a
  * minor. */
-void task_minor(collector *gc, cause why, cleanup_extent extent);
-void task_chores(collector *gc, work_units budget);
+void task_minor(gc_heap *heap, cause why, cleanup_extent how_much);
+void task_chores(gc_heap *heap, work_units budget);
 
-void task_start_major(collector *gc, cause why, major_kind kind);
+void task_start_major(gc_heap *heap, cause why, major_kind kind);
 /* Goes no further than the end of the phase `last`. */
-void task_advance_major(collector *gc, major_phase last, work_units budget);
-void task_finish_major(collector *gc);
-/* Ends any major under way, then does one from a fresh snapshot. */
-void task_whole_major(collector *gc, cause why);
+void task_advance_major(gc_heap *heap, major_phase last, work_units budget);
+/* Ends the major under way, if there is one. */
+void task_finish_major(gc_heap *heap);
+/* Does that, and then a whole major from a fresh snapshot. */
+void task_whole_major(gc_heap *heap, cause why);
 
 #endif

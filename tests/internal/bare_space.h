@@ -2,22 +2,22 @@
 #ifndef GENGC_TESTS_BARE_SPACE_H
 #define GENGC_TESTS_BARE_SPACE_H
 
-#include "memory/pool.h"
+#include "memory/space.h"
 #include "support/require.h"
 
 /* Each test is a process of its own, so it has this to itself. */
-static inline space *space_open(void) {
-    static space memory;
+static inline space_state *space_open(void) {
+    static space_state memory;
     arena from;
     require(system_pick_arena(&from));
     space_init(&memory, from);
     return &memory;
 }
 
-static inline size_t raw_blocks_in_use(space *memory) {
-    pools_trim(memory);
+static inline size_t raw_blocks_in_use(space_state *memory) {
+    pools_trim(&memory->pools);
     size_t blocks = 0;
-    for (list_link *link = memory->chunks.first; link; link = link->next) {
+    for (list_link *link = memory->pages.chunks.all.first; link; link = link->next) {
         for (size_t i = 1; i < CHUNK_BLOCKS; i++) {
             const block *const owner = &CONTAINER_OF(link, chunk, link)->blocks[i];
             blocks += owner->size_class != 0 && owner->kind == POOL_RAW;

@@ -2,12 +2,12 @@
  * the only holder that the snapshot knows lets go. The barrier of that holder is all that saves it. */
 #include "stepped_heap.h"
 
-#include "graph/link_cache.h"
+#include "mutator/link_cache.h"
 
 static void start_major_and_hide(void *object) {
     start_major();
     gc_link(GC_ROOT, NULL, object);
-    link_cache_flush(&the_collector()->world);
+    mutator_flush_links(current_mutator);
     check(is_white(object));
 }
 

@@ -1,8 +1,8 @@
 /* Early freeing trusts a count of zero. These are the holds and states that a count alone does not show. */
 #include "stepped_heap.h"
 
-#include "graph/link_cache.h"
-#include "graph/scope.h"
+#include "mutator/link_cache.h"
+#include "mutator/scope.h"
 
 SteppedTest(counts, young_parent_lends_its_links) {
     gc_configure("tenure=3");
@@ -38,7 +38,7 @@ SteppedTest(counts, candidate_that_only_links_itself_is_a_suspect) {
     cut(GC_ROOT, object);
     gc_link(object, NULL, object);
     gc_collect_minor();
-    check(the_collector()->world.cycle_suspects > 0);
+    check(current_heap()->graph.candidates.suspects > 0);
 }
 
 /* The parent is gray, and gone before the marker reads its links. */
@@ -116,7 +116,7 @@ static void by_a_scope(void *object) {
         gc_keep(object);
     }
     gc_stack_free(stack);
-    check(the_collector()->world.dropped_frames.first != NULL);
+    check(current_heap()->frames.dropped.first != NULL);
 }
 
 static void by_a_dead_parent(void *object) {

@@ -9,7 +9,7 @@
 /* The members lie in several chunks, some close together and some far apart. */
 enum { CELLS = 6000 };
 
-static space *memory;
+static space_state *memory;
 static link_set set;
 static void *cells[CELLS];
 static uint64_t times[CELLS];
@@ -18,7 +18,7 @@ static uint64_t met[CELLS];
 static void open_cells(void) {
     memory = space_open();
     for (size_t at = 0; at < CELLS; at++) {
-        require(pool_take_nodes(memory, class_of_payload(memory, at % 2 ? 16 : 4000), &cells[at], 1) == 1);
+        require(pool_take_nodes(&memory->pools, class_of_payload(at % 2 ? 16 : 4000), &cells[at], 1) == 1);
         *(size_t *)cells[at] = at;
     }
 }
@@ -37,7 +37,7 @@ static void remove_one(size_t at) {
 
 static void note_met(const link_batch *batch) {
     for (size_t i = 0; i < batch->count; i++) {
-        met[*(const size_t *)cell_at(memory, batch->ids[i])] += batch->times;
+        met[*(const size_t *)cell_at(&memory->map, batch->ids[i])] += batch->times;
     }
 }
 

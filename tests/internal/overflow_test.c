@@ -8,7 +8,7 @@ enum { WIDTH = 3 * ID_SEGMENT_LENGTH };
 
 /* Enough links to `filler` that the next one goes to a link set, which only a wide scan reads. */
 static void widen(void *parent, void *filler) {
-    while (!links_set(&the_collector()->world, node_of(parent))) {
+    while (!links_set(&current_heap()->graph.space, node_of(parent))) {
         gc_link(parent, NULL, filler);
     }
 }
@@ -50,10 +50,10 @@ SteppedTest(overflow, gray_nodes_that_missed_the_stack_are_rescanned) {
     for (int i = 0; i < WIDTH; i++) {
         gc_release(handles[i]);
     }
-    task_chores(the_collector(), WORK_UNBOUNDED);
-    check(the_collector()->world.gray_overflowed);
-    while (the_collector()->major.phase != PHASE_IDLE) {
-        task_advance_major(the_collector(), PHASE_TIDY, 100);
+    task_chores(current_heap(), WORK_UNBOUNDED);
+    check(current_heap()->graph.marks.gray_overflowed);
+    while (heap_phase(current_heap()) != PHASE_IDLE) {
+        task_advance_major(current_heap(), PHASE_TIDY, 100);
     }
     check(gc_stats().objects == objects);
 }

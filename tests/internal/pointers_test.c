@@ -3,24 +3,24 @@
 
 #include <criterion/criterion.h>
 
-static uintptr_t open_block(space *memory, size_class class_index, void **cell) {
-    require(pool_take_nodes(memory, class_index, cell, 1) == 1);
+static uintptr_t open_block(space_state *memory, size_class class_index, void **cell) {
+    require(pool_take_nodes(&memory->pools, class_index, cell, 1) == 1);
     return (uintptr_t)block_start(block_of(*cell));
 }
 
-static bool is_refused(const space *memory, uintptr_t header) {
-    return !is_node_address(memory, header) && !is_payload_quickly(memory, header + GRANULE_SIZE);
+static bool is_refused(const space_state *memory, uintptr_t header) {
+    return !is_node_address(&memory->map, header) && !is_payload_quickly(&memory->map, header + GRANULE_SIZE);
 }
 
 Test(pointers, every_offset_of_every_class) {
-    space *const memory = space_open();
+    space_state *const memory = space_open();
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         void *cell = NULL;
         const uintptr_t start = open_block(memory, class_index, &cell);
-        const size_t size = memory->class_size[class_index];
+        const size_t size = class_size[class_index];
         for (size_t offset = 0; offset < BLOCK_SIZE; offset++) {
-            require(is_node_address(memory, start + offset) == (offset % size == 0));
-            require(is_payload_quickly(memory, start + offset) == (offset % size == GRANULE_SIZE));
+            require(is_node_address(&memory->map, start + offset) == (offset % size == 0));
+            require(is_payload_quickly(&memory->map, start + offset) == (offset % size == GRANULE_SIZE));
         }
     }
     space_destroy(memory);
@@ -30,7 +30,7 @@ Test(pointers, every_offset_of_every_class) {
 Test(pointers, distant_addresses_with_the_same_low_bits) {
     const uintptr_t gib = (uintptr_t)1 << 30;
     const uintptr_t distances[] = {4 * gib, 8 * gib, 12 * gib, 64 * gib, 128 * gib, (uintptr_t)1 << 46};
-    space *const memory = space_open();
+    space_state *const memory = space_open();
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         void *cell = NULL;
         const uintptr_t start = open_block(memory, class_index, &cell);
@@ -45,12 +45,12 @@ Test(pointers, distant_addresses_with_the_same_low_bits) {
 }
 
 Test(pointers, blocks_without_nodes_and_small_numbers) {
-    space *const memory = space_open();
+    space_state *const memory = space_open();
     const uintptr_t raw = (uintptr_t)block_start(block_of(space_alloc(memory, 32)));
     void *cell = NULL;
     const uintptr_t retired = open_block(memory, 1, &cell);
-    pool_give(memory, cell);
-    pools_trim(memory);
+    pool_give(&memory->pools, cell);
+    pools_trim(&memory->pools);
     for (size_t offset = 0; offset < BLOCK_SIZE; offset++) {
         require(is_refused(memory, raw + offset) && is_refused(memory, retired + offset));
         require(is_refused(memory, (uintptr_t)chunk_of(cell) + offset));

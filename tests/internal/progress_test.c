@@ -35,8 +35,17 @@ SteppedTest(progress, marking_ends_while_small_objects_are_pushed_beside_large_o
 SteppedTest(progress, dropped_hold_of_a_young_node_makes_no_work) {
     start_major();
     gc_release(gc_hold(young_object(NULL), NULL));
-    task_chores(the_collector(), WORK_UNBOUNDED);
-    check(!the_collector()->world.handles.first && id_stack_is_empty(&the_collector()->world.gray));
+    task_chores(current_heap(), WORK_UNBOUNDED);
+    check(!current_heap()->handles.all.first && id_stack_is_empty(&current_heap()->graph.marks.gray));
+}
+
+SteppedTest(progress, removed_link_to_a_young_node_makes_no_work) {
+    void *const parent = old_object(GC_ROOT);
+    start_major();
+    const size_t gray = current_heap()->graph.marks.gray.length;
+    cut(parent, young_object(parent));
+    mutator_flush_links(current_mutator);
+    check(current_heap()->graph.marks.gray.length == gray);
 }
 
 static void rearm(void *object) {

@@ -1,7 +1,7 @@
 /* The rules that keep the collector sound. Each test stops a major at the moment where its rule matters. */
 #include "stepped_heap.h"
 
-#include "graph/link_cache.h"
+#include "mutator/link_cache.h"
 #include "schedule/tasks.h"
 
 /* 1. The link cache is flushed in order, and before anything reads links or counts. */
@@ -18,7 +18,7 @@ SteppedTest(rule_1, bad_removal_does_not_swallow_a_later_add) {
 
 SteppedTest(rule_1, flush_comes_before_a_minor) {
     void *const child = young_object(old_object(GC_ROOT));
-    check(link_cache_length(&the_collector()->world) == 1);
+    check(link_cache_length(&current_mutator->cache) == 1);
     gc_collect_minor();
     check(gc_owns(child));
 }
@@ -46,7 +46,7 @@ SteppedTest(rule_1, flush_comes_before_the_end_of_marking) {
     gc_link(parent, NULL, child);
     finish_major();
     check(!gc_owns(parent));
-    check(link_cache_length(&the_collector()->world) == 0);
+    check(link_cache_length(&current_mutator->cache) == 0);
     check(count_of(child) == 1);
 }
 
@@ -147,7 +147,7 @@ SteppedTest(rule_3, promotion_during_marking_is_black) {
 SteppedTest(rule_3, finalizer_follows_its_object) {
     void *const object = gc_malloc(16, GC_ROOT, count_call);
     gc_collect_minor();
-    check(!the_collector()->finalizers.young.first);
+    check(!current_heap()->finalizers.young.first);
     cut(GC_ROOT, object);
     gc_collect_minor();
     check(gc_run_finalizers(0) == 1);
@@ -187,7 +187,7 @@ SteppedTest(rule_4, stack_is_scanned_in_place_without_memory) {
     void *const object = gc_malloc(16, NULL, NULL);
     system_fail_nth(1, true);
     gc_collect();
-    check(!the_collector()->world.stack->frames && gc_owns(object));
+    check(!current_mutator->stacks.current->frames && gc_owns(object));
     gc_leave();
     gc_collect();
     check(!gc_owns(object));
@@ -264,16 +264,16 @@ SteppedTest(rule_5, no_chunk_goes_during_the_sweep) {
     }
     promote_all();
     gc_scope_clear();
-    task_chores(the_collector(), WORK_UNBOUNDED);
-    const space *const memory = &the_collector()->world.memory;
+    task_chores(current_heap(), WORK_UNBOUNDED);
+    const address_map_state *const memory = &current_heap()->graph.space.map;
     const uint64_t chunks = memory->ranks_in_use[0];
     start_major();
     while (gc_stats().objects > 10) {
-        check(the_collector()->major.phase != PHASE_IDLE);
-        task_advance_major(the_collector(), PHASE_TIDY, 1);
+        check(heap_phase(current_heap()) != PHASE_IDLE);
+        task_advance_major(current_heap(), PHASE_TIDY, 1);
     }
     gc_trim();
-    check(the_collector()->major.phase == PHASE_SWEEP && memory->ranks_in_use[0] == chunks);
+    check(heap_phase(current_heap()) == PHASE_SWEEP && memory->ranks_in_use[0] == chunks);
     finish_major();
     gc_trim();
     check(memory->ranks_in_use[0] != chunks);
@@ -307,7 +307,7 @@ SteppedTest(rule_6, new_block_counts_as_swept) {
     start_major();
     sweep_past(node_of(first));
     void *const object = object_in_later_block(GC_ROOT);
-    check(!is_unswept(the_collector(), node_of(object)));
+    check(!is_unswept(&current_heap()->graph.space.pools, node_of(object)));
 }
 
 SteppedTest(rule_6, promotion_after_the_sweep_is_white) {
@@ -334,11 +334,11 @@ SteppedTest(rule_7, phases_come_in_order) {
     start_major();
 
     advance_to(PHASE_CLEAR_VALUES);
-    check(the_collector()->finalizers.waiting == 0);
+    check(current_heap()->finalizers.waiting == 0);
     advance_to(PHASE_FIND_FINALIZABLE);
     check(!gc_weak_ref_get(ref) && is_white(outer) && is_white(inner));
     advance_to(PHASE_REVIVE);
-    check(the_collector()->finalizers.waiting == 2 && gc_ephemerons_count(pairs) == 2);
+    check(current_heap()->finalizers.waiting == 2 && gc_ephemerons_count(pairs) == 2);
     advance_to(PHASE_CLEAR_KEYS);
     check(!is_white(outer) && !is_white(inner) && !is_white(value) && gc_run_finalizers(0) == 0);
     advance_to(PHASE_SWEEP);
@@ -395,7 +395,7 @@ SteppedTest(rule_9, read_or_removal_after_marking_brings_nothing_back) {
     promote_all();
     start_major();
     advance_to(PHASE_CLEAR_VALUES);
-    check(the_collector()->weak.watches[WATCH_VALUE].count == 2);
+    check(current_heap()->weak.watches.by_target[WATCH_VALUE].count == 2);
     check(!gc_weak_next(members, NULL));
     gc_link(members, first, NULL);
     gc_link(members, second, NULL);
@@ -467,4 +467,21 @@ SteppedTest(rule_11, frozen_table_keeps_a_new_value) {
     void *const value = young_object(NULL);
     gc_ephemerons_put(pairs, key, value);
     check_outlives_majors(value);
+}
+
+/* The living key stamps the table's page, so the iteration does come to the dead one. */
+SteppedTest(rule_9, iteration_passes_over_a_key_that_marking_has_not_reached) {
+    gc_ephemerons *const pairs = gc_ephemerons_new(GC_ROOT);
+    void *const living = young_object(GC_ROOT);
+    gc_set_finalizer(living, count_call);
+    gc_ephemerons_put(pairs, living, young_object(NULL));
+    gc_ephemerons_put(pairs, young_object(NULL), young_object(NULL));
+    promote_all();
+    start_major();
+    advance_to(PHASE_FIND_FINALIZABLE);
+    uint64_t place = 0;
+    void *key = NULL;
+    check(gc_ephemerons_next(pairs, &place, &key) && key == living);
+    check(!gc_ephemerons_next(pairs, &place, &key));
+    finish_major();
 }

@@ -35,7 +35,7 @@ void check_at(bool holds, const char *text, const char *file, int line) {
 
 static void verify(void) {
     if (gc_verify() != 0) {
-        cr_assert_fail("in phase %d: %s", (int)the_collector()->major.phase, messages[error_count - 1]);
+        cr_assert_fail("in phase %d: %s", (int)heap_phase(current_heap()), messages[error_count - 1]);
     }
 }
 
@@ -45,18 +45,14 @@ void run_stepped(void (*body)(void)) {
     body();
     system_fail_nth(0, false);
     verify();
-    task_finish_major(the_collector());
+    task_finish_major(current_heap());
     verify();
     cr_assert_eq(error_count, 0, "unclaimed error: %s", messages[0]);
     gc_exit();
 }
 
-collector *the_collector(void) {
-    return &current_heap->gc;
-}
-
 node *node_of(const void *object) {
-    node *const found = node_find(&the_collector()->world, object);
+    node *const found = node_find(&current_heap()->graph.payloads, object);
     cr_assert_not_null(found, "%p was reclaimed", object);
     return found;
 }
@@ -84,7 +80,7 @@ void cut(void *parent, void *child) {
 }
 
 void promote_all(void) {
-    minor_keep_all(the_collector());
+    minor_keep_all(current_heap());
 }
 
 void *old_object(void *parent) {
@@ -94,32 +90,32 @@ void *old_object(void *parent) {
 }
 
 void start_major(void) {
-    task_start_major(the_collector(), CAUSE_REQUESTED, MAJOR_SLICED);
+    task_start_major(current_heap(), CAUSE_REQUESTED, MAJOR_SLICED);
 }
 
 static void advance(void) {
-    check(the_collector()->major.phase != PHASE_IDLE);
-    task_advance_major(the_collector(), PHASE_TIDY, 1);
+    check(heap_phase(current_heap()) != PHASE_IDLE);
+    task_advance_major(current_heap(), PHASE_TIDY, 1);
     verify();
 }
 
 void advance_to(major_phase phase) {
-    while (the_collector()->major.phase != phase) {
+    while (heap_phase(current_heap()) != phase) {
         advance();
     }
 }
 
 void sweep_past(const node *cell) {
     advance_to(PHASE_SWEEP);
-    while (is_unswept(the_collector(), cell)) {
+    while (is_unswept(&current_heap()->graph.space.pools, cell)) {
         advance();
     }
-    check(the_collector()->major.phase == PHASE_SWEEP);
+    check(heap_phase(current_heap()) == PHASE_SWEEP);
 }
 
 /* In one piece and unverified, since the verifier's flush of the link cache would hide a missing one. */
 void finish_major(void) {
-    task_finish_major(the_collector());
+    task_finish_major(current_heap());
 }
 
 void count_call(void *object) {

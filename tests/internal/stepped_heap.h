@@ -3,7 +3,7 @@
 #ifndef GENGC_TESTS_STEPPED_HEAP_H
 #define GENGC_TESTS_STEPPED_HEAP_H
 
-#include "api/heap.h"
+#include "api/current.h"
 #include "graph/payload.h"
 
 #include <criterion/criterion.h>
@@ -23,7 +23,6 @@ void check_at(bool holds, const char *text, const char *file, int line);
 /* Claims the errors since the last claim, and returns how many of them had `text` in their message. */
 size_t claim_errors(const char *text);
 
-collector *the_collector(void);
 node *node_of(const void *object);
 uint32_t count_of(const void *object);
 bool is_white(const void *object);

@@ -1,7 +1,7 @@
 /* The verifier reports each kind of damage. Every test repairs it afterwards. */
 #include "stepped_heap.h"
 
-#include "collect/finalizer.h"
+#include "weak/finalizer.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ SteppedTest(verifier, wrong_flags) {
     node *const young = node_of(young_object(GC_ROOT));
     check_flip_is_reported(&old->state, NODE_PLAIN, "is plain");
     check_flip_is_reported(&old->state, NODE_OLD, "no minor will sweep");
-    check_flip_is_reported(&young->state, NODE_LISTED, "remembered set is wrong");
+    check_flip_is_reported(&young->state, NODE_REMEMBERED, "remembered set is wrong");
     check_flip_is_reported(&young->state, NODE_OLD, "old generation is miscounted");
 }
 
@@ -44,12 +44,12 @@ SteppedTest(verifier, wrong_links) {
 }
 
 SteppedTest(verifier, wrong_totals) {
-    collector *const gc = the_collector();
+    gc_heap *const heap = current_heap();
     gc_keep(old_object(GC_ROOT));
-    check_flip_is_reported(&gc->world.usage.objects, 2, "heap is miscounted");
-    check_flip_is_reported(&gc->world.scope_entries_elsewhere, 1, "number of scope entries");
-    check_flip_is_reported(&gc->world.stack->depth, 1, "depth is wrong");
-    check_flip_is_reported(&gc->finalizers.waiting, 1, "number of waiting finalizers");
+    check_flip_is_reported(&heap->graph.usage.objects, 2, "heap is miscounted");
+    check_flip_is_reported(&heap->mutator.stacks.entries_elsewhere, 1, "number of scope entries");
+    check_flip_is_reported(&heap->mutator.stacks.current->depth, 1, "depth is wrong");
+    check_flip_is_reported(&heap->finalizers.waiting, 1, "number of waiting finalizers");
 }
 
 SteppedTest(verifier, side_record_that_its_node_denies) {

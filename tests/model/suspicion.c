@@ -1,12 +1,11 @@
 #include "suspicion.h"
 
-#include "api/heap.h"
+#include "api/current.h"
 #include "collect/chores.h"
-#include "collect/early_free.h"
-#include "graph/link_cache.h"
 
 bool collector_rules_out_garbage(void) {
-    const collector *const gc = &current_heap->gc;
-    return gc->world.cycle_suspects == 0 && gc->major.phase == PHASE_IDLE && gc_stats().young_objects == 0 &&
-           link_cache_length(&gc->world) == 0 && !early_free_has_candidates(gc) && !chores_are_waiting(gc);
+    const gc_heap *const heap = current_heap();
+    return !graph_has_suspects(&heap->graph) && heap_phase(heap) == PHASE_IDLE &&
+           gc_stats().young_objects == 0 && link_cache_length(&heap->mutator.cache) == 0 &&
+           !cleanup_is_waiting(heap);
 }

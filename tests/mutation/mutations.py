@@ -1,172 +1,179 @@
-"""Each mutation removes one barrier, rule or safeguard from the collector."""
+"""Each mutation removes one barrier, rule or safeguard from the collector.
+
+A mutation names a function, and what a name means inside it. So it survives any change to the source but a renaming.
+The rules are numbered as the invariants in docs/design.md."""
 
 from typing import NamedTuple
 
 
 class Mutation(NamedTuple):
     name: str
-    file: str  # under src/
-    before: str  # occurs once in the file, ignoring white space
-    after: str
+    function: str
+    meanings: dict[str, str]  # macros that hold inside the function: "NAME" or "NAME(PARAMETERS)", and the replacement
+    prelude: str = ""  # statements that the function starts with
 
 
-def cut(name: str, file: str, text: str, *, then: str = "") -> Mutation:
-    """Removes `text`, where `then` follows it."""
-    return Mutation(name, file, text + then, then)
+def skips(name: str, function: str, callee: str) -> Mutation:
+    return Mutation(name, function, {f"{callee}(...)": "((void)0)"})
+
+
+def assumes(name: str, function: str, callee: str, result: str) -> Mutation:
+    return Mutation(name, function, {f"{callee}(...)": f"({result})"})
+
+
+def swaps(name: str, function: str, before: str, after: str) -> Mutation:
+    return Mutation(name, function, {before: after})
+
+
+def starts(name: str, function: str, prelude: str) -> Mutation:
+    return Mutation(name, function, {}, prelude)
+
+
+def drops_barrier(name: str, function: str) -> Mutation:
+    return swaps(name, function, "count_down", "count_drop")
+
+
+def colours_promoted(name: str, change: str) -> Mutation:
+    return swaps(name, "promote_header", "awaits_sweep(m, n)", f"(awaits_sweep(m, n) {change})")
 
 
 MUTATIONS = [
-    cut("barrier-count-down", "graph/count.h", "barrier(world, child);"),
-    cut("barrier-cache-flush", "graph/link_cache.c", "shade(world, prev);"),
-    Mutation("barrier-spilled-link", "graph/link_cache.c", "count_down(world, prev)", "count_drop(world, prev)"),
-    Mutation("barrier-dropped-frame", "graph/frame.c", "count_down(", "count_drop("),
-    Mutation("barrier-handle", "graph/handle.c", "count_down(", "count_drop("),
-    Mutation("barrier-scope-entry", "graph/stack_pack.c", "count_down(", "count_drop("),
-    Mutation("barrier-escape", "graph/scope.c", "count_down(", "count_drop("),
-    Mutation("barrier-finalizer", "collect/finalizer.c", "count_down(", "count_drop("),
-    cut("barrier-ephemeron", "collect/ephemerons.c",
-        "barrier(&gc->world, CONTAINER_OF(known, ephemeron, entry)->value);"),
-    cut("barrier-pin", "graph/count.c", "barrier(world, subject);"),
-    cut("barrier-skips-young", "graph/count.h", "&& node_is_old(released)"),
-    cut("barrier-flush-skips-young", "graph/link_cache.c", "&& node_is_old(prev)"),
+    skips("barrier-count-down", "count_down", "barrier"),
+    skips("barrier-cache-flush", "apply_each", "shade"),
+    drops_barrier("barrier-spilled-link", "link_apply"),
+    drops_barrier("barrier-dropped-frame", "release_batch"),
+    drops_barrier("barrier-handle", "drop_next_posted"),
+    drops_barrier("barrier-scope-entry", "uncount_entries"),
+    drops_barrier("barrier-escape", "scope_escape"),
+    drops_barrier("barrier-finalizer", "stop_waiting"),
+    skips("barrier-ephemeron", "ephemerons_put", "barrier"),
+    skips("barrier-pin", "node_pin", "barrier"),
+    assumes("barrier-skips-young", "barrier", "node_is_old", "true"),
+    assumes("barrier-flush-skips-young", "apply_each", "node_is_old", "true"),
 
-    Mutation("rule-1-flush-in-order", "graph/link_cache.c",
-             "const link_change *change = world->link_cache; change < end; change++",
-             "const link_change *change = end; change-- > world->link_cache;"),
-    cut("rule-1-flush-before-minor", "collect/minor.c", "link_cache_flush(world);"),
-    cut("rule-1-flush-before-marking-ends", "collect/mark.c", "link_cache_flush(world);"),
-    cut("rule-1-flush-before-clone", "collect/link.c", "link_cache_flush(world);", then="link_batch batch;"),
-    cut("rule-1-flush-before-walk", "inspect/walk.c", "link_cache_flush(&gc->world);"),
-    cut("rule-1-flush-before-verify", "inspect/verify.c", "link_cache_flush(&gc->world);"),
-    cut("rule-1-flush-before-options-change", "schedule/scheduler.c", "link_cache_flush(&gc->world);"),
+    starts("rule-1-flush-in-order", "link_log_apply",
+           "for (link_change *a = (link_change *)log.begin, *b = (link_change *)log.end - 1; a < b; a++, b--) {"
+           " const link_change first = *a; *a = *b; *b = first; }"),
+    skips("rule-1-flush-before-minor", "minor_collect", "mutator_flush_links"),
+    skips("rule-1-flush-before-marking-ends", "mark_some", "mutator_flush_links"),
+    skips("rule-1-flush-before-clone", "mutator_copy_links", "mutator_flush_links"),
+    skips("rule-1-flush-before-walk", "walk_open", "mutator_flush_links"),
+    skips("rule-1-flush-before-verify", "verify_heap", "mutator_flush_links"),
+    skips("rule-1-flush-before-options-change", "scheduler_set_options", "mutator_flush_links"),
 
-    cut("rule-2-handle-is-counted", "graph/handle.c", "count_up(world, held);"),
-    cut("rule-2-handle-is-a-root", "collect/mark.c", "list_rewind(&world->handles);"),
-    cut("rule-2-waiting-finalizer-is-counted", "collect/finalizer.c", "count_up(&gc->world, record->object);"),
-    Mutation("rule-2-waiting-finalizer-in-sliced-major", "collect/major.c", "if (kind == MAJOR_SLICED)", "if (0)"),
-    Mutation("rule-2-waiting-finalizer-in-whole-major", "collect/major.c",
-             "if (gc->major.kind == MAJOR_WHOLE)", "if (0)"),
-    cut("rule-2-running-finalizer-guard", "collect/finalizer.c", "guard_set(world, GUARD_FINALIZING, object);"),
-    cut("rule-2-first-argument-guard", "schedule/scheduler.c", "guard_set(&gc->world, GUARD_ARGUMENT, kept.first);"),
-    cut("rule-2-other-argument-guard", "schedule/scheduler.c",
-        "guard_set(&gc->world, GUARD_OTHER_ARGUMENT, kept.second);"),
-    cut("rule-2-last-collection-guard", "schedule/scheduler.c", "guard(gc, kept);", then="if (how_hard"),
-    Mutation("rule-2-released-guard-is-a-loss", "graph/count.c", "count_down(", "count_drop("),
-    cut("rule-2-guard-is-a-root", "collect/mark.c", "shade(world, world->guards[kind]);"),
+    skips("rule-2-handle-is-counted", "handle_new", "count_up"),
+    skips("rule-2-handle-is-a-root", "mark_start", "handles_start_marking"),
+    skips("rule-2-waiting-finalizer-is-counted", "start_waiting", "count_up"),
+    skips("rule-2-waiting-finalizer-in-sliced-major", "major_start", "finalizers_mark_ready"),
+    skips("rule-2-waiting-finalizer-in-whole-major", "start_next_phase", "finalizers_mark_ready"),
+    skips("rule-2-running-finalizer-guard", "run_finalizer", "guard_set"),
+    starts("rule-2-first-argument-guard", "guard_arguments", "kept.first = NULL;"),
+    starts("rule-2-other-argument-guard", "guard_arguments", "kept.second = NULL;"),
+    skips("rule-2-last-collection-guard", "scheduler_make_room", "guard_arguments"),
+    drops_barrier("rule-2-released-guard-is-a-loss", "guard_set"),
+    assumes("rule-2-guard-is-a-root", "visit_next_root", "guards_shade", "0"),
 
-    cut("rule-3-promotion-counts-inline-links", "collect/promote.h",
-        "count_up_listing(node_at(&gc->world, subject->links[slot]), remembered, listed);"),
-    Mutation("rule-3-promotion-counts-repeats", "collect/promote.c", "batch.times", "1"),
-    cut("rule-3-promotion-leaves-remembered-set", "collect/promote.h", "NODE_LISTED |"),
-    cut("rule-3-promotion-moves-finalizer", "collect/minor.c", "finalizer_leave_young(gc, record);"),
-    cut("rule-3-promotion-is-black", "collect/promote.h", "set_mark(subject);"),
-    cut("rule-3-promotion-settles-ephemerons", "collect/minor.c", "ephemerons_settle(gc);"),
-    cut("rule-3-mode-switch-promotes", "schedule/scheduler.c", "minor_keep_all(gc);"),
+    skips("rule-3-promotion-counts-inline-links", "promote_plain", "count_up_remembering"),
+    swaps("rule-3-promotion-counts-repeats", "promote", "count_up_by(graph, child, times)", "count_up(graph, child)"),
+    swaps("rule-3-promotion-leaves-remembered-set", "promote_header", "NODE_REMEMBERED", "0"),
+    skips("rule-3-promotion-moves-finalizer", "queue_dead_finalizable", "finalizer_leave_young"),
+    skips("rule-3-promotion-is-black", "promote_header", "set_mark"),
+    assumes("rule-3-promotion-settles-ephemerons", "minor_collect", "ephemerons_settle", "0"),
+    skips("rule-3-mode-switch-promotes", "scheduler_set_options", "minor_keep_all"),
 
-    cut("rule-4-pop-lowers-watermark", "graph/scope.c",
-        "stack->watermark = min_size(stack->watermark, stack->top);"),
-    cut("rule-4-parking-counts-entries", "graph/scope.c", "stack_count_entries(world);"),
-    cut("rule-4-stack-is-scanned-in-place", "collect/mark.c", "list_rewind(&world->stacks);"),
-    cut("rule-4-frame-is-a-root", "collect/mark.c", "list_rewind(&world->frames);"),
+    swaps("rule-4-pop-lowers-watermark", "scope_leave", "min_size(watermark, top)", "(watermark)"),
+    skips("rule-4-parking-counts-entries", "stack_switch", "stack_count_entries"),
+    skips("rule-4-stack-is-scanned-in-place", "mark_start", "stacks_start_marking"),
+    skips("rule-4-frame-is-a-root", "mark_start", "frames_start_marking"),
 
-    Mutation("rule-5-nothing-young", "collect/major.c", "MINOR_PROMOTE_ALL", "MINOR_BY_AGE"),
-    cut("rule-5-last-sweep-ends-first", "schedule/tasks.c", "task_finish_major(gc);",
-        then="task_chores(gc, WORK_UNBOUNDED); task_start_major"),
-    cut("rule-5-dead-links-are-released", "collect/sweep.c",
-        "count_forget(world, node_at(world, dead->links[slot]));"),
-    cut("rule-5-reused-cell-inline", "collect/sweep.c", "&& is_marked(node_at(world, dead->links[slot]))"),
-    Mutation("rule-5-reused-cell-in-set", "graph/frame.c", "!world->sweeping || is_marked(child)", "1"),
-    cut("rule-5-sweep-keeps-chunks", "collect/sweep.c", "memory->keeps_chunks = true;"),
+    swaps("rule-5-nothing-young", "major_start", "MINOR_PROMOTE_ALL", "MINOR_BY_AGE"),
+    skips("rule-5-last-sweep-ends-first", "task_whole_major", "task_finish_major"),
+    skips("rule-5-dead-links-are-released", "free_plain", "count_forget"),
+    assumes("rule-5-reused-cell-inline", "free_plain", "is_marked", "true"),
+    assumes("rule-5-reused-cell-in-set", "release_batch", "is_marked", "true"),
+    skips("rule-5-sweep-keeps-chunks", "sweep_start", "chunks_keep_vacant"),
 
-    cut("rule-6-young-is-kept", "collect/collector.h", "|| !node_is_old(subject)"),
-    Mutation("rule-6-black-ahead-of-sweep", "collect/promote.h", "is_unswept(gc, subject)", "0"),
-    Mutation("rule-6-white-behind-sweep", "collect/promote.h", "is_unswept(gc, subject)", "1"),
-    cut("rule-6-white-after-sweep", "collect/promote.h", "&& gc->major.phase != PHASE_TIDY"),
-    Mutation("rule-6-new-block-is-swept", "memory/pool.c", "= memory->sweep_parity", "= !memory->sweep_parity"),
+    assumes("rule-6-young-is-kept", "major_keeps", "node_is_old", "true"),
+    colours_promoted("rule-6-black-ahead-of-sweep", "&& (m)->phase != PHASE_SWEEP"),
+    colours_promoted("rule-6-white-behind-sweep", "|| (m)->phase == PHASE_SWEEP"),
+    colours_promoted("rule-6-white-after-sweep", "|| (m)->phase == PHASE_TIDY"),
+    swaps("rule-6-new-block-is-swept", "add_block", "block_note_swept(pools, fresh)",
+          "((fresh)->sweep_parity = !(pools)->sweep_parity)"),
 
-    cut("rule-7-finalizable-is-marked", "collect/major.c", "list_rewind(&gc->finalizers.found);"),
-    cut("rule-7-dead-keys-are-cleared", "collect/major.c", "list_rewind(&gc->weak.settled_ephemerons);"),
-    Mutation("rule-7-finalizers-wait-for-keys", "collect/major.c", "gc->world.marking = false;",
-             "gc->world.marking = false; finalizers_release_found(gc);"),
-    cut("rule-7-minor-clears-values-first", "collect/minor.c", "for_each_young(gc, clear_if_unreached);"),
-    cut("rule-7-early-freeing-clears-values-first", "collect/trial.c", "weak_clear_values_of(gc, dead);"),
+    skips("rule-7-finalizable-is-marked", "start_next_phase", "finalizers_mark_found"),
+    skips("rule-7-dead-keys-are-cleared", "start_next_phase", "ephemerons_start_walk"),
+    swaps("rule-7-finalizers-wait-for-keys", "start_next_phase", "ephemerons_start_walk(all)",
+          "(ephemerons_start_walk(all), finalizers_release_found(&heap->finalizers))"),
+    skips("rule-7-minor-clears-values-first", "queue_dead_finalizable", "clear_unreached_values"),
+    skips("rule-7-early-freeing-clears-values-first", "condemn", "watch_clear_values_of"),
 
-    Mutation("rule-8-values-are-cleared-everywhere", "collect/major.c",
-             "return weak_clear_unmarked_values(gc, budget);", "return 0;"),
+    assumes("rule-8-values-are-cleared-everywhere", "work_on_phase", "weak_clear_unmarked_values", "0"),
 
-    cut("rule-9-read-shades", "collect/weak.c", "barrier(&gc->world, read);"),
-    cut("rule-9-doomed-value-is-not-read", "collect/weak.c",
-        "|| (gc->major.phase == PHASE_CLEAR_VALUES && !major_keeps(target))"),
-    cut("rule-9-doomed-key-is-not-read", "collect/ephemerons.c", "&& !is_doomed(gc, target)"),
-    Mutation("rule-9-removal-does-not-hold", "api/links.c", "weak_set_remove(gc, set, removed);",
-             "weak_set_remove(gc, set, removed); scope_hold(&gc->world, removed);"),
+    skips("rule-9-read-shades", "marks_note_weak_read", "barrier"),
+    assumes("rule-9-doomed-value-is-not-read", "weak_read", "major_keeps", "true"),
+    assumes("rule-9-doomed-key-is-not-read", "ephemerons_next", "is_doomed", "false"),
+    swaps("rule-9-removal-does-not-hold", "link_weakly", "weak_set_remove(weak, set, member)",
+          "(weak_set_remove(weak, set, member), scope_hold(&heap->mutator.stacks, member))"),
 
-    Mutation("rule-10-old-key-lives", "collect/minor.c", "is_reached(entry->watched->target)",
-             "!node_is_old(entry->watched->target) && is_reached(entry->watched->target)"),
-    cut("rule-10-young-entries-are-roots", "collect/minor.c", "reach_value(&run, ephemeron_in_age(link));"),
-    cut("rule-10-settled-value-is-counted", "collect/ephemerons.c", "count_up(&gc->world, pair->value);"),
+    starts("rule-10-old-key-lives", "minor_keeps_ephemeron",
+           "if (!entry_is_dead(&pair->entry) && node_is_old(pair->entry.watched->target)) return false;"),
+    skips("rule-10-young-entries-are-roots", "reach_roots", "reach_value"),
+    skips("rule-10-settled-value-is-counted", "ephemeron_count_value", "count_up"),
 
-    cut("rule-11-link-thaws", "collect/link.c", "thaw(gc, parent);"),
-    cut("rule-11-ephemeron-thaws", "collect/ephemerons.c", "thaw(gc, pairs->owner);"),
-    cut("rule-11-large-parent-thaws", "api/fast_link.h", "&& !node_has(owner, NODE_FROZEN)"),
-    cut("rule-11-thawed-is-a-root", "collect/freeze.c", "node_pin(&gc->world, changing);"),
+    skips("rule-11-link-thaws", "link_from_old", "node_thaw"),
+    skips("rule-11-ephemeron-thaws", "ephemerons_put", "node_thaw"),
+    assumes("rule-11-large-parent-thaws", "remote_parent", "node_has", "false"),
+    skips("rule-11-thawed-is-a-root", "node_thaw", "node_pin"),
 
-    cut("rule-12-freeing-shades-inline-links", "collect/early_free.c", "barrier(world, child);"),
-    Mutation("rule-12-freeing-shades-other-links", "collect/early_free.c",
-             "was_garbage ? HOLDS_STALE : HOLDS_DROPPED", "HOLDS_STALE"),
-    Mutation("rule-12-ephemerons-wait-for-marking", "collect/early_free.c", "world->marking && !was_garbage", "0"),
-    cut("rule-12-candidate-is-not-doomed", "collect/early_free.c", "|| is_doomed(gc, candidate)"),
+    skips("rule-12-freeing-shades-inline-links", "cascade", "barrier"),
+    swaps("rule-12-freeing-shades-other-links", "free_any", "HOLDS_DROPPED", "HOLDS_STALE"),
+    assumes("rule-12-ephemerons-wait-for-marking", "free_any", "has_ephemerons", "false"),
+    assumes("rule-12-candidate-is-not-doomed", "take_dead_candidate", "is_doomed", "false"),
 
-    cut("rule-13-dropped-frame-is-no-root", "collect/major.c", "frames_go_stale(world);"),
-    cut("rule-13-released-handle-is-no-root", "collect/major.c", "handles_go_stale(world);"),
-    Mutation("rule-13-garbage-shades-nothing", "collect/early_free.c", "marking && is_marked(dead);", "marking;"),
+    skips("rule-13-dropped-frame-is-no-root", "major_start", "frames_go_stale"),
+    skips("rule-13-released-handle-is-no-root", "major_start", "handles_go_stale"),
+    assumes("rule-13-garbage-shades-nothing", "cascade", "is_marked", "true"),
 
-    cut("rule-14-lost-hold-is-a-suspect", "graph/count.h", "world->cycle_suspects++;"),
-    cut("rule-14-relinked-candidate-is-a-suspect", "collect/early_free.c",
-        "world->cycle_suspects += node_count(candidate) > 0;"),
+    skips("rule-14-lost-hold-is-a-suspect", "count_drop", "suspect_note"),
+    skips("rule-14-relinked-candidate-is-a-suspect", "take_dead_candidate", "suspect_note"),
 
-    cut("rule-15-new-entry-is-stamped", "collect/weak.c", "entry_stamp(gc, entry);"),
-    cut("rule-15-marking-stamps", "collect/mark.c", "entry_stamp(gc, CONTAINER_OF(link, weak_entry, in_watch));"),
-    Mutation("rule-15-frozen-is-stamped-for-good", "collect/weak.c", "entry->key, UINT64_MAX", "entry->key, 0"),
-    Mutation("rule-15-stamp-stays-for-other-keys", "memory/table.c", "--at->stamped_keys == 0", "1"),
+    skips("rule-15-new-entry-is-stamped", "join_watch", "entry_stamp"),
+    skips("rule-15-marking-stamps", "scan_watch", "entry_stamp"),
+    swaps("rule-15-frozen-is-stamped-for-good", "entry_stamp", "UINT64_MAX", "0"),
+    starts("rule-15-stamp-stays-for-other-keys", "add_stamps", "to->stamped_keys = to->stamped_keys && stamp < to->stamp;"),
 
-    Mutation("loan-of-young-links", "collect/early_free.c", "at < world->aged.count", "0"),
-    Mutation("loan-of-young-ephemerons", "collect/early_free.c", "pair->counted == (step == RETURN)", "0"),
-    Mutation("candidate-has-no-count", "collect/early_free.c", "node_count(candidate) == 0 ?", "1 ?"),
-    cut("trial-restores-counts", "collect/trial.c", "restore_counts(&run);"),
+    Mutation("rule-16-young-links-are-lent", "early_free", {"lend_young_links(...)": "0", "return_young_links(...)": ""}),
+    Mutation("rule-16-young-ephemerons-are-lent", "early_free",
+             {"ephemerons_lend_counts(...)": "0", "ephemerons_return_counts(...)": ""}),
+    assumes("rule-16-candidate-has-no-count", "take_dead_candidate", "node_is_counted", "false"),
+    skips("rule-16-trial-restores-counts", "trial_queue_finalizers", "restore_counts"),
 
-    Mutation("stuck-count-does-not-rise", "graph/count.h", "UNLIKELY(state >= NODE_COUNT_STUCK)", "0"),
-    Mutation("stuck-count-does-not-fall", "graph/count.h", "UNLIKELY(child->state >= NODE_COUNT_STUCK)", "0"),
-    Mutation("stuck-count-does-not-rise-in-bulk", "graph/count.c", "min_size(times - 1, room)", "(times - 1)"),
-    Mutation("stuck-count-does-not-fall-in-bulk", "graph/count.c", "child->state < NODE_COUNT_STUCK", "1"),
+    assumes("rule-17-stuck-count-does-not-rise", "count_up_remembering", "node_count_is_stuck", "false"),
+    assumes("rule-17-stuck-count-does-not-fall", "count_lower", "node_count_is_stuck", "false"),
+    swaps("rule-17-stuck-count-does-not-rise-in-bulk", "count_up_by", "min_size(more, room)", "(more)"),
+    assumes("rule-17-stuck-count-does-not-fall-in-bulk", "count_lower_repeats", "node_count_is_stuck", "false"),
 
-    cut("pin-lost-link", "graph/link_cache.c", "node_pin(world, now);"),
-    cut("pin-lost-scope-entry", "graph/stack_pack.c", "node_pin(world, held);"),
-    cut("pin-lost-escape", "graph/scope.c", "node_pin(world, held);"),
-    cut("pin-is-a-root", "graph/count.c", "block_of(subject)->has_pinned = true;"),
-
-    cut("gray-overflow-rescans", "graph/count.c", "block_of(subject)->needs_rescan = true;"),
-    Mutation("wide-overflow-scans-at-once", "collect/mark.c",
-             "for (wide_scan scan = {.subject = id_of(subject)}; scan.subject.bits;)", "for (wide_scan scan = {0}; 0;)"),
+    skips("rule-18-lost-link-pins", "link_apply", "node_pin"),
+    skips("rule-18-lost-scope-entry-pins", "stack_pack", "node_pin"),
+    skips("rule-18-lost-escape-pins", "scope_escape", "node_pin"),
+    skips("rule-18-pin-is-a-root", "node_pin", "marks_note_pinned"),
+    skips("rule-18-gray-overflow-rescans", "shade", "marks_note_overflow"),
+    assumes("rule-18-wide-overflow-scans-at-once", "wide_add", "scan_at_once", "0"),
 
     # These free nothing that lives. They let garbage pile up, or lengthen a call.
-    Mutation("pacing-calls-are-charged", "graph/charge.h", "undo_work -= (ptrdiff_t)undo;", "undo_work -= 0;"),
-    Mutation("pacing-young-links-are-charged", "graph/charge.h", "young_work -= (ptrdiff_t)work;",
-             "young_work -= 0;"),
-    Mutation("pacing-debt-is-paid-in-slices", "schedule/scheduler.c",
-             "slice_max > self->due.slice ? slice_max : pause_room(gc)", "WORK_UNBOUNDED"),
-    Mutation("pacing-clone-pays-for-its-links", "schedule/scheduler.c", "links * COST_SET_MEMBER", "links * 0"),
-    Mutation("pacing-large-allocation-marks", "schedule/policy.c", "allocated >= MIB ?", "0 ?"),
-    cut("pacing-removal-returns-its-stamp", "collect/weak.c", "return_stamp(gc, entry);"),
-    Mutation("pacing-iteration-skips-the-dead", "collect/weak.c", "*cursor, gc->weak.living_stamp", "*cursor, 0"),
-    Mutation("pacing-refusals-share-a-major", "schedule/scheduler.c", ": major_may_help(gc)", ": 1"),
-    cut("pacing-refusal-uses-every-cell", "schedule/scheduler.c", "pools_use_every_cell(&gc->world.memory);",
-        then="pause_end(gc); } void scheduler_after_allocation"),
-    Mutation("pacing-least-live-follows-the-percent", "schedule/policy.c", "max_size(chosen_percent(options), 100)",
-             "100"),
-    Mutation("pacing-finalized-garbage-leaves-the-base", "schedule/trigger.c", "const old_size now = trigger_measure(gc);",
-             "const old_size now = before = trigger_measure(gc);"),
-    Mutation("pacing-undercut-major-is-repeated", "schedule/trigger.c", "major->was_undercut", "0"),
-    Mutation("pacing-orphaned-records-are-dead", "schedule/trigger.c", "major->orphaned_side_bytes", "0"),
-    Mutation("pacing-idle-backs-off", "schedule/policy.c", "1U << min_size(fruitless_majors, 6)", "1"),
+    starts("pacing-calls-are-charged", "meter_charge", "return;"),
+    starts("pacing-young-links-are-charged", "charge_next_minor", "return;"),
+    assumes("pacing-debt-is-paid-in-slices", "pay_major", "pause_room", "WORK_UNBOUNDED"),
+    starts("pacing-clone-pays-for-its-links", "scheduler_after_copy", "return;"),
+    starts("pacing-large-allocation-marks", "policy_large_share", "return 0;"),
+    starts("pacing-removal-returns-its-stamp", "return_stamp", "return;"),
+    swaps("pacing-iteration-skips-the-dead", "entry_next", "table_next_stamped(entries, after, least)",
+          "table_next(entries, after)"),
+    assumes("pacing-refusals-share-a-major", "scheduler_make_room", "major_may_help", "true"),
+    skips("pacing-refusal-uses-every-cell", "scheduler_make_room", "pools_use_every_cell"),
+    assumes("pacing-least-live-follows-the-percent", "policy_least_live", "chosen_percent", "100"),
+    starts("pacing-finalized-garbage-leaves-the-base", "trigger_follow_shrinking", "before = old_size_of(trigger->heap);"),
+    skips("pacing-undercut-major-is-repeated", "trigger_major_ended", "repeat_if_undercut"),
+    assumes("pacing-orphaned-records-are-dead", "free_with_attachments", "orphaned_bytes", "0"),
+    starts("pacing-idle-backs-off", "policy_idle_periods", "return 1;"),
 ]

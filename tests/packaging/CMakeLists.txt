@@ -5,7 +5,7 @@ gengc_require(GIT_PROGRAM PROGRAM git APT git)
 gengc_require(PKG_CONFIG_EXECUTABLE PROGRAM pkg-config APT pkgconf)
 gengc_require(SHLIBDEPS_PROGRAM PROGRAM dpkg-shlibdeps APT dpkg-dev)
 
-foreach(script abi installed layers shared-jemalloc subproject)
+foreach(script abi installed shared-jemalloc subproject)
     gengc_script_test(packaging-${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}
         LABELS release-only TIMEOUT 300)
 endforeach()

@@ -1,0 +1,178 @@
+#include "api/heaps.h"
+
+#include "api/current.h"
+#include "api/registry.h"
+#include "inspect/observe.h"
+#include "schedule/scheduler.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* A heap with what the folders above collect/ keep of it. The scheduler's state follows in the same
+ * allocation. */
+typedef struct {
+    listing_state listing;
+    log_state log;
+    void *context;
+    gc_heap heap;
+} hosted_heap;
+
+/* Holds the serial number of the heap that this thread's gc_init made. Unlike an address, that is never
+ * reused. */
+static pthread_key_t own_heap_key;
+static pthread_once_t own_heap_key_once = PTHREAD_ONCE_INIT;
+
+static hosted_heap *host_of(gc_heap *heap) {
+    return CONTAINER_OF(heap, hosted_heap, heap);
+}
+
+const char *gc_version(void) {
+    return GENGC_VERSION;
+}
+
+void heap_configure(gc_heap *heap, const settings *options) {
+    scheduler_set_options(heap, options);
+    observe_as_options_ask(heap, &host_of(heap)->log);
+    registry_rename(&host_of(heap)->listing, options->name);
+}
+
+static void destroy(hosted_heap *host) {
+    const arena from = host->heap.graph.space.pages.arena;
+    heap_destroy(&host->heap);
+    poison_remove_leak_root((const void *)&host->context, sizeof host->context);
+    system_free(from, host);
+}
+
+/* Most of the struct is the sparse tables of the address map. It takes whole pages, and no huge ones, so that
+ * only what is touched becomes resident. */
+static hosted_heap *allocate_host(void) {
+    arena from;
+    const size_t size =
+        (sizeof(hosted_heap) + scheduler_size() + SYSTEM_PAGE_ALIGNMENT - 1) & ~(SYSTEM_PAGE_ALIGNMENT - 1);
+    hosted_heap *const host =
+        system_pick_arena(&from) ? system_alloc(from, size, SYSTEM_PAGE_ALIGNMENT, true) : NULL;
+    if (!host) {
+        return NULL;
+    }
+    system_avoid_huge_pages(host, size);
+    poison_add_leak_root((const void *)&host->context, sizeof host->context);
+    if (!heap_init(&host->heap, from, (struct scheduler_state *)(void *)(host + 1))) {
+        destroy(host);
+        return NULL;
+    }
+    return host;
+}
+
+static gc_heap *create(const char *call, const settings *options) {
+    hosted_heap *const host = allocate_host();
+    if (!host) {
+        report(NULL, GC_ERR_NO_MEMORY, call, "out of memory for a heap");
+        return report_failure(GC_ERR_NO_MEMORY);
+    }
+    gc_heap *const heap = &host->heap;
+    scheduler_init(heap);
+    registry_add(&host->listing, scheduler_published(heap));
+    heap_configure(heap, options);
+    return heap;
+}
+
+static gc_error apply_text(const char *call, const char *source, const char *text, settings *options) {
+    refusal why;
+    if (text && !settings_parse(options, text, &why)) {
+        return report(NULL, GC_ERR_OPTION, call, "%s%s", source, why.text);
+    }
+    return GC_OK;
+}
+
+static gc_error apply_environment(const char *call, settings *options) {
+    *options = settings_default();
+    return apply_text(call, "all of GENGC_OPTIONS is ignored: ", secure_getenv("GENGC_OPTIONS"), options);
+}
+
+gc_heap *gc_heap_new(const char *options) {
+    settings chosen;
+    apply_environment("gc_heap_new", &chosen);
+    if (apply_text("gc_heap_new", "", options, &chosen) != GC_OK) {
+        return report_failure(GC_ERR_OPTION);
+    }
+    return create("gc_heap_new", &chosen);
+}
+
+static void make_current(gc_heap *const *heap) {
+    gc_heap_use(*heap);
+}
+
+static void run_last_finalizers(gc_heap *heap) {
+    gc_heap *const previous ON_EXIT(make_current) = gc_heap_use(heap);
+    scheduler_before_exit(heap);
+    heap_close(heap);
+}
+
+static void close_and_destroy(gc_heap *heap, const char *call) {
+    if (finalizer_is_running(&heap->finalizers)) {
+        report(&heap->graph.errors, GC_ERR_STATE, call, "a finalizer cannot free its own heap");
+        return;
+    }
+    run_last_finalizers(heap);
+    if (current_heap() == heap) {
+        gc_heap_use(NULL);
+    }
+    registry_remove(&host_of(heap)->listing);
+    destroy(host_of(heap));
+}
+
+void gc_heap_free(gc_heap *heap) {
+    if (heap) {
+        close_and_destroy(heap, "gc_heap_free");
+    }
+}
+
+void gc_exit(void) {
+    gc_heap *const heap = heap_for_call("gc_exit");
+    if (heap) {
+        close_and_destroy(heap, "gc_exit");
+    }
+}
+
+static void at_thread_exit(void *serial) {
+    if (current_heap() && host_of(current_heap())->listing.serial == (uintptr_t)serial) {
+        gc_exit();
+    }
+}
+
+static void create_own_heap_key(void) {
+    pthread_key_create(&own_heap_key, at_thread_exit);
+}
+
+gc_error gc_init_with(const char *options) {
+    if (current_heap()) {
+        return report(current_reporter(), GC_ERR_STATE, "gc_init", "this thread has a heap already");
+    }
+    settings chosen;
+    const gc_error from_environment = apply_environment("gc_init", &chosen);
+    const gc_error from_argument = apply_text("gc_init", "", options, &chosen);
+    gc_heap *const heap = create("gc_init", &chosen);
+    gc_heap_use(heap);
+    if (!heap) {
+        return GC_ERR_NO_MEMORY;
+    }
+    pthread_once(&own_heap_key_once, create_own_heap_key);
+    pthread_setspecific(own_heap_key, (void *)(uintptr_t)host_of(heap)->listing.serial);
+    return from_environment != GC_OK ? from_environment : from_argument;
+}
+
+gc_error gc_init(void) {
+    return gc_init_with(NULL);
+}
+
+void gc_set_context(void *context) {
+    gc_heap *const heap = heap_for_call("gc_set_context");
+    if (heap) {
+        host_of(heap)->context = context;
+    }
+}
+
+void *gc_context(void) {
+    gc_heap *const heap = heap_for_call("gc_context");
+    return heap ? host_of(heap)->context : NULL;
+}

@@ -1,0 +1,38 @@
+#include "collect/heap.h"
+
+bool heap_init(gc_heap *heap, arena from, struct scheduler_state *scheduler) {
+    graph_state *const graph = &heap->graph;
+    if (!graph_init(graph, from)) {
+        return false;
+    }
+    heap->scheduler = scheduler;
+    frames_init(&heap->frames, graph);
+    handles_init(&heap->handles, graph);
+    mutator_init(&heap->mutator, heap, &heap->frames);
+    finalizers_init(&heap->finalizers, graph);
+    weak_init(&heap->weak, graph);
+    weak_maps_init(&heap->maps, &heap->weak);
+    return true;
+}
+
+void heap_destroy(gc_heap *heap) {
+    handles_close(&heap->handles);
+    graph_destroy(&heap->graph);
+}
+
+void heap_set_options(gc_heap *heap, const settings *options) {
+    graph_state *const graph = &heap->graph;
+    assert(link_cache_length(&heap->mutator.cache) == 0);
+    heap->options = *options;
+    report_abort_on_misuse(&graph->errors, option_of(heap, GC_OPT_ABORT_ON_MISUSE));
+    pages_set_hard_limit(&graph->space.pages, (size_t)option_of(heap, GC_OPT_HARD_LIMIT));
+    quarantine_turn(&graph->quarantine, poison_is_watched() || option_of(heap, GC_OPT_STRESS));
+    candidates_turn(&graph->candidates, option_of(heap, GC_OPT_EARLY_FREE));
+    link_cache_bypass(&heap->mutator.cache, option_of(heap, GC_OPT_VERIFY));
+    finalizers_run_automatically(&heap->finalizers, option_of(heap, GC_OPT_AUTO_FINALIZERS));
+}
+
+void heap_close(gc_heap *heap) {
+    heap->options.value[GC_OPT_AUTO] = 0;
+    finalizers_run_all_and_close(&heap->finalizers, &heap->mutator);
+}

@@ -1,0 +1,52 @@
+/* A heap: all that a collection works on. The struct only gathers the modules of the folders that this one
+ * may include, each of which keeps its own state. */
+#ifndef GENGC_COLLECT_HEAP_H
+#define GENGC_COLLECT_HEAP_H
+
+#include "graph/handle.h"
+#include "options/settings.h"
+#include "weak/finalizer.h"
+#include "weak/weak_map.h"
+
+struct gc_heap {
+    mutator_state mutator;
+    settings options;
+    struct scheduler_state *scheduler; /* only schedule/ knows what is inside */
+    frame_state frames;
+    handle_state handles;
+    finalizer_state finalizers;
+    weak_state weak;
+    weak_map_state maps;
+    graph_state graph;
+};
+
+/* `heap` is all zeros. It fails without memory, and heap_destroy is due either way. */
+bool heap_init(gc_heap *heap, arena from, struct scheduler_state *scheduler);
+void heap_destroy(gc_heap *heap);
+
+/* Stores the options, and passes each module those that it needs. The link cache is empty. */
+void heap_set_options(gc_heap *heap, const settings *options);
+/* For the end of the heap: turns automatic collection off, and runs every finalizer that is left. */
+void heap_close(gc_heap *heap);
+
+static inline int64_t option_of(const gc_heap *heap, gc_option option) {
+    return heap->options.value[option];
+}
+
+static inline bool is_incremental(const gc_heap *heap) {
+    return option_of(heap, GC_OPT_MODE) == GC_INCREMENTAL;
+}
+
+static inline bool keeps_labels(const gc_heap *heap) {
+    return option_of(heap, GC_OPT_LABELS) || option_of(heap, GC_OPT_VERIFY);
+}
+
+static inline heap_size heap_size_of(const gc_heap *heap) {
+    return nursery_heap_size(&heap->mutator.nursery);
+}
+
+static inline major_phase heap_phase(const gc_heap *heap) {
+    return heap->graph.marks.phase;
+}
+
+#endif

@@ -1,0 +1,122 @@
+#include "graph/link_log.h"
+
+#include "graph/count.h"
+#include "graph/permanent.h"
+
+static gc_error report_missing(graph_state *graph, const node *parent, const node *prev) {
+    /* The program may well have made this link: a node is pinned when a link to it cannot be recorded. */
+    if (node_has(prev, NODE_PINNED)) {
+        return GC_OK;
+    }
+    if (parent == graph->root) {
+        return report(&graph->errors, GC_ERR_LINK, "gc_link", "the root has no link to %p to remove",
+                      payload_of(&graph->space, prev));
+    }
+    return report(&graph->errors, GC_ERR_LINK, "gc_link", "%p has no link to %p to remove",
+                  payload_of(&graph->space, parent), payload_of(&graph->space, prev));
+}
+
+gc_error link_apply(graph_state *graph, link_change change) {
+    const bool counted = node_is_old(change.parent);
+    gc_error outcome = GC_OK;
+    if (change.prev && !links_remove(&graph->links, change.parent, change.prev)) {
+        outcome = report_missing(graph, change.parent, change.prev);
+    } else if (change.prev && counted) {
+        count_down(graph, change.prev);
+    }
+    if (change.now && !links_add(&graph->links, change.parent, change.now)) {
+        node_pin(graph, change.now);
+        outcome = report(&graph->errors, GC_ERR_NO_MEMORY, "gc_link",
+                         "no memory to record a link to %p, which is now kept for good",
+                         payload_of(&graph->space, change.now));
+    } else if (change.now && counted) {
+        count_up(graph, change.now);
+    }
+    return outcome;
+}
+
+/* The calls that made the log have read the nodes, but not their spills. Fetching all of those at once
+ * overlaps the cache misses. */
+static void prefetch_spills(const space_state *space, link_log rest) {
+    for (const link_change *change = rest.begin; change < rest.end; change++) {
+        if (node_has(change->parent, NODE_SPILLED)) {
+            __builtin_prefetch(cell_at(&space->map, change->parent->links[SPILL_SLOT]), 1);
+        }
+    }
+}
+
+/* The same for the entries of the first parent's link set. */
+static void prefetch_members(const space_state *space, const link_set *set, link_log rest) {
+    for (const link_change *change = rest.begin; change < rest.end; change++) {
+        if (change->parent == rest.begin->parent) {
+            link_set_prefetch(space, set, id_of(change->prev ? change->prev : change->now));
+        }
+    }
+}
+
+/* Each kind of prefetch is done once for a log, when a change first needs it. */
+typedef struct {
+    const link_change *end;
+    bool has_spills;
+    bool has_members;
+} prefetching;
+
+/* For a change that does not fit the node's own slots. Returns true if it has left the counts to the
+ * caller. */
+static NEVER_INLINE bool apply_outside_node(graph_state *graph, const link_change *change,
+                                            prefetching *fetched) {
+    /* A smaller link set stays in the processor's cache. */
+    enum { CACHED_ENTRIES_MAX = 4096 };
+    const space_state *const space = &graph->space;
+    const link_log rest = {change, fetched->end};
+    const link_set *const set = links_set(space, change->parent);
+    if (set && set->entries.count > CACHED_ENTRIES_MAX && !fetched->has_members) {
+        prefetch_members(space, set, rest);
+        fetched->has_members = true;
+    }
+    if (!set && change->prev && change->now) {
+        if (!fetched->has_spills) {
+            prefetch_spills(space, rest);
+            fetched->has_spills = true;
+        }
+        if (links_replace_in_array(space, change->parent, change->prev, change->now)) {
+            return true;
+        }
+    }
+    link_apply(graph, *change);
+    meter_record(&graph->meter, WORK_UPKEEP, COST_TABLE);
+    return false;
+}
+
+ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool barrier_is_on) {
+    prefetching fetched = {.end = log.end};
+    for (const link_change *change = log.begin; change < log.end; change++) {
+        assert(node_is_old(change->parent));
+        node *const prev = change->prev;
+        node *const now = change->now;
+        if (UNLIKELY(!node_replace_link(change->parent, id_of(prev), id_of(now))) &&
+            !apply_outside_node(graph, change, &fetched)) {
+            continue;
+        }
+        if (now) {
+            count_up(graph, now);
+        }
+        if (prev) {
+            /* This is the barrier, with its test of the phase taken out of the loop. */
+            if (barrier_is_on && node_is_old(prev)) {
+                shade(&graph->marks, prev);
+            }
+            count_drop(graph, prev);
+        }
+    }
+}
+
+NEVER_INLINE void link_log_apply(graph_state *graph, link_log log) {
+    /* Each change touches two children, which the program has just used. */
+    meter_record(&graph->meter, WORK_UPKEEP, (size_t)(log.end - log.begin) * 2 * COST_WARM);
+    if (graph->marks.barrier_is_on) {
+        apply_each(graph, log, true);
+    } else {
+        apply_each(graph, log, false);
+    }
+}

@@ -1,0 +1,44 @@
+/* What a mutator may still do before the scheduler has to look again. The scheduler grants it, and calls only
+ * count it down, so the fast paths need to know nothing of thresholds or debts. */
+#ifndef GENGC_MUTATOR_BUDGET_H
+#define GENGC_MUTATOR_BUDGET_H
+
+#include "base/compiler.h"
+#include "base/work.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    ptrdiff_t bytes;      /* of cells that the fast path may allocate */
+    ptrdiff_t young_work; /* that the next minor has room for, beyond visiting the young cells */
+    bool leave_is_slow;   /* gc_leave has finalizers to run, or something to tell the scheduler */
+} budget_state;
+
+static inline void budget_grant(budget_state *budget, budget_state granted) {
+    *budget = granted;
+}
+
+static inline void budget_slow_leave(budget_state *budget) {
+    budget->leave_is_slow = true;
+}
+
+/* What would be left after allocating `bytes`. The fast path stores it only once nothing else can fail. */
+ALWAYS_INLINE ptrdiff_t budget_bytes_after(const budget_state *budget, size_t bytes) {
+    return budget->bytes - (ptrdiff_t)bytes;
+}
+
+ALWAYS_INLINE void budget_spend_down_to(budget_state *budget, ptrdiff_t bytes_left) {
+    budget->bytes = bytes_left;
+}
+
+/* For work that hangs on a young node, and that the next minor will therefore have to do. */
+ALWAYS_INLINE void charge_next_minor(budget_state *budget, work_units work) {
+    budget->young_work -= (ptrdiff_t)work;
+}
+
+/* Whether the next minor already has all the work that fits in its pause. */
+ALWAYS_INLINE bool next_minor_is_full(const budget_state *budget) {
+    return budget->young_work < 0;
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Guards are counted holds that last for one call. They keep its arguments alive while it collects, and an
+ * object alive while its finalizer runs. */
+#ifndef GENGC_MUTATOR_GUARD_H
+#define GENGC_MUTATOR_GUARD_H
+
+#include "graph/graph.h"
+
+typedef enum { GUARD_ARGUMENT, GUARD_OTHER_ARGUMENT, GUARD_FINALIZING, GUARD_COUNT } guard_kind;
+
+typedef struct {
+    graph_state *graph;
+    node *held[GUARD_COUNT];
+} guard_state;
+
+void guards_init(guard_state *guards, graph_state *graph);
+
+/* Holds `subject`, which may be NULL, in the place of what that guard held. */
+void guard_set(guard_state *guards, guard_kind kind, node *subject);
+/* For the end of marking: shades the guarded nodes that are still white. Returns 0 if there is none. */
+work_units guards_shade(guard_state *guards);
+
+#endif

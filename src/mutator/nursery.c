@@ -1,0 +1,178 @@
+#include "mutator/nursery.h"
+
+#include "graph/promote.h"
+
+#include <string.h>
+
+enum {
+    SUPPLY_FIRST_CAPACITY = 32,
+    /* A refill is large enough to be rare, and small enough that a size which is seldom used keeps little. */
+    REFILL_BYTES = 8192,
+    REFILL_CELLS_MIN = 2
+};
+
+void nursery_init(nursery_state *nursery, graph_state *graph) {
+    nursery->graph = graph;
+    memcpy(nursery->cell_size, class_size, sizeof class_size);
+    for (size_t granules = 0; granules < sizeof nursery->class_by_granules; granules++) {
+        nursery->class_by_granules[granules] = (uint8_t)class_of_payload(granules * GRANULE_SIZE);
+    }
+}
+
+heap_size nursery_heap_size(const nursery_state *nursery) {
+    const usage_state *const usage = &nursery->graph->usage;
+    size_t objects = usage->objects;
+    size_t cell_bytes = usage->cell_bytes;
+    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        const size_t new_nodes = supply_new_nodes(&nursery->supplies[class_index]);
+        objects += new_nodes;
+        cell_bytes += new_nodes * class_size[class_index];
+    }
+    return (heap_size){.objects = objects,
+                       .usable_bytes = cell_bytes - objects * sizeof(node) + usage->usable_correction,
+                       .bytes =
+                           cell_bytes + usage->remote_bytes + nursery->graph->space.pages.external_bytes};
+}
+
+size_t nursery_young_objects(const nursery_state *nursery) {
+    return nursery_heap_size(nursery).objects - nursery->graph->usage.old_objects;
+}
+
+/* The lists still have the nodes that were promoted early, and so the visitor gets those too. */
+void nursery_visit_young(const nursery_state *nursery, void (*visit)(void *context, node *young),
+                         void *context) {
+    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        const cell_supply *const supply = &nursery->supplies[class_index];
+        for (node *const *young = supply->begin; young < supply->next; young++) {
+            visit(context, *young);
+        }
+    }
+    for (size_t i = 0; i < nursery->aged.count; i++) {
+        visit(context, nursery->aged.nodes[i]);
+    }
+}
+
+static bool resize_supply(nursery_state *nursery, cell_supply *supply, size_t capacity) {
+    graph_state *const graph = nursery->graph;
+    const size_t new_nodes = supply_new_nodes(supply);
+    node_vector cells = {supply->begin, (size_t)(supply->limit - supply->begin),
+                         (size_t)(supply->end - supply->begin)};
+    const size_t total = nursery->supply_capacity - cells.capacity + capacity;
+    if (!node_vector_reserve(&graph->space, &graph->remembered, total + nursery->aged.count) ||
+        !node_vector_resize(&graph->space, &cells, capacity)) {
+        return false;
+    }
+    nursery->supply_capacity = total;
+    *supply = (cell_supply){0};
+    if (capacity) {
+        *supply = (cell_supply){.begin = cells.nodes,
+                                .next = cells.nodes + new_nodes,
+                                .limit = cells.nodes + cells.count,
+                                .end = cells.nodes + capacity};
+    }
+    return true;
+}
+
+/* Returns the supply once it has a free cell, or NULL without memory. */
+static cell_supply *refill(nursery_state *nursery, size_class class_index) {
+    cell_supply *const supply = &nursery->supplies[class_index];
+    if (supply->next < supply->limit) {
+        return supply;
+    }
+    const size_t capacity = (size_t)(supply->end - supply->begin);
+    if (supply->limit == supply->end &&
+        !resize_supply(nursery, supply, max_size(capacity * 2, SUPPLY_FIRST_CAPACITY))) {
+        return NULL;
+    }
+    const size_t wanted = max_size(REFILL_BYTES / class_size[class_index], REFILL_CELLS_MIN);
+    supply->limit += pool_take_nodes(&nursery->graph->space.pools, class_index, (void **)supply->limit,
+                                     min_size(wanted, (size_t)(supply->end - supply->limit)));
+    return supply->next < supply->limit ? supply : NULL;
+}
+
+node *nursery_new_young(nursery_state *nursery, size_class class_index) {
+    cell_supply *const supply = refill(nursery, class_index);
+    if (!supply) {
+        return NULL;
+    }
+    node *const fresh = *supply->next;
+    supply_take(supply, supply->next, fresh);
+    return fresh;
+}
+
+/* The cell comes from the far end of the free ones, so that it does not join the list of new nodes. */
+node *nursery_new_old(nursery_state *nursery, size_class class_index) {
+    cell_supply *const supply = refill(nursery, class_index);
+    if (!supply) {
+        return NULL;
+    }
+    node *const fresh = *--supply->limit;
+    *fresh = (node){.state = NODE_PLAIN};
+    usage_add_cells(&nursery->graph->usage, cells_of_class(1, class_index));
+    promote_at_birth(nursery->graph, fresh);
+    return fresh;
+}
+
+bool nursery_reserve_aging(nursery_state *nursery) {
+    graph_state *const graph = nursery->graph;
+    const size_t most = max_size(nursery_young_objects(nursery), nursery->aged.count);
+    return node_vector_reserve(&graph->space, &nursery->aged, most) &&
+           node_vector_reserve(&graph->space, &graph->remembered, nursery->supply_capacity + most);
+}
+
+/* The dead cells stay at the front, to be used first while they are in the processor's cache. Behind them is
+ * a gap where the survivors were listed, which the last free cells fill. */
+void nursery_restart_supply(nursery_state *nursery, size_class class_index, size_t dead) {
+    cell_supply *const supply = &nursery->supplies[class_index];
+    assert(dead <= supply_new_nodes(supply));
+    const size_t gap = supply_new_nodes(supply) - dead;
+    const size_t moved = min_size(gap, supply_free_cells(supply));
+    memcpy((void *)(supply->begin + dead), (const void *)(supply->limit - moved), moved * sizeof(node *));
+    supply->limit -= gap;
+    supply->next = supply->begin;
+}
+
+void nursery_end_minor(nursery_state *nursery, bool some_stay_young) {
+    graph_state *const graph = nursery->graph;
+    cell_tally young = {0};
+    node_vector_set_count(&nursery->aged, 0);
+    if (some_stay_young) {
+        for (size_t i = 0; i < graph->remembered.count; i++) {
+            node *const survivor = graph->remembered.nodes[i];
+            if (!node_is_old(survivor)) {
+                node_vector_push(&nursery->aged, survivor);
+                young.objects++;
+                young.bytes += node_cell_size(&graph->space, survivor);
+            }
+        }
+        remembered_keep_only_roots(&graph->remembered);
+    } else {
+        node_vector_set_count(&graph->remembered, 0);
+    }
+    usage_recount_old(&graph->usage, young);
+}
+
+work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t kept, work_units budget) {
+    graph_state *const graph = nursery->graph;
+    cell_supply *const supply = &nursery->supplies[class_index];
+    const size_t surplus = min_size(excess(supply_free_cells(supply), kept), budget);
+    for (size_t i = 0; i < surplus; i++) {
+        pool_give(&graph->space.pools, *--supply->limit);
+    }
+    const size_t cells = (size_t)(supply->limit - supply->begin);
+    if (is_oversized((size_t)(supply->end - supply->begin), cells) &&
+        resize_supply(nursery, supply, cells * 2)) {
+        node_vector_shrink(&graph->space, &graph->remembered, nursery->supply_capacity + nursery->aged.count);
+        node_vector_shrink(&graph->space, &nursery->aged, nursery->aged.count);
+    }
+    return surplus * COST_WARM;
+}
+
+work_units nursery_empty(nursery_state *nursery, size_class *emptied, work_units budget) {
+    work_units done = 0;
+    while (done < budget && *emptied + 1 < CLASS_COUNT) {
+        done += nursery_trim(nursery, *emptied + 1, 0, budget - done);
+        *emptied += done < budget;
+    }
+    return done;
+}

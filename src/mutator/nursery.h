@@ -1,0 +1,99 @@
+/* The nursery supplies cells for new nodes, and knows which nodes are young.
+ *
+ * A minor must not fail, so it needs no new memory. The room that it needs in the remembered set is reserved
+ * here, when the supplies grow. */
+#ifndef GENGC_MUTATOR_NURSERY_H
+#define GENGC_MUTATOR_NURSERY_H
+
+#include "graph/graph.h"
+
+/* An array of the cells of one size class. Taking a cell only moves `next`, and the part that has been taken
+ * is at the same time the list of new nodes.
+ *
+ *   begin ...new nodes... next ...free cells... limit ...unused... end */
+typedef struct {
+    node **next;
+    node **limit;
+    node **begin;
+    node **end;
+} cell_supply;
+
+typedef struct {
+    cell_supply supplies[CLASS_COUNT];
+    /* Copies of what size_class.h says, which the fast path can read with no further address. */
+    uint32_t cell_size[CLASS_COUNT];
+    uint8_t class_by_granules[SMALL_PAYLOAD_MAX / GRANULE_SIZE + 1];
+
+    size_t supply_capacity; /* of all the arrays together */
+    node_vector aged;       /* the nodes that have survived a minor and are still young */
+    graph_state *graph;
+} nursery_state;
+
+typedef struct {
+    size_t objects;
+    size_t usable_bytes;
+    size_t bytes; /* cells, remote payloads and external bytes: what thresholds go by */
+} heap_size;
+
+/* `nursery` is all zeros. */
+void nursery_init(nursery_state *nursery, graph_state *graph);
+
+/* All objects, young and old. */
+heap_size nursery_heap_size(const nursery_state *nursery);
+size_t nursery_young_objects(const nursery_state *nursery);
+void nursery_visit_young(const nursery_state *nursery, void (*visit)(void *context, node *young),
+                         void *context);
+
+/* These two return a new node with no links, or NULL without memory. */
+node *nursery_new_young(nursery_state *nursery, size_class class_index);
+node *nursery_new_old(nursery_state *nursery, size_class class_index);
+
+/* A minor calls the next three in order. This one makes room for every young node to stay young, and fails
+ * without memory. */
+bool nursery_reserve_aging(nursery_state *nursery);
+/* The minor has moved the `dead` cells among the supply's new nodes to its front. */
+void nursery_restart_supply(nursery_state *nursery, size_class class_index, size_t dead);
+/* Takes the nodes that stay young from the remembered set. */
+void nursery_end_minor(nursery_state *nursery, bool some_stay_young);
+
+/* Gives all but `kept` free cells of a supply back to their blocks, as far as the budget goes. */
+work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t kept, work_units budget);
+/* Gives every free cell back, since even a few would keep their blocks from being released. `emptied` starts
+ * at 0, and keeps the place between calls. Returns less than the budget only when it is over. */
+work_units nursery_empty(nursery_state *nursery, size_class *emptied, work_units budget);
+
+static inline size_t supply_new_nodes(const cell_supply *supply) {
+    return (size_t)(supply->next - supply->begin);
+}
+
+static inline size_t supply_free_cells(const cell_supply *supply) {
+    return (size_t)(supply->limit - supply->next);
+}
+
+/* class_of_payload, for the fast path. */
+ALWAYS_INLINE size_class nursery_class(const nursery_state *nursery, size_t size) {
+    return nursery->class_by_granules[(size + GRANULE_SIZE - 1) >> GRANULE_BITS];
+}
+
+/* Makes a new node of the cell at `next`, which is the supply's own as the caller has read it. */
+ALWAYS_INLINE void supply_take(cell_supply *supply, node **next, node *fresh) {
+    assert(next == supply->next && next < supply->limit && fresh == *next && fresh->state == 0);
+    supply->next = next + 1;
+    /* Written as a vector, the header takes one store. */
+    const uint32_t header __attribute__((vector_size(sizeof(node)))) = {0, 0, 0, NODE_PLAIN};
+    __builtin_memcpy(fresh, &header, sizeof header);
+}
+
+/* Takes the free cell of a node that has just died. It is in the processor's cache, so it is best used again
+ * soon. */
+ALWAYS_INLINE void nursery_recycle(nursery_state *nursery, size_class class_index, node *freed) {
+    assert(freed->state == 0);
+    cell_supply *const supply = &nursery->supplies[class_index];
+    if (supply->limit < supply->end) {
+        *supply->limit++ = freed;
+    } else {
+        pool_give(&nursery->graph->space.pools, freed);
+    }
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* Scope stacks, and which of their entries are counted. A program has one stack, or one for each coroutine.
+ * Calls act on the current stack, and the others are parked.
+ *
+ * Most scopes end before the next minor, so pushing an entry does not count it. A minor counts the entries
+ * above the watermark and raises it, and so does parking a stack. Thus no minor looks at an entry twice, or
+ * at a parked stack at all. Only stack.c, stack_pack.c and scope.c write to a gc_stack. */
+#ifndef GENGC_MUTATOR_STACK_H
+#define GENGC_MUTATOR_STACK_H
+
+#include "graph/frame.h"
+
+enum {
+    STACK_FIRST_CAPACITY = 32,
+    /* A stack this full is packed instead of grown, which bounds the time of any call that goes over it. */
+    STACK_CAPACITY_MAX = 1024
+};
+
+/* Each scope's entries follow a marker, which saves the `base` of the scope around it. Packing moves all
+ * entries into `frames`, and drops the markers.
+ *
+ *   entries:  id id [marker] id id [marker] id id
+ *                            ^watermark     ^base ^top */
+struct gc_stack {
+    cell_id *entries;
+    size_t top;
+    size_t capacity;
+    size_t base; /* 0 when the current scope has no marker */
+    size_t watermark;
+    size_t depth;
+    size_t packed_depth; /* how many of the open scopes have no marker */
+    size_t refused;      /* open scopes past the limit of depth, for which gc_leave is to do nothing */
+    frame *frames;       /* innermost first */
+    list_link link;
+    const graph_state *owner;
+    cell_id first_entries[STACK_FIRST_CAPACITY];
+};
+
+typedef struct {
+    gc_stack *current;
+    graph_state *graph;
+    frame_state *frames;
+    list all;
+    size_t capacity_max;      /* STACK_CAPACITY_MAX, or less under a short max_pause */
+    size_t total_capacity;    /* of all stacks */
+    size_t entries_elsewhere; /* in frames of open scopes, and in parked stacks */
+    gc_stack own;
+} stack_state;
+
+/* `stacks` is all zeros. */
+void stacks_init(stack_state *stacks, frame_state *frames);
+void stacks_limit_capacity(stack_state *stacks, size_t capacity);
+/* In all open scopes of all stacks. */
+size_t stacks_entry_count(const stack_state *stacks);
+
+/* NULL without memory. */
+gc_stack *stack_new(stack_state *stacks);
+/* The stack is a parked one. */
+void stack_free(stack_state *stacks, gc_stack *stack);
+void stack_switch(stack_state *stacks, gc_stack *stack);
+
+/* These five act on the current stack. The two that return bool change nothing when they fail. */
+bool stack_grow(stack_state *stacks);
+bool stack_hold_in_frame(stack_state *stacks, node *held, size_t depth);
+/* Drops the frames of the scopes from `depth` inward. */
+void stack_drop_frames(stack_state *stacks, size_t depth);
+/* Counts the entries above the watermark, and raises it to the top. */
+void stack_count_entries(stack_state *stacks);
+/* Ends the counted holds of the entries from `from` upward, and lowers the watermark to there. */
+void stack_uncount_from(stack_state *stacks, size_t from);
+
+/* For the moment of a snapshot. */
+void stacks_start_marking(stack_state *stacks);
+/* Shades what one stack held at the snapshot. Returns 0 when there are no more. */
+work_units stacks_shade_next(stack_state *stacks);
+
+/* A scope's marker stores an index into the entries, at most STACK_CAPACITY_MAX. Every id is larger. */
+ALWAYS_INLINE bool entry_is_marker(cell_id entry) {
+    return entry.bits <= STACK_CAPACITY_MAX;
+}
+
+static inline bool stack_is_counted(const gc_stack *stack) {
+    return stack->watermark == stack->top;
+}
+
+ALWAYS_INLINE bool stack_has_room(const gc_stack *stack) {
+    return stack->top < stack->capacity;
+}
+
+ALWAYS_INLINE void stack_push(gc_stack *stack, const node *held) {
+    assert(stack_has_room(stack));
+    stack->entries[stack->top++] = id_of(held);
+}
+
+ALWAYS_INLINE void stack_push_marker(gc_stack *stack) {
+    assert(stack_has_room(stack));
+    stack->entries[stack->top++].bits = (uint32_t)stack->base;
+    stack->base = stack->top;
+    stack->depth++;
+}
+
+/* Whether popping its marker is all that it takes to end the current scope. The marker must exist, and no
+ * minor or packing may have come since it was pushed: then the scope has no counted entry and no frame. */
+ALWAYS_INLINE bool stack_can_pop(const gc_stack *stack) {
+    return stack->base > stack->watermark;
+}
+
+ALWAYS_INLINE void stack_pop_marker(gc_stack *stack) {
+    assert(stack->base > 0 && stack->watermark <= stack->base);
+    stack->top = stack->base - 1;
+    stack->base = stack->entries[stack->top].bits;
+    stack->depth--;
+}
+
+#endif

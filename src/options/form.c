@@ -1,0 +1,138 @@
+#include "options/form.h"
+
+#include "options/machine_memory.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+__extension__ typedef unsigned __int128 uint128;
+
+static const char OFF_WORDS[] = "off|false|no|0";
+static const char NOT_UNDERSTOOD[] = "is not understood";
+static const char UNKNOWN_UNIT[] = "has an unknown unit";
+
+static bool is_zero(quantity number) {
+    return number.whole == 0 && number.numerator == 0;
+}
+
+/* Stores number * multiplier / divisor, rounded down. Returns `if_rounded` when that loses a fraction. */
+static complaint scale(quantity number, uint64_t multiplier, uint64_t divisor, complaint if_rounded,
+                       option_value *out) {
+    const uint128 fraction = (uint128)number.numerator * multiplier;
+    const uint128 product = (uint128)number.whole * multiplier + fraction / number.denominator;
+    if (number.whole == UINT64_MAX || product / divisor > INT64_MAX) {
+        return OUT_OF_RANGE;
+    }
+    out->number = (int64_t)(product / divisor);
+    return fraction % number.denominator == 0 && product % divisor == 0 ? NULL : if_rounded;
+}
+
+/* Rounds down to a whole byte. A result of 0 is refused, because it would mean off or auto. */
+static complaint scale_to_bytes(quantity number, uint64_t multiplier, uint64_t divisor, option_value *out) {
+    return scale(number, multiplier, divisor, NULL, out) != NULL || out->number == 0 ? OUT_OF_RANGE : NULL;
+}
+
+static complaint read_count(quantity number, option_value *out) {
+    return span_is_empty(number.unit) ? scale(number, 1, 1, "is not a whole number", out) : NOT_UNDERSTOOD;
+}
+
+static complaint read_percent(quantity number, option_value *out) {
+    span_take(&number.unit, "%");
+    return read_count(number, out);
+}
+
+static complaint read_size(quantity number, option_value *out) {
+    const uint64_t unit = span_is_empty(number.unit) ? 1 : unit_bytes(number.unit);
+    if (unit == 0) {
+        return UNKNOWN_UNIT;
+    }
+    if (unit == 1 && number.numerator != 0) {
+        return "is not a whole number of bytes";
+    }
+    return scale_to_bytes(number, unit, 1, out);
+}
+
+static complaint read_threshold(quantity number, option_value *out) {
+    if (span_is_empty(number.unit)) {
+        return "is ambiguous: add % or a unit such as B, K or M";
+    }
+    if (is_zero(number)) {
+        return OUT_OF_RANGE;
+    }
+    out->is_threshold_size = !span_is(number.unit, "%");
+    return out->is_threshold_size ? read_size(number, out) : read_percent(number, out);
+}
+
+static complaint read_limit(quantity number, option_value *out) {
+    if (span_is(number.unit, "%")) {
+        const bool exceeds_100 = number.whole > 100 || (number.whole == 100 && number.numerator != 0);
+        return exceeds_100 ? OUT_OF_RANGE : scale_to_bytes(number, machine_memory(""), 100, out);
+    }
+    if (is_zero(number) && unit_bytes(number.unit) != 0) {
+        out->number = 0; /* a size such as 0M means off */
+        return NULL;
+    }
+    return read_size(number, out);
+}
+
+/* The result counts ticks of `tick_us` microseconds. */
+static complaint read_time(quantity number, uint64_t tick_us, complaint if_rounded, option_value *out) {
+    if (span_is_empty(number.unit)) {
+        return "is ambiguous without a unit";
+    }
+    const uint64_t unit = unit_microseconds(number.unit);
+    return unit == 0 ? UNKNOWN_UNIT : scale(number, unit, tick_us, if_rounded, out);
+}
+
+static complaint read_microseconds(quantity number, option_value *out) {
+    return read_time(number, 1, "is not a whole number of microseconds", out);
+}
+
+static complaint read_milliseconds(quantity number, option_value *out) {
+    return read_time(number, 1000, "is not a whole number of milliseconds", out);
+}
+
+const value_form FORM_SWITCH = {.words = {OFF_WORDS, "on|true|yes|1"}};
+const value_form FORM_COUNT = {.read = read_count, .suffixes = {""}};
+const value_form FORM_PERCENT = {.read = read_percent, .unit = "percent", .suffixes = {"%"}};
+const value_form FORM_THRESHOLD = {{"auto"}, read_threshold, "percent", .suffixes = {"%"}};
+const value_form FORM_LIMIT = {{OFF_WORDS}, read_limit, "bytes", {"B", "K", "M", "G", "T"}, 1024};
+const value_form FORM_MICROSECONDS = {{NULL}, read_microseconds, "microseconds", {"us", "ms", "s"}, 1000};
+const value_form FORM_MILLISECONDS = {{OFF_WORDS}, read_milliseconds, "milliseconds", {"ms", "s"}, 1000};
+const value_form FORM_NAME = {0};
+
+complaint form_read(const value_form *form, span text, option_value *out) {
+    *out = (option_value){0};
+    for (int meaning = 0; meaning <= 1; meaning++) {
+        if (form->words[meaning] != NULL && span_is(text, form->words[meaning])) {
+            out->number = meaning;
+            return NULL;
+        }
+    }
+    if (form->read == NULL) {
+        return NOT_UNDERSTOOD;
+    }
+    quantity number;
+    if (!quantity_read(text, &number)) {
+        return span_peek(text) == '-' ? OUT_OF_RANGE : NOT_UNDERSTOOD;
+    }
+    if (span_peek(number.unit) == ',') {
+        return "is ambiguous: write a decimal point, and no comma between thousands";
+    }
+    return form->read(number, out);
+}
+
+/* Writes the word for the number if there is one, and otherwise uses the largest unit that keeps it whole. */
+void form_write(const value_form *form, text_writer *out, int64_t number) {
+    const char *words = number == 0 || number == 1 ? form->words[number] : NULL;
+    if (words != NULL) {
+        writer_printf(out, "%.*s", (int)strcspn(words, "|"), words);
+        return;
+    }
+    const char *const *suffix = form->suffixes;
+    assert(*suffix != NULL); /* a form that has only words holds only 0 or 1 */
+    for (; suffix[1] != NULL && number % form->step == 0; suffix++) {
+        number /= form->step;
+    }
+    writer_printf(out, "%" PRId64 "%s", number, *suffix);
+}

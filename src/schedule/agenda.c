@@ -1,0 +1,124 @@
+#include "schedule/agenda.h"
+
+#include "collect/chores.h"
+
+#include <limits.h>
+
+void agenda_init(agenda_state *agenda, const due_state *due, const retention_state *retention) {
+    agenda->due = due;
+    agenda->retention = retention;
+}
+
+/* Chores can leave many candidates while no minor is in sight, and their ids alone take memory. A few can
+ * wait. */
+bool agenda_has_early_backlog(const agenda_state *agenda) {
+    const graph_state *const graph = &agenda->due->heap->graph;
+    return graph_has_candidates(graph) &&
+           (agenda->due->ledger->minor_left_backlog || id_stack_has_grown(&graph->candidates.waiting));
+}
+
+static bool is_due(const agenda_state *agenda, step_kind kind) {
+    const gc_heap *const heap = agenda->due->heap;
+    switch (kind) {
+    case STEP_FINALIZE:
+        return finalizers_are_due(&heap->finalizers) && heap->finalizers.waiting_for_program > 0 &&
+               !heap->finalizers.found.first;
+    case STEP_CHORES:
+        return chores_are_waiting(heap);
+    case STEP_MINOR:
+        return due_minor(agenda->due) || agenda_has_early_backlog(agenda);
+    default:
+        return major_is_under_way(&heap->graph.marks) || trigger_cause(agenda->due->trigger);
+    }
+}
+
+step_kind agenda_next_step(const agenda_state *agenda) {
+    for (unsigned turn = 0; turn < STEP_MAJOR; turn++) {
+        const step_kind kind = (step_kind)((agenda->last_turn + turn) % STEP_MAJOR + 1);
+        if (is_due(agenda, kind)) {
+            return kind;
+        }
+    }
+    return retention_has_surplus(agenda->retention) ? STEP_RELEASE : STEP_NONE;
+}
+
+void agenda_note_step(agenda_state *agenda, step_kind taken) {
+    agenda->last_turn = taken <= STEP_MAJOR ? taken : STEP_NONE;
+}
+
+static bool is_near_soft_limit(const gc_heap *heap) {
+    return policy_is_near_soft_limit(&heap->options, pages_limited_in_use(&heap->graph.space.pages));
+}
+
+/* The length of a period, where 0 is endless. Near the soft limit it is short: a tenth of a second, and
+ * enough more that majors take at most a fifth of the time. */
+static uint64_t period_ms(const due_state *due) {
+    const uint64_t idle_ms = (uint64_t)option_of(due->heap, GC_OPT_IDLE_MS);
+    if (!is_near_soft_limit(due->heap)) {
+        return idle_ms;
+    }
+    const uint64_t pressed_ms =
+        100 + 4 * (due->trigger->last.ended - due->trigger->last.started) / MILLISECOND;
+    return idle_ms ? min_size(idle_ms, pressed_ms) : pressed_ms;
+}
+
+static bool may_have_garbage(const agenda_state *agenda) {
+    const due_state *const due = agenda->due;
+    const uint64_t allocated = due->ledger->allocated + ledger_unread_bytes(due->ledger);
+    return graph_has_suspects(&due->heap->graph) || link_cache_length(&due->heap->mutator.cache) > 0 ||
+           graph_has_candidates(&due->heap->graph) ||
+           allocated != max_size(due->trigger->last.allocated_at_start, agenda->allocated_at_period);
+}
+
+/* -1 is never. */
+static int milliseconds_to_end_of_period(const agenda_state *agenda) {
+    const due_state *const due = agenda->due;
+    if (!may_have_garbage(agenda)) {
+        return -1;
+    }
+    if (policy_never_waits(&due->heap->options)) {
+        return 0;
+    }
+    const uint64_t length_ms = period_ms(due);
+    const nanoseconds began = max_size(due->trigger->last.ended, agenda->period_ended);
+    return length_ms ? (int)min_size(excess(length_ms, (clock_now() - began) / MILLISECOND), INT_MAX) : -1;
+}
+
+step_kind agenda_first_step(const agenda_state *agenda) {
+    const step_kind next = agenda_next_step(agenda);
+    if (next != STEP_NONE) {
+        return next;
+    }
+    if (finalizers_are_due(&agenda->due->heap->finalizers)) {
+        return STEP_FINALIZE;
+    }
+    return milliseconds_to_end_of_period(agenda) == 0 ? STEP_END_PERIOD : STEP_NONE;
+}
+
+static unsigned periods_between_majors(const due_state *due) {
+    const bool is_urgent = due->heap->finalizers.some_await_major || is_near_soft_limit(due->heap);
+    return is_urgent ? 1 : policy_idle_periods(due->trigger->fruitless_idle_majors);
+}
+
+/* The minor and early freeing have taken all garbage but cycles, so only a suspect calls for marking the
+ * heap. */
+cause agenda_end_period(agenda_state *agenda) {
+    const due_state *const due = agenda->due;
+    agenda->period_ended = clock_now();
+    agenda->allocated_at_period = due->ledger->allocated;
+    if (policy_never_waits(&due->heap->options)) {
+        return CAUSE_CYCLE;
+    }
+    if (++agenda->periods_without_major < periods_between_majors(due) ||
+        !graph_has_suspects(&due->heap->graph)) {
+        return CAUSE_NONE;
+    }
+    agenda->periods_without_major = 0;
+    return CAUSE_IDLE;
+}
+
+int agenda_timeout(const agenda_state *agenda) {
+    const bool has_work =
+        agenda_next_step(agenda) != STEP_NONE || finalizers_are_due(&agenda->due->heap->finalizers);
+    return has_work ? 0 : milliseconds_to_end_of_period(agenda);
+}

@@ -1,0 +1,49 @@
+/* Decides what gc_step does next, and how long an event loop may sleep before it has to call that.
+ *
+ * Beside the work that is due, a quiet heap is looked after in periods, whose length is the option idle. Each
+ * period ends with a minor, and some also with a major. */
+#ifndef GENGC_SCHEDULE_AGENDA_H
+#define GENGC_SCHEDULE_AGENDA_H
+
+#include "schedule/due.h"
+#include "schedule/retention.h"
+
+/* Those up to STEP_MAJOR take turns, so that one which is always due does not starve the others. */
+typedef enum {
+    STEP_NONE,
+    STEP_FINALIZE,
+    STEP_CHORES,
+    STEP_MINOR,
+    STEP_MAJOR,
+    STEP_RELEASE,
+    STEP_END_PERIOD
+} step_kind;
+
+typedef struct {
+    const due_state *due;
+    const retention_state *retention;
+    step_kind last_turn;
+    nanoseconds period_ended;
+    uint64_t allocated_at_period;
+    unsigned periods_without_major;
+} agenda_state;
+
+/* `agenda` is all zeros. */
+void agenda_init(agenda_state *agenda, const due_state *due, const retention_state *retention);
+
+/* The first is for the start of a gc_step, and the second for its later steps. Only the first gives the two
+ * kinds of work that could come for ever: the end of a period, and finalizers that finalizers have armed. So
+ * a loop on gc_step always ends. */
+step_kind agenda_first_step(const agenda_state *agenda);
+step_kind agenda_next_step(const agenda_state *agenda);
+void agenda_note_step(agenda_state *agenda, step_kind taken);
+
+/* Whether early freeing has enough candidates left to be worth a minor. */
+bool agenda_has_early_backlog(const agenda_state *agenda);
+/* After the minor that ends a period. Returns the cause of the major that is to follow, or CAUSE_NONE. */
+cause agenda_end_period(agenda_state *agenda);
+
+/* As gc_timeout. */
+int agenda_timeout(const agenda_state *agenda);
+
+#endif

@@ -1,0 +1,282 @@
+#include "weak/finalizer.h"
+
+#include "mutator/charge.h"
+#include "mutator/scope.h"
+
+#include <errno.h>
+
+enum {
+    /* A call that runs only some finalizers runs this many, and RUNS_PER_ARMING more for each new arming. */
+    RUNS_MIN = 64,
+    /* What a major has found keeps its memory until the last of its finalizers has run, and new garbage is
+     * made all that time. At this rate the new garbage is a quarter of the old. */
+    RUNS_PER_ARMING = 4,
+    /* Finalizers that arm more and collect could keep one call going for ever. It stops after this many of
+     * those. */
+    LATER_ARMINGS_MAX = 1024
+};
+
+void finalizers_init(finalizer_state *finalizers, graph_state *graph) {
+    finalizers->graph = graph;
+}
+
+void finalizers_run_automatically(finalizer_state *finalizers, bool on) {
+    finalizers->run_automatically = on;
+}
+
+static finalizer_record *record_at(list_link *link) {
+    return CONTAINER_OF(link, finalizer_record, link);
+}
+
+finalizer_record *finalizer_of(const finalizer_state *finalizers, const node *object) {
+    if (!node_has(object, NODE_FINALIZER)) {
+        return NULL;
+    }
+    return table_get(&finalizers->records, node_key(&finalizers->graph->space, object)).pointer;
+}
+
+static bool arm(finalizer_state *finalizers, mutator_state *mutator, node *object, gc_finalizer function) {
+    space_state *const space = &finalizers->graph->space;
+    finalizer_record *const record = space_alloc(space, sizeof *record);
+    table_value *const slot =
+        record ? table_insert(&space->tables, &finalizers->records, node_key(space, object)) : NULL;
+    if (!slot) {
+        space_free(space, record, sizeof *record);
+        return false;
+    }
+    slot->pointer = record;
+    charge_side_record(mutator, object, COST_TABLE);
+    *record = (finalizer_record){.object = object,
+                                 .function = function,
+                                 .arming = ++finalizers->armings,
+                                 .is_young = !node_is_old(object),
+                                 .armed_by_finalizer = finalizer_is_running(finalizers)};
+    node_set(object, NODE_FINALIZER);
+    list_push_front(&finalizers->armed, &record->link);
+    if (record->is_young) {
+        list_push_front(&finalizers->young, &record->in_young);
+    }
+    /* If finalizers could earn runs too, each call would run more of them than the last. */
+    finalizers->extra_runs += record->armed_by_finalizer ? 0 : RUNS_PER_ARMING;
+    return true;
+}
+
+void finalizer_leave_young(finalizer_state *finalizers, finalizer_record *record) {
+    if (record->is_young) {
+        list_remove(&finalizers->young, &record->in_young);
+        record->is_young = false;
+    }
+}
+
+static void start_waiting(finalizer_state *finalizers, finalizer_record *record, list *queue) {
+    assert(!record->is_waiting);
+    list_remove(&finalizers->armed, &record->link);
+    finalizer_leave_young(finalizers, record);
+    list_push_front(queue, &record->link);
+    record->is_waiting = true;
+    finalizers->waiting++;
+    finalizers->waiting_for_program += !record->armed_by_finalizer;
+    count_up(finalizers->graph, record->object);
+}
+
+static void stop_waiting(finalizer_state *finalizers, finalizer_record *record) {
+    /* A batch is released before the program runs again, so the record is in one of the other two lists. */
+    assert(!finalizers->batch.first);
+    const bool is_found = record->found_in_round > finalizers->round;
+    list_remove(is_found ? &finalizers->found : &finalizers->ready, &record->link);
+    finalizers->waiting_for_major -= is_found;
+    finalizers->waiting--;
+    finalizers->may_shelter_garbage &= finalizers->waiting > 0;
+    finalizers->waiting_for_program -= !record->armed_by_finalizer;
+    count_down(finalizers->graph, record->object);
+}
+
+static void discard(finalizer_state *finalizers, finalizer_record *record) {
+    space_state *const space = &finalizers->graph->space;
+    if (record->is_waiting) {
+        stop_waiting(finalizers, record);
+    } else {
+        list_remove(&finalizers->armed, &record->link);
+        finalizer_leave_young(finalizers, record);
+    }
+    table_remove(&space->tables, &finalizers->records, node_key(space, record->object));
+    node_clear(record->object, NODE_FINALIZER);
+    space_free(space, record, sizeof *record);
+}
+
+/* As in Lua, replacing the function is no new arming: the record keeps its place in the order. */
+bool finalizer_set(finalizer_state *finalizers, mutator_state *mutator, node *object, gc_finalizer function) {
+    finalizer_record *const record = finalizer_of(finalizers, object);
+    if (!record) {
+        return !function || finalizers->are_closed || arm(finalizers, mutator, object, function);
+    }
+    if (function) {
+        record->function = function;
+    } else {
+        discard(finalizers, record);
+    }
+    return true;
+}
+
+void finalizer_add_to_batch(finalizer_state *finalizers, finalizer_record *record) {
+    finalizers->batch_is_unsorted |=
+        finalizers->batch.first && record_at(finalizers->batch.first)->arming < record->arming;
+    start_waiting(finalizers, record, &finalizers->batch);
+}
+
+/* Puts the oldest arming first. It is a radix sort on lists, because that needs no memory. */
+static void sort_by_arming(list *records) {
+    enum { DIGIT_BITS = 6, DIGITS = 1 << DIGIT_BITS };
+    uint64_t oldest = UINT64_MAX;
+    uint64_t newest = 0;
+    for (list_link *link = records->first; link; link = link->next) {
+        oldest = min_size(oldest, record_at(link)->arming);
+        newest = max_size(newest, record_at(link)->arming);
+    }
+    for (unsigned shift = 0; shift <= highest_bit(newest - oldest); shift += DIGIT_BITS) {
+        list by_digit[DIGITS] = {{0}};
+        while (records->first) {
+            list_link *const link = records->first;
+            list_remove(records, link);
+            list_push_back(&by_digit[((record_at(link)->arming - oldest) >> shift) % DIGITS], link);
+        }
+        for (size_t digit = DIGITS; digit-- > 0;) {
+            list_splice_front(records, &by_digit[digit]);
+        }
+    }
+}
+
+void finalizers_release_batch(finalizer_state *finalizers) {
+    if (finalizers->batch_is_unsorted) {
+        sort_by_arming(&finalizers->batch);
+        finalizers->batch_is_unsorted = false;
+    }
+    list_splice_front(&finalizers->ready, &finalizers->batch);
+}
+
+void finalizers_note_sheltering(finalizer_state *finalizers) {
+    finalizers->may_shelter_garbage = true;
+}
+
+void finalizers_note_left_to_major(finalizer_state *finalizers) {
+    finalizers->some_await_major = true;
+}
+
+void finalizers_start_major(finalizer_state *finalizers) {
+    assert(!finalizers->batch.first && !finalizers->found.first && !finalizers->young.first);
+    finalizers->some_await_major = false;
+}
+
+void finalizers_start_finding(finalizer_state *finalizers) {
+    list_rewind(&finalizers->armed);
+}
+
+work_units finalizers_find_unmarked(finalizer_state *finalizers, work_units budget) {
+    work_units done = 0;
+    for (list_link *link; done < budget && (link = list_advance(&finalizers->armed)); done += COST_TABLE) {
+        finalizer_record *const record = record_at(link);
+        if (!major_keeps(record->object)) {
+            record->found_in_round = finalizers->round + 1;
+            start_waiting(finalizers, record, &finalizers->found);
+            finalizers->waiting_for_major++;
+        }
+    }
+    return done;
+}
+
+void finalizers_release_found(finalizer_state *finalizers) {
+    finalizers->may_shelter_garbage |= finalizers->found.first != NULL;
+    list_splice_front(&finalizers->ready, &finalizers->found);
+    finalizers->waiting_for_major = 0;
+    finalizers->round++;
+}
+
+void finalizers_mark_ready(finalizer_state *finalizers) {
+    list_rewind(&finalizers->ready);
+}
+
+void finalizers_mark_found(finalizer_state *finalizers) {
+    list_rewind(&finalizers->found);
+}
+
+work_units finalizers_shade_next(finalizer_state *finalizers) {
+    list_link *const link = list_advance(finalizers->ready.cursor ? &finalizers->ready : &finalizers->found);
+    if (!link) {
+        return 0;
+    }
+    shade(&finalizers->graph->marks, record_at(link)->object);
+    return COST_CHASED + COST_SHADE;
+}
+
+void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator) {
+    finalizers->running_stack = NULL;
+    guard_set(&mutator->guards, GUARD_FINALIZING, NULL);
+}
+
+/* What to restore after a finalizer, which may switch stacks, leave scopes open or throw. */
+typedef struct {
+    finalizer_state *finalizers;
+    mutator_state *mutator;
+    gc_stack *stack;
+    size_t depth;
+} finalizer_call;
+
+static void end_call(const finalizer_call *call) {
+    stack_switch(&call->mutator->stacks, call->stack);
+    while (call->stack->depth > call->depth) {
+        scope_leave(&call->mutator->stacks);
+    }
+    finalizer_stop_running(call->finalizers, call->mutator);
+}
+
+static void run_finalizer(finalizer_state *finalizers, mutator_state *mutator, finalizer_record *record) {
+    node *const object = record->object;
+    const gc_finalizer function = record->function;
+    gc_stack *const stack = mutator->stacks.current;
+    const finalizer_call call ON_EXIT(end_call) = {finalizers, mutator, stack, stack->depth};
+    guard_set(&mutator->guards, GUARD_FINALIZING, object);
+    discard(finalizers, record);
+    scope_enter(&mutator->stacks);
+    finalizers->running_stack = stack;
+    finalizers->running_depth = stack->depth;
+    finalizers->runs++;
+    /* Only the slow path can refuse a gc_leave that would end the finalizer's own scope. */
+    budget_slow_leave(&mutator->budget);
+
+    function(payload_of(&finalizers->graph->space, object));
+}
+
+size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
+    if (finalizer_is_running(finalizers)) {
+        return 0;
+    }
+    most = min_size(most, finalizers->records.count + LATER_ARMINGS_MAX);
+    const int saved_errno = errno;
+    size_t ran = 0;
+    for (; ran < most && finalizers->ready.last; ran++) {
+        run_finalizer(finalizers, mutator, record_at(finalizers->ready.last));
+    }
+    if (!finalizers->ready.last) {
+        finalizers->extra_runs = 0;
+    }
+    errno = saved_errno;
+    return ran;
+}
+
+void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator) {
+    const size_t most = RUNS_MIN + finalizers->extra_runs;
+    finalizers->extra_runs = 0;
+    if (finalizers_are_due(finalizers)) {
+        finalizers_run(finalizers, mutator, most);
+    }
+}
+
+/* All records start to wait before any runs. Each then holds its object, so a finalizer that collects frees
+ * nothing that a later one needs. */
+void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mutator) {
+    finalizers->are_closed = true;
+    while (finalizers->armed.first) {
+        start_waiting(finalizers, record_at(finalizers->armed.first), &finalizers->ready);
+    }
+    finalizers_run(finalizers, mutator, SIZE_MAX);
+}

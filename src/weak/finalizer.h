@@ -1,0 +1,104 @@
+/* Finalizers. A record is armed while its object lives. When a collection finds the object dead, the record
+ * starts to wait, and then it is a counted hold: the object and all that it reaches stay intact until the
+ * finalizer has run.
+ *
+ *   armed --a minor or early freeing--> batch --that collection ends-----> ready --> runs
+ *         --a major-------------------> found --all they reach is marked--> ready
+ *
+ * Collections only queue finalizers. They run later, in calls where the program expects that. */
+#ifndef GENGC_WEAK_FINALIZER_H
+#define GENGC_WEAK_FINALIZER_H
+
+#include "mutator/mutator.h"
+
+typedef struct {
+    list_link link;     /* in `armed`, `batch`, `found` or `ready` */
+    list_link in_young; /* in `young`, while is_young is set */
+    node *object;
+    gc_finalizer function;
+    uint64_t arming; /* its number, for running the last armed first */
+    /* What `round` will be once this record has moved from `found` to `ready`. 0 if no major found it. */
+    uint64_t found_in_round;
+    bool is_waiting;
+    bool is_young;
+    bool armed_by_finalizer;
+} finalizer_record;
+
+typedef struct {
+    graph_state *graph;
+    table records; /* by node */
+    list armed;    /* newest first */
+    list young;    /* those of `armed` that the next minor has to look at, newest first */
+    list batch;
+    list found;
+    list ready; /* they run from last to first */
+    uint64_t armings;
+    uint64_t round; /* how often `found` has been moved to `ready` */
+    bool batch_is_unsorted;
+
+    size_t waiting;             /* in `batch`, `found` and `ready` */
+    size_t waiting_for_major;   /* in `found` */
+    size_t waiting_for_program; /* those of `waiting` that no finalizer armed */
+    /* Some that wait may reach garbage which no collection has seen to be dead. They keep it even from a
+     * major. */
+    bool may_shelter_garbage;
+    bool some_await_major; /* early freeing has left a dead finalizable object to the next major */
+
+    bool run_automatically; /* the option finalizers */
+    bool are_closed;        /* the heap is ending, and arming does nothing */
+    size_t extra_runs;      /* what the next batch runs beyond RUNS_MIN, for the armings since the last */
+    uint64_t runs;
+    const gc_stack *running_stack; /* NULL unless a finalizer is running */
+    size_t running_depth;          /* of that finalizer's own scope */
+} finalizer_state;
+
+/* `finalizers` is all zeros. */
+void finalizers_init(finalizer_state *finalizers, graph_state *graph);
+void finalizers_run_automatically(finalizer_state *finalizers, bool on);
+
+/* The record of an object, or NULL. */
+finalizer_record *finalizer_of(const finalizer_state *finalizers, const node *object);
+/* Arms, replaces or with NULL disarms. False, with nothing changed, without memory. */
+bool finalizer_set(finalizer_state *finalizers, mutator_state *mutator, node *object, gc_finalizer function);
+
+/* For minors and early freeing. A record leaves `young` when minors need not look at it again. */
+void finalizer_leave_young(finalizer_state *finalizers, finalizer_record *record);
+void finalizer_add_to_batch(finalizer_state *finalizers, finalizer_record *record);
+void finalizers_release_batch(finalizer_state *finalizers);
+void finalizers_note_sheltering(finalizer_state *finalizers);
+void finalizers_note_left_to_major(finalizer_state *finalizers);
+
+/* For a major, in this order. finalizers_find_unmarked returns less than the budget only when it is over. */
+void finalizers_start_major(finalizer_state *finalizers);
+void finalizers_start_finding(finalizer_state *finalizers);
+work_units finalizers_find_unmarked(finalizer_state *finalizers, work_units budget);
+void finalizers_release_found(finalizer_state *finalizers);
+
+/* Each makes the objects of its list roots of the marking under way. */
+void finalizers_mark_ready(finalizer_state *finalizers);
+void finalizers_mark_found(finalizer_state *finalizers);
+/* Shades one of those roots. Returns 0 when there are no more. */
+work_units finalizers_shade_next(finalizer_state *finalizers);
+
+/* Runs up to `most` that are ready, unless one is running already. Returns how many ran. */
+size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most);
+/* If they are due, runs enough to keep ahead of the program's armings. */
+void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator);
+/* For the end of the heap. */
+void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mutator);
+/* The running finalizer has returned, or longjmp has left it. */
+void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator);
+
+static inline finalizer_record *finalizer_in_young(list_link *link) {
+    return CONTAINER_OF(link, finalizer_record, in_young);
+}
+
+static inline bool finalizer_is_running(const finalizer_state *finalizers) {
+    return finalizers->running_stack != NULL;
+}
+
+static inline bool finalizers_are_due(const finalizer_state *finalizers) {
+    return finalizers->ready.first && !finalizer_is_running(finalizers) && finalizers->run_automatically;
+}
+
+#endif

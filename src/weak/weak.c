@@ -1,0 +1,268 @@
+#include "weak/weak.h"
+
+#include "mutator/charge.h"
+#include "mutator/scope.h"
+
+void weak_init(weak_state *weak, graph_state *graph) {
+    weak->graph = graph;
+    watches_init(&weak->watches, graph);
+    ephemerons_init(&weak->ephemerons, graph);
+}
+
+bool weak_make_container(weak_state *weak, mutator_state *mutator, node *owner, weak_kind kind,
+                         node *target) {
+    weak_payload payload = {.kind = kind};
+    charge_side_record(mutator, owner, COST_RECORD);
+    if (kind != WEAK_REF) {
+        payload.container = space_alloc(&weak->graph->space, sizeof(weak_container));
+        if (!payload.container) {
+            return false;
+        }
+        *payload.container = (weak_container){.owner = owner, .kind = kind};
+    } else if (target) {
+        payload.referent = watch_acquire(&weak->watches, mutator, target, WATCH_VALUE);
+        if (!payload.referent) {
+            return false;
+        }
+    }
+    node_clear(owner, NODE_PLAIN);
+    node_set(owner, NODE_CONTAINER);
+    *weak_payload_of(owner) = payload;
+    return true;
+}
+
+static table_stamp latest_stamp(const weak_state *weak) {
+    return weak->graph->marks.snapshots;
+}
+
+static bool has_latest_stamp(const weak_state *weak, const weak_entry *entry) {
+    return entry->stamp == (uint32_t)latest_stamp(weak);
+}
+
+void entry_stamp(const weak_state *weak, weak_entry *entry) {
+    if (node_has(entry->watched->target, NODE_FROZEN)) {
+        table_raise_stamp(&entry->container->entries, entry->key, UINT64_MAX);
+    } else if (!has_latest_stamp(weak, entry)) {
+        entry->stamp = (uint32_t)latest_stamp(weak);
+        table_raise_stamp(&entry->container->entries, entry->key, latest_stamp(weak));
+    }
+}
+
+/* Undoes the stamp of an entry that is being removed, so that iterations can skip its page again. Otherwise
+ * entries that come and go during a major would leave a stamp on every page. */
+static void return_stamp(const weak_state *weak, const weak_entry *entry) {
+    if (has_latest_stamp(weak, entry)) {
+        table_return_stamp(&entry->container->entries, entry->key, latest_stamp(weak));
+    }
+}
+
+void weak_stamp_entries_of(const weak_state *weak, const node *frozen) {
+    for (watch_kind kind = 0; kind < WATCH_KINDS; kind++) {
+        const watch *const watched = watch_of(&weak->watches, frozen, kind);
+        for (list_link *link = watched ? watched->entries.first : NULL; link; link = link->next) {
+            entry_stamp(weak, entry_in_watch(link));
+        }
+    }
+}
+
+weak_entry *entry_next(weak_state *weak, const weak_container *container, table_key *cursor) {
+    const table_entry *const next = table_next_stamped(&container->entries, *cursor, weak->living_stamp);
+    if (!next) {
+        return NULL;
+    }
+    meter_record(&weak->graph->meter, WORK_UPKEEP, COST_TABLE);
+    *cursor = next->key;
+    return next->value.pointer;
+}
+
+static void join_watch(const weak_state *weak, weak_entry *entry, watch *watched) {
+    entry->watched = watched;
+    watch_add_entry(watched, &entry->in_watch);
+    entry_stamp(weak, entry);
+    assert(has_latest_stamp(weak, entry) || node_has(watched->target, NODE_FROZEN));
+}
+
+bool entry_retarget(weak_state *weak, mutator_state *mutator, weak_entry *entry, node *target) {
+    watch *const watched = watch_acquire(&weak->watches, mutator, target, WATCH_VALUE);
+    if (!watched) {
+        return false;
+    }
+    watch_remove_entry(&weak->watches, entry->watched, &entry->in_watch);
+    join_watch(weak, entry, watched);
+    watch_release(&weak->watches, watched);
+    return true;
+}
+
+/* The entry is no longer in its container's table. */
+static void entry_free(weak_state *weak, weak_entry *entry) {
+    if (entry->container->kind == WEAK_EPHEMERONS) {
+        ephemeron_stop_holding(&weak->ephemerons, ephemeron_of(entry));
+    }
+    watch_remove_entry(&weak->watches, entry->watched, &entry->in_watch);
+    weak->entry_count--;
+    space_free(&weak->graph->space, entry, entry->size);
+}
+
+void entry_remove(weak_state *weak, weak_entry *entry) {
+    table_state *const tables = &weak->graph->space.tables;
+    return_stamp(weak, entry);
+    table_remove(tables, &entry->container->entries, entry->key);
+    if (entry->container->owner) {
+        table_shrink(tables, &entry->container->entries);
+    }
+    entry_free(weak, entry);
+}
+
+weak_entry *entry_put(weak_state *weak, mutator_state *mutator, weak_container *container, table_key key,
+                      node *target, size_t size) {
+    space_state *const space = &weak->graph->space;
+    if (!pages_admit(&space->pages, 0)) {
+        return NULL;
+    }
+    watch *const watched = watch_acquire(&weak->watches, mutator, target,
+                                         container->kind == WEAK_EPHEMERONS ? WATCH_KEY : WATCH_VALUE);
+    if (!watched) {
+        return NULL;
+    }
+    weak_entry *entry = space_alloc(space, size);
+    table_value *const slot = entry ? table_insert(&space->tables, &container->entries, key) : NULL;
+    if (slot) {
+        weak_entry *const replaced = slot->pointer;
+        slot->pointer = entry;
+        /* It starts with an earlier stamp, so that join_watch gives it the latest. */
+        *entry = (weak_entry){.container = container,
+                              .key = key,
+                              .size = (uint32_t)size,
+                              .stamp = (uint32_t)latest_stamp(weak) - 1};
+        join_watch(weak, entry, watched);
+        weak->entry_count++;
+        meter_charge(&weak->graph->meter, COST_WEAK_ENTRY + size / RELEASED_BYTES_PER_UNIT);
+        if (replaced) {
+            return_stamp(weak, replaced);
+            entry_free(weak, replaced);
+        }
+    } else if (entry) {
+        space_free(space, entry, size);
+        entry = NULL;
+    }
+    watch_release(&weak->watches, watched);
+    return entry;
+}
+
+/* The key alone does not settle it: a dead entry may still be there for an earlier node in the same cell. */
+weak_entry *entry_of_target(const weak_state *weak, const weak_container *container, const node *target) {
+    weak_entry *const entry = table_get(&container->entries, node_key(&weak->graph->space, target)).pointer;
+    return entry && entry->watched->target == target ? entry : NULL;
+}
+
+/* A weak read can bring back a node that was unreachable at the snapshot, so the marker has to be told. That
+ * major then keeps the node even if the program drops it again, which makes the read a suspect. */
+node *weak_hold(mutator_state *mutator, node *read) {
+    graph_state *const graph = mutator->graph;
+    if (graph->marks.barrier_is_on) {
+        suspect_note(&graph->candidates);
+    }
+    marks_note_weak_read(&graph->marks, read);
+    assert(major_keeps(read) || !awaits_sweep(&graph->marks, read));
+    scope_hold(&mutator->stacks, read);
+    return read;
+}
+
+/* Once marking has ended, a white node is dead even though its watch has yet to be killed. */
+node *weak_read(mutator_state *mutator, const watch *watched) {
+    node *const target = watched ? watched->target : NULL;
+    if (!target || (mutator->graph->marks.phase == PHASE_CLEAR_VALUES && !major_keeps(target))) {
+        return NULL;
+    }
+    return weak_hold(mutator, target);
+}
+
+weak_entry *weak_read_next(weak_state *weak, mutator_state *mutator, const weak_container *container,
+                           table_key *cursor) {
+    for (weak_entry *entry; (entry = entry_next(weak, container, cursor));) {
+        if (weak_read(mutator, entry->watched)) {
+            return entry;
+        }
+        /* The major has yet to clear this entry. It goes now, because a program that starts many iterations
+         * from the beginning would otherwise step over it in each. */
+        if (entry->watched->target) {
+            entry_remove(weak, entry);
+            meter_record(&weak->graph->meter, WORK_UPKEEP, COST_RECORD);
+        }
+    }
+    return NULL;
+}
+
+work_units weak_forget(weak_state *weak, const node *dead) {
+    watch_state *const watches = &weak->watches;
+    work_units done = watch_kill(watches, watch_of(watches, dead, WATCH_VALUE));
+    done += watch_kill(watches, watch_of(watches, dead, WATCH_KEY));
+    if (!node_has(dead, NODE_CONTAINER)) {
+        return done;
+    }
+    const weak_payload payload = *weak_payload_of(dead);
+    if (payload.kind != WEAK_REF) {
+        payload.container->owner = NULL;
+        payload.container->next_dead = weak->dead_containers;
+        weak->dead_containers = payload.container;
+    } else if (payload.referent) {
+        watch_release(watches, payload.referent);
+    }
+    return done + COST_RECORD;
+}
+
+static work_units purge_from_container(weak_state *weak) {
+    weak_container *const dead = weak->dead_containers;
+    const table_entry *const next = table_next(&dead->entries, dead->purge_cursor);
+    if (next) {
+        dead->purge_cursor = next->key;
+        entry_remove(weak, next->value.pointer);
+    } else {
+        weak->dead_containers = dead->next_dead;
+        space_free(&weak->graph->space, dead, sizeof *dead);
+    }
+    return COST_WEAK_ENTRY;
+}
+
+static work_units purge_from_watch(weak_state *weak) {
+    const watch *const dead = weak->watches.dead;
+    if (dead->entries.first) {
+        entry_remove(weak, entry_in_watch(dead->entries.first));
+    }
+    if (!dead->entries.first) {
+        watch_bury_first(&weak->watches);
+    }
+    return COST_RECORD;
+}
+
+/* Dead watches go first, because their entries are in living containers, where they slow iterations down. */
+work_units weak_purge(weak_state *weak, work_units budget) {
+    work_units done = 0;
+    while (done < budget && weak_has_garbage(weak)) {
+        done += weak->watches.dead ? purge_from_watch(weak) : purge_from_container(weak);
+    }
+    return done;
+}
+
+void weak_start_clearing_values(weak_state *weak) {
+    weak->value_cursor = 0;
+    weak->living_stamp = latest_stamp(weak);
+}
+
+work_units weak_clear_unmarked_values(weak_state *weak, work_units budget) {
+    work_units done = 0;
+    while (done < budget) {
+        if (weak->watches.dead) {
+            done += purge_from_watch(weak);
+            continue;
+        }
+        const table_entry *const next = table_next(&weak->watches.by_target[WATCH_VALUE], weak->value_cursor);
+        if (!next) {
+            break;
+        }
+        weak->value_cursor = next->key;
+        watch *const watched = next->value.pointer;
+        done += COST_TABLE + (major_keeps(watched->target) ? 0 : watch_kill(&weak->watches, watched));
+    }
+    return done;
+}
