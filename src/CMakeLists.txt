@@ -1,4 +1,5 @@
 # sources ─► gengc_objects ─► gengc.o (with jemalloc; only gc_* is global) ─► libgengc.so, libgengc.a
+#        ├─► gengc_plugin_objects ─► gengc_plugin.o (without jemalloc; gc_* is hidden) ─► libgengc-plugin.a
 #        └─► gengc_internal (for white-box tests)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
@@ -17,7 +18,7 @@ add_custom_target(gengc_jemalloc DEPENDS ${jemalloc_object})
 function(compile_as_library target visibility)
     target_include_directories(${target} ${visibility} ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
     target_include_directories(${target} SYSTEM PRIVATE ${GENGC_JEMALLOC_INCLUDE_DIR} ${GENGC_VALGRIND_INCLUDE_DIR})
-    target_compile_definitions(${target} ${visibility} _GNU_SOURCE PRIVATE ${jemalloc_renames})
+    target_compile_definitions(${target} ${visibility} _GNU_SOURCE)
     # -fexceptions: a C++ exception may leave a finalizer, and the cleanups that it passes must run.
     target_compile_options(${target} PRIVATE -g -fexceptions -fno-semantic-interposition -pthread)
     set_target_properties(${target} PROPERTIES
@@ -26,39 +27,55 @@ function(compile_as_library target visibility)
     gengc_warnings(${target})
 endfunction()
 
-add_library(gengc_objects OBJECT ${sources})
-compile_as_library(gengc_objects PRIVATE)
-# A host that names no build type still gets a fast collector.
-target_compile_options(gengc_objects PRIVATE "$<$<CONFIG:>:-O2;-DNDEBUG>")
+# Makes NAME.o of the sources and `extra_objects`, and the target NAME_object. It is machine code with or without LTO, so
+# that any compiler and linker can use a static library of it.
+function(link_into_one_object name definitions extra_objects)
+    set(objects ${name}_objects)
+    add_library(${objects} OBJECT ${sources})
+    compile_as_library(${objects} PRIVATE)
+    target_compile_definitions(${objects} PRIVATE ${definitions})
+    # A host that names no build type still gets a fast collector.
+    target_compile_options(${objects} PRIVATE "$<$<CONFIG:>:-O2;-DNDEBUG>")
+    if(GENGC_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT GENGC_INSTRUMENTED)
+        target_compile_options(${objects} PRIVATE -flto)
+        set(partial_link ${CMAKE_C_COMPILER} -r -nostdlib -flto -flto-partition=one -flinker-output=nolto-rel -fPIC)
+    else()
+        target_compile_options(${objects} PRIVATE -fno-lto)
+        set(partial_link ${gnu_ld} -r --force-group-allocation)
+    endif()
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+    add_custom_command(OUTPUT ${output}
+        COMMAND ${partial_link} $<TARGET_OBJECTS:${objects}> ${extra_objects} -o ${output}
+        COMMAND ${gnu_objcopy} --wildcard --keep-global-symbol=gc_* ${output}
+        DEPENDS ${objects} $<TARGET_OBJECTS:${objects}> ${extra_objects}
+        COMMENT "Linking ${name} into one object"
+        COMMAND_EXPAND_LISTS VERBATIM)
+    add_custom_target(${name}_object DEPENDS ${output})
+endfunction()
 
-# Either way gengc.o is machine code, so that any compiler and linker can use the static library.
-if(GENGC_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT GENGC_INSTRUMENTED)
-    target_compile_options(gengc_objects PRIVATE -flto)
-    set(partial_link ${CMAKE_C_COMPILER} -r -nostdlib -flto -flto-partition=one -flinker-output=nolto-rel -fPIC)
-else()
-    target_compile_options(gengc_objects PRIVATE -fno-lto)
-    set(partial_link ${gnu_ld} -r --force-group-allocation)
-endif()
-
-set(library_object ${CMAKE_CURRENT_BINARY_DIR}/gengc.o)
-add_custom_command(OUTPUT ${library_object}
-    COMMAND ${partial_link} $<TARGET_OBJECTS:gengc_objects> ${jemalloc_object} -o ${library_object}
-    COMMAND ${gnu_objcopy} --localize-hidden --wildcard --keep-global-symbol=gc_* ${library_object}
-    DEPENDS gengc_objects $<TARGET_OBJECTS:gengc_objects> ${jemalloc_object}
-    COMMENT "Linking the library into one object"
-    COMMAND_EXPAND_LISTS VERBATIM)
-add_custom_target(gengc_object DEPENDS ${library_object})
-
-add_library(gengc SHARED ${library_object})
-add_library(gengc_static STATIC ${library_object})
-foreach(library gengc gengc_static)
-    add_library(gengc::${library} ALIAS ${library})
-    add_dependencies(${library} gengc_object)
-    set_target_properties(${library} PROPERTIES OUTPUT_NAME gengc LINKER_LANGUAGE C)
+# add_public_library(TARGET TYPE OBJECT_NAME FILE_NAME)
+function(add_public_library library type object file)
+    add_library(${library} ${type} ${CMAKE_CURRENT_BINARY_DIR}/${object}.o)
+    add_dependencies(${library} ${object}_object)
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME ${file} LINKER_LANGUAGE C)
     target_include_directories(${library} INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(${library} PUBLIC ${jemalloc_shared} PRIVATE ${jemalloc_needs} Threads::Threads)
+    target_link_libraries(${library} PRIVATE Threads::Threads)
+endfunction()
+
+link_into_one_object(gengc "${jemalloc_renames}" "${jemalloc_object}")
+add_public_library(gengc SHARED gengc gengc)
+add_public_library(gengc_static STATIC gengc gengc)
+foreach(library gengc gengc_static)
+    add_library(gengc::${library} ALIAS ${library})
+    target_link_libraries(${library} PUBLIC ${jemalloc_shared} PRIVATE ${jemalloc_needs})
 endforeach()
+
+link_into_one_object(gengc_plugin GENGC_PLUGIN "")
+add_public_library(gengc_plugin STATIC gengc_plugin gengc-plugin)
+add_library(gengc::plugin ALIAS gengc_plugin)
+set_target_properties(gengc_plugin PROPERTIES EXPORT_NAME plugin)
+target_compile_definitions(gengc_plugin INTERFACE GENGC_PLUGIN)
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/packaging/gengc.map)
 set_target_properties(gengc PROPERTIES
@@ -68,7 +85,7 @@ target_link_options(gengc PRIVATE LINKER:--version-script=${version_script} LINK
 
 add_library(gengc_internal STATIC EXCLUDE_FROM_ALL ${sources} ${jemalloc_object})
 compile_as_library(gengc_internal PUBLIC)
-target_compile_definitions(gengc_internal PUBLIC GENGC_TESTING)
+target_compile_definitions(gengc_internal PUBLIC GENGC_TESTING PRIVATE ${jemalloc_renames})
 target_compile_options(gengc_internal PUBLIC -UNDEBUG)
 target_link_libraries(gengc_internal PUBLIC ${jemalloc_shared} ${jemalloc_needs} Threads::Threads)
 

@@ -16,6 +16,7 @@
 #define PEER_ROOT GC_ROOT
 #define PEER_OBJECT(size, owner) gc_malloc(size, owner, NULL)
 #define PEER_BYTES(size, owner) gc_malloc(size, owner, NULL)
+#define PEER_RESIZE(object, size) gc_realloc(object, size, NULL)
 #define PEER_ZEROED(count, size, owner) gc_calloc(count, size, owner, NULL)
 #define PEER_FREE(object) (void)(object)
 
@@ -50,6 +51,7 @@ static inline void operation_end(meter *run) {
 #define PEER_START() GC_INIT()
 #define PEER_OBJECT(size, owner) ((void)(owner), GC_MALLOC(size))
 #define PEER_BYTES(size, owner) ((void)(owner), GC_MALLOC_ATOMIC(size))
+#define PEER_RESIZE GC_REALLOC
 #define PEER_ZEROED(count, size, owner) ((void)(owner), GC_MALLOC((count) * (size)))
 #define PEER_FREE(object) (void)(object)
 #elif defined(PEER_JEMALLOC)
@@ -60,6 +62,7 @@ static inline void operation_end(meter *run) {
 #define PEER_OBJECT(size, owner) ((void)(owner), malloc(size))
 #define PEER_BYTES PEER_OBJECT
 #define PEER_ZEROED(count, size, owner) ((void)(owner), calloc(count, size))
+#define PEER_RESIZE realloc
 #define PEER_FREE(object) free(object)
 #elif defined(PEER_MIMALLOC)
 #include <mimalloc.h>
@@ -68,6 +71,7 @@ static inline void operation_end(meter *run) {
 #define PEER_OBJECT(size, owner) ((void)(owner), mi_malloc(size))
 #define PEER_BYTES PEER_OBJECT
 #define PEER_ZEROED(count, size, owner) ((void)(owner), mi_calloc(count, size))
+#define PEER_RESIZE mi_realloc
 #define PEER_FREE(object) mi_free(object)
 #else
 #error "define one of PEER_GENGC, PEER_BOEHM, PEER_JEMALLOC and PEER_MIMALLOC"
@@ -115,6 +119,10 @@ static inline char *peer_new_text(size_t length, void *owner, uint64_t seed) {
 /* An array of null pointers. */
 static inline void *peer_new_table(size_t slots, void *owner) {
     return peer_checked(PEER_ZEROED(slots, sizeof(void *), owner));
+}
+
+static inline void *peer_resize(void *object, size_t size) {
+    return peer_checked(PEER_RESIZE(object, size));
 }
 
 /* Code that walks a structure only to free it belongs under `if (PEER_FREES)`. */

@@ -51,7 +51,7 @@ def execute(options: Namespace, command_line: str) -> None:
     for tool, package in tools.items():
         if not shutil.which(tool):
             raise BenchError(f"{tool} is missing: sudo apt-get install {package}")
-    folder = options.programs or build(options.build_dir)
+    folder = options.programs or build(options.build_dir, vars(options).get("peers", ()))
     programs = Programs(folder.resolve(), options.options, options.timeout)
     report = options.run(programs, options)
     for section in report.sections:

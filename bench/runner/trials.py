@@ -10,10 +10,12 @@ from pathlib import Path
 from . import latency
 from .programs import Failure, Figures, Programs
 
-WORKLOADS = ("trees", "requests", "lru", "queue", "cycles", "growth", "fragment", "rewire")
+WORKLOADS = ("trees", "requests", "lru", "queue", "cycles", "growth", "fragment", "rewire", "buffers",
+             "builder")
 
 PEER_TITLES = {
     "gengc": "gengc",
+    "0.1.0": "gengc 0.1.0",
     "jemalloc": "jemalloc",
     "mimalloc": "mimalloc",
     "boehm": "Boehm",

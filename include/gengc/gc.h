@@ -19,8 +19,11 @@
 #define GENGC_VERSION_PATCH 0
 #define GENGC_VERSION "0.1.0"
 
-/* noplt saves a jump on each call into the shared library. */
-#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
+/* A plugin keeps its copy of the library to itself. noplt saves a jump on each call into the shared library.
+ */
+#if defined(GENGC_PLUGIN)
+#define GENGC_API __attribute__((visibility("hidden")))
+#elif defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
 #define GENGC_API __attribute__((visibility("default"), noplt))
 #else
 #define GENGC_API __attribute__((visibility("default")))
@@ -78,6 +81,9 @@ GENGC_API void gc_exit(void);
 GENGC_API void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer);
 /* gc_malloc of count * size zeroed bytes. */
 GENGC_API void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer);
+/* gc_malloc at an alignment that is a power of two up to 2 MiB. Any other is GC_ERR_OPTION, with EINVAL.
+ * gc_realloc and gc_clone keep the alignment. */
+GENGC_API void *gc_aligned_alloc(size_t alignment, size_t size, void *parent, gc_finalizer finalizer);
 /* Resizes an object. The address may change; its links, holders, weak entries, age and finalizer carry over,
  * and later calls name it by the new address. parent matters only when object is NULL, which is gc_malloc.
  * Size 0 frees nothing. On failure it returns NULL and changes nothing. */
@@ -93,8 +99,11 @@ GENGC_API gc_error gc_link(void *parent, void *prev, void *now);
 GENGC_API size_t gc_size(const void *object);
 /* 1 for the start of an object of the current heap, else 0. Takes any value. */
 GENGC_API int gc_owns(const void *pointer);
-/* The function behind gc_new: size zeroed bytes, held by the current scope and labelled. */
+/* The object of the current heap whose usable bytes contain the address, or NULL. Takes any value. */
+GENGC_API void *gc_base(const void *pointer);
+/* The functions behind gc_new: size zeroed bytes, held by the current scope and labelled. */
 GENGC_API void *gc_new_labelled(size_t size, const char *label);
+GENGC_API void *gc_new_aligned(size_t alignment, size_t size, const char *label);
 
 /* ---- Scopes ---- */
 
@@ -166,7 +175,8 @@ typedef enum {
     GC_OPT_LABELS = 17,          /* labels: record names and allocation sites */
     GC_OPT_VERIFY = 18,          /* verify: check invariants and report missed links */
     GC_OPT_STRESS = 19,          /* stress: collect at every allocation, delay reuse */
-    GC_OPT_LOG = 20              /* log: a line on stderr for each collection */
+    GC_OPT_LOG = 20,             /* log: a line on stderr for each collection */
+    GC_OPT_HUGE_PAGES = 24       /* huge_pages: ask for transparent huge pages */
 } gc_option;
 
 /* Applies options such as "minor=20%,major=100%" to the current heap: all of them or none. */
@@ -333,8 +343,8 @@ static inline gc_statistics gc_stats(void) {
 
 /* ---- Macros ----
  *
- * gc_new(type)                   a zeroed type *, held by the current scope and labelled with its name
- * gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
+ * gc_new(type)                   a zeroed, aligned type *, held by the current scope and labelled with its
+ * name gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
  *                                first. The field must hold NULL or a linked object.
  * GC_SCOPE;                      a scope that ends with the block
  *
@@ -379,10 +389,10 @@ static inline void gengc_scope_close(const size_t *depth) {
         gengc_scope_open()
 
 /* gc_link has refused a value that is no object, and changed nothing. The field is assigned all the same, so
- * the link to its old value has to go. */
+ * the link to its old value has to go, and an object that the value points into has to be kept. */
 static inline void gengc_store_refused(void *gengc_parent, void *gengc_prev, const void *gengc_now) {
-    if (gengc_now && !gc_owns(gengc_now) && gc_owns(gengc_parent) && gc_owns(gengc_prev)) {
-        gc_link(gengc_parent, gengc_prev, GENGC_NULL);
+    if (gc_owns(gengc_parent) && gengc_now && !gc_owns(gengc_now)) {
+        gc_link(gengc_parent, gc_owns(gengc_prev) ? gengc_prev : GENGC_NULL, gc_base(gengc_now));
     }
 }
 
@@ -397,6 +407,9 @@ static inline void gengc_store_refused(void *gengc_parent, void *gengc_prev, con
         *gengc_field = gengc_value;                                                                          \
     } while (0)
 
+#define GENGC_NEW(alignment, size, name)                                                                     \
+    ((alignment) > 16 ? gc_new_aligned(alignment, size, name) : gc_new_labelled(size, name))
+
 #ifdef __cplusplus
 extern "C++" {
 #include <initializer_list>
@@ -405,7 +418,7 @@ static inline void gengc_leave(std::initializer_list<const void *> survivors) {
 }
 }
 #define gc_leave(...) gengc_leave({__VA_ARGS__})
-#define gc_new(type) (static_cast<type *>(gc_new_labelled(sizeof(type), #type)))
+#define gc_new(type) (static_cast<type *>(GENGC_NEW(__alignof__(type), sizeof(type), #type)))
 #else
 /* The list starts with a placeholder, because C has no empty array. */
 static inline void gengc_leave(const void *const *gengc_list, size_t gengc_length) {
@@ -414,7 +427,7 @@ static inline void gengc_leave(const void *const *gengc_list, size_t gengc_lengt
 #define gc_leave(...)                                                                                        \
     gengc_leave((const void *const[]){NULL, __VA_ARGS__},                                                    \
                 sizeof(__typeof__((const void *const[]){NULL, __VA_ARGS__})) / sizeof(void *))
-#define gc_new(type) ((type *)gc_new_labelled(sizeof(type), #type))
+#define gc_new(type) ((type *)GENGC_NEW(__alignof__(type), sizeof(type), #type))
 #endif
 
 #endif

@@ -1,8 +1,12 @@
 #include "api/allocate.h"
 
 #include "mutator/charge.h"
+#include "mutator/remote.h"
 
 #include <string.h>
+
+/* No payload moves to save less than this. */
+enum { SHRINK_BYTES_MIN = 64 };
 
 /* Tells a sanitizer that the program may touch `size` bytes of the payload and no more. The first `kept` of
  * them stay as they are. */
@@ -16,10 +20,11 @@ static void expose(const space_state *space, const node *object, size_t kept, si
     poison_forbid(bytes + size, place.capacity - size);
 }
 
-/* The address is NULL without memory. */
-static extent alloc_remote(space_state *space, size_t size, bool zeroed) {
-    const size_t padded = size + payload_redzone();
-    return (extent){space_alloc_raw(space, padded, REFUSABLE, zeroed), space_capacity(padded)};
+static page_request request_for(size_t size, size_t alignment, bool zeroed) {
+    return (page_request){.size = size + payload_redzone(),
+                          .alignment = (uint32_t)alignment,
+                          .need = REFUSABLE,
+                          .zeroed = zeroed};
 }
 
 static node *new_node(gc_heap *heap, size_class class_index) {
@@ -40,17 +45,19 @@ static node *try_inline(gc_heap *heap, allocation request) {
 }
 
 static node *try_remote(gc_heap *heap, allocation request) {
-    graph_state *const graph = &heap->graph;
-    const extent remote = alloc_remote(&graph->space, request.size, request.zeroed);
+    nursery_state *const nursery = &heap->mutator.nursery;
+    const remote_payload remote =
+        remote_take(nursery, request_for(request.size, request.alignment, request.zeroed));
     if (!remote.address) {
         return NULL;
     }
     node *const fresh = new_node(heap, class_of_payload(sizeof remote));
-    meter_charge(&graph->meter, COST_RECORD);
-    if (!fresh || !payload_move(&graph->payloads, fresh, remote)) {
-        space_free_raw(&graph->space, remote.address, remote.capacity);
+    if (!fresh) {
+        remote_give(nursery, remote);
         return NULL;
     }
+    payload_move(&heap->graph.payloads, fresh, remote);
+    charge_side_record(&heap->mutator, fresh, remote_cost(remote));
     return fresh;
 }
 
@@ -60,8 +67,9 @@ static node *try_new(gc_heap *heap, allocation request) {
     if (!pages_admit(&graph->space.pages, 0)) {
         return NULL;
     }
-    node *const fresh = request.size + payload_redzone() > SMALL_PAYLOAD_MAX ? try_remote(heap, request)
-                                                                             : try_inline(heap, request);
+    const bool is_inline =
+        request.size + payload_redzone() <= INLINE_PAYLOAD_MAX && request.alignment <= GRANULE_SIZE;
+    node *const fresh = is_inline ? try_inline(heap, request) : try_remote(heap, request);
     if (fresh && poison_is_watched()) {
         expose(&graph->space, fresh, 0, request.size, request.zeroed);
         return payload_set_exact_size(&graph->payloads, fresh, request.size) ? fresh : NULL;
@@ -87,28 +95,62 @@ node *object_new(gc_heap *heap, allocation request) {
     return fresh;
 }
 
-static bool try_move(gc_heap *heap, node *object, size_t size) {
+/* A stale pointer is caught only if its payload has moved, and `verify` needs what a payload gains to be
+ * zeros. */
+static bool try_without_copy(gc_heap *heap, node *object, page_request request) {
     graph_state *const graph = &heap->graph;
-    const extent remote = alloc_remote(&graph->space, size, zeroes_everything(heap));
+    if (!node_has(object, NODE_REMOTE) || graph->quarantine.is_on || request.zeroed) {
+        return false;
+    }
+    const remote_payload resized =
+        remote_resize(&heap->mutator.nursery, payload_remote(&graph->space, object), request);
+    if (resized.address) {
+        payload_move(&graph->payloads, object, resized);
+    }
+    return resized.address != NULL;
+}
+
+static bool try_with_copy(gc_heap *heap, node *object, page_request request) {
+    graph_state *const graph = &heap->graph;
+    const remote_payload remote = remote_take(&heap->mutator.nursery, request);
     if (!remote.address) {
         return false;
     }
+    const remote_payload left =
+        node_has(object, NODE_REMOTE) ? payload_remote(&graph->space, object) : (remote_payload){0};
     memcpy(remote.address, payload_of(&graph->space, object),
-           min_size(size, payload_size(&graph->payloads, object)));
-    charge_side_record(&heap->mutator, object, node_has(object, NODE_REMOTE) ? 0 : COST_RECORD);
-    if (!payload_move(&graph->payloads, object, remote)) {
-        space_free_raw(&graph->space, remote.address, remote.capacity);
-        return false;
+           min_size(request.size, payload_size(&graph->payloads, object)));
+    payload_move(&graph->payloads, object, remote);
+    charge_side_record(&heap->mutator, object,
+                       excess(remote_cost(remote), left.address ? remote_cost(left) : 0));
+    if (left.address) {
+        remote_give(&heap->mutator.nursery, left);
     }
     return true;
 }
 
-/* A payload stays where it is while it fits, unless it is remote, not tiny, and would be over three quarters
- * empty. */
-static bool can_stay(const space_state *space, const node *object, size_t size) {
+/* A payload that grows in small steps gets an eighth more each time, so that all its moves together take
+ * linear time. Near a limit it does without. */
+static bool try_move(gc_heap *heap, node *object, page_request request) {
+    const size_t capacity = payload_extent(&heap->graph.space, object).capacity;
+    page_request ample = request;
+    ample.size = capacity + capacity / 8;
+    if (request.size > capacity && request.size < ample.size &&
+        (try_without_copy(heap, object, ample) || try_with_copy(heap, object, ample))) {
+        return true;
+    }
+    return try_without_copy(heap, object, request) || try_with_copy(heap, object, request);
+}
+
+/* A payload stays as it is while it fits, unless it is remote and enough would be saved. A piece can shrink
+ * without a copy, so for it that is less. */
+static bool can_stay(const space_state *space, const node *object, page_request request) {
     const size_t capacity = payload_extent(space, object).capacity;
-    return size + payload_redzone() <= capacity &&
-           (!node_has(object, NODE_REMOTE) || capacity <= 256 || size >= capacity / 4);
+    if (request.size > capacity || !node_has(object, NODE_REMOTE)) {
+        return request.size <= capacity;
+    }
+    const size_t saved = excess(capacity, remote_capacity(request));
+    return saved < SHRINK_BYTES_MIN || saved <= capacity / (payload_remote(space, object).is_in_body ? 4 : 8);
 }
 
 bool object_resize(gc_heap *heap, node *object, size_t size) {
@@ -117,15 +159,18 @@ bool object_resize(gc_heap *heap, node *object, size_t size) {
         return true;
     }
     const size_t size_before = payload_size(&graph->payloads, object);
-    if (!can_stay(&graph->space, object, size)) {
+    const page_request request =
+        request_for(size, payload_alignment(&graph->space, object), zeroes_everything(heap));
+    if (!can_stay(&graph->space, object, request)) {
+        const size_t held_before = payload_beyond_cell(&graph->payloads, object);
         scheduler_before_allocation(heap, (arguments){.first = object}, size);
-        bool moved = try_move(heap, object, size);
+        bool moved = try_move(heap, object, request);
         for (effort how_hard = EFFORT_MINOR; !moved && size > size_before && how_hard < EFFORT_COUNT;
              how_hard++) {
             scheduler_make_room(heap, (arguments){.first = object}, size, how_hard);
-            moved = try_move(heap, object, size);
+            moved = try_move(heap, object, request);
         }
-        scheduler_after_allocation(heap, moved ? payload_extent(&graph->space, object).capacity : 0);
+        scheduler_after_allocation(heap, excess(payload_beyond_cell(&graph->payloads, object), held_before));
         /* An object that was to shrink can do so where it is. */
         if (!moved) {
             return size <= size_before;

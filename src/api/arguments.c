@@ -1,29 +1,36 @@
 #include "api/arguments.h"
 
-static const char *what_it_is(const address_map_state *map, const void *pointer) {
-    const uintptr_t granule = (uintptr_t)pointer / GRANULE_SIZE * GRANULE_SIZE;
-    const cell_id id = id_of(pointer);
+static const char *what_it_is(const graph_state *graph, const void *pointer) {
+    const address_map_state *const map = &graph->space.map;
     if (!pointer) {
         return "NULL, not an object";
     }
     if (pointer == GC_ROOT) {
         return "GC_ROOT, which is only for parent arguments";
     }
-    if (is_node_address(map, (uintptr_t)node_before(pointer))) {
-        return node_before(pointer)->state ? "a stale pointer: gc_realloc moved that object"
-                                           : "a stale pointer: that object was reclaimed";
-    }
-    if (address_of(map, id) == granule && class_at(map, id) != 0) {
+    if (node_containing(&graph->payloads, pointer)) {
         return "an interior pointer, not the start of an object";
     }
-    return "not an object of this heap: a foreign, interior or stale pointer, or one of another heap";
+    if (is_node_address(map, (uintptr_t)node_before(pointer))) {
+        if (node_has(node_before(pointer), NODE_REMOTE)) {
+            return "a stale pointer: gc_realloc moved that object";
+        }
+        return "a stale pointer: that object was reclaimed, or gc_realloc moved it";
+    }
+    const page_map_entry *const entry = page_map_find((uintptr_t)pointer);
+    if (!entry) {
+        return "not an object of this heap: a foreign or stale pointer";
+    }
+    return page_map_entry_is_of(entry, tenant_of(map))
+               ? "not an object of this heap: a stale pointer, or one outside an object's bytes"
+               : "not an object of this heap: it points into another heap";
 }
 
 node *object_argument(gc_heap *heap, const char *call, const char *role, const void *object) {
     node *const found = node_find(&heap->graph.payloads, object);
     if (!found) {
         report(&heap->graph.errors, GC_ERR_POINTER, call, "%s (%p) is %s", role, object,
-               what_it_is(&heap->graph.space.map, object));
+               what_it_is(&heap->graph, object));
     }
     return found;
 }

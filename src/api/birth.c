@@ -6,12 +6,12 @@
 #include "weak/weak_set.h"
 
 bool size_is_allowed(const gc_heap *heap, const char *call, size_t size) {
-    if (size > LARGE_SIZE_MAX) {
+    if (size > PIECE_SIZE_MAX) {
         report(&heap->graph.errors, GC_ERR_NO_MEMORY, call,
                "%zu bytes is past the limit of 1 TiB for one object", size);
         report_failure(GC_ERR_NO_MEMORY);
     }
-    return size <= LARGE_SIZE_MAX;
+    return size <= PIECE_SIZE_MAX;
 }
 
 void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size) {
@@ -42,6 +42,7 @@ node *birth_node(gc_heap *heap, const birth *request) {
         return NULL;
     }
     node *const fresh = object_new(heap, (allocation){.size = request->size,
+                                                      .alignment = request->alignment,
                                                       .zeroed = request->zeroed,
                                                       .arguments = {parent, request->argument}});
     if (fresh && keeps_labels(heap)) {

@@ -1,6 +1,6 @@
 #include "api/current.h"
 
-_Thread_local mutator_state *current_mutator = &no_mutator;
+_Thread_local mutator_state *current_mutator TLS_MODEL = &no_mutator;
 
 gc_heap *heap_for_call(const char *call) {
     if (!current_heap()) {

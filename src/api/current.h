@@ -4,9 +4,16 @@
 
 #include "collect/heap.h"
 
-/* Never NULL: a thread without a heap has no_mutator. The model of thread-local storage is the one that takes
- * no call to read. */
-extern _Thread_local mutator_state *current_mutator __attribute__((tls_model("initial-exec")));
+/* The model that takes no call to read needs room that only a library which is loaded at the start is sure to
+ * get. */
+#ifdef GENGC_PLUGIN
+#define TLS_MODEL
+#else
+#define TLS_MODEL __attribute__((tls_model("initial-exec")))
+#endif
+
+/* Never NULL: a thread without a heap has no_mutator. */
+extern HIDDEN _Thread_local mutator_state *current_mutator TLS_MODEL;
 
 /* NULL if there is none. */
 static inline gc_heap *current_heap(void) {

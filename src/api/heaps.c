@@ -2,7 +2,10 @@
 
 #include "api/current.h"
 #include "api/registry.h"
+#include "api/unload.h"
 #include "inspect/observe.h"
+#include "memory/source.h"
+#include "memory/system.h"
 #include "schedule/scheduler.h"
 
 #include <pthread.h>
@@ -17,10 +20,14 @@ typedef struct {
     gc_heap heap;
 } hosted_heap;
 
+/* About what a small heap touches of that struct. A large one adds a thousandth of its size. */
+static const size_t host_touched_bytes = 48 * KIB;
+
 /* Holds the serial number of the heap that this thread's gc_init made. Unlike an address, that is never
  * reused. */
 static pthread_key_t own_heap_key;
 static pthread_once_t own_heap_key_once = PTHREAD_ONCE_INIT;
+static bool has_own_heap_key;
 
 static hosted_heap *host_of(gc_heap *heap) {
     return CONTAINER_OF(heap, hosted_heap, heap);
@@ -36,34 +43,48 @@ void heap_configure(gc_heap *heap, const settings *options) {
     registry_rename(&host_of(heap)->listing, options->name);
 }
 
+static size_t host_size(void) {
+    return round_up(sizeof(hosted_heap) + scheduler_size(), SYSTEM_PAGE_ALIGNMENT);
+}
+
 static void destroy(hosted_heap *host) {
-    const arena from = host->heap.graph.space.pages.arena;
     heap_destroy(&host->heap);
     poison_remove_leak_root((const void *)&host->context, sizeof host->context);
-    system_free(from, host);
+    source_free(host, host_size());
 }
 
 /* Most of the struct is the sparse tables of the address map. It takes whole pages, and no huge ones, so that
- * only what is touched becomes resident. */
+ * only what is touched becomes resident. In a process that locks its memory, all of it is. */
 static hosted_heap *allocate_host(void) {
-    arena from;
-    const size_t size =
-        (sizeof(hosted_heap) + scheduler_size() + SYSTEM_PAGE_ALIGNMENT - 1) & ~(SYSTEM_PAGE_ALIGNMENT - 1);
-    hosted_heap *const host =
-        system_pick_arena(&from) ? system_alloc(from, size, SYSTEM_PAGE_ALIGNMENT, true) : NULL;
+    hosted_heap *const host = source_alloc(host_size(), SYSTEM_PAGE_ALIGNMENT);
     if (!host) {
         return NULL;
     }
-    system_avoid_huge_pages(host, size);
+    system_use_huge_pages(host, host_size(), false);
+    const bool is_locked = !system_discard(host, host_size());
     poison_add_leak_root((const void *)&host->context, sizeof host->context);
-    if (!heap_init(&host->heap, from, (struct scheduler_state *)(void *)(host + 1))) {
+    if (!heap_init(&host->heap, (struct scheduler_state *)(void *)(host + 1))) {
         destroy(host);
         return NULL;
     }
+    pages_change_apart(&host->heap.graph.space.pages, 0, is_locked ? host_size() : host_touched_bytes);
     return host;
 }
 
+/* No finalizer runs, since the plugin's destructors have by now ended whatever one would use. */
+static void free_all_heaps(void) {
+    if (has_own_heap_key) {
+        pthread_key_delete(own_heap_key);
+    }
+    for (listing_state *listing; (listing = registry_first());) {
+        registry_remove(listing);
+        destroy(CONTAINER_OF(listing, hosted_heap, listing));
+    }
+    page_map_free();
+}
+
 static gc_heap *create(const char *call, const settings *options) {
+    on_unload(free_all_heaps);
     hosted_heap *const host = allocate_host();
     if (!host) {
         report(NULL, GC_ERR_NO_MEMORY, call, "out of memory for a heap");
@@ -141,7 +162,7 @@ static void at_thread_exit(void *serial) {
 }
 
 static void create_own_heap_key(void) {
-    pthread_key_create(&own_heap_key, at_thread_exit);
+    has_own_heap_key = pthread_key_create(&own_heap_key, at_thread_exit) == 0;
 }
 
 gc_error gc_init_with(const char *options) {
@@ -157,7 +178,9 @@ gc_error gc_init_with(const char *options) {
         return GC_ERR_NO_MEMORY;
     }
     pthread_once(&own_heap_key_once, create_own_heap_key);
-    pthread_setspecific(own_heap_key, (void *)(uintptr_t)host_of(heap)->listing.serial);
+    if (has_own_heap_key) {
+        pthread_setspecific(own_heap_key, (void *)(uintptr_t)host_of(heap)->listing.serial);
+    }
     return from_environment != GC_OK ? from_environment : from_argument;
 }
 

@@ -10,6 +10,15 @@ int gc_owns(const void *pointer) {
     return current_heap() && node_find(&current_heap()->graph.payloads, pointer);
 }
 
+void *gc_base(const void *pointer) {
+    const mutator_state *const mutator = current_mutator;
+    if (is_plain_object(mutator, pointer)) {
+        return gengc_unconst(pointer);
+    }
+    const node *const found = mutator->graph ? node_containing(&mutator->graph->payloads, pointer) : NULL;
+    return found ? payload_of(&mutator->graph->space, found) : NULL;
+}
+
 /* `prev` is not checked, because a former member of a weak set may have been freed by now. */
 static gc_error link_weakly(gc_heap *heap, weak_container *set, const void *prev, node *added) {
     const node *const removed = prev ? node_find(&heap->graph.payloads, prev) : NULL;
@@ -57,6 +66,23 @@ static NEVER_INLINE gc_error link_slowly(void *parent, void *prev, void *now) {
     return outcome;
 }
 
+/* For objects that are not plain, and for young parents with many links. */
+static NEVER_INLINE gc_error link_less_quickly(void *parent, void *prev, void *now) {
+    mutator_state *const mutator = current_mutator;
+    node *const owner = !parent || parent == GC_ROOT ? mutator->root : any_node(mutator, parent);
+    node *const removed = prev ? any_node(mutator, prev) : NULL;
+    node *const added = now ? any_node(mutator, now) : NULL;
+    if (!owner || prev == now || (now && !added) ||
+        (prev && (!removed || !stack_has_room(mutator->stacks.current))) ||
+        !link_any_fast(mutator, owner, removed, added)) {
+        return link_slowly(parent, prev, now);
+    }
+    if (removed) {
+        stack_push(mutator->stacks.current, removed);
+    }
+    return GC_OK;
+}
+
 /* If the young parent survives, the minor has to count its old child, which is likely a cache miss. So this
  * link is charged. Both children are plain, and the scope holds `prev` by now. */
 static NEVER_INLINE gc_error link_young_to_old(void *parent, void *prev, void *now) {
@@ -64,7 +90,7 @@ static NEVER_INLINE gc_error link_young_to_old(void *parent, void *prev, void *n
     if (mutator->budget.young_work < COST_COLD || !is_plain_object(mutator, parent) ||
         !node_replace_link(node_before(parent), id_of(prev ? node_before(prev) : NULL),
                            id_of(node_before(now)))) {
-        return link_slowly(parent, prev, now);
+        return link_less_quickly(parent, prev, now);
     }
     charge_next_minor(&mutator->budget, COST_COLD);
     return GC_OK;
@@ -106,19 +132,14 @@ ALWAYS_INLINE link_attempt link_plain_children(mutator_state *mutator, node *own
 static NEVER_INLINE gc_error link_from_root(void *parent, void *prev, void *now, mutator_state *mutator) {
     return LIKELY(link_plain_children(mutator, mutator->root, prev, now) == LINKED)
                ? GC_OK
-               : link_slowly(parent, prev, now);
-}
-
-static NEVER_INLINE gc_error link_from_remote(void *parent, void *prev, void *now, mutator_state *mutator) {
-    node *const owner = remote_parent(mutator, parent);
-    return owner && link_plain_children(mutator, owner, prev, now) == LINKED ? GC_OK
-                                                                             : link_slowly(parent, prev, now);
+               : link_less_quickly(parent, prev, now);
 }
 
 gc_error gc_link(void *parent, void *prev, void *now) {
     mutator_state *const mutator = current_mutator;
     if (!is_plain_object(mutator, parent)) {
-        return (!parent || parent == GC_ROOT ? link_from_root : link_from_remote)(parent, prev, now, mutator);
+        return !parent || parent == GC_ROOT ? link_from_root(parent, prev, now, mutator)
+                                            : link_less_quickly(parent, prev, now);
     }
     switch (link_plain_children(mutator, node_before(parent), prev, now)) {
     case LINKED:
@@ -126,6 +147,6 @@ gc_error gc_link(void *parent, void *prev, void *now) {
     case NEEDS_CHARGE:
         return link_young_to_old(parent, prev, now);
     default:
-        return link_slowly(parent, prev, now);
+        return link_less_quickly(parent, prev, now);
     }
 }

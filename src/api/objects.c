@@ -1,7 +1,8 @@
-/* The calls that make objects. The fast path either takes a cell and gives it to its holder, or changes
- * nothing. */
+#include "api/objects.h"
+
 #include "api/birth.h"
 #include "mutator/link.h"
+#include "mutator/remote.h"
 
 #include <string.h>
 
@@ -42,7 +43,7 @@ ALWAYS_INLINE bool take_for(mutator_state *mutator, size_t size, taker who, node
 /* For a parent that is a plain object, or NULL. */
 ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
     mutator_state *const mutator = current_mutator;
-    if (UNLIKELY(size > SMALL_PAYLOAD_MAX)) {
+    if (UNLIKELY(size > INLINE_PAYLOAD_MAX)) {
         return false;
     }
     if (!parent) {
@@ -52,25 +53,68 @@ ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
            take_for(mutator, size, TO_OWNER, node_before(parent), object);
 }
 
-static node *linkable_parent(const mutator_state *mutator, const void *parent) {
-    if (is_plain_object(mutator, parent)) {
-        return node_before(parent);
-    }
-    return parent == GC_ROOT ? mutator->root : remote_parent(mutator, parent);
-}
-
-/* The root, large tables and parents with many links are common too. For them only the link is slower. */
-static bool take_for_any_parent(size_t size, void *parent, void **object) {
-    mutator_state *const mutator = current_mutator;
-    node *const owner = parent && size <= SMALL_PAYLOAD_MAX ? linkable_parent(mutator, parent) : NULL;
-    if (!owner || !take_for(mutator, size, TO_CALLER, NULL, object)) {
+static bool take_with_piece(mutator_state *mutator, size_t size, taker who, node **fresh, void **object) {
+    const remote_payload piece = remote_take_piece_quickly(mutator, size);
+    void *after_node = NULL;
+    if (!piece.address) {
         return false;
     }
-    if (!link_fast(mutator, owner, NULL, node_before(*object))) {
-        mutator_link(mutator, owner, NULL, node_before(*object));
+    if (!take_for(mutator, sizeof piece, who, NULL, &after_node)) {
+        remote_give(&mutator->nursery, piece);
+        return false;
+    }
+    *fresh = node_before(after_node);
+    payload_move(&mutator->graph->payloads, *fresh, piece);
+    *object = piece.address;
+    return true;
+}
+
+/* Takes a node as take_for does, and a body or a piece for its payload. */
+static NEVER_INLINE bool take_remote(mutator_state *mutator, size_t size, taker who, node **fresh,
+                                     void **object) {
+    if (size > SMALL_PAYLOAD_MAX) {
+        return take_with_piece(mutator, size, who, fresh, object);
+    }
+    const size_class class_index = nursery_class(&mutator->nursery, size);
+    void *after_node = NULL;
+    if (!remote_can_take_quickly(mutator, class_index,
+                                 mutator->nursery.cell_size[class_index] + 2 * sizeof(node)) ||
+        !take_for(mutator, sizeof(remote_payload), who, NULL, &after_node)) {
+        return false;
+    }
+    *fresh = node_before(after_node);
+    *object = remote_move_quickly(mutator, *fresh, class_index, 0);
+    return true;
+}
+
+/* Larger objects are common too, and so are the root, large tables and parents with many links. */
+ALWAYS_INLINE bool take_less_quickly(size_t size, void *parent, void **object) {
+    mutator_state *const mutator = current_mutator;
+    node *fresh = NULL;
+    if (!parent) {
+        return size > INLINE_PAYLOAD_MAX && take_remote(mutator, size, TO_SCOPE, &fresh, object);
+    }
+    node *const owner = parent == GC_ROOT ? mutator->root : any_node(mutator, parent);
+    if (UNLIKELY(!owner || node_has(owner, NODE_CONTAINER))) {
+        return false;
+    }
+    if (LIKELY(size <= INLINE_PAYLOAD_MAX)) {
+        fresh = take_for(mutator, size, TO_CALLER, NULL, object) ? node_before(*object) : NULL;
+    } else {
+        take_remote(mutator, size, TO_CALLER, &fresh, object);
+    }
+    if (fresh && UNLIKELY(!link_any_fast(mutator, owner, NULL, fresh))) {
+        mutator_link(mutator, owner, NULL, fresh);
         scheduler_after_call(mutator->heap);
     }
-    return true;
+    return fresh != NULL;
+}
+
+/* For an object that the caller will zero. A piece is left to the slow path, which touches only the pages
+ * that need it. */
+ALWAYS_INLINE bool take_to_zero(size_t size, void *parent, void **object) {
+    return LIKELY(take_fast(size, parent, object)) ||
+           (size <= SMALL_PAYLOAD_MAX && take_less_quickly(size, parent, object));
 }
 
 static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer finalizer, const void *site) {
@@ -83,7 +127,7 @@ static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer 
 
 static NEVER_INLINE void *malloc_plain_slowly(size_t size, void *parent, const void *site) {
     void *object = NULL;
-    return take_for_any_parent(size, parent, &object) ? object : malloc_slowly(size, parent, NULL, site);
+    return take_less_quickly(size, parent, &object) ? object : malloc_slowly(size, parent, NULL, site);
 }
 
 void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
@@ -97,6 +141,14 @@ void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
     return malloc_plain_slowly(size, parent, __builtin_return_address(0));
 }
 
+void *object_malloc(const char *call, size_t size, void *parent, const void *site) {
+    void *object = NULL;
+    if (take_fast(size, parent, &object) || take_less_quickly(size, parent, &object)) {
+        return object;
+    }
+    return birth_object(&(birth){.call = call, .size = size, .parent = parent, .labelled = {.site = site}});
+}
+
 void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer) {
     size_t total = 0;
     if (__builtin_mul_overflow(count, size, &total)) {
@@ -105,8 +157,7 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
         return report_failure(GC_ERR_NO_MEMORY);
     }
     void *object = NULL;
-    if (!finalizer &&
-        (LIKELY(take_fast(total, parent, &object)) || take_for_any_parent(total, parent, &object))) {
+    if (!finalizer && take_to_zero(total, parent, &object)) {
         return memset(object, 0, total);
     }
     return birth_object(&(birth){.call = "gc_calloc",
@@ -119,11 +170,40 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
 
 void *gc_new_labelled(size_t size, const char *name) {
     void *object = NULL;
-    if (LIKELY(take_fast(size, NULL, &object))) {
+    if (take_to_zero(size, NULL, &object)) {
         return memset(object, 0, size);
     }
     return birth_object(&(birth){
         .call = "gc_new", .size = size, .zeroed = true, .labelled = name ? (label){.name = name} : CALLER});
+}
+
+static void *birth_aligned(const birth *request) {
+    const size_t alignment = request->alignment;
+    const bool is_power_of_two = count_bits(alignment) == 1;
+    if (is_power_of_two && alignment <= PIECE_ALIGNMENT_MAX) {
+        return birth_object(request);
+    }
+    report(current_reporter(), GC_ERR_OPTION, request->call,
+           "the alignment %zu is %s; allowed: a power of two up to 2 MiB", alignment,
+           is_power_of_two ? "too large" : "not a power of two");
+    return report_failure(GC_ERR_OPTION);
+}
+
+void *gc_aligned_alloc(size_t alignment, size_t size, void *parent, gc_finalizer finalizer) {
+    return birth_aligned(&(birth){.call = "gc_aligned_alloc",
+                                  .size = size,
+                                  .alignment = alignment,
+                                  .parent = parent,
+                                  .finalizer = finalizer,
+                                  .labelled = CALLER});
+}
+
+void *gc_new_aligned(size_t alignment, size_t size, const char *name) {
+    return birth_aligned(&(birth){.call = "gc_new",
+                                  .size = size,
+                                  .alignment = alignment,
+                                  .zeroed = true,
+                                  .labelled = name ? (label){.name = name} : CALLER});
 }
 
 /* `text` may lie inside an object that nothing holds. The slow path may collect, so it first copies the text
@@ -135,7 +215,7 @@ char *gc_strdup(const char *text, void *parent) {
     }
     const size_t size = strlen(text) + 1;
     void *object = NULL;
-    if (LIKELY(take_fast(size, parent, &object)) || take_for_any_parent(size, parent, &object)) {
+    if (LIKELY(take_fast(size, parent, &object)) || take_less_quickly(size, parent, &object)) {
         return memcpy(object, text, size);
     }
     gc_heap *const heap = heap_for_call("gc_strdup");

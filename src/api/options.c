@@ -33,7 +33,7 @@ gc_error gc_set_option(gc_option option, int64_t value) {
 
 int64_t gc_get_option(gc_option option) {
     const gc_heap *const heap = heap_for_call("gc_get_option");
-    if (heap && (unsigned)option >= OPTION_COUNT) {
+    if (heap && !settings_has(option)) {
         report(&heap->graph.errors, GC_ERR_OPTION, "gc_get_option", "there is no option number %d",
                (int)option);
         return -1;

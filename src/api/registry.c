@@ -44,6 +44,13 @@ void registry_remove(listing_state *listing) {
     pthread_mutex_unlock(&lock);
 }
 
+listing_state *registry_first(void) {
+    pthread_mutex_lock(&lock);
+    list_link *const first = listings.first;
+    pthread_mutex_unlock(&lock);
+    return first ? CONTAINER_OF(first, listing_state, link) : NULL;
+}
+
 void registry_rename(listing_state *listing, const char *name) {
     pthread_mutex_lock(&lock);
     (void)snprintf(listing->name, sizeof listing->name, "%s", name);

@@ -16,6 +16,8 @@ typedef struct {
 
 void registry_add(listing_state *listing, const published_state *published);
 void registry_remove(listing_state *listing);
+/* NULL if there is no heap. */
+listing_state *registry_first(void);
 void registry_rename(listing_state *listing, const char *name);
 
 /* Copies what every heap has published, oldest heap first, into memory from malloc. NULL without memory. */

@@ -1,7 +1,9 @@
 /* The calls that read or change the size of an object, or copy it at another size. */
 #include "api/allocate.h"
 #include "api/birth.h"
+#include "api/objects.h"
 #include "mutator/link.h"
+#include "mutator/remote.h"
 
 #include <string.h>
 
@@ -18,10 +20,9 @@ static node *resizable_argument(gc_heap *heap, const char *call, const void *obj
     return found ? found : report_failure(GC_ERR_POINTER);
 }
 
-void *gc_realloc(void *object, size_t size, void *parent) {
+static NEVER_INLINE void *realloc_slowly(void *object, size_t size, void *parent, const void *site) {
     if (!object) {
-        return birth_object(
-            &(birth){.call = "gc_realloc", .size = size, .parent = parent, .labelled = CALLER});
+        return object_malloc("gc_realloc", size, parent, site);
     }
     gc_heap *const heap = heap_for_call("gc_realloc");
     node *const resized = resizable_argument(heap, "gc_realloc", object);
@@ -35,6 +36,30 @@ void *gc_realloc(void *object, size_t size, void *parent) {
     return payload_of(&heap->graph.space, resized);
 }
 
+/* The fast path is for an object that grows, and lies in a cell both before and after. A frozen block must
+ * not get its cells back into a supply. */
+void *gc_realloc(void *object, size_t size, void *parent) {
+    mutator_state *const mutator = current_mutator;
+    if (LIKELY(size <= SMALL_PAYLOAD_MAX && mutator->budget.bytes > 0 &&
+               is_payload_quickly(mutator->map, (uintptr_t)object))) {
+        node *const header = node_before(object);
+        node *const owner = node_has(header, NODE_PLAIN) ? header : owner_after_body(mutator->map, header);
+        const size_t capacity =
+            mutator->nursery.cell_size[class_at(mutator->map, id_of(header))] - sizeof *header;
+        if (owner && size <= capacity && size >= capacity - capacity / 4) {
+            return object;
+        }
+        const size_class class_index = nursery_class(
+            &mutator->nursery, max_size(size, min_size(capacity + capacity / 8, SMALL_PAYLOAD_MAX)));
+        if (owner && size > capacity && !mutator->graph->space.pools.has_frozen_blocks &&
+            (owner == header || stored_remote(owner)->alignment_bits == 0) &&
+            remote_can_take_quickly(mutator, class_index, mutator->nursery.cell_size[class_index])) {
+            return remote_move_quickly(mutator, owner, class_index, capacity);
+        }
+    }
+    return realloc_slowly(object, size, parent, __builtin_return_address(0));
+}
+
 void *gc_clone(void *object, size_t size) {
     gc_heap *const heap = heap_for_call("gc_clone");
     node *const original = resizable_argument(heap, "gc_clone", object);
@@ -45,6 +70,7 @@ void *gc_clone(void *object, size_t size) {
     const label inherited = note_label(&heap->graph.notes, original);
     node *const copy = birth_node(heap, &(birth){.call = "gc_clone",
                                                  .size = size,
+                                                 .alignment = payload_alignment(&heap->graph.space, original),
                                                  .finalizer = record ? record->function : NULL,
                                                  .labelled = inherited.name ? inherited : CALLER,
                                                  .argument = original});

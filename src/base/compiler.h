@@ -2,6 +2,7 @@
 #ifndef GENGC_BASE_COMPILER_H
 #define GENGC_BASE_COMPILER_H
 
+#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,13 @@
  * finalizer. */
 #define ON_EXIT(function) __attribute__((cleanup(function), unused))
 
+static inline void restore_errno(const int *saved) {
+    errno = *saved;
+}
+
+/* errno has its present value again when the block ends. */
+#define KEEP_ERRNO const int kept_errno ON_EXIT(restore_errno) = errno
+
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 #define KIB ((size_t)1 << 10)
@@ -35,6 +43,19 @@ static inline size_t max_size(size_t left, size_t right) {
 /* By how much `left` exceeds `right`, which is 0 if it does not. */
 static inline size_t excess(size_t left, size_t right) {
     return left > right ? left - right : 0;
+}
+
+/* In these two, `step` is a power of two. */
+static inline size_t round_down(size_t value, size_t step) {
+    return value & ~(step - 1);
+}
+
+static inline size_t round_up(size_t value, size_t step) {
+    return round_down(value + step - 1, step);
+}
+
+static inline unsigned count_bits(uint64_t bits) {
+    return (unsigned)__builtin_popcountll(bits);
 }
 
 static inline unsigned lowest_bit(uint64_t bits) {

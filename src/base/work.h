@@ -26,7 +26,7 @@ enum {
     COST_CHASED = 8,
     /* Finding, adding or removing one key of a table: its directory, its page, and a share of the splits. */
     COST_TABLE = 12,
-    /* Ending something that has a record of its own in a table: a finalizer, a handle or a remote payload. */
+    /* Ending something that has a record of its own in a table: a finalizer or a handle. */
     COST_RECORD = 2 * COST_TABLE,
     /* Ending a weak entry, which is a record of its container and another of its target. */
     COST_WEAK_ENTRY = 2 * COST_RECORD,

@@ -1,8 +1,8 @@
 #include "collect/heap.h"
 
-bool heap_init(gc_heap *heap, arena from, struct scheduler_state *scheduler) {
+bool heap_init(gc_heap *heap, struct scheduler_state *scheduler) {
     graph_state *const graph = &heap->graph;
-    if (!graph_init(graph, from)) {
+    if (!graph_init(graph)) {
         return false;
     }
     heap->scheduler = scheduler;
@@ -26,6 +26,7 @@ void heap_set_options(gc_heap *heap, const settings *options) {
     heap->options = *options;
     report_abort_on_misuse(&graph->errors, option_of(heap, GC_OPT_ABORT_ON_MISUSE));
     pages_set_hard_limit(&graph->space.pages, (size_t)option_of(heap, GC_OPT_HARD_LIMIT));
+    pages_use_huge_pages(&graph->space.pages, option_of(heap, GC_OPT_HUGE_PAGES));
     quarantine_turn(&graph->quarantine, poison_is_watched() || option_of(heap, GC_OPT_STRESS));
     candidates_turn(&graph->candidates, option_of(heap, GC_OPT_EARLY_FREE));
     link_cache_bypass(&heap->mutator.cache, option_of(heap, GC_OPT_VERIFY));

@@ -21,7 +21,7 @@ struct gc_heap {
 };
 
 /* `heap` is all zeros. It fails without memory, and heap_destroy is due either way. */
-bool heap_init(gc_heap *heap, arena from, struct scheduler_state *scheduler);
+bool heap_init(gc_heap *heap, struct scheduler_state *scheduler);
 void heap_destroy(gc_heap *heap);
 
 /* Stores the options, and passes each module those that it needs. The link cache is empty. */

@@ -46,8 +46,8 @@ ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *s
 static size_t side_bytes_of(const space_state *space, const node *subject) {
     enum { ARRAY_LINK_BYTES = 8, RECORD_BYTES = 96, WEAK_ENTRY_BYTES = 2 * RECORD_BYTES };
     const link_set *const set = links_set(space, subject);
-    size_t bytes = set ? set->entries.count * TABLE_KEY_BYTES
-                       : excess(links_count(space, subject), INLINE_LINKS) * ARRAY_LINK_BYTES;
+    size_t bytes =
+        set ? link_set_bytes(set) : excess(links_count(space, subject), INLINE_LINKS) * ARRAY_LINK_BYTES;
     bytes += node_has(subject, NODE_NOTED) ? TABLE_KEY_BYTES : 0;
     bytes += node_has(subject, NODE_FINALIZER) ? RECORD_BYTES : 0;
     bytes += node_has(subject, NODE_WEAK_KEY) ? WEAK_ENTRY_BYTES : 0;
@@ -96,13 +96,13 @@ static work_units scan_gray(marker_state *marker, gc_heap *heap, work_units budg
 
 static void start_walking_blocks(marker_state *marker, gc_heap *heap) {
     marker->is_walking_blocks = true;
-    chunks_start_walk(&heap->graph.space.pages.chunks);
+    chunks_start_walk(&heap->graph.space.pages.runs.chunks);
 }
 
 /* No list has the pinned nodes, or the gray ones for which the stack had no memory. Flags on blocks show
  * where to look. */
 static work_units visit_next_block(marker_state *marker, gc_heap *heap) {
-    block *const owner = chunks_next_block(&heap->graph.space.pages.chunks);
+    block *const owner = chunks_next_block(&heap->graph.space.pages.runs.chunks);
     marker->is_walking_blocks = owner != NULL;
     const bool rescans = owner && block_take_rescan(owner);
     if (!owner || !(rescans || owner->has_pinned)) {

@@ -17,15 +17,20 @@ static const node *old_node_at(const graph_state *graph, cell_id id) {
     return is_node && node_is_old(node_at(&graph->space, id)) ? node_at(&graph->space, id) : NULL;
 }
 
-static work_units scan_link_set(graph_state *graph, const node *subject, wide_scan *scan) {
+/* Links move within an array when one is removed, so a long array is scanned in one step. */
+static work_units scan_spill(graph_state *graph, const node *subject, wide_scan *scan) {
     const link_set *const set = links_set(&graph->space, subject);
     link_batch batch;
-    if (set && link_set_next(&graph->space, set, &scan->cursor, &batch)) {
+    if (set && link_set_next(&graph->space, set, &scan->in_links, &batch)) {
         return shade_batch(graph, &batch) + COST_COLD;
     }
+    work_units done = COST_WARM;
+    for (link_cursor cursor = {.is_past_node = true};
+         !set && links_next(&graph->space, subject, &cursor, &batch);) {
+        done += shade_batch(graph, &batch) + COST_COLD;
+    }
     scan->stage = WIDE_AS_VALUE;
-    scan->cursor = 0;
-    return COST_WARM;
+    return done;
 }
 
 /* Visits one of the entries that name the node, and stamps it so that iterations will not skip it. */
@@ -56,13 +61,13 @@ static work_units scan_watch(gc_heap *heap, const node *subject, wide_scan *scan
 static work_units scan_own_ephemerons(graph_state *graph, const node *subject, wide_scan *scan) {
     const table_entry *const next = node_is_weak(subject, WEAK_EPHEMERONS)
                                         ? table_next_stamped(&weak_payload_of(subject)->container->entries,
-                                                             scan->cursor, graph->marks.snapshots)
+                                                             scan->in_table, graph->marks.snapshots)
                                         : NULL;
     if (!next) {
         scan->subject.bits = 0;
         return 0;
     }
-    scan->cursor = next->key;
+    scan->in_table = next->key;
     shade_value(graph, next->value.pointer);
     return COST_RECORD;
 }
@@ -77,7 +82,7 @@ static work_units step(gc_heap *heap, wide_scan *scan) {
     }
     switch (scan->stage) {
     case WIDE_LINKS:
-        return scan_link_set(&heap->graph, subject, scan);
+        return scan_spill(&heap->graph, subject, scan);
     case WIDE_AS_VALUE:
         return scan_watch(heap, subject, scan, WATCH_VALUE);
     case WIDE_AS_KEY:

@@ -1,5 +1,7 @@
 #include "collect/reclaim.h"
 
+#include "mutator/remote.h"
+
 #include <string.h>
 
 /* Eight of these make no valid address, so under `stress` a program that follows a dead object's pointer
@@ -20,8 +22,12 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
                min_size(payload_size(&graph->payloads, dead), BLOCK_SIZE));
     }
     if (node_has(dead, NODE_REMOTE | NODE_NOTED)) {
-        payload_free(&graph->payloads, dead);
-        *done += node_has(dead, NODE_REMOTE) ? COST_RECORD : 0;
+        payload_forget(&graph->payloads, dead);
+    }
+    if (node_has(dead, NODE_REMOTE)) {
+        const remote_payload remote = payload_remote(&graph->space, dead);
+        remote_give(&heap->mutator.nursery, remote);
+        *done += remote_cost(remote);
     }
     if (node_has(dead, NODE_NOTED)) {
         notes_free(&graph->notes, dead);
@@ -32,6 +38,6 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
         return true;
     }
     poison_forbid(dead + 1, node_cell_size(&graph->space, dead) - sizeof *dead);
-    quarantine_add(&graph->quarantine, dead, 0);
+    quarantine_add(&graph->quarantine, (extent){dead, 0});
     return false;
 }

@@ -7,14 +7,13 @@ void sweep_start(sweeper_state *sweeper, gc_heap *heap) {
     space_state *const space = &heap->graph.space;
     *sweeper = (sweeper_state){0};
     pools_start_sweep(&space->pools);
-    chunks_keep_vacant(&space->pages.chunks, true);
-    chunks_start_walk(&space->pages.chunks);
+    runs_keep_empty_chunks(&space->pages.runs, true);
+    chunks_start_walk(&space->pages.runs.chunks);
 }
 
 static size_t orphaned_bytes(const space_state *space, const node *dead) {
     const link_set *const set = links_set(space, dead);
-    return (set ? set->entries.count * TABLE_KEY_BYTES : 0) +
-           weak_entries_in(dead) * (sizeof(weak_entry) + TABLE_KEY_BYTES);
+    return (set ? link_set_bytes(set) : 0) + weak_entries_in(dead) * (sizeof(weak_entry) + TABLE_KEY_BYTES);
 }
 
 static NEVER_INLINE work_units free_with_attachments(sweeper_state *sweeper, gc_heap *heap, node *dead) {
@@ -94,7 +93,7 @@ work_units sweep_some(sweeper_state *sweeper, gc_heap *heap, work_units budget) 
             done += weak_purge(&heap->weak, budget - done);
         } else if (needs_sweep(space, sweeper->current)) {
             done += sweep_word(sweeper, heap, sweeper->current, budget - done);
-        } else if ((sweeper->current = chunks_next_block(&space->pages.chunks))) {
+        } else if ((sweeper->current = chunks_next_block(&space->pages.runs.chunks))) {
             done += COST_WARM;
         } else {
             break;
@@ -104,16 +103,16 @@ work_units sweep_some(sweeper_state *sweeper, gc_heap *heap, work_units budget) 
 }
 
 void tidy_start(sweeper_state *sweeper, gc_heap *heap) {
-    chunk_state *const chunks = &heap->graph.space.pages.chunks;
+    run_state *const runs = &heap->graph.space.pages.runs;
     assert(!heap->frames.stale.first);
-    chunks_keep_vacant(chunks, false);
-    chunks_start_walk(chunks);
+    runs_keep_empty_chunks(runs, false);
+    chunks_start_walk(&runs->chunks);
     sweeper->tidied_classes = 0;
 }
 
 work_units tidy_some(sweeper_state *sweeper, gc_heap *heap, work_units budget) {
     work_units done = 0;
-    for (chunk *home; done < budget && (home = chunks_next_chunk(&heap->graph.space.pages.chunks));) {
+    for (chunk *home; done < budget && (home = chunks_next_chunk(&heap->graph.space.pages.runs.chunks));) {
         chunk_clear_marks(home);
         done += COST_CLEAR_MARKS;
     }

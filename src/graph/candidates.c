@@ -47,6 +47,9 @@ void candidate_defer(candidate_state *candidates, node *subject) {
 node *candidate_take(candidate_state *candidates) {
     id_stack *const stack =
         id_stack_is_empty(&candidates->waiting) ? &candidates->deferred : &candidates->waiting;
+    /* Candidates may have waited long, so a later one is fetched meanwhile. */
+    enum { FETCHED_AHEAD = 12 };
+    __builtin_prefetch(node_at(stack->space, id_stack_peek(stack, FETCHED_AHEAD)), 1);
     const cell_id id = id_stack_pop(stack);
     node *const taken = is_node_cell(&stack->space->map, id) ? node_at(stack->space, id) : NULL;
     if (!taken || !node_has(taken, NODE_CANDIDATE)) {

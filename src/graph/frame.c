@@ -112,7 +112,7 @@ work_units frames_shade_next(frame_state *frames) {
     if (link_set_next(&graph->space, &holder->held, &holder->mark_cursor, &batch)) {
         return shade_batch(graph, &batch) + COST_COLD;
     }
-    holder->mark_cursor = 0;
+    holder->mark_cursor = (link_set_cursor){0};
     list_advance(&frames->open);
     return COST_CHASED;
 }

@@ -18,8 +18,8 @@ typedef struct frame {
     struct frame *outer; /* in a scope stack's chain of frames, which mutator/stack.c keeps */
     size_t depth;        /* of its scope */
     link_set held;
-    table_key mark_cursor;
-    table_key release_cursor;
+    link_set_cursor mark_cursor;
+    link_set_cursor release_cursor;
 } frame;
 
 typedef struct {

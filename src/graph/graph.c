@@ -1,12 +1,12 @@
 #include "graph/graph.h"
 
-bool graph_init(graph_state *graph, arena from) {
+bool graph_init(graph_state *graph) {
     space_state *const space = &graph->space;
-    space_init(space, from);
+    space_init(space);
     quarantine_init(&graph->quarantine, space);
     links_init(&graph->links, space, &graph->meter);
     notes_init(&graph->notes, space, &graph->usage);
-    payloads_init(&graph->payloads, &graph->notes, &graph->quarantine);
+    payloads_init(&graph->payloads, &graph->notes);
     marks_init(&graph->marks, space);
     candidates_init(&graph->candidates, space);
     graph->root = space_alloc(space, sizeof(node));

@@ -9,6 +9,7 @@
 #include "graph/marks.h"
 #include "graph/payload.h"
 #include "graph/remembered.h"
+#include "memory/quarantine.h"
 
 typedef struct {
     node *root; /* the parent that GC_ROOT stands for; it is old, and lies in a raw cell */
@@ -26,7 +27,7 @@ typedef struct {
 } graph_state;
 
 /* `graph` is all zeros. It fails without memory, and graph_destroy is due either way. */
-bool graph_init(graph_state *graph, arena from);
+bool graph_init(graph_state *graph);
 void graph_destroy(graph_state *graph);
 
 static inline work_units shade_batch(graph_state *graph, const link_batch *batch) {

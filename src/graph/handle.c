@@ -1,8 +1,11 @@
 #include "graph/handle.h"
 
 #include "graph/count.h"
+#include "memory/source.h"
 
 #include <string.h>
+
+static_assert(sizeof(gc_handle) <= SLAB_CELL_SIZE, "a handle fits a cell of a slab");
 
 /* A box's `posted` points to this once the heap is gone. */
 static gc_handle closed;
@@ -11,51 +14,49 @@ void handles_init(handle_state *handles, graph_state *graph) {
     handles->graph = graph;
 }
 
-static size_t size_of(size_t label_length) {
-    return sizeof(gc_handle) + label_length + 1;
-}
-
-static void unreference(handle_box *box) {
-    if (atomic_fetch_sub(&box->references, 1) == 1) {
-        system_free(box->arena, box);
+static void count_released(handle_box *box, size_t released) {
+    if (atomic_fetch_sub(&box->unreleased, released) == released) {
+        slabs_free_all(&box->slabs);
+        source_free(box, sizeof *box);
     }
 }
 
-static void free_handle(gc_handle *handle) {
-    handle_box *const box = handle->box;
-    system_free(box->arena, handle);
-    unreference(box);
+/* The box shares no cache line, because other threads write to it. */
+static gc_handle *take_cell(handle_state *handles) {
+    if (!handles->box && !(handles->box = source_alloc(sizeof(handle_box), SLAB_CELL_SIZE))) {
+        return NULL;
+    }
+    slab_state *const slabs = &handles->box->slabs;
+    const size_t before = slabs->bytes;
+    gc_handle *const cell = slab_take(slabs);
+    pages_change_apart(&handles->graph->space.pages, before, slabs->bytes);
+    return cell;
 }
 
-/* The box has a cache line to itself, because other threads write to it. */
-static handle_box *open_box(handle_state *handles) {
-    enum { CACHE_LINE = 64 };
-    if (!handles->box) {
-        const arena from = handles->graph->space.pages.arena;
-        handles->box = system_alloc(from, sizeof(handle_box), CACHE_LINE, false);
-        if (handles->box) {
-            *handles->box = (handle_box){.references = 1, .arena = from};
-        }
-    }
-    return handles->box;
+static void give_cell(handle_state *handles, gc_handle *cell) {
+    slab_state *const slabs = &handles->box->slabs;
+    const size_t before = slabs->bytes;
+    slab_give(slabs, cell);
+    pages_change_apart(&handles->graph->space.pages, before, slabs->bytes);
 }
 
 gc_handle *handle_new(handle_state *handles, node *held, const char *text) {
     graph_state *const graph = handles->graph;
-    const size_t length = strlen(text);
-    handle_box *const box = open_box(handles);
-    gc_handle *const handle = box ? system_alloc(box->arena, size_of(length), GRANULE_SIZE, false) : NULL;
+    const size_t size = strlen(text) + 1;
+    gc_handle *const handle = take_cell(handles);
     if (!handle) {
         return NULL;
     }
-    *handle = (gc_handle){.box = box, .held = held};
-    memcpy(handle->label, text, length + 1);
-    atomic_fetch_add(&box->references, 1);
+    *handle = (gc_handle){.box = handles->box, .held = held};
+    if (size > sizeof handle->short_label && !(handle->long_label = space_alloc(&graph->space, size))) {
+        give_cell(handles, handle);
+        return NULL;
+    }
+    memcpy(handle->long_label ? handle->long_label : handle->short_label, text, size);
     list_push_front(&handles->all, &handle->link);
     handles->count++;
     count_up(graph, held);
     meter_charge(&graph->meter, COST_RECORD);
-    pages_change_apart(&graph->space.pages, 0, size_of(length));
     return handle;
 }
 
@@ -64,7 +65,7 @@ void handle_release(gc_handle *handle) {
     gc_handle *head = atomic_load(&box->posted);
     do {
         if (head == &closed) {
-            free_handle(handle);
+            count_released(box, 1);
             return;
         }
         handle->next_posted = head;
@@ -92,8 +93,10 @@ static void drop_next_posted(handle_state *handles) {
     }
     list_remove(&handles->all, &handle->link);
     handles->count--;
-    pages_change_apart(&graph->space.pages, size_of(strlen(handle->label)), 0);
-    free_handle(handle);
+    if (handle->long_label) {
+        space_free(&graph->space, handle->long_label, strlen(handle->long_label) + 1);
+    }
+    give_cell(handles, handle);
 }
 
 work_units handles_drop_posted(handle_state *handles, work_units budget) {
@@ -130,19 +133,20 @@ work_units handles_shade_next(handle_state *handles) {
     return COST_CHASED + COST_SHADE;
 }
 
-static void free_chain(gc_handle *handle) {
-    while (handle) {
-        gc_handle *const next = handle->next_posted;
-        free_handle(handle);
-        handle = next;
+static size_t chain_length(const gc_handle *handle) {
+    size_t length = 0;
+    for (; handle; handle = handle->next_posted) {
+        length++;
     }
+    return length;
 }
 
+/* The heap counts as one more handle until it has done with the box. */
 void handles_close(handle_state *handles) {
     if (handles->box) {
-        free_chain(atomic_exchange(&handles->box->posted, &closed));
-        free_chain(handles->taken[0]);
-        free_chain(handles->taken[1]);
-        unreference(handles->box);
+        atomic_store(&handles->box->unreleased, handles->count + 1);
+        const gc_handle *const posted = atomic_exchange(&handles->box->posted, &closed);
+        count_released(handles->box, chain_length(posted) + chain_length(handles->taken[0]) +
+                                         chain_length(handles->taken[1]) + 1);
     }
 }

@@ -6,14 +6,15 @@
 #define GENGC_GRAPH_HANDLE_H
 
 #include "graph/graph.h"
+#include "memory/slab.h"
 
 #include <stdatomic.h>
 
-/* It outlives the heap for as long as any handle does. */
+/* It outlives the heap for as long as any handle does, and the handles' memory with it. */
 typedef struct {
     _Atomic(gc_handle *) posted;
-    atomic_size_t references; /* one for the heap, and one for each handle that is not freed yet */
-    arena arena;
+    atomic_size_t unreleased; /* handles; it is counted only from the end of the heap on */
+    slab_state slabs;
 } handle_box;
 
 struct gc_handle {
@@ -21,7 +22,8 @@ struct gc_handle {
     gc_handle *next_posted;
     handle_box *box;
     node *held;
-    char label[];
+    char *long_label; /* a record of the heap's, if the label does not fit below */
+    char short_label[16];
 };
 
 typedef struct {
@@ -37,7 +39,7 @@ typedef struct {
 
 /* `handles` is all zeros. */
 void handles_init(handle_state *handles, graph_state *graph);
-/* The heap is ending. Handles that are released from now on free themselves. */
+/* The heap is ending. The last handle to be released frees them all. */
 void handles_close(handle_state *handles);
 
 /* NULL without memory. */
@@ -53,6 +55,11 @@ void handles_go_stale(handle_state *handles);
 void handles_start_marking(handle_state *handles);
 /* Shades one node that a handle held at the snapshot. Returns 0 when there are no more. */
 work_units handles_shade_next(handle_state *handles);
+
+/* Only while the heap is there. */
+static inline const char *handle_label(const gc_handle *handle) {
+    return handle->long_label ? handle->long_label : handle->short_label;
+}
 
 static inline bool handles_are_posted(const handle_state *handles) {
     return handles->box &&

@@ -69,7 +69,11 @@ static NEVER_INLINE bool apply_outside_node(graph_state *graph, const link_chang
     enum { CACHED_ENTRIES_MAX = 4096 };
     const space_state *const space = &graph->space;
     const link_log rest = {change, fetched->end};
-    const link_set *const set = links_set(space, change->parent);
+    link_set *const set = links_set(space, change->parent);
+    if (set && links_change_bits(&graph->links, set, change->prev, change->now)) {
+        meter_record(&graph->meter, WORK_UPKEEP, COST_SHADE);
+        return true;
+    }
     if (set && set->entries.count > CACHED_ENTRIES_MAX && !fetched->has_members) {
         prefetch_members(space, set, rest);
         fetched->has_members = true;

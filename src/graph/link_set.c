@@ -1,5 +1,12 @@
 #include "graph/link_set.h"
 
+enum {
+    /* A table with fewer members than this is small and fast enough. */
+    MEMBERS_FOR_BITMAPS = 512,
+    /* So the bitmaps are emptied faster than the set shrinks. */
+    MOVES_PER_REMOVAL = 2
+};
+
 /* Sets the keys of repeats apart from those of words of bits. */
 static const uint64_t repeats_tag = (uint64_t)1 << 32;
 
@@ -11,7 +18,7 @@ static table_key repeats_key(uint32_t rank) {
     return key_of_number(repeats_tag | rank);
 }
 
-set_outcome link_set_add_once(space_state *space, link_set *set, cell_id member) {
+static set_outcome add_to_word(space_state *space, link_set *set, cell_id member) {
     const uint32_t rank = rank_of(&space->map, member);
     const uint64_t bit = (uint64_t)1 << (rank % 64);
     table_value *const word = table_insert(&space->tables, &set->entries, word_key(rank));
@@ -26,8 +33,13 @@ set_outcome link_set_add_once(space_state *space, link_set *set, cell_id member)
     return SET_ADDED;
 }
 
-bool link_set_add(space_state *space, link_set *set, cell_id member) {
-    const set_outcome outcome = link_set_add_once(space, set, member);
+set_outcome link_set_add_once(space_state *space, link_set *set, cell_id member) {
+    assert(!set->bitmaps);
+    return add_to_word(space, set, member);
+}
+
+static bool add_to_table(space_state *space, link_set *set, cell_id member) {
+    const set_outcome outcome = add_to_word(space, set, member);
     if (outcome != SET_WAS_MEMBER) {
         return outcome == SET_ADDED;
     }
@@ -39,12 +51,32 @@ bool link_set_add(space_state *space, link_set *set, cell_id member) {
     return repeats != NULL;
 }
 
+static bool add_to_bitmap(space_state *space, link_set *set, uint32_t rank) {
+    link_bitmap *const bitmap = bitmap_of(space, set->bitmaps, rank);
+    if (!bitmap) {
+        return set->members >= MEMBERS_FOR_BITMAPS &&
+               bitmaps_add_first(space, &set->bitmaps, rank, set->members * BITMAP_BYTES_TO_ADD);
+    }
+    if (bitmap_has(bitmap, rank)) {
+        return false;
+    }
+    bitmap_add(bitmap, rank);
+    return true;
+}
+
+bool link_set_add(space_state *space, link_set *set, cell_id member) {
+    if (add_to_bitmap(space, set, rank_of(&space->map, member))) {
+        set->members++;
+        return true;
+    }
+    return add_to_table(space, set, member);
+}
+
 void link_set_prefetch(const space_state *space, const link_set *set, cell_id member) {
     table_prefetch(&set->entries, word_key(rank_of(&space->map, member)));
 }
 
-bool link_set_remove(space_state *space, link_set *set, cell_id member) {
-    const uint32_t rank = rank_of(&space->map, member);
+static bool remove_from_table(space_state *space, link_set *set, uint32_t rank) {
     table_value *const repeats = set->repeated_members ? table_find(&set->entries, repeats_key(rank)) : NULL;
     if (repeats) {
         if (--repeats->number == 0) {
@@ -68,7 +100,34 @@ bool link_set_remove(space_state *space, link_set *set, cell_id member) {
     return true;
 }
 
-bool link_set_next(const space_state *space, const link_set *set, table_key *cursor, link_batch *batch) {
+static bool remove_from_bitmap(space_state *space, link_set *set, cell_id member) {
+    const bool was_there = bitmaps_remove(space, set->bitmaps, rank_of(&space->map, member));
+    set->members -= was_there;
+    return was_there;
+}
+
+bool link_set_remove(space_state *space, link_set *set, cell_id member) {
+    if (!remove_from_bitmap(space, set, member) &&
+        !remove_from_table(space, set, rank_of(&space->map, member))) {
+        return false;
+    }
+    for (size_t step = 0; step < MOVES_PER_REMOVAL && link_set_has_too_many_bitmaps(set); step++) {
+        const cell_id moved = bitmaps_last(space, &set->bitmaps);
+        if (moved.bits && add_to_table(space, set, moved)) {
+            remove_from_bitmap(space, set, moved);
+        }
+    }
+    return true;
+}
+
+void link_set_clear(space_state *space, link_set *set) {
+    table_clear(&space->tables, &set->entries);
+    bitmaps_free(space, &set->bitmaps);
+    *set = (link_set){0};
+}
+
+static bool next_in_table(const space_state *space, const link_set *set, table_key *cursor,
+                          link_batch *batch) {
     const table_entry *const entry = table_next(&set->entries, *cursor);
     if (!entry) {
         return false;
@@ -91,11 +150,24 @@ bool link_set_next(const space_state *space, const link_set *set, table_key *cur
     return true;
 }
 
-bool link_set_take_next(space_state *space, link_set *set, table_key *cursor, link_batch *batch) {
-    if (!link_set_next(space, set, cursor, batch)) {
+bool link_set_next(const space_state *space, const link_set *set, link_set_cursor *cursor,
+                   link_batch *batch) {
+    return (cursor->key == 0 && bitmaps_next(space, set->bitmaps, &cursor->bitmap_word, batch)) ||
+           next_in_table(space, set, &cursor->key, batch);
+}
+
+bool link_set_take_next(space_state *space, link_set *set, link_set_cursor *cursor, link_batch *batch) {
+    if (bitmaps_next(space, set->bitmaps, &cursor->bitmap_word, batch)) {
+        for (size_t i = 0; i < batch->count; i++) {
+            remove_from_bitmap(space, set, batch->ids[i]);
+        }
+        return true;
+    }
+    bitmaps_free(space, &set->bitmaps);
+    if (!next_in_table(space, set, &cursor->key, batch)) {
         return false;
     }
-    *(number_of_key(*cursor) & repeats_tag ? &set->repeated_members : &set->members) -= batch->count;
-    table_remove(&space->tables, &set->entries, *cursor);
+    *(number_of_key(cursor->key) & repeats_tag ? &set->repeated_members : &set->members) -= batch->count;
+    table_remove(&space->tables, &set->entries, cursor->key);
     return true;
 }

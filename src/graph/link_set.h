@@ -2,48 +2,89 @@
  *
  * It is a table whose values are 64 bits, one for each of 64 ids in a row. Objects that are made together lie
  * together, so many members usually share one entry. A member that is there more than once has a second
- * entry, with the number of its repeats. */
+ * entry, with the number of its repeats.
+ *
+ * A large set also has bitmaps, as many as its members can pay for, and puts a new member there if it can.
+ * When the set shrinks, they are emptied into the table. Nothing moves the other way, so a walk that takes
+ * the bitmaps first meets every member that stays. */
 #ifndef GENGC_GRAPH_LINK_SET_H
 #define GENGC_GRAPH_LINK_SET_H
 
 #include "base/work.h"
-#include "memory/space.h"
+#include "graph/link_bitmaps.h"
 
 enum {
-    LINK_BATCH_MAX = 64,
     /* Lowering the count of a member whose neighbour has just been released, and making it a candidate. */
     COST_RELEASED_MEMBER = 2 * COST_WARM,
     /* All that releasing one member costs at worst, which is when it has an entry to itself. */
-    COST_SET_MEMBER = COST_TABLE + COST_COLD + COST_RELEASED_MEMBER
+    COST_SET_MEMBER = COST_TABLE + COST_COLD + COST_RELEASED_MEMBER,
+    /* Bitmaps are added while they take at most the first of these for each member. They are emptied once
+     * they take more than the second, which is the most that a member takes in the table. */
+    BITMAP_BYTES_TO_ADD = TABLE_KEY_BYTES / 4,
+    BITMAP_BYTES_TO_KEEP = TABLE_KEY_BYTES
 };
 
 typedef struct {
     table entries;
-    size_t members; /* each counted once */
+    link_bitmaps *bitmaps;
+    size_t members; /* each counted once for the table, and once for the bitmaps */
     size_t repeated_members;
 } link_set;
 
-/* Stands for each of these ids `times` over. A repeated member comes in two batches of a walk. */
+/* The place of a walk. All zeros is the start. */
 typedef struct {
-    size_t count;
-    uint64_t times;
-    cell_id ids[LINK_BATCH_MAX];
-} link_batch;
+    table_key key;
+    uint32_t bitmap_word;
+} link_set_cursor;
 
 typedef enum { SET_ADDED, SET_WAS_MEMBER, SET_NO_MEMORY } set_outcome;
 
-/* Adds the member only if it is not there. */
+/* Adds the member only if it is not there. The set has never been given to link_set_add. */
 set_outcome link_set_add_once(space_state *space, link_set *set, cell_id member);
 /* False without memory. */
 bool link_set_add(space_state *space, link_set *set, cell_id member);
 void link_set_prefetch(const space_state *space, const link_set *set, cell_id member);
 /* Removes it once. False if it is not there. */
 bool link_set_remove(space_state *space, link_set *set, cell_id member);
+void link_set_clear(space_state *space, link_set *set);
 
-/* Gives the batch after `*cursor`, which starts at 0, or false at the end. The set may change between two
- * calls, and the walk still meets every member that stays. */
-bool link_set_next(const space_state *space, const link_set *set, table_key *cursor, link_batch *batch);
-/* The same, and removes the batch. Nothing may be added to the set from then on. */
-bool link_set_take_next(space_state *space, link_set *set, table_key *cursor, link_batch *batch);
+/* Gives the next batch, which may be empty, or false at the end. The set may change between two calls. The
+ * walk still meets every member that stays, though perhaps twice. */
+bool link_set_next(const space_state *space, const link_set *set, link_set_cursor *cursor, link_batch *batch);
+/* The same, and removes the batch. Nothing else may change the set from then on. */
+bool link_set_take_next(space_state *space, link_set *set, link_set_cursor *cursor, link_batch *batch);
+
+static inline size_t link_set_bytes(const link_set *set) {
+    return set->entries.count * TABLE_KEY_BYTES + (set->bitmaps ? set->bitmaps->bytes : 0);
+}
+
+static inline bool link_set_has_too_many_bitmaps(const link_set *set) {
+    return set->bitmaps && set->bitmaps->bytes > set->members * BITMAP_BYTES_TO_KEEP;
+}
+
+/* Removes `prev` and adds `now`, either of which may be 0, if that only takes a bit for each. Otherwise it
+ * changes nothing and returns false. */
+ALWAYS_INLINE bool link_set_change_bits(const space_state *space, link_set *set, cell_id prev, cell_id now) {
+    if (!set->bitmaps || link_set_has_too_many_bitmaps(set)) {
+        return false;
+    }
+    const uint32_t leaving = rank_of(&space->map, prev);
+    const uint32_t joining = rank_of(&space->map, now);
+    link_bitmap *const from = prev.bits ? bitmap_of(space, set->bitmaps, leaving) : NULL;
+    link_bitmap *const to = now.bits ? bitmap_of(space, set->bitmaps, joining) : NULL;
+    if ((prev.bits && !(from && from->members > 1 && bitmap_has(from, leaving))) ||
+        (now.bits && !(to && !bitmap_has(to, joining)))) {
+        return false;
+    }
+    if (from) {
+        bitmap_remove(from, leaving);
+        set->members--;
+    }
+    if (to) {
+        bitmap_add(to, joining);
+        set->members++;
+    }
+    return true;
+}
 
 #endif

@@ -2,41 +2,17 @@
 
 #include <string.h>
 
-/* Capacities that fill cells of 32, 64 and 128 bytes. */
-enum { ARRAY_FIRST_CAPACITY = 6, ARRAY_CAPACITY_MAX = 30 };
-
-typedef struct {
-    uint32_t length;
-    uint32_t capacity;
-    cell_id ids[];
-} spill_array;
-
-/* It starts as an array does, with a length and a capacity of 0. So any spill can be read as an array, and a
- * set then looks like an empty one. */
-typedef struct {
-    uint32_t length;
-    uint32_t capacity;
-    link_set set;
-} spill_set;
-
 void links_init(link_state *links, space_state *space, meter_state *meter) {
     links->space = space;
     links->meter = meter;
 }
 
-static spill_array *array_of(const space_state *space, const node *parent) {
-    return cell_at(&space->map, parent->links[SPILL_SLOT]);
+void links_limit_arrays(link_state *links, size_t capacity) {
+    links->array_max = min_size(capacity, LONG_ARRAY_MAX);
 }
 
 static size_t array_size(size_t capacity) {
     return sizeof(spill_array) + capacity * sizeof(cell_id);
-}
-
-link_set *links_set(const space_state *space, const node *parent) {
-    if (!node_has(parent, NODE_SPILLED) || array_of(space, parent)->capacity != 0) {
-        return NULL;
-    }
-    return &((spill_set *)cell_at(&space->map, parent->links[SPILL_SLOT]))->set;
 }
 
 void links_free_spill(link_state *links, node *parent) {
@@ -44,7 +20,7 @@ void links_free_spill(link_state *links, node *parent) {
     link_set *const set = links_set(links->space, parent);
     links->spilled -= set ? set->members : array->length;
     if (set) {
-        table_clear(&links->space->tables, &set->entries);
+        link_set_clear(links->space, set);
     }
     space_free(links->space, array, set ? sizeof(spill_set) : array_size(array->capacity));
     parent->links[SPILL_SLOT].bits = 0;
@@ -90,13 +66,24 @@ static bool spill_to_set(link_state *links, node *parent, const spill_array *arr
     *spill = (spill_set){0};
     for (size_t i = 0; i < array->length; i++) {
         if (!link_set_add(links->space, &spill->set, array->ids[i])) {
-            table_clear(&links->space->tables, &spill->set.entries);
+            link_set_clear(links->space, &spill->set);
             space_free(links->space, spill, sizeof *spill);
             return false;
         }
     }
+    /* The few links of a short array are paid for by the change that fills it. */
+    const size_t unpaid = array->capacity > SHORT_ARRAY_MAX ? array->length : 0;
+    meter_record(links->meter, WORK_UPKEEP, unpaid * COST_CHASED);
+    meter_charge(links->meter, unpaid * (COST_SET_MEMBER - COST_COLD));
     replace_spill(links, parent, spill, spill->set.members);
     return true;
+}
+
+void links_prepare_for_changes(link_state *links, node *parent) {
+    if (links_are_in_long_array(links->space, parent)) {
+        spill_to_set(links, parent, array_of(links->space, parent));
+        node_regain_plain(parent);
+    }
 }
 
 /* For a node whose own slots are full. */
@@ -108,10 +95,13 @@ static bool make_room(link_state *links, node *parent) {
     if (array->capacity == 0 || array->length < array->capacity) {
         return true;
     }
-    if (array->capacity == ARRAY_CAPACITY_MAX) {
+    /* A remote payload is large or has grown, so it will probably get many more links. */
+    const uint32_t factor = node_has(parent, NODE_REMOTE) && array->capacity < links->array_max / 4 ? 4 : 2;
+    const uint32_t larger = (array->capacity + 2) * factor - 2;
+    if (larger > SHORT_ARRAY_MAX && (node_is_old(parent) || larger > links->array_max)) {
         return spill_to_set(links, parent, array);
     }
-    return spill_to_array(links, parent, array->ids, array->length, array->capacity * 2 + 2);
+    return spill_to_array(links, parent, array->ids, array->length, larger);
 }
 
 bool links_add(link_state *links, node *parent, const node *child) {
@@ -121,14 +111,10 @@ bool links_add(link_state *links, node *parent, const node *child) {
     if (!make_room(links, parent)) {
         return false;
     }
-    link_set *const set = links_set(links->space, parent);
-    if (!set) {
-        spill_array *const array = array_of(links->space, parent);
-        array->ids[array->length++] = id_of(child);
-        links->spilled++;
-        meter_charge(links->meter, COST_COLD);
+    if (links_append(links, parent, child)) {
         return true;
     }
+    link_set *const set = links_set(links->space, parent);
     const size_t members = set->members;
     const bool added = link_set_add(links->space, set, id_of(child));
     links->spilled += set->members - members;
@@ -169,6 +155,7 @@ bool links_remove(link_state *links, node *parent, const node *child) {
     if (!node_has(parent, NODE_SPILLED)) {
         return false;
     }
+    links_prepare_for_changes(links, parent);
     spill_array *const array = array_of(links->space, parent);
     link_set *const set = links_set(links->space, parent);
     const size_t before = set ? set->members : array->length;
@@ -182,19 +169,29 @@ bool links_remove(link_state *links, node *parent, const node *child) {
     return removed;
 }
 
+static bool next_in_long_array(const spill_array *array, table_key *index, link_batch *batch) {
+    batch->count = min_size(excess(array->length, *index), LINK_BATCH_MAX);
+    batch->times = 1;
+    memcpy(batch->ids, array->ids + *index, batch->count * sizeof(cell_id));
+    *index += batch->count;
+    return batch->count > 0;
+}
+
 bool links_next(const space_state *space, const node *parent, link_cursor *cursor, link_batch *batch) {
-    if (cursor->in_set) {
+    const bool is_long = links_are_in_long_array(space, parent);
+    if (cursor->is_past_node) {
         const link_set *const set = links_set(space, parent);
-        return set && link_set_next(space, set, &cursor->key, batch);
+        return set ? link_set_next(space, set, &cursor->in_spill, batch)
+                   : is_long && next_in_long_array(array_of(space, parent), &cursor->in_spill.key, batch);
     }
-    cursor->in_set = true;
+    cursor->is_past_node = true;
     const bool spilled = node_has(parent, NODE_SPILLED);
     size_t count = 0;
     for (size_t slot = 0; slot < (spilled ? SPILL_SLOT : INLINE_LINKS); slot++) {
         batch->ids[count] = parent->links[slot];
         count += parent->links[slot].bits != 0;
     }
-    if (spilled) {
+    if (spilled && !is_long) {
         const spill_array *const array = array_of(space, parent);
         for (size_t i = 0; i < array->length; i++) {
             batch->ids[count++] = array->ids[i];

@@ -1,6 +1,11 @@
 /* Stores the links of nodes. Three fit in the node. With more, the last slot points to a spill, which is an
  * array while it is short and a link set after that. Nothing here changes a count.
  *
+ * Many wide parents are filled once and never changed, and most of those die young. So the array of a young
+ * parent may grow long, and becomes a set only when a link is removed, or is added after promotion. That
+ * takes a while, and must not happen many times in one flush of the link cache. An old node with a long array
+ * is therefore not plain: the call that changes it takes the slow path, and makes the set itself.
+ *
  * A link never moves out of a link set. So a walk that stops inside one, as marking does, misses no link that
  * stays. */
 #ifndef GENGC_GRAPH_LINKS_H
@@ -10,40 +15,101 @@
 #include "graph/meter.h"
 #include "graph/node.h"
 
+/* Capacities that fill cells of 32, 128 and 2,048 bytes. */
+enum { ARRAY_FIRST_CAPACITY = 6, SHORT_ARRAY_MAX = 30, LONG_ARRAY_MAX = 510 };
+
+typedef struct {
+    uint32_t length;
+    uint32_t capacity; /* both are 0 if the spill is a link set */
+    cell_id ids[];
+} spill_array;
+
+/* It starts as an array does, with a length and a capacity of 0. So any spill can be read as an array, and a
+ * set then looks like an empty one. */
+typedef struct {
+    uint32_t length;
+    uint32_t capacity;
+    link_set set;
+} spill_set;
+
 typedef struct {
     space_state *space;
     meter_state *meter;
-    size_t spilled; /* links in all spills; a link set counts each child once */
+    size_t spilled;   /* links in all spills; a link set counts each child once */
+    size_t array_max; /* LONG_ARRAY_MAX, or less under a short max_pause */
 } link_state;
 
 /* The place of a walk over the links of one node. All zeros is the start. */
 typedef struct {
-    bool in_set;
-    table_key key;
+    bool is_past_node;
+    link_set_cursor in_spill; /* in a long array, its key is the index */
 } link_cursor;
 
 /* `links` is all zeros. */
 void links_init(link_state *links, space_state *space, meter_state *meter);
+void links_limit_arrays(link_state *links, size_t capacity);
 
 /* These change nothing when they return false: the first without memory, the second if there is no such
  * link. */
 bool links_add(link_state *links, node *parent, const node *child);
 bool links_remove(link_state *links, node *parent, const node *child);
+/* Turns a long array into a link set, if there is memory for that. */
+void links_prepare_for_changes(link_state *links, node *parent);
 /* Puts `now` in the place of `prev` if the parent has an array with that link, and otherwise returns
  * false. */
 bool links_replace_in_array(const space_state *space, const node *parent, const node *prev, const node *now);
 
-/* Gives the next batch of links, or false at the end. The first batch has all that are not in a link set, and
- * may be empty. */
+/* Gives the next batch of links, or false at the end. The first batch has all that are not in a link set or a
+ * long array, and may be empty. */
 bool links_next(const space_state *space, const node *parent, link_cursor *cursor, link_batch *batch);
 /* How many ids such a walk gives. */
 size_t links_count(const space_state *space, const node *parent);
-/* The link set of a node, or NULL. */
-link_set *links_set(const space_state *space, const node *parent);
 
 /* These two are for a dead node. The second hands its link set to the caller, who is then to release the
  * children. */
 void links_free_spill(link_state *links, node *parent);
 link_set links_take_set(link_state *links, node *parent);
+
+/* The node has a spill. */
+ALWAYS_INLINE spill_array *array_of(const space_state *space, const node *parent) {
+    return cell_at(&space->map, parent->links[SPILL_SLOT]);
+}
+
+/* The link set of a node, or NULL. */
+ALWAYS_INLINE link_set *links_set(const space_state *space, const node *parent) {
+    if (!node_has(parent, NODE_SPILLED) || array_of(space, parent)->capacity != 0) {
+        return NULL;
+    }
+    return &((spill_set *)cell_at(&space->map, parent->links[SPILL_SLOT]))->set;
+}
+
+/* link_set_change_bits, for the link set of a node. */
+ALWAYS_INLINE bool links_change_bits(link_state *links, link_set *set, const node *prev, const node *now) {
+    if (!link_set_change_bits(links->space, set, id_of(prev), id_of(now))) {
+        return false;
+    }
+    links->spilled += (size_t)(now != NULL) - (prev != NULL);
+    meter_charge(links->meter, now ? COST_SET_MEMBER : 0);
+    return true;
+}
+
+ALWAYS_INLINE bool links_are_in_long_array(const space_state *space, const node *parent) {
+    return node_has(parent, NODE_SPILLED) && array_of(space, parent)->capacity > SHORT_ARRAY_MAX;
+}
+
+/* Adds a link if the parent has an array with room for it, and otherwise returns false. */
+ALWAYS_INLINE bool links_append(link_state *links, const node *parent, const node *child) {
+    if (!node_has(parent, NODE_SPILLED)) {
+        return false;
+    }
+    spill_array *const array = array_of(links->space, parent);
+    if (array->length == array->capacity) {
+        return false;
+    }
+    array->ids[array->length++] = id_of(child);
+    links->spilled++;
+    meter_charge(links->meter, COST_COLD);
+    return true;
+}
 
 #endif

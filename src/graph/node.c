@@ -5,7 +5,7 @@ node *block_node_after(const block *owner, const node *previous) {
     node *const cells = (node *)(void *)block_start(owner);
     for (size_t at = previous ? (size_t)(previous - cells) + step : 0; at < owner->cell_count * step;
          at += step) {
-        if (cells[at].state != 0) {
+        if (cells[at].state != 0 && cells[at].state != NODE_BODY) {
             return &cells[at];
         }
     }
@@ -13,7 +13,7 @@ node *block_node_after(const block *owner, const node *previous) {
 }
 
 node *space_node_after(const space_state *space, const node *previous) {
-    const chunk_state *const chunks = &space->pages.chunks;
+    const chunk_state *const chunks = &space->pages.runs.chunks;
     const block *owner = previous ? block_of(previous) : node_block_after(chunks, NULL);
     for (; owner; owner = node_block_after(chunks, owner), previous = NULL) {
         node *const found = block_node_after(owner, previous);

@@ -20,8 +20,8 @@ typedef struct {
 typedef uint32_t node_flags;
 
 enum {
-    /* The node is neither remote nor frozen nor a container, which saves the fast paths from testing those
-     * three. It is set at birth, and changed by whoever changes one of them. */
+    /* The fast paths may handle the node: it is not remote, frozen or a container, nor old with a long array
+     * of links (links.h). It is set at birth, and changed by whoever changes one of those. */
     NODE_PLAIN = 1 << 0,
     /* In the old generation (promote.h). */
     NODE_OLD = 1 << 1,
@@ -29,7 +29,7 @@ enum {
     NODE_REMEMBERED = 1 << 2,
     /* The last slot holds the id of a spill with more links, instead of a child's id (links.c). */
     NODE_SPILLED = 1 << 3,
-    /* The payload lies elsewhere, because it is large or gc_realloc has moved it (payload.c). */
+    /* The payload lies elsewhere, because it is large or aligned, or gc_realloc has moved it (payload.c). */
     NODE_REMOTE = 1 << 4,
     /* It has a finalizer that has yet to run (weak/finalizer.c). */
     NODE_FINALIZER = 1 << 5,
@@ -52,6 +52,9 @@ enum {
     NODE_AGE_SHIFT = 13,
     NODE_AGE_ONE = 1 << NODE_AGE_SHIFT,
     NODE_AGE_MASK = 7 * NODE_AGE_ONE,
+    /* The whole state of a cell that holds a remote payload and is no node (payload.h). No node gets so old.
+     * To a major it looks young, and so is left alone. */
+    NODE_BODY = NODE_AGE_MASK,
     /* The count takes the top bits, so comparing the whole word compares counts. See count.h. */
     NODE_COUNT_SHIFT = 16,
     NODE_COUNT_ONE = 1 << NODE_COUNT_SHIFT,
@@ -77,6 +80,13 @@ ALWAYS_INLINE void node_clear(node *subject, node_flags flags) {
     subject->state &= ~flags;
 }
 
+/* For a node that is not frozen. */
+static inline void node_regain_plain(node *subject) {
+    if (!node_has(subject, NODE_REMOTE | NODE_CONTAINER)) {
+        node_set(subject, NODE_PLAIN);
+    }
+}
+
 ALWAYS_INLINE bool node_is_old(const node *subject) {
     return node_has(subject, NODE_OLD);
 }
@@ -98,7 +108,7 @@ ALWAYS_INLINE unsigned node_age(const node *subject) {
 }
 
 ALWAYS_INLINE void node_grow_older(node *subject) {
-    assert(!node_is_old(subject) && (subject->state & NODE_AGE_MASK) != NODE_AGE_MASK);
+    assert(!node_is_old(subject) && node_age(subject) + 1 < NODE_BODY >> NODE_AGE_SHIFT);
     subject->state += NODE_AGE_ONE;
 }
 

@@ -8,7 +8,7 @@ bool node_vector_resize(space_state *space, node_vector *vector, size_t capacity
     /* A long array grows only because objects are being made, so the hard limit may refuse it as it would
      * them. */
     const urgency need = capacity > vector->capacity && size > CELL_SIZE_MAX ? REFUSABLE : ESSENTIAL;
-    node **const nodes = capacity ? space_alloc_raw(space, size, need, false) : NULL;
+    node **const nodes = capacity ? space_alloc_raw(space, size, need) : NULL;
     if (capacity && !nodes) {
         return false;
     }

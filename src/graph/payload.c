@@ -2,40 +2,43 @@
 
 #include <string.h>
 
-void payloads_init(payload_state *payloads, note_state *notes, quarantine_state *quarantine) {
+static_assert(sizeof(remote_payload) <= GRANULE_SIZE, "the smallest cell can say where its payload is");
+
+void payloads_init(payload_state *payloads, note_state *notes) {
     payloads->space = notes->space;
     payloads->usage = notes->usage;
     payloads->notes = notes;
-    payloads->quarantine = quarantine;
 }
 
 static extent inline_extent(const space_state *space, const node *owner) {
     return (extent){(void *)((uintptr_t)owner + sizeof(node)), node_cell_size(space, owner) - sizeof(node)};
 }
 
-static table_key address_key(const void *address) {
-    return key_of_number((uintptr_t)address >> GRANULE_BITS);
+/* A sanitizer has to allow the access, and then forbid the place again, because the program may still have a
+ * stale pointer to it. */
+static NEVER_INLINE void copy_while_watched(extent store, void *target, const void *source) {
+    poison_allow(store.address, sizeof(remote_payload));
+    memcpy(target, source, sizeof(remote_payload));
+    poison_forbid(store.address, store.capacity);
 }
 
-/* A remote payload's extent is stored where the inline payload was. A sanitizer has to allow the access, and
- * then forbid the place again, because the program may still have a stale pointer to it. */
-static void copy_stored_extent(extent store, void *target, const void *source) {
-    const bool is_watched = poison_is_watched();
-    if (is_watched) {
-        poison_allow(store.address, sizeof(extent));
-    }
-    memcpy(target, source, sizeof(extent));
-    if (is_watched) {
-        poison_forbid(store.address, store.capacity);
-    }
+static NEVER_INLINE remote_payload remote_while_watched(const space_state *space, const node *owner) {
+    remote_payload remote;
+    copy_while_watched(inline_extent(space, owner), &remote, owner + 1);
+    return remote;
+}
+
+remote_payload payload_remote(const space_state *space, const node *owner) {
+    assert(node_has(owner, NODE_REMOTE));
+    return poison_is_watched() ? remote_while_watched(space, owner) : *stored_remote(owner);
 }
 
 extent payload_extent(const space_state *space, const node *owner) {
-    extent place = inline_extent(space, owner);
-    if (node_has(owner, NODE_REMOTE)) {
-        copy_stored_extent(place, &place, place.address);
+    if (!node_has(owner, NODE_REMOTE)) {
+        return inline_extent(space, owner);
     }
-    return place;
+    const remote_payload remote = payload_remote(space, owner);
+    return (extent){remote.address, remote.capacity};
 }
 
 void *payload_of(const space_state *space, const node *owner) {
@@ -53,54 +56,104 @@ size_t payload_beyond_cell(const payload_state *payloads, const node *owner) {
     return remote + note_external(payloads->notes, owner);
 }
 
-node *node_find(const payload_state *payloads, const void *pointer) {
-    node *const candidate = node_before(pointer);
-    /* A free cell does not rule the pointer out. A remote payload may start a block, right after a block of
-     * nodes whose unused tail looks like a free cell. */
-    if (is_node_address(&payloads->space->map, (uintptr_t)candidate) && candidate->state != 0) {
-        return node_has(candidate, NODE_REMOTE) ? NULL : candidate;
-    }
-    return node_of_remote(payloads, pointer);
+size_t payload_alignment(const space_state *space, const node *owner) {
+    return node_has(owner, NODE_REMOTE) ? (size_t)1 << payload_remote(space, owner).alignment_bits : 1;
 }
 
-node *node_of_remote(const payload_state *payloads, const void *pointer) {
-    if ((uintptr_t)pointer % GRANULE_SIZE != 0) {
+/* The header of the cell that an address lies in, or NULL if that is in no block of nodes. Past a block's
+ * last cell it gives a header that looks free. */
+static node *cell_around(const address_map_state *map, const void *inside) {
+    const cell_id id = id_of(inside);
+    const size_class class_index = class_at(map, id);
+    if (class_index == 0 || address_of(map, id) != round_down((uintptr_t)inside, GRANULE_SIZE)) {
         return NULL;
     }
-    return table_get(&payloads->remote_nodes, address_key(pointer)).pointer;
+    return (node *)(round_down((uintptr_t)inside, BLOCK_SIZE) +
+                    cell_index(id, class_index) * class_size[class_index]);
 }
 
-static void free_remote(payload_state *payloads, const node *owner) {
-    const extent remote = payload_extent(payloads->space, owner);
-    table_remove(&payloads->space->tables, &payloads->remote_nodes, address_key(remote.address));
-    usage_change_remote(payloads->usage, owner, remote.capacity, 0);
-    payloads->recent_payload = NULL;
-    if (payloads->quarantine->is_on) {
-        poison_forbid(remote.address, remote.capacity);
-        quarantine_add(payloads->quarantine, remote.address, remote.capacity);
-    } else {
-        space_free_raw(payloads->space, remote.address, remote.capacity);
-    }
+node *body_of(const space_state *space, remote_payload remote) {
+    assert(remote.is_in_body);
+    return remote.alignment_bits ? cell_around(&space->map, remote.address) : node_before(remote.address);
 }
 
-bool payload_move(payload_state *payloads, node *owner, extent remote) {
-    table_value *const known =
-        table_insert(&payloads->space->tables, &payloads->remote_nodes, address_key(remote.address));
-    if (!known) {
-        return false;
+/* The one node whose payload may have the address, or NULL. */
+static node *likely_owner(const space_state *space, const void *pointer) {
+    node *const cell = cell_around(&space->map, pointer);
+    if (cell) {
+        return cell->state == NODE_BODY ? node_at(space, cell->links[BODY_OWNER_SLOT])
+               : cell->state            ? cell
+                                        : NULL;
     }
-    known->pointer = owner;
+    const cell_id noted = pages_owner_at(&space->pages, pointer);
+    return is_node_cell(&space->map, noted) && node_has(node_at(space, noted), NODE_REMOTE)
+               ? node_at(space, noted)
+               : NULL;
+}
+
+/* An object of no bytes still contains its own address. */
+node *node_containing(const payload_state *payloads, const void *pointer) {
+    node *const owner = likely_owner(payloads->space, pointer);
+    const size_t offset = owner ? (uintptr_t)pointer - (uintptr_t)payload_of(payloads->space, owner) : 0;
+    return offset == 0 || offset < payload_size(payloads, owner) ? owner : NULL;
+}
+
+static NEVER_INLINE node *node_find_anywhere(const space_state *space, const void *pointer) {
+    node *const owner = likely_owner(space, pointer);
+    return owner && payload_of(space, owner) == pointer ? owner : NULL;
+}
+
+node *node_find(const payload_state *payloads, const void *pointer) {
+    const address_map_state *const map = &payloads->space->map;
+    node *const header = node_before(pointer);
+    /* A free cell does not rule the pointer out. A piece may start right after a block of nodes, whose unused
+     * tail looks like a free cell. */
+    if (!is_node_address(map, (uintptr_t)header) || header->state == 0) {
+        return node_find_anywhere(payloads->space, pointer);
+    }
+    if (header->state == NODE_BODY) {
+        return owner_after_body(map, header);
+    }
+    return node_has(header, NODE_REMOTE) ? NULL : header;
+}
+
+NEVER_INLINE node *node_find_and_note(payload_state *payloads, const void *pointer) {
+    node *const owner = node_find(payloads, pointer);
+    if (owner && node_has(owner, NODE_REMOTE)) {
+        payloads->recent_payload = pointer;
+        payloads->recent_owner = owner;
+    }
+    return owner;
+}
+
+static void lead_back(const space_state *space, remote_payload remote, const node *owner) {
+    if (!remote.is_in_body) {
+        pages_set_owner((extent){remote.address, remote.capacity}, id_of(owner));
+        return;
+    }
+    node *const body = body_of(space, remote);
+    const uint32_t offset = (uint32_t)((uintptr_t)remote.address - (uintptr_t)(body + 1));
+    *body = (node){.links = {[BODY_OWNER_SLOT] = id_of(owner), [BODY_OFFSET_SLOT] = {offset}},
+                   .state = NODE_BODY};
+}
+
+void payload_move(payload_state *payloads, node *owner, remote_payload remote) {
+    const space_state *const space = payloads->space;
+    const bool was_remote = node_has(owner, NODE_REMOTE);
     const size_t size_before = payload_size(payloads, owner);
-    if (node_has(owner, NODE_REMOTE)) {
-        free_remote(payloads, owner);
-    }
+    usage_change_remote(payloads->usage, owner, was_remote ? payload_remote(space, owner).capacity : 0,
+                        remote.capacity);
+    payloads->remote_count += !was_remote;
+    payload_forget_if_recent(payloads, owner);
     node_clear(owner, NODE_PLAIN);
     node_set(owner, NODE_REMOTE);
-    const extent store = inline_extent(payloads->space, owner);
-    copy_stored_extent(store, store.address, &remote);
-    usage_change_remote(payloads->usage, owner, 0, remote.capacity);
+    if (poison_is_watched()) {
+        copy_while_watched(inline_extent(space, owner), owner + 1, &(remote_payload[]){remote});
+    } else {
+        *stored_remote(owner) = remote;
+    }
+    lead_back(space, remote, owner);
     usage_change_usable(payloads->usage, size_before, payload_size(payloads, owner));
-    return true;
 }
 
 bool payload_set_exact_size(payload_state *payloads, node *owner, size_t size) {
@@ -113,10 +166,12 @@ bool payload_set_exact_size(payload_state *payloads, node *owner, size_t size) {
     return true;
 }
 
-void payload_free(payload_state *payloads, const node *owner) {
+void payload_forget(payload_state *payloads, const node *owner) {
     usage_change_usable(payloads->usage, payload_size(payloads, owner),
                         inline_extent(payloads->space, owner).capacity);
     if (node_has(owner, NODE_REMOTE)) {
-        free_remote(payloads, owner);
+        usage_change_remote(payloads->usage, owner, payload_remote(payloads->space, owner).capacity, 0);
+        payloads->remote_count--;
+        payload_forget_if_recent(payloads, owner);
     }
 }

@@ -1,63 +1,81 @@
 /* Where a node's payload is, and which node a program's pointer names.
  *
- * A payload usually follows its node. One that is large, or that gc_realloc has moved, is remote: it lies in
- * raw memory, and the node's own cell says where. A node never moves, so links and handles to it stay
- * valid. */
+ * A payload follows its node, unless it is larger than INLINE_PAYLOAD_MAX, is aligned, or gc_realloc has
+ * moved it. Then it is remote, and the node's own cell says where it is. A node never moves, so links and
+ * handles to it stay valid, and its cell is small, so a remote payload that shrinks leaves little behind.
+ *
+ * A remote payload leads back to its node without any search. One of up to SMALL_PAYLOAD_MAX lies in a body:
+ * a cell like a node's, whose header names the owner. A larger one is a piece, whose pages do.
+ *
+ *   [ node | address, capacity ] <--> [ NODE_BODY, owner | payload ] */
 #ifndef GENGC_GRAPH_PAYLOAD_H
 #define GENGC_GRAPH_PAYLOAD_H
 
 #include "graph/notes.h"
 #include "memory/poison.h"
-#include "memory/quarantine.h"
+
+/* A larger limit would leave more behind when an object shrinks, and a smaller one would give more objects
+ * two cells. */
+enum { INLINE_PAYLOAD_MAX = 1024 };
 
 typedef struct {
     space_state *space;
     usage_state *usage;
     note_state *notes;
-    quarantine_state *quarantine;
-    table remote_nodes; /* by the address of the payload */
-    /* The last remote payload that was used as a parent. A large table is often the parent many times in a
-     * row. */
+    size_t remote_count;
+    /* The last piece that was looked for. A large table is often the parent many times in a row. */
     const void *recent_payload;
     node *recent_owner;
 } payload_state;
 
+/* What a remote node has in the place of its payload. */
 typedef struct {
     void *address;
-    size_t capacity;
-} extent;
+    uint64_t capacity : 48;
+    uint8_t alignment_bits; /* 0 unless the program asked for more than a granule */
+    bool is_in_body;
+} remote_payload;
 
 /* `payloads` is all zeros. */
-void payloads_init(payload_state *payloads, note_state *notes, quarantine_state *quarantine);
+void payloads_init(payload_state *payloads, note_state *notes);
 
+/* The node is remote. */
+remote_payload payload_remote(const space_state *space, const node *owner);
 extent payload_extent(const space_state *space, const node *owner);
 void *payload_of(const space_state *space, const node *owner);
 /* The bytes that the program may use. */
 size_t payload_size(const payload_state *payloads, const node *owner);
 /* The bytes that an object takes outside its cell: a remote payload, and external bytes. */
 size_t payload_beyond_cell(const payload_state *payloads, const node *owner);
+/* What the payload keeps when it moves or is cloned. */
+size_t payload_alignment(const space_state *space, const node *owner);
 
-/* The node whose payload starts at `pointer`, or NULL. The pointer may have any value. */
+/* The node whose payload starts at `pointer`, or for the second, whose usable bytes contain it. NULL if there
+ * is none. The pointer may have any value. */
 node *node_find(const payload_state *payloads, const void *pointer);
-/* The same for remote payloads only. */
-node *node_of_remote(const payload_state *payloads, const void *pointer);
+node *node_containing(const payload_state *payloads, const void *pointer);
 
-/* These two change nothing when they return false, which is without memory. The first makes `remote` the
- * payload, and frees any remote one before it. The second is for a sanitizer, under which gc_size is what was
- * asked for. */
-bool payload_move(payload_state *payloads, node *owner, extent remote);
+/* Makes `remote` the payload. If the node had a remote one, that is the caller's to free. */
+void payload_move(payload_state *payloads, node *owner, remote_payload remote);
+/* For a sanitizer, under which gc_size is what was asked for. False, with nothing changed, without memory. */
 bool payload_set_exact_size(payload_state *payloads, node *owner, size_t size);
 
-/* For a node that is being freed, while it still has its notes. */
-void payload_free(payload_state *payloads, const node *owner);
+/* For a node that is being freed, while it still has its notes. A remote payload is the caller's to free. */
+void payload_forget(payload_state *payloads, const node *owner);
 
-/* node_of_remote, for a parent. */
-ALWAYS_INLINE node *node_of_remote_parent(payload_state *payloads, const void *parent) {
-    if (parent != payloads->recent_payload) {
-        payloads->recent_owner = node_of_remote(payloads, parent);
-        payloads->recent_payload = payloads->recent_owner ? parent : NULL;
+node *node_find_and_note(payload_state *payloads, const void *pointer);
+
+/* node_find, for a pointer that is probably to a piece. */
+ALWAYS_INLINE node *node_find_recent(payload_state *payloads, const void *pointer) {
+    return pointer == payloads->recent_payload ? payloads->recent_owner
+                                               : node_find_and_note(payloads, pointer);
+}
+
+ALWAYS_INLINE void payload_forget_if_recent(payload_state *payloads, const node *owner) {
+    if (payloads->recent_owner == owner) {
+        payloads->recent_payload = NULL;
+        payloads->recent_owner = NULL;
     }
-    return payloads->recent_owner;
 }
 
 /* Under a sanitizer, the bytes that follow each payload and that no program may touch. */
@@ -68,5 +86,39 @@ static inline size_t payload_redzone(void) {
 ALWAYS_INLINE node *node_before(const void *payload) {
     return (node *)((uintptr_t)payload - sizeof(node));
 }
+
+/* The slots of a body's header. The payload of an aligned object may start further into the cell. */
+enum { BODY_OWNER_SLOT, BODY_OFFSET_SLOT };
+
+/* The node whose payload starts right after this header, if that is a body's. Otherwise NULL. */
+ALWAYS_INLINE node *owner_after_body(const address_map_state *map, const node *header) {
+    const bool starts_payload = header->state == NODE_BODY && header->links[BODY_OFFSET_SLOT].bits == 0;
+    return starts_payload ? cell_at(map, header->links[BODY_OWNER_SLOT]) : NULL;
+}
+
+/* Where a remote node says where its payload is. Under a sanitizer only payload.c may read it. */
+ALWAYS_INLINE remote_payload *stored_remote(const node *owner) {
+    return (remote_payload *)((uintptr_t)owner + sizeof(node));
+}
+
+/* payload_move for a payload that fills its body, without a sanitizer. */
+ALWAYS_INLINE void payload_move_to_body(payload_state *payloads, node *owner, node *body, size_t capacity) {
+    assert(!poison_is_watched());
+    const bool was_remote = node_has(owner, NODE_REMOTE);
+    const size_t before = was_remote ? stored_remote(owner)->capacity : 0;
+    usage_change_remote(payloads->usage, owner, before, capacity);
+    usage_change_usable(payloads->usage,
+                        was_remote ? before : node_cell_size(payloads->space, owner) - sizeof(node),
+                        capacity);
+    payloads->remote_count += !was_remote;
+    payload_forget_if_recent(payloads, owner);
+    owner->state = (owner->state & ~(node_flags)NODE_PLAIN) | NODE_REMOTE;
+    *stored_remote(owner) =
+        (remote_payload){.address = body + 1, .capacity = (uint32_t)capacity, .is_in_body = true};
+    *body = (node){.links = {[BODY_OWNER_SLOT] = id_of(owner)}, .state = NODE_BODY};
+}
+
+/* The cell that a remote payload lies in. */
+node *body_of(const space_state *space, remote_payload remote);
 
 #endif

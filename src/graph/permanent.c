@@ -26,8 +26,6 @@ void node_thaw(graph_state *graph, node *changing) {
         return;
     }
     node_clear(changing, NODE_FROZEN);
-    if (!node_has(changing, NODE_REMOTE | NODE_CONTAINER)) {
-        node_set(changing, NODE_PLAIN);
-    }
+    node_regain_plain(changing);
     node_pin(graph, changing);
 }

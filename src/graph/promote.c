@@ -10,6 +10,9 @@ work_units promote(graph_state *graph, node *subject) {
     if (node_has(subject, NODE_REMOTE | NODE_NOTED)) {
         usage_change_beyond_cell(&graph->usage, subject, 0, payload_beyond_cell(&graph->payloads, subject));
     }
+    if (links_are_in_long_array(&graph->space, subject)) {
+        node_clear(subject, NODE_PLAIN);
+    }
     link_batch batch;
     for (link_cursor cursor = {0}; links_next(&graph->space, subject, &cursor, &batch);) {
         for (size_t i = 0; i < batch.count; i++) {

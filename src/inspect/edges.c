@@ -69,7 +69,8 @@ static void each_handle(const root_set *roots, edge_visitor to) {
         const gc_handle *const handle = CONTAINER_OF(link, gc_handle, link);
         if (!bsearch(&(uintptr_t){(uintptr_t)handle}, roots->released_handles, roots->released_count,
                      sizeof(uintptr_t), compare_addresses)) {
-            emit(to, (edge){.kind = EDGE_HANDLE, .target = handle->held, .handle_label = handle->label});
+            emit(to,
+                 (edge){.kind = EDGE_HANDLE, .target = handle->held, .handle_label = handle_label(handle)});
         }
     }
 }
@@ -79,7 +80,7 @@ static void each_scope_entry(const graph_state *graph, const gc_stack *stack, ed
     for (const frame *packed = stack->frames; packed; packed = packed->outer) {
         found.depth = packed->depth;
         link_batch batch;
-        for (table_key cursor = 0; link_set_next(&graph->space, &packed->held, &cursor, &batch);) {
+        for (link_set_cursor cursor = {0}; link_set_next(&graph->space, &packed->held, &cursor, &batch);) {
             emit_batch(graph, &batch, found, to);
         }
     }

@@ -10,7 +10,7 @@ static size_t index_of(const space_state *space, const block *owner) {
 bool node_map_init(node_map *map, const space_state *space) {
     *map = (node_map){.space = space, .blocks = 1};
     size_t cells = 0;
-    for (const block *owner = NULL; (owner = node_block_after(&space->pages.chunks, owner));) {
+    for (const block *owner = NULL; (owner = node_block_after(&space->pages.runs.chunks, owner));) {
         map->blocks = max_size(map->blocks, index_of(space, owner) + 1);
         cells += owner->cell_count;
     }
@@ -19,7 +19,7 @@ bool node_map_init(node_map *map, const space_state *space) {
         return false;
     }
     uint32_t *numbers = (uint32_t *)(void *)(map->by_block + map->blocks);
-    for (const block *owner = NULL; (owner = node_block_after(&space->pages.chunks, owner));) {
+    for (const block *owner = NULL; (owner = node_block_after(&space->pages.runs.chunks, owner));) {
         map->by_block[index_of(space, owner)] = numbers;
         numbers += owner->cell_count;
     }

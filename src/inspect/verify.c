@@ -27,7 +27,9 @@ static bool expect(audit *check, bool holds, const char *problem, const void *wh
 }
 
 static bool expect_node(audit *check, const node *subject, const char *problem) {
-    return expect(check, is_node_address(&check->graph->space.map, (uintptr_t)subject) && subject->state != 0,
+    return expect(check,
+                  is_node_address(&check->graph->space.map, (uintptr_t)subject) && subject->state != 0 &&
+                      subject->state != NODE_BODY,
                   problem, subject);
 }
 
@@ -97,7 +99,8 @@ static void tally_frames(audit *check, const list *frames, bool are_roots) {
     for (list_link *link = frames->first; link; link = link->next) {
         const frame *const holder = CONTAINER_OF(link, frame, link);
         link_batch batch;
-        for (table_key cursor = 0; link_set_next(&check->graph->space, &holder->held, &cursor, &batch);) {
+        for (link_set_cursor cursor = {0};
+             link_set_next(&check->graph->space, &holder->held, &cursor, &batch);) {
             tally_batch(check, &batch, COUNTED, are_roots);
         }
     }
@@ -221,7 +224,8 @@ static void check_node(audit *check, const node *subject) {
            node_count(subject) == (found & HOLDS_MASK) || node_count_is_stuck(subject) || is_swept_soon,
            "a node's count differs from its holds", subject);
     expect(check,
-           node_has(subject, NODE_PLAIN) != node_has(subject, NODE_REMOTE | NODE_CONTAINER | NODE_FROZEN),
+           node_has(subject, NODE_PLAIN) != node_has(subject, NODE_REMOTE | NODE_CONTAINER | NODE_FROZEN) ||
+               (!node_has(subject, NODE_PLAIN) && links_are_in_long_array(&heap->graph.space, subject)),
            "a node is plain when it should not be, or the reverse", subject);
     expect(check, node_find(&check->graph->payloads, payload_of(&check->graph->space, subject)) == subject,
            "a payload does not lead back to its node", subject);
@@ -246,7 +250,7 @@ static void check_nodes(audit *check) {
     heap_size size = {0};
     size_t old_objects = 0;
     size_t old_bytes = 0;
-    for (const block *owner = NULL; (owner = node_block_after(&graph->space.pages.chunks, owner));) {
+    for (const block *owner = NULL; (owner = node_block_after(&graph->space.pages.runs.chunks, owner));) {
         const size_t cell_size = class_size[owner->size_class];
         for (const node *subject = NULL; (subject = block_node_after(owner, subject));) {
             const size_t index = (size_t)((const char *)subject - block_start(owner)) / cell_size;

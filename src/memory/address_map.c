@@ -27,6 +27,14 @@ bool address_map_has_slot_for(const address_map_state *map, const void *new_chun
     return map->chunk_bias[slot_of(new_chunk)] == 0;
 }
 
+uintptr_t address_map_free_place_below(const address_map_state *map, uintptr_t near) {
+    uintptr_t place = round_down(near, CHUNK_SIZE);
+    do {
+        place -= CHUNK_SIZE;
+    } while (!address_map_has_slot_for(map, (const void *)place));
+    return place;
+}
+
 void address_map_add_chunk(address_map_state *map, const void *added) {
     const size_t slot = slot_of(added);
     const unsigned rank = find_free_rank(map);

@@ -30,6 +30,8 @@ typedef struct {
 
 bool address_map_is_full(address_map_state *map);
 bool address_map_has_slot_for(const address_map_state *map, const void *new_chunk);
+/* The highest place for a chunk below `near` whose slot is free. Some slot is. */
+uintptr_t address_map_free_place_below(const address_map_state *map, uintptr_t near);
 void address_map_add_chunk(address_map_state *map, const void *added);
 void address_map_remove_chunk(address_map_state *map, const void *removed);
 

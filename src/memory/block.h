@@ -4,24 +4,22 @@
 #ifndef GENGC_MEMORY_BLOCK_H
 #define GENGC_MEMORY_BLOCK_H
 
-#include "base/list.h"
-#include "memory/cell.h"
+#include "memory/free_index.h"
 
 #include <stdbool.h>
 
-/* A block holds either nodes, or raw cells: the collector's records, and payloads that have moved. */
+/* A block holds either nodes and bodies (graph/payload.h), or raw cells for the collector's records. */
 typedef enum { POOL_NODES, POOL_RAW, POOL_KINDS } pool_kind;
 
 typedef struct {
-    /* Written by chunk.c while the block is empty, and by pool.c while it has a size class. */
+    /* Written by pool.c. */
     list_link link;
     uint16_t cell_count;
     uint16_t free_count;
-    uint8_t size_class; /* 0 while the block is empty */
+    uint8_t size_class; /* 0 while its pages are no block */
     uint8_t kind;
     uint8_t first_free_word;
     bool is_in_pool;
-    bool is_zeroed;
     bool is_frozen;          /* by gc_freeze: its cells are never swept or reused */
     bool sweep_parity;       /* equals that of the pools once the sweep has passed the block */
     uint16_t swept_granules; /* how far the sweep has come, while it is inside the block */
@@ -34,9 +32,21 @@ typedef struct {
 } block;
 
 typedef struct {
+    /* Written by chunk.c. */
     list_link link;
-    list_link vacant_link; /* in the list of vacant chunks while every block is vacant */
-    unsigned vacant_count;
+    bool has_slot;
+    bool is_from_kernel;
+    bool uses_huge_pages; /* run.c turns it off from when it discards pages until most are back */
+
+    /* Written by run.c. */
+    size_t used_pages;
+    size_t spare_pages;
+    list *queue; /* the list that `in_queue` is in, or NULL */
+    list_link in_queue;
+    free_pages spare;
+    free_pages free;
+
+    cell_id page_owners[CHUNK_PAGES]; /* written by pages.c */
     block blocks[CHUNK_BLOCKS];
     uint64_t marks[CHUNK_GRANULES / 64]; /* written by graph/marks.h */
 } chunk;

@@ -1,7 +1,8 @@
-/* The three units of memory, and the 32-bit ids that stand for addresses.
+/* The units of memory, and the 32-bit ids that stand for addresses.
  *
  *   chunk  4 MiB from jemalloc, aligned to its size
- *   block  64 KiB of a chunk, cut into cells of one size
+ *   page   4 KiB of a chunk, whatever the size of the kernel's pages
+ *   block  16 pages, cut into cells of one size
  *   cell   a whole number of 16-byte granules
  *
  * A cell's id is bits 4 to 35 of its address. It takes half the room of a pointer, so three links fit in a
@@ -13,6 +14,7 @@
 
 enum {
     GRANULE_BITS = 4,
+    PAGE_BYTES = 4096,
     BLOCK_BITS = 16,
     CHUNK_BITS = 22,
     GRANULE_SIZE = 1 << GRANULE_BITS,
@@ -23,6 +25,8 @@ enum {
     BLOCK_GRANULES = 1 << ID_BLOCK_SHIFT,
     CHUNK_GRANULES = 1 << ID_CHUNK_SHIFT,
     CHUNK_BLOCKS = CHUNK_SIZE / BLOCK_SIZE,
+    CHUNK_PAGES = CHUNK_SIZE / PAGE_BYTES,
+    BLOCK_PAGES = BLOCK_SIZE / PAGE_BYTES,
     BLOCK_CELLS_MAX = BLOCK_GRANULES / 2
 };
 
@@ -31,6 +35,11 @@ enum {
 typedef struct {
     uint32_t bits;
 } cell_id;
+
+typedef struct {
+    void *address;
+    size_t capacity;
+} extent;
 
 ALWAYS_INLINE cell_id id_of(const void *cell) {
     return (cell_id){(uint32_t)((uintptr_t)cell >> GRANULE_BITS)};

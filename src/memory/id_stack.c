@@ -6,7 +6,7 @@ void id_stack_init(id_stack *stack, space_state *space) {
 }
 
 bool id_stack_grow(id_stack *stack) {
-    id_segment *const fresh = space_alloc_raw(stack->space, sizeof *fresh, ESSENTIAL, false);
+    id_segment *const fresh = space_alloc_raw(stack->space, sizeof *fresh, ESSENTIAL);
     if (!fresh) {
         return false;
     }

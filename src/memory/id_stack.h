@@ -42,6 +42,11 @@ ALWAYS_INLINE bool id_stack_push(id_stack *stack, cell_id id) {
     return true;
 }
 
+/* The id that so many pops from now will give, or the first of the top segment. The stack is not empty. */
+ALWAYS_INLINE cell_id id_stack_peek(const id_stack *stack, size_t pops) {
+    return stack->top->ids[excess(stack->length, pops)];
+}
+
 ALWAYS_INLINE cell_id id_stack_pop(id_stack *stack) {
     assert(!id_stack_is_empty(stack));
     const cell_id id = stack->top->ids[--stack->length];

@@ -1,53 +1,91 @@
-/* All that a heap has from the system, as blocks and large pieces, and the hard limit on it.
+/* All that a heap has from the system, and the hard limit on it. It comes as blocks, and as pieces: a piece
+ * is a run of pages in a chunk or, if it is too large for that, a mapping.
  *
  * Committed memory is what may be resident. The part of it that holds nothing is spare. How much spare memory
  * a heap keeps is decided in schedule/retention.c, and this module only carries that out. */
 #ifndef GENGC_MEMORY_PAGES_H
 #define GENGC_MEMORY_PAGES_H
 
-#include "memory/chunk.h"
-#include "memory/large.h"
+#include "memory/mapping.h"
 
-/* The hard limit refuses memory for objects. It never refuses the collector's own records: a link that cannot
- * be recorded would keep its object for good. */
-typedef enum { REFUSABLE, ESSENTIAL } urgency;
+/* Spare memory in chunks is of no use for a mapping, nor the other way round. */
+typedef enum { IN_CHUNKS, IN_MAPPINGS, PAGE_KINDS } page_kind;
+
+/* When a heap has to take new memory, its spare memory did not fit. Keeping that would raise the peak, so as
+ * much is released, as far as these figures say. */
+typedef struct {
+    size_t spare;       /* is always kept */
+    size_t committed;   /* up to here, spare memory of the same kind is kept too, */
+    size_t other_spare; /* and this much of the other kind */
+} growth_terms;
 
 typedef struct {
-    arena arena;
-    size_t apart_bytes;    /* committed outside chunks and large pieces: the heap's own struct, and handles */
+    size_t apart_bytes;    /* committed outside chunks and mappings: the heap's own struct, and handles */
     size_t external_bytes; /* that objects own outside the heap, and that count towards the limits */
     size_t hard_limit;     /* 0 is off */
-    size_t spare_kept_while_growing;
-    uint64_t released_bytes; /* ever given back to the system */
-    chunk_state chunks;
-    large_state large;
+    growth_terms terms;
+    uint64_t released_bytes;            /* ever given back to the system */
+    size_t released_lately[PAGE_KINDS]; /* and not taken anew so far */
+    uint64_t retaken_bytes; /* ever taken anew after that, which shows that it should have been kept */
+    mapping_state mappings;
+    run_state runs;
 } pages_state;
 
 /* `pages` is all zeros. */
-void pages_init(pages_state *pages, address_map_state *map, arena from);
+void pages_init(pages_state *pages, address_map_state *map);
+void pages_free_all(pages_state *pages);
 
 void pages_set_hard_limit(pages_state *pages, size_t limit);
-/* Spare memory beyond `bytes` goes back to the system as fast as new memory is taken. It is of sizes that did
- * not fit, and keeping it would raise the peak. */
-void pages_keep_while_growing(pages_state *pages, size_t bytes);
+void pages_use_huge_pages(pages_state *pages, bool wanted);
+void pages_set_growth_terms(pages_state *pages, growth_terms terms);
 void pages_change_apart(pages_state *pages, size_t before, size_t after);
 void pages_change_external(pages_state *pages, size_t before, size_t after);
 
-/* These two return NULL without memory. */
-block *pages_take_block(pages_state *pages, urgency need);
-void *pages_take_large(pages_state *pages, size_t capacity, urgency need, bool zeroed);
+/* NULL without memory. */
+block *pages_take_block(pages_state *pages, urgency need, bool *is_zeroed);
 
-/* Whether the hard limit lets objects take `growth` more bytes. It releases spare memory to make the room. */
+/* The capacity of the piece that a request gets. */
+size_t pages_capacity(page_request request);
+/* The address is NULL without memory. */
+extent pages_take(pages_state *pages, page_request request);
+/* Gives a piece the capacity for a request without copying it, though a mapping may move. If that cannot be
+ * done, the address is NULL and nothing has changed. What it gains is not zeroed. */
+extent pages_resize(pages_state *pages, extent piece, page_request request);
+void pages_give(pages_state *pages, extent piece);
+
+/* Notes whose payload a piece is, for pages_owner_at. */
+void pages_set_owner(extent piece, cell_id owner);
+
+/* Whether the hard limit lets objects take `growth` more bytes. */
 bool pages_admit(pages_state *pages, size_t growth);
+
 /* Gives about `wanted` spare bytes to the system, and returns how many it gave. */
 size_t pages_release(pages_state *pages, size_t wanted);
+void pages_forget_releases(pages_state *pages);
+
+/* Locked memory is spare too, but cannot go back until its whole chunk does. */
+static inline bool pages_can_release(const pages_state *pages) {
+    return pages->mappings.spare_bytes > 0 || pages->runs.releasable.first || pages->runs.cache.bytes > 0 ||
+           runs_can_free_chunk(&pages->runs);
+}
+
+/* The owner that was last noted for this address in this heap, or 0. The piece may have been given back
+ * since, so the caller has to check the answer. */
+ALWAYS_INLINE cell_id pages_owner_at(const pages_state *pages, const void *address) {
+    const page_map_entry *const entry = page_map_find((uintptr_t)address);
+    if (!entry || !page_map_entry_is_of(entry, pages->mappings.tenant)) {
+        return id_of(NULL);
+    }
+    const mapping *const home = page_map_mapping(entry);
+    return home ? home->owner : chunk_of(address)->page_owners[(uintptr_t)address % CHUNK_SIZE / PAGE_BYTES];
+}
 
 static inline size_t pages_committed(const pages_state *pages) {
-    return pages->apart_bytes + pages->chunks.committed + pages->large.committed;
+    return pages->apart_bytes + pages->runs.committed + pages->mappings.committed;
 }
 
 static inline size_t pages_spare(const pages_state *pages) {
-    return pages->chunks.spare_bytes + pages->large.spare_bytes;
+    return runs_spare(&pages->runs) + pages->mappings.spare_bytes;
 }
 
 static inline size_t pages_in_use(const pages_state *pages) {

@@ -1,5 +1,7 @@
 #include "memory/pool.h"
 
+#include "memory/system.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -23,7 +25,9 @@ static void leave_pool(pool_state *pools, block *owner) {
 
 static void retire(pool_state *pools, block *empty) {
     leave_pool(pools, empty);
-    chunks_retire_block(&pools->pages->chunks, empty);
+    address_map_remove_nodes(pools->map, block_start(empty));
+    empty->size_class = 0;
+    run_give(&pools->pages->runs, (extent){block_start(empty), BLOCK_SIZE});
 }
 
 /* Where the next cell would start after the last is cleared too, because a pointer check may read there. */
@@ -35,12 +39,13 @@ static void clear_headers(char *start, size_t cell_size) {
 
 static NEVER_INLINE block *add_block(pool_state *pools, pool_kind kind, size_class class_index,
                                      urgency need) {
-    block *const fresh = pages_take_block(pools->pages, need);
+    bool is_zeroed = false;
+    block *const fresh = pages_take_block(pools->pages, need, &is_zeroed);
     if (!fresh) {
         return NULL;
     }
     if (kind == POOL_NODES) {
-        if (!fresh->is_zeroed) {
+        if (!is_zeroed) {
             clear_headers(block_start(fresh), class_size[class_index]);
         }
         address_map_add_nodes(pools->map, block_start(fresh), class_index);
@@ -147,7 +152,7 @@ void pools_trim(pool_state *pools) {
 }
 
 void pools_use_every_cell(pool_state *pools) {
-    for (list_link *link = pools->pages->chunks.all.first; link; link = link->next) {
+    for (list_link *link = pools->pages->runs.chunks.with_slot.first; link; link = link->next) {
         for (size_t i = 1; i < CHUNK_BLOCKS; i++) {
             block *const owner = &CONTAINER_OF(link, chunk, link)->blocks[i];
             if (owner->size_class != 0 && owner->free_count > 0 && !owner->is_in_pool && !owner->is_frozen) {
@@ -169,9 +174,10 @@ void pools_abandon(pool_state *pools) {
     }
 }
 
-void block_freeze(block *owner) {
+void block_freeze(pool_state *pools, block *owner) {
     assert(!owner->is_in_pool);
     owner->is_frozen = true;
+    pools->has_frozen_blocks = true;
 }
 
 void pools_start_sweep(pool_state *pools) {

@@ -12,6 +12,7 @@ typedef struct {
     pages_state *pages;
     address_map_state *map;
     bool sweep_parity; /* flips when a sweep starts, which makes every block unswept in one step */
+    bool has_frozen_blocks;
     list blocks[POOL_KINDS][CLASS_COUNT];
 } pool_state;
 
@@ -31,7 +32,7 @@ void pools_trim(pool_state *pools);
 void pools_use_every_cell(pool_state *pools);
 /* Stops using the free cells of all present blocks, so that a forked child does not write to their pages. */
 void pools_abandon(pool_state *pools);
-void block_freeze(block *owner);
+void block_freeze(pool_state *pools, block *owner);
 
 /* The sweep's progress is kept here because a block that is formatted during a sweep must count as swept. */
 void pools_start_sweep(pool_state *pools);

@@ -1,7 +1,5 @@
 #include "memory/quarantine.h"
 
-#include "memory/poison.h"
-
 #include <assert.h>
 
 static const size_t bytes_max = 8 * MIB;
@@ -18,22 +16,24 @@ void quarantine_turn(quarantine_state *quarantine, bool on) {
 }
 
 static void free_oldest(quarantine_state *quarantine) {
-    const quarantined oldest = quarantine->ring[quarantine->first];
+    const extent oldest = quarantine->ring[quarantine->first];
     quarantine->first = (quarantine->first + 1) % QUARANTINE_LENGTH;
     quarantine->count--;
-    quarantine->bytes -= oldest.size;
-    poison_allow(oldest.memory, oldest.size);
-    space_free_raw(quarantine->space, oldest.memory, oldest.size);
+    quarantine->bytes -= oldest.capacity;
+    if (oldest.capacity == 0) {
+        pool_give(&quarantine->space->pools, oldest.address);
+    } else {
+        pages_give(&quarantine->space->pages, oldest);
+    }
 }
 
-void quarantine_add(quarantine_state *quarantine, void *freed, size_t size) {
+void quarantine_add(quarantine_state *quarantine, extent freed) {
     assert(quarantine->is_on);
     while (quarantine->count == QUARANTINE_LENGTH || quarantine->bytes > bytes_max) {
         free_oldest(quarantine);
     }
-    quarantine->ring[(quarantine->first + quarantine->count++) % QUARANTINE_LENGTH] =
-        (quarantined){freed, size};
-    quarantine->bytes += size;
+    quarantine->ring[(quarantine->first + quarantine->count++) % QUARANTINE_LENGTH] = freed;
+    quarantine->bytes += freed.capacity;
 }
 
 void quarantine_drain(quarantine_state *quarantine) {

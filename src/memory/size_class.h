@@ -1,5 +1,6 @@
 /* The sizes that cells come in. A cell has one granule of header and then a payload. Payloads step by a
- * granule up to 512 bytes, and from there by a quarter of each power of two. */
+ * granule up to 512 bytes, and from there by a quarter of each power of two. Past the
+ * last of them, whole pages fit as closely. */
 #ifndef GENGC_MEMORY_SIZE_CLASS_H
 #define GENGC_MEMORY_SIZE_CLASS_H
 
@@ -8,7 +9,7 @@
 /* Classes are numbered from 1, and 0 means none. */
 typedef unsigned size_class;
 
-enum { CLASS_COUNT = 49, SMALL_PAYLOAD_MAX = 8192, CELL_SIZE_MAX = SMALL_PAYLOAD_MAX + GRANULE_SIZE };
+enum { CLASS_COUNT = 50, SMALL_PAYLOAD_MAX = 10240, CELL_SIZE_MAX = SMALL_PAYLOAD_MAX + GRANULE_SIZE };
 
 /* The bytes of a cell, header included. */
 extern HIDDEN const uint32_t class_size[CLASS_COUNT];

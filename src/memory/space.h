@@ -1,5 +1,5 @@
-/* All the memory of one heap, and raw memory of any size from it. Raw memory is whatever is not a node's
- * cell. It is aligned to 16 bytes, and its size has to be given again to free it. */
+/* All the memory of one heap, and raw memory of any size from it. Raw memory is what the collector
+ * uses for itself. It is aligned to 16 bytes, and its size has to be given again to free it. */
 #ifndef GENGC_MEMORY_SPACE_H
 #define GENGC_MEMORY_SPACE_H
 
@@ -8,7 +8,6 @@
 
 typedef struct {
     size_t record_bytes; /* in use, from space_alloc */
-    table large_in_use;  /* sizes by address, so that the heap's end can free them */
     table_state tables;
     pages_state pages;
     pool_state pools;
@@ -16,7 +15,7 @@ typedef struct {
 } space_state;
 
 /* `space` is all zeros. */
-void space_init(space_state *space, arena from);
+void space_init(space_state *space);
 /* Frees all that came from it. */
 void space_destroy(space_state *space);
 
@@ -24,13 +23,9 @@ void space_destroy(space_state *space);
 void *space_alloc(space_state *space, size_t size);
 void space_free(space_state *space, void *record, size_t size);
 
-/* For payloads, which are counted elsewhere, and for the collector's work lists, which are no growth of the
- * heap. */
-void *space_alloc_raw(space_state *space, size_t size, urgency need, bool zeroed);
+/* For the collector's work lists, which are no growth of the heap. */
+void *space_alloc_raw(space_state *space, size_t size, urgency need);
 void space_free_raw(space_state *space, void *raw, size_t size);
-
-/* How many bytes a request for `size` really gets. */
-size_t space_capacity(size_t size);
 
 /* The side bytes are what records and tables take beside the objects. Their growth brings on a major, as that
  * of objects does. Tables count by their keys and not by their pages: room that garbage left in a page is not

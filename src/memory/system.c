@@ -1,71 +1,75 @@
 #include "memory/system.h"
 
+#include "base/compiler.h"
+
 #include <errno.h>
-#include <jemalloc/jemalloc.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/types.h>
+#include <unistd.h>
 
-enum { ARENA_COUNT = 8 };
-
-static bool create_arena(unsigned *index) {
-    size_t size = sizeof *index;
-    if (mallctl("arenas.create", index, &size, NULL, 0) != 0) {
-        return false;
-    }
-    static const char *const decays[] = {"dirty", "muzzy"};
-    for (size_t i = 0; i < sizeof decays / sizeof *decays; i++) {
-        char name[64];
-        ssize_t at_once = 0;
-        (void)snprintf(name, sizeof name, "arena.%u.%s_decay_ms", *index, decays[i]);
-        mallctl(name, NULL, NULL, &at_once, sizeof at_once);
-    }
-    return true;
+size_t system_page_size(void) {
+    return (size_t)getpagesize();
 }
 
-bool system_pick_arena(arena *picked) {
-    /* There is no lock, since fork could copy it while it is held. Two threads that race here make one arena
-     * too many, which is harmless. */
-    static atomic_uint turn;
-    static atomic_uint indexes[ARENA_COUNT];
-    atomic_uint *const slot = &indexes[atomic_fetch_add(&turn, 1) % ARENA_COUNT];
-    unsigned index = atomic_load(slot);
-    if (index == 0) {
-        const int saved_errno = errno;
-        const bool created = create_arena(&index);
-        errno = saved_errno;
-        if (!created) {
-            return false;
-        }
-        atomic_store(slot, index);
-    }
-    picked->flags = MALLOCX_ARENA(index) | MALLOCX_TCACHE_NONE;
-    return true;
-}
-
-void *system_alloc(arena from, size_t size, size_t alignment, bool zeroed) {
+/* With MAP_NORESERVE, a sparse object may be larger than the machine's memory. */
+static char *map_near(uintptr_t address, size_t size) {
     if (system_injects_failure()) {
         return NULL;
     }
-    const int saved_errno = errno;
-    void *const memory =
-        mallocx(size, from.flags | MALLOCX_LG_ALIGN(__builtin_ctzl(alignment)) | (zeroed ? MALLOCX_ZERO : 0));
-    errno = saved_errno;
+    KEEP_ERRNO;
+    char *const memory = mmap((void *)address, size, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void system_unmap(void *memory, size_t size) {
+    KEEP_ERRNO;
+    if (size > 0) {
+        munmap(memory, size);
+    }
+}
+
+/* The kernel hands addresses out from the top down. Keeping the highest place that fits therefore leaves no
+ * gap to the mapping before, and the kernel counts the two as one. */
+void *system_map(size_t size, size_t alignment) {
+    size = round_up(size, system_page_size());
+    const size_t slack = excess(alignment, system_page_size());
+    char *const start = map_near(0, size + slack);
+    if (!start) {
+        return NULL;
+    }
+    const size_t before = round_down((uintptr_t)start + slack, alignment) - (uintptr_t)start;
+    system_unmap(start, before);
+    system_unmap(start + before + size, slack - before);
+    return start + before;
+}
+
+void *system_map_at(uintptr_t address, size_t size) {
+    char *const memory = map_near(address, size);
+    if (memory && (uintptr_t)memory != address) {
+        system_unmap(memory, size);
+        return NULL;
+    }
     return memory;
 }
 
-void system_free(arena from, void *memory) {
-    const int saved_errno = errno;
-    dallocx(memory, from.flags);
-    errno = saved_errno;
+bool system_extend(void *memory, size_t size, size_t new_size) {
+    KEEP_ERRNO;
+    return !system_injects_failure() && mremap(memory, size, new_size, 0) != MAP_FAILED;
+}
+
+/* The kernel unmaps `target` first, and then moves the pages there and adds the rest, all as one mapping. */
+bool system_move(void *memory, size_t size, void *target, size_t new_size) {
+    KEEP_ERRNO;
+    if (system_injects_failure()) {
+        system_unmap(target, new_size);
+        return false;
+    }
+    return mremap(memory, size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, target) != MAP_FAILED;
 }
 
 static bool advise(void *memory, size_t size, int advice) {
-    const int saved_errno = errno;
-    const bool taken = madvise(memory, size, advice) == 0;
-    errno = saved_errno;
-    return taken;
+    KEEP_ERRNO;
+    return madvise(memory, size, advice) == 0;
 }
 
 bool system_discard(void *memory, size_t size) {
@@ -76,8 +80,13 @@ void system_populate(void *memory, size_t size) {
     advise(memory, size, MADV_POPULATE_WRITE);
 }
 
-void system_avoid_huge_pages(void *memory, size_t size) {
-    advise(memory, size, MADV_NOHUGEPAGE);
+void system_use_huge_pages(void *memory, size_t size, bool wanted) {
+    advise(memory, size, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+bool system_find_resident(void *memory, size_t size, unsigned char *pages) {
+    KEEP_ERRNO;
+    return mincore(memory, size, pages) == 0;
 }
 
 #ifdef GENGC_TESTING

@@ -1,4 +1,4 @@
-/* The only module that calls jemalloc, or asks the kernel about memory. Nothing here changes errno. */
+/* What the library asks of the kernel about memory. Nothing here changes errno. */
 #ifndef GENGC_MEMORY_SYSTEM_H
 #define GENGC_MEMORY_SYSTEM_H
 
@@ -6,27 +6,28 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A jemalloc arena that returns freed pages to the kernel at once. Left to itself, jemalloc would return many
- * in some later call, and lengthen that pause. */
-typedef struct {
-    int flags;
-} arena;
-
-/* Heaps share a few arenas, which are handed out in turn. False without memory. */
-bool system_pick_arena(arena *picked);
-
-/* `size` is above 0 and `alignment` a power of two. Large zeroed memory takes no resident pages until it is
- * used. */
-void *system_alloc(arena from, size_t size, size_t alignment, bool zeroed);
-void system_free(arena from, void *memory);
-
-/* These take whole pages. Discarded pages read as zeros. */
-bool system_discard(void *memory, size_t size);
-void system_populate(void *memory, size_t size);
-void system_avoid_huge_pages(void *memory, size_t size);
-
 /* An alignment that is whole pages on every supported kernel. */
 #define SYSTEM_PAGE_ALIGNMENT ((size_t)1 << 16)
+
+size_t system_page_size(void);
+
+/* These return zeros that take no resident memory until they are used, or NULL. The second fails if anything
+ * is at that address. */
+void *system_map(size_t size, size_t alignment);
+void *system_map_at(uintptr_t address, size_t size);
+void system_unmap(void *memory, size_t size);
+
+/* These make a mapping larger without copying it, and change nothing if they fail. The second moves its pages
+ * to `target`, a mapping of the new size, which is gone either way. */
+bool system_extend(void *memory, size_t size, size_t new_size);
+bool system_move(void *memory, size_t size, void *target, size_t new_size);
+
+/* These take whole pages. Discarded pages read as zeros. The kernel refuses to discard locked ones. */
+bool system_discard(void *memory, size_t size);
+void system_populate(void *memory, size_t size);
+void system_use_huge_pages(void *memory, size_t size, bool wanted);
+/* Sets bit 0 of a byte for each page that is resident. */
+bool system_find_resident(void *memory, size_t size, unsigned char *pages);
 
 #ifdef GENGC_TESTING
 /* Fails the nth internal allocation of this thread from now, and all later ones if asked; 0 turns it off. */

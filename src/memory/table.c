@@ -285,12 +285,12 @@ void table_shrink(table_state *tables, table *entries) {
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level takes six bits of a key. */
-static void free_pages(table_state *tables, page *top) {
+static void free_table_pages(table_state *tables, page *top) {
     const page *previous = NULL;
     for (size_t i = 0; top->slot_bits == 0 && i < DIRECTORY_SIZE; i++) {
         page *const child = children_of(top)[i];
         if (child != previous) {
-            free_pages(tables, child);
+            free_table_pages(tables, child);
         }
         previous = child;
     }
@@ -299,7 +299,7 @@ static void free_pages(table_state *tables, page *top) {
 
 void table_clear(table_state *tables, table *entries) {
     if (entries->root) {
-        free_pages(tables, entries->root);
+        free_table_pages(tables, entries->root);
     }
     tables->keys -= entries->count;
     *entries = (table){0};

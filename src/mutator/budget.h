@@ -11,7 +11,11 @@
 typedef struct {
     ptrdiff_t bytes;      /* of cells that the fast path may allocate */
     ptrdiff_t young_work; /* that the next minor has room for, beyond visiting the young cells */
-    bool leave_is_slow;   /* gc_leave has finalizers to run, or something to tell the scheduler */
+    /* A piece takes only its size divided by this from `bytes`, and adds the rest to `piece_bytes`. With 0 it
+     * needs the slow path. */
+    size_t piece_divisor;
+    size_t piece_bytes;
+    bool leave_is_slow; /* gc_leave has finalizers to run, or something to tell the scheduler */
 } budget_state;
 
 static inline void budget_grant(budget_state *budget, budget_state granted) {
@@ -29,6 +33,12 @@ ALWAYS_INLINE ptrdiff_t budget_bytes_after(const budget_state *budget, size_t by
 
 ALWAYS_INLINE void budget_spend_down_to(budget_state *budget, ptrdiff_t bytes_left) {
     budget->bytes = bytes_left;
+}
+
+static inline void budget_spend_on_piece(budget_state *budget, size_t capacity) {
+    const size_t charged = capacity / budget->piece_divisor;
+    budget->bytes -= (ptrdiff_t)charged;
+    budget->piece_bytes += capacity - charged;
 }
 
 /* For work that hangs on a young node, and that the next minor will therefore have to do. */

@@ -19,7 +19,7 @@ void guard_set(guard_state *guards, guard_kind kind, node *subject) {
         }
         count_up(graph, subject);
     }
-    if (previous && (graph->marks.barrier_is_on || kind == GUARD_FINALIZING)) {
+    if (previous && (kind == GUARD_FINALIZING || (graph->marks.barrier_is_on && !major_keeps(previous)))) {
         count_down(graph, previous);
     } else if (previous) {
         count_forget(graph, previous);

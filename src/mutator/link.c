@@ -5,6 +5,7 @@
 
 static gc_error link_from_old(mutator_state *mutator, link_change change) {
     node_thaw(mutator->graph, change.parent);
+    links_prepare_for_changes(&mutator->graph->links, change.parent);
     if (mutator->cache.is_bypassed) {
         assert(link_cache_length(&mutator->cache) == 0);
         return link_apply(mutator->graph, change);

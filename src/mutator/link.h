@@ -24,11 +24,42 @@ ALWAYS_INLINE bool link_fast(mutator_state *mutator, node *parent, node *prev, n
     return node_replace_link(parent, id_of(prev), id_of(now));
 }
 
-/* The node of a parent whose payload is remote, if link_fast may be used on it, or else NULL. This is a step
- * beyond the fast path, since it asks the graph. */
-ALWAYS_INLINE node *remote_parent(const mutator_state *mutator, const void *parent) {
-    node *const owner = mutator->graph ? node_of_remote_parent(&mutator->graph->payloads, parent) : NULL;
-    return owner && !node_has(owner, NODE_FROZEN) ? owner : NULL;
+/* The next two are a step beyond the fast path, since they ask the graph. This one gives the node of any
+ * object, or NULL. */
+ALWAYS_INLINE node *any_node(const mutator_state *mutator, const void *object) {
+    if (LIKELY(is_payload_quickly(mutator->map, (uintptr_t)object))) {
+        node *const header = node_before(object);
+        node *const found = node_has(header, NODE_PLAIN) ? header : owner_after_body(mutator->map, header);
+        if (LIKELY(found)) {
+            return found;
+        }
+    }
+    return mutator->graph ? node_find_recent(&mutator->graph->payloads, object) : NULL;
+}
+
+/* link_fast for a parent that need not be plain, and that may have room for `now` in an array. */
+ALWAYS_INLINE bool link_any_fast(mutator_state *mutator, node *parent, node *prev, node *now) {
+    if (UNLIKELY(node_has(parent, NODE_FROZEN | NODE_CONTAINER))) {
+        return false;
+    }
+    if (node_is_old(parent)) {
+        return !links_are_in_long_array(&mutator->graph->space, parent) &&
+               link_fast(mutator, parent, prev, now);
+    }
+    const work_units for_child = now && node_is_old(now) ? COST_COLD : 0;
+    if (UNLIKELY(mutator->budget.young_work < 2 * COST_COLD)) {
+        return false;
+    }
+    if (!prev && mutator->graph->meter.allowance >= COST_COLD &&
+        links_append(&mutator->graph->links, parent, now)) {
+        charge_next_minor(&mutator->budget, for_child + COST_COLD);
+        return true;
+    }
+    if (!node_replace_link(parent, id_of(prev), id_of(now))) {
+        return false;
+    }
+    charge_next_minor(&mutator->budget, for_child);
+    return true;
 }
 
 #endif

@@ -8,7 +8,10 @@ enum {
     SUPPLY_FIRST_CAPACITY = 32,
     /* A refill is large enough to be rare, and small enough that a size which is seldom used keeps little. */
     REFILL_BYTES = 8192,
-    REFILL_CELLS_MIN = 2
+    REFILL_CELLS_MIN = 2,
+    /* Bodies are not listed in their supply, so they never fill its array. It grows to this all the same, to
+     * have room for those that one minor frees. */
+    RECYCLED_CELLS_MAX = 1024
 };
 
 void nursery_init(nursery_state *nursery, graph_state *graph) {
@@ -100,13 +103,20 @@ node *nursery_new_young(nursery_state *nursery, size_class class_index) {
     return fresh;
 }
 
-/* The cell comes from the far end of the free ones, so that it does not join the list of new nodes. */
+node *nursery_refill_and_take(nursery_state *nursery, size_class class_index) {
+    cell_supply *const supply = &nursery->supplies[class_index];
+    const size_t capacity = (size_t)(supply->end - supply->begin);
+    if (capacity > 0 && capacity < RECYCLED_CELLS_MAX && capacity * class_size[class_index] < MIB) {
+        resize_supply(nursery, supply, capacity * 2);
+    }
+    return refill(nursery, class_index) ? *--supply->limit : NULL;
+}
+
 node *nursery_new_old(nursery_state *nursery, size_class class_index) {
-    cell_supply *const supply = refill(nursery, class_index);
-    if (!supply) {
+    node *const fresh = nursery_take_cell(nursery, class_index);
+    if (!fresh) {
         return NULL;
     }
-    node *const fresh = *--supply->limit;
     *fresh = (node){.state = NODE_PLAIN};
     usage_add_cells(&nursery->graph->usage, cells_of_class(1, class_index));
     promote_at_birth(nursery->graph, fresh);
@@ -166,6 +176,21 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
         node_vector_shrink(&graph->space, &nursery->aged, nursery->aged.count);
     }
     return surplus * COST_WARM;
+}
+
+void nursery_free_unused_arrays(nursery_state *nursery) {
+    graph_state *const graph = nursery->graph;
+    for (cell_supply *supply = nursery->supplies; supply < nursery->supplies + CLASS_COUNT; supply++) {
+        if (supply->begin && supply->limit == supply->begin) {
+            resize_supply(nursery, supply, 0);
+        }
+    }
+    if (nursery->aged.count == 0) {
+        node_vector_resize(&graph->space, &nursery->aged, 0);
+    }
+    if (nursery->supply_capacity + nursery->aged.count == 0) {
+        node_vector_resize(&graph->space, &graph->remembered, 0);
+    }
 }
 
 work_units nursery_empty(nursery_state *nursery, size_class *emptied, work_units budget) {

@@ -48,6 +48,9 @@ void nursery_visit_young(const nursery_state *nursery, void (*visit)(void *conte
 node *nursery_new_young(nursery_state *nursery, size_class class_index);
 node *nursery_new_old(nursery_state *nursery, size_class class_index);
 
+/* The slow path of nursery_take_cell. */
+node *nursery_refill_and_take(nursery_state *nursery, size_class class_index);
+
 /* A minor calls the next three in order. This one makes room for every young node to stay young, and fails
  * without memory. */
 bool nursery_reserve_aging(nursery_state *nursery);
@@ -61,6 +64,8 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
 /* Gives every free cell back, since even a few would keep their blocks from being released. `emptied` starts
  * at 0, and keeps the place between calls. Returns less than the budget only when it is over. */
 work_units nursery_empty(nursery_state *nursery, size_class *emptied, work_units budget);
+/* For a quiet heap, after that. */
+void nursery_free_unused_arrays(nursery_state *nursery);
 
 static inline size_t supply_new_nodes(const cell_supply *supply) {
     return (size_t)(supply->next - supply->begin);
@@ -84,8 +89,16 @@ ALWAYS_INLINE void supply_take(cell_supply *supply, node **next, node *fresh) {
     __builtin_memcpy(fresh, &header, sizeof header);
 }
 
-/* Takes the free cell of a node that has just died. It is in the processor's cache, so it is best used again
- * soon. */
+/* A free cell that does not join the list of new nodes, or NULL without memory. It is the one that was
+ * recycled last. */
+ALWAYS_INLINE node *nursery_take_cell(nursery_state *nursery, size_class class_index) {
+    cell_supply *const supply = &nursery->supplies[class_index];
+    return LIKELY(supply->next < supply->limit) ? *--supply->limit
+                                                : nursery_refill_and_take(nursery, class_index);
+}
+
+/* Takes the free cell of a node or body that has just died. It is in the processor's cache, so it is best
+ * used again soon. */
 ALWAYS_INLINE void nursery_recycle(nursery_state *nursery, size_class class_index, node *freed) {
     assert(freed->state == 0);
     cell_supply *const supply = &nursery->supplies[class_index];

@@ -28,6 +28,7 @@ const option_key option_keys[] = {
     {"stepsize", &FORM_COUNT, GC_OPT_STEPSIZE, .initial = 16, .max = 60, .allowed = "0 to 60"},
     {"soft_limit", &FORM_LIMIT, GC_OPT_SOFT_LIMIT, .initial = 0, .max = INT64_MAX, .allowed = ANY_LIMIT},
     {"hard_limit", &FORM_LIMIT, GC_OPT_HARD_LIMIT, .initial = 0, .max = INT64_MAX, .allowed = ANY_LIMIT},
+    {"huge_pages", &FORM_SWITCH, GC_OPT_HUGE_PAGES, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
     {"idle", &FORM_MILLISECONDS, GC_OPT_IDLE_MS, .initial = 10000, .max = INT64_MAX,
      .allowed = "off, or a time from 1ms upward, in us, ms, s or m"},
     {"finalizers", CHOICE("manual", "auto"), GC_OPT_AUTO_FINALIZERS, .initial = 1, .max = 1,

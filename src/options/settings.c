@@ -18,12 +18,16 @@ settings settings_default(void) {
     return defaults;
 }
 
+bool settings_has(gc_option option) {
+    return key_of_option(option) != NULL;
+}
+
 bool settings_set(settings *target, gc_option option, int64_t value, refusal *why) {
     text_writer out = writer_open(why->text, sizeof why->text);
     const option_key *key = key_of_option(option);
     if (key == NULL) {
-        writer_printf(&out, "unknown option number %d (value %" PRId64 "); allowed: 0 to %d", (int)option,
-                      value, OPTION_COUNT - 1);
+        writer_printf(&out, "unknown option number %d (value %" PRId64 "); allowed: the GC_OPT_ constants",
+                      (int)option, value);
         return false;
     }
     const bool is_threshold_size = option != key->option;

@@ -5,7 +5,7 @@
 #include <gengc/gc.h>
 #include <stdbool.h>
 
-enum { OPTION_COUNT = GC_OPT_LOG + 1, HEAP_NAME_MAX = 127, REFUSAL_SIZE = 512 };
+enum { OPTION_COUNT = GC_OPT_HUGE_PAGES + 1, HEAP_NAME_MAX = 127, REFUSAL_SIZE = 512 };
 
 typedef struct {
     int64_t value[OPTION_COUNT];  /* indexed by gc_option */
@@ -18,6 +18,8 @@ typedef struct {
 } refusal;
 
 settings settings_default(void);
+/* Not every number below OPTION_COUNT is an option. */
+bool settings_has(gc_option option);
 
 /* Both change `target` only when they return true, and leave errno alone. */
 bool settings_set(settings *target, gc_option option, int64_t value, refusal *why);

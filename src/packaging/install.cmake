@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gengc)
 
-install(TARGETS gengc gengc_static EXPORT gengc-targets)
+install(TARGETS gengc gengc_static gengc_plugin EXPORT gengc-targets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/gengc TYPE INCLUDE)
 install(FILES packaging/jemalloc-notice.txt TYPE DOC)
 
@@ -21,7 +21,9 @@ if(GENGC_SHARED_JEMALLOC)
     set(pc_requires jemalloc)
 endif()
 configure_file(packaging/gengc.pc.in gengc.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gengc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+configure_file(packaging/gengc-plugin.pc.in gengc-plugin.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gengc.pc ${CMAKE_CURRENT_BINARY_DIR}/gengc-plugin.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR DEB)

@@ -24,8 +24,14 @@ gengc_require(GENGC_JEMALLOC_ARCHIVE LIBRARY libjemalloc_pic.a APT libjemalloc-d
 set(jemalloc_object ${CMAKE_CURRENT_BINARY_DIR}/private_jemalloc.o)
 set(jemalloc_needs m ${CMAKE_DL_LIBS})
 
-set(objcopy_arguments "")
-foreach(entry mallocx rallocx xallocx sallocx dallocx sdallocx nallocx mallctl)
+# The copy takes its options from memory/source.c, and none from the host's environment or /etc/malloc.conf.
+set(jemalloc_renames GENGC_PRIVATE_JEMALLOC)
+set(objcopy_arguments
+    --redefine-sym malloc_conf=gengc_jemalloc_conf --keep-global-symbol gengc_jemalloc_conf
+    --redefine-sym je_opt_cache_oblivious=gengc_jemalloc_pads --weaken-symbol gengc_jemalloc_pads
+    --keep-global-symbol gengc_jemalloc_pads
+    --redefine-sym secure_getenv=gengc_jemalloc_getenv --redefine-sym readlink=gengc_jemalloc_readlink)
+foreach(entry mallocx dallocx mallctl)
     list(APPEND jemalloc_renames ${entry}=gengc_jemalloc_${entry})
     list(APPEND objcopy_arguments
         --redefine-sym ${entry}=gengc_jemalloc_${entry} --keep-global-symbol gengc_jemalloc_${entry})
@@ -34,6 +40,6 @@ endforeach()
 add_custom_command(OUTPUT ${jemalloc_object}
     COMMAND ${gnu_ld} -r -u mallocx ${GENGC_JEMALLOC_ARCHIVE} -o ${jemalloc_object}
     COMMAND ${gnu_objcopy} ${objcopy_arguments} ${jemalloc_object}
-    DEPENDS ${GENGC_JEMALLOC_ARCHIVE}
+    DEPENDS ${GENGC_JEMALLOC_ARCHIVE} ${CMAKE_CURRENT_LIST_FILE}
     COMMENT "Making a private copy of jemalloc"
     VERBATIM)

@@ -49,6 +49,8 @@ void due_plan_minor(due_state *due) {
     due->scope_ended = false;
     due->link_cache_length = policy_link_cache_length(&heap->options, LINK_CACHE_LENGTH);
     stacks_limit_capacity(&heap->mutator.stacks, policy_stack_capacity(&heap->options, STACK_CAPACITY_MAX));
+    /* Going over a long array of links costs no more than packing as many entries. */
+    links_limit_arrays(&heap->graph.links, heap->mutator.stacks.capacity_max);
 }
 
 cause due_minor(const due_state *due) {
@@ -129,8 +131,10 @@ void due_grant(due_state *due) {
     const bool is_behind = due_chores(due) || due_marking(due);
     /* Without automatic minors, no node is promoted to keep the next one short. */
     const work_units young_room = is_automatic(due) ? due->minor.young_work : WORK_UNBOUNDED;
+    const bool pays_by_the_byte = ledger->is_in_major || ledger->has_backlog;
     const budget_state budget = {.bytes = (ptrdiff_t)bytes_until_due(due),
                                  .young_work = (ptrdiff_t)young_room - (ptrdiff_t)ledger->young_work,
+                                 .piece_divisor = pays_by_the_byte ? 0 : due->minor.piece_divisor,
                                  .leave_is_slow = is_behind || waits_for_scope_end(due) ||
                                                   finalizers_are_due(&heap->finalizers) ||
                                                   finalizer_is_running(&heap->finalizers)};

@@ -27,6 +27,7 @@ static void collect_whole(gc_heap *heap, cause why) {
 
 void explicit_collect(gc_heap *heap) {
     collect_whole(heap, CAUSE_GC_COLLECT);
+    retention_note_quiet(&heap->scheduler->retention);
     run_finalizers(heap);
 }
 

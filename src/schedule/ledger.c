@@ -47,7 +47,7 @@ void ledger_read(ledger_state *ledger, size_t bytes) {
     assert(left.budget.bytes <= ledger->seen.budget.bytes && left.undo_work <= ledger->seen.undo_work);
     bytes += ledger_unread_bytes(ledger);
     const work_units undo = (work_units)(ledger->seen.undo_work - left.undo_work);
-    ledger->allocated += bytes;
+    ledger->allocated += bytes + (left.budget.piece_bytes - ledger->seen.budget.piece_bytes);
     ledger->young_bytes += bytes;
     ledger->young_work += (work_units)(ledger->seen.budget.young_work - left.budget.young_work);
     ledger->undo_since_minor += undo;
@@ -64,6 +64,11 @@ void ledger_read(ledger_state *ledger, size_t bytes) {
         ledger->major_debt += major_rate(ledger) * (double)taken;
         ledger->taken_in_major += taken;
     }
+}
+
+void ledger_discount_young(ledger_state *ledger, size_t bytes) {
+    assert(bytes <= ledger->young_bytes);
+    ledger->young_bytes -= bytes;
 }
 
 void ledger_excuse_collector(ledger_state *ledger) {

@@ -46,6 +46,8 @@ void ledger_init(ledger_state *ledger, gc_heap *heap);
 
 /* Enters what calls have used of their allowance, and `bytes` that a slow path has allocated. */
 void ledger_read(ledger_state *ledger, size_t bytes);
+/* Takes some of the bytes that were just entered off the young account again. */
+void ledger_discount_young(ledger_state *ledger, size_t bytes);
 /* Keeps the program from being charged for records that the collector has made since the last ledger_read. */
 void ledger_excuse_collector(ledger_state *ledger);
 /* Comes right after a reading, or what calls have used would be lost. */

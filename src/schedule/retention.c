@@ -1,5 +1,6 @@
 #include "schedule/retention.h"
 
+#include "memory/system.h"
 #include "schedule/policy.h"
 
 enum {
@@ -15,11 +16,14 @@ enum {
 static const size_t epoch_bytes = 32 * MIB;
 /* What a heap keeps in any case, so that the next few minors need no system call. */
 static const size_t spare_floor = 2 * MIB;
-/* What it keeps near the soft limit. */
+/* What it keeps near the soft limit, and when it is quiet. */
 static const size_t spare_when_pressed = 4 * (size_t)BLOCK_SIZE;
 
-void retention_init(retention_state *retention, gc_heap *heap) {
+void retention_init(retention_state *retention, gc_heap *heap, const trigger_state *trigger) {
     retention->heap = heap;
+    retention->trigger = trigger;
+    retention->epoch_began = clock_now();
+    pages_set_growth_terms(&heap->graph.space.pages, (growth_terms){.spare = spare_floor});
 }
 
 static pages_state *pages_of(const retention_state *retention) {
@@ -29,6 +33,20 @@ static pages_state *pages_of(const retention_state *retention) {
 static void trim_supply(gc_heap *heap, size_class class_index, size_t kept, work_units budget) {
     meter_record(&heap->graph.meter, WORK_UPKEEP,
                  nursery_trim(&heap->mutator.nursery, class_index, kept, budget));
+}
+
+/* An eighth of the heap lets sizes that come and go reuse their memory, and adds little to the peak. Pieces
+ * of very different sizes need more, but twice the live data is all that leaves room in what docs/limits.md
+ * promises. */
+static void plan_for_growth(retention_state *retention) {
+    pages_state *const pages = pages_of(retention);
+    retention->peak_live = max_size(retention->peak_live, trigger_likely_live(retention->trigger));
+    retention->regret = min_size(retention->regret + (pages->retaken_bytes - retention->retaken_bytes),
+                                 2 * retention->peak_live);
+    retention->retaken_bytes = pages->retaken_bytes;
+    pages_set_growth_terms(pages, (growth_terms){.spare = spare_floor + pages_in_use(pages) / 8,
+                                                 .committed = 2 * retention->peak_live,
+                                                 .other_spare = retention->regret});
 }
 
 /* Each supply keeps as many cells as it has ever needed at once. If the mix of sizes shifts, those add up to
@@ -51,8 +69,7 @@ void retention_trim_supplies(retention_state *retention, size_t nursery_bytes, w
         trim_supply(heap, (size_class)(1 + retention->minors / MINORS_PER_TURN % (CLASS_COUNT - 1)), 0,
                     budget);
     }
-    /* An eighth of the heap lets sizes that come and go reuse their memory, and adds little to the peak. */
-    pages_keep_while_growing(pages_of(retention), spare_floor + pages_in_use(pages_of(retention)) / 8);
+    plan_for_growth(retention);
 }
 
 /* Memory goes back in whole pages, which may come to a little more than was asked for, so the budget is cut
@@ -64,18 +81,36 @@ static size_t release(retention_state *retention, size_t wanted, work_units budg
     return pages_release(pages_of(retention), min_size(wanted, max_size(affordable, least)));
 }
 
-void retention_release_unused(retention_state *retention, uint64_t allocated, work_units budget) {
+/* An epoch has to be long enough to use all that is kept several times over. */
+static bool epoch_is_over(const retention_state *retention) {
+    const uint64_t idle_ms = (uint64_t)option_of(retention->heap, GC_OPT_IDLE_MS);
+    return retention->trigger->ledger->allocated - retention->allocated_at_epoch >=
+               epoch_bytes + 8 * retention->regret ||
+           (idle_ms > 0 && retention->least_spare > spare_floor &&
+            (clock_now() - retention->epoch_began) / MILLISECOND >= idle_ms);
+}
+
+static void start_epoch(retention_state *retention) {
+    retention->allocated_at_epoch = retention->trigger->ledger->allocated;
+    retention->epoch_began = clock_now();
+    retention->regret -= retention->regret / 4;
+    retention->peak_live -= retention->peak_live / 16;
+    retention->unused_spare = excess(retention->least_spare, spare_floor / 2 + retention->regret);
+    retention->least_spare = pages_spare(pages_of(retention));
+}
+
+void retention_release_unused(retention_state *retention, work_units budget) {
     const pages_state *const pages = pages_of(retention);
     const size_t spare = pages_spare(pages);
+    retention->is_quiet = false;
     retention->least_spare = min_size(retention->least_spare, spare);
-    if (allocated - retention->allocated_at_epoch >= epoch_bytes) {
-        retention->allocated_at_epoch = allocated;
-        retention->unused_spare = excess(retention->least_spare, spare_floor / 2);
-        retention->least_spare = spare;
+    if (epoch_is_over(retention)) {
+        start_epoch(retention);
     }
     /* A major frees up to half of the heap at once, and the program will fill that again before the next. */
     const bool is_pressed = policy_is_near_soft_limit(&retention->heap->options, pages_limited(pages));
-    const size_t kept = is_pressed ? spare_when_pressed : max_size(epoch_bytes, pages_in_use(pages) / 2);
+    const size_t kept =
+        is_pressed ? spare_when_pressed : max_size(epoch_bytes, pages_in_use(pages) / 2) + retention->regret;
     const size_t surplus = max_size(min_size(retention->unused_spare, spare), excess(spare, kept));
     if (surplus > 0) {
         retention->unused_spare = excess(retention->unused_spare, release(retention, surplus, budget));
@@ -87,34 +122,56 @@ void retention_empty_supplies_soon(retention_state *retention) {
     retention->emptied_classes = 0;
 }
 
-/* A quiet heap keeps half as large a share as a growing one, since nobody may come to use it. */
-static size_t quiet_surplus(const pages_state *pages) {
-    return excess(pages_spare(pages), spare_floor + pages_in_use(pages) / 16);
+void retention_note_quiet(retention_state *retention) {
+    retention->is_quiet = true;
+    retention->regret = 0;
+    retention->peak_live = 0;
+}
+
+/* The heap keeps half as large a share as a growing one, since nobody may come to use it. */
+static size_t surplus_for_step(const retention_state *retention) {
+    const pages_state *const pages = pages_of(retention);
+    const bool keeps_least =
+        retention->is_quiet || policy_is_near_soft_limit(&retention->heap->options, pages_limited(pages));
+    const size_t least = keeps_least ? spare_when_pressed : spare_floor + retention->regret;
+    return excess(pages_spare(pages), least + pages_in_use(pages) / 16);
 }
 
 bool retention_has_surplus(const retention_state *retention) {
     const pages_state *const pages = pages_of(retention);
-    return retention->empties_supplies || quiet_surplus(pages) > 0 ||
-           chunks_can_release_vacant(&pages->chunks);
+    return retention->empties_supplies || (surplus_for_step(retention) > 0 && pages_can_release(pages)) ||
+           runs_can_free_chunk(&pages->runs);
+}
+
+static void free_idle_blocks(gc_heap *heap) {
+    nursery_free_unused_arrays(&heap->mutator.nursery);
+    pools_trim(&heap->graph.space.pools);
+    runs_empty_cache(&heap->graph.space.pages.runs);
 }
 
 void retention_release_surplus(retention_state *retention, work_units budget) {
     gc_heap *const heap = retention->heap;
-    if (retention->empties_supplies) {
+    if (!retention->empties_supplies) {
+        release(retention, max_size(surplus_for_step(retention), 1), budget);
+    } else {
         const work_units done = nursery_empty(&heap->mutator.nursery, &retention->emptied_classes, budget);
         meter_record(&heap->graph.meter, WORK_UPKEEP, done);
         retention->empties_supplies = done >= budget;
-    } else {
-        release(retention, max_size(quiet_surplus(pages_of(retention)), 1), budget);
+    }
+    if (retention->is_quiet && !retention->empties_supplies) {
+        free_idle_blocks(heap);
+        pages_forget_releases(pages_of(retention));
     }
 }
 
 size_t retention_release_all(retention_state *retention) {
     gc_heap *const heap = retention->heap;
-    const size_t committed = pages_committed(pages_of(retention));
+    pages_state *const pages = pages_of(retention);
+    const size_t committed = pages_committed(pages);
     quarantine_drain(&heap->graph.quarantine);
     nursery_empty(&heap->mutator.nursery, &(size_class){0}, WORK_UNBOUNDED);
-    pools_trim(&heap->graph.space.pools);
-    pages_release(pages_of(retention), SIZE_MAX);
-    return excess(committed, pages_committed(pages_of(retention)));
+    free_idle_blocks(heap);
+    pages_release(pages, SIZE_MAX);
+    pages_forget_releases(pages);
+    return excess(committed, pages_committed(pages));
 }

@@ -15,7 +15,7 @@ void scheduler_init(gc_heap *heap) {
     trigger_init(&scheduler->trigger, &scheduler->ledger, &scheduler->statistics);
     due_init(&scheduler->due, &scheduler->ledger, &scheduler->trigger, &scheduler->statistics);
     pause_init(&scheduler->pause, &scheduler->due);
-    retention_init(&scheduler->retention, heap);
+    retention_init(&scheduler->retention, heap, &scheduler->trigger);
     agenda_init(&scheduler->agenda, &scheduler->due, &scheduler->retention);
     major_init(&scheduler->major, heap);
 }
@@ -133,7 +133,7 @@ static void do_what_is_due(gc_heap *heap, size_t size) {
     }
     pay_major(heap, large_share(heap, size));
     if (minor) {
-        retention_release_unused(&scheduler->retention, scheduler->ledger.allocated, pause_room(pause));
+        retention_release_unused(&scheduler->retention, pause_room(pause));
     }
 }
 
@@ -211,13 +211,18 @@ void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links) {
 }
 
 void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
-    due_read(&heap->scheduler->due, bytes);
-    due_grant(&heap->scheduler->due);
+    due_state *const due = &heap->scheduler->due;
+    due_read(due, bytes);
+    if (bytes > CELL_SIZE_MAX) {
+        ledger_discount_young(due->ledger, bytes - bytes / due->minor.piece_divisor);
+    }
+    due_grant(due);
 }
 
 void scheduler_after_external(gc_heap *heap, size_t bytes) {
     scheduler_state *const scheduler = heap->scheduler;
-    scheduler_after_allocation(heap, bytes);
+    due_read(&scheduler->due, bytes);
+    due_grant(&scheduler->due);
     const work_units share = large_share(heap, bytes);
     if (share > 0 && due_marking(&scheduler->due)) {
         pause_begin(&scheduler->pause);

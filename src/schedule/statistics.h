@@ -15,7 +15,7 @@ uint64_t statistics_add_collection(statistics_state *statistics, bool is_major);
 void statistics_add_pause(statistics_state *statistics, nanoseconds length);
 
 gc_statistics statistics_of(const statistics_state *statistics, const gc_heap *heap);
-/* Updates the copy that other threads read. The scheduler does so at least every 256 KiB of allocation, and
+/* Updates the copy that other threads read. The scheduler does so as the program allocates, and
  * after every major and every explicit collection. */
 void statistics_publish(statistics_state *statistics, const gc_heap *heap);
 

@@ -6,6 +6,7 @@
 static void end_period(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     task_minor(heap, CAUSE_IDLE, CLEAN_WITHIN_PAUSE);
+    retention_note_quiet(&scheduler->retention);
     retention_empty_supplies_soon(&scheduler->retention);
     const cause major = agenda_end_period(&scheduler->agenda);
     if (major) {
@@ -25,7 +26,7 @@ static void run_minor(gc_heap *heap) {
 }
 
 static void advance_major(gc_heap *heap) {
-    const scheduler_state *const scheduler = heap->scheduler;
+    scheduler_state *const scheduler = heap->scheduler;
     const bool starts = !major_is_under_way(&heap->graph.marks);
     if (starts) {
         task_start_major(heap, trigger_cause(&scheduler->trigger), MAJOR_SLICED);
@@ -33,6 +34,9 @@ static void advance_major(gc_heap *heap) {
     /* Starting fills a slice, unless a large stepsize has asked for longer ones. */
     if (!starts || scheduler->ledger.pace.slice_max > scheduler->due.slice) {
         task_advance_major(heap, PHASE_TIDY, policy_step_work(&heap->options));
+    }
+    if (!major_is_under_way(&heap->graph.marks) && scheduler->retention.is_quiet) {
+        retention_empty_supplies_soon(&scheduler->retention);
     }
 }
 

@@ -59,6 +59,7 @@ static void clean_up_after_minor(gc_heap *heap, cleanup_extent how_much) {
     finalizers_release_batch(&heap->finalizers);
     enter_cleanup(heap, before, done);
     ledger_note_minor_backlog(&scheduler->ledger, scheduler->ledger.has_backlog);
+    trigger_note_minor(&scheduler->trigger);
 }
 
 void task_minor(gc_heap *heap, cause why, cleanup_extent how_much) {

@@ -1,9 +1,13 @@
 #include "schedule/trigger.h"
 
+#include "collect/chores.h"
+
 enum {
     /* Even a heap without cycles has a few suspects at each minor, from the scopes that are open. One that
      * makes cyclic garbage has one for each dead cycle. */
     OBJECTS_PER_HARMLESS_SUSPECT = 256,
+    /* Marking then costs a heap that only grows a fifth more than marking it once. */
+    UNMARKED_GROWTH_MAX = 3,
     /* A major that finds under this share of the heap dead was not worth its marking. */
     LITTLE_DIVISOR = 32,
     /* One that ran although the heap had not grown has to find more than that to be worth it. */
@@ -93,6 +97,22 @@ void trigger_follow_shrinking(trigger_state *trigger, old_size before) {
     }
 }
 
+/* With no suspect and no cleanup left, a major would find all that is old alive. So major=auto takes that as
+ * found. The major remains the backstop, and comes all the same once the heap is several times as large as at
+ * the last. */
+void trigger_note_minor(trigger_state *trigger) {
+    const gc_heap *const heap = trigger->heap;
+    const old_size now = old_size_of(heap);
+    if (total_of(now) > total_of(trigger->base) &&
+        total_of(now) / UNMARKED_GROWTH_MAX < total_of(trigger->last.size_at_start) &&
+        policy_major_is_auto(&heap->options) && !graph_has_suspects(&heap->graph) &&
+        !cleanup_is_waiting(heap) && heap->finalizers.waiting == 0 && trigger->revived_bytes == 0 &&
+        !major_is_under_way(&heap->graph.marks)) {
+        trigger->base = now;
+        trigger_plan(trigger);
+    }
+}
+
 void trigger_request(trigger_state *trigger, cause why) {
     trigger->requested = why;
 }
@@ -122,6 +142,22 @@ static bool is_stale(const trigger_state *trigger) {
            (heap->graph.usage.old_bytes >= stale_floor_bytes || heap->finalizers.some_await_major);
 }
 
+/* Where most bytes are in large objects, a single suspect may stand for much of the heap. */
+static bool has_few_suspects(const graph_state *graph) {
+    const usage_state *const usage = &graph->usage;
+    const bool is_mostly_large = usage->old_bytes_beyond_cells > usage->old_bytes / 2;
+    return graph->candidates.suspects <=
+           (is_mostly_large ? 0 : usage->old_objects / OBJECTS_PER_HARMLESS_SUSPECT);
+}
+
+size_t trigger_likely_live(const trigger_state *trigger) {
+    const graph_state *const graph = &trigger->heap->graph;
+    const bool is_clean =
+        has_few_suspects(graph) && !trigger->ledger->has_backlog && !major_is_under_way(&graph->marks);
+    return is_clean ? excess(total_of(old_size_of(trigger->heap)), trigger->revived_bytes)
+                    : live_bytes(trigger);
+}
+
 cause trigger_cause(const trigger_state *trigger) {
     const graph_state *const graph = &trigger->heap->graph;
     if (major_is_under_way(&graph->marks)) {
@@ -134,9 +170,7 @@ cause trigger_cause(const trigger_state *trigger) {
     if (growth.old_bytes >= trigger->old_growth) {
         return CAUSE_THRESHOLD;
     }
-    const bool has_few_suspects =
-        graph->candidates.suspects <= graph->usage.old_objects / OBJECTS_PER_HARMLESS_SUSPECT;
-    if (total_of(growth) >= (has_few_suspects ? trigger->patient_growth : trigger->total_growth)) {
+    if (total_of(growth) >= (has_few_suspects(graph) ? trigger->patient_growth : trigger->total_growth)) {
         return growth.side_bytes > growth.old_bytes ? CAUSE_LINKS : CAUSE_THRESHOLD;
     }
     return is_stale(trigger) ? CAUSE_STALE : CAUSE_NONE;

@@ -62,11 +62,16 @@ old_size old_size_of(const gc_heap *heap);
  * or else its size now. */
 void trigger_follow_shrinking(trigger_state *trigger, old_size before);
 
+/* After a minor and its early freeing. */
+void trigger_note_minor(trigger_state *trigger);
+
 void trigger_request(trigger_state *trigger, cause why);
 /* Requests a major if the soft limit calls for one. */
 void trigger_check_soft_limit(trigger_state *trigger);
 /* CAUSE_NONE if none is due, or one is under way. */
 cause trigger_cause(const trigger_state *trigger);
+/* The best guess at what is alive, with its side records. It leans low. */
+size_t trigger_likely_live(const trigger_state *trigger);
 /* The size that the heap may reach before a major is due. */
 size_t trigger_due_bytes(const trigger_state *trigger);
 

@@ -268,3 +268,29 @@ EveryModeTest(links, storing_what_is_no_object_is_reported_and_drops_the_old_lin
         assert_equal(object_count(), 1);
     }
 }
+
+/* A young parent keeps up to hundreds of links in an array, which becomes a set at the first other change. */
+EveryModeTest(links, of_a_parent_that_was_filled_while_young_all_count, "") {
+    enum { MOST = 700 };
+    static void *children[MOST];
+    for (size_t count = 2; count < MOST; count += 1 + count / 4) {
+        for (int collections = 0; collections < 3; collections++) {
+            void *const parent = gc_malloc(count % 2 ? 16 : 20000, GC_ROOT, NULL);
+            for (size_t i = 0; i < count; i++) {
+                children[i] = gc_malloc(16, parent, NULL);
+            }
+            for (int done = 0; done < collections; done++) {
+                (done == 0 ? gc_collect_minor : gc_collect)();
+            }
+            assert_equal(gc_stats().objects, count + 1);
+            for (size_t i = 0; i < count; i += 2) {
+                cut(parent, children[i]);
+            }
+            gc_malloc(16, parent, NULL);
+            gc_collect();
+            assert_equal(gc_stats().objects, count / 2 + 2);
+            cut(GC_ROOT, parent);
+            gc_collect();
+        }
+    }
+}

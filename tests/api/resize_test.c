@@ -214,6 +214,19 @@ EveryModeTest(clone, copies_the_bytes_that_fit_and_is_held_by_the_scope, "") {
     assert_equal(object_count(), 1);
 }
 
+HeapTest(realloc, leaves_its_old_address_to_the_next_object, "auto=off") {
+    void *const first = gc_malloc(20000, GC_ROOT, NULL);
+    gc_link(first, NULL, node_new(NULL));
+    void *const moved = gc_realloc(first, 6000000, NULL);
+    void *const second = gc_malloc(20000, GC_ROOT, NULL);
+    const node *const child = node_new(second);
+    cut(GC_ROOT, moved);
+    gc_scope_clear();
+    gc_collect();
+    cr_assert(alive(child));
+    assert_equal(object_count(), 2);
+}
+
 EveryModeTest(clone, has_links_of_its_own_to_the_same_children, "") {
     for (size_t width = 1; width < 5000; width = width * 2 + 1) {
         node *original = fan_new(GC_ROOT, width);

@@ -70,7 +70,7 @@ class Table(InFolder):
         self.program("jemalloc", seconds=1)
         status, output = self.table("Boehm, JEMALLOC; gengc")
         self.assertEqual(status, 0)
-        self.assertRegex(output, r"0\.50 \(target 1\.0\) +\| 2\.00 \(target 1\.5, \*\*missed\*\*\)")
+        self.assertRegex(output, r"0\.50 \(target 1\.1\) +\| 2\.00 \(target 1\.4, \*\*missed\*\*\)")
 
     def test_runs_are_interleaved(self) -> None:
         order = self.folder / "order"

@@ -1,11 +1,13 @@
-/* Usage: uses CASE
- * Each case but "right" makes one mistake for a memory checker to find, after printing "reached". */
+/* Usage: uses right, or uses MISTAKE SIZE ALIGNMENT
+ * The second makes one mistake for a memory checker to find, after printing "reached". */
 #include "support/require.h"
 
 #include <gengc/gc.h>
 #include <string.h>
 
-enum { SMALL = 40, LARGE = 100000 };
+enum { SMALL = 40 };
+
+static size_t alignment = 1;
 
 static __attribute__((noinline)) void wrong_write(volatile char *byte) {
     fputs("reached\n", stderr);
@@ -13,7 +15,7 @@ static __attribute__((noinline)) void wrong_write(volatile char *byte) {
 }
 
 static char *object(size_t size) {
-    char *const bytes = gc_malloc(size, GC_ROOT, NULL);
+    char *const bytes = gc_aligned_alloc(alignment, size, GC_ROOT, NULL);
     require(bytes != NULL);
     return memset(bytes, 1, size);
 }
@@ -26,7 +28,7 @@ static void cut(void *child) {
 /* New objects of the same size follow, which would take the memory if it were reused at once. */
 static void use_reclaimed(char *stale, size_t size) {
     require(!gc_owns(stale));
-    for (int i = 0; i < 20; i++) {
+    for (int i = 0; i < (size < 100000 ? 20 : 2); i++) {
         object(size);
     }
     wrong_write(stale);
@@ -74,7 +76,8 @@ static void use_rightly(void) {
     gc_configure("auto=on,tenure=2,minor=256K,major=512K");
     for (size_t i = 0; i < 1500; i++) {
         GC_SCOPE;
-        char *fresh = gc_malloc(i * 37 % (i % 16 ? 300 : 20000), NULL, NULL);
+        const size_t size = i % 400 == 7 ? 5000000 : i * 37 % (i % 16 ? 300 : 20000);
+        char *fresh = gc_aligned_alloc((size_t)1 << (i % 5 ? 0 : i % 14), size, NULL, NULL);
         memset(fresh, 'a', gc_size(fresh));
         fresh = i % 3 ? gc_realloc(fresh, i * 53 % 9000, NULL) : gc_clone(fresh, i % 500);
         memset(fresh, 'b', gc_size(fresh));
@@ -101,46 +104,41 @@ static void use_rightly(void) {
 
 static void use_moved(size_t size) {
     char *const stale = object(size);
-    require(gc_realloc(stale, 4 * size, NULL) != stale);
+    require(gc_realloc(stale, 4 * size + 4096, NULL) != stale);
     use_reclaimed(stale, size);
 }
 
-static void use_wrongly(const char *name) {
+static void use_wrongly(const char *name, size_t size) {
     if (strcmp(name, "young") == 0) {
-        use_after(gc_collect_minor, SMALL, false);
-    } else if (strcmp(name, "large") == 0) {
-        use_after(gc_collect, LARGE, false);
+        use_after(gc_collect_minor, size, false);
     } else if (strcmp(name, "early-freed") == 0) {
-        use_after(gc_collect_minor, SMALL, true);
+        use_after(gc_collect_minor, size, true);
     } else if (strcmp(name, "swept") == 0) {
-        use_after(sliced_major, SMALL, true);
+        use_after(sliced_major, size, true);
     } else if (strcmp(name, "incremental") == 0) {
         gc_configure("mode=incremental");
-        use_after(sliced_major, SMALL, false);
+        use_after(sliced_major, size, false);
     } else if (strcmp(name, "moved") == 0) {
-        use_moved(SMALL);
-    } else if (strcmp(name, "moved-large") == 0) {
-        use_moved(LARGE);
+        use_moved(size);
     } else if (strcmp(name, "past-end") == 0) {
-        wrong_write(object(13) + 13);
-    } else if (strcmp(name, "past-full-cell") == 0) {
-        char *const first = object(32);
-        object(32);
-        wrong_write(first + 32);
-    } else if (strcmp(name, "past-large") == 0) {
-        wrong_write(object(65536) + 65536);
+        char *const first = object(size);
+        object(size);
+        wrong_write(first + size);
+    } else if (strcmp(name, "past-grown") == 0) {
+        wrong_write((char *)gc_realloc(object(size / 3), size, NULL) + size);
     } else {
         require(strcmp(name, "past-shrunk") == 0);
-        wrong_write((char *)gc_realloc(object(100), 90, NULL) + 90);
+        wrong_write((char *)gc_realloc(object(size + 10), size, NULL) + size);
     }
 }
 
 int main(int count, char **words) {
-    require(count == 2 && gc_init() == GC_OK && gc_configure("auto=off,tenure=1") == GC_OK);
-    if (strcmp(words[1], "right") == 0) {
+    require((count == 2 || count == 4) && gc_init() == GC_OK && gc_configure("auto=off,tenure=1") == GC_OK);
+    if (count == 2) {
         use_rightly();
     } else {
-        use_wrongly(words[1]);
+        alignment = strtoul(words[3], NULL, 10);
+        use_wrongly(words[1], strtoul(words[2], NULL, 10));
     }
     return 0;
 }

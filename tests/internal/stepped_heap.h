@@ -5,6 +5,7 @@
 
 #include "api/current.h"
 #include "graph/payload.h"
+#include "memory/system.h"
 
 #include <criterion/criterion.h>
 

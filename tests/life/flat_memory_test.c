@@ -142,7 +142,9 @@ HeapTest(flat_memory, large_cycles_beside_many_small_objects_keep_to_the_soft_li
             GC_SCOPE;
             const bool is_external = size == 4 * MIB;
             replace_a_large_cycle(number, is_external ? 16 : size, is_external ? size : 0);
-            assert_at_most(last.bytes + last.external_bytes, 160 * MIB + 4 * size);
+            /* gc_set_external may mark, but not sweep. That takes about sixteen more allocations here. */
+            assert_at_most(last.bytes + last.external_bytes,
+                           is_external ? 128 * MIB + 16 * size : 160 * MIB + 4 * size);
         }
     }
 }

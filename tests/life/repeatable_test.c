@@ -16,6 +16,10 @@ static uint64_t serve(const char *options) {
         for (size_t fields = choose_magnitude(&source, 7); fields > 0; fields--) {
             gc_link(gc_malloc(choose_magnitude(&source, 9), record, NULL), NULL, fields == 9 ? record : NULL);
         }
+        if (choose_one_in(&source, 10)) {
+            gc_realloc(gc_malloc(choose_magnitude(&source, 16), record, NULL), choose_magnitude(&source, 18),
+                       NULL);
+        }
         void **const slot = &slots[choose_below(&source, SLOTS)];
         gc_link(slots, *slot, record);
         *slot = record;

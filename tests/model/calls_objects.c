@@ -12,7 +12,8 @@ enum {
     CROWD_BYTES_MAX = 8 << 20,
     ARMED_CROWD_MAX = 200,
     TEXT_MAX = 300,
-    EXTERNAL_BITS = 22
+    EXTERNAL_BITS = 22,
+    ALIGNMENT_BITS_MAX = 21
 };
 
 object *adopt(model *m, object_kind kind, void *address, object *holder) {
@@ -37,6 +38,15 @@ static void take_payload(model *m, object *owner, size_t size) {
     owner->usable = gc_size(owner->address);
     model_trace(m, "#%u has %zu bytes of %zu at %p", owner->serial, size, owner->usable, owner->address);
     REQUIRE(m, owner->usable >= size, "#%u is too small", owner->serial);
+    const char *const start = owner->address;
+    REQUIRE(m, (uintptr_t)start % ((size_t)1 << owner->alignment_bits) == 0, "#%u is misaligned",
+            owner->serial);
+    REQUIRE(m,
+            gc_base(start) == start && gc_base(start + owner->usable / 2) == start &&
+                gc_base(start + owner->usable - (owner->usable > 0)) == start,
+            "an address in #%u does not lead to it", owner->serial);
+    REQUIRE(m, gc_base(start - 1) != start && gc_base(start + owner->usable + (owner->usable == 0)) != start,
+            "an address beside #%u leads to it", owner->serial);
     pattern_fill(owner);
 }
 
@@ -72,11 +82,25 @@ static void copy_text(model *m, size_t length, object *holder) {
     adopt_plain(m, copy, length + 1, holder, NULL);
 }
 
+static void note_alignment(model *m, object *added, size_t size, unsigned bits) {
+    if (added != NULL) {
+        added->alignment_bits = bits;
+        take_payload(m, added, size);
+    }
+}
+
+static void allocate_aligned(model *m, size_t size, object *holder, gc_finalizer finalizer) {
+    const unsigned bits =
+        (unsigned)choose_below(&m->source, choose_one_in(&m->source, 8) ? ALIGNMENT_BITS_MAX + 1 : 13);
+    void *const address = gc_aligned_alloc((size_t)1 << bits, size, address_of(holder), finalizer);
+    note_alignment(m, adopt_plain(m, address, size, holder, finalizer), size, bits);
+}
+
 void call_other_allocator(model *m) {
     const size_t size = pick_size(m);
     object *const holder = pick_holder(m);
     const gc_finalizer finalizer = pick_finalizer(m);
-    switch (choose_below(&m->source, 4)) {
+    switch (choose_below(&m->source, 5)) {
     case 0:
         adopt_zeroed(m, gc_calloc(size / 3, 3, address_of(holder), finalizer), size / 3 * 3, holder,
                      finalizer);
@@ -86,6 +110,9 @@ void call_other_allocator(model *m) {
         break;
     case 2:
         adopt_plain(m, gc_realloc(NULL, size, address_of(holder)), size, holder, NULL);
+        break;
+    case 3:
+        allocate_aligned(m, size, holder, finalizer);
         break;
     default:
         copy_text(m, size % TEXT_MAX, holder);
@@ -167,6 +194,7 @@ void duplicate(model *m, object *original) {
         check_copied(m, original, address, size);
     }
     object *const copy = adopt_plain(m, address, size, NULL, original->finalizer.function);
+    note_alignment(m, copy, size, original->alignment_bits);
     if (copy != NULL) {
         vector_append(&copy->links, &original->links);
     }

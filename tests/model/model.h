@@ -36,6 +36,7 @@ typedef struct {
     unsigned serial;
     object_kind kind;
     liveness state;
+    unsigned alignment_bits;
     size_t usable;
     size_t external;
     vector links;   /* of object, once for each link */

@@ -91,7 +91,7 @@ MUTATIONS = [
     skips("rule-5-dead-links-are-released", "free_plain", "count_forget"),
     assumes("rule-5-reused-cell-inline", "free_plain", "is_marked", "true"),
     assumes("rule-5-reused-cell-in-set", "release_batch", "is_marked", "true"),
-    skips("rule-5-sweep-keeps-chunks", "sweep_start", "chunks_keep_vacant"),
+    skips("rule-5-sweep-keeps-chunks", "sweep_start", "runs_keep_empty_chunks"),
 
     assumes("rule-6-young-is-kept", "major_keeps", "node_is_old", "true"),
     colours_promoted("rule-6-black-ahead-of-sweep", "&& (m)->phase != PHASE_SWEEP"),
@@ -122,7 +122,7 @@ MUTATIONS = [
 
     skips("rule-11-link-thaws", "link_from_old", "node_thaw"),
     skips("rule-11-ephemeron-thaws", "ephemerons_put", "node_thaw"),
-    assumes("rule-11-large-parent-thaws", "remote_parent", "node_has", "false"),
+    assumes("rule-11-large-parent-thaws", "link_any_fast", "node_has", "false"),
     skips("rule-11-thawed-is-a-root", "node_thaw", "node_pin"),
 
     skips("rule-12-freeing-shades-inline-links", "cascade", "barrier"),
@@ -159,6 +159,16 @@ MUTATIONS = [
     skips("rule-18-pin-is-a-root", "node_pin", "marks_note_pinned"),
     skips("rule-18-gray-overflow-rescans", "shade", "marks_note_overflow"),
     assumes("rule-18-wide-overflow-scans-at-once", "wide_add", "scan_at_once", "0"),
+
+    swaps("memory-long-array-is-marked", "scan_spill", "shade_batch(g, b)", "(set ? shade_batch(g, b) : 0)"),
+    skips("memory-piece-leads-to-its-node", "lead_back", "pages_set_owner"),
+    skips("memory-moved-payload-is-not-recent", "payload_move", "payload_forget_if_recent"),
+    skips("memory-dead-payload-is-not-recent", "payload_forget", "payload_forget_if_recent"),
+    skips("memory-used-run-is-cleared", "visit_spare", "clear_pages"),
+    skips("memory-cached-run-is-cleared", "run_take", "clear_pages"),
+    assumes("memory-bitmaps-are-marked", "link_set_next", "bitmaps_next", "false"),
+    skips("memory-used-mapping-is-cleared", "mapping_take", "clear_pages"),
+    skips("memory-used-block-has-free-headers", "add_block", "clear_headers"),
 
     # These free nothing that lives. They let garbage pile up, or lengthen a call.
     starts("pacing-calls-are-charged", "meter_charge", "return;"),

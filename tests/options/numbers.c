@@ -24,12 +24,18 @@ Test(numbers, each_option_takes_exactly_its_range) {
         [GC_OPT_VERIFY] = {0, 1},
         [GC_OPT_STRESS] = {0, 1},
         [GC_OPT_LOG] = {0, 1},
+        [GC_OPT_HUGE_PAGES] = {0, 1},
     };
     for (gc_option option = 0; (int)option < OPTION_COUNT; option++) {
         const int64_t min = ranges[option][0];
         const int64_t max = ranges[option][1];
         settings target = settings_default();
         refusal why;
+        if (max == 0) {
+            cr_expect_not(settings_has(option) || settings_set(&target, option, 0, &why), "option %d",
+                          option);
+            continue;
+        }
         cr_expect(settings_set(&target, option, min, &why) && target.value[option] == min, "option %d",
                   option);
         cr_expect(settings_set(&target, option, max, &why) && target.value[option] == max, "option %d",
@@ -63,6 +69,6 @@ Test(numbers, a_refusal_names_the_key_the_value_and_the_range) {
     settings_set(&target, GC_OPT_MAX_PAUSE_US, 10, &why);
     cr_expect_str_eq(why.text, "option max_pause: 10 is out of range; allowed: 50 or more microseconds");
     cr_expect_not(settings_set(&target, (gc_option)OPTION_COUNT, 1, &why));
-    cr_expect_str_eq(why.text, "unknown option number 21 (value 1); allowed: 0 to 20");
+    cr_expect_str_eq(why.text, "unknown option number 25 (value 1); allowed: the GC_OPT_ constants");
     cr_expect_not(settings_set(&target, (gc_option)-1, 1, &why));
 }

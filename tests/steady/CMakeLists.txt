@@ -9,9 +9,15 @@ gengc_plain_test(steady main.c interlude.c monitor.c plan.c record.c run.c serve
 # ages of a large nursery of tiny objects (12553).
 foreach(seed 1086 2176 2226 4421 8386 10124 10291 12553)
     gengc_script_test(steady-${seed}
-        COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=${seed} $<TARGET_FILE:test-steady> LABELS release-only)
+        COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=${seed} GENGC_BUFFERS=0 $<TARGET_FILE:test-steady> LABELS release-only)
+endforeach()
+
+# A few dead cycles that own most of the heap (485), and a new chunk under a short max_pause (577).
+foreach(seed 485 577)
+    gengc_script_test(steady-${seed} LABELS release-only
+        COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=${seed} $<TARGET_FILE:test-steady>)
 endforeach()
 
 # Under a high threshold, garbage that refills the room left in the side tables has to count as growth.
-gengc_script_test(steady-6118 LABELS release-only COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=6118
+gengc_script_test(steady-6118 LABELS release-only COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=6118 GENGC_BUFFERS=0
     GENGC_OPTIONS=major=400%,labels=on,early_free=off $<TARGET_FILE:test-steady>)

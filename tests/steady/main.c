@@ -9,21 +9,24 @@
 enum { EXIT_USAGE = 2, SCALE_MAX = 100 };
 
 static const char usage[] =
-    "usage: [GENGC_SEED=FIRST] [GENGC_SCALE=N] test-steady [SEEDS]\n"
-    "Runs SEEDS servers (default 1) from the seed FIRST (default 1), with N times the data (1 to 100).\n";
+    "usage: [GENGC_SEED=FIRST] [GENGC_SCALE=N] [GENGC_BUFFERS=0] test-steady [SEEDS]\n"
+    "Runs SEEDS servers (default 1) from the seed FIRST (default 1), with N times the data (1 to 100).\n"
+    "GENGC_BUFFERS=0 leaves out the large buffers that half of the servers have.\n";
 
 static uint64_t seed = 1;
 static uint64_t scale = 1;
+static uint64_t buffers = 1;
 
 static void run_seed(void) {
-    run_server(seed, scale);
+    run_server(seed, scale, buffers != 0);
     (void)fflush(stdout);
 }
 
 int main(int argc, char **argv) {
     uint64_t count = 1;
     if (argc > 2 || !parse_number(argv[1], &count) || !parse_number(getenv("GENGC_SEED"), &seed) ||
-        !parse_number(getenv("GENGC_SCALE"), &scale) || scale == 0 || scale > SCALE_MAX) {
+        !parse_number(getenv("GENGC_SCALE"), &scale) || !parse_number(getenv("GENGC_BUFFERS"), &buffers) ||
+        scale == 0 || scale > SCALE_MAX) {
         (void)fputs(usage, stderr);
         return EXIT_USAGE;
     }

@@ -4,6 +4,7 @@
 #include "support/slices.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,8 @@ void monitor_start(monitor *watch, const server_plan *plan) {
         watch->has_finalizers |= plan->tenants[i].record.finalizer_every > 0;
     }
     watch->allowed = allowed_memory(watch);
+    forget_peak();
+    watch->resident_at_start = resident_bytes();
 }
 
 void monitor_fail(const monitor *watch, const char *format, ...) {
@@ -169,6 +172,10 @@ void after_allocation(monitor *watch, const char *call, size_t bytes) {
     const uint64_t upkeep = now.upkeep_work - watch->last.upkeep_work;
     const uint64_t released = taken * 5 / 4 / RELEASED_BYTES_PER_UNIT;
     watch->last.upkeep_work += taken < MIB / 16 ? 0 : upkeep < released ? upkeep : released;
+    /* Near the soft limit, one of a megabyte also advances the major by a unit for every two bytes. */
+    const uint64_t marked = now.major_work - watch->last.major_work;
+    const uint64_t share = option(GC_OPT_SOFT_LIMIT) && bytes >= MIB ? bytes / 2 : 0;
+    watch->last.major_work += marked < share ? marked : share;
     if (work_of(&now) > work_of(&watch->last) && !meets_hard_limit(watch, bytes)) {
         check_work(watch, call, &now);
     }
@@ -188,6 +195,20 @@ void after_refusal(monitor *watch, const char *call, size_t bytes) {
     }
     gc_set_option(GC_OPT_HARD_LIMIT, (int64_t)(limit + limit / 4));
     after_long_call(watch);
+}
+
+void check_resident_memory(const monitor *watch) {
+    /* The test has its own tables, and code that was not resident at the start. */
+    const struct mallinfo2 own = mallinfo2();
+    const size_t others = watch->resident_at_start + own.arena + own.hblkhd + 2 * MIB;
+    const size_t resident = resident_bytes();
+    if (resident > others + watch->last.committed_bytes * 21 / 20) {
+        monitor_fail(watch, "%zu KiB is resident, of which the test has %zu", resident / KIB, others / KIB);
+    }
+    if (peak_resident_bytes() > others + watch->allowed) {
+        monitor_fail(watch, "%zu KiB was resident, of which the test has %zu, and the heap may hold %zu",
+                     peak_resident_bytes() / KIB, others / KIB, watch->allowed / KIB);
+    }
 }
 
 void monitor_gain(monitor *watch, size_t bytes) {

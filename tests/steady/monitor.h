@@ -1,5 +1,6 @@
-/* Looks at the heap after every call, through gc_stats and gc_owns alone, and ends the process when a promise
- * is broken: bounded work in each call, bounded memory, no needless refusal, and majors that miss nothing. */
+/* Looks at the heap after every call, through gc_stats, gc_owns and the kernel's figures alone, and ends the
+ * process when a promise is broken: bounded work in each call, bounded memory, no needless refusal, and
+ * majors that miss nothing. */
 #ifndef GENGC_STEADY_MONITOR_H
 #define GENGC_STEADY_MONITOR_H
 
@@ -38,6 +39,7 @@ typedef struct {
     size_t corpse_count;
     corpse corpses[CORPSES_MAX];
 
+    size_t resident_at_start;
     size_t peak_memory;
     uint64_t most_work;
 } monitor;
@@ -54,6 +56,10 @@ void after_allocation(monitor *watch, const char *call, size_t bytes);
 void after_long_call(monitor *watch);
 /* Fails unless the refusal was fair, and then raises the limit so that the call can be made again. */
 void after_refusal(monitor *watch, const char *call, size_t bytes);
+
+/* Compares what the kernel counts, now and at its peak, with what the heap says. It is too slow to follow
+ * every call. */
+void check_resident_memory(const monitor *watch);
 
 void monitor_gain(monitor *watch, size_t bytes);
 /* At the end of each request. */

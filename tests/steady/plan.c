@@ -89,7 +89,7 @@ server_plan plan_choose(choices *source, size_t scale) {
     plan.soft_limit_percent = sometimes(source, 10, 100 + choose_below(source, 200));
     plan.hard_limit_percent = sometimes(source, 5, 100 + choose_below(source, 200));
     plan.rows = choose_one_in(source, 4) ? 0 : scale * 1000 * some(source, 7);
-    plan.tenant_count = choose_one_in(source, 2) ? 1 : 1 + choose_below(source, TENANTS_MAX);
+    plan.tenant_count = choose_one_in(source, 2) ? 1 : 1 + choose_below(source, TENANTS_MAX - 1);
     for (size_t i = 0; i < plan.tenant_count; i++) {
         plan.tenants[i] = choose_tenant(source, scale, plan.rows > 0);
     }
@@ -100,6 +100,26 @@ server_plan plan_choose(choices *source, size_t scale) {
     plan.requests_majors = choose_one_in(source, 4);
     plan.collects = choose_one_in(source, 16);
     return plan;
+}
+
+void plan_add_buffers(server_plan *plan, choices *source, size_t scale) {
+    if (choose_one_in(source, 2)) {
+        return;
+    }
+    const size_t bits = 10 + choose_below(source, 15);
+    record_shape shape = {.objects = bits > 20 ? 1 : some(source, 3), .fan_out = 1};
+    shape.most_size = ((size_t)1 << (bits - 1)) + choose_below(source, (size_t)1 << (bits - 1));
+    shape.least_size = choose_one_in(source, 3) ? shape.most_size : sizeof(uint64_t);
+    shape.size_bits = sometimes(source, 3, bits);
+    shape.alignment_bits = sometimes(source, 6, choose_below(source, bits - 3));
+    shape.cycles = (cycle_style)sometimes(source, 4, HEAD_LINKS_ITSELF);
+    shape.realloc_every = choose_every(source, 3, shape.objects);
+    shape.is_shrunk = choose_one_in(source, 3);
+    plan->tenants[plan->tenant_count++] =
+        (tenant_plan){.record = shape,
+                      .holder = (holder_kind)choose_below(source, HOLDER_KINDS),
+                      .objects_per_turn = shape.objects,
+                      .capacity = 1 + scale * 512 * KIB * some(source, 6) / estimated_bytes(&shape)};
 }
 
 static void print_tenant(const tenant_plan *tenant, FILE *out) {
@@ -116,6 +136,8 @@ static void print_tenant(const tenant_plan *tenant, FILE *out) {
                   shape->most_size);
     (void)fprintf(out, "fan-out %zu, %s, %zu external bytes\n", shape->fan_out, cycles[shape->cycles],
                   shape->external_bytes);
+    (void)fprintf(out, "    sizes of up to %zu bits, aligned to 2^%zu, %s by realloc\n", shape->size_bits,
+                  shape->alignment_bits, shape->is_shrunk ? "shrunk" : "grown");
     (void)fprintf(out, "    finalizer every %zu, realloc every %zu, %s every %zu, %zu rows %s every %zu\n",
                   shape->finalizer_every, shape->realloc_every, weak[shape->weak], shape->weak_every,
                   shape->rows_each, rows[shape->rows], shape->rows_every);

@@ -20,6 +20,9 @@ typedef struct {
     size_t fan_out;
     size_t least_size;
     size_t most_size;
+    size_t size_bits; /* if not 0, sizes are up to 2^size_bits, small ones being as likely as large ones */
+    size_t alignment_bits;
+    bool is_shrunk; /* gc_realloc shrinks the objects that it picks, instead of growing them */
     cycle_style cycles;
     size_t finalizer_every;
     size_t realloc_every;
@@ -64,7 +67,7 @@ typedef enum {
     INTERLUDE_KINDS
 } interlude_kind;
 
-enum { TENANTS_MAX = 3, OPTIONS_SIZE = 256 };
+enum { TENANTS_MAX = 4, OPTIONS_SIZE = 256 };
 
 /* Each field named `..._odds` is the chance after a request, as one in N, or none for 0. */
 typedef struct {
@@ -84,6 +87,8 @@ typedef struct {
 
 /* `scale` multiplies the lasting data. */
 server_plan plan_choose(choices *source, size_t scale);
+/* Gives half of all servers one more tenant, whose objects have any size up to 16 MiB. */
+void plan_add_buffers(server_plan *plan, choices *source, size_t scale);
 void plan_print(const server_plan *plan, FILE *out);
 
 #endif

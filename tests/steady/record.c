@@ -20,9 +20,20 @@ void record_add_object(server *running, record_builder *record) {
     const record_shape *const shape = record->shape;
     const size_t index = record->made++;
     const size_t size =
-        shape->least_size + choose_below(&running->source, shape->most_size - shape->least_size + 1);
-    record->objects[index] = (picks(shape->realloc_every, index) ? server_grown_object : server_object)(
-        running, size, parent_of(record, index), &record->bytes);
+        shape->size_bits
+            ? sizeof(uint64_t) + choose_magnitude(&running->source, shape->size_bits)
+            : shape->least_size + choose_below(&running->source, shape->most_size - shape->least_size + 1);
+    const bool is_resized = picks(shape->realloc_every, index);
+    const size_t first_size = is_resized && !shape->is_shrunk ? sizeof(uint64_t) : size;
+    void *object = server_aligned_object(running, (size_t)1 << shape->alignment_bits, first_size,
+                                         parent_of(record, index), &record->bytes);
+    if (is_resized && shape->is_shrunk) {
+        object = server_resize(running, object, sizeof(uint64_t) + choose_below(&running->source, size / 2),
+                               &record->bytes);
+    } else if (is_resized) {
+        object = server_grow(running, object, size, &record->bytes);
+    }
+    record->objects[index] = object;
     server_charge(running, child_link_price(record), &record->bytes);
 }
 

@@ -123,11 +123,14 @@ static void stop(service *all) {
     gc_exit();
 }
 
-void run_server(uint64_t seed, size_t scale) {
+void run_server(uint64_t seed, size_t scale, bool may_have_buffers) {
     static service all;
     const monitor *const watch = &all.running.watch;
     choices source = choices_from_seed(seed);
-    const server_plan plan = plan_choose(&source, scale);
+    server_plan plan = plan_choose(&source, scale);
+    if (may_have_buffers) {
+        plan_add_buffers(&plan, &source, scale);
+    }
     start(&all, &plan, source);
     fill(&all);
     for (size_t event = 0; event < TURNOVERS * EVENTS_PER_TURNOVER; event++) {
@@ -135,6 +138,7 @@ void run_server(uint64_t seed, size_t scale) {
              watch->churned - churned < watch->allowed / EVENTS_PER_TURNOVER;) {
             serve_request(&all);
         }
+        check_resident_memory(&all.running.watch);
         hold_event(&all);
     }
     printf("%zu KiB reachable; %zu%% of the memory allowed, %" PRIu64 "%% of a slice, longest pause %" PRIu64

@@ -2,10 +2,11 @@
 #ifndef GENGC_STEADY_RUN_H
 #define GENGC_STEADY_RUN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* Prints a line of figures, or what went wrong, in which case it ends the process. */
-void run_server(uint64_t seed, size_t scale);
+void run_server(uint64_t seed, size_t scale, bool may_have_buffers);
 
 #endif

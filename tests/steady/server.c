@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SMALL_SIZE_MAX = 8192 };
+enum { INLINE_SIZE_MAX = 1024, PAGE_BYTES = 4096 };
 
 void server_charge(server *running, size_t price, size_t *bytes) {
     *bytes += price;
@@ -16,30 +16,54 @@ static void *stamp(server *running, void *object) {
     return memcpy(object, &number, sizeof number);
 }
 
-void *server_object(server *running, size_t size, void *parent, size_t *bytes) {
-    void *object = NULL;
-    while ((object = gc_malloc(size, parent, NULL)) == NULL) {
-        after_refusal(&running->watch, "gc_malloc", size);
+/* One byte in each page is enough to make all of an object resident. */
+static void touch(char *object, size_t from) {
+    for (size_t at = from + PAGE_BYTES; at < gc_size(object); at += PAGE_BYTES) {
+        object[at] = 1;
     }
-    stamp(running, object);
-    const size_t beside = running->label_price + HEADER_PRICE + (size > SMALL_SIZE_MAX ? MOVED_PRICE : 0U);
-    server_charge(running, gc_size(object) + beside, bytes);
-    after_allocation(&running->watch, "gc_malloc", size);
+}
+
+void *server_aligned_object(server *running, size_t alignment, size_t size, void *parent, size_t *bytes) {
+    void *object = NULL;
+    while ((object = alignment > 1 ? gc_aligned_alloc(alignment, size, parent, NULL)
+                                   : gc_malloc(size, parent, NULL)) == NULL) {
+        after_refusal(&running->watch, "gc_malloc", size + alignment);
+    }
+    touch(stamp(running, object), 0);
+    const size_t apart =
+        size > INLINE_SIZE_MAX || alignment > HEADER_PRICE ? MOVED_PRICE + alignment - 1 : 0U;
+    server_charge(running, gc_size(object) + running->label_price + HEADER_PRICE + apart, bytes);
+    after_allocation(&running->watch, "gc_malloc", size + alignment - 1);
     return object;
 }
 
-void *server_grown_object(server *running, size_t size, void *parent, size_t *bytes) {
-    void *object = server_object(running, sizeof(uint64_t), parent, bytes);
+void *server_object(server *running, size_t size, void *parent, size_t *bytes) {
+    return server_aligned_object(running, 1, size, parent, bytes);
+}
+
+/* What a shrink frees counts as reachable until the request ends. */
+void *server_resize(server *running, void *object, size_t size, size_t *bytes) {
+    const size_t had = gc_size(object);
+    void *moved = NULL;
+    while ((moved = gc_realloc(object, size, NULL)) == NULL) {
+        after_refusal(&running->watch, "gc_realloc", size);
+    }
+    const size_t has = gc_size(moved);
+    if (has >= had) {
+        touch(moved, had - had % PAGE_BYTES);
+        server_charge(running, has - had, bytes);
+    } else {
+        *bytes -= had - has;
+        running->request_bytes += had - has;
+    }
+    after_allocation(&running->watch, "gc_realloc", size);
+    return moved;
+}
+
+void *server_grow(server *running, void *object, size_t size, size_t *bytes) {
     server_charge(running, MOVED_PRICE, bytes);
     for (size_t had = gc_size(object); had < size; had = gc_size(object)) {
-        const size_t wanted = 2 * had < size ? 2 * had : size;
-        void *moved = NULL;
-        while ((moved = gc_realloc(object, wanted, NULL)) == NULL) {
-            after_refusal(&running->watch, "gc_realloc", wanted);
-        }
-        object = moved;
-        server_charge(running, gc_size(object) - had, bytes);
-        after_allocation(&running->watch, "gc_realloc", wanted);
+        object = server_resize(running, object, 2 * had < size ? 2 * had : size, bytes);
     }
     return object;
 }

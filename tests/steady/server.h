@@ -31,7 +31,10 @@ typedef struct {
 
 /* Those that take `bytes` add to it what they make reachable. */
 void *server_object(server *running, size_t size, void *parent, size_t *bytes);
-void *server_grown_object(server *running, size_t size, void *parent, size_t *bytes);
+void *server_aligned_object(server *running, size_t alignment, size_t size, void *parent, size_t *bytes);
+void *server_resize(server *running, void *object, size_t size, size_t *bytes);
+/* By doubling. */
+void *server_grow(server *running, void *object, size_t size, size_t *bytes);
 void *server_container(server *running, weak_style kind, void *target, void *parent, size_t *bytes);
 /* An entry that refers weakly to `object`. Only a map uses `key`, and only ephemerons `value`. */
 void server_put(server *running, weak_style kind, void *container, uint64_t key, void *object, void *value);

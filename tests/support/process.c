@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,6 +29,25 @@ size_t private_dirty_bytes(void) {
 
 size_t address_space_bytes(void) {
     return read_kib_field("/proc/self/status", "VmSize:");
+}
+
+size_t anonymous_bytes(void) {
+    return read_kib_field("/proc/self/smaps_rollup", "Anonymous:");
+}
+
+size_t peak_resident_bytes(void) {
+    return read_kib_field("/proc/self/status", "VmHWM:");
+}
+
+void forget_peak(void) {
+    FILE *file = fopen("/proc/self/clear_refs", "w");
+    require(file != NULL && fputs("5", file) >= 0 && fclose(file) == 0);
+}
+
+size_t page_faults(void) {
+    struct rusage usage;
+    require(getrusage(RUSAGE_SELF, &usage) == 0);
+    return (size_t)usage.ru_minflt;
 }
 
 bool succeeds_in_child(void (*body)(void)) {

@@ -12,6 +12,12 @@
 size_t resident_bytes(void);
 size_t private_dirty_bytes(void);
 size_t address_space_bytes(void);
+/* Resident memory that no file is behind. */
+size_t anonymous_bytes(void);
+/* The most that has been resident since the last call of forget_peak. */
+size_t peak_resident_bytes(void);
+void forget_peak(void);
+size_t page_faults(void);
 
 /* True if body returns in a forked child, which is killed after a minute. */
 bool succeeds_in_child(void (*body)(void));

@@ -15,16 +15,22 @@ RATIOS = (
     ("Time over Boehm's", "boehm", "seconds"),
     ("Time over jemalloc's", "jemalloc", "seconds"),
     ("Peak RSS over Boehm's", "boehm", "peak_rss_bytes"),
+    ("Time over 0.1.0's", "0.1.0", "seconds"),
     ("Peak RSS over jemalloc's", "jemalloc", "peak_rss_bytes"),
 )
 
-# Ceilings for the first three ratios.
+# Ceilings for the first four ratios.
 TARGETS = {
-    "trees": (0.5, 0.9, 1.0),
-    "requests": (0.15, 1.0, 1.0),
-    "lru": (1.0, 1.5, 1.0),
-    "queue": (0.6, 1.5, 1.0),
-    "cycles": (0.2, 1.2, 1.2),
+    "trees": (0.35, 0.8, 0.7, 0.8),
+    "requests": (0.15, 1.0, 0.9, 0.88),
+    "lru": (1.1, 1.4, 0.8, 0.75),
+    "queue": (0.6, 1.2, 0.9, 0.7),
+    "cycles": (0.15, 1.1, 1.1, 0.85),
+    "growth": (0.65, 1.6, 1.05, 0.6),
+    "fragment": (0.5, 1.4, 1.1, 0.45),
+    "rewire": (0.7, 1.6, 0.9, 0.75),
+    "buffers": (0.12, 1.0, 1.0, 0.45),
+    "builder": (0.6, 1.2, 1.2, 0.42),
 }
 
 

@@ -1,0 +1,77 @@
+/* Hands out the pages of chunks. A run is any number of pages in a row, and a block is a run of 16 at a
+ * multiple of that. Both come from the same free pages, so memory that one size has freed serves any other.
+ *
+ * A free page is spare while it may still be resident, and vacant once it is known not to be. A vacant page
+ * is all zeros. Spare pages are used first, since a vacant one costs a page fault.
+ *
+ *   vacant --take--> in use --give--> spare --take--> in use
+ *      ^                                |
+ *      +------------release-------------+          A chunk that is all vacant goes back to its source. */
+#ifndef GENGC_MEMORY_RUN_H
+#define GENGC_MEMORY_RUN_H
+
+#include "memory/chunk.h"
+#include "memory/run_cache.h"
+
+enum {
+    RUN_PAGES_MAX = CHUNK_PAGES - BLOCK_PAGES,
+    /* Objects leave this many free blocks to the collector's records. So links can still be recorded after
+     * the system has begun to refuse memory. */
+    RESERVED_BLOCKS = 12
+};
+
+/* The hard limit, and the reserve, refuse memory for objects. They never refuse the collector's own records:
+ * a link that cannot be recorded would keep its object for good. */
+typedef enum { REFUSABLE, ESSENTIAL } urgency;
+
+/* It fits in two registers. */
+typedef struct {
+    size_t size;
+    uint32_t alignment; /* a power of two; any up to a page is the same */
+    urgency need : 8;
+    bool zeroed;
+} page_request;
+
+typedef struct {
+    size_t committed;   /* bytes of headers, and of pages that are not vacant */
+    size_t spare_bytes; /* apart from those in the cache */
+    list releasable;    /* chunks that may have pages to give back, in the order in which they gained some */
+    list empty;         /* chunks with no page in use, and none that can be released on its own */
+    bool keeps_empty_chunks;
+    chunk_state chunks;
+    free_index_state spare;
+    free_index_state free; /* spare and vacant together */
+    run_cache_state cache; /* its runs are spare, though to their chunks they look in use */
+} run_state;
+
+/* `runs` is all zeros. */
+void runs_init(run_state *runs, address_map_state *map);
+
+/* These two return NULL without memory. The request is one that run_can_serve, for whole pages. The block's
+ * chunk has a slot, and `is_zeroed` says whether all of the block was vacant. */
+void *run_take(run_state *runs, page_request request, size_t spare_max);
+block *run_take_block(run_state *runs, urgency need, bool *is_zeroed);
+/* Takes the pages that follow a run, if they are free. */
+bool run_extend(run_state *runs, extent run, size_t growth);
+/* Any pages that are in use may be given, such as the end of a run. */
+void run_give(run_state *runs, extent pages);
+/* The same for a whole run, whose length may soon be asked for again. The cache keeps up to `spare_max` bytes
+ * of those. */
+void run_recycle(run_state *runs, extent run, size_t spare_max);
+void runs_empty_cache(run_state *runs);
+
+/* Gives about `wanted` bytes of spare pages and empty chunks to the system, and returns how many it gave. */
+size_t runs_release(run_state *runs, size_t wanted);
+bool runs_can_free_chunk(const run_state *runs);
+/* While this is set no chunk is freed, so the mark bit of any cell can be read, even of one that is gone. */
+void runs_keep_empty_chunks(run_state *runs, bool keeps);
+
+static inline size_t runs_spare(const run_state *runs) {
+    return runs->spare_bytes + runs->cache.bytes;
+}
+
+static inline bool run_can_serve(page_request request) {
+    return request.size + excess(request.alignment, PAGE_BYTES) <= (size_t)RUN_PAGES_MAX * PAGE_BYTES;
+}
+
+#endif
