@@ -343,8 +343,8 @@ static inline gc_statistics gc_stats(void) {
 
 /* ---- Macros ----
  *
- * gc_new(type)                   a zeroed, aligned type *, held by the current scope and labelled with its
- * name gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
+ * gc_new(type)                   a zeroed, aligned type *, held by the current scope and named by its type
+ * gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
  *                                first. The field must hold NULL or a linked object.
  * GC_SCOPE;                      a scope that ends with the block
  *

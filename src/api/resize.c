@@ -43,7 +43,7 @@ void *gc_realloc(void *object, size_t size, void *parent) {
     if (LIKELY(size <= SMALL_PAYLOAD_MAX && mutator->budget.bytes > 0 &&
                is_payload_quickly(mutator->map, (uintptr_t)object))) {
         node *const header = node_before(object);
-        node *const owner = node_has(header, NODE_PLAIN) ? header : owner_after_body(mutator->map, header);
+        node *const owner = owner_after_header(mutator->map, header);
         const size_t capacity =
             mutator->nursery.cell_size[class_at(mutator->map, id_of(header))] - sizeof *header;
         if (owner && size <= capacity && size >= capacity - capacity / 4) {

@@ -1,6 +1,7 @@
 #include "base/report.h"
 
 #include "base/clock.h"
+#include "base/compiler.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -51,7 +52,7 @@ static void print_limited(const char *message, bool last_words) {
 }
 
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...) {
-    const int saved_errno = errno;
+    KEEP_ERRNO;
     char message[MESSAGE_SIZE];
     const size_t prefix = (size_t)snprintf(message, sizeof message, "%s: ", call);
     va_list arguments;
@@ -74,7 +75,6 @@ gc_error report(const reporter *from, gc_error error, const char *call, const ch
     if (fatal) {
         abort();
     }
-    errno = saved_errno;
     return error;
 }
 

@@ -96,6 +96,11 @@ ALWAYS_INLINE node *owner_after_body(const address_map_state *map, const node *h
     return starts_payload ? cell_at(map, header->links[BODY_OWNER_SLOT]) : NULL;
 }
 
+/* The same, but the header may also be that of a plain node. */
+ALWAYS_INLINE node *owner_after_header(const address_map_state *map, node *header) {
+    return node_has(header, NODE_PLAIN) ? header : owner_after_body(map, header);
+}
+
 /* Where a remote node says where its payload is. Under a sanitizer only payload.c may read it. */
 ALWAYS_INLINE remote_payload *stored_remote(const node *owner) {
     return (remote_payload *)((uintptr_t)owner + sizeof(node));

@@ -2,7 +2,6 @@
 
 #include "inspect/text.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -12,7 +11,7 @@ enum { WATCHED_ENTRIES = 10000, GROWTHS = 2 };
 
 /* The line is written in one call, so that those of several threads do not mix. */
 __attribute__((format(printf, 2, 3))) static void log_line(const gc_heap *heap, const char *format, ...) {
-    const int saved_errno = errno;
+    KEEP_ERRNO;
     char line[256];
     va_list arguments;
     va_start(arguments, format);
@@ -20,7 +19,6 @@ __attribute__((format(printf, 2, 3))) static void log_line(const gc_heap *heap, 
     va_end(arguments);
     const short_text name = text_shorten(heap->options.name, TEXT_PLAIN);
     fprintf(stderr, "gengc: %s%s%s\n", name.text, name.text[0] ? ": " : "", line);
-    errno = saved_errno;
 }
 
 void log_collection(const gc_heap *heap, const collection_record *record) {

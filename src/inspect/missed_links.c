@@ -3,7 +3,6 @@
 #include "inspect/text.h"
 #include "inspect/walk.h"
 
-#include <errno.h>
 #include <string.h>
 
 /* The walk's map has this for a target that the present search was the first to report. No id or kind of root
@@ -59,7 +58,7 @@ static void check_payload(search *state, const node *source) {
 }
 
 size_t missed_links_report(gc_heap *heap, const char *call, missed_filter filter) {
-    const int saved_errno = errno;
+    KEEP_ERRNO;
     search state = {.notes = &heap->graph.notes, .call = call, .filter = filter};
     if (walk_open(&state.walk, heap)) {
         walk_add_finalizable(&state.walk);
@@ -74,6 +73,5 @@ size_t missed_links_report(gc_heap *heap, const char *call, missed_filter filter
         report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "no memory to look for missed links");
     }
     walk_close(&state.walk);
-    errno = saved_errno;
     return state.reported;
 }

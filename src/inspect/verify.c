@@ -2,8 +2,6 @@
 
 #include "inspect/node_map.h"
 
-#include <errno.h>
-
 /* A node's tally is the number of counted holds that were found for it, and a flag for each list that has
  * it. */
 enum { IN_REMEMBERED = 1 << 30, IN_YOUNG_LIST = 1 << 29, HOLDS_MASK = IN_YOUNG_LIST - 1 };
@@ -275,7 +273,7 @@ static void check_nodes(audit *check) {
 
 size_t verify_heap(gc_heap *heap, const char *call) {
     mutator_flush_links(&heap->mutator);
-    const int saved_errno = errno;
+    KEEP_ERRNO;
     audit check = {.heap = heap, .graph = &heap->graph, .call = call};
     if (node_map_init(&check.tallies, &heap->graph.space)) {
         for (const node *parent = NULL; (parent = space_node_after(&check.graph->space, parent));) {
@@ -293,6 +291,5 @@ size_t verify_heap(gc_heap *heap, const char *call) {
         report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "no memory to check the heap");
     }
     node_map_free(&check.tallies);
-    errno = saved_errno;
     return check.problems;
 }

@@ -55,6 +55,10 @@ ALWAYS_INLINE chunk *chunk_of(const void *inside) {
     return (chunk *)((uintptr_t)inside & ~(uintptr_t)(CHUNK_SIZE - 1));
 }
 
+ALWAYS_INLINE size_t page_in_chunk(const void *inside) {
+    return (uintptr_t)inside % CHUNK_SIZE / PAGE_BYTES;
+}
+
 ALWAYS_INLINE block *block_of(const void *cell) {
     return &chunk_of(cell)->blocks[((uintptr_t)cell >> BLOCK_BITS) % CHUNK_BLOCKS];
 }

@@ -10,7 +10,7 @@ enum {
     /* A search looks at this many of the free mappings, newest first. */
     CANDIDATES_MAX = 16,
     /* A piece does not take a mapping that is over this many times its size, which a larger piece may want
-       soon. */
+     * soon. */
     OVERSIZE_MAX = 16
 };
 

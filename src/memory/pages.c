@@ -197,8 +197,7 @@ void pages_set_owner(extent piece, cell_id owner) {
         home->owner = owner;
         return;
     }
-    cell_id *const owners =
-        &chunk_of(piece.address)->page_owners[(uintptr_t)piece.address % CHUNK_SIZE / PAGE_BYTES];
+    cell_id *const owners = &chunk_of(piece.address)->page_owners[page_in_chunk(piece.address)];
     static_assert(sizeof(wchar_t) == sizeof owner, "wmemset fills ids");
     wmemset((wchar_t *)owners, (wchar_t)owner.bits, piece.capacity / PAGE_BYTES);
 }

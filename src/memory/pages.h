@@ -77,7 +77,7 @@ ALWAYS_INLINE cell_id pages_owner_at(const pages_state *pages, const void *addre
         return id_of(NULL);
     }
     const mapping *const home = page_map_mapping(entry);
-    return home ? home->owner : chunk_of(address)->page_owners[(uintptr_t)address % CHUNK_SIZE / PAGE_BYTES];
+    return home ? home->owner : chunk_of(address)->page_owners[page_in_chunk(address)];
 }
 
 static inline size_t pages_committed(const pages_state *pages) {

@@ -17,7 +17,7 @@ static extent extent_of(chunk *home, page_range range) {
 }
 
 static page_range range_of(extent pages) {
-    const size_t first = (uintptr_t)pages.address % CHUNK_SIZE / PAGE_BYTES;
+    const size_t first = page_in_chunk(pages.address);
     return (page_range){first, first + pages.capacity / PAGE_BYTES};
 }
 

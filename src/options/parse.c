@@ -1,8 +1,7 @@
 /* Implements settings_parse: splits the text into keys and values, and says why an item is refused. */
+#include "base/compiler.h"
 #include "options/keys.h"
 #include "options/settings.h"
-
-#include <errno.h>
 
 static bool is_quote(char byte) {
     return byte == '"' || byte == '\'';
@@ -197,7 +196,7 @@ static bool apply_item(settings *target, span *text, text_writer *out) {
 }
 
 bool settings_parse(settings *target, const char *text, refusal *why) {
-    const int saved_errno = errno;
+    KEEP_ERRNO;
     text_writer out = writer_open(why->text, sizeof why->text);
     settings changed = *target;
     bool accepted = true;
@@ -208,6 +207,5 @@ bool settings_parse(settings *target, const char *text, refusal *why) {
     if (accepted) {
         *target = changed;
     }
-    errno = saved_errno;
     return accepted;
 }

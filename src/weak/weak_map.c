@@ -21,11 +21,9 @@ int weak_maps_draw_secret(weak_map_state *maps) {
     if (maps->has_secret) {
         return 0;
     }
-    const int saved_errno = errno;
+    KEEP_ERRNO;
     maps->has_secret = getentropy(&maps->secret, sizeof maps->secret) == 0;
-    const int cause = maps->has_secret ? 0 : errno;
-    errno = saved_errno;
-    return cause;
+    return maps->has_secret ? 0 : errno;
 }
 
 map_key weak_map_key_of(const weak_entry *entry) {
