@@ -24,7 +24,7 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 
 # Valgrind 3.19 gives up on a program that has Clang's DWARF 5 in it.
-add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>)
+add_compile_options($<$<OR:$<COMPILE_LANG_AND_ID:C,Clang>,$<COMPILE_LANG_AND_ID:CXX,Clang>>:-fdebug-default-version=4>)
 
 # A sanitizer or coverage build: its speed and memory use say nothing about the product.
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=|--coverage")
@@ -38,6 +38,16 @@ include(src/packaging/helpers.cmake)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
+
+# The library is C. Only a benchmark and the tests of gc.hpp need a C++ compiler.
+if((GENGC_BUILD_BENCH OR (PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)) AND NOT CMAKE_CROSSCOMPILING)
+    enable_language(CXX)
+    set(CMAKE_CXX_STANDARD 17)
+    set(CMAKE_CXX_EXTENSIONS OFF)
+    # So a sanitizer or coverage build covers both languages.
+    set(CMAKE_CXX_FLAGS "${CMAKE_C_FLAGS}")
+    set(CMAKE_CXX_FLAGS_DEBUG "${CMAKE_C_FLAGS_DEBUG}")
+endif()
 if(GENGC_BUILD_BENCH AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
     add_subdirectory(bench)
 endif()

@@ -7,7 +7,7 @@ add_library(bench_harness STATIC harness/main.c harness/meter.c harness/process.
 target_include_directories(bench_harness PUBLIC harness)
 target_compile_definitions(bench_harness PUBLIC _GNU_SOURCE)
 # With builtins the compiler drops writes that precede a free, and picks its own memset for some peers.
-target_compile_options(bench_harness PUBLIC -g -fno-builtin)
+target_compile_options(bench_harness PUBLIC -g $<$<COMPILE_LANGUAGE:C>:-fno-builtin>)
 gengc_warnings(bench_harness)
 
 set(peers gengc)
@@ -42,11 +42,23 @@ function(bench_program name peer)
     add_dependencies(gengc-bench ${target})
 endfunction()
 
-foreach(workload trees requests lru queue cycles growth fragment rewire buffers builder)
+foreach(workload trees requests lru queue cycles growth fragment rewire buffers builder copies)
     foreach(peer IN LISTS peers)
         bench_program(${workload} ${peer} workloads/${workload}.c)
     endforeach()
 endforeach()
+
+bench_program(interpreter gengc workloads/interpreter.c)
+bench_program(objects gengc workloads/objects.cpp)
+if(NOT GENGC_INSTRUMENTED)
+    bench_program(interpreter boehm workloads/interpreter.c)
+    bench_program(objects boehm workloads/objects.cpp)
+    bench_program(objects jemalloc workloads/objects.cpp)
+    foreach(peer gengc boehm jemalloc)
+        target_link_options(bench-objects-${peer} PRIVATE LINKER:--no-as-needed)
+        target_link_libraries(bench-objects-${peer} PRIVATE ${jemalloc_library})
+    endforeach()
+endif()
 
 add_library(bench_shape OBJECT shapes/shape.c)
 target_compile_definitions(bench_shape PRIVATE PEER_GENGC)

@@ -27,7 +27,7 @@ static inline uint64_t checksum_add(uint64_t checksum, uint64_t value) {
 
 /* Writes every byte. Repeated letters never look like a pointer to a conservative collector. */
 static inline char *text_fill(char *text, size_t length, uint64_t seed) {
-    return memset(text, 'a' + (int)(seed % 16), length);
+    return (char *)memset(text, 'a' + (int)(seed % 16), length);
 }
 
 static inline uint64_t text_digest(const char *text, size_t length) {

@@ -35,6 +35,28 @@ static inline void peer_link(void *owner, void *prev, void *now) {
     gc_link(owner, prev, now);
 }
 
+/* Version 0.1.0 has neither gc_assign nor gc_copy. */
+static inline void peer_assign(void *owner, void **field, void *now) {
+#ifdef gc_assign
+    (void)owner;
+    gc_assign(field, now);
+#else
+    gc_link(owner, *field, now);
+    *field = now;
+#endif
+}
+
+static inline void peer_copy(void *owner, void **to, void *const *from, size_t count) {
+#ifdef gc_assign
+    (void)owner;
+    gc_copy(to, from, count);
+#else
+    for (size_t i = 0; i < count; i++) {
+        peer_assign(owner, &to[i], from[i]);
+    }
+#endif
+}
+
 static inline void operation_begin(void) {
     gc_enter();
 }
@@ -89,6 +111,16 @@ static inline void peer_link(void *owner, void *prev, void *now) {
     (void)now;
 }
 
+static inline void peer_assign(void *owner, void **field, void *now) {
+    (void)owner;
+    *field = now;
+}
+
+static inline void peer_copy(void *owner, void **to, void *const *from, size_t count) {
+    (void)owner;
+    memcpy(to, from, count * sizeof *to);
+}
+
 static inline void operation_begin(void) {
 }
 
@@ -114,6 +146,11 @@ static inline void *peer_new_bytes(size_t size, void *owner) {
 
 static inline char *peer_new_text(size_t length, void *owner, uint64_t seed) {
     return text_fill(peer_new_bytes(length, owner), length, seed);
+}
+
+/* An object for peer_copy to fill. Only the collectors need it zeroed. */
+static inline void *peer_new_for_pointers(size_t size) {
+    return peer_checked(PEER_FREES ? PEER_OBJECT(size, NULL) : PEER_ZEROED(1, size, NULL));
 }
 
 /* An array of null pointers. */

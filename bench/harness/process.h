@@ -15,7 +15,7 @@ double process_parse_scale(const char *text);
 /* The position of word among choices, which end with NULL. Any other word fails with the usage. */
 size_t process_parse_choice(const char *word, const char *const *choices, const char *usage);
 
-_Noreturn void process_fail(const char *cause);
+__attribute__((noreturn)) void process_fail(const char *cause);
 
 static inline void process_require(bool condition, const char *cause) {
     if (!condition) {

@@ -4,7 +4,7 @@
 
 enum { BATCHES = 4096, CALLS_PER_BATCH = 64, OBJECT_BYTES = 32 };
 
-typedef enum { ALLOCATION, LINK_YOUNG, LINK_OLD, SCOPE } call_kind;
+typedef enum { ALLOCATION, LINK_YOUNG, LINK_OLD, SCOPE, ASSIGN_YOUNG, ASSIGN_OLD, COPY } call_kind;
 
 typedef struct {
     void *parent;
@@ -43,19 +43,51 @@ __attribute__((noinline)) static void counted_scopes(void) {
     }
 }
 
-static void run_links(bool old) {
+__attribute__((noinline)) static void counted_assignments(const family *objects) {
+    void **const field = objects->parent;
+    for (size_t batch = 0; batch < BATCHES; batch++) {
+        gc_enter();
+        for (size_t call = 0; call < CALLS_PER_BATCH; call += 2) {
+            gc_assign(field, objects->spare);
+            gc_assign(field, objects->linked);
+        }
+        gc_leave();
+    }
+}
+
+/* Here each pointer counts as a call. */
+__attribute__((noinline)) static void counted_copies(void *const *original) {
+    for (size_t batch = 0; batch < BATCHES; batch++) {
+        gc_enter();
+        gc_copy(peer_new_table(CALLS_PER_BATCH, NULL), original, CALLS_PER_BATCH);
+        gc_leave();
+    }
+}
+
+static void run_copies(void) {
+    void **const original = peer_new_table(CALLS_PER_BATCH, NULL);
+    for (size_t i = 0; i < CALLS_PER_BATCH; i++) {
+        original[i] = peer_new(OBJECT_BYTES, original);
+    }
+    counted_copies(original);
+}
+
+static void run_links(void (*counted)(const family *), bool old) {
     void *const parent = peer_new_table(1, NULL);
     const family objects = {parent, peer_new_table(1, parent), peer_new_table(1, NULL)};
+    *(void **)parent = objects.linked;
     while (old && !gc_is_old(parent)) {
         gc_collect_minor();
     }
-    counted_links(&objects);
+    counted(&objects);
     process_require((gc_is_old(parent) != 0) == old, "the parent is in the wrong generation");
 }
 
 int main(int argc, char **argv) {
-    static const char usage[] = "arguments: allocation|link-young|link-old|scope";
-    static const char *const kinds[] = {"allocation", "link-young", "link-old", "scope", NULL};
+    static const char usage[] =
+        "arguments: allocation|link-young|link-old|scope|assign-young|assign-old|copy";
+    static const char *const kinds[] = {"allocation",   "link-young", "link-old", "scope",
+                                        "assign-young", "assign-old", "copy",     NULL};
     process_require(argc == 2, usage);
     const call_kind kind = (call_kind)process_parse_choice(argv[1], kinds, usage);
 
@@ -64,8 +96,11 @@ int main(int argc, char **argv) {
         counted_allocations();
     } else if (kind == SCOPE) {
         counted_scopes();
+    } else if (kind == COPY) {
+        run_copies();
     } else {
-        run_links(kind == LINK_OLD);
+        run_links(kind >= ASSIGN_YOUNG ? counted_assignments : counted_links,
+                  kind == LINK_OLD || kind == ASSIGN_OLD);
     }
     printf("{\"calls\": %d}\n", BATCHES * CALLS_PER_BATCH);
     return 0;

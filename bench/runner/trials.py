@@ -11,7 +11,7 @@ from . import latency
 from .programs import Failure, Figures, Programs
 
 WORKLOADS = ("trees", "requests", "lru", "queue", "cycles", "growth", "fragment", "rewire", "buffers",
-             "builder")
+             "builder", "copies", "interpreter", "objects")
 
 PEER_TITLES = {
     "gengc": "gengc",
@@ -23,6 +23,17 @@ PEER_TITLES = {
     "boehm-incremental": "Boehm, incremental",
 }
 PEERS = tuple(PEER_TITLES)
+
+# Any other workload is built on every peer. For `objects`, jemalloc stands for std::shared_ptr.
+BUILT_ON = {"interpreter": ("gengc", "boehm"), "objects": ("gengc", "jemalloc", "boehm")}
+
+
+def program_of(peer: str) -> str:
+    return peer.partition("-")[0]
+
+
+def is_built(workload: str, peer: str) -> bool:
+    return workload not in BUILT_ON or program_of(peer) in BUILT_ON[workload]
 
 
 @dataclass
@@ -81,7 +92,7 @@ def run_once(programs: Programs, trial: Trial, trials: Sequence[Trial]) -> Figur
             return Failure("no run of gengc to take the heap size from")
         variables["GC_INITIAL_HEAP_SIZE"] = str(int(gengc.rss))
 
-    command = [programs.path(trial.workload, trial.peer.partition("-")[0]), trial.scale]
+    command = [programs.path(trial.workload, program_of(trial.peer)), trial.scale]
     if not trial.times_operations:
         return programs.run(command, variables, trial.gengc_options)
     if trial.peer.startswith("boehm"):
@@ -99,7 +110,7 @@ def run_interleaved(programs: Programs, trials: Sequence[Trial]) -> None:
     """Gives every trial its first run before any has its second, so that slow spells hit all alike."""
     for round_number in range(max(trial.runs for trial in trials)):
         for trial in trials:
-            if trial.failure or round_number >= trial.runs:
+            if trial.failure or not is_built(trial.workload, trial.peer) or round_number >= trial.runs:
                 continue
             result = run_once(programs, trial, trials)
             if isinstance(result, Failure):

@@ -19,8 +19,7 @@
 #define GENGC_VERSION_PATCH 0
 #define GENGC_VERSION "0.1.0"
 
-/* A plugin keeps its copy of the library to itself. noplt saves a jump on each call into the shared library.
- */
+/* A plugin keeps its copy of the library to itself. noplt saves a jump on each call into a shared one. */
 #if defined(GENGC_PLUGIN)
 #define GENGC_API __attribute__((visibility("hidden")))
 #elif defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
@@ -101,6 +100,13 @@ GENGC_API size_t gc_size(const void *object);
 GENGC_API int gc_owns(const void *pointer);
 /* The object of the current heap whose usable bytes contain the address, or NULL. Takes any value. */
 GENGC_API void *gc_base(const void *pointer);
+/* field = now, with the holds kept right wherever the field is. A value stands for its gc_base, and may have
+ * a tag in its low three bits. In an object the field is a link, and starts as NULL or with its link made.
+ * Anywhere else it is a root until it is assigned again; that of a local ends some time after its function
+ * has returned. The current scope holds what was replaced. It never collects. */
+GENGC_API void gc_assign(void *field, const void *now);
+/* memmove of count pointers, with the effect of gc_assign for each. A NULL from stores NULLs. */
+GENGC_API void gc_copy(void *to, const void *from, size_t count);
 /* The functions behind gc_new: size zeroed bytes, held by the current scope and labelled. */
 GENGC_API void *gc_new_labelled(size_t size, const char *label);
 GENGC_API void *gc_new_aligned(size_t alignment, size_t size, const char *label);
@@ -124,6 +130,11 @@ GENGC_API void gc_scope_clear(void);
 GENGC_API size_t gc_depth(void);
 /* Leaves scopes down to depth, as after longjmp. */
 GENGC_API void gc_unwind(size_t depth);
+
+/* The functions behind GC_SCOPE. The first is gc_enter, and returns the depth before it. The second is
+ * gc_unwind, unless that depth has been reached already. */
+GENGC_API size_t gc_scope_open(void);
+GENGC_API void gc_scope_close(size_t depth);
 
 /* ---- Collecting ---- */
 
@@ -173,7 +184,7 @@ typedef enum {
     GC_OPT_AUTO_FINALIZERS = 15, /* finalizers: 1 is auto, 0 is manual */
     GC_OPT_ABORT_ON_MISUSE = 16, /* misuse: 1 is abort, 0 is report */
     GC_OPT_LABELS = 17,          /* labels: record names and allocation sites */
-    GC_OPT_VERIFY = 18,          /* verify: check invariants and report missed links */
+    GC_OPT_VERIFY = 18,          /* verify: 1 reports missed links; 2 is strict */
     GC_OPT_STRESS = 19,          /* stress: collect at every allocation, delay reuse */
     GC_OPT_LOG = 20,             /* log: a line on stderr for each collection */
     GC_OPT_HUGE_PAGES = 24       /* huge_pages: ask for transparent huge pages */
@@ -196,7 +207,11 @@ GENGC_API size_t gc_options_text(char *text, size_t size);
 
 /* Sets, replaces, re-arms or (NULL) clears the finalizer of an object. */
 GENGC_API gc_error gc_set_finalizer(void *object, gc_finalizer finalizer);
-/* Runs up to max waiting finalizers (0: all), and returns how many ran. */
+/* Sets, replaces or (NULL) clears the destructor of an object. It runs once, where finalizers do, after the
+ * object's death is final. It may use its own object and end handles and roots, but no other object, which
+ * may be gone. */
+GENGC_API gc_error gc_set_destructor(void *object, gc_finalizer destructor);
+/* Runs up to max waiting finalizers and destructors (0: all), and returns how many ran. */
 GENGC_API size_t gc_run_finalizers(size_t max);
 
 /* ---- Weak references ----
@@ -285,6 +300,46 @@ GENGC_API gc_stack *gc_stack_use(gc_stack *stack);
 /* Frees a stack and drops what it holds. Freeing the current one switches to the heap's own. */
 GENGC_API void gc_stack_free(gc_stack *stack);
 
+/* ---- The parts of <gengc/gc.hpp> ----
+ *
+ * A slot is a pointer with a hold of its own: a link if the slot lies in an object, and otherwise a root. It
+ * starts as zeros, and moves only with an object that is resized. No call on slots leaves a scope entry. */
+
+typedef struct gc_slot {
+    void *pointer;
+    uintptr_t hold; /* 0 if it holds nothing */
+} gc_slot;
+
+/* Under verify, this is set in the hold of each slot of an object whose destructor is running. */
+enum { GC_SLOT_DEAD = 1 };
+
+typedef struct gc_slot_type {
+    size_t alignment;
+    gc_finalizer destructor; /* may be NULL */
+    const char *label;
+    int runs_destructors; /* those that wait, as gengc::make does */
+} gc_slot_type;
+
+/* Makes an uninitialised object for the slot to point to. NULL on failure. */
+GENGC_API void *gc_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type);
+/* gc_realloc of the object that the slot points to. */
+GENGC_API void *gc_slot_resize(gc_slot *slot, size_t size);
+/* Stores any pointer, and holds its gc_base. */
+GENGC_API void gc_slot_set(gc_slot *slot, void *pointer);
+/* These store the pointer, and hold what from holds. The second also clears from. */
+GENGC_API void gc_slot_copy(gc_slot *slot, const gc_slot *from, void *pointer);
+GENGC_API void gc_slot_move(gc_slot *slot, gc_slot *from, void *pointer);
+/* A root may be cleared on any thread, and after its heap is gone. */
+GENGC_API void gc_slot_clear(gc_slot *slot);
+/* Clears the destructor of what the slot holds. 0, with no report, if the slot may not be followed now. */
+GENGC_API int gc_slot_disarm(const gc_slot *slot);
+/* Points the slot to a new weak ref to what from holds. 0 on failure. */
+GENGC_API int gc_slot_weaken(gc_slot *slot, const gc_slot *from);
+/* Stores the pointer and holds the weak ref's target, if that lives. */
+GENGC_API void gc_slot_lock(gc_slot *slot, const gc_slot *weak, void *pointer);
+/* Reports that a destructor follows the slot. */
+GENGC_API void gc_slot_report(const gc_slot *slot);
+
 /* ---- Looking inside ---- */
 
 /* Fields are only ever added, at the end. */
@@ -343,7 +398,8 @@ static inline gc_statistics gc_stats(void) {
 
 /* ---- Macros ----
  *
- * gc_new(type)                   a zeroed, aligned type *, held by the current scope and named by its type
+ * gc_new(type)                   a zeroed, aligned type *, held by the current scope and labelled
+ * gc_assign(&field, now)         the function, with the types checked as for field = now
  * gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
  *                                first. The field must hold NULL or a linked object.
  * GC_SCOPE;                      a scope that ends with the block
@@ -372,21 +428,13 @@ static inline void *gengc_unconst(const void *pointer) {
 #endif
 }
 
-static inline size_t gengc_scope_open(void) {
-    const size_t depth = gc_depth();
-    gc_enter();
-    return depth;
-}
-
 static inline void gengc_scope_close(const size_t *depth) {
-    if (gc_depth() > *depth) {
-        gc_unwind(*depth);
-    }
+    gc_scope_close(*depth);
 }
 
 #define GC_SCOPE                                                                                             \
     const size_t GENGC_JOIN(gengc_scope_, __LINE__) __attribute__((cleanup(gengc_scope_close), unused)) =    \
-        gengc_scope_open()
+        gc_scope_open()
 
 /* gc_link has refused a value that is no object, and changed nothing. The field is assigned all the same, so
  * the link to its old value has to go, and an object that the value points into has to be kept. */
@@ -413,12 +461,47 @@ static inline void gengc_store_refused(void *gengc_parent, void *gengc_prev, con
 #ifdef __cplusplus
 extern "C++" {
 #include <initializer_list>
+#include <type_traits>
 static inline void gengc_leave(std::initializer_list<const void *> survivors) {
     gc_leave_n(const_cast<void *const *>(survivors.begin()), survivors.size());
 }
+
+template <class gengc_type>
+static inline void gengc_assign(gengc_type *field, typename std::remove_cv<gengc_type>::type now) {
+    static_assert(std::is_scalar<gengc_type>::value && sizeof(gengc_type) == sizeof(void *),
+                  "gc_assign takes the address of a pointer");
+    (gc_assign)(field, reinterpret_cast<const void *>(now));
+}
+
+static inline void gengc_check_new(std::true_type) {
+}
+
+/* Once this header is installed, GCC warns from it only through an inlined call, and Clang only by
+ * deprecation. */
+#define GENGC_NOT_PLAIN "gc_new runs no constructor or destructor: use gengc::make of <gengc/gc.hpp>"
+#ifdef __clang__
+__attribute__((deprecated(GENGC_NOT_PLAIN))) static inline void gengc_check_new(std::false_type) {
+}
+#else
+__attribute__((warning(GENGC_NOT_PLAIN), noinline, unused)) static void gengc_warn_of_new() {
+    __asm__("");
+}
+
+__attribute__((always_inline)) static inline void gengc_check_new(std::false_type) {
+    gengc_warn_of_new();
+}
+#endif
+
+template <class gengc_type>
+using gengc_is_plain =
+    std::integral_constant<bool, std::is_trivially_default_constructible<gengc_type>::value &&
+                                     std::is_trivially_destructible<gengc_type>::value>;
 }
 #define gc_leave(...) gengc_leave({__VA_ARGS__})
-#define gc_new(type) (static_cast<type *>(GENGC_NEW(__alignof__(type), sizeof(type), #type)))
+#define gc_assign(field, ...) gengc_assign(field, __VA_ARGS__)
+#define gc_new(...)                                                                                          \
+    (gengc_check_new(gengc_is_plain<__VA_ARGS__>()),                                                         \
+     static_cast<__VA_ARGS__ *>(GENGC_NEW(__alignof__(__VA_ARGS__), sizeof(__VA_ARGS__), #__VA_ARGS__)))
 #else
 /* The list starts with a placeholder, because C has no empty array. */
 static inline void gengc_leave(const void *const *gengc_list, size_t gengc_length) {
@@ -427,6 +510,10 @@ static inline void gengc_leave(const void *const *gengc_list, size_t gengc_lengt
 #define gc_leave(...)                                                                                        \
     gengc_leave((const void *const[]){NULL, __VA_ARGS__},                                                    \
                 sizeof(__typeof__((const void *const[]){NULL, __VA_ARGS__})) / sizeof(void *))
+/* The compound literal checks the types as an assignment would, and the array the size of the field. */
+#define gc_assign(field, ...)                                                                                \
+    ((void)sizeof(char[sizeof(__typeof__(*(field))) == sizeof(void *) ? 1 : -1]),                            \
+     (gc_assign)((field), (const void *)(uintptr_t)(__typeof__(*(field))){__VA_ARGS__}))
 #define gc_new(type) ((type *)GENGC_NEW(__alignof__(type), sizeof(type), #type))
 #endif
 

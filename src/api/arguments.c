@@ -8,8 +8,10 @@ static const char *what_it_is(const graph_state *graph, const void *pointer) {
     if (pointer == GC_ROOT) {
         return "GC_ROOT, which is only for parent arguments";
     }
-    if (node_containing(&graph->payloads, pointer)) {
-        return "an interior pointer, not the start of an object";
+    const node *const around = node_around(&graph->payloads, pointer);
+    if (around) {
+        return node_is_dead(around) ? "a dead object, which only its destructor may read and write"
+                                    : "an interior pointer, not the start of an object";
     }
     if (is_node_address(map, (uintptr_t)node_before(pointer))) {
         if (node_has(node_before(pointer), NODE_REMOTE)) {

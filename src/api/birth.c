@@ -1,6 +1,7 @@
 #include "api/birth.h"
 
 #include "api/allocate.h"
+#include "api/locals.h"
 #include "mutator/link.h"
 #include "mutator/scope.h"
 #include "weak/weak_set.h"
@@ -41,6 +42,7 @@ node *birth_node(gc_heap *heap, const birth *request) {
     if (!size_is_allowed(heap, request->call, request->size)) {
         return NULL;
     }
+    end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
     node *const fresh = object_new(heap, (allocation){.size = request->size,
                                                       .alignment = request->alignment,
                                                       .zeroed = request->zeroed,
@@ -48,10 +50,13 @@ node *birth_node(gc_heap *heap, const birth *request) {
     if (fresh && keeps_labels(heap)) {
         object_set_label(heap, fresh, request->labelled);
     }
+    if (fresh && request->labelled.name && option_of(heap, GC_OPT_STRESS)) {
+        note_set_number(&heap->graph.notes, fresh, NOTE_SITE, (uintptr_t)request->labelled.site);
+    }
     if (fresh &&
         (!request->finalizer ||
          finalizer_set(&heap->finalizers, &heap->mutator, fresh, request->finalizer)) &&
-        give_to(heap, parent, fresh)) {
+        (request->is_held_by_caller || give_to(heap, parent, fresh))) {
         return fresh;
     }
     if (fresh) {
@@ -68,4 +73,25 @@ void *birth_object(const birth *request) {
     }
     const node *const fresh = birth_node(heap, request);
     return fresh ? payload_of(&heap->graph.space, fresh) : NULL;
+}
+
+static bool alignment_is_allowed(const birth *request) {
+    const size_t alignment = request->alignment;
+    const bool is_power_of_two = count_bits(alignment) == 1;
+    if (is_power_of_two && alignment <= PIECE_ALIGNMENT_MAX) {
+        return true;
+    }
+    report(current_reporter(), GC_ERR_OPTION, request->call,
+           "the alignment %zu is %s; allowed: a power of two up to 2 MiB", alignment,
+           is_power_of_two ? "too large" : "not a power of two");
+    report_failure(GC_ERR_OPTION);
+    return false;
+}
+
+node *birth_aligned_node(gc_heap *heap, const birth *request) {
+    return alignment_is_allowed(request) ? birth_node(heap, request) : NULL;
+}
+
+void *birth_aligned_object(const birth *request) {
+    return alignment_is_allowed(request) ? birth_object(request) : NULL;
 }

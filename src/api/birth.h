@@ -10,6 +10,7 @@ typedef struct {
     size_t alignment; /* 0, or a power of two up to PIECE_ALIGNMENT_MAX */
     bool zeroed;
     void *parent;
+    bool is_held_by_caller; /* and so by no parent or scope */
     gc_finalizer finalizer;
     label labelled;
     node *argument; /* is kept alive during the call, as the parent is */
@@ -25,5 +26,9 @@ void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size);
 node *birth_node(gc_heap *heap, const birth *request);
 /* The same on the current heap, returning the payload. */
 void *birth_object(const birth *request);
+
+/* These two check the alignment first. */
+node *birth_aligned_node(gc_heap *heap, const birth *request);
+void *birth_aligned_object(const birth *request);
 
 #endif

@@ -1,11 +1,14 @@
 /* The calls with which a program asks for collector work. */
 #include "api/current.h"
+#include "api/locals.h"
 #include "schedule/explicit.h"
 #include "schedule/step.h"
 
-static void with_heap(const char *call, void (*action)(gc_heap *)) {
+/* It is inlined, so that the frame is that of the public function. */
+ALWAYS_INLINE void with_heap(const char *call, void (*action)(gc_heap *)) {
     gc_heap *const heap = heap_for_call(call);
     if (heap) {
+        end_returned_locals(heap, __builtin_frame_address(0), SIZE_MAX);
         action(heap);
     }
 }
@@ -28,6 +31,9 @@ void gc_freeze(void) {
 
 int gc_step(uint64_t budget_us) {
     gc_heap *const heap = heap_for_call("gc_step");
+    if (heap) {
+        end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
+    }
     return heap && step_run(heap, budget_us);
 }
 

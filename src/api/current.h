@@ -4,14 +4,6 @@
 
 #include "collect/heap.h"
 
-/* The model that takes no call to read needs room that only a library which is loaded at the start is sure to
- * get. */
-#ifdef GENGC_PLUGIN
-#define TLS_MODEL
-#else
-#define TLS_MODEL __attribute__((tls_model("initial-exec")))
-#endif
-
 /* Never NULL: a thread without a heap has no_mutator. */
 extern HIDDEN _Thread_local mutator_state *current_mutator TLS_MODEL;
 

@@ -1,4 +1,4 @@
-/* The calls on finalizers. */
+/* The calls on finalizers and destructors. */
 #include "api/arguments.h"
 
 gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
@@ -13,6 +13,20 @@ gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
     const bool is_set = finalizer_set(&heap->finalizers, &heap->mutator, found, finalizer);
     scheduler_after_call(heap);
     return is_set ? GC_OK : report_no_memory(heap, "gc_set_finalizer", "a finalizer");
+}
+
+gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
+    gc_heap *const heap = heap_for_call("gc_set_destructor");
+    if (!heap) {
+        return GC_ERR_NO_HEAP;
+    }
+    node *const found = object_argument(heap, "gc_set_destructor", "object", object);
+    if (!found) {
+        return GC_ERR_POINTER;
+    }
+    return destructor_set(&heap->finalizers.destructors, found, destructor)
+               ? GC_OK
+               : report_no_memory(heap, "gc_set_destructor", "a destructor");
 }
 
 size_t gc_run_finalizers(size_t max) {

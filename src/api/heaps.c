@@ -81,6 +81,7 @@ static void free_all_heaps(void) {
         destroy(CONTAINER_OF(listing, hosted_heap, listing));
     }
     page_map_free();
+    machine_stacks_remove_hook();
 }
 
 static gc_heap *create(const char *call, const settings *options) {

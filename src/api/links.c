@@ -3,11 +3,19 @@
 #include "api/arguments.h"
 #include "graph/permanent.h"
 #include "mutator/link.h"
+#include "mutator/place.h"
 #include "mutator/scope.h"
 #include "weak/weak_set.h"
 
 int gc_owns(const void *pointer) {
-    return current_heap() && node_find(&current_heap()->graph.payloads, pointer);
+    const mutator_state *const mutator = current_mutator;
+    return is_plain_object(mutator, pointer) ||
+           (!is_outside_heaps(pointer) && mutator->graph && node_find(&mutator->graph->payloads, pointer));
+}
+
+static NEVER_INLINE void *base_slowly(const mutator_state *mutator, const void *pointer) {
+    const node *const found = place_of(mutator, pointer).owner;
+    return found ? payload_of(&mutator->graph->space, found) : NULL;
 }
 
 void *gc_base(const void *pointer) {
@@ -15,8 +23,7 @@ void *gc_base(const void *pointer) {
     if (is_plain_object(mutator, pointer)) {
         return gengc_unconst(pointer);
     }
-    const node *const found = mutator->graph ? node_containing(&mutator->graph->payloads, pointer) : NULL;
-    return found ? payload_of(&mutator->graph->space, found) : NULL;
+    return is_outside_heaps(pointer) ? NULL : base_slowly(mutator, pointer);
 }
 
 /* `prev` is not checked, because a former member of a weak set may have been freed by now. */
@@ -60,6 +67,9 @@ static NEVER_INLINE gc_error link_slowly(void *parent, void *prev, void *now) {
     gc_heap *const heap = heap_for_call("gc_link");
     if (!heap) {
         return GC_ERR_NO_HEAP;
+    }
+    if (!now && is_being_destroyed(&heap->mutator.guards, parent)) {
+        return GC_OK;
     }
     const gc_error outcome = link_any(heap, parent, prev, now);
     scheduler_after_call(heap);

@@ -1,44 +1,11 @@
 #include "api/objects.h"
 
 #include "api/birth.h"
+#include "api/take.h"
 #include "mutator/link.h"
 #include "mutator/remote.h"
 
 #include <string.h>
-
-/* Who is to hold the new node. With TO_CALLER, the caller sees to that. */
-typedef enum { TO_SCOPE, TO_OWNER, TO_CALLER } taker;
-
-/* Returns false, with nothing changed, if that needs a slow path. */
-ALWAYS_INLINE bool give_fast(mutator_state *mutator, taker who, node *owner, node *fresh) {
-    if (who != TO_SCOPE) {
-        return who == TO_CALLER || link_fast(mutator, owner, NULL, fresh);
-    }
-    if (UNLIKELY(!stack_has_room(mutator->stacks.current))) {
-        return false;
-    }
-    stack_push(mutator->stacks.current, fresh);
-    return true;
-}
-
-ALWAYS_INLINE bool take_for(mutator_state *mutator, size_t size, taker who, node *owner, void **object) {
-    const size_class class_index = nursery_class(&mutator->nursery, size);
-    cell_supply *const supply = mutator->nursery.supplies + class_index;
-    const ptrdiff_t bytes_left =
-        budget_bytes_after(&mutator->budget, mutator->nursery.cell_size[class_index]);
-    node **const next = supply->next;
-    if (UNLIKELY(bytes_left < 0 || next == supply->limit)) {
-        return false;
-    }
-    node *const fresh = *next;
-    if (UNLIKELY(!give_fast(mutator, who, owner, fresh))) {
-        return false;
-    }
-    budget_spend_down_to(&mutator->budget, bytes_left);
-    supply_take(supply, next, fresh);
-    *object = fresh + 1;
-    return true;
-}
 
 /* For a parent that is a plain object, or NULL. */
 ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
@@ -149,6 +116,33 @@ void *object_malloc(const char *call, size_t size, void *parent, const void *sit
     return birth_object(&(birth){.call = call, .size = size, .parent = parent, .labelled = {.site = site}});
 }
 
+node *object_take_quickly(size_t size) {
+    mutator_state *const mutator = current_mutator;
+    void *object = NULL;
+    node *fresh = NULL;
+    if (size <= INLINE_PAYLOAD_MAX) {
+        return take_for(mutator, size, TO_CALLER, NULL, &object) ? node_before(object) : NULL;
+    }
+    take_remote(mutator, size, TO_CALLER, &fresh, &object);
+    return fresh;
+}
+
+/* For a payload from the fast path, which has room for whole granules. A small one is not worth a call of
+ * memset. */
+ALWAYS_INLINE void *zeroed(void *object, size_t size) {
+    if (size > 4 * GRANULE_SIZE) {
+        return memset(object, 0, size);
+    }
+    char *const bytes = object;
+    const size_t last = round_down(size - (size > 0), GRANULE_SIZE);
+    memset(bytes, 0, GRANULE_SIZE);
+    memset(bytes + last, 0, GRANULE_SIZE);
+    if (size > 2 * GRANULE_SIZE) {
+        memset(bytes + GRANULE_SIZE, 0, 2 * GRANULE_SIZE);
+    }
+    return object;
+}
+
 void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer) {
     size_t total = 0;
     if (__builtin_mul_overflow(count, size, &total)) {
@@ -158,7 +152,7 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
     }
     void *object = NULL;
     if (!finalizer && take_to_zero(total, parent, &object)) {
-        return memset(object, 0, total);
+        return zeroed(object, total);
     }
     return birth_object(&(birth){.call = "gc_calloc",
                                  .size = total,
@@ -168,42 +162,38 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
                                  .labelled = CALLER});
 }
 
-void *gc_new_labelled(size_t size, const char *name) {
+static NEVER_INLINE void *new_slowly(size_t size, const char *name, const void *site) {
     void *object = NULL;
     if (take_to_zero(size, NULL, &object)) {
         return memset(object, 0, size);
     }
-    return birth_object(&(birth){
-        .call = "gc_new", .size = size, .zeroed = true, .labelled = name ? (label){.name = name} : CALLER});
+    return birth_object(&(birth){.call = "gc_new", .size = size, .zeroed = true, .labelled = {name, site}});
 }
 
-static void *birth_aligned(const birth *request) {
-    const size_t alignment = request->alignment;
-    const bool is_power_of_two = count_bits(alignment) == 1;
-    if (is_power_of_two && alignment <= PIECE_ALIGNMENT_MAX) {
-        return birth_object(request);
+void *gc_new_labelled(size_t size, const char *name) {
+    void *object = NULL;
+    if (LIKELY(take_fast(size, NULL, &object))) {
+        budget_note_newest(&current_mutator->budget, (extent){object, size});
+        return zeroed(object, size);
     }
-    report(current_reporter(), GC_ERR_OPTION, request->call,
-           "the alignment %zu is %s; allowed: a power of two up to 2 MiB", alignment,
-           is_power_of_two ? "too large" : "not a power of two");
-    return report_failure(GC_ERR_OPTION);
+    return new_slowly(size, name, __builtin_return_address(0));
 }
 
 void *gc_aligned_alloc(size_t alignment, size_t size, void *parent, gc_finalizer finalizer) {
-    return birth_aligned(&(birth){.call = "gc_aligned_alloc",
-                                  .size = size,
-                                  .alignment = alignment,
-                                  .parent = parent,
-                                  .finalizer = finalizer,
-                                  .labelled = CALLER});
+    return birth_aligned_object(&(birth){.call = "gc_aligned_alloc",
+                                         .size = size,
+                                         .alignment = alignment,
+                                         .parent = parent,
+                                         .finalizer = finalizer,
+                                         .labelled = CALLER});
 }
 
 void *gc_new_aligned(size_t alignment, size_t size, const char *name) {
-    return birth_aligned(&(birth){.call = "gc_new",
-                                  .size = size,
-                                  .alignment = alignment,
-                                  .zeroed = true,
-                                  .labelled = name ? (label){.name = name} : CALLER});
+    return birth_aligned_object(&(birth){.call = "gc_new",
+                                         .size = size,
+                                         .alignment = alignment,
+                                         .zeroed = true,
+                                         .labelled = {name, __builtin_return_address(0)}});
 }
 
 /* `text` may lie inside an object that nothing holds. The slow path may collect, so it first copies the text

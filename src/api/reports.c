@@ -42,9 +42,9 @@ static gc_error output_close(const output *to, bool had_memory) {
     return GC_OK;
 }
 
-/* With a NULL `write`, it writes why `subject` is alive. */
+/* With a NULL `write`, it writes why `object` is alive, or that it is gone. */
 static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk *, FILE *),
-                           const node *subject) {
+                           const void *object) {
     gc_heap *const heap = heap_for_call(call);
     output to;
     const gc_error error = heap ? output_open(&to, call, out) : refuse(GC_ERR_NO_HEAP);
@@ -55,8 +55,10 @@ static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk 
     const bool walked = walk_open(&walk, heap);
     if (walked && write) {
         write(&walk, out);
+    } else if (walked && node_find(&heap->graph.payloads, object)) {
+        write_why(&walk, node_find(&heap->graph.payloads, object), out);
     } else if (walked) {
-        write_why(&walk, subject, out);
+        write_grave(&walk, grave_at(&heap->graph.graves, object), out);
     }
     const bool had_memory = walked && !walk.names.out_of_memory;
     walk_close(&walk);
@@ -68,8 +70,9 @@ gc_error gc_why(const void *object, FILE *out) {
     if (!heap) {
         return refuse(GC_ERR_NO_HEAP);
     }
-    const node *const subject = object_argument(heap, "gc_why", "object", object);
-    return subject ? write_walk("gc_why", out, NULL, subject) : refuse(GC_ERR_POINTER);
+    const bool is_known =
+        grave_at(&heap->graph.graves, object) || object_argument(heap, "gc_why", "object", object);
+    return is_known ? write_walk("gc_why", out, NULL, object) : refuse(GC_ERR_POINTER);
 }
 
 gc_error gc_census(FILE *out) {

@@ -85,6 +85,10 @@ void *gc_clone(void *object, size_t size) {
 
 size_t gc_size(const void *object) {
     gc_heap *const heap = heap_for_call("gc_size");
+    const extent destroyed = current_mutator->guards.destroyed;
+    if (object && object == destroyed.address) {
+        return destroyed.capacity;
+    }
     const node *const found = heap ? object_argument(heap, "gc_size", "object", object) : NULL;
     return found ? payload_size(&heap->graph.payloads, found) : 0;
 }

@@ -1,5 +1,6 @@
 /* The calls on scopes. Their fast paths only push on the current stack, or pop from it. */
 #include "api/arguments.h"
+#include "api/locals.h"
 #include "mutator/scope.h"
 
 #include <stdarg.h>
@@ -74,6 +75,7 @@ static NEVER_INLINE void leave_slowly(void *const *survivors, size_t count) {
     if (!heap) {
         return;
     }
+    end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
     if (count > 0 && !survivors) {
         report(&heap->graph.errors, GC_ERR_POINTER, "gc_leave_n", "survivors is NULL, but count is %zu",
                count);
@@ -91,7 +93,7 @@ static NEVER_INLINE void leave_slowly(void *const *survivors, size_t count) {
 void gc_leave_n(void *const *survivors, size_t count) {
     const mutator_state *const mutator = current_mutator;
     gc_stack *const stack = mutator->stacks.current;
-    if (LIKELY(!mutator->budget.leave_is_slow && stack_can_pop(stack))) {
+    if (LIKELY(stack_can_pop(stack, mutator->budget.leave_margin))) {
         if (LIKELY(count == 0) || (count == 1 && survivors && !survivors[0])) {
             stack_pop_marker(stack);
             return;
@@ -148,6 +150,11 @@ void *gc_escape(void *object) {
 }
 
 void gc_scope_clear(void) {
+    const mutator_state *const mutator = current_mutator;
+    if (LIKELY(stack_can_pop(mutator->stacks.current, mutator->budget.leave_margin))) {
+        stack_pop_entries(mutator->stacks.current);
+        return;
+    }
     gc_heap *const heap = heap_for_call("gc_scope_clear");
     if (heap) {
         scope_clear(&heap->mutator.stacks);
@@ -158,6 +165,22 @@ void gc_scope_clear(void) {
 size_t gc_depth(void) {
     const gc_heap *const heap = heap_for_call("gc_depth");
     return heap ? heap->mutator.stacks.current->depth : 0;
+}
+
+size_t gc_scope_open(void) {
+    const size_t depth = current_mutator->stacks.current->depth;
+    gc_enter();
+    return depth;
+}
+
+void gc_scope_close(size_t depth) {
+    const mutator_state *const mutator = current_mutator;
+    gc_stack *const stack = mutator->stacks.current;
+    if (LIKELY(stack->depth == depth + 1 && stack_can_pop(stack, mutator->budget.leave_margin))) {
+        stack_pop_marker(stack);
+    } else if (gc_depth() > depth) {
+        gc_unwind(depth);
+    }
 }
 
 void gc_unwind(size_t depth) {

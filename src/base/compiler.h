@@ -13,6 +13,14 @@
 /* On a declaration of data, this lets code in other files reach it without an indirection. */
 #define HIDDEN __attribute__((visibility("hidden")))
 
+/* For thread-local variables. The model that takes no call to read needs room that only a library which is
+ * loaded at the start is sure to get. */
+#ifdef GENGC_PLUGIN
+#define TLS_MODEL
+#else
+#define TLS_MODEL __attribute__((tls_model("initial-exec")))
+#endif
+
 /* Has the compiler load from memory again what it needs after this point. It emits no instruction. */
 #define FORGET_LOADED_VALUES() __asm__("" ::: "memory")
 

@@ -210,7 +210,7 @@ static void free_next(round *run) {
 }
 
 work_units early_free(gc_heap *heap, freeing_plan plan) {
-    assert(link_cache_length(&heap->mutator.cache) == 0 && stack_is_counted(heap->mutator.stacks.current));
+    assert(!mutator_has_changes(&heap->mutator) && stack_is_counted(heap->mutator.stacks.current));
     if (!cleanup_is_waiting(heap)) {
         return 0;
     }

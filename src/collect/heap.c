@@ -8,7 +8,7 @@ bool heap_init(gc_heap *heap, struct scheduler_state *scheduler) {
     heap->scheduler = scheduler;
     frames_init(&heap->frames, graph);
     handles_init(&heap->handles, graph);
-    mutator_init(&heap->mutator, heap, &heap->frames);
+    mutator_init(&heap->mutator, heap, &heap->frames, &heap->handles);
     finalizers_init(&heap->finalizers, graph);
     weak_init(&heap->weak, graph);
     weak_maps_init(&heap->maps, &heap->weak);
@@ -16,6 +16,7 @@ bool heap_init(gc_heap *heap, struct scheduler_state *scheduler) {
 }
 
 void heap_destroy(gc_heap *heap) {
+    fields_close(&heap->mutator.fields);
     handles_close(&heap->handles);
     graph_destroy(&heap->graph);
 }
@@ -30,6 +31,7 @@ void heap_set_options(gc_heap *heap, const settings *options) {
     quarantine_turn(&graph->quarantine, poison_is_watched() || option_of(heap, GC_OPT_STRESS));
     candidates_turn(&graph->candidates, option_of(heap, GC_OPT_EARLY_FREE));
     link_cache_bypass(&heap->mutator.cache, option_of(heap, GC_OPT_VERIFY));
+    destructors_mark_slots(&heap->finalizers.destructors, option_of(heap, GC_OPT_VERIFY));
     finalizers_run_automatically(&heap->finalizers, option_of(heap, GC_OPT_AUTO_FINALIZERS));
 }
 

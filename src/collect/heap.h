@@ -38,7 +38,7 @@ static inline bool is_incremental(const gc_heap *heap) {
 }
 
 static inline bool keeps_labels(const gc_heap *heap) {
-    return option_of(heap, GC_OPT_LABELS) || option_of(heap, GC_OPT_VERIFY);
+    return option_of(heap, GC_OPT_LABELS) || option_of(heap, GC_OPT_VERIFY) || option_of(heap, GC_OPT_STRESS);
 }
 
 static inline heap_size heap_size_of(const gc_heap *heap) {

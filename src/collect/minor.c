@@ -52,11 +52,15 @@ static void follow_ephemerons(trace *run, const node *subject) {
 static work_units age(graph_state *graph, node *subject) {
     node_grow_older(subject);
     work_units done = COST_WARM;
+    const bool is_in_long_array = links_are_in_long_array(&graph->space, subject);
     link_batch batch;
     for (link_cursor cursor = {0}; links_next(&graph->space, subject, &cursor, &batch);) {
+        batch_prefetch(&graph->space, &batch);
         for (size_t i = 0; i < batch.count; i++) {
             node *const child = node_at(&graph->space, batch.ids[i]);
-            done += node_is_old(child) || node_has(subject, NODE_SPILLED) ? COST_COLD : COST_WARM;
+            done += is_in_long_array                                        ? COST_ARRAY_LINK
+                    : node_is_old(child) || node_has(subject, NODE_SPILLED) ? COST_COLD
+                                                                            : COST_WARM;
             remember(&graph->remembered, child);
         }
     }
@@ -76,7 +80,7 @@ static NEVER_INLINE void scan_any(trace *run, node *subject) {
     const work_units link_work = age(&run->heap->graph, subject);
     run->work += link_work;
     /* If the node dies, the next minor has to end its side records and its ephemerons too. */
-    const bool has_records = node_has(subject, NODE_ATTACHMENTS & ~NODE_SPILLED);
+    const bool has_records = node_has(subject, NODE_ATTACHMENTS & ~(NODE_SPILLED | NODE_DESTRUCTOR));
     run->aging_work += link_work + (ephemerons + has_records) * COST_WEAK_ENTRY;
 }
 
@@ -170,6 +174,7 @@ static unsigned tenure_for(gc_heap *heap, minor_kind kind, work_units aging_budg
 minor_outcome minor_collect(gc_heap *heap, minor_kind kind, work_units aging_budget) {
     graph_state *const graph = &heap->graph;
     mutator_flush_links(&heap->mutator);
+    roots_flush(&heap->mutator.roots);
     trace run = {.heap = heap, .tenure = tenure_for(heap, kind, aging_budget), .aging_budget = aging_budget};
     const size_t old_before = graph->usage.old_objects;
 

@@ -22,7 +22,11 @@ static NEVER_INLINE work_units sweep_new_nodes(gc_heap *heap, size_class class_i
             cell++;
         }
         survivors += (size_t)(cell - run_start);
-        if (cell < end && node_has(*cell, to_reclaim)) {
+        /* In C++ most objects have a destructor and nothing else. */
+        for (; cell < end && ((*cell)->state & not_simply_dead) == NODE_DESTRUCTOR; cell++) {
+            destructor_enqueue(&heap->finalizers.destructors, *cell);
+        }
+        if (cell < end && !is_reached(*cell) && node_has(*cell, to_reclaim)) {
             *dead_end = *cell++;
             dead_end += reclaim_attachments(heap, *dead_end, &done);
         }

@@ -12,7 +12,8 @@ static inline node_flags flags_to_reclaim(const gc_heap *heap) {
 }
 
 /* Frees all that a dead node has but its cell, and adds the work to `done`. The node's links hold nothing by
- * now. Returns true if the caller is to give the cell back, and false if the quarantine has taken it. */
+ * now. Returns true if the caller is to give the cell back, and false if the quarantine or the queue of
+ * destructors has taken it. */
 bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done);
 
 #endif

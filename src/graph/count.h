@@ -1,8 +1,8 @@
 /* A hold is anything that keeps a node alive. A node's count is the number of its counted holds:
  *
  *   counted      links from old nodes and the root; scope entries that a minor has seen; frames; handles;
- *                guards; waiting finalizers; ephemerons whose key and table are old
- *   not counted  links from young nodes; changes still in the link cache; newer scope entries;
+ *                settled roots; guards; waiting finalizers; ephemerons whose key and table are old
+ *   not counted  links from young nodes; changes still in the link cache or a root; newer scope entries;
  *                other ephemerons
  *
  * Both kinds of frequent collection rest on it. A young node with a count is a root of the next minor. After

@@ -7,6 +7,7 @@ bool graph_init(graph_state *graph) {
     links_init(&graph->links, space, &graph->meter);
     notes_init(&graph->notes, space, &graph->usage);
     payloads_init(&graph->payloads, &graph->notes);
+    graves_init(&graph->graves, &graph->payloads);
     marks_init(&graph->marks, space);
     candidates_init(&graph->candidates, space);
     graph->root = space_alloc(space, sizeof(node));

@@ -5,6 +5,7 @@
 
 #include "base/report.h"
 #include "graph/candidates.h"
+#include "graph/graves.h"
 #include "graph/links.h"
 #include "graph/marks.h"
 #include "graph/payload.h"
@@ -22,6 +23,7 @@ typedef struct {
     payload_state payloads;
     marks_state marks;
     candidate_state candidates;
+    grave_state graves;
     quarantine_state quarantine;
     space_state space;
 } graph_state;

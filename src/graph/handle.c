@@ -40,24 +40,59 @@ static void give_cell(handle_state *handles, gc_handle *cell) {
     pages_change_apart(&handles->graph->space.pages, before, slabs->bytes);
 }
 
-gc_handle *handle_new(handle_state *handles, node *held, const char *text) {
-    graph_state *const graph = handles->graph;
-    const size_t size = strlen(text) + 1;
+gc_handle *handle_new_root(handle_state *handles) {
     gc_handle *const handle = take_cell(handles);
+    if (handle) {
+        *handle = (gc_handle){.box = handles->box, .kind = HANDLE_OF_SLOT};
+        list_push_front(&handles->all, &handle->link);
+        handles->count++;
+        meter_charge(&handles->graph->meter, COST_RECORD);
+    }
+    return handle;
+}
+
+void handle_free(handle_state *handles, gc_handle *handle) {
+    list_remove(&handles->all, &handle->link);
+    handles->count--;
+    if (handle->kind == HANDLE_WITH_LONG_LABEL) {
+        space_free(&handles->graph->space, handle->long_label, strlen(handle->long_label) + 1);
+    }
+    give_cell(handles, handle);
+}
+
+gc_handle *handle_new(handle_state *handles, node *held, const char *text) {
+    const size_t size = strlen(text) + 1;
+    gc_handle *const handle = handle_new_root(handles);
     if (!handle) {
         return NULL;
     }
-    *handle = (gc_handle){.box = handles->box, .held = held};
-    if (size > sizeof handle->short_label && !(handle->long_label = space_alloc(&graph->space, size))) {
-        give_cell(handles, handle);
+    const bool is_long = size > sizeof handle->short_label;
+    if (is_long && !(handle->long_label = space_alloc(&handles->graph->space, size))) {
+        handle_free(handles, handle);
         return NULL;
     }
-    memcpy(handle->long_label ? handle->long_label : handle->short_label, text, size);
-    list_push_front(&handles->all, &handle->link);
-    handles->count++;
-    count_up(graph, held);
-    meter_charge(&graph->meter, COST_RECORD);
+    handle->kind = is_long ? HANDLE_WITH_LONG_LABEL : HANDLE_WITH_SHORT_LABEL;
+    memcpy(is_long ? handle->long_label : handle->short_label, text, size);
+    handle->held = held;
+    count_up(handles->graph, held);
     return handle;
+}
+
+void handle_settle(handle_state *handles, gc_handle *root) {
+    assert(handle_is_root(root) && root->is_changed);
+    root->is_changed = false;
+    if (root->wanted != root->held) {
+        if (root->wanted) {
+            count_up(handles->graph, root->wanted);
+        }
+        if (root->held) {
+            count_down(handles->graph, root->held);
+        }
+        root->held = root->wanted;
+    }
+    if (root->is_dropped) {
+        handle_free(handles, root);
+    }
 }
 
 void handle_release(gc_handle *handle) {
@@ -80,9 +115,9 @@ static void drop_next_posted(handle_state *handles) {
     graph_state *const graph = handles->graph;
     gc_handle *const handle =
         handles->taken[0] ? handles->taken[0] : atomic_exchange(&handles->box->posted, NULL);
-    if (handles->taken_are_stale) {
+    if (handle->held && handles->taken_are_stale) {
         count_forget(graph, handle->held);
-    } else {
+    } else if (handle->held) {
         count_down(graph, handle->held);
     }
     handles->taken[0] = handle->next_posted;
@@ -91,12 +126,12 @@ static void drop_next_posted(handle_state *handles) {
         handles->taken[1] = NULL;
         handles->taken_are_stale &= handles->taken[0] != NULL;
     }
-    list_remove(&handles->all, &handle->link);
-    handles->count--;
-    if (handle->long_label) {
-        space_free(&graph->space, handle->long_label, strlen(handle->long_label) + 1);
+    if (handle->is_changed) {
+        handle->held = handle->wanted = NULL;
+        handle->is_dropped = true;
+    } else {
+        handle_free(handles, handle);
     }
-    give_cell(handles, handle);
 }
 
 work_units handles_drop_posted(handle_state *handles, work_units budget) {
@@ -129,7 +164,10 @@ work_units handles_shade_next(handle_state *handles) {
     if (!link) {
         return 0;
     }
-    shade(&handles->graph->marks, CONTAINER_OF(link, gc_handle, link)->held);
+    const node *const held = CONTAINER_OF(link, gc_handle, link)->held;
+    if (held) {
+        shade(&handles->graph->marks, held);
+    }
     return COST_CHASED + COST_SHADE;
 }
 
@@ -141,10 +179,20 @@ static size_t chain_length(const gc_handle *handle) {
     return length;
 }
 
+/* Those that the program has released, or will. It knows nothing of the others. */
+static size_t count_programs_handles(const handle_state *handles) {
+    size_t count = 0;
+    for (list_link *link = handles->all.first; link; link = link->next) {
+        const gc_handle *const handle = CONTAINER_OF(link, gc_handle, link);
+        count += !handle_is_root(handle) || (handle->kind == HANDLE_OF_SLOT && handle->wanted);
+    }
+    return count;
+}
+
 /* The heap counts as one more handle until it has done with the box. */
 void handles_close(handle_state *handles) {
     if (handles->box) {
-        atomic_store(&handles->box->unreleased, handles->count + 1);
+        atomic_store(&handles->box->unreleased, count_programs_handles(handles) + 1);
         const gc_handle *const posted = atomic_exchange(&handles->box->posted, &closed);
         count_released(handles->box, chain_length(posted) + chain_length(handles->taken[0]) +
                                          chain_length(handles->taken[1]) + 1);

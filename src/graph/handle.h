@@ -17,13 +17,29 @@ typedef struct {
     slab_state slabs;
 } handle_box;
 
+/* The last two are roots, which mutator/root.h takes, changes and ends. */
+typedef enum { HANDLE_WITH_SHORT_LABEL, HANDLE_WITH_LONG_LABEL, HANDLE_OF_SLOT, HANDLE_OF_FIELD } handle_kind;
+
 struct gc_handle {
     list_link link;
-    gc_handle *next_posted;
+    union {
+        gc_handle *next_posted;
+        gc_handle *next_unused;
+        const void *field;
+    };
     handle_box *box;
-    node *held;
-    char *long_label; /* a record of the heap's, if the label does not fit below */
-    char short_label[16];
+    node *held; /* counted; NULL only in a root */
+    union {
+        char short_label[16];
+        char *long_label; /* a record of the heap's */
+        struct {
+            node *wanted; /* what the root stands for now */
+            gc_handle *next_changed;
+        };
+    };
+    uint8_t kind;
+    bool is_changed;
+    bool is_dropped; /* another thread released it while it was changed, so the flush frees it */
 };
 
 typedef struct {
@@ -44,6 +60,13 @@ void handles_close(handle_state *handles);
 
 /* NULL without memory. */
 gc_handle *handle_new(handle_state *handles, node *held, const char *text);
+/* A root that holds nothing, or NULL without memory. */
+gc_handle *handle_new_root(handle_state *handles);
+/* Makes a changed root hold what it wants. */
+void handle_settle(handle_state *handles, gc_handle *root);
+/* It holds nothing, and is not changed. */
+void handle_free(handle_state *handles, gc_handle *handle);
+
 /* Any thread may call these two. An orphan is a handle whose heap is gone. */
 void handle_release(gc_handle *handle);
 bool handle_is_orphan(const gc_handle *handle);
@@ -56,9 +79,16 @@ void handles_start_marking(handle_state *handles);
 /* Shades one node that a handle held at the snapshot. Returns 0 when there are no more. */
 work_units handles_shade_next(handle_state *handles);
 
+ALWAYS_INLINE bool handle_is_root(const gc_handle *handle) {
+    return handle->kind >= HANDLE_OF_SLOT;
+}
+
 /* Only while the heap is there. */
 static inline const char *handle_label(const gc_handle *handle) {
-    return handle->long_label ? handle->long_label : handle->short_label;
+    if (handle_is_root(handle)) {
+        return handle->kind == HANDLE_OF_SLOT ? "(gengc::ptr)" : "(gc_assign)";
+    }
+    return handle->kind == HANDLE_WITH_LONG_LABEL ? handle->long_label : handle->short_label;
 }
 
 static inline bool handles_are_posted(const handle_state *handles) {

@@ -15,6 +15,12 @@ static size_t array_size(size_t capacity) {
     return sizeof(spill_array) + capacity * sizeof(cell_id);
 }
 
+/* The largest capacity that takes the same cell as `count` ids. */
+static uint32_t capacity_for(size_t count) {
+    const size_t size = class_size[class_of_raw(array_size(count))];
+    return (uint32_t)min_size((size - sizeof(spill_array)) / sizeof(cell_id), LONG_ARRAY_MAX);
+}
+
 void links_free_spill(link_state *links, node *parent) {
     spill_array *const array = array_of(links->space, parent);
     link_set *const set = links_set(links->space, parent);
@@ -122,8 +128,48 @@ bool links_add(link_state *links, node *parent, const node *child) {
     return added;
 }
 
+spill_array *links_reserve(link_state *links, node *parent, size_t count) {
+    assert(!node_is_old(parent));
+    const spill_array *const array = node_has(parent, NODE_SPILLED) ? array_of(links->space, parent) : NULL;
+    const uint32_t length = array ? array->length : parent->links[SPILL_SLOT].bits != 0;
+    if (length + count > max_size(links->array_max, SHORT_ARRAY_MAX) || (array && array->capacity == 0)) {
+        return NULL;
+    }
+    if (!array || length + count > array->capacity) {
+        if (!spill_to_array(links, parent, array ? array->ids : &parent->links[SPILL_SLOT], length,
+                            capacity_for(max_size(length + count, 2 * (size_t)length)))) {
+            return NULL;
+        }
+    }
+    return array_of(links->space, parent);
+}
+
+void links_commit(link_state *links, node *parent, size_t added) {
+    spill_array *const array = array_of(links->space, parent);
+    assert(array->length + added <= array->capacity);
+    array->length += (uint32_t)added;
+    links->spilled += added;
+    meter_charge(links->meter, added * COST_COLD);
+    if (array->length == 0) {
+        links_free_spill(links, parent);
+    }
+}
+
 static cell_id *find_in_array(spill_array *array, cell_id id) {
-    for (size_t i = 0; i < array->length; i++) {
+    /* The compiler compares a whole group at once. */
+    enum { GROUP = 16 };
+    size_t i = 0;
+    for (; i + GROUP <= array->length; i += GROUP) {
+        uint32_t matches = 0;
+#pragma GCC unroll 1
+        for (size_t member = 0; member < GROUP; member++) {
+            matches |= array->ids[i + member].bits == id.bits ? UINT32_MAX : 0;
+        }
+        if (matches) {
+            break;
+        }
+    }
+    for (; i < array->length; i++) {
         if (array->ids[i].bits == id.bits) {
             return &array->ids[i];
         }
@@ -155,7 +201,9 @@ bool links_remove(link_state *links, node *parent, const node *child) {
     if (!node_has(parent, NODE_SPILLED)) {
         return false;
     }
-    links_prepare_for_changes(links, parent);
+    if (node_is_old(parent)) {
+        links_prepare_for_changes(links, parent);
+    }
     spill_array *const array = array_of(links->space, parent);
     link_set *const set = links_set(links->space, parent);
     const size_t before = set ? set->members : array->length;
@@ -165,6 +213,8 @@ bool links_remove(link_state *links, node *parent, const node *child) {
     links->spilled -= before - after;
     if (after == 0) {
         links_free_spill(links, parent);
+    } else if (array->capacity > SHORT_ARRAY_MAX && after <= array->capacity / 4) {
+        (void)spill_to_array(links, parent, array->ids, array->length, capacity_for(2 * after));
     }
     return removed;
 }

@@ -2,7 +2,7 @@
  * array while it is short and a link set after that. Nothing here changes a count.
  *
  * Many wide parents are filled once and never changed, and most of those die young. So the array of a young
- * parent may grow long, and becomes a set only when a link is removed, or is added after promotion. That
+ * parent may grow long, and becomes a set only when it is changed after promotion. That
  * takes a while, and must not happen many times in one flush of the link cache. An old node with a long array
  * is therefore not plain: the call that changes it takes the slow path, and makes the set itself.
  *
@@ -15,8 +15,11 @@
 #include "graph/meter.h"
 #include "graph/node.h"
 
-/* Capacities that fill cells of 32, 128 and 2,048 bytes. */
-enum { ARRAY_FIRST_CAPACITY = 6, SHORT_ARRAY_MAX = 30, LONG_ARRAY_MAX = 510 };
+/* Capacities that fill cells of 32, 128 and 4,096 bytes. */
+enum { ARRAY_FIRST_CAPACITY = 6, SHORT_ARRAY_MAX = 30, LONG_ARRAY_MAX = 1022 };
+
+/* Visiting one child of a long array. They are fetched dozens at a time, so their cache misses overlap. */
+enum { COST_ARRAY_LINK = COST_WARM };
 
 typedef struct {
     uint32_t length;
@@ -59,6 +62,11 @@ void links_prepare_for_changes(link_state *links, node *parent);
  * false. */
 bool links_replace_in_array(const space_state *space, const node *parent, const node *prev, const node *now);
 
+/* For adding many links at once to a young parent. The first gives an array with room for `count` more, or
+ * NULL if they do not fit one. The caller writes `added` ids past its length, and makes the second call. */
+spill_array *links_reserve(link_state *links, node *parent, size_t count);
+void links_commit(link_state *links, node *parent, size_t added);
+
 /* Gives the next batch of links, or false at the end. The first batch has all that are not in a link set or a
  * long array, and may be empty. */
 bool links_next(const space_state *space, const node *parent, link_cursor *cursor, link_batch *batch);
@@ -69,6 +77,12 @@ size_t links_count(const space_state *space, const node *parent);
  * children. */
 void links_free_spill(link_state *links, node *parent);
 link_set links_take_set(link_state *links, node *parent);
+
+static inline void batch_prefetch(const space_state *space, const link_batch *batch) {
+    for (size_t i = 0; i < batch->count; i++) {
+        __builtin_prefetch(node_at(space, batch->ids[i]), 1);
+    }
+}
 
 /* The node has a spill. */
 ALWAYS_INLINE spill_array *array_of(const space_state *space, const node *parent) {

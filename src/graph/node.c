@@ -5,7 +5,7 @@ node *block_node_after(const block *owner, const node *previous) {
     node *const cells = (node *)(void *)block_start(owner);
     for (size_t at = previous ? (size_t)(previous - cells) + step : 0; at < owner->cell_count * step;
          at += step) {
-        if (cells[at].state != 0 && cells[at].state != NODE_BODY) {
+        if (cell_is_node(&cells[at])) {
             return &cells[at];
         }
     }

@@ -47,26 +47,30 @@ enum {
     NODE_PINNED = 1 << 11,
     /* Old, and on a stack of candidates for early freeing (candidates.c). */
     NODE_CANDIDATE = 1 << 12,
+    /* It has a destructor that has yet to run (weak/destructor.c). */
+    NODE_DESTRUCTOR = 1 << 13,
 
     /* The age of a young node is the number of minors that it has survived. */
-    NODE_AGE_SHIFT = 13,
+    NODE_AGE_SHIFT = 14,
     NODE_AGE_ONE = 1 << NODE_AGE_SHIFT,
     NODE_AGE_MASK = 7 * NODE_AGE_ONE,
     /* The whole state of a cell that holds a remote payload and is no node (payload.h). No node gets so old.
      * To a major it looks young, and so is left alone. */
     NODE_BODY = NODE_AGE_MASK,
+    /* The state of a dead node that waits for its destructor, but for NODE_REMOTE. It too is left alone. */
+    NODE_DEAD = NODE_AGE_MASK | NODE_DESTRUCTOR,
     /* The count takes the top bits, so comparing the whole word compares counts. See count.h. */
-    NODE_COUNT_SHIFT = 16,
+    NODE_COUNT_SHIFT = 17,
     NODE_COUNT_ONE = 1 << NODE_COUNT_SHIFT,
 
     /* Attachments are what a node has outside its cell. Freeing a node with none only gives the cell back. */
     NODE_ATTACHMENTS = NODE_SPILLED | NODE_REMOTE | NODE_FINALIZER | NODE_WEAK_VALUE | NODE_WEAK_KEY |
-                       NODE_NOTED | NODE_CONTAINER
+                       NODE_NOTED | NODE_CONTAINER | NODE_DESTRUCTOR
 };
 
 /* A count that reaches this, the highest there is, never changes again. Only a major can then free the
  * node. */
-#define NODE_COUNT_STUCK 0xffff0000U
+#define NODE_COUNT_STUCK 0xfffe0000U
 
 ALWAYS_INLINE bool node_has(const node *subject, node_flags any_of) {
     return (subject->state & any_of) != 0;
@@ -110,6 +114,20 @@ ALWAYS_INLINE unsigned node_age(const node *subject) {
 ALWAYS_INLINE void node_grow_older(node *subject) {
     assert(!node_is_old(subject) && node_age(subject) + 1 < NODE_BODY >> NODE_AGE_SHIFT);
     subject->state += NODE_AGE_ONE;
+}
+
+ALWAYS_INLINE bool node_is_dead(const node *subject) {
+    return (subject->state & NODE_DEAD) == NODE_DEAD;
+}
+
+/* Whether a cell of a block of nodes holds an object that calls may name. */
+ALWAYS_INLINE bool cell_is_node(const node *cell) {
+    return cell->state != 0 && (cell->state & NODE_AGE_MASK) != NODE_AGE_MASK;
+}
+
+ALWAYS_INLINE void node_make_dead(node *dead, cell_id next_in_queue) {
+    assert(node_has(dead, NODE_DESTRUCTOR) && !node_has(dead, NODE_FINALIZER | NODE_FROZEN | NODE_PINNED));
+    *dead = (node){.links = {next_in_queue}, .state = NODE_DEAD | (dead->state & NODE_REMOTE)};
 }
 
 /* Makes the header that of a free cell. A permanent node never dies, and any other only after its

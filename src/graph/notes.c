@@ -114,7 +114,7 @@ bool note_set_external(note_state *notes, node *owner, size_t bytes) {
 }
 
 bool note_set_number(note_state *notes, node *owner, note_kind kind, size_t number) {
-    assert(kind == NOTE_EXACT_SIZE || kind == NOTE_REPORTED);
+    assert(kind >= NOTE_EXACT_SIZE);
     table_value *const place = find_or_add(notes, owner, kind);
     if (place) {
         place->number = number;
@@ -139,6 +139,7 @@ void notes_free(note_state *notes, const node *owner) {
     const table_key key = node_key(notes->space, owner);
     label_release(notes, take(notes, key, NOTE_LABEL));
     count_external(notes, owner, take(notes, key, NOTE_EXTERNAL).number, 0);
-    take(notes, key, NOTE_EXACT_SIZE);
-    take(notes, key, NOTE_REPORTED);
+    for (note_kind kind = NOTE_EXACT_SIZE; kind < NOTE_KINDS; kind++) {
+        take(notes, key, kind);
+    }
 }

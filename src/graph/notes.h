@@ -10,6 +10,8 @@ typedef enum {
     NOTE_EXTERNAL,   /* the bytes that the object owns outside the heap */
     NOTE_EXACT_SIZE, /* under a sanitizer, the size that the program asked for */
     NOTE_REPORTED,   /* `verify` has reported a missed link to it, and has not seen it reachable since */
+    NOTE_MISMATCHED, /* verify=strict has reported that its links and pointers differ, and they still do */
+    NOTE_SITE,       /* under `stress`, where an object with a name was made */
     NOTE_KINDS
 } note_kind;
 
@@ -37,7 +39,7 @@ const table_value *note_find(const note_state *notes, const node *owner, note_ki
 /* These change nothing when they return false, which is without memory. */
 bool note_set_label(note_state *notes, node *owner, label given);
 bool note_set_external(note_state *notes, node *owner, size_t bytes);
-/* The two kinds that are only a number: NOTE_EXACT_SIZE and NOTE_REPORTED. */
+/* The kinds from NOTE_EXACT_SIZE on are only a number. */
 bool note_set_number(note_state *notes, node *owner, note_kind kind, size_t number);
 void note_remove_number(note_state *notes, node *owner, note_kind kind);
 

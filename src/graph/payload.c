@@ -60,18 +60,6 @@ size_t payload_alignment(const space_state *space, const node *owner) {
     return node_has(owner, NODE_REMOTE) ? (size_t)1 << payload_remote(space, owner).alignment_bits : 1;
 }
 
-/* The header of the cell that an address lies in, or NULL if that is in no block of nodes. Past a block's
- * last cell it gives a header that looks free. */
-static node *cell_around(const address_map_state *map, const void *inside) {
-    const cell_id id = id_of(inside);
-    const size_class class_index = class_at(map, id);
-    if (class_index == 0 || address_of(map, id) != round_down((uintptr_t)inside, GRANULE_SIZE)) {
-        return NULL;
-    }
-    return (node *)(round_down((uintptr_t)inside, BLOCK_SIZE) +
-                    cell_index(id, class_index) * class_size[class_index]);
-}
-
 node *body_of(const space_state *space, remote_payload remote) {
     assert(remote.is_in_body);
     return remote.alignment_bits ? cell_around(&space->map, remote.address) : node_before(remote.address);
@@ -92,15 +80,20 @@ static node *likely_owner(const space_state *space, const void *pointer) {
 }
 
 /* An object of no bytes still contains its own address. */
-node *node_containing(const payload_state *payloads, const void *pointer) {
+node *node_around(const payload_state *payloads, const void *pointer) {
     node *const owner = likely_owner(payloads->space, pointer);
     const size_t offset = owner ? (uintptr_t)pointer - (uintptr_t)payload_of(payloads->space, owner) : 0;
     return offset == 0 || offset < payload_size(payloads, owner) ? owner : NULL;
 }
 
+node *node_containing(const payload_state *payloads, const void *pointer) {
+    node *const owner = node_around(payloads, pointer);
+    return owner && !node_is_dead(owner) ? owner : NULL;
+}
+
 static NEVER_INLINE node *node_find_anywhere(const space_state *space, const void *pointer) {
     node *const owner = likely_owner(space, pointer);
-    return owner && payload_of(space, owner) == pointer ? owner : NULL;
+    return owner && !node_is_dead(owner) && payload_of(space, owner) == pointer ? owner : NULL;
 }
 
 node *node_find(const payload_state *payloads, const void *pointer) {
@@ -114,7 +107,7 @@ node *node_find(const payload_state *payloads, const void *pointer) {
     if (header->state == NODE_BODY) {
         return owner_after_body(map, header);
     }
-    return node_has(header, NODE_REMOTE) ? NULL : header;
+    return node_has(header, NODE_REMOTE) || node_is_dead(header) ? NULL : header;
 }
 
 NEVER_INLINE node *node_find_and_note(payload_state *payloads, const void *pointer) {

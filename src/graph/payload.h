@@ -54,6 +54,8 @@ size_t payload_alignment(const space_state *space, const node *owner);
  * is none. The pointer may have any value. */
 node *node_find(const payload_state *payloads, const void *pointer);
 node *node_containing(const payload_state *payloads, const void *pointer);
+/* node_containing, but it also finds a dead node that waits for its destructor. */
+node *node_around(const payload_state *payloads, const void *pointer);
 
 /* Makes `remote` the payload. If the node had a remote one, that is the caller's to free. */
 void payload_move(payload_state *payloads, node *owner, remote_payload remote);
@@ -87,13 +89,27 @@ ALWAYS_INLINE node *node_before(const void *payload) {
     return (node *)((uintptr_t)payload - sizeof(node));
 }
 
+/* The header of the cell that an address lies in, or NULL if that is in no block of nodes. Past a block's
+ * last cell it gives a header that looks free. */
+ALWAYS_INLINE node *cell_around(const address_map_state *map, const void *inside) {
+    const cell_id id = id_of(inside);
+    const size_class class_index = class_at(map, id);
+    if (class_index == 0 || address_of(map, id) != round_down((uintptr_t)inside, GRANULE_SIZE)) {
+        return NULL;
+    }
+    return (node *)(round_down((uintptr_t)inside, BLOCK_SIZE) +
+                    cell_index(id, class_index) * class_size[class_index]);
+}
+
 /* The slots of a body's header. The payload of an aligned object may start further into the cell. */
 enum { BODY_OWNER_SLOT, BODY_OFFSET_SLOT };
 
-/* The node whose payload starts right after this header, if that is a body's. Otherwise NULL. */
+/* The node whose payload starts right after this header, if that is a body's and the node lives. Otherwise
+ * NULL. */
 ALWAYS_INLINE node *owner_after_body(const address_map_state *map, const node *header) {
     const bool starts_payload = header->state == NODE_BODY && header->links[BODY_OFFSET_SLOT].bits == 0;
-    return starts_payload ? cell_at(map, header->links[BODY_OWNER_SLOT]) : NULL;
+    node *const owner = starts_payload ? cell_at(map, header->links[BODY_OWNER_SLOT]) : NULL;
+    return owner && !node_is_dead(owner) ? owner : NULL;
 }
 
 /* The same, but the header may also be that of a plain node. */

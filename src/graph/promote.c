@@ -10,16 +10,19 @@ work_units promote(graph_state *graph, node *subject) {
     if (node_has(subject, NODE_REMOTE | NODE_NOTED)) {
         usage_change_beyond_cell(&graph->usage, subject, 0, payload_beyond_cell(&graph->payloads, subject));
     }
-    if (links_are_in_long_array(&graph->space, subject)) {
+    const bool is_in_long_array = links_are_in_long_array(&graph->space, subject);
+    if (is_in_long_array) {
         node_clear(subject, NODE_PLAIN);
     }
     link_batch batch;
     for (link_cursor cursor = {0}; links_next(&graph->space, subject, &cursor, &batch);) {
+        batch_prefetch(&graph->space, &batch);
         for (size_t i = 0; i < batch.count; i++) {
             count_up_by(graph, node_at(&graph->space, batch.ids[i]), batch.times);
         }
     }
-    return COST_WARM + excess(links_count(&graph->space, subject), INLINE_LINKS) * COST_COLD;
+    return COST_WARM + excess(links_count(&graph->space, subject), INLINE_LINKS) *
+                           (is_in_long_array ? COST_ARRAY_LINK : COST_COLD);
 }
 
 work_units promote_at_birth(graph_state *graph, node *subject) {

@@ -69,8 +69,7 @@ static void each_handle(const root_set *roots, edge_visitor to) {
         const gc_handle *const handle = CONTAINER_OF(link, gc_handle, link);
         if (!bsearch(&(uintptr_t){(uintptr_t)handle}, roots->released_handles, roots->released_count,
                      sizeof(uintptr_t), compare_addresses)) {
-            emit(to,
-                 (edge){.kind = EDGE_HANDLE, .target = handle->held, .handle_label = handle_label(handle)});
+            emit(to, (edge){.kind = EDGE_HANDLE, .target = handle->held, .handle = handle});
         }
     }
 }

@@ -26,7 +26,7 @@ typedef struct {
     edge_kind kind;
     const node *target;
     union {
-        const char *handle_label;
+        const gc_handle *handle;
         const node *partner;
         struct {
             const gc_stack *stack;

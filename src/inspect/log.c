@@ -65,7 +65,7 @@ void log_growing_scope(log_state *log, const gc_heap *heap) {
 
 void log_waiting_finalizers(log_state *log, const gc_heap *heap) {
     finalizer_trend *const seen = &log->finalizers;
-    const size_t waiting = heap->finalizers.waiting;
+    const size_t waiting = heap->finalizers.waiting + heap->finalizers.destructors.waiting;
     if (seen->warned || waiting == 0) {
         return;
     }

@@ -1,4 +1,4 @@
-/* Finds pointers from live payloads to objects that a collection would free. Nothing else reads payloads. */
+/* Finds pointers from live payloads to objects that a collection would free. */
 #ifndef GENGC_INSPECT_MISSED_LINKS_H
 #define GENGC_INSPECT_MISSED_LINKS_H
 

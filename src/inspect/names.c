@@ -74,7 +74,7 @@ static name *resolve(name_table *names, uintptr_t return_address) {
     return name_of_text(names, text);
 }
 
-static name *name_of_site(name_table *names, uintptr_t address) {
+name *name_of_site(name_table *names, uintptr_t address) {
     site_record *const *const known =
         tfind(&(site_record){.address = address}, &names->by_site, compare_sites);
     if (known) {

@@ -6,6 +6,7 @@
 #include "inspect/walk.h"
 
 void write_why(heap_walk *walk, const node *subject, FILE *out);
+void write_grave(heap_walk *walk, const grave *gone, FILE *out);
 void write_census(heap_walk *walk, FILE *out);
 void write_dryrun(heap_walk *walk, FILE *out);
 void write_chrome_snapshot(heap_walk *walk, FILE *out);

@@ -44,7 +44,7 @@ static void write_edge(void *context, const edge *found) {
     }
     v8_edge_type type = V8_PROPERTY;
     if (found->kind == EDGE_HANDLE) {
-        tag = string_of(walk, found->handle_label);
+        tag = string_of(walk, handle_label(found->handle));
     } else if (found->kind == EDGE_SCOPE) {
         char text[32];
         snprintf(text, sizeof text, "depth %zu", found->depth);

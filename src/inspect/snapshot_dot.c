@@ -23,7 +23,7 @@ static void write_edge(void *context, const edge *found) {
     writer->has_edges = true;
     fprintf(out, "  %s -> n%" PRIu32, writer->source, number_of(writer->walk, found->target));
     if (found->kind == EDGE_HANDLE) {
-        const short_text shown = text_shorten(found->handle_label, TEXT_DOT);
+        const short_text shown = text_shorten(handle_label(found->handle), TEXT_DOT);
         fprintf(out, " [label=\"%s\"]", shown.text);
     } else if (found->kind == EDGE_SCOPE) {
         fprintf(out, " [label=\"depth %zu\"]", found->depth);

@@ -26,8 +26,7 @@ static bool expect(audit *check, bool holds, const char *problem, const void *wh
 
 static bool expect_node(audit *check, const node *subject, const char *problem) {
     return expect(check,
-                  is_node_address(&check->graph->space.map, (uintptr_t)subject) && subject->state != 0 &&
-                      subject->state != NODE_BODY,
+                  is_node_address(&check->graph->space.map, (uintptr_t)subject) && cell_is_node(subject),
                   problem, subject);
 }
 
@@ -118,7 +117,10 @@ static void tally_roots(audit *check) {
     tally_frames(check, &heap->frames.dropped, true);
     tally_frames(check, &heap->frames.stale, false);
     for (list_link *link = heap->handles.all.first; link; link = link->next) {
-        tally(check, CONTAINER_OF(link, gc_handle, link)->held, 1, COUNTED, true);
+        const gc_handle *const handle = CONTAINER_OF(link, gc_handle, link);
+        if (handle->held) {
+            tally(check, handle->held, 1, COUNTED, true);
+        }
     }
     for (size_t kind = 0; kind < GUARD_COUNT; kind++) {
         if (heap->mutator.guards.held[kind]) {
@@ -273,6 +275,7 @@ static void check_nodes(audit *check) {
 
 size_t verify_heap(gc_heap *heap, const char *call) {
     mutator_flush_links(&heap->mutator);
+    roots_flush(&heap->mutator.roots);
     KEEP_ERRNO;
     audit check = {.heap = heap, .graph = &heap->graph, .call = call};
     if (node_map_init(&check.tallies, &heap->graph.space)) {

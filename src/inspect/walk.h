@@ -8,6 +8,10 @@
 #include "inspect/names.h"
 #include "inspect/node_map.h"
 
+/* `reached_by` has this for a node that is not reached, and to which the present search has been the first to
+ * report a missed link. No id or kind of root has that value. */
+enum { JUST_REPORTED = BLOCK_GRANULES - 1 };
+
 typedef struct {
     const gc_heap *heap;
     const graph_state *graph;
@@ -33,6 +37,10 @@ edge_kind walk_root_of(const heap_walk *walk, const node *subject);
 
 static inline bool walk_reached(const heap_walk *walk, const node *subject) {
     return *node_map_at(&walk->reached_by, subject) != 0;
+}
+
+static inline bool walk_found_alive(const heap_walk *walk, const node *subject) {
+    return walk_reached(walk, subject) && *node_map_at(&walk->reached_by, subject) != JUST_REPORTED;
 }
 
 static inline bool edge_is_ephemeron(const edge *found) {

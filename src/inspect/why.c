@@ -1,4 +1,5 @@
 /* gc_why: the shortest chain from a root to one object. */
+#include "inspect/pointers.h"
 #include "inspect/reports.h"
 #include "inspect/text.h"
 
@@ -34,15 +35,26 @@ static void write_object(heap_walk *walk, const node *subject, FILE *out) {
     fprintf(out, " %p", payload_of(&walk->graph->space, subject));
 }
 
+static void write_handle(const gc_handle *handle, FILE *out) {
+    if (handle->kind == HANDLE_OF_FIELD) {
+        fprintf(out, "the field at %p, outside the heap, which gc_assign made a root", handle->field);
+    } else if (handle->kind == HANDLE_OF_SLOT) {
+        fputs("a gengc::ptr outside the heap: a variable, or one in a std::vector, std::function or the like",
+              out);
+    } else {
+        fputs("the handle \"", out);
+        text_write(out, handle_label(handle), TEXT_PLAIN);
+        fputc('"', out);
+    }
+}
+
 static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
     switch (hold->kind) {
     case EDGE_ROOT:
         fputs("the root", out);
         break;
     case EDGE_HANDLE:
-        fputs("the handle \"", out);
-        text_write(out, hold->handle_label, TEXT_PLAIN);
-        fputc('"', out);
+        write_handle(hold->handle, out);
         break;
     case EDGE_SCOPE:
         fprintf(out, "the scope at depth %zu", hold->depth);
@@ -64,6 +76,15 @@ static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
     }
 }
 
+static void write_offset(const heap_walk *walk, const node *parent, const node *child, FILE *out) {
+    for (pointer_scan scan = pointer_scan_of(walk->graph, parent); pointer_scan_next(&scan);) {
+        if (scan.target == child) {
+            fprintf(out, ", by the field at offset %zu", scan.offset);
+            return;
+        }
+    }
+}
+
 static void write_step(heap_walk *walk, const node *subject, FILE *out) {
     const edge step = edge_to(walk, subject);
     const size_t external = note_external(&walk->graph->notes, subject);
@@ -74,6 +95,9 @@ static void write_step(heap_walk *walk, const node *subject, FILE *out) {
         fprintf(out, " and %zu external", external);
     }
     fputs(node_is_old(subject) ? ", old)" : ", young)", out);
+    if (step.kind == EDGE_LINK) {
+        write_offset(walk, walk_parent_of(walk, subject), subject, out);
+    }
     if (edge_is_ephemeron(&step)) {
         fputs(step.kind == EDGE_KEY_TO_VALUE ? ", its value in " : ", the value of the key ", out);
         write_object(walk, step.partner, out);
@@ -107,4 +131,14 @@ void write_why(heap_walk *walk, const node *subject, FILE *out) {
         }
         write_step(walk, walk_node(walk, --left), out);
     }
+}
+
+void write_grave(heap_walk *walk, const grave *gone, FILE *out) {
+    text_write(out, gone->name[0] ? gone->name : "the object", TEXT_PLAIN);
+    fprintf(out, " %p is gone: nothing held it, so it was reclaimed", gone->payload.address);
+    if (gone->site) {
+        fputs(". It was made at ", out);
+        text_write(out, name_of_site(&walk->names, (uintptr_t)gone->site)->text, TEXT_PLAIN);
+    }
+    fputc('\n', out);
 }

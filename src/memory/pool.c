@@ -23,7 +23,24 @@ static void leave_pool(pool_state *pools, block *owner) {
     owner->is_in_pool = false;
 }
 
+static size_t annex_size(const block *owner) {
+    return round_up(owner->cell_count * sizeof(void *), PAGE_BYTES);
+}
+
+void *block_annex(pool_state *pools, block *owner, annex_kind kind) {
+    if (!owner->annexes[kind]) {
+        owner->annexes[kind] =
+            pages_take(pools->pages, (page_request){.size = annex_size(owner), .need = ESSENTIAL}).address;
+    }
+    return owner->annexes[kind];
+}
+
 static void retire(pool_state *pools, block *empty) {
+    for (annex_kind kind = 0; kind < ANNEX_KINDS; kind++) {
+        if (empty->annexes[kind]) {
+            pages_give(pools->pages, (extent){empty->annexes[kind], annex_size(empty)});
+        }
+    }
     leave_pool(pools, empty);
     address_map_remove_nodes(pools->map, block_start(empty));
     empty->size_class = 0;

@@ -25,6 +25,9 @@ size_t pool_take_nodes(pool_state *pools, size_class class_index, void **cells, 
 void *pool_take_raw(pool_state *pools, size_class class_index, urgency need);
 void pool_give(pool_state *pools, void *cell);
 
+/* Makes the annex if the block has none. NULL without memory. Its words start with any value. */
+void *block_annex(pool_state *pools, block *owner, annex_kind kind);
+
 /* Retires the one empty block that each pool may keep. */
 void pools_trim(pool_state *pools);
 /* A block that is nearly full is in no pool. This puts all such blocks back, for when there is no other

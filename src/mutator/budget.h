@@ -5,8 +5,17 @@
 
 #include "base/compiler.h"
 #include "base/work.h"
+#include "memory/cell.h"
 
 #include <stdbool.h>
+
+enum {
+    EVERY_LEAVE_IS_FAST = 0,
+    /* The scheduler wants to hear of a scope whose end leaves no entry that is newer than the last minor. */
+    OUTERMOST_LEAVE_IS_SLOW = 1,
+    /* There are finalizers to run, or overdue work. */
+    EVERY_LEAVE_IS_SLOW = INT32_MAX
+};
 
 typedef struct {
     ptrdiff_t bytes;      /* of cells that the fast path may allocate */
@@ -15,7 +24,10 @@ typedef struct {
      * needs the slow path. */
     size_t piece_divisor;
     size_t piece_bytes;
-    bool leave_is_slow; /* gc_leave has finalizers to run, or something to tell the scheduler */
+    size_t leave_margin; /* a scope ends by the fast path only if its base is further above the watermark */
+    /* The payload of a cell that the fast path has taken since the grant, or nothing. Its fields are usually
+     * the next to be assigned. Every collection ends with a new grant, so the cell is still there. */
+    extent newest;
 } budget_state;
 
 static inline void budget_grant(budget_state *budget, budget_state granted) {
@@ -23,7 +35,7 @@ static inline void budget_grant(budget_state *budget, budget_state granted) {
 }
 
 static inline void budget_slow_leave(budget_state *budget) {
-    budget->leave_is_slow = true;
+    budget->leave_margin = EVERY_LEAVE_IS_SLOW;
 }
 
 /* What would be left after allocating `bytes`. The fast path stores it only once nothing else can fail. */
@@ -33,6 +45,10 @@ ALWAYS_INLINE ptrdiff_t budget_bytes_after(const budget_state *budget, size_t by
 
 ALWAYS_INLINE void budget_spend_down_to(budget_state *budget, ptrdiff_t bytes_left) {
     budget->bytes = bytes_left;
+}
+
+ALWAYS_INLINE void budget_note_newest(budget_state *budget, extent payload) {
+    budget->newest = payload;
 }
 
 static inline void budget_spend_on_piece(budget_state *budget, size_t capacity) {

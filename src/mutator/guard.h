@@ -10,6 +10,7 @@ typedef enum { GUARD_ARGUMENT, GUARD_OTHER_ARGUMENT, GUARD_FINALIZING, GUARD_COU
 typedef struct {
     graph_state *graph;
     node *held[GUARD_COUNT];
+    extent destroyed; /* the payload whose destructor is running, which needs no hold; otherwise empty */
 } guard_state;
 
 void guards_init(guard_state *guards, graph_state *graph);
@@ -18,5 +19,13 @@ void guards_init(guard_state *guards, graph_state *graph);
 void guard_set(guard_state *guards, guard_kind kind, node *subject);
 /* For the end of marking: shades the guarded nodes that are still white. Returns 0 if there is none. */
 work_units guards_shade(guard_state *guards);
+
+ALWAYS_INLINE void guards_note_destroyed(guard_state *guards, extent payload) {
+    guards->destroyed = payload;
+}
+
+ALWAYS_INLINE bool is_being_destroyed(const guard_state *guards, const void *address) {
+    return (uintptr_t)address - (uintptr_t)guards->destroyed.address < guards->destroyed.capacity;
+}
 
 #endif

@@ -3,6 +3,8 @@
 #include "graph/permanent.h"
 #include "mutator/charge.h"
 
+#include <string.h>
+
 static gc_error link_from_old(mutator_state *mutator, link_change change) {
     node_thaw(mutator->graph, change.parent);
     links_prepare_for_changes(&mutator->graph->links, change.parent);
@@ -41,11 +43,44 @@ gc_error mutator_link(mutator_state *mutator, node *parent, node *prev, node *no
     return outcome;
 }
 
+void mutator_commit_links(mutator_state *mutator, node *parent, size_t added) {
+    link_state *const links = &mutator->graph->links;
+    const work_units each = links_are_in_long_array(links->space, parent) ? COST_ARRAY_LINK : 2 * COST_COLD;
+    links_commit(links, parent, added);
+    promote_or_charge_minor(mutator, parent, added * each);
+}
+
+/* Copies the links in one pass if they are in an array and `copy` is young. Otherwise it returns 0. */
+static size_t copy_array(mutator_state *mutator, node *copy, const node *original) {
+    link_state *const links = &mutator->graph->links;
+    if (node_is_old(copy) || !node_has(original, NODE_SPILLED) || links_set(links->space, original)) {
+        return 0;
+    }
+    const spill_array *const from = array_of(links->space, original);
+    const size_t count = links_count(links->space, original);
+    spill_array *const to = links_reserve(links, copy, count);
+    if (!to) {
+        return 0;
+    }
+    cell_id *next = to->ids + to->length;
+    for (size_t slot = 0; slot < SPILL_SLOT; slot++) {
+        if (original->links[slot].bits) {
+            *next++ = original->links[slot];
+        }
+    }
+    memcpy(next, from->ids, from->length * sizeof *next);
+    mutator_commit_links(mutator, copy, count);
+    return count;
+}
+
 size_t mutator_copy_links(mutator_state *mutator, node *copy, const node *original) {
     const space_state *const space = &mutator->graph->space;
     mutator_flush_links(mutator);
+    size_t links = copy_array(mutator, copy, original);
+    if (links > 0) {
+        return links;
+    }
     link_batch batch;
-    size_t links = 0;
     for (link_cursor cursor = {0}; links_next(space, original, &cursor, &batch);) {
         for (size_t i = 0; i < batch.count * batch.times; i++) {
             mutator_link(mutator, copy, NULL, node_at(space, batch.ids[i % batch.count]));

@@ -7,6 +7,8 @@
 
 /* The slow path. `parent` is not a weak set, and `prev` is not `now`. Errors are reported. */
 gc_error mutator_link(mutator_state *mutator, node *parent, node *prev, node *now);
+/* links_commit, with the charge for those links. */
+void mutator_commit_links(mutator_state *mutator, node *parent, size_t added);
 /* Gives `copy` the children of `original`, and returns how many links that made. */
 size_t mutator_copy_links(mutator_state *mutator, node *copy, const node *original);
 
@@ -54,11 +56,32 @@ ALWAYS_INLINE bool link_any_fast(mutator_state *mutator, node *parent, node *pre
         charge_next_minor(&mutator->budget, for_child + COST_COLD);
         return true;
     }
-    if (!node_replace_link(parent, id_of(prev), id_of(now))) {
+    if (!node_replace_link(parent, id_of(prev), id_of(now)) &&
+        !(prev && now && links_replace_in_array(&mutator->graph->space, parent, prev, now))) {
         return false;
     }
     charge_next_minor(&mutator->budget, for_child);
     return true;
+}
+
+/* link_fast for a plain parent, with the charge that a young one owes for an old child. */
+ALWAYS_INLINE bool link_and_charge_fast(mutator_state *mutator, node *parent, node *prev, node *now) {
+    if (node_is_old(parent) || !now || !node_is_old(now)) {
+        return link_fast(mutator, parent, prev, now);
+    }
+    if (UNLIKELY(mutator->budget.young_work < COST_COLD) ||
+        !node_replace_link(parent, id_of(prev), id_of(now))) {
+        return false;
+    }
+    charge_next_minor(&mutator->budget, COST_COLD);
+    return true;
+}
+
+/* For any parent but a weak set. `prev` is not `now`. */
+ALWAYS_INLINE void link_any_way(mutator_state *mutator, node *parent, node *prev, node *now) {
+    if (!link_any_fast(mutator, parent, prev, now)) {
+        mutator_link(mutator, parent, prev, now);
+    }
 }
 
 #endif

@@ -1,13 +1,14 @@
 /* The mutator is the program's side of a heap: all that the thread which uses the heap changes in its common
  * calls.
  *
- * The fast paths of allocation, gc_link, gc_keep, gc_enter and gc_leave write only to the mutator and to
- * young nodes. Beyond those they read only the address map and the flags of nodes. Whatever does not fit that
- * takes a slow path. */
+ * The fast paths of allocation, gc_link, gc_keep, gc_enter and gc_leave write only to the mutator and its
+ * roots, and to young nodes. Beyond those they read only the address map and the flags of nodes. Whatever
+ * does not fit that takes a slow path. */
 #ifndef GENGC_MUTATOR_MUTATOR_H
 #define GENGC_MUTATOR_MUTATOR_H
 
 #include "mutator/budget.h"
+#include "mutator/fields.h"
 #include "mutator/guard.h"
 #include "mutator/link_cache.h"
 #include "mutator/nursery.h"
@@ -20,6 +21,8 @@ typedef struct {
     node *root;
     graph_state *graph;
     gc_heap *heap; /* which nothing in this folder looks into */
+    root_state roots;
+    field_state fields;
     guard_state guards;
     stack_state stacks;
     link_cache_state cache;
@@ -31,13 +34,18 @@ typedef struct {
 extern HIDDEN mutator_state no_mutator;
 
 /* `mutator` is all zeros. */
-void mutator_init(mutator_state *mutator, gc_heap *heap, frame_state *frames);
+void mutator_init(mutator_state *mutator, gc_heap *heap, frame_state *frames, handle_state *handles);
 
 /* Hands the link cache over and has it applied. */
 static inline void mutator_flush_links(mutator_state *mutator) {
     if (link_cache_length(&mutator->cache) > 0) {
         link_log_apply(mutator->graph, link_cache_hand_over(&mutator->cache));
     }
+}
+
+/* Whether it has changes to holds that the graph does not know of yet, other than new scope entries. */
+static inline bool mutator_has_changes(const mutator_state *mutator) {
+    return link_cache_length(&mutator->cache) > 0 || mutator->roots.changed;
 }
 
 /* The fast path of node_find: true only if node_before(pointer) is a plain node. */

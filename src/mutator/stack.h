@@ -100,8 +100,13 @@ ALWAYS_INLINE void stack_push_marker(gc_stack *stack) {
 
 /* Whether popping its marker is all that it takes to end the current scope. The marker must exist, and no
  * minor or packing may have come since it was pushed: then the scope has no counted entry and no frame. */
-ALWAYS_INLINE bool stack_can_pop(const gc_stack *stack) {
-    return stack->base > stack->watermark;
+ALWAYS_INLINE bool stack_can_pop(const gc_stack *stack, size_t margin) {
+    return stack->base > stack->watermark + margin;
+}
+
+ALWAYS_INLINE void stack_pop_entries(gc_stack *stack) {
+    assert(stack_can_pop(stack, 0));
+    stack->top = stack->base;
 }
 
 ALWAYS_INLINE void stack_pop_marker(gc_stack *stack) {

@@ -8,6 +8,7 @@
 __extension__ typedef unsigned __int128 uint128;
 
 static const char OFF_WORDS[] = "off|false|no|0";
+static const char ON_WORDS[] = "on|true|yes|1";
 static const char NOT_UNDERSTOOD[] = "is not understood";
 static const char UNKNOWN_UNIT[] = "has an unknown unit";
 
@@ -92,7 +93,8 @@ static complaint read_milliseconds(quantity number, option_value *out) {
     return read_time(number, 1000, "is not a whole number of milliseconds", out);
 }
 
-const value_form FORM_SWITCH = {.words = {OFF_WORDS, "on|true|yes|1"}};
+const value_form FORM_SWITCH = {.words = {OFF_WORDS, ON_WORDS}};
+const value_form FORM_STRICTNESS = {.words = {OFF_WORDS, ON_WORDS, "strict|2"}};
 const value_form FORM_COUNT = {.read = read_count, .suffixes = {""}};
 const value_form FORM_PERCENT = {.read = read_percent, .unit = "percent", .suffixes = {"%"}};
 const value_form FORM_THRESHOLD = {{"auto"}, read_threshold, "percent", .suffixes = {"%"}};
@@ -103,7 +105,7 @@ const value_form FORM_NAME = {0};
 
 complaint form_read(const value_form *form, span text, option_value *out) {
     *out = (option_value){0};
-    for (int meaning = 0; meaning <= 1; meaning++) {
+    for (int meaning = 0; meaning <= 2; meaning++) {
         if (form->words[meaning] != NULL && span_is(text, form->words[meaning])) {
             out->number = meaning;
             return NULL;
@@ -124,13 +126,13 @@ complaint form_read(const value_form *form, span text, option_value *out) {
 
 /* Writes the word for the number if there is one, and otherwise uses the largest unit that keeps it whole. */
 void form_write(const value_form *form, text_writer *out, int64_t number) {
-    const char *words = number == 0 || number == 1 ? form->words[number] : NULL;
+    const char *words = number >= 0 && number <= 2 ? form->words[number] : NULL;
     if (words != NULL) {
         writer_printf(out, "%.*s", (int)strcspn(words, "|"), words);
         return;
     }
     const char *const *suffix = form->suffixes;
-    assert(*suffix != NULL); /* a form that has only words holds only 0 or 1 */
+    assert(*suffix != NULL); /* a form that has only words holds nothing else */
     for (; suffix[1] != NULL && number % form->step == 0; suffix++) {
         number /= form->step;
     }

@@ -15,8 +15,8 @@ typedef struct {
 } option_value;
 
 typedef struct {
-    /* The words that stand for 0 and for 1, as span_is takes them, or NULL. The first spelling is written. */
-    const char *words[2];
+    /* The words that stand for 0, 1 and 2, as span_is takes them, or NULL. The first spelling is written. */
+    const char *words[3];
     complaint (*read)(quantity number, option_value *out); /* NULL if the form has only words */
     const char *unit;        /* names the unit of the stored number in messages, or is NULL */
     const char *suffixes[6]; /* the units to write, from the stored one upward; a NULL ends them */
@@ -24,6 +24,7 @@ typedef struct {
 } value_form;
 
 extern const value_form FORM_SWITCH;       /* on or off */
+extern const value_form FORM_STRICTNESS;   /* off, on or strict */
 extern const value_form FORM_COUNT;        /* a whole number */
 extern const value_form FORM_PERCENT;      /* a whole number, with or without % */
 extern const value_form FORM_THRESHOLD;    /* auto, a percent or a size */

@@ -6,6 +6,9 @@
 
 #include <gengc/gc.h>
 
+/* The highest value of the option verify. */
+enum { VERIFY_STRICT = 2 };
+
 typedef struct {
     const char *name; /* in lower case */
     const value_form *form;

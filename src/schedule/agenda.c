@@ -21,8 +21,9 @@ static bool is_due(const agenda_state *agenda, step_kind kind) {
     const gc_heap *const heap = agenda->due->heap;
     switch (kind) {
     case STEP_FINALIZE:
-        return finalizers_are_due(&heap->finalizers) && heap->finalizers.waiting_for_program > 0 &&
-               !heap->finalizers.found.first;
+        return finalizers_are_due(&heap->finalizers) &&
+               (heap->finalizers.destructors.waiting > 0 ||
+                (heap->finalizers.waiting_for_program > 0 && !heap->finalizers.found.first));
     case STEP_CHORES:
         return chores_are_waiting(heap);
     case STEP_MINOR:
@@ -65,7 +66,7 @@ static uint64_t period_ms(const due_state *due) {
 static bool may_have_garbage(const agenda_state *agenda) {
     const due_state *const due = agenda->due;
     const uint64_t allocated = due->ledger->allocated + ledger_unread_bytes(due->ledger);
-    return graph_has_suspects(&due->heap->graph) || link_cache_length(&due->heap->mutator.cache) > 0 ||
+    return graph_has_suspects(&due->heap->graph) || mutator_has_changes(&due->heap->mutator) ||
            graph_has_candidates(&due->heap->graph) ||
            allocated != max_size(due->trigger->last.allocated_at_start, agenda->allocated_at_period);
 }

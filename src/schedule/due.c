@@ -123,6 +123,14 @@ static work_units undo_until_look(const due_state *due) {
                : usual;
 }
 
+static size_t leave_margin(const due_state *due, bool is_behind) {
+    const finalizer_state *const finalizers = &due->heap->finalizers;
+    if (is_behind || finalizers_are_due(finalizers) || finalizer_is_running(finalizers)) {
+        return EVERY_LEAVE_IS_SLOW;
+    }
+    return waits_for_scope_end(due) ? OUTERMOST_LEAVE_IS_SLOW : EVERY_LEAVE_IS_FAST;
+}
+
 /* While work is overdue, calls get no allowance and no link cache. They all take their slow paths, and pay
  * there. */
 void due_grant(due_state *due) {
@@ -135,9 +143,7 @@ void due_grant(due_state *due) {
     const budget_state budget = {.bytes = (ptrdiff_t)bytes_until_due(due),
                                  .young_work = (ptrdiff_t)young_room - (ptrdiff_t)ledger->young_work,
                                  .piece_divisor = pays_by_the_byte ? 0 : due->minor.piece_divisor,
-                                 .leave_is_slow = is_behind || waits_for_scope_end(due) ||
-                                                  finalizers_are_due(&heap->finalizers) ||
-                                                  finalizer_is_running(&heap->finalizers)};
+                                 .leave_margin = leave_margin(due, is_behind)};
     ledger_grant(ledger, (allowance){budget, is_behind ? -1 : (ptrdiff_t)undo_until_look(due)});
     link_cache_allow(&heap->mutator.cache, is_behind ? 0 : due->link_cache_length);
     if (ledger->allocated - due->allocated_at_publish >= grant_max) {

@@ -53,6 +53,9 @@ void explicit_freeze(gc_heap *heap) {
     if (run_finalizers(heap) > 0) {
         collect_whole(heap, CAUSE_GC_FREEZE);
     }
+    if (finalizers_are_due(&heap->finalizers)) {
+        finalizers_run_destructors(&heap->finalizers, &heap->mutator, SIZE_MAX);
+    }
     explicit_trim(heap);
     freeze_all(heap);
 }

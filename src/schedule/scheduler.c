@@ -159,7 +159,7 @@ void scheduler_before_allocation(gc_heap *heap, arguments kept, size_t size) {
 }
 
 static bool minor_may_help(const gc_heap *heap) {
-    return nursery_young_objects(&heap->mutator.nursery) > 0 || link_cache_length(&heap->mutator.cache) > 0 ||
+    return nursery_young_objects(&heap->mutator.nursery) > 0 || mutator_has_changes(&heap->mutator) ||
            cleanup_is_waiting(heap);
 }
 

@@ -39,7 +39,8 @@ gc_statistics statistics_of(const statistics_state *statistics, const gc_heap *h
     figures.committed_bytes = pages_committed(&graph->space.pages);
     figures.external_bytes = graph->space.pages.external_bytes;
     figures.major_active = major_is_under_way(&graph->marks);
-    figures.pending_finalizers = heap->finalizers.waiting - heap->finalizers.waiting_for_major;
+    figures.pending_finalizers =
+        heap->finalizers.waiting - heap->finalizers.waiting_for_major + heap->finalizers.destructors.waiting;
     figures.scope_entries = stacks_entry_count(&heap->mutator.stacks);
     figures.minor_work = graph->meter.done[WORK_MINOR];
     figures.major_work = graph->meter.done[WORK_MAJOR];

@@ -13,11 +13,14 @@ enum {
     RUNS_PER_ARMING = 4,
     /* Finalizers that arm more and collect could keep one call going for ever. It stops after this many of
      * those. */
-    LATER_ARMINGS_MAX = 1024
+    LATER_ARMINGS_MAX = 1024,
+    /* The same for destructors that set more at the end of the heap, in rounds of all that there are. */
+    LAST_ROUNDS_MAX = 16
 };
 
 void finalizers_init(finalizer_state *finalizers, graph_state *graph) {
     finalizers->graph = graph;
+    destructors_init(&finalizers->destructors, graph);
 }
 
 void finalizers_run_automatically(finalizer_state *finalizers, bool on) {
@@ -210,6 +213,7 @@ work_units finalizers_shade_next(finalizer_state *finalizers) {
 
 void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator) {
     finalizers->running_stack = NULL;
+    destructor_stop_running(&finalizers->destructors, mutator);
     guard_set(&mutator->guards, GUARD_FINALIZING, NULL);
 }
 
@@ -229,24 +233,37 @@ static void end_call(const finalizer_call *call) {
     finalizer_stop_running(call->finalizers, call->mutator);
 }
 
-static void run_finalizer(finalizer_state *finalizers, mutator_state *mutator, finalizer_record *record) {
-    node *const object = record->object;
-    const gc_finalizer function = record->function;
+static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mutator) {
     gc_stack *const stack = mutator->stacks.current;
-    const finalizer_call call ON_EXIT(end_call) = {finalizers, mutator, stack, stack->depth};
-    guard_set(&mutator->guards, GUARD_FINALIZING, object);
-    discard(finalizers, record);
+    const finalizer_call call = {finalizers, mutator, stack, stack->depth};
     scope_enter(&mutator->stacks);
     finalizers->running_stack = stack;
     finalizers->running_depth = stack->depth;
     finalizers->runs++;
     /* Only the slow path can refuse a gc_leave that would end the finalizer's own scope. */
     budget_slow_leave(&mutator->budget);
+    return call;
+}
 
+static void run_finalizer(finalizer_state *finalizers, mutator_state *mutator, finalizer_record *record) {
+    node *const object = record->object;
+    const gc_finalizer function = record->function;
+    guard_set(&mutator->guards, GUARD_FINALIZING, object);
+    discard(finalizers, record);
+    const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
     function(payload_of(&finalizers->graph->space, object));
 }
 
-size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
+size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
+    if (finalizer_is_running(finalizers) || finalizers->destructors.waiting == 0 || most == 0) {
+        return 0;
+    }
+    KEEP_ERRNO;
+    const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
+    return destructors_run(&finalizers->destructors, mutator, most);
+}
+
+static size_t run_ready(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
     if (finalizer_is_running(finalizers)) {
         return 0;
     }
@@ -263,11 +280,18 @@ size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_
     return ran;
 }
 
+size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
+    const size_t ran = run_ready(finalizers, mutator, most);
+    return ran + finalizers_run_destructors(finalizers, mutator, most - ran);
+}
+
+/* Collections find no more destructors than their slices have room for, so all of those run. */
 void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator) {
     const size_t most = RUNS_MIN + finalizers->extra_runs;
     finalizers->extra_runs = 0;
     if (finalizers_are_due(finalizers)) {
-        finalizers_run(finalizers, mutator, most);
+        run_ready(finalizers, mutator, most);
+        finalizers_run_destructors(finalizers, mutator, SIZE_MAX);
     }
 }
 
@@ -278,5 +302,11 @@ void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mu
     while (finalizers->armed.first) {
         start_waiting(finalizers, record_at(finalizers->armed.first), &finalizers->ready);
     }
-    finalizers_run(finalizers, mutator, SIZE_MAX);
+    run_ready(finalizers, mutator, SIZE_MAX);
+    KEEP_ERRNO;
+    const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
+    for (size_t round = 0, ran = 1; round < LAST_ROUNDS_MAX && ran > 0; round++) {
+        ran = destructors_run_living(&finalizers->destructors, mutator);
+        ran += destructors_run(&finalizers->destructors, mutator, SIZE_MAX);
+    }
 }

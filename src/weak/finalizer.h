@@ -9,7 +9,7 @@
 #ifndef GENGC_WEAK_FINALIZER_H
 #define GENGC_WEAK_FINALIZER_H
 
-#include "mutator/mutator.h"
+#include "weak/destructor.h"
 
 typedef struct {
     list_link link;     /* in `armed`, `batch`, `found` or `ready` */
@@ -48,6 +48,7 @@ typedef struct {
     bool are_closed;        /* the heap is ending, and arming does nothing */
     size_t extra_runs;      /* what the next batch runs beyond RUNS_MIN, for the armings since the last */
     uint64_t runs;
+    destructor_state destructors;  /* they run where finalizers do, and as if they were some */
     const gc_stack *running_stack; /* NULL unless a finalizer is running */
     size_t running_depth;          /* of that finalizer's own scope */
 } finalizer_state;
@@ -82,6 +83,8 @@ work_units finalizers_shade_next(finalizer_state *finalizers);
 
 /* Runs up to `most` that are ready, unless one is running already. Returns how many ran. */
 size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most);
+/* The same for destructors alone. */
+size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most);
 /* If they are due, runs enough to keep ahead of the program's armings. */
 void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator);
 /* For the end of the heap. */
@@ -98,7 +101,8 @@ static inline bool finalizer_is_running(const finalizer_state *finalizers) {
 }
 
 static inline bool finalizers_are_due(const finalizer_state *finalizers) {
-    return finalizers->ready.first && !finalizer_is_running(finalizers) && finalizers->run_automatically;
+    return (finalizers->ready.first || finalizers->destructors.waiting > 0) &&
+           !finalizer_is_running(finalizers) && finalizers->run_automatically;
 }
 
 #endif

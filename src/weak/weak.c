@@ -157,24 +157,35 @@ weak_entry *entry_of_target(const weak_state *weak, const weak_container *contai
 
 /* A weak read can bring back a node that was unreachable at the snapshot, so the marker has to be told. That
  * major then keeps the node even if the program drops it again, which makes the read a suspect. */
-node *weak_hold(mutator_state *mutator, node *read) {
-    graph_state *const graph = mutator->graph;
+static node *note_read(graph_state *graph, node *read) {
     if (graph->marks.barrier_is_on) {
         suspect_note(&graph->candidates);
     }
     marks_note_weak_read(&graph->marks, read);
     assert(major_keeps(read) || !awaits_sweep(&graph->marks, read));
-    scope_hold(&mutator->stacks, read);
+    return read;
+}
+
+node *weak_hold(mutator_state *mutator, node *read) {
+    scope_hold(&mutator->stacks, note_read(mutator->graph, read));
     return read;
 }
 
 /* Once marking has ended, a white node is dead even though its watch has yet to be killed. */
-node *weak_read(mutator_state *mutator, const watch *watched) {
+node *weak_revive(graph_state *graph, const watch *watched) {
     node *const target = watched ? watched->target : NULL;
-    if (!target || (mutator->graph->marks.phase == PHASE_CLEAR_VALUES && !major_keeps(target))) {
+    if (!target || (graph->marks.phase == PHASE_CLEAR_VALUES && !major_keeps(target))) {
         return NULL;
     }
-    return weak_hold(mutator, target);
+    return note_read(graph, target);
+}
+
+node *weak_read(mutator_state *mutator, const watch *watched) {
+    node *const target = weak_revive(mutator->graph, watched);
+    if (target) {
+        scope_hold(&mutator->stacks, target);
+    }
+    return target;
 }
 
 weak_entry *weak_read_next(weak_state *weak, mutator_state *mutator, const weak_container *container,

@@ -47,6 +47,8 @@ node *weak_hold(mutator_state *mutator, node *read);
 /* The same for the target of a weak value. NULL if that is dead or about to be cleared, or if `watched` is
  * NULL. */
 node *weak_read(mutator_state *mutator, const watch *watched);
+/* The same, but it is for the caller to hold the node, before any collection. */
+node *weak_revive(graph_state *graph, const watch *watched);
 /* The next entry of a set or map whose value lives. The current scope holds that value. */
 weak_entry *weak_read_next(weak_state *weak, mutator_state *mutator, const weak_container *container,
                            table_key *cursor);

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from runner.commands.pauses import SHAPES
 from runner.programs import PROJECT
-from runner.trials import WORKLOADS
+from runner.trials import WORKLOADS, is_built
 
 TINY = ("--scale", "0.002", "--runs", "1")
 
@@ -36,9 +36,11 @@ class Commands(unittest.TestCase):
         self.assertIn(label, "".join(ElementTree.parse(self.docs / f"bench-{name}.svg").getroot().itertext()))
 
     def test_all_peers_share_each_checksum(self) -> None:
-        page = self.page_from("table", "--peers", "gengc,jemalloc,mimalloc,boehm,boehm-sized", *TINY)
+        peers = ("gengc", "jemalloc", "mimalloc", "boehm", "boehm-sized")
+        page = self.page_from("table", "--peers", ",".join(peers), *TINY)
         for workload in WORKLOADS:
-            self.assertRegex(page, rf"\| `{workload}` +(\|[^|]* MiB +){{5}}\|")
+            cells = "".join(r"\|[^|]* MiB +" if is_built(workload, peer) else r"\|[^|]*" for peer in peers)
+            self.assertRegex(page, rf"\| `{workload}` +{cells}\|")
         self.assert_plot("table", "mimalloc")
 
     def test_pauses(self) -> None:

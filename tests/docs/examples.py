@@ -1,7 +1,7 @@
 #!/usr/bin/python3
-"""Compiles and runs every C example of the given Markdown pages.
+"""Compiles and runs every C and C++ example of the given Markdown pages.
 
-Each ```c block is a whole program. It must compile without a warning, exit with status 0 and write nothing to
+Each ```c or ```cpp block is a whole program. It must compile without a warning, exit with status 0 and write nothing to
 stderr. If the next fenced block is an ```output block, that is what the program must print; there, "..."
 stands for any text within a line, and a line of only "..." for any number of lines.
 
@@ -26,7 +26,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-STRICT = "-std=gnu11 -g -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Werror".split()
+STRICT = "-g -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror".split()
+FLAGS_OF_LANGUAGE = {"c": ["-std=gnu11", "-Wstrict-prototypes"], "cpp": ["-std=c++17", "-lstdc++"]}
 FLAGS_OF_WORD = {
     "fails": [],
     "stderr": [],
@@ -48,6 +49,7 @@ class Failure(Exception):
 class Example:
     page: Path
     line: int
+    language: str
     source: str
     words: list[str]
     output: str | None
@@ -64,12 +66,13 @@ def examples_of(page: Path) -> list[Example]:
         Example(
             page=page,
             line=text.count("\n", 0, block.start("text")) + 1,
+            language=block["language"],
             source=block_text(block),
             words=shlex.split(block["words"] or ""),
             output=block_text(after) if after and after["language"] == "output" else None,
         )
         for block, after in zip(blocks, [*blocks[1:], None])
-        if block["language"] == "c"
+        if block["language"] in FLAGS_OF_LANGUAGE
     ]
 
 
@@ -85,10 +88,10 @@ def build(example: Example, compiler: list[str], library: Path, program: Path) -
     words = [word for word in example.words if "=" not in word]
     if unknown := set(words) - FLAGS_OF_WORD.keys():
         raise Failure(f"unknown words {sorted(unknown)}; allowed: {', '.join(FLAGS_OF_WORD)}, NAME=VALUE")
-    source = program.with_suffix(".c")
+    source = program.with_suffix(f".{example.language}")
     source.write_text(example.source)
     command = [*compiler, *STRICT, f"-I{ROOT}/include", source.name, "-o", program.name, "-pthread"]
-    command += [str(library), f"-Wl,-rpath,{library.parent}"]
+    command += [*FLAGS_OF_LANGUAGE[example.language], str(library), f"-Wl,-rpath,{library.parent}"]
     command += [flag for word in words for flag in FLAGS_OF_WORD[word]]
     result = subprocess.run(command, cwd=program.parent, capture_output=True, text=True, check=False)
     if result.returncode != 0:
@@ -117,7 +120,7 @@ def run(example: Example, program: Path) -> None:
 
 
 def check_format(example: Example) -> None:
-    command = ["clang-format", "--dry-run", "-Werror", f"--assume-filename={ROOT}/example.c"]
+    command = ["clang-format", "--dry-run", "-Werror", f"--assume-filename={ROOT}/example.{example.language}"]
     result = subprocess.run(command, input=example.source, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         raise Failure(f"is not formatted:\n{result.stderr}")

@@ -103,6 +103,26 @@ static void store_evaluates_once_and_the_value_first(void) {
     EXPECT(evaluations == 123 && owner->slots[1] == owner);
 }
 
+static void assign_into_each_kind_of_field(void) {
+    static cell *global;
+    cell *owner = gc_new(cell);
+    gc_enter();
+    evaluations = 0;
+    gc_assign(&noted(1, owner)->next, noted(1, gc_new(cell)));
+    gc_assign(&owner->text, "literal");
+    gc_assign(&owner->slots[1], gc_new(int));
+    gc_assign(&owner->inner.peer, owner->next);
+    gc_assign(&global, gc_new(cell));
+    gc_leave();
+    EXPECT(evaluations == 11 && alive() == 4);
+
+    gc_enter();
+    gc_assign(&global, NULL);
+    (gc_assign)(&owner->slots[1], NULL);
+    gc_leave();
+    EXPECT(alive() == 2 && global == NULL);
+}
+
 static cell *return_from_two_scopes(void) {
     GC_SCOPE;
     cell *result = gc_new(cell);
@@ -150,6 +170,7 @@ int main(void) {
                                    leave_as_a_function,
                                    store_into_each_kind_of_field,
                                    store_evaluates_once_and_the_value_first,
+                                   assign_into_each_kind_of_field,
                                    scopes_end_with_their_block,
                                    the_root_as_a_parent};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -69,7 +69,7 @@ HeapTest(missed_links, are_found_in_a_frozen_object, VERIFY) {
 EveryModeTest(missed_links, are_not_pointers_that_do_no_harm, VERIFY) {
     void **const source = gc_calloc(8, sizeof(void *), GC_ROOT, NULL);
     source[0] = node_new(GC_ROOT);
-    source[1] = &node_unheld()->id;
+    source[1] = &node_new(GC_ROOT)->id;
     node *const finalizable = list_new(NULL, 2);
     gc_set_finalizer(finalizable, count_finalized);
     source[2] = finalizable->next;

@@ -27,6 +27,14 @@ void call_link_crowd(model *m);
 void call_unlink_crowd(model *m);
 void call_move_child(model *m);
 
+/* calls_fields.c */
+void call_new_fields(model *m);
+void call_assign(model *m);
+void call_copy(model *m);
+
+/* calls_destructors.c */
+void call_set_destructor(model *m);
+
 /* calls_scopes.c */
 void keep(model *m, object *kept);
 void leave(model *m, size_t survivor_count);

@@ -61,10 +61,7 @@ static void check_order(const model *m, const object *subject) {
 }
 
 static void check_may_run(const model *m, const object *subject, gc_finalizer function) {
-    REQUIRE(m, m->finalizing == NULL, "finalizers nest");
-    REQUIRE(m, m->window != NO_FINALIZERS, "a finalizer ran in a call that may run none");
-    REQUIRE(m, m->window != AUTOMATIC_FINALIZERS || gc_get_option(GC_OPT_AUTO_FINALIZERS) == 1,
-            "a finalizer ran unasked in manual mode");
+    check_window_is_open(m);
     REQUIRE(m, subject != NULL, "a finalizer ran for an unknown object");
     REQUIRE(m, subject->finalizer.function == function, "#%u is not armed with this finalizer",
             subject->serial);
@@ -154,6 +151,7 @@ void call_exit(model *m) {
     m->call_name = "exit";
     m->window = EXIT_FINALIZERS;
     gc_exit();
+    REQUIRE(m, m->destructible.count == 0, "a destructor never ran");
     for (size_t i = 0; i < m->present.count; i++) {
         const object *const each = m->present.items[i];
         REQUIRE(m, each->finalizer.function == NULL, "the finalizer of #%u never ran", each->serial);

@@ -153,6 +153,9 @@ static void check_copied(const model *m, const object *original, const void *cop
 }
 
 void resize(model *m, object *subject) {
+    if (subject->is_in_fields) {
+        return;
+    }
     const bool doubles = subject->usable >> m->favours.size_bits == 0 && choose_one_in(&m->source, 3);
     const size_t size = doubles ? 2 * subject->usable : pick_size(m);
     const unsigned age = gc_age(subject->address);

@@ -12,16 +12,24 @@
 
 enum { BYTES_PER_EFFORT = 256 };
 
-void check_intact(const model *m, object *subject) {
-    REQUIRE(m, gc_owns(subject->address), "live #%u was reclaimed", subject->serial);
-    const bool old = gc_is_old(subject->address);
-    REQUIRE(m, old || !subject->seen_old, "old #%u is young again", subject->serial);
-    subject->seen_old = old;
+void check_payload(const model *m, const object *subject) {
     if (subject->kind == PLAIN) {
         REQUIRE(m, gc_size(subject->address) == subject->usable, "#%u changed size", subject->serial);
         REQUIRE(m, pattern_matches(subject, subject->address, subject->usable), "#%u was overwritten",
                 subject->serial);
     }
+    for (size_t i = 0; i < subject->field_count; i++) {
+        REQUIRE(m, ((void *const *)subject->address)[i] == subject->fields[i].value,
+                "field %zu of #%u is wrong", i, subject->serial);
+    }
+}
+
+void check_intact(const model *m, object *subject) {
+    REQUIRE(m, gc_owns(subject->address), "live #%u was reclaimed", subject->serial);
+    const bool old = gc_is_old(subject->address);
+    REQUIRE(m, old || !subject->seen_old, "old #%u is young again", subject->serial);
+    subject->seen_old = old;
+    check_payload(m, subject);
 }
 
 /* Learns which dead objects have gone, and which of the others are old. */
@@ -55,6 +63,11 @@ static void check_pending_finalizers(model *m) {
             each->finalizer.suspect = 0;
         }
     }
+    for (size_t i = 0; i < m->destructible.count; i++) {
+        const bool waits = ((const object *)m->destructible.items[i])->state == RECLAIMED;
+        least += waits;
+        most += waits;
+    }
     const uint64_t pending = gc_stats().pending_finalizers;
     REQUIRE(m, least <= pending && pending <= most,
             "%" PRIu64 " finalizers wait, not %" PRIu64 " to %" PRIu64, pending, least, most);
@@ -71,6 +84,8 @@ static void check_garbage_is_suspected(const model *m) {
 
 void check_heap(model *m) {
     observe(m);
+    check_payload(m, &m->outside[0]);
+    check_payload(m, &m->outside[1]);
     check_garbage_is_suspected(m);
     uint64_t live = 0;
     for (size_t i = 0; i < m->present.count; i++) {
@@ -198,7 +213,18 @@ void check_collection(model *m) {
     }
 }
 
+void check_window_is_open(const model *m) {
+    REQUIRE(m, m->finalizing == NULL, "finalizers nest");
+    REQUIRE(m, m->window != NO_FINALIZERS, "a finalizer ran in a call that may run none");
+    REQUIRE(m, m->window != AUTOMATIC_FINALIZERS || gc_get_option(GC_OPT_AUTO_FINALIZERS) == 1,
+            "a finalizer ran unasked in manual mode");
+}
+
 void check_none_due(const model *m) {
+    for (size_t i = 0; i < m->destructible.count; i++) {
+        const object *const each = m->destructible.items[i];
+        REQUIRE(m, gc_owns(each->address), "the destructor of #%u did not run", each->serial);
+    }
     for (size_t i = 0; i < m->present.count; i++) {
         const object *const each = m->present.items[i];
         REQUIRE(m, !each->finalizer.due, "the finalizer of #%u did not run", each->serial);

@@ -4,6 +4,7 @@
 
 #include "model.h"
 
+void check_payload(const model *m, const object *subject);
 void check_intact(const model *m, object *subject);
 /* What holds at any time: live objects are intact, and the counters are within the model's bounds. */
 void check_heap(model *m);
@@ -19,7 +20,9 @@ void expect_minor_collection(model *m);
 /* Goes after the collection, or before its first finalizer. Does nothing if nothing is expected. */
 void check_collection(model *m);
 void check_doomed_are_gone(model *m);
-/* After a call that runs all waiting finalizers. */
+/* For the start of a finalizer or destructor. */
+void check_window_is_open(const model *m);
+/* After a call that runs all waiting finalizers and destructors. */
 void check_none_due(const model *m);
 
 #endif

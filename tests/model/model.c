@@ -67,6 +67,13 @@ object *object_add(model *m, object_kind kind, void *address) {
     return added;
 }
 
+void fields_attach(object *owner, size_t count) {
+    owner->kind = FIELDS;
+    owner->fields = record_new(count * sizeof(field));
+    owner->field_count = count;
+    owner->usable = count * sizeof(void *);
+}
+
 void object_move(model *m, object *moved, void *address) {
     (void)tdelete(moved, &m->by_address, compare_addresses);
     place(m, moved, address);
@@ -133,6 +140,10 @@ void shadow_scope_hold(model *m, object *held) {
 void model_open(model *m) {
     m->call_name = "start";
     m->root.address = GC_ROOT;
+    m->outside[0].address = (void *)m->locals;
+    m->outside[1].address = record_new(sizeof m->locals);
+    fields_attach(&m->outside[0], OUTSIDE_FIELDS);
+    fields_attach(&m->outside[1], OUTSIDE_FIELDS);
     m->stack = shadow_stack_add(m, NULL);
 }
 
@@ -150,6 +161,7 @@ void model_close(model *m) {
             object_reclaimed(m, record);
         }
         vector_free(&record->links);
+        free(record->fields);
         free_records(&record->entries);
     }
     while (m->stacks.count > 0) {
@@ -162,4 +174,8 @@ void model_close(model *m) {
     vector_free(&m->reachable);
     vector_free(&m->arguments);
     vector_free(&m->root.links);
+    vector_free(&m->destructible);
+    free(m->outside[0].fields);
+    free(m->outside[1].fields);
+    free(m->outside[1].address);
 }

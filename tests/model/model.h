@@ -14,7 +14,7 @@
 /* A reading of the model's clock, which orders events. 0 is never. */
 typedef uint64_t moment;
 
-typedef enum { PLAIN, WEAK_SET, WEAK_REF, WEAK_MAP, EPHEMERONS } object_kind;
+typedef enum { PLAIN, FIELDS, WEAK_SET, WEAK_REF, WEAK_MAP, EPHEMERONS } object_kind;
 
 typedef enum {
     REACHABLE, /* from the root, a scope or a handle: calls may name it */
@@ -31,7 +31,13 @@ typedef struct {
     moment batch;   /* which collection, where that is known */
 } arming;
 
+/* A pointer that only gc_assign and gc_copy write. */
 typedef struct {
+    void *value;
+    struct object *target; /* NULL if the value stands for no object */
+} field;
+
+typedef struct object {
     void *address;
     unsigned serial;
     object_kind kind;
@@ -41,9 +47,13 @@ typedef struct {
     size_t external;
     vector links;   /* of object, once for each link */
     vector entries; /* of entry, in a weak container */
+    field *fields;  /* all of the payload, if the kind is FIELDS */
+    size_t field_count;
     uint64_t cursor;
     bool iterating;
     arming finalizer;
+    bool has_destructor;
+    bool is_in_fields; /* some field has pointed to it, so it must not move */
     bool frozen;
     bool seen_old;
     bool linked; /* by an object that is not dead */
@@ -75,7 +85,7 @@ typedef struct {
     object *target;
 } handle;
 
-enum { CALL_KINDS_MAX = 64, RECENT_COUNT = 4 };
+enum { CALL_KINDS_MAX = 64, RECENT_COUNT = 4, OUTSIDE_FIELDS = 40 };
 
 /* What one run favours. Leaving much out lets the rest reach states that an even mix would undo. */
 typedef struct {
@@ -106,7 +116,10 @@ struct model {
     void *by_address; /* a tsearch tree of the present objects */
     object *recent[RECENT_COUNT];
     object root;
-    vector arguments; /* of object: held by a call in progress */
+    object outside[2]; /* stand for fields that are roots: the locals below, and some from malloc */
+    void *locals[OUTSIDE_FIELDS];
+    vector destructible; /* of the objects whose destructors have yet to run */
+    vector arguments;    /* of object: held by a call in progress */
     vector handles;
     vector stacks; /* the first is the heap's own */
     scope_stack *stack;
@@ -132,6 +145,7 @@ __attribute__((format(printf, 2, 3))) void model_trace(const model *m, const cha
 
 /* Records an object that the library has just returned. */
 object *object_add(model *m, object_kind kind, void *address);
+void fields_attach(object *owner, size_t count);
 void object_move(model *m, object *moved, void *address);
 void object_reclaimed(model *m, object *gone);
 /* The present object at an address, or NULL. */

@@ -35,6 +35,15 @@ static void visit_ephemeron_values(search *s, const object *table) {
     }
 }
 
+static void visit_fields(search *s, const object *owner) {
+    for (size_t i = 0; i < owner->field_count; i++) {
+        if (owner->fields[i].target != NULL) {
+            owner->fields[i].target->linked = true;
+            visit(s, owner->fields[i].target);
+        }
+    }
+}
+
 static void spread(search *s) {
     while (s->scanned < s->found.count) {
         while (s->scanned < s->found.count) {
@@ -44,6 +53,7 @@ static void spread(search *s) {
                 child->linked = true;
                 visit(s, child);
             }
+            visit_fields(s, parent);
             if (parent->kind == EPHEMERONS) {
                 vector_push(&s->tables, parent);
             }
@@ -58,6 +68,8 @@ static search search_from_roots(model *m) {
     search s = {.stamp = ++m->clock};
     visit_all(&s, &m->root.links);
     visit_all(&s, &m->arguments);
+    visit_fields(&s, &m->outside[0]);
+    visit_fields(&s, &m->outside[1]);
     for (size_t i = 0; i < m->handles.count; i++) {
         visit(&s, ((handle *)m->handles.items[i])->target);
     }

@@ -6,6 +6,5 @@
 bool collector_rules_out_garbage(void) {
     const gc_heap *const heap = current_heap();
     return !graph_has_suspects(&heap->graph) && heap_phase(heap) == PHASE_IDLE &&
-           gc_stats().young_objects == 0 && link_cache_length(&heap->mutator.cache) == 0 &&
-           !cleanup_is_waiting(heap);
+           gc_stats().young_objects == 0 && !mutator_has_changes(&heap->mutator) && !cleanup_is_waiting(heap);
 }

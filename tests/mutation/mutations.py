@@ -110,7 +110,7 @@ MUTATIONS = [
     assumes("rule-8-values-are-cleared-everywhere", "work_on_phase", "weak_clear_unmarked_values", "0"),
 
     skips("rule-9-read-shades", "marks_note_weak_read", "barrier"),
-    assumes("rule-9-doomed-value-is-not-read", "weak_read", "major_keeps", "true"),
+    assumes("rule-9-doomed-value-is-not-read", "weak_revive", "major_keeps", "true"),
     assumes("rule-9-doomed-key-is-not-read", "ephemerons_next", "is_doomed", "false"),
     swaps("rule-9-removal-does-not-hold", "link_weakly", "weak_set_remove(weak, set, member)",
           "(weak_set_remove(weak, set, member), scope_hold(&heap->mutator.stacks, member))"),
@@ -159,6 +159,17 @@ MUTATIONS = [
     skips("rule-18-pin-is-a-root", "node_pin", "marks_note_pinned"),
     skips("rule-18-gray-overflow-rescans", "shade", "marks_note_overflow"),
     assumes("rule-18-wide-overflow-scans-at-once", "wide_add", "scan_at_once", "0"),
+
+    skips("rule-19-roots-are-counted", "minor_collect", "roots_flush"),
+    drops_barrier("rule-19-changed-root-has-the-barrier", "handle_settle"),
+    assumes("rule-19-living-locals-stay", "fields_end_locals", "local_index", "0"),
+    starts("rule-19-coroutines-end-no-locals", "end_returned_locals",
+           "fields_end_locals(&heap->mutator.fields, stack_pointer, most);"),
+    skips("rule-19-replaced-value-is-held", "assign_root", "scope_hold"),
+    assumes("rule-20-dead-node-is-no-object", "node_find", "node_is_dead", "false"),
+    assumes("rule-20-dead-owner-is-no-object", "owner_after_body", "node_is_dead", "false"),
+    starts("fields-overlap-changes-the-right-end", "without_overlap", "all.count -= all.count > 2;"),
+    assumes("fields-replaced-links-go", "link_in_one_pass", "are_all_null", "true"),
 
     swaps("memory-long-array-is-marked", "scan_spill", "shade_batch(g, b)", "(set ? shade_batch(g, b) : 0)"),
     skips("memory-piece-leads-to-its-node", "lead_back", "pages_set_owner"),

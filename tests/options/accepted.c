@@ -19,6 +19,7 @@ Test(accepted, each_spelling_sets_its_option) {
         {"auto=0", GC_OPT_AUTO, 0},
         {"labels=ON", GC_OPT_LABELS, 1},
         {"verify=True", GC_OPT_VERIFY, 1},
+        {"Verify = STRICT", GC_OPT_VERIFY, 2},
         {"stress=yes", GC_OPT_STRESS, 1},
         {"log=1", GC_OPT_LOG, 1},
         {"Early-Free=off", GC_OPT_EARLY_FREE, 0},

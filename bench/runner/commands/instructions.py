@@ -15,6 +15,9 @@ CALLS = {
     "link-young": "`gc_link`, young parent",
     "link-old": "`gc_link`, old parent",
     "scope": "`gc_enter` and `gc_leave`",
+    "assign-young": "`gc_assign`, young owner",
+    "assign-old": "`gc_assign`, old owner",
+    "copy": "Each of 64 pointers that `gc_copy` puts in a new object",
 }
 TOLERANCE = 0.05
 

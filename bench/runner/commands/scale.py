@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from .. import arguments, markdown
 from ..programs import Failure, Programs
 from ..report import Report, Section, memory_bytes
-from ..trials import PEER_TITLES, PEERS, WORKLOADS, Trial, find, problems, run_interleaved
+from ..trials import PEER_TITLES, PEERS, WORKLOADS, Trial, find, is_built, problems, run_interleaved
 
 SMALL, LARGE = 0.1, 10
 USABLE_SHARE_OF_MEMORY = 0.9
@@ -36,7 +36,8 @@ def cells(pair: Sequence[Trial]) -> list[str]:
 
 
 def run(programs: Programs, options: Namespace) -> Report:
-    cases = [(workload, peer) for workload in options.workloads for peer in options.peers]
+    cases = [(workload, peer) for workload in options.workloads for peer in options.peers
+             if is_built(workload, peer)]
     small = [Trial(*case, SMALL * options.scale, options.small_runs) for case in cases]
     large = [Trial(*case, LARGE * options.scale, options.runs) for case in cases]
     run_interleaved(programs, small)

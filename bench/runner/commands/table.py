@@ -8,7 +8,7 @@ from .. import arguments, markdown
 from ..plot import Panel
 from ..programs import Programs
 from ..report import Report, Section
-from ..trials import PEER_TITLES, PEERS, WORKLOADS, Trial, find, problems, run_interleaved
+from ..trials import PEER_TITLES, PEERS, WORKLOADS, Trial, find, is_built, problems, run_interleaved
 
 # Each ratio's heading, peer and figure.
 RATIOS = (
@@ -20,7 +20,7 @@ RATIOS = (
 )
 
 # Ceilings for the first four ratios.
-TARGETS = {
+TARGETS: dict[str, tuple[float | None, ...]] = {
     "trees": (0.35, 0.8, 0.7, 0.8),
     "requests": (0.15, 1.0, 0.9, 0.88),
     "lru": (1.1, 1.4, 0.8, 0.75),
@@ -31,6 +31,9 @@ TARGETS = {
     "rewire": (0.7, 1.6, 0.9, 0.75),
     "buffers": (0.12, 1.0, 1.0, 0.45),
     "builder": (0.6, 1.2, 1.2, 0.42),
+    "copies": (1.0, None, 1.2, 0.07),
+    "interpreter": (1.0,),
+    "objects": (None, 1.2),
 }
 
 
@@ -68,6 +71,8 @@ def ratio_row(trials: Sequence[Trial], workload: str) -> list[str]:
 def figures_cell(trial: Trial) -> str:
     if trial.failure:
         return "failed"
+    if not is_built(trial.workload, trial.peer):
+        return markdown.NOTHING
     return f"{markdown.timing(trial.values('seconds'))}, {markdown.mebibytes(trial.rss)}"
 
 

@@ -1,0 +1,191 @@
+#include "mutator/fields.h"
+
+#include "graph/permanent.h"
+
+#include <string.h>
+
+void fields_init(field_state *fields, root_state *roots) {
+    fields->roots = roots;
+    fields->lowest_elsewhere = UINTPTR_MAX;
+    fields->space = &roots->handles->graph->space;
+}
+
+/* Moves the calling thread's set to the front. NULL if it has none. */
+static local_set *find_locals(field_state *fields, const machine_stack *stack) {
+    for (local_set **link = &fields->locals; *link; link = &(*link)->next) {
+        local_set *const found = *link;
+        if (found->stack == stack) {
+            *link = found->next;
+            found->next = fields->locals;
+            return fields->locals = found;
+        }
+    }
+    return NULL;
+}
+
+static local_set *add_locals(field_state *fields, machine_stack *stack) {
+    local_set *const added = space_alloc(fields->space, sizeof *added);
+    if (added) {
+        *added = (local_set){.next = fields->locals, .stack = stack};
+        fields->locals = added;
+        machine_stack_retain(stack);
+    }
+    return added;
+}
+
+static void *zeroed_record(space_state *space, size_t size) {
+    void *const record = space_alloc(space, size);
+    return record ? memset(record, 0, size) : NULL;
+}
+
+static NEVER_INLINE gc_handle **add_page(space_state *space, local_set *locals, size_t index) {
+    const size_t page = index / LOCALS_PER_PAGE;
+    if (page >= locals->page_count) {
+        const size_t count = 2 * page + 2;
+        gc_handle ***const pages = zeroed_record(space, count * sizeof *pages);
+        if (!pages) {
+            return NULL;
+        }
+        for (size_t i = 0; i < locals->page_count; i++) {
+            pages[i] = locals->pages[i];
+        }
+        space_free(space, (void *)locals->pages, locals->page_count * sizeof *pages);
+        locals->pages = pages;
+        locals->page_count = count;
+    }
+    locals->pages[page] = zeroed_record(space, LOCALS_PER_PAGE * sizeof(gc_handle *));
+    return local_at(locals, index);
+}
+
+/* Where the root of a local is kept. NULL if the field is no local, or without memory: the table takes it
+ * then. */
+static gc_handle **place_of_local(field_state *fields, const void *field) {
+    local_set *locals = fields->locals;
+    if (UNLIKELY(!locals || locals->stack != own_machine_stack || !machine_stack_has(locals->stack, field))) {
+        machine_stack *const own = machine_stack_of_thread();
+        if (!own || !machine_stack_has(own, field) ||
+            (!(locals = find_locals(fields, own)) && !(locals = add_locals(fields, own)))) {
+            return NULL;
+        }
+    }
+    const size_t index = local_index(locals, field);
+    locals->end = max_size(locals->end, index + 1);
+    gc_handle **const word = local_at(locals, index);
+    return LIKELY(word) ? word : add_page(fields->space, locals, index);
+}
+
+static table_key key_of_field(const void *field) {
+    return key_of_number((uintptr_t)field);
+}
+
+/* Returns the field's root as it is now, which is NULL if it holds nothing. */
+static gc_handle *change_root(field_state *fields, gc_handle *root, const void *field, node *now) {
+    root_state *const roots = fields->roots;
+    roots_make_room(roots);
+    if (root && now) {
+        root_change(roots, root, now);
+        return root;
+    }
+    if (root) {
+        root_end(roots, root);
+    } else if (now && roots_prepare(roots)) {
+        gc_handle *const taken = root_take(roots, HANDLE_OF_FIELD, now);
+        taken->field = field;
+        return taken;
+    } else if (now) {
+        node_pin(roots->handles->graph, now);
+    }
+    return NULL;
+}
+
+static node *set_elsewhere(field_state *fields, const void *field, node *now) {
+    table_state *const tables = &fields->space->tables;
+    const table_key key = key_of_field(field);
+    table_value *const entry =
+        now ? table_insert(tables, &fields->elsewhere, key) : table_find(&fields->elsewhere, key);
+    if (!entry) {
+        if (now) {
+            node_pin(fields->roots->handles->graph, now);
+        }
+        return NULL;
+    }
+    fields->lowest_elsewhere = min_size(fields->lowest_elsewhere, (uintptr_t)field);
+    fields->highest_elsewhere = max_size(fields->highest_elsewhere, (uintptr_t)field);
+    gc_handle *const root = entry->pointer;
+    node *const before = root ? root->wanted : NULL;
+    if (!(entry->pointer = change_root(fields, root, field, now))) {
+        table_remove(tables, &fields->elsewhere, key);
+        table_shrink(tables, &fields->elsewhere);
+    }
+    return before;
+}
+
+/* The table has a local's root if another thread assigned it, or if there was no memory for its page. */
+node *field_set(field_state *fields, const void *field, node *now) {
+    gc_handle **const word = place_of_local(fields, field);
+    if (!word) {
+        return set_elsewhere(fields, field, now);
+    }
+    node *const before = *word ? (*word)->wanted : NULL;
+    *word = change_root(fields, *word, field, now);
+    node *const in_table = may_be_elsewhere(fields, field) ? set_elsewhere(fields, field, NULL) : NULL;
+    return in_table ? in_table : before;
+}
+
+/* Ends the roots from the index `living` on, and returns what is left of `most`. */
+static size_t end_roots(field_state *fields, local_set *locals, size_t living, size_t most) {
+    for (size_t passed = 0; locals->end > living && passed / LOCALS_PER_PAGE < most; passed++) {
+        gc_handle **const word = local_at(locals, --locals->end);
+        if (!word) {
+            locals->end = round_down(locals->end, LOCALS_PER_PAGE);
+        } else if (*word) {
+            *word = change_root(fields, *word, NULL, NULL);
+            most--;
+        }
+    }
+    return locals->end > living ? 0 : most;
+}
+
+static void free_locals(space_state *space, local_set *locals) {
+    for (size_t i = 0; i < locals->page_count; i++) {
+        space_free(space, (void *)locals->pages[i], LOCALS_PER_PAGE * sizeof(gc_handle *));
+    }
+    space_free(space, (void *)locals->pages, locals->page_count * sizeof *locals->pages);
+    machine_stack_release(locals->stack);
+    space_free(space, locals, sizeof *locals);
+}
+
+/* Returns whether none is left. */
+static bool end_locals_of_ended_threads(field_state *fields, size_t most) {
+    for (local_set **link = &fields->locals; *link;) {
+        local_set *const locals = *link;
+        if (!atomic_load(&locals->stack->has_ended)) {
+            link = &locals->next;
+            continue;
+        }
+        most = end_roots(fields, locals, 0, most);
+        if (locals->end > 0) {
+            return false;
+        }
+        *link = locals->next;
+        free_locals(fields->space, locals);
+    }
+    return true;
+}
+
+void fields_end_locals(field_state *fields, const void *stack_pointer, size_t most) {
+    local_set *const locals = find_locals(fields, own_machine_stack);
+    if (locals && machine_stack_has(locals->stack, stack_pointer)) {
+        most = end_roots(fields, locals, local_index(locals, stack_pointer) + 1, most);
+    }
+    const uint64_t ended = machine_stacks_ended();
+    if (ended != fields->ended_threads && end_locals_of_ended_threads(fields, most)) {
+        fields->ended_threads = ended;
+    }
+}
+
+void fields_close(field_state *fields) {
+    for (const local_set *locals = fields->locals; locals; locals = locals->next) {
+        machine_stack_release(locals->stack);
+    }
+}

@@ -1,0 +1,67 @@
+/* Destructors. A node that has one dies like any other, and loses its links, weak entries and notes at once.
+ * Only its payload stays, in a queue, until the destructor has run. So it keeps nothing alive, and no
+ * collection looks at it again.
+ *
+ * The function lies in its block's annex, which has a word for each cell, and the queue runs through the dead
+ * nodes' first slots. So neither needs a table, and a collection needs no memory for them. */
+#ifndef GENGC_WEAK_DESTRUCTOR_H
+#define GENGC_WEAK_DESTRUCTOR_H
+
+#include "mutator/mutator.h"
+
+typedef struct {
+    graph_state *graph;
+    node *first; /* of the queue, if any is waiting */
+    size_t waiting;
+    node *running;    /* NULL also while that of a living object runs, at the end of the heap */
+    bool marks_slots; /* the option verify */
+} destructor_state;
+
+/* `destructors` is all zeros. */
+void destructors_init(destructor_state *destructors, graph_state *graph);
+void destructors_mark_slots(destructor_state *destructors, bool on);
+
+/* Sets, replaces or with NULL clears one. False, with nothing changed, without memory. */
+bool destructor_set(destructor_state *destructors, node *object, gc_finalizer function);
+
+/* For a node that has lost all else. */
+ALWAYS_INLINE void destructor_enqueue(destructor_state *destructors, node *dead) {
+    node_make_dead(dead, id_of(destructors->first));
+    destructors->first = dead;
+    destructors->waiting++;
+}
+
+/* Under a sanitizer a payload has an exact size, whose note goes when the node dies. So the node
+ * keeps the difference from its capacity. */
+enum { DEAD_SLACK_SLOT = 1 };
+
+static inline void destructor_note_slack(node *dead, size_t slack) {
+    dead->links[DEAD_SLACK_SLOT].bits = (uint32_t)slack;
+}
+
+/* Runs up to `most` that wait, frees their objects, and returns how many. The caller has opened a scope for
+ * them. */
+size_t destructors_run(destructor_state *destructors, mutator_state *mutator, size_t most);
+/* The running one has returned, or has been left by an exception or longjmp. It does nothing if there is
+ * none. */
+void destructor_stop_running(destructor_state *destructors, mutator_state *mutator);
+
+/* For the end of the heap: runs those of the objects that still live, which stay. Returns how many. */
+size_t destructors_run_living(destructor_state *destructors, mutator_state *mutator);
+
+ALWAYS_INLINE gc_finalizer *destructor_place(void *annex, const node *object, size_class class_index) {
+    return (gc_finalizer *)annex + cell_index(id_of(object), class_index);
+}
+
+/* The fast path of destructor_set. False if the block has no annex yet. */
+ALWAYS_INLINE bool destructor_set_quickly(node *object, gc_finalizer function) {
+    const block *const home = block_of(object);
+    if (UNLIKELY(!home->annexes[ANNEX_DESTRUCTORS])) {
+        return false;
+    }
+    *destructor_place(home->annexes[ANNEX_DESTRUCTORS], object, home->size_class) = function;
+    node_set(object, NODE_DESTRUCTOR);
+    return true;
+}
+
+#endif

@@ -1,0 +1,161 @@
+/* gengc::ptr and gengc::weak. */
+#include "cases.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+#include <optional>
+#include <thread>
+#include <unordered_set>
+#include <variant>
+#include <vector>
+
+using gengc::make;
+using gengc::ptr;
+using gengc::weak;
+
+CASE(a_cycle_is_collected) {
+    ptr<item> first = make<item>(1);
+    first->next = make<item>(2);
+    first->next->next = first;
+    first = first->next;
+    EXPECT(survivors() == 2 && first->next->value == 1);
+}
+
+CASE(a_member_may_replace_the_pointer_that_holds_it) {
+    ptr<item> head = make<item>(1);
+    head->next = make<item>(2);
+    head->next->next = make<item>(3);
+    head->next = std::move(head->next->next);
+    head = std::move(head->next);
+    EXPECT(survivors() == 1 && head->value == 3);
+}
+
+CASE(pointers_compare_and_hash_by_address) {
+    const ptr<item> one = make<item>();
+    const ptr<const item> same = one;
+    const ptr<item> other = make<item>();
+    EXPECT(one == same && one != other && one == one.get() && one != nullptr && nullptr == ptr<item>());
+    EXPECT((one < other) == (other > one) && one <= same && one >= same && (one < other) != (other < one));
+    EXPECT((std::unordered_set<ptr<item>>{one, other, one}.size() == 2));
+}
+
+CASE(a_pointer_may_be_to_a_member_or_to_no_object) {
+    static int constant = 4;
+    const ptr<int> member = &make<item>(5)->value;
+    const ptr<int> outside = &constant;
+    EXPECT(survivors() == 1 && *member == 5 && *ptr<int>(outside) == 4 && *weak<int>(outside).lock() == 4);
+}
+
+CASE(optional_and_variant_keep_and_drop_links) {
+    struct holder {
+        std::optional<ptr<item>> maybe = make<item>();
+        std::variant<long, ptr<item>> either = make<item>();
+    };
+    const ptr<holder> owner = make<holder>();
+    EXPECT(survivors() == 3);
+    owner->maybe.reset();
+    owner->either = -1L;
+    EXPECT(survivors() == 1);
+    owner->either = owner->maybe.emplace(make<item>());
+    EXPECT(survivors() == 2);
+}
+
+template <class Items> static void sort_and_check(Items &items) {
+    int value = 0;
+    for (ptr<item> &each : items) {
+        each = make<item>(value = (value * 21 + 13) % 100);
+    }
+    std::sort(items.begin(), items.end(), [](const auto &a, const auto &b) { return a->value < b->value; });
+    gc_collect();
+    for (std::size_t i = 0; i < items.size(); i++) {
+        EXPECT(items[i]->value == static_cast<int>(i));
+    }
+    EXPECT(tracked::living == 100);
+}
+
+CASE(sorting_keeps_every_hold) {
+    {
+        std::vector<ptr<item>> roots(100);
+        sort_and_check(roots);
+    }
+    {
+        gengc::vector<ptr<item>> links(100);
+        sort_and_check(links);
+    }
+    const auto members = make<std::array<ptr<item>, 100>>();
+    sort_and_check(*members);
+}
+
+CASE(swapping_a_root_and_a_link_swaps_their_holds) {
+    ptr<item> owner = make<item>(0);
+    ptr<item> root = make<item>(1);
+    owner->next = make<item>(2);
+    std::swap(root, owner->next);
+    swap(root, root);
+    EXPECT(survivors() == 3 && owner->next->value == 1);
+    owner.reset();
+    EXPECT(survivors() == 1 && root->value == 2);
+}
+
+CASE(a_root_may_end_on_another_thread) {
+    for (int is_old = 0; is_old < 2; is_old++) {
+        ptr<item> moved = make<item>();
+        if (is_old != 0) {
+            gc_collect();
+        }
+        std::thread other([taken = std::move(moved)]() mutable { taken.reset(); });
+        for (int i = 0; i < 200; i++) {
+            make<item>();
+        }
+        other.join();
+    }
+}
+
+CASE(a_root_may_outlive_its_heap) {
+    gc_heap *const own = gc_heap_use(gc_heap_new(nullptr));
+    std::vector<ptr<item>> roots(2000, make<item>());
+    const weak<item> watcher = roots[0];
+    const ptr<std::vector<ptr<item>>> inside = make<std::vector<ptr<item>>>(roots);
+    gc_heap_free(gc_heap_use(own));
+    EXPECT(tracked::living == 0 && watcher.expired());
+    const ptr<item> copy = roots[0];
+    EXPECT(!copy && claim_error("one that is gone"));
+    roots[1] = make<item>(1);
+    EXPECT(survivors() == 1);
+}
+
+CASE(a_weak_pointer_empties_when_its_object_dies) {
+    struct parent {
+        ptr<item> child = make<item>(1);
+        weak<item> same = child;
+    };
+    const ptr<parent> owner = make<parent>();
+    const weak<const item> copy = owner->same;
+    gc_collect();
+    EXPECT(copy.lock() == owner->child && weak<item>().expired());
+    owner->child.reset();
+    gc_collect();
+    EXPECT(!copy.lock() && owner->same.expired());
+}
+
+CASE_WITH(gc_why_shows_a_cycle_through_std_function, "labels=on") {
+    struct button {
+        std::function<void()> action;
+    };
+    button *leaked = nullptr;
+    {
+        const ptr<button> made = make<button>();
+        made->action = [made] {};
+        leaked = made.get();
+    }
+    EXPECT(survivors() == 1);
+    std::array<char, 1000> text{};
+    FILE *const out = fmemopen(text.data(), text.size(), "w");
+    gc_why(leaked, out);
+    std::fclose(out);
+    EXPECT(std::strstr(text.data(), "button") != nullptr &&
+           std::strstr(text.data(), "std::function") != nullptr);
+    leaked->action = nullptr;
+}
