@@ -56,12 +56,12 @@ void assign_root(mutator_state *mutator, const void *field, node *now) {
 /* After an error the field stays as it was, so that it is still what its holds say. */
 static NEVER_INLINE void assign_slowly(void *field, const void *now) {
     mutator_state *const mutator = current_mutator;
-    const place where = place_of(mutator, field);
-    node *added = NULL;
     if (!now && is_being_destroyed(&mutator->guards, field)) {
         field_write(field, now);
         return;
     }
+    const place where = place_of(mutator, field);
+    node *added = NULL;
     if (!field_is_usable(mutator, "gc_assign", field, where) ||
         !(value_quickly(mutator, now, &added) || value_is_usable(mutator, "gc_assign", now, &added))) {
         return;

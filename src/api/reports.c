@@ -53,10 +53,11 @@ static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk 
     }
     heap_walk walk;
     const bool walked = walk_open(&walk, heap);
+    const node *const subject = write ? NULL : node_find(&heap->graph.payloads, object);
     if (walked && write) {
         write(&walk, out);
-    } else if (walked && node_find(&heap->graph.payloads, object)) {
-        write_why(&walk, node_find(&heap->graph.payloads, object), out);
+    } else if (walked && subject) {
+        write_why(&walk, subject, out);
     } else if (walked) {
         write_grave(&walk, grave_at(&heap->graph.graves, object), out);
     }

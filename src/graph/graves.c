@@ -27,7 +27,7 @@ void grave_add(grave_state *graves, const node *dead) {
 const grave *grave_at(const grave_state *graves, const void *address) {
     for (size_t back = 1; back <= min_size(graves->added, GRAVES_MAX); back++) {
         const grave *const next = &graves->ring[(graves->added - back) % GRAVES_MAX];
-        if ((uintptr_t)address - (uintptr_t)next->payload.address < next->payload.capacity) {
+        if (extent_has(next->payload, address)) {
             return next;
         }
     }

@@ -89,6 +89,11 @@ ALWAYS_INLINE node *node_before(const void *payload) {
     return (node *)((uintptr_t)payload - sizeof(node));
 }
 
+/* The low three bits of a pointer in a field may be a tag. */
+ALWAYS_INLINE const void *without_tag(uintptr_t pointer) {
+    return (const void *)round_down(pointer, 8);
+}
+
 /* The header of the cell that an address lies in, or NULL if that is in no block of nodes. Past a block's
  * last cell it gives a header that looks free. */
 ALWAYS_INLINE node *cell_around(const address_map_state *map, const void *inside) {

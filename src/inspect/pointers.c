@@ -18,7 +18,7 @@ bool pointer_scan_next(pointer_scan *scan) {
         scan->next += sizeof word;
         memcpy(&word, (const char *)scan->bytes.address + scan->offset, sizeof word);
         poison_allow(&word, sizeof word);
-        scan->target = word ? node_containing(scan->payloads, (const void *)round_down(word, 8)) : NULL;
+        scan->target = word ? node_containing(scan->payloads, without_tag(word)) : NULL;
         if (scan->target) {
             return true;
         }

@@ -12,6 +12,8 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
+
 enum {
     GRANULE_BITS = 4,
     PAGE_BYTES = 4096,
@@ -40,6 +42,10 @@ typedef struct {
     void *address;
     size_t capacity;
 } extent;
+
+ALWAYS_INLINE bool extent_has(extent range, const void *address) {
+    return (uintptr_t)address - (uintptr_t)range.address < range.capacity;
+}
 
 ALWAYS_INLINE cell_id id_of(const void *cell) {
     return (cell_id){(uint32_t)((uintptr_t)cell >> GRANULE_BITS)};

@@ -25,7 +25,7 @@ ALWAYS_INLINE void guards_note_destroyed(guard_state *guards, extent payload) {
 }
 
 ALWAYS_INLINE bool is_being_destroyed(const guard_state *guards, const void *address) {
-    return (uintptr_t)address - (uintptr_t)guards->destroyed.address < guards->destroyed.capacity;
+    return extent_has(guards->destroyed, address);
 }
 
 #endif

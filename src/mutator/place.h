@@ -22,9 +22,8 @@ typedef struct {
 /* The mutator may be no_mutator. */
 place place_of(const mutator_state *mutator, const void *address);
 
-/* The low three bits of a value may be a tag. */
 static inline place place_of_value(const mutator_state *mutator, const void *value) {
-    return place_of(mutator, (const void *)round_down((uintptr_t)value, 8));
+    return place_of(mutator, without_tag((uintptr_t)value));
 }
 
 ALWAYS_INLINE bool is_outside_heaps(const void *address) {
@@ -33,7 +32,7 @@ ALWAYS_INLINE bool is_outside_heaps(const void *address) {
 
 ALWAYS_INLINE bool owner_quickly(const mutator_state *mutator, const void *field, node **owner) {
     const extent newest = mutator->budget.newest;
-    if ((uintptr_t)field - (uintptr_t)newest.address < newest.capacity) {
+    if (extent_has(newest, field)) {
         *owner = node_before(newest.address);
         return LIKELY(node_has(*owner, NODE_PLAIN));
     }
