@@ -33,6 +33,8 @@ function(link_into_one_object name definitions extra_objects)
     set(objects ${name}_objects)
     add_library(${objects} OBJECT ${sources})
     compile_as_library(${objects} PRIVATE)
+    # Tools then read each source once, as gengc_internal has it, with its assertions.
+    set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     target_compile_definitions(${objects} PRIVATE ${definitions})
     # A host that names no build type still gets a fast collector.
     target_compile_options(${objects} PRIVATE "$<$<CONFIG:>:-O2;-DNDEBUG>")
@@ -76,6 +78,10 @@ add_public_library(gengc_plugin STATIC gengc_plugin gengc-plugin)
 add_library(gengc::plugin ALIAS gengc_plugin)
 set_target_properties(gengc_plugin PROPERTIES EXPORT_NAME plugin)
 target_compile_definitions(gengc_plugin INTERFACE GENGC_PLUGIN)
+# It takes as long to build as the library, so a host that installs nothing gets it only by linking it.
+if(NOT GENGC_INSTALL)
+    set_target_properties(gengc_plugin gengc_plugin_objects PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/packaging/gengc.map)
 set_target_properties(gengc PROPERTIES
@@ -86,7 +92,7 @@ target_link_options(gengc PRIVATE LINKER:--version-script=${version_script} LINK
 add_library(gengc_internal STATIC EXCLUDE_FROM_ALL ${sources} ${jemalloc_object})
 compile_as_library(gengc_internal PUBLIC)
 target_compile_definitions(gengc_internal PUBLIC GENGC_TESTING PRIVATE ${jemalloc_renames})
-target_compile_options(gengc_internal PUBLIC -UNDEBUG)
+target_compile_options(gengc_internal PUBLIC -UNDEBUG PRIVATE -O1)
 target_link_libraries(gengc_internal PUBLIC ${jemalloc_shared} ${jemalloc_needs} Threads::Threads)
 
 if(GENGC_INSTALL)

@@ -2,6 +2,7 @@
 #ifndef BENCH_METER_H
 #define BENCH_METER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -20,6 +21,9 @@ typedef struct {
     uint64_t started_ns;
     uint64_t elapsed_ns;
     uint64_t lap_started_ns;
+    bool uses_thread_clock; /* BENCH_CLOCK=thread */
+    uint64_t lap_started_cpu_ns;
+    long sleeps;
     size_t phase_count;
     meter_phase phases[METER_PHASES_MAX];
 } meter;

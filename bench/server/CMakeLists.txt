@@ -10,15 +10,15 @@ add_library(kv_session INTERFACE)
 target_sources(kv_session INTERFACE ${session_sources})
 target_include_directories(kv_session INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(kv_session INTERFACE _GNU_SOURCE)
-target_link_libraries(kv_session INTERFACE PkgConfig::LIBUV)
+target_link_libraries(kv_session INTERFACE PkgConfig::LIBUV Threads::Threads)
 
-add_executable(gengc-kv main.c connection.c)
+add_executable(gengc-kv main.c loop.c connection.c)
 target_link_libraries(gengc-kv PRIVATE kv_session gengc::gengc)
 gengc_warnings(gengc-kv)
 
 # Sanitizers cannot follow a collector that scans all memory.
 if(NOT GENGC_INSTRUMENTED)
-    add_executable(boehm-kv main.c connection.c boehm/shim.c)
+    add_executable(boehm-kv main.c loop.c connection.c boehm/shim.c)
     target_include_directories(boehm-kv PRIVATE ${PROJECT_SOURCE_DIR}/include)
     target_compile_options(boehm-kv PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/boehm/shim.h)
     target_link_libraries(boehm-kv PRIVATE kv_session PkgConfig::BOEHM_GC)

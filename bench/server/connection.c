@@ -3,6 +3,7 @@
 #include "session.h"
 #include <errno.h>
 #include <gengc/gc.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@ enum {
     CLIENTS_MAX = 10000,
     /* Descriptors that clients may not have: the server's own, and some for sockets not yet finalized. */
     DESCRIPTORS_KEPT = 32,
+    DESCRIPTORS_OF_LOOP = 5,
     /* Connections made ahead of need, so that clients can get in and delete data when the heap is full. */
     SPARES = 4,
 };
@@ -23,11 +25,12 @@ typedef struct {
     gc_handle *handle; /* libuv's pointers are not links, so this keeps the connection alive for it */
 } connection;
 
-static struct {
+static atomic_long vacancies;
+
+static _Thread_local struct {
     uv_poll_t listener;
     int socket;
     table *keys;
-    long vacancies;
     connection *spares[SPARES];
     size_t spare_count;
 } server;
@@ -58,7 +61,7 @@ static void on_closed(uv_handle_t *watcher) {
     connection *const client = watcher->data;
     /* A closed watcher still points at other connections, which may die first. */
     *client = (connection){.socket = client->socket, .session = client->session, .handle = client->handle};
-    server.vacancies++;
+    vacancies++;
     if (server.spare_count < SPARES) {
         close_socket(client);
         session_reset(client->session);
@@ -149,7 +152,8 @@ static void on_client(uv_poll_t *listener, int status, int ready) {
     if (socket < 0) {
         return;
     }
-    if (server.vacancies <= 0) {
+    if (vacancies-- <= 0) {
+        vacancies++;
         turn_away(socket, "-ERR max number of clients reached\r\n");
         return;
     }
@@ -158,13 +162,14 @@ static void on_client(uv_poll_t *listener, int status, int ready) {
         client = server.spares[--server.spare_count];
     }
     if (client == NULL || uv_poll_init_socket(listener->loop, &client->watcher, socket) != 0) {
+        vacancies++;
         turn_away(socket, "-OOM no memory for another client\r\n");
         if (client != NULL) {
             gc_release(client->handle);
         }
         return;
     }
-    server.vacancies--;
+
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     client->socket = socket;
     client->watcher.data = client;
@@ -172,9 +177,13 @@ static void on_client(uv_poll_t *listener, int status, int ready) {
     uv_poll_start(&client->watcher, client->events, on_ready);
 }
 
+void connections_allow(size_t loops) {
+    const long descriptors =
+        sysconf(_SC_OPEN_MAX) - DESCRIPTORS_KEPT - (long)(loops - 1) * DESCRIPTORS_OF_LOOP;
+    vacancies = descriptors < CLIENTS_MAX ? descriptors : CLIENTS_MAX;
+}
+
 bool connections_start(uv_loop_t *loop, int listening_socket, table *keys) {
-    const long descriptors = sysconf(_SC_OPEN_MAX) - DESCRIPTORS_KEPT;
-    server.vacancies = descriptors < CLIENTS_MAX ? descriptors : CLIENTS_MAX;
     server.socket = listening_socket;
     server.keys = keys;
     for (; server.spare_count < SPARES; server.spare_count++) {

@@ -6,7 +6,8 @@
  * while it is in use, gc_keep it.
  *
  * Automatic collection happens only inside calls that allocate or resize an object. The arguments of a call
- * are safe for the length of that call. No call changes errno unless it fails. */
+ * are safe for the length of that call. Neither holds in a shared heap, where an unreachable object may go at
+ * any moment. No call changes errno unless it fails. */
 #ifndef GENGC_GC_H
 #define GENGC_GC_H
 
@@ -187,6 +188,8 @@ typedef enum {
     GC_OPT_VERIFY = 18,          /* verify: 1 reports missed links; 2 is strict */
     GC_OPT_STRESS = 19,          /* stress: collect at every allocation, delay reuse */
     GC_OPT_LOG = 20,             /* log: a line on stderr for each collection */
+    GC_OPT_SHARED = 21,          /* shared: any number of threads may use the heap at once */
+    GC_OPT_BACKGROUND = 22,      /* background: a thread of the library's collects the old generation */
     GC_OPT_HUGE_PAGES = 24       /* huge_pages: ask for transparent huge pages */
 } gc_option;
 
@@ -266,7 +269,11 @@ GENGC_API void *gc_ephemerons_next(gc_ephemerons *table, uint64_t *iter, void **
 /* ---- Threads, heaps and coroutines ----
  *
  * Heaps are independent. One thread at a time uses a heap, and it may pass between threads under the caller's
- * lock. Links do not cross heaps; a handle does. */
+ * lock. Links do not cross heaps; a handle does.
+ *
+ * With shared=on, any number of threads may have a heap current at once, and make any call with no lock of
+ * their own. Any of them may use any object while it is reachable. Each has its own scopes, which are dropped
+ * when it ends. */
 
 typedef struct gc_heap gc_heap;
 typedef struct gc_handle gc_handle;
@@ -275,16 +282,31 @@ typedef struct gc_stack gc_stack;
 /* A new heap on GENGC_OPTIONS and then options (which may be NULL). It does not become current. NULL on
  * failure. */
 GENGC_API gc_heap *gc_heap_new(const char *options);
-/* Makes a heap, or NULL, this thread's current one. Returns the previous. */
+/* Makes a heap, or NULL, this thread's current one. Returns the previous. A thread's first use of a shared
+ * heap needs memory, and without that it is left with none current. */
 GENGC_API gc_heap *gc_heap_use(gc_heap *heap);
 /* This thread's current heap, or NULL. */
 GENGC_API gc_heap *gc_heap_current(void);
-/* As gc_exit. The heap's finalizers run with it current. */
+/* As gc_exit. The heap's finalizers run with it current. Both are GC_ERR_STATE, and free nothing, while
+ * another thread has a shared heap current. */
 GENGC_API void gc_heap_free(gc_heap *heap);
 /* Stores one pointer of the user's on the current heap, for finalizers. */
 GENGC_API void gc_set_context(void *context);
 /* The pointer given to gc_set_context. */
 GENGC_API void *gc_context(void);
+
+/* These three are for a field that threads race on, and are sequentially consistent with each other. field is
+ * the address of a pointer that holds NULL or an object linked from parent; a NULL parent is the root. On
+ * misuse they change nothing, and return NULL or 0.
+ *
+ * Reads the pointer. The current scope holds it. */
+GENGC_API void *gc_load(const void *field);
+
+/* gc_link and the store as one step. Returns what was there, which the current scope holds. */
+GENGC_API void *gc_exchange(void *parent, void *field, void *now);
+
+/* The same if the field holds expected. Returns 1 if it stored. */
+GENGC_API int gc_compare_exchange(void *parent, void *field, void *expected, void *now);
 
 /* A root for callbacks and other threads. gc_why prints the label, which is copied and may be NULL. */
 GENGC_API gc_handle *gc_hold(void *object, const char *label);
@@ -364,6 +386,9 @@ typedef struct gc_statistics {
     uint64_t early_freed_objects; /* total of old objects freed without a major */
     uint64_t early_free_work;     /* units of work to free them, and to release dead links and entries */
     uint64_t upkeep_work;         /* all other units: applying links, packing scopes, returning memory */
+    uint64_t threads;             /* of a shared heap: those that have used it and have not ended */
+    uint64_t epochs;              /* of a shared heap: how many have ended */
+    uint64_t locks;               /* of a shared heap: how often its lock was taken */
 } gc_statistics;
 
 typedef enum { GC_SNAPSHOT_CHROME = 0, GC_SNAPSHOT_DOT = 1 } gc_snapshot_format;
@@ -402,6 +427,8 @@ static inline gc_statistics gc_stats(void) {
  * gc_assign(&field, now)         the function, with the types checked as for field = now
  * gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
  *                                first. The field must hold NULL or a linked object.
+ * gc_load, gc_exchange, gc_compare_exchange
+ *                                the functions, with the type of the field
  * GC_SCOPE;                      a scope that ends with the block
  *
  * Names that start with gengc_ or GENGC_ below are their parts. */
@@ -473,6 +500,27 @@ static inline void gengc_assign(gengc_type *field, typename std::remove_cv<gengc
     (gc_assign)(field, reinterpret_cast<const void *>(now));
 }
 
+/* It has no `type` unless the field is a pointer to an object. */
+template <class gengc_type> struct gengc_pointer {};
+template <class gengc_type> struct gengc_pointer<gengc_type *> { typedef gengc_type *type; };
+
+template <class gengc_type> static inline gengc_type *gengc_load(gengc_type *const *field) {
+    return static_cast<gengc_type *>((gc_load)(field));
+}
+
+template <class gengc_type>
+static inline gengc_type gengc_exchange(void *parent, gengc_type *field,
+                                        typename gengc_pointer<gengc_type>::type now) {
+    return static_cast<gengc_type>((gc_exchange)(parent, field, gengc_unconst(now)));
+}
+
+template <class gengc_type>
+static inline int gengc_compare_exchange(void *parent, gengc_type *field,
+                                         typename gengc_pointer<gengc_type>::type expected,
+                                         typename gengc_pointer<gengc_type>::type now) {
+    return (gc_compare_exchange)(parent, field, gengc_unconst(expected), gengc_unconst(now));
+}
+
 static inline void gengc_check_new(std::true_type) {
 }
 
@@ -499,6 +547,9 @@ using gengc_is_plain =
 }
 #define gc_leave(...) gengc_leave({__VA_ARGS__})
 #define gc_assign(field, ...) gengc_assign(field, __VA_ARGS__)
+#define gc_load(...) gengc_load(__VA_ARGS__)
+#define gc_exchange(...) gengc_exchange(__VA_ARGS__)
+#define gc_compare_exchange(...) gengc_compare_exchange(__VA_ARGS__)
 #define gc_new(...)                                                                                          \
     (gengc_check_new(gengc_is_plain<__VA_ARGS__>()),                                                         \
      static_cast<__VA_ARGS__ *>(GENGC_NEW(__alignof__(__VA_ARGS__), sizeof(__VA_ARGS__), #__VA_ARGS__)))
@@ -514,6 +565,25 @@ static inline void gengc_leave(const void *const *gengc_list, size_t gengc_lengt
 #define gc_assign(field, ...)                                                                                \
     ((void)sizeof(char[sizeof(__typeof__(*(field))) == sizeof(void *) ? 1 : -1]),                            \
      (gc_assign)((field), (const void *)(uintptr_t)(__typeof__(*(field))){__VA_ARGS__}))
+/* The comma drops the field's qualifiers. The array has a negative size unless the field is a pointer. */
+#define GENGC_TYPE_AT(field) __typeof__(((void)0, *(field)))
+#define GENGC_FIELD(field)                                                                                   \
+    ((void)sizeof(char[__builtin_classify_type(*(field)) == __builtin_classify_type((void *)0) &&            \
+                               sizeof(__typeof__(*(field))) == sizeof(void *)                                \
+                           ? 1                                                                               \
+                           : -1]),                                                                           \
+     (field))
+#define GENGC_VALUE(field, value) gengc_unconst((GENGC_TYPE_AT(field)){value})
+
+/* A bare cast would have compilers warn of a result that is not used. */
+#define GENGC_RESULT(field, call) __extension__({ (GENGC_TYPE_AT(field))(call); })
+
+#define gc_load(field) GENGC_RESULT(field, (gc_load)(GENGC_FIELD(field)))
+#define gc_exchange(parent, field, now)                                                                      \
+    GENGC_RESULT(field, (gc_exchange)((parent), GENGC_FIELD(field), GENGC_VALUE(field, now)))
+#define gc_compare_exchange(parent, field, expected, now)                                                    \
+    (gc_compare_exchange)((parent), GENGC_FIELD(field), GENGC_VALUE(field, expected), GENGC_VALUE(field, now))
+
 #define gc_new(type) ((type *)GENGC_NEW(__alignof__(type), sizeof(type), #type))
 #endif
 

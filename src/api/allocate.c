@@ -28,9 +28,12 @@ static page_request request_for(size_t size, size_t alignment, bool zeroed) {
 }
 
 static node *new_node(gc_heap *heap, size_class class_index) {
+    if (is_shared(heap)) {
+        return nursery_new_young(nursery_of(heap), class_index, heap->mutator.caller->young_state);
+    }
     nursery_state *const nursery = &heap->mutator.nursery;
     return is_incremental(heap) ? nursery_new_old(nursery, class_index)
-                                : nursery_new_young(nursery, class_index);
+                                : nursery_new_young(nursery, class_index, NODE_PLAIN);
 }
 
 static node *try_inline(gc_heap *heap, allocation request) {
@@ -45,7 +48,7 @@ static node *try_inline(gc_heap *heap, allocation request) {
 }
 
 static node *try_remote(gc_heap *heap, allocation request) {
-    nursery_state *const nursery = &heap->mutator.nursery;
+    nursery_state *const nursery = nursery_of(heap);
     const remote_payload remote =
         remote_take(nursery, request_for(request.size, request.alignment, request.zeroed));
     if (!remote.address) {
@@ -90,6 +93,10 @@ node *object_new(gc_heap *heap, allocation request) {
         scheduler_make_room(heap, request.arguments, request.size, how_hard);
         fresh = try_new(heap, request);
     }
+    /* `verify` has to see an object before it is freed, and it sees no minor of a member's. */
+    if (fresh && is_shared(heap) && (is_incremental(heap) || option_of(heap, GC_OPT_VERIFY))) {
+        node_admit(&heap->graph, fresh);
+    }
     scheduler_after_allocation(
         heap, fresh ? sizeof *fresh + payload_extent(&heap->graph.space, fresh).capacity : 0);
     return fresh;
@@ -112,7 +119,7 @@ static bool try_without_copy(gc_heap *heap, node *object, page_request request) 
 
 static bool try_with_copy(gc_heap *heap, node *object, page_request request) {
     graph_state *const graph = &heap->graph;
-    const remote_payload remote = remote_take(&heap->mutator.nursery, request);
+    const remote_payload remote = remote_take(nursery_of(heap), request);
     if (!remote.address) {
         return false;
     }
@@ -124,7 +131,7 @@ static bool try_with_copy(gc_heap *heap, node *object, page_request request) {
     charge_side_record(&heap->mutator, object,
                        excess(remote_cost(remote), left.address ? remote_cost(left) : 0));
     if (left.address) {
-        remote_give(&heap->mutator.nursery, left);
+        remote_give(nursery_of(heap), left);
     }
     return true;
 }

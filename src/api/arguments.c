@@ -1,5 +1,7 @@
 #include "api/arguments.h"
 
+#include "mutator/place.h"
+
 static const char *what_it_is(const graph_state *graph, const void *pointer) {
     const address_map_state *const map = &graph->space.map;
     if (!pointer) {
@@ -29,7 +31,10 @@ static const char *what_it_is(const graph_state *graph, const void *pointer) {
 }
 
 node *object_argument(gc_heap *heap, const char *call, const char *role, const void *object) {
-    node *const found = node_find(&heap->graph.payloads, object);
+    node *found = NULL;
+    do {
+        found = node_find(&heap->graph.payloads, object);
+    } while (UNLIKELY(is_shared(heap)) && meet_owner(&heap->mutator, found));
     if (!found) {
         report(&heap->graph.errors, GC_ERR_POINTER, call, "%s (%p) is %s", role, object,
                what_it_is(&heap->graph, object));

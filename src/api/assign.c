@@ -1,6 +1,7 @@
 #include "api/assign.h"
 
 #include "api/current.h"
+#include "api/unlocked.h"
 #include "mutator/link.h"
 #include "mutator/scope.h"
 #include "schedule/scheduler.h"
@@ -78,6 +79,10 @@ static NEVER_INLINE void assign_slowly(void *field, const void *now) {
 /* A tail pointer or an out-parameter names the same few locals again and again. */
 static NEVER_INLINE void assign_outside_cells(void *field, const void *now) {
     mutator_state *const mutator = current_mutator;
+    if (current_member) {
+        unlocked_assign(field, now);
+        return;
+    }
     gc_handle *const root = root_of_local(&mutator->fields, field);
     if (!root || !is_plain_object(mutator, now) || !stack_has_room(mutator->stacks.current)) {
         assign_slowly(field, now);

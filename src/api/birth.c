@@ -27,6 +27,10 @@ static bool give_to(gc_heap *heap, node *parent, node *fresh) {
     if (!parent) {
         scope_hold(&heap->mutator.stacks, fresh);
     } else if (node_is_weak(parent, WEAK_SET)) {
+        /* In a shared heap it could otherwise be gone before the call has returned. */
+        if (is_shared(heap)) {
+            scope_hold(&heap->mutator.stacks, fresh);
+        }
         return weak_set_add(&heap->weak, &heap->mutator, weak_payload_of(parent)->container, fresh);
     } else {
         mutator_link(&heap->mutator, parent, NULL, fresh);
@@ -67,6 +71,7 @@ node *birth_node(gc_heap *heap, const birth *request) {
 }
 
 void *birth_object(const birth *request) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(request->call);
     if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);

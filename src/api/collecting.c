@@ -6,6 +6,7 @@
 
 /* It is inlined, so that the frame is that of the public function. */
 ALWAYS_INLINE void with_heap(const char *call, void (*action)(gc_heap *)) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(call);
     if (heap) {
         end_returned_locals(heap, __builtin_frame_address(0), SIZE_MAX);
@@ -30,6 +31,7 @@ void gc_freeze(void) {
 }
 
 int gc_step(uint64_t budget_us) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_step");
     if (heap) {
         end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
@@ -38,11 +40,13 @@ int gc_step(uint64_t budget_us) {
 }
 
 int gc_timeout(void) {
-    const gc_heap *const heap = heap_for_call("gc_timeout");
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_timeout");
     return heap ? step_timeout(heap) : -1;
 }
 
 size_t gc_trim(void) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_trim");
     return heap ? explicit_trim(heap) : 0;
 }

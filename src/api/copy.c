@@ -142,7 +142,7 @@ static bool change_holds(mutator_state *mutator, transfer all) {
     return true;
 }
 
-void gc_copy(void *to, const void *from, size_t count) {
+static NEVER_INLINE void copy(void *to, const void *from, size_t count) {
     if (count == 0 || !change_holds(current_mutator, (transfer){to, from, count})) {
         return;
     }
@@ -151,4 +151,9 @@ void gc_copy(void *to, const void *from, size_t count) {
     } else {
         memset(to, 0, count * sizeof(void *));
     }
+}
+
+void gc_copy(void *to, const void *from, size_t count) {
+    LOCK_IF_SHARED;
+    copy(to, from, count);
 }

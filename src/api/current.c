@@ -1,6 +1,11 @@
 #include "api/current.h"
 
+#include "api/membership.h"
+#include "schedule/crew.h"
+#include "schedule/visit.h"
+
 _Thread_local mutator_state *current_mutator TLS_MODEL = &no_mutator;
+_Thread_local member_state *current_member TLS_MODEL;
 
 gc_heap *heap_for_call(const char *call) {
     if (!current_heap()) {
@@ -11,10 +16,70 @@ gc_heap *heap_for_call(const char *call) {
 
 gc_heap *gc_heap_use(gc_heap *heap) {
     gc_heap *const previous = current_heap();
-    current_mutator = heap ? &heap->mutator : &no_mutator;
+    member_state *const left = current_member;
+    current_member = NULL;
+    current_mutator = heap && !is_shared(heap) ? &heap->mutator : &no_mutator;
+    if (heap && is_shared(heap)) {
+        current_member = membership_enter(heap);
+    }
+    if (left && left != current_member) {
+        membership_step_out(left);
+    }
     return previous;
 }
 
 gc_heap *gc_heap_current(void) {
     return current_heap();
+}
+
+NEVER_INLINE void call_lock(void) {
+    member_state *const member = current_member;
+    gc_heap *const heap = member->mutator.heap;
+    visit_begin(heap, member);
+    current_mutator = &heap->mutator;
+    current_member = NULL;
+}
+
+NEVER_INLINE void call_unlock(void) {
+    gc_heap *const heap = current_mutator->heap;
+    current_member = heap->mutator.caller;
+    current_mutator = &no_mutator;
+    visit_end(heap);
+}
+
+static void unlock(gc_heap *heap) {
+    assert(current_mutator == &heap->mutator);
+    (void)heap;
+    call_unlock();
+}
+
+static void relock(gc_heap *heap) {
+    if (current_mutator != &heap->mutator) {
+        gc_heap_use(heap);
+        /* The thread is a member already, so that cannot have failed. */
+        ASSUME(current_member != NULL);
+        call_lock();
+    }
+}
+
+static void forget_shared_heap(void) {
+    current_member = NULL;
+}
+
+bool current_share(gc_heap *heap) {
+    static const sharing_hooks hooks = {unlock, relock, crew_checkpoint_owner};
+    membership_on_thread_exit(forget_shared_heap);
+    return membership_start(heap, &hooks, current_heap() == heap);
+}
+
+bool current_unshare(gc_heap *heap) {
+    member_state *const member = current_heap() == heap ? current_member : NULL;
+    /* An error handler that runs meanwhile must not find the member, which is about to be freed. */
+    current_member = member ? NULL : current_member;
+    const bool has_ended = membership_end(heap, false);
+    if (member) {
+        current_member = has_ended ? NULL : member;
+        current_mutator = has_ended ? &heap->mutator : &no_mutator;
+    }
+    return has_ended;
 }

@@ -2,6 +2,7 @@
 #include "api/arguments.h"
 
 gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_set_finalizer");
     if (!heap) {
         return GC_ERR_NO_HEAP;
@@ -16,6 +17,7 @@ gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
 }
 
 gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_set_destructor");
     if (!heap) {
         return GC_ERR_NO_HEAP;
@@ -30,6 +32,7 @@ gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
 }
 
 size_t gc_run_finalizers(size_t max) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_run_finalizers");
     return heap ? finalizers_run(&heap->finalizers, &heap->mutator, max ? max : SIZE_MAX) : 0;
 }

@@ -1,12 +1,14 @@
 #include "api/heaps.h"
 
 #include "api/current.h"
+#include "api/membership.h"
 #include "api/registry.h"
 #include "api/unload.h"
 #include "inspect/observe.h"
 #include "memory/source.h"
 #include "memory/system.h"
 #include "schedule/scheduler.h"
+#include "schedule/visit.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -16,7 +18,7 @@
 typedef struct {
     listing_state listing;
     log_state log;
-    void *context;
+    _Atomic(void *) context;
     gc_heap heap;
 } hosted_heap;
 
@@ -37,10 +39,29 @@ const char *gc_version(void) {
     return GENGC_VERSION;
 }
 
-void heap_configure(gc_heap *heap, const settings *options) {
-    scheduler_set_options(heap, options);
+static gc_error share(gc_heap *heap, const char *call) {
+    if (heap->mutator.guards.destroyed.address) {
+        return report(&heap->graph.errors, GC_ERR_STATE, call, "a destructor cannot make its heap shared");
+    }
+    return current_share(heap)
+               ? GC_OK
+               : report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "out of memory for sharing the heap");
+}
+
+gc_error heap_configure(gc_heap *heap, const char *call, settings options) {
+    if (is_shared(heap) && !options.value[GC_OPT_SHARED]) {
+        return report(&heap->graph.errors, GC_ERR_OPTION, call,
+                      "option shared: it is on, and cannot be turned off");
+    }
+    options.value[GC_OPT_SHARED] |= options.value[GC_OPT_BACKGROUND];
+    const gc_error sharing = options.value[GC_OPT_SHARED] && !is_shared(heap) ? share(heap, call) : GC_OK;
+    if (sharing != GC_OK) {
+        return sharing;
+    }
+    const gc_error outcome = scheduler_set_options(heap, &options);
     observe_as_options_ask(heap, &host_of(heap)->log);
-    registry_rename(&host_of(heap)->listing, options->name);
+    registry_rename(&host_of(heap)->listing, options.name);
+    return outcome;
 }
 
 static size_t host_size(void) {
@@ -77,9 +98,14 @@ static void free_all_heaps(void) {
         pthread_key_delete(own_heap_key);
     }
     for (listing_state *listing; (listing = registry_first());) {
+        hosted_heap *const host = CONTAINER_OF(listing, hosted_heap, listing);
+        if (is_shared(&host->heap)) {
+            membership_end(&host->heap, true);
+        }
         registry_remove(listing);
-        destroy(CONTAINER_OF(listing, hosted_heap, listing));
+        destroy(host);
     }
+    memberships_free_all();
     page_map_free();
     machine_stacks_remove_hook();
 }
@@ -94,7 +120,15 @@ static gc_heap *create(const char *call, const settings *options) {
     gc_heap *const heap = &host->heap;
     scheduler_init(heap);
     registry_add(&host->listing, scheduler_published(heap));
-    heap_configure(heap, options);
+    /* A heap whose thread cannot be started works without, but not one that was to be shared and is not. */
+    if (heap_configure(heap, call, *options) != GC_OK && !is_shared(heap)) {
+        registry_remove(&host->listing);
+        destroy(host);
+        return report_failure(GC_ERR_NO_MEMORY);
+    }
+    if (is_shared(heap)) {
+        visit_end(heap);
+    }
     return heap;
 }
 
@@ -130,9 +164,26 @@ static void run_last_finalizers(gc_heap *heap) {
     heap_close(heap);
 }
 
+static bool has_running_finalizer(gc_heap *heap) {
+    if (!is_shared(heap)) {
+        return finalizer_is_running(&heap->finalizers);
+    }
+    visit_begin(heap, NULL);
+    const bool is_running = finalizer_is_running(&heap->finalizers);
+    visit_end(heap);
+    return is_running;
+}
+
 static void close_and_destroy(gc_heap *heap, const char *call) {
-    if (finalizer_is_running(&heap->finalizers)) {
-        report(&heap->graph.errors, GC_ERR_STATE, call, "a finalizer cannot free its own heap");
+    if (has_running_finalizer(heap)) {
+        report(&heap->graph.errors, GC_ERR_STATE, call,
+               is_shared(heap) ? "a finalizer of the heap is running"
+                               : "a finalizer cannot free its own heap");
+        return;
+    }
+    if (is_shared(heap) && !current_unshare(heap)) {
+        report(&heap->graph.errors, GC_ERR_STATE, call,
+               "another thread has the heap current: it has to end, or call gc_heap_use(NULL), first");
         return;
     }
     run_last_finalizers(heap);
@@ -157,7 +208,8 @@ void gc_exit(void) {
 }
 
 static void at_thread_exit(void *serial) {
-    if (current_heap() && host_of(current_heap())->listing.serial == (uintptr_t)serial) {
+    if (current_heap() && !is_shared(current_heap()) &&
+        host_of(current_heap())->listing.serial == (uintptr_t)serial) {
         gc_exit();
     }
 }
@@ -175,7 +227,8 @@ gc_error gc_init_with(const char *options) {
     const gc_error from_argument = apply_text("gc_init", "", options, &chosen);
     gc_heap *const heap = create("gc_init", &chosen);
     gc_heap_use(heap);
-    if (!heap) {
+    if (!current_heap()) {
+        gc_heap_free(heap);
         return GC_ERR_NO_MEMORY;
     }
     pthread_once(&own_heap_key_once, create_own_heap_key);

@@ -4,6 +4,7 @@
 
 #include "collect/heap.h"
 
-void heap_configure(gc_heap *heap, const settings *options);
+/* Failures are reported. The heap is current, and the call has begun with LOCK_IF_SHARED. */
+gc_error heap_configure(gc_heap *heap, const char *call, settings options);
 
 #endif

@@ -1,12 +1,15 @@
 /* The calls that tell a program about its heap and its objects. */
 #include "api/allocate.h"
 #include "api/arguments.h"
+#include "api/unlocked.h"
 #include "inspect/observe.h"
+#include "mutator/member_link.h"
 
 #include <string.h>
 
 void gc_stats_sized(gc_statistics *out, size_t size) {
-    const gc_heap *const heap = heap_for_call("gc_stats");
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_stats");
     memset(out, 0, size);
     if (heap) {
         const gc_statistics figures = scheduler_statistics(heap);
@@ -15,6 +18,12 @@ void gc_stats_sized(gc_statistics *out, size_t size) {
 }
 
 void *gc_label(void *object, const char *name) {
+    /* A member that allocates without the lock keeps no labels, so there is only the argument to check. */
+    if (current_member &&
+        WHILE_BUSY(current_member, current_member->terms.allocates && member_find(current_member, object))) {
+        return object;
+    }
+    LOCK_IF_SHARED;
     gc_heap *const heap = object ? heap_for_call("gc_label") : NULL;
     node *const found = heap ? object_argument(heap, "gc_label", "object", object) : NULL;
     if (found && name && keeps_labels(heap)) {
@@ -30,6 +39,7 @@ static const node *inspected(const char *call, const void *object) {
 }
 
 unsigned gc_age(const void *object) {
+    LOCK_IF_SHARED;
     const node *const found = inspected("gc_age", object);
     if (!found) {
         return 0;
@@ -39,11 +49,13 @@ unsigned gc_age(const void *object) {
 }
 
 int gc_is_old(const void *object) {
+    LOCK_IF_SHARED;
     const node *const found = inspected("gc_is_old", object);
     return found && node_is_old(found);
 }
 
 size_t gc_verify(void) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_verify");
     return heap ? observe_now(heap) : 0;
 }

@@ -1,6 +1,7 @@
 /* gc_link. The fast path handles plain objects, when the change fits the link cache or a young parent's own
  * slots. */
 #include "api/arguments.h"
+#include "api/unlocked.h"
 #include "graph/permanent.h"
 #include "mutator/link.h"
 #include "mutator/place.h"
@@ -9,11 +10,20 @@
 
 int gc_owns(const void *pointer) {
     const mutator_state *const mutator = current_mutator;
-    return is_plain_object(mutator, pointer) ||
-           (!is_outside_heaps(pointer) && mutator->graph && node_find(&mutator->graph->payloads, pointer));
+    if (is_plain_object(mutator, pointer)) {
+        return 1;
+    }
+    if (is_outside_heaps(pointer)) {
+        return 0;
+    }
+    return mutator->graph ? node_find(&mutator->graph->payloads, pointer) != NULL
+                          : current_member && unlocked_base(pointer) == pointer;
 }
 
 static NEVER_INLINE void *base_slowly(const mutator_state *mutator, const void *pointer) {
+    if (current_member) {
+        return unlocked_base(pointer);
+    }
     const node *const found = place_of(mutator, pointer).owner;
     return found ? payload_of(&mutator->graph->space, found) : NULL;
 }
@@ -148,6 +158,9 @@ static NEVER_INLINE gc_error link_from_root(void *parent, void *prev, void *now,
 gc_error gc_link(void *parent, void *prev, void *now) {
     mutator_state *const mutator = current_mutator;
     if (!is_plain_object(mutator, parent)) {
+        if (current_member) {
+            return unlocked_link(parent, prev, now);
+        }
         return !parent || parent == GC_ROOT ? link_from_root(parent, prev, now, mutator)
                                             : link_less_quickly(parent, prev, now);
     }

@@ -11,7 +11,7 @@ enum { LOCALS_ENDED_IN_PASSING = 256 };
  * above frames that are still in use, so this waits until the thread's own gc_stack is current. */
 static inline void end_returned_locals(gc_heap *heap, const void *stack_pointer, size_t most) {
     mutator_state *const mutator = &heap->mutator;
-    if (mutator->fields.locals && mutator->stacks.current == &mutator->stacks.own) {
+    if (mutator->fields.locals && mutator->stacks.current == mutator->stacks.own) {
         fields_end_locals(&mutator->fields, stack_pointer, most);
     }
 }

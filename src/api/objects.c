@@ -2,6 +2,7 @@
 
 #include "api/birth.h"
 #include "api/take.h"
+#include "api/unlocked.h"
 #include "mutator/link.h"
 #include "mutator/remote.h"
 
@@ -10,7 +11,7 @@
 /* For a parent that is a plain object, or NULL. */
 ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
     mutator_state *const mutator = current_mutator;
-    if (UNLIKELY(size > INLINE_PAYLOAD_MAX)) {
+    if (UNLIKELY(size >= mutator->quick_size_limit)) {
         return false;
     }
     if (!parent) {
@@ -50,7 +51,7 @@ static NEVER_INLINE bool take_remote(mutator_state *mutator, size_t size, taker 
         return false;
     }
     *fresh = node_before(after_node);
-    *object = remote_move_quickly(mutator, *fresh, class_index, 0);
+    *object = remote_move_quickly(mutator, &mutator->graph->meter, *fresh, class_index, 0);
     return true;
 }
 
@@ -58,6 +59,9 @@ static NEVER_INLINE bool take_remote(mutator_state *mutator, size_t size, taker 
 ALWAYS_INLINE bool take_less_quickly(size_t size, void *parent, void **object) {
     mutator_state *const mutator = current_mutator;
     node *fresh = NULL;
+    if (current_member) {
+        return (*object = unlocked_try_malloc(size, parent)) != NULL;
+    }
     if (!parent) {
         return size > INLINE_PAYLOAD_MAX && take_remote(mutator, size, TO_SCOPE, &fresh, object);
     }
@@ -105,6 +109,9 @@ void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
     if (LIKELY(take_fast(size, parent, &object))) {
         return object;
     }
+    if (current_member) {
+        return unlocked_malloc(size, parent, __builtin_return_address(0));
+    }
     return malloc_plain_slowly(size, parent, __builtin_return_address(0));
 }
 
@@ -125,22 +132,6 @@ node *object_take_quickly(size_t size) {
     }
     take_remote(mutator, size, TO_CALLER, &fresh, &object);
     return fresh;
-}
-
-/* For a payload from the fast path, which has room for whole granules. A small one is not worth a call of
- * memset. */
-ALWAYS_INLINE void *zeroed(void *object, size_t size) {
-    if (size > 4 * GRANULE_SIZE) {
-        return memset(object, 0, size);
-    }
-    char *const bytes = object;
-    const size_t last = round_down(size - (size > 0), GRANULE_SIZE);
-    memset(bytes, 0, GRANULE_SIZE);
-    memset(bytes + last, 0, GRANULE_SIZE);
-    if (size > 2 * GRANULE_SIZE) {
-        memset(bytes + GRANULE_SIZE, 0, 2 * GRANULE_SIZE);
-    }
-    return object;
 }
 
 void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer) {
@@ -176,6 +167,9 @@ void *gc_new_labelled(size_t size, const char *name) {
         budget_note_newest(&current_mutator->budget, (extent){object, size});
         return zeroed(object, size);
     }
+    if (current_member) {
+        return unlocked_new(size, name, __builtin_return_address(0));
+    }
     return new_slowly(size, name, __builtin_return_address(0));
 }
 
@@ -208,6 +202,7 @@ char *gc_strdup(const char *text, void *parent) {
     if (LIKELY(take_fast(size, parent, &object)) || take_less_quickly(size, parent, &object)) {
         return memcpy(object, text, size);
     }
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_strdup");
     if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);

@@ -7,11 +7,11 @@ static gc_error apply(gc_heap *heap, const char *call, bool accepted, const sett
     if (!accepted) {
         return report(&heap->graph.errors, GC_ERR_OPTION, call, "%s", why->text);
     }
-    heap_configure(heap, options);
-    return GC_OK;
+    return heap_configure(heap, call, *options);
 }
 
 gc_error gc_configure(const char *options) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_configure");
     if (!heap) {
         return GC_ERR_NO_HEAP;
@@ -22,6 +22,7 @@ gc_error gc_configure(const char *options) {
 }
 
 gc_error gc_set_option(gc_option option, int64_t value) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_set_option");
     if (!heap) {
         return GC_ERR_NO_HEAP;
@@ -32,6 +33,7 @@ gc_error gc_set_option(gc_option option, int64_t value) {
 }
 
 int64_t gc_get_option(gc_option option) {
+    LOCK_IF_SHARED;
     const gc_heap *const heap = heap_for_call("gc_get_option");
     if (heap && !settings_has(option)) {
         report(&heap->graph.errors, GC_ERR_OPTION, "gc_get_option", "there is no option number %d",
@@ -42,6 +44,7 @@ int64_t gc_get_option(gc_option option) {
 }
 
 size_t gc_options_text(char *text, size_t size) {
+    LOCK_IF_SHARED;
     const gc_heap *const heap = heap_for_call("gc_options_text");
     if (!heap && size > 0) {
         text[0] = '\0';

@@ -1,7 +1,9 @@
 #include "api/registry.h"
 
+#include "api/membership.h"
 #include "base/compiler.h"
 #include "base/report.h"
+#include "memory/source.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -12,20 +14,32 @@ static list listings;
 static size_t listing_count;
 static uint64_t heaps_made;
 
+/* The holder of a heap's lock may need the other two. */
 static void before_fork(void) {
+    memberships_before_fork();
     pthread_mutex_lock(&lock);
     report_lock();
 }
 
-static void after_fork(void) {
+static void after_fork(bool is_child) {
     report_unlock();
     pthread_mutex_unlock(&lock);
+    memberships_after_fork(is_child);
+}
+
+static void after_fork_in_parent(void) {
+    after_fork(false);
+}
+
+static void after_fork_in_child(void) {
+    after_fork(true);
 }
 
 /* A child has only the thread that forked. A lock that another thread held would stay locked in it for
  * ever. */
 __attribute__((constructor)) static void survive_fork(void) {
-    pthread_atfork(before_fork, after_fork, after_fork);
+    source_start();
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 void registry_add(listing_state *listing, const published_state *published) {

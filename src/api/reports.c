@@ -45,6 +45,7 @@ static gc_error output_close(const output *to, bool had_memory) {
 /* With a NULL `write`, it writes why `object` is alive, or that it is gone. */
 static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk *, FILE *),
                            const void *object) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(call);
     output to;
     const gc_error error = heap ? output_open(&to, call, out) : refuse(GC_ERR_NO_HEAP);
@@ -67,6 +68,7 @@ static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk 
 }
 
 gc_error gc_why(const void *object, FILE *out) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_why");
     if (!heap) {
         return refuse(GC_ERR_NO_HEAP);
@@ -93,15 +95,20 @@ void gc_dryrun(void) {
     write_walk("gc_dryrun", stdout, write_dryrun, NULL);
 }
 
+static void publish_current_heap(void) {
+    LOCK_IF_SHARED;
+    if (current_heap()) {
+        scheduler_publish(current_heap());
+    }
+}
+
 gc_error gc_write_metrics(FILE *out) {
     output to;
     const gc_error error = output_open(&to, "gc_write_metrics", out);
     if (error != GC_OK) {
         return error;
     }
-    if (current_heap()) {
-        scheduler_publish(current_heap());
-    }
+    publish_current_heap();
     size_t count = 0;
     heap_sample *const samples = registry_sample(&count);
     const bool had_memory = samples != NULL;

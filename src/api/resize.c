@@ -2,6 +2,7 @@
 #include "api/allocate.h"
 #include "api/birth.h"
 #include "api/objects.h"
+#include "api/unlocked.h"
 #include "mutator/link.h"
 #include "mutator/remote.h"
 
@@ -24,6 +25,11 @@ static NEVER_INLINE void *realloc_slowly(void *object, size_t size, void *parent
     if (!object) {
         return object_malloc("gc_realloc", size, parent, site);
     }
+    void *const unlocked = current_member ? unlocked_try_realloc(object, size) : NULL;
+    if (unlocked) {
+        return unlocked;
+    }
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_realloc");
     node *const resized = resizable_argument(heap, "gc_realloc", object);
     if (!resized || !size_is_allowed(heap, "gc_realloc", size)) {
@@ -46,26 +52,27 @@ void *gc_realloc(void *object, size_t size, void *parent) {
         node *const owner = owner_after_header(mutator->map, header);
         const size_t capacity =
             mutator->nursery.cell_size[class_at(mutator->map, id_of(header))] - sizeof *header;
-        if (owner && size <= capacity && size >= capacity - capacity / 4) {
+        if (owner && payload_can_stay(capacity, size)) {
             return object;
         }
-        const size_class class_index = nursery_class(
-            &mutator->nursery, max_size(size, min_size(capacity + capacity / 8, SMALL_PAYLOAD_MAX)));
+        const size_class class_index = class_to_grow_into(&mutator->nursery, capacity, size);
         if (owner && size > capacity && !mutator->graph->space.pools.has_frozen_blocks &&
             (owner == header || stored_remote(owner)->alignment_bits == 0) &&
             remote_can_take_quickly(mutator, class_index, mutator->nursery.cell_size[class_index])) {
-            return remote_move_quickly(mutator, owner, class_index, capacity);
+            return remote_move_quickly(mutator, &mutator->graph->meter, owner, class_index, capacity);
         }
     }
     return realloc_slowly(object, size, parent, __builtin_return_address(0));
 }
 
 void *gc_clone(void *object, size_t size) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_clone");
     node *const original = resizable_argument(heap, "gc_clone", object);
     if (!original) {
         return NULL;
     }
+    scheduler_await_links(heap, original);
     const finalizer_record *const record = finalizer_of(&heap->finalizers, original);
     const label inherited = note_label(&heap->graph.notes, original);
     node *const copy = birth_node(heap, &(birth){.call = "gc_clone",
@@ -84,6 +91,11 @@ void *gc_clone(void *object, size_t size) {
 }
 
 size_t gc_size(const void *object) {
+    const size_t unlocked = current_member ? unlocked_try_size(object) : 0;
+    if (unlocked) {
+        return unlocked;
+    }
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_size");
     const extent destroyed = current_mutator->guards.destroyed;
     if (object && object == destroyed.address) {
@@ -94,6 +106,7 @@ size_t gc_size(const void *object) {
 }
 
 gc_error gc_set_external(void *object, size_t bytes) {
+    LOCK_IF_SHARED;
     /* For all objects together. It is far below what would overflow any sum. */
     const size_t external_max = (size_t)1 << 48;
     gc_heap *const heap = heap_for_call("gc_set_external");

@@ -1,6 +1,7 @@
 /* The calls on scopes. Their fast paths only push on the current stack, or pop from it. */
 #include "api/arguments.h"
 #include "api/locals.h"
+#include "api/unlocked.h"
 #include "mutator/scope.h"
 
 #include <stdarg.h>
@@ -25,6 +26,8 @@ void gc_enter(void) {
     gc_stack *const stack = current_mutator->stacks.current;
     if (LIKELY(stack_has_room(stack) && stack->depth < SCOPE_DEPTH_MAX)) {
         stack_push_marker(stack);
+    } else if (current_member) {
+        unlocked_scope_open();
     } else {
         enter_slowly();
     }
@@ -104,10 +107,19 @@ void gc_leave_n(void *const *survivors, size_t count) {
             return;
         }
     }
-    leave_slowly(survivors, count);
+    if (current_member) {
+        unlocked_leave(survivors, count);
+    } else {
+        leave_slowly(survivors, count);
+    }
 }
 
 void(gc_leave)(void *survivor, ...) {
+    if (current_member && !survivor) {
+        unlocked_leave(NULL, 0);
+        return;
+    }
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_leave");
     if (!heap) {
         return;
@@ -122,6 +134,9 @@ void(gc_leave)(void *survivor, ...) {
 }
 
 static NEVER_INLINE void *hold_slowly(const char *call, void *object, bool escapes) {
+    if (current_member) {
+        return unlocked_hold(object, escapes);
+    }
     gc_heap *const heap = object ? heap_for_call(call) : NULL;
     node *const found = heap ? object_argument(heap, call, "object", object) : NULL;
     if (!found) {
@@ -155,6 +170,10 @@ void gc_scope_clear(void) {
         stack_pop_entries(mutator->stacks.current);
         return;
     }
+    if (current_member) {
+        unlocked_scope_clear();
+        return;
+    }
     gc_heap *const heap = heap_for_call("gc_scope_clear");
     if (heap) {
         scope_clear(&heap->mutator.stacks);
@@ -163,13 +182,23 @@ void gc_scope_clear(void) {
 }
 
 size_t gc_depth(void) {
+    if (current_member) {
+        return unlocked_depth();
+    }
     const gc_heap *const heap = heap_for_call("gc_depth");
     return heap ? heap->mutator.stacks.current->depth : 0;
 }
 
 size_t gc_scope_open(void) {
-    const size_t depth = current_mutator->stacks.current->depth;
-    gc_enter();
+    gc_stack *const stack = current_mutator->stacks.current;
+    const size_t depth = stack->depth;
+    if (LIKELY(stack_has_room(stack) && depth < SCOPE_DEPTH_MAX)) {
+        stack_push_marker(stack);
+    } else if (current_member) {
+        return unlocked_scope_open();
+    } else {
+        enter_slowly();
+    }
     return depth;
 }
 
@@ -178,12 +207,15 @@ void gc_scope_close(size_t depth) {
     gc_stack *const stack = mutator->stacks.current;
     if (LIKELY(stack->depth == depth + 1 && stack_can_pop(stack, mutator->budget.leave_margin))) {
         stack_pop_marker(stack);
+    } else if (current_member) {
+        unlocked_scope_close(depth);
     } else if (gc_depth() > depth) {
         gc_unwind(depth);
     }
 }
 
 void gc_unwind(size_t depth) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_unwind");
     if (!heap) {
         return;

@@ -5,18 +5,15 @@
 #include "api/current.h"
 #include "api/objects.h"
 #include "api/take.h"
+#include "api/unlocked.h"
 #include "graph/permanent.h"
 #include "mutator/slot.h"
 #include "weak/container.h"
 
 static const char CALL[] = "gengc::ptr";
 
-ALWAYS_INLINE bool is_root(uintptr_t hold) {
-    return hold != 0 && !slot_is_link(hold);
-}
-
 ALWAYS_INLINE bool is_own_root(const mutator_state *mutator, uintptr_t hold) {
-    return ((const gc_handle *)hold)->box == mutator->roots.box;
+    return root_is_own(&mutator->roots, (const gc_handle *)hold);
 }
 
 ALWAYS_INLINE bool is_dying(const mutator_state *mutator, const gc_slot *slot) {
@@ -44,7 +41,7 @@ static uintptr_t new_root(mutator_state *mutator, node *now) {
 }
 
 static NEVER_INLINE void put_slowly(mutator_state *mutator, gc_slot *slot, node *now, void *pointer) {
-    if (is_root(slot->hold)) {
+    if (slot_is_root(slot->hold)) {
         end_root(mutator, slot);
     }
     const place where = slot->hold || now ? place_of(mutator, slot) : (place){.lies = OUTSIDE_HEAPS};
@@ -68,7 +65,7 @@ static NEVER_INLINE void put_slowly(mutator_state *mutator, gc_slot *slot, node 
 ALWAYS_INLINE bool put_quickly(mutator_state *mutator, gc_slot *slot, node *now, void *pointer) {
     const uintptr_t hold = slot->hold;
     node *owner = NULL;
-    if (is_root(hold)) {
+    if (slot_is_root(hold)) {
         if (UNLIKELY(!is_own_root(mutator, hold) || !roots_can_change(&mutator->roots))) {
             return false;
         }
@@ -111,6 +108,8 @@ ALWAYS_INLINE bool let_go_quickly(mutator_state *mutator, const gc_slot *slot) {
 ALWAYS_INLINE void clear(mutator_state *mutator, gc_slot *slot) {
     if (!slot->hold || let_go_quickly(mutator, slot)) {
         *slot = (gc_slot){0};
+    } else if (current_member) {
+        unlocked_slot_clear(slot);
     } else {
         put_slowly(mutator, slot, NULL, NULL);
     }
@@ -123,8 +122,12 @@ void gc_slot_clear(gc_slot *slot) {
 void gc_slot_set(gc_slot *slot, void *pointer) {
     mutator_state *const mutator = current_mutator;
     node *now = NULL;
-    const bool is_usable =
-        value_quickly(mutator, pointer, &now) || value_is_usable(mutator, CALL, pointer, &now);
+    const bool is_known = value_quickly(mutator, pointer, &now);
+    if (!now && current_member) {
+        unlocked_slot_set(slot, pointer);
+        return;
+    }
+    const bool is_usable = is_known || value_is_usable(mutator, CALL, pointer, &now);
     if (now) {
         put(mutator, slot, now, pointer);
     } else {
@@ -138,9 +141,9 @@ void gc_slot_report(const gc_slot *slot) {
            (const void *)slot, slot->pointer);
 }
 
-/* The node that a slot holds, or NULL if that is none, or one that this call may not use. */
-ALWAYS_INLINE node *held_by(const mutator_state *mutator, const gc_slot *slot) {
-    if (is_root(slot->hold)) {
+/* held_by for the usual cases. NULL for all others. */
+ALWAYS_INLINE node *held_quickly(const mutator_state *mutator, const gc_slot *slot) {
+    if (slot_is_root(slot->hold)) {
         return LIKELY(is_own_root(mutator, slot->hold)) ? ((const gc_handle *)slot->hold)->wanted : NULL;
     }
     node *const child = slot_child(slot->hold);
@@ -148,6 +151,13 @@ ALWAYS_INLINE node *held_by(const mutator_state *mutator, const gc_slot *slot) {
                    LIKELY(!is_dying(mutator, slot))
                ? child
                : NULL;
+}
+
+/* The node that a slot holds, or NULL if that is none, or one that this call may not use. */
+static node *held_by(const mutator_state *mutator, const gc_slot *slot) {
+    node *const held = slot_held_in(mutator, slot);
+    meet_owner(mutator, held);
+    return held;
 }
 
 /* For a slot of which held_by gave NULL. Returns whether that is because it holds nothing. */
@@ -163,6 +173,10 @@ static bool is_without_hold(const mutator_state *mutator, const gc_slot *slot) {
 }
 
 static NEVER_INLINE void copy_slowly(gc_slot *slot, const gc_slot *from, void *pointer) {
+    if (current_member) {
+        unlocked_slot_copy(slot, from, pointer);
+        return;
+    }
     mutator_state *const mutator = current_mutator;
     node *const now = held_by(mutator, from);
     put_slowly(mutator, slot, now, now || is_without_hold(mutator, from) ? pointer : NULL);
@@ -170,7 +184,7 @@ static NEVER_INLINE void copy_slowly(gc_slot *slot, const gc_slot *from, void *p
 
 void gc_slot_copy(gc_slot *slot, const gc_slot *from, void *pointer) {
     mutator_state *const mutator = current_mutator;
-    node *const now = held_by(mutator, from);
+    node *const now = held_quickly(mutator, from);
     if (!from->hold && !pointer) {
         clear(mutator, slot);
     } else if (!now || !put_quickly(mutator, slot, now, pointer)) {
@@ -196,11 +210,11 @@ void gc_slot_move(gc_slot *slot, gc_slot *from, void *pointer) {
     if (slot == from) {
         return;
     }
-    if (is_root(from->hold) && !slot_is_link(slot->hold) && is_outside_heaps(slot)) {
+    if (slot_is_root(from->hold) && !slot_is_link(slot->hold) && is_outside_heaps(slot)) {
         hand_root_over(slot, from, pointer);
         return;
     }
-    node *const now = held_by(mutator, from);
+    node *const now = held_quickly(mutator, from);
     if (now && put_quickly(mutator, slot, now, pointer)) {
         clear(mutator, from);
     } else {
@@ -215,6 +229,11 @@ static bool destructors_are_due(const gc_heap *heap, const gc_slot_type *type) {
 
 /* The object's own destructor is set last, so that it cannot run before the constructor has. */
 static NEVER_INLINE void *new_slowly(gc_slot *slot, size_t size, const gc_slot_type *type, const void *site) {
+    void *const unlocked = current_member ? unlocked_try_slot_new(slot, size, type) : NULL;
+    if (unlocked) {
+        return unlocked;
+    }
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gengc::make");
     if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);
@@ -270,12 +289,14 @@ void *gc_slot_resize(gc_slot *slot, size_t size) {
 }
 
 int gc_slot_disarm(const gc_slot *slot) {
+    LOCK_IF_SHARED;
     const mutator_state *const mutator = current_mutator;
     node *const held = held_by(mutator, slot);
     return held && destructor_set(&mutator->heap->finalizers.destructors, held, NULL);
 }
 
 int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
+    LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
     node *const target = held_by(mutator, from);
     if (!target) {
@@ -299,13 +320,14 @@ int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
 
 /* A destructor's own weak members give nothing, since their weak refs may be gone. */
 void gc_slot_lock(gc_slot *slot, const gc_slot *weak, void *pointer) {
+    LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
     const node *const ref = held_by(mutator, weak);
     node *const target = ref ? weak_revive(mutator->graph, weak_payload_of(ref)->referent) : NULL;
     if (target) {
         put(mutator, slot, target, pointer);
     } else if (!ref && weak->hold && !is_dying(mutator, weak) &&
-               !(is_root(weak->hold) && handle_is_orphan((const gc_handle *)weak->hold))) {
+               !(slot_is_root(weak->hold) && handle_is_orphan((const gc_handle *)weak->hold))) {
         (void)is_without_hold(mutator, weak);
     }
 }

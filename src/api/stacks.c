@@ -1,7 +1,9 @@
 /* The calls that give each coroutine a scope stack of its own. */
 #include "api/arguments.h"
+#include "schedule/crew.h"
 
 gc_stack *gc_stack_new(void) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_stack_new");
     if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);
@@ -25,19 +27,22 @@ static bool stack_argument(const gc_heap *heap, const char *call, const gc_stack
 }
 
 gc_stack *gc_stack_use(gc_stack *stack) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_stack_use");
     if (!heap) {
         return NULL;
     }
     stack_state *const stacks = &heap->mutator.stacks;
-    gc_stack *const previous = stacks->current == &stacks->own ? NULL : stacks->current;
+    gc_stack *const previous = stacks->current == stacks->own ? NULL : stacks->current;
     if (!stack || stack_argument(heap, "gc_stack_use", stack)) {
-        stack_switch(stacks, stack ? stack : &stacks->own);
+        crew_take_stack(heap, stack ? stack : stacks->own);
+        stack_switch(stacks, stack ? stack : stacks->own);
     }
     return previous;
 }
 
 void gc_stack_free(gc_stack *stack) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = stack ? heap_for_call("gc_stack_free") : NULL;
     if (!heap || !stack_argument(heap, "gc_stack_free", stack)) {
         return;
@@ -48,8 +53,9 @@ void gc_stack_free(gc_stack *stack) {
     }
     stack_state *const stacks = &heap->mutator.stacks;
     if (stack == stacks->current) {
-        stack_switch(stacks, &stacks->own);
+        stack_switch(stacks, stacks->own);
     }
+    crew_take_stack(heap, stack);
     stack_free(stacks, stack);
     scheduler_after_call(heap);
 }

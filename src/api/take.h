@@ -5,6 +5,8 @@
 #include "graph/payload.h"
 #include "mutator/link.h"
 
+#include <string.h>
+
 /* Who is to hold the new node. With TO_CALLER, the caller sees to that. */
 typedef enum { TO_SCOPE, TO_OWNER, TO_CALLER } taker;
 
@@ -34,9 +36,25 @@ ALWAYS_INLINE bool take_for(mutator_state *mutator, size_t size, taker who, node
         return false;
     }
     budget_spend_down_to(&mutator->budget, bytes_left);
-    supply_take(supply, next, fresh);
+    supply_take(supply, next, fresh, NODE_PLAIN);
     *object = fresh + 1;
     return true;
+}
+
+/* For a payload from the fast path, which has room for whole granules. A small one is not worth a call of
+ * memset. */
+ALWAYS_INLINE void *zeroed(void *object, size_t size) {
+    if (size > 4 * GRANULE_SIZE) {
+        return memset(object, 0, size);
+    }
+    char *const bytes = object;
+    const size_t last = round_down(size - (size > 0), GRANULE_SIZE);
+    memset(bytes, 0, GRANULE_SIZE);
+    memset(bytes + last, 0, GRANULE_SIZE);
+    if (size > 2 * GRANULE_SIZE) {
+        memset(bytes + GRANULE_SIZE, 0, 2 * GRANULE_SIZE);
+    }
+    return object;
 }
 
 #endif

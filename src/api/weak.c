@@ -13,6 +13,7 @@ typedef struct {
 } access;
 
 static void *create(const char *call, weak_kind kind, void *parent, const void *target) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(call);
     node *const referent = heap && target ? object_argument(heap, call, "target", target) : NULL;
     if (!heap || (target && !referent)) {
@@ -73,6 +74,7 @@ static gc_error finish_put(const access *to, const char *call, bool stored) {
 }
 
 static size_t count_of(const char *call, weak_kind kind, const void *container) {
+    LOCK_IF_SHARED;
     const access to = open_container(call, kind, container);
     return to.heap ? to.payload->container->entries.count : 0;
 }
@@ -82,6 +84,7 @@ struct gc_weak_table *gc_weak_table(void *parent) {
 }
 
 void *gc_weak_next(struct gc_weak_table *members, int *iter) {
+    LOCK_IF_SHARED;
     const access to = open_container("gc_weak_next", WEAK_SET, members);
     if (!to.heap) {
         return NULL;
@@ -100,6 +103,7 @@ gc_weak_ref *gc_weak_ref_new(void *target, void *parent) {
 }
 
 void *gc_weak_ref_get(gc_weak_ref *ref) {
+    LOCK_IF_SHARED;
     const access to = open_container("gc_weak_ref_get", WEAK_REF, ref);
     return to.heap ? finish_read(&to, weak_read(&to.heap->mutator, to.payload->referent)) : NULL;
 }
@@ -122,6 +126,7 @@ static access open_map(const char *call, const gc_weak_map *map, map_key key) {
 }
 
 gc_error gc_weak_map_put(gc_weak_map *map, const void *key, size_t length, void *value) {
+    LOCK_IF_SHARED;
     const access to = open_map("gc_weak_map_put", map, (map_key){key, length});
     if (!to.heap) {
         return to.error;
@@ -142,6 +147,7 @@ gc_error gc_weak_map_put(gc_weak_map *map, const void *key, size_t length, void 
 }
 
 void *gc_weak_map_get(gc_weak_map *map, const void *key, size_t length) {
+    LOCK_IF_SHARED;
     const access to = open_map("gc_weak_map_get", map, (map_key){key, length});
     return to.heap ? finish_read(&to, weak_map_get(&to.heap->maps, &to.heap->mutator, to.payload->container,
                                                    (map_key){key, length}))
@@ -153,6 +159,7 @@ size_t gc_weak_map_count(gc_weak_map *map) {
 }
 
 void *gc_weak_map_next(gc_weak_map *map, uint64_t *iter, const void **key, size_t *length) {
+    LOCK_IF_SHARED;
     const access to = open_container("gc_weak_map_next", WEAK_MAP, map);
     table_key from_start = 0;
     const weak_entry *const entry = to.heap ? read_next(&to, iter ? iter : &from_start) : NULL;
@@ -171,6 +178,7 @@ gc_ephemerons *gc_ephemerons_new(void *parent) {
 }
 
 gc_error gc_ephemerons_put(gc_ephemerons *pairs, void *key, void *value) {
+    LOCK_IF_SHARED;
     const access to = open_container("gc_ephemerons_put", WEAK_EPHEMERONS, pairs);
     if (!to.heap) {
         return to.error;
@@ -188,6 +196,7 @@ gc_error gc_ephemerons_put(gc_ephemerons *pairs, void *key, void *value) {
 }
 
 void *gc_ephemerons_get(gc_ephemerons *pairs, void *key) {
+    LOCK_IF_SHARED;
     const access to = open_container("gc_ephemerons_get", WEAK_EPHEMERONS, pairs);
     const node *const key_node = to.heap ? object_argument(to.heap, "gc_ephemerons_get", "key", key) : NULL;
     return key_node ? finish_read(&to, ephemerons_get(&to.heap->weak, &to.heap->mutator,
@@ -200,6 +209,7 @@ size_t gc_ephemerons_count(gc_ephemerons *pairs) {
 }
 
 void *gc_ephemerons_next(gc_ephemerons *pairs, uint64_t *iter, void **key) {
+    LOCK_IF_SHARED;
     const access to = open_container("gc_ephemerons_next", WEAK_EPHEMERONS, pairs);
     table_key from_start = 0;
     node *found = NULL;

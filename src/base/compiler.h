@@ -8,6 +8,7 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 /* On a declaration of data, this lets code in other files reach it without an indirection. */
@@ -36,6 +37,8 @@ static inline void restore_errno(const int *saved) {
 #define KEEP_ERRNO const int kept_errno ON_EXIT(restore_errno) = errno
 
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+enum { CACHE_LINE_SIZE = 64 };
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

@@ -27,10 +27,14 @@ uint64_t machine_stacks_ended(void) {
     return atomic_load(&ended_count);
 }
 
+void machine_stack_note_ended(machine_stack *stack) {
+    atomic_store(&stack->has_ended, true);
+    atomic_fetch_add(&ended_count, 1);
+}
+
 static void at_thread_exit(void *stack) {
     own_machine_stack = NULL;
-    atomic_store(&((machine_stack *)stack)->has_ended, true);
-    atomic_fetch_add(&ended_count, 1);
+    machine_stack_note_ended(stack);
     machine_stack_release(stack);
 }
 

@@ -22,6 +22,8 @@ extern HIDDEN _Thread_local machine_stack *own_machine_stack TLS_MODEL;
 machine_stack *machine_stack_of_thread(void);
 void machine_stack_retain(machine_stack *stack);
 void machine_stack_release(machine_stack *stack);
+/* For the child of a fork, in which its thread is gone. */
+void machine_stack_note_ended(machine_stack *stack);
 /* How many have ended so far, in the whole process. */
 uint64_t machine_stacks_ended(void);
 /* For when the library is unloaded. */

@@ -7,8 +7,18 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MESSAGE_SIZE = 1024, LINES_PER_SECOND = 10 };
+
+typedef struct {
+    list_link link;
+    gc_error error;
+    bool is_fatal;
+    char message[];
+} held_report;
+
+static _Thread_local list *held_reports TLS_MODEL;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*user_handler)(gc_error, const char *, void *);
@@ -51,6 +61,36 @@ static void print_limited(const char *message, bool last_words) {
     }
 }
 
+static void deliver(gc_error error, const char *message, bool is_fatal) {
+    report_lock();
+    void (*const handler)(gc_error, const char *, void *) = user_handler;
+    void *const context = user_context;
+    report_unlock();
+
+    if (handler) {
+        handler(error, message, context);
+    } else if (error != GC_ERR_NO_MEMORY) {
+        print_limited(message, is_fatal);
+    }
+    if (is_fatal) {
+        abort();
+    }
+}
+
+void reports_hold_in(list *held) {
+    held_reports = held;
+}
+
+void reports_deliver(list held) {
+    KEEP_ERRNO;
+    for (list_link *link = held.first; link;) {
+        held_report *const next = CONTAINER_OF(link, held_report, link);
+        link = link->next;
+        deliver(next->error, next->message, next->is_fatal);
+        free(next);
+    }
+}
+
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...) {
     KEEP_ERRNO;
     char message[MESSAGE_SIZE];
@@ -60,20 +100,17 @@ gc_error report(const reporter *from, gc_error error, const char *call, const ch
     (void)vsnprintf(message + prefix, sizeof message - prefix, format, arguments);
     va_end(arguments);
 
-    report_lock();
-    void (*const handler)(gc_error, const char *, void *) = user_handler;
-    void *const context = user_context;
-    report_unlock();
-
     const bool misuse = error != GC_ERR_NO_MEMORY && error != GC_ERR_IO && error != GC_ERR_OPTION;
-    const bool fatal = misuse && from && from->abort_on_misuse;
-    if (handler) {
-        handler(error, message, context);
-    } else if (error != GC_ERR_NO_MEMORY) {
-        print_limited(message, fatal);
-    }
-    if (fatal) {
-        abort();
+    const bool is_fatal = misuse && from && from->abort_on_misuse;
+    const size_t size = strlen(message) + 1;
+    held_report *const held = held_reports ? malloc(sizeof *held + size) : NULL;
+    if (held) {
+        held->error = error;
+        held->is_fatal = is_fatal;
+        memcpy(held->message, message, size);
+        list_push_back(held_reports, &held->link);
+    } else {
+        deliver(error, message, is_fatal);
     }
     return error;
 }

@@ -2,11 +2,14 @@
 #ifndef GENGC_BASE_REPORT_H
 #define GENGC_BASE_REPORT_H
 
+#include "base/list.h"
+
 #include <gengc/gc.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 typedef struct {
-    bool abort_on_misuse;
+    atomic_bool abort_on_misuse;
 } reporter;
 
 static inline void report_abort_on_misuse(reporter *errors, bool aborts) {
@@ -17,6 +20,12 @@ static inline void report_abort_on_misuse(reporter *errors, bool aborts) {
  * because a call that succeeds may report too. */
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...)
     __attribute__((format(printf, 4, 5), cold));
+
+/* The handler may take the program's locks, so it must not run under a heap's. While this thread has named a
+ * list, its reports wait there. NULL ends that. */
+void reports_hold_in(list *held);
+/* Delivers such a list, and frees it. */
+void reports_deliver(list held);
 
 /* Sets errno for a call that fails with `error`, and returns NULL. */
 void *report_failure(gc_error error);

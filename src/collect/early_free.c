@@ -153,7 +153,7 @@ ALWAYS_INLINE void cascade(round *run, node *first, bool is_marking) {
     work_units done = run->done;
     do {
         node *const dead = pending[--length];
-        assert(node_is_old(dead) && !node_is_counted(dead));
+        assert(node_is_promoted(dead) && !node_is_counted(dead));
         if (UNLIKELY(node_has(dead, NODE_ATTACHMENTS))) {
             run->done = done;
             free_any(run, dead);
@@ -210,7 +210,8 @@ static void free_next(round *run) {
 }
 
 work_units early_free(gc_heap *heap, freeing_plan plan) {
-    assert(!mutator_has_changes(&heap->mutator) && stack_is_counted(heap->mutator.stacks.current));
+    assert(is_shared(heap) ||
+           (!mutator_has_changes(&heap->mutator) && stack_is_counted(heap->mutator.stacks.current)));
     if (!cleanup_is_waiting(heap)) {
         return 0;
     }

@@ -18,8 +18,8 @@ typedef struct {
     trial_members *room;
 } freeing_plan;
 
-/* Frees candidates and does chores, each of which may lead to more of the other. It must run right after a
- * minor. The finalizers that it finds are left in the batch. */
+/* Frees candidates and does chores, each of which may lead to more of the other. Unless the heap is shared,
+ * it must run right after a minor. The finalizers that it finds are left in the batch. */
 work_units early_free(gc_heap *heap, freeing_plan plan);
 
 #endif

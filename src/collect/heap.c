@@ -8,6 +8,7 @@ bool heap_init(gc_heap *heap, struct scheduler_state *scheduler) {
     heap->scheduler = scheduler;
     frames_init(&heap->frames, graph);
     handles_init(&heap->handles, graph);
+    parcels_init(&heap->parcels, graph);
     mutator_init(&heap->mutator, heap, &heap->frames, &heap->handles);
     finalizers_init(&heap->finalizers, graph);
     weak_init(&heap->weak, graph);
@@ -35,7 +36,26 @@ void heap_set_options(gc_heap *heap, const settings *options) {
     finalizers_run_automatically(&heap->finalizers, option_of(heap, GC_OPT_AUTO_FINALIZERS));
 }
 
+void heap_turn_off(gc_heap *heap, gc_option option) {
+    heap->options.value[option] = 0;
+}
+
 void heap_close(gc_heap *heap) {
-    heap->options.value[GC_OPT_AUTO] = 0;
+    heap_turn_off(heap, GC_OPT_AUTO);
     finalizers_run_all_and_close(&heap->finalizers, &heap->mutator);
+}
+
+heap_size heap_size_of(const gc_heap *heap) {
+    heap_size size = nursery_heap_size(&heap->mutator.nursery);
+    const member_state *const caller = heap->mutator.caller;
+    if (caller) {
+        const cell_tally listed = nursery_new_cells(&caller->mutator.nursery);
+        const size_t objects = listed.objects - caller->handed_over.objects;
+        const size_t bytes = listed.bytes - caller->handed_over.bytes;
+        size = (heap_size){size.objects + objects, size.usable_bytes + bytes - objects * sizeof(node),
+                           size.bytes + bytes};
+    }
+    /* Corrections for the young nodes of others may have been counted, though their cells have not. */
+    size.usable_bytes = (ptrdiff_t)size.usable_bytes < 0 ? 0 : size.usable_bytes;
+    return size;
 }

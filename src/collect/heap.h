@@ -4,6 +4,7 @@
 #define GENGC_COLLECT_HEAP_H
 
 #include "graph/handle.h"
+#include "mutator/member.h"
 #include "options/settings.h"
 #include "weak/finalizer.h"
 #include "weak/weak_map.h"
@@ -14,6 +15,7 @@ struct gc_heap {
     struct scheduler_state *scheduler; /* only schedule/ knows what is inside */
     frame_state frames;
     handle_state handles;
+    parcel_state parcels;
     finalizer_state finalizers;
     weak_state weak;
     weak_map_state maps;
@@ -26,8 +28,13 @@ void heap_destroy(gc_heap *heap);
 
 /* Stores the options, and passes each module those that it needs. The link cache is empty. */
 void heap_set_options(gc_heap *heap, const settings *options);
+/* For an option that no module is passed. */
+void heap_turn_off(gc_heap *heap, gc_option option);
 /* For the end of the heap: turns automatic collection off, and runs every finalizer that is left. */
 void heap_close(gc_heap *heap);
+
+/* In a shared heap it leaves out the young nodes of other threads. */
+heap_size heap_size_of(const gc_heap *heap);
 
 static inline int64_t option_of(const gc_heap *heap, gc_option option) {
     return heap->options.value[option];
@@ -37,12 +44,17 @@ static inline bool is_incremental(const gc_heap *heap) {
     return option_of(heap, GC_OPT_MODE) == GC_INCREMENTAL;
 }
 
-static inline bool keeps_labels(const gc_heap *heap) {
-    return option_of(heap, GC_OPT_LABELS) || option_of(heap, GC_OPT_VERIFY) || option_of(heap, GC_OPT_STRESS);
+static inline bool is_shared(const gc_heap *heap) {
+    return heap->mutator.sharing != NULL;
 }
 
-static inline heap_size heap_size_of(const gc_heap *heap) {
-    return nursery_heap_size(&heap->mutator.nursery);
+/* The one that new objects come from. */
+static inline nursery_state *nursery_of(gc_heap *heap) {
+    return heap->mutator.caller ? &heap->mutator.caller->mutator.nursery : &heap->mutator.nursery;
+}
+
+static inline bool keeps_labels(const gc_heap *heap) {
+    return option_of(heap, GC_OPT_LABELS) || option_of(heap, GC_OPT_VERIFY) || option_of(heap, GC_OPT_STRESS);
 }
 
 static inline major_phase heap_phase(const gc_heap *heap) {

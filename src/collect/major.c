@@ -9,18 +9,26 @@ void major_init(major_state *major, gc_heap *heap) {
     marker_init(&major->marker, heap);
 }
 
-void major_start(major_state *major, gc_heap *heap, major_kind kind) {
+static void count_every_hold(gc_heap *heap) {
     graph_state *const graph = &heap->graph;
-    assert(!major_is_under_way(&graph->marks));
     /* After this minor nothing is young and every hold is counted. So the barrier will see the end of every
      * hold that is in the snapshot. */
     meter_record(&graph->meter, WORK_MAJOR, minor_collect(heap, MINOR_PROMOTE_ALL, 0).work);
     stack_pack(&heap->mutator.stacks, PACK_OR_LEAVE_IN_PLACE);
     assert(graph->remembered.count == 0 && nursery_young_objects(&heap->mutator.nursery) == 0);
+}
 
-    /* Holds that the program has let go of are no roots, however far behind their release has fallen. */
+void major_start(major_state *major, gc_heap *heap, major_kind kind) {
+    graph_state *const graph = &heap->graph;
+    assert(!major_is_under_way(&graph->marks) && epochs_have_every_hold(&graph->epochs));
+    /* Holds that the program has let go of are no roots, however far behind their release has fallen. In a
+     * shared heap that is so only once their epoch has ended, and in return the graph always has a hold on
+     * all that threads can reach. */
+    if (!is_shared(heap)) {
+        count_every_hold(heap);
+        handles_go_stale(&heap->handles);
+    }
     frames_go_stale(&heap->frames);
-    handles_go_stale(&heap->handles);
     suspects_forget(&graph->candidates);
     finalizers_start_major(&heap->finalizers);
     major->kind = kind;

@@ -9,7 +9,7 @@ void marker_init(marker_state *marker, gc_heap *heap) {
 
 static NEVER_INLINE work_units scan_any(marker_state *marker, gc_heap *heap, const node *subject) {
     graph_state *const graph = &heap->graph;
-    if (!node_is_old(subject) || node_has(subject, NODE_FROZEN)) {
+    if (!node_is_promoted(subject) || node_has(subject, NODE_FROZEN)) {
         return 0;
     }
     link_batch batch;
@@ -27,8 +27,9 @@ ALWAYS_INLINE bool are_neighbours(cell_id left, cell_id right) {
 
 /* The work that it returns leaves out fetching the node itself. */
 ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *subject) {
-    const node_flags unusual = NODE_FROZEN | NODE_SPILLED | NODE_WEAK_VALUE | NODE_WEAK_KEY | NODE_CONTAINER;
-    if (UNLIKELY((subject->state & (NODE_OLD | unusual)) != NODE_OLD)) {
+    const node_flags unusual =
+        NODE_FROZEN | NODE_SPILLED | NODE_WEAK_VALUE | NODE_WEAK_KEY | NODE_CONTAINER | NODE_PENDING;
+    if (UNLIKELY((node_state(subject) & (NODE_OLD | unusual)) != NODE_OLD)) {
         return scan_any(marker, heap, subject);
     }
     work_units done = 0;
@@ -57,7 +58,7 @@ static size_t side_bytes_of(const space_state *space, const node *subject) {
 static NEVER_INLINE void count_revived(marker_state *marker, const graph_state *graph,
                                        const node *const *group, size_t count) {
     for (const node *const *next = group; next < group + count; next++) {
-        if (node_is_old(*next)) {
+        if (node_is_promoted(*next)) {
             marker->revived_bytes +=
                 node_cell_size(&graph->space, *next) + payload_beyond_cell(&graph->payloads, *next);
             marker->revived_side_bytes += side_bytes_of(&graph->space, *next);
@@ -124,6 +125,7 @@ static work_units visit_next_root(marker_state *marker, gc_heap *heap) {
     work_units done = stacks_shade_next(&heap->mutator.stacks);
     done = done ? done : frames_shade_next(&heap->frames);
     done = done ? done : handles_shade_next(&heap->handles);
+    done = done ? done : postponed_shade_next(&heap->graph.postponed, &heap->graph.marks);
     done = done ? done : finalizers_shade_next(&heap->finalizers);
     if (done) {
         return done;
@@ -141,6 +143,7 @@ void mark_start(marker_state *marker, gc_heap *heap) {
     stacks_start_marking(&heap->mutator.stacks);
     frames_start_marking(&heap->frames);
     handles_start_marking(&heap->handles);
+    postponed_start_marking(&heap->graph.postponed);
     if (heap->graph.marks.has_pinned) {
         start_walking_blocks(marker, heap);
     }

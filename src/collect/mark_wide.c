@@ -14,7 +14,7 @@ static void shade_value(graph_state *graph, const ephemeron *pair) {
  * holds another old node by now, that one is black, and scanning it does no harm. */
 static const node *old_node_at(const graph_state *graph, cell_id id) {
     const bool is_node = is_node_cell(&graph->space.map, id) || id.bits == id_of(graph->root).bits;
-    return is_node && node_is_old(node_at(&graph->space, id)) ? node_at(&graph->space, id) : NULL;
+    return is_node && node_is_promoted(node_at(&graph->space, id)) ? node_at(&graph->space, id) : NULL;
 }
 
 /* Links move within an array when one is removed, so a long array is scanned in one step. */

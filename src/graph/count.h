@@ -10,7 +10,7 @@
  * dead.
  *
  * Every counted hold begins and ends in this module, which therefore also fills the remembered set, finds the
- * candidates and suspects, and applies the barrier. Only link_log.c, collect/early_free.c and
+ * candidates and suspects, and applies the barrier. Only link_log.c, hold.h, collect/early_free.c and
  * weak/ephemerons.c apply the barrier themselves. */
 #ifndef GENGC_GRAPH_COUNT_H
 #define GENGC_GRAPH_COUNT_H

@@ -1,6 +1,6 @@
 #include "graph/frame.h"
 
-#include "graph/count.h"
+#include "graph/hold.h"
 
 void frames_init(frame_state *frames, graph_state *graph) {
     frames->graph = graph;
@@ -24,16 +24,38 @@ set_outcome frame_hold(frame_state *frames, frame *holder, node *member) {
     graph_state *const graph = frames->graph;
     const set_outcome outcome = link_set_add_once(&graph->space, &holder->held, id_of(member));
     if (outcome == SET_ADDED) {
-        count_up(graph, member);
+        hold_begin(graph, member);
         frames->members++;
         meter_charge(&graph->meter, COST_SET_MEMBER);
     }
     return outcome;
 }
 
-void frame_drop(frame_state *frames, frame *dropped) {
+static void drop_now(frame_state *frames, frame *dropped) {
     list_remove(&frames->open, &dropped->link);
     list_push_front(&frames->dropped, &dropped->link);
+}
+
+void frame_drop(frame_state *frames, frame *dropped) {
+    epoch_state *const epochs = &frames->graph->epochs;
+    if (!epochs_are_on(epochs)) {
+        drop_now(frames, dropped);
+        return;
+    }
+    epoch_note_postponed(epochs, dropped->held.members + 1);
+    dropped->ends_with = epochs->open;
+    dropped->outer = NULL;
+    *(frames->ending ? &frames->last_ending->outer : &frames->ending) = dropped;
+    frames->last_ending = dropped;
+}
+
+work_units frames_drop_ended(frame_state *frames, work_units budget) {
+    work_units done = 0;
+    for (; done < budget && frames_have_ended(frames); done += COST_CHASED) {
+        drop_now(frames, frames->ending);
+        frames->ending = frames->ending->outer;
+    }
+    return done;
 }
 
 static list *frames_of_age(frame_state *frames, hold_age age) {

@@ -15,8 +15,9 @@
 
 typedef struct frame {
     list_link link;
-    struct frame *outer; /* in a scope stack's chain of frames, which mutator/stack.c keeps */
+    struct frame *outer; /* in a scope stack's chain of frames, which mutator/stack.c keeps, or in `ending` */
     size_t depth;        /* of its scope */
+    epoch_number ends_with; /* in a shared heap, once its scope has ended */
     link_set held;
     link_set_cursor mark_cursor;
     link_set_cursor release_cursor;
@@ -28,6 +29,9 @@ typedef struct {
     list dropped;
     list stale;
     size_t members; /* of all three kinds */
+    /* In a shared heap, a frame stays open until the epoch in which its scope ended is over too. */
+    frame *ending; /* a chain of those, oldest first */
+    frame *last_ending;
 } frame_state;
 
 /* Whether holds were let go of since the snapshot of the major under way, or were garbage already at that
@@ -42,6 +46,8 @@ frame *frame_new(frame_state *frames);
 /* A frame holds a member once, however often it is added. */
 set_outcome frame_hold(frame_state *frames, frame *holder, node *member);
 void frame_drop(frame_state *frames, frame *dropped);
+/* Drops frames whose epoch has ended. Returns less than the budget only when none is left. */
+work_units frames_drop_ended(frame_state *frames, work_units budget);
 
 /* Returns less than the budget only when no frame of that age is left. */
 work_units frames_release(frame_state *frames, hold_age age, work_units budget);
@@ -55,8 +61,12 @@ void frames_start_marking(frame_state *frames);
 /* Shades a few of the nodes that frames held at the snapshot. Returns 0 when there are no more. */
 work_units frames_shade_next(frame_state *frames);
 
+static inline bool frames_have_ended(const frame_state *frames) {
+    return frames->ending && frames->ending->ends_with <= frames->graph->epochs.ended;
+}
+
 static inline bool frames_are_waiting(const frame_state *frames) {
-    return frames->dropped.first || frames->stale.first;
+    return frames->dropped.first || frames->stale.first || frames_have_ended(frames);
 }
 
 #endif

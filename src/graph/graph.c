@@ -6,10 +6,11 @@ bool graph_init(graph_state *graph) {
     quarantine_init(&graph->quarantine, space);
     links_init(&graph->links, space, &graph->meter);
     notes_init(&graph->notes, space, &graph->usage);
-    payloads_init(&graph->payloads, &graph->notes);
+    payloads_init(&graph->payloads, &graph->notes, &graph->usage);
     graves_init(&graph->graves, &graph->payloads);
     marks_init(&graph->marks, space);
     candidates_init(&graph->candidates, space);
+    postponed_init(&graph->postponed, space, &graph->epochs);
     graph->root = space_alloc(space, sizeof(node));
     if (!graph->root) {
         return false;

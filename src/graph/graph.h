@@ -9,10 +9,12 @@
 #include "graph/links.h"
 #include "graph/marks.h"
 #include "graph/payload.h"
+#include "graph/postponed.h"
 #include "graph/remembered.h"
 #include "memory/quarantine.h"
 
 typedef struct {
+    epoch_state epochs;
     node *root; /* the parent that GC_ROOT stands for; it is old, and lies in a raw cell */
     reporter errors;
     meter_state meter;
@@ -24,6 +26,7 @@ typedef struct {
     marks_state marks;
     candidate_state candidates;
     grave_state graves;
+    postponed_state postponed;
     quarantine_state quarantine;
     space_state space;
 } graph_state;
@@ -40,7 +43,8 @@ static inline work_units shade_batch(graph_state *graph, const link_batch *batch
 }
 
 static inline bool graph_has_candidates(const graph_state *graph) {
-    return candidates_are_ready(&graph->candidates, graph->marks.barrier_is_on);
+    return candidates_are_ready(&graph->candidates, graph->marks.barrier_is_on) &&
+           epochs_have_every_hold(&graph->epochs);
 }
 
 /* Whether a major could find garbage that early freeing cannot. */

@@ -1,6 +1,7 @@
 #include "graph/handle.h"
 
-#include "graph/count.h"
+#include "base/bell.h"
+#include "graph/hold.h"
 #include "memory/source.h"
 
 #include <string.h>
@@ -22,8 +23,20 @@ static void count_released(handle_box *box, size_t released) {
 }
 
 /* The box shares no cache line, because other threads write to it. */
+static bool make_box(handle_state *handles) {
+    return handles->box || (handles->box = source_alloc(sizeof(handle_box), SLAB_CELL_SIZE));
+}
+
+bool handles_ring_on_release(handle_state *handles, bool rings) {
+    if (!make_box(handles)) {
+        return false;
+    }
+    atomic_store(&handles->box->rings, rings);
+    return true;
+}
+
 static gc_handle *take_cell(handle_state *handles) {
-    if (!handles->box && !(handles->box = source_alloc(sizeof(handle_box), SLAB_CELL_SIZE))) {
+    if (!make_box(handles)) {
         return NULL;
     }
     slab_state *const slabs = &handles->box->slabs;
@@ -40,10 +53,11 @@ static void give_cell(handle_state *handles, gc_handle *cell) {
     pages_change_apart(&handles->graph->space.pages, before, slabs->bytes);
 }
 
-gc_handle *handle_new_root(handle_state *handles) {
+gc_handle *handle_new_root(handle_state *handles, uint16_t owner) {
     gc_handle *const handle = take_cell(handles);
     if (handle) {
-        *handle = (gc_handle){.box = handles->box, .kind = HANDLE_OF_SLOT};
+        *handle = (gc_handle){.home = {(uintptr_t)handles->box | (uintptr_t)owner << HANDLE_OWNER_SHIFT},
+                              .kind = HANDLE_OF_SLOT};
         list_push_front(&handles->all, &handle->link);
         handles->count++;
         meter_charge(&handles->graph->meter, COST_RECORD);
@@ -62,7 +76,7 @@ void handle_free(handle_state *handles, gc_handle *handle) {
 
 gc_handle *handle_new(handle_state *handles, node *held, const char *text) {
     const size_t size = strlen(text) + 1;
-    gc_handle *const handle = handle_new_root(handles);
+    gc_handle *const handle = handle_new_root(handles, 0);
     if (!handle) {
         return NULL;
     }
@@ -74,7 +88,7 @@ gc_handle *handle_new(handle_state *handles, node *held, const char *text) {
     handle->kind = is_long ? HANDLE_WITH_LONG_LABEL : HANDLE_WITH_SHORT_LABEL;
     memcpy(is_long ? handle->long_label : handle->short_label, text, size);
     handle->held = held;
-    count_up(handles->graph, held);
+    hold_begin(handles->graph, held);
     return handle;
 }
 
@@ -83,20 +97,25 @@ void handle_settle(handle_state *handles, gc_handle *root) {
     root->is_changed = false;
     if (root->wanted != root->held) {
         if (root->wanted) {
-            count_up(handles->graph, root->wanted);
+            hold_begin(handles->graph, root->wanted);
         }
         if (root->held) {
-            count_down(handles->graph, root->held);
+            hold_end(handles->graph, root->held);
         }
         root->held = root->wanted;
     }
     if (root->is_dropped) {
+        if (root->held) {
+            hold_end(handles->graph, root->held);
+        }
         handle_free(handles, root);
     }
 }
 
 void handle_release(gc_handle *handle) {
-    handle_box *const box = handle->box;
+    handle_box *const box = handle_box_of(handle);
+    /* Once the handle is posted, the box may be freed at any time. */
+    const bool rings = atomic_load(&box->rings);
     gc_handle *head = atomic_load(&box->posted);
     do {
         if (head == &closed) {
@@ -105,20 +124,25 @@ void handle_release(gc_handle *handle) {
         }
         handle->next_posted = head;
     } while (!atomic_compare_exchange_weak(&box->posted, &head, handle));
+    if (rings && !head) {
+        bell_ring(box);
+    }
 }
 
 bool handle_is_orphan(const gc_handle *handle) {
-    return atomic_load(&handle->box->posted) == &closed;
+    return atomic_load(&handle_box_of(handle)->posted) == &closed;
 }
 
 static void drop_next_posted(handle_state *handles) {
     graph_state *const graph = handles->graph;
     gc_handle *const handle =
         handles->taken[0] ? handles->taken[0] : atomic_exchange(&handles->box->posted, NULL);
-    if (handle->held && handles->taken_are_stale) {
-        count_forget(graph, handle->held);
-    } else if (handle->held) {
-        count_down(graph, handle->held);
+    /* In a shared heap, what a changed root wants needs a hold, so all is left to its flush. */
+    node *const held = handle->is_changed ? NULL : handle->held;
+    if (held && handles->taken_are_stale) {
+        count_forget(graph, held);
+    } else if (held) {
+        hold_end(graph, held);
     }
     handles->taken[0] = handle->next_posted;
     if (!handles->taken[0]) {
@@ -127,7 +151,7 @@ static void drop_next_posted(handle_state *handles) {
         handles->taken_are_stale &= handles->taken[0] != NULL;
     }
     if (handle->is_changed) {
-        handle->held = handle->wanted = NULL;
+
         handle->is_dropped = true;
     } else {
         handle_free(handles, handle);
@@ -184,7 +208,8 @@ static size_t count_programs_handles(const handle_state *handles) {
     size_t count = 0;
     for (list_link *link = handles->all.first; link; link = link->next) {
         const gc_handle *const handle = CONTAINER_OF(link, gc_handle, link);
-        count += !handle_is_root(handle) || (handle->kind == HANDLE_OF_SLOT && handle->wanted);
+        count += !handle_is_root(handle) ||
+                 (handle->kind == HANDLE_OF_SLOT && handle->wanted && !handle->is_dropped);
     }
     return count;
 }

@@ -14,11 +14,20 @@
 typedef struct {
     _Atomic(gc_handle *) posted;
     atomic_size_t unreleased; /* handles; it is counted only from the end of the heap on */
+    atomic_bool rings; /* a release has to ring the bell that the box names, for the library's thread */
     slab_state slabs;
 } handle_box;
 
 /* The last two are roots, which mutator/root.h takes, changes and ends. */
 typedef enum { HANDLE_WITH_SHORT_LABEL, HANDLE_WITH_LONG_LABEL, HANDLE_OF_SLOT, HANDLE_OF_FIELD } handle_kind;
+
+/* The address of a handle's box. Above it is the number of the one member of a shared heap that may change
+ * the root, so that one comparison tells a thread whether a root is its own. */
+typedef struct {
+    uintptr_t bits;
+} handle_home;
+
+enum { HANDLE_OWNER_SHIFT = 48 };
 
 struct gc_handle {
     list_link link;
@@ -27,7 +36,7 @@ struct gc_handle {
         gc_handle *next_unused;
         const void *field;
     };
-    handle_box *box;
+    handle_home home;
     node *held; /* counted; NULL only in a root */
     union {
         char short_label[16];
@@ -58,10 +67,13 @@ void handles_init(handle_state *handles, graph_state *graph);
 /* The heap is ending. The last handle to be released frees them all. */
 void handles_close(handle_state *handles);
 
+/* Sets `rings`, and makes the box for that. False without memory. */
+bool handles_ring_on_release(handle_state *handles, bool rings);
+
 /* NULL without memory. */
 gc_handle *handle_new(handle_state *handles, node *held, const char *text);
 /* A root that holds nothing, or NULL without memory. */
-gc_handle *handle_new_root(handle_state *handles);
+gc_handle *handle_new_root(handle_state *handles, uint16_t owner);
 /* Makes a changed root hold what it wants. */
 void handle_settle(handle_state *handles, gc_handle *root);
 /* It holds nothing, and is not changed. */
@@ -79,6 +91,10 @@ void handles_start_marking(handle_state *handles);
 /* Shades one node that a handle held at the snapshot. Returns 0 when there are no more. */
 work_units handles_shade_next(handle_state *handles);
 
+ALWAYS_INLINE handle_box *handle_box_of(const gc_handle *handle) {
+    return (handle_box *)(handle->home.bits & (((uintptr_t)1 << HANDLE_OWNER_SHIFT) - 1));
+}
+
 ALWAYS_INLINE bool handle_is_root(const gc_handle *handle) {
     return handle->kind >= HANDLE_OF_SLOT;
 }
@@ -94,6 +110,11 @@ static inline const char *handle_label(const gc_handle *handle) {
 static inline bool handles_are_posted(const handle_state *handles) {
     return handles->box &&
            (handles->taken[0] || atomic_load_explicit(&handles->box->posted, memory_order_relaxed));
+}
+
+/* For a thread without the lock. The box is set once, before any handle of the heap exists. */
+ALWAYS_INLINE const handle_box *handles_box(const handle_state *handles) {
+    return RACING(const handle_box *, handles->box);
 }
 
 #endif

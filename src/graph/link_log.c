@@ -1,28 +1,23 @@
 #include "graph/link_log.h"
 
-#include "graph/count.h"
+#include "graph/hold.h"
 #include "graph/permanent.h"
 
-static gc_error report_missing(graph_state *graph, const node *parent, const node *prev) {
-    /* The program may well have made this link: a node is pinned when a link to it cannot be recorded. */
-    if (node_has(prev, NODE_PINNED)) {
-        return GC_OK;
+static gc_error miss_removal(graph_state *graph, node *parent, node *prev) {
+    if (!epochs_are_on(&graph->epochs) || !node_is_old(parent) || !node_is_old(prev)) {
+        return report_missing_link(graph, parent, prev);
     }
-    if (parent == graph->root) {
-        return report(&graph->errors, GC_ERR_LINK, "gc_link", "the root has no link to %p to remove",
-                      payload_of(&graph->space, prev));
-    }
-    return report(&graph->errors, GC_ERR_LINK, "gc_link", "%p has no link to %p to remove",
-                  payload_of(&graph->space, parent), payload_of(&graph->space, prev));
+    hold_retry_removal(graph, parent, prev);
+    return GC_OK;
 }
 
 gc_error link_apply(graph_state *graph, link_change change) {
     const bool counted = node_is_old(change.parent);
     gc_error outcome = GC_OK;
     if (change.prev && !links_remove(&graph->links, change.parent, change.prev)) {
-        outcome = report_missing(graph, change.parent, change.prev);
+        outcome = miss_removal(graph, change.parent, change.prev);
     } else if (change.prev && counted) {
-        count_down(graph, change.prev);
+        hold_end(graph, change.prev);
     }
     if (change.now && !links_add(&graph->links, change.parent, change.now)) {
         node_pin(graph, change.now);
@@ -48,7 +43,7 @@ static void prefetch_spills(const space_state *space, link_log rest) {
 /* The same for the entries of the first parent's link set. */
 static void prefetch_members(const space_state *space, const link_set *set, link_log rest) {
     for (const link_change *change = rest.begin; change < rest.end; change++) {
-        if (change->parent == rest.begin->parent) {
+        if (change->parent == rest.begin->parent && change->prev != change->now) {
             link_set_prefetch(space, set, id_of(change->prev ? change->prev : change->now));
         }
     }
@@ -122,5 +117,33 @@ NEVER_INLINE void link_log_apply(graph_state *graph, link_log log) {
         apply_each(graph, log, true);
     } else {
         apply_each(graph, log, false);
+    }
+}
+
+void link_log_apply_shared(graph_state *graph, link_log log) {
+    meter_record(&graph->meter, WORK_UPKEEP, (size_t)(log.end - log.begin) * 2 * COST_WARM);
+    prefetching fetched = {.end = log.end};
+    for (const link_change *change = log.begin; change < log.end; change++) {
+        if (UNLIKELY(change->prev == change->now)) {
+            hold_for_epoch(graph, change->parent);
+            continue;
+        }
+        if (UNLIKELY(node_has(change->parent, NODE_PENDING))) {
+            node_admit(graph, change->parent);
+        }
+        /* The call that logged the change could not tell whether the parent had a long array by now. */
+        if (UNLIKELY(!node_has(change->parent, NODE_PLAIN))) {
+            links_prepare_for_changes(&graph->links, change->parent);
+        }
+        if (!node_replace_link(change->parent, id_of(change->prev), id_of(change->now)) &&
+            !apply_outside_node(graph, change, &fetched)) {
+            continue;
+        }
+        if (change->now) {
+            count_up(graph, change->now);
+        }
+        if (change->prev) {
+            hold_postpone(graph, change->prev);
+        }
     }
 }

@@ -21,6 +21,9 @@ typedef struct {
 /* The order matters: a later change may remove the link that an earlier one adds. Errors are reported. */
 void link_log_apply(graph_state *graph, link_log log);
 
+/* The same for the log of one thread of a shared heap, in which the logs of others may come earlier or later.
+ * A change with no children only holds its parent, until the open epoch has ended. */
+void link_log_apply_shared(graph_state *graph, link_log log);
 /* Applies one change to a parent of any age. Errors are reported, and `now` is safe whatever happens. */
 gc_error link_apply(graph_state *graph, link_change change);
 

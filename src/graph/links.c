@@ -11,6 +11,16 @@ void links_limit_arrays(link_state *links, size_t capacity) {
     links->array_max = min_size(capacity, LONG_ARRAY_MAX);
 }
 
+void links_use_cache(link_state *links, record_cache_state *cache) {
+    links->cache = cache;
+}
+
+void links_take_over(link_state *links, link_state *members) {
+    links->spilled += members->spilled;
+    members->spilled = 0;
+    members->array_max = links->array_max;
+}
+
 static size_t array_size(size_t capacity) {
     return sizeof(spill_array) + capacity * sizeof(cell_id);
 }
@@ -28,7 +38,11 @@ void links_free_spill(link_state *links, node *parent) {
     if (set) {
         link_set_clear(links->space, set);
     }
-    space_free(links->space, array, set ? sizeof(spill_set) : array_size(array->capacity));
+    if (UNLIKELY(links->cache)) {
+        record_cache_give(links->cache, array, array_size(array->capacity));
+    } else {
+        space_free(links->space, array, set ? sizeof(spill_set) : array_size(array->capacity));
+    }
     parent->links[SPILL_SLOT].bits = 0;
     node_clear(parent, NODE_SPILLED);
 }
@@ -53,7 +67,8 @@ static void replace_spill(link_state *links, node *parent, const void *spill, si
 
 static bool spill_to_array(link_state *links, node *parent, const cell_id *ids, uint32_t length,
                            uint32_t capacity) {
-    spill_array *const array = space_alloc(links->space, array_size(capacity));
+    spill_array *const array = UNLIKELY(links->cache) ? record_cache_take(links->cache, array_size(capacity))
+                                                      : space_alloc(links->space, array_size(capacity));
     if (!array) {
         return false;
     }
@@ -65,7 +80,7 @@ static bool spill_to_array(link_state *links, node *parent, const cell_id *ids, 
 }
 
 static bool spill_to_set(link_state *links, node *parent, const spill_array *array) {
-    spill_set *const spill = space_alloc(links->space, sizeof *spill);
+    spill_set *const spill = links->cache ? NULL : space_alloc(links->space, sizeof *spill);
     if (!spill) {
         return false;
     }

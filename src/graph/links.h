@@ -14,6 +14,7 @@
 #include "graph/link_set.h"
 #include "graph/meter.h"
 #include "graph/node.h"
+#include "memory/record_cache.h"
 
 /* Capacities that fill cells of 32, 128 and 4,096 bytes. */
 enum { ARRAY_FIRST_CAPACITY = 6, SHORT_ARRAY_MAX = 30, LONG_ARRAY_MAX = 1022 };
@@ -40,6 +41,8 @@ typedef struct {
     meter_state *meter;
     size_t spilled;   /* links in all spills; a link set counts each child once */
     size_t array_max; /* LONG_ARRAY_MAX, or less under a short max_pause */
+    /* For a member of a shared heap, which has no lock: arrays come from here, and none becomes a set. */
+    record_cache_state *cache;
 } link_state;
 
 /* The place of a walk over the links of one node. All zeros is the start. */
@@ -51,6 +54,9 @@ typedef struct {
 /* `links` is all zeros. */
 void links_init(link_state *links, space_state *space, meter_state *meter);
 void links_limit_arrays(link_state *links, size_t capacity);
+void links_use_cache(link_state *links, record_cache_state *cache);
+/* Adds the links that a member has counted by itself, and gives it the limit on arrays. */
+void links_take_over(link_state *links, link_state *members);
 
 /* These change nothing when they return false: the first without memory, the second if there is no such
  * link. */

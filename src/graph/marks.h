@@ -10,6 +10,7 @@
 #ifndef GENGC_GRAPH_MARKS_H
 #define GENGC_GRAPH_MARKS_H
 
+#include "base/work.h"
 #include "graph/node.h"
 #include "memory/id_stack.h"
 
@@ -116,7 +117,7 @@ ALWAYS_INLINE bool awaits_sweep(const marks_state *marks, const node *subject) {
 
 /* Whether the major under way keeps this node, going by what it has marked so far. */
 ALWAYS_INLINE bool major_keeps(const node *subject) {
-    return is_marked(subject) || !node_is_old(subject) || node_has(subject, NODE_FROZEN | NODE_PINNED);
+    return is_marked(subject) || !node_is_promoted(subject) || node_has(subject, NODE_FROZEN | NODE_PINNED);
 }
 
 /* Whether marking has ended without reaching this node. The sweep will free it, unless a finalizer needs

@@ -54,12 +54,16 @@ enum {
     NODE_AGE_SHIFT = 14,
     NODE_AGE_ONE = 1 << NODE_AGE_SHIFT,
     NODE_AGE_MASK = 7 * NODE_AGE_ONE,
+    /* An old node has no age, so the bit is free to say that it is published, and that its children are not
+     * counted yet (publish.h). */
+    NODE_PENDING = NODE_AGE_ONE,
     /* The whole state of a cell that holds a remote payload and is no node (payload.h). No node gets so old.
      * To a major it looks young, and so is left alone. */
     NODE_BODY = NODE_AGE_MASK,
     /* The state of a dead node that waits for its destructor, but for NODE_REMOTE. It too is left alone. */
     NODE_DEAD = NODE_AGE_MASK | NODE_DESTRUCTOR,
-    /* The count takes the top bits, so comparing the whole word compares counts. See count.h. */
+    /* The count takes the top bits, so comparing the whole word compares counts. See count.h. A young
+     * node of a shared heap has the number of its owner here (mutator/member.h). */
     NODE_COUNT_SHIFT = 17,
     NODE_COUNT_ONE = 1 << NODE_COUNT_SHIFT,
 
@@ -72,8 +76,16 @@ enum {
  * node. */
 #define NODE_COUNT_STUCK 0xfffe0000U
 
+ALWAYS_INLINE uint32_t node_state(const node *subject) {
+    return RACING(uint32_t, subject->state);
+}
+
+ALWAYS_INLINE uint32_t node_state_acquire(const node *subject) {
+    return racing_acquire(&subject->state);
+}
+
 ALWAYS_INLINE bool node_has(const node *subject, node_flags any_of) {
-    return (subject->state & any_of) != 0;
+    return (node_state(subject) & any_of) != 0;
 }
 
 ALWAYS_INLINE void node_set(node *subject, node_flags flags) {
@@ -93,6 +105,11 @@ static inline void node_regain_plain(node *subject) {
 
 ALWAYS_INLINE bool node_is_old(const node *subject) {
     return node_has(subject, NODE_OLD);
+}
+
+/* Whether it is old, and its links are counted. */
+ALWAYS_INLINE bool node_is_promoted(const node *subject) {
+    return (node_state(subject) & (NODE_OLD | NODE_PENDING)) == NODE_OLD;
 }
 
 ALWAYS_INLINE uint32_t node_count(const node *subject) {
@@ -117,12 +134,13 @@ ALWAYS_INLINE void node_grow_older(node *subject) {
 }
 
 ALWAYS_INLINE bool node_is_dead(const node *subject) {
-    return (subject->state & NODE_DEAD) == NODE_DEAD;
+    return (node_state(subject) & NODE_DEAD) == NODE_DEAD;
 }
 
 /* Whether a cell of a block of nodes holds an object that calls may name. */
 ALWAYS_INLINE bool cell_is_node(const node *cell) {
-    return cell->state != 0 && (cell->state & NODE_AGE_MASK) != NODE_AGE_MASK;
+    const uint32_t state = node_state(cell);
+    return state != 0 && (state & NODE_AGE_MASK) != NODE_AGE_MASK;
 }
 
 ALWAYS_INLINE void node_make_dead(node *dead, cell_id next_in_queue) {

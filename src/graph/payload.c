@@ -4,10 +4,15 @@
 
 static_assert(sizeof(remote_payload) <= GRANULE_SIZE, "the smallest cell can say where its payload is");
 
-void payloads_init(payload_state *payloads, note_state *notes) {
+void payloads_init(payload_state *payloads, note_state *notes, usage_state *usage) {
     payloads->space = notes->space;
-    payloads->usage = notes->usage;
+    payloads->usage = usage;
     payloads->notes = notes;
+}
+
+void payloads_take_over(payload_state *payloads, payload_state *members) {
+    payloads->remote_count += members->remote_count;
+    members->remote_count = 0;
 }
 
 static extent inline_extent(const space_state *space, const node *owner) {
@@ -69,9 +74,8 @@ node *body_of(const space_state *space, remote_payload remote) {
 static node *likely_owner(const space_state *space, const void *pointer) {
     node *const cell = cell_around(&space->map, pointer);
     if (cell) {
-        return cell->state == NODE_BODY ? node_at(space, cell->links[BODY_OWNER_SLOT])
-               : cell->state            ? cell
-                                        : NULL;
+        const uint32_t state = node_state(cell);
+        return state == NODE_BODY ? node_at(space, cell->links[BODY_OWNER_SLOT]) : state ? cell : NULL;
     }
     const cell_id noted = pages_owner_at(&space->pages, pointer);
     return is_node_cell(&space->map, noted) && node_has(node_at(space, noted), NODE_REMOTE)
@@ -101,10 +105,10 @@ node *node_find(const payload_state *payloads, const void *pointer) {
     node *const header = node_before(pointer);
     /* A free cell does not rule the pointer out. A piece may start right after a block of nodes, whose unused
      * tail looks like a free cell. */
-    if (!is_node_address(map, (uintptr_t)header) || header->state == 0) {
+    if (!is_node_address(map, (uintptr_t)header) || node_state(header) == 0) {
         return node_find_anywhere(payloads->space, pointer);
     }
-    if (header->state == NODE_BODY) {
+    if (node_state(header) == NODE_BODY) {
         return owner_after_body(map, header);
     }
     return node_has(header, NODE_REMOTE) || node_is_dead(header) ? NULL : header;

@@ -37,7 +37,9 @@ typedef struct {
 } remote_payload;
 
 /* `payloads` is all zeros. */
-void payloads_init(payload_state *payloads, note_state *notes);
+void payloads_init(payload_state *payloads, note_state *notes, usage_state *usage);
+/* Adds what a member of a shared heap has counted by itself. */
+void payloads_take_over(payload_state *payloads, payload_state *members);
 
 /* The node is remote. */
 remote_payload payload_remote(const space_state *space, const node *owner);
@@ -112,7 +114,7 @@ enum { BODY_OWNER_SLOT, BODY_OFFSET_SLOT };
 /* The node whose payload starts right after this header, if that is a body's and the node lives. Otherwise
  * NULL. */
 ALWAYS_INLINE node *owner_after_body(const address_map_state *map, const node *header) {
-    const bool starts_payload = header->state == NODE_BODY && header->links[BODY_OFFSET_SLOT].bits == 0;
+    const bool starts_payload = node_state(header) == NODE_BODY && header->links[BODY_OFFSET_SLOT].bits == 0;
     node *const owner = starts_payload ? cell_at(map, header->links[BODY_OWNER_SLOT]) : NULL;
     return owner && !node_is_dead(owner) ? owner : NULL;
 }

@@ -1,6 +1,6 @@
 #include "graph/permanent.h"
 
-#include "graph/count.h"
+#include "graph/hold.h"
 
 void node_pin(graph_state *graph, node *subject) {
     /* A frozen node is safe already. It gets the flag only so that removing the unrecorded link is no
@@ -9,7 +9,7 @@ void node_pin(graph_state *graph, node *subject) {
         node_set(subject, NODE_PINNED);
         return;
     }
-    count_up(graph, subject);
+    hold_begin(graph, subject);
     node_set(subject, NODE_PINNED | NODE_COUNT_STUCK);
     marks_note_pinned(&graph->marks, subject);
     barrier(&graph->marks, subject);

@@ -38,4 +38,9 @@ ALWAYS_INLINE void promote_plain(graph_state *graph, node *subject, bool during_
 work_units promote_at_birth(graph_state *graph, node *subject);
 void promote_early(graph_state *graph, node *subject);
 
+/* These two complete the promotion of pending nodes, whose children are all published. The second passes over
+ * those that the first has had. */
+work_units promote_published(graph_state *graph, node *subject);
+void promote_all_published(graph_state *graph, node *const *published, size_t count);
+
 #endif

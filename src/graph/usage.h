@@ -69,7 +69,7 @@ static inline void usage_recount_old(usage_state *usage, cell_tally young) {
 /* For a node whose remote or external bytes change. They count as old bytes if the node is old. */
 static inline void usage_change_beyond_cell(usage_state *usage, const node *owner, size_t before,
                                             size_t after) {
-    if (node_is_old(owner)) {
+    if (node_is_promoted(owner)) {
         usage->old_bytes += after - before;
         usage->old_bytes_beyond_cells += after - before;
     }
@@ -83,6 +83,13 @@ static inline void usage_change_remote(usage_state *usage, const node *owner, si
 /* For an object whose gc_size changes. */
 static inline void usage_change_usable(usage_state *usage, size_t before, size_t after) {
     usage->usable_correction += after - before;
+}
+
+/* A member of a shared heap changes only these two figures, and only for its young nodes. */
+static inline void usage_take_over(usage_state *usage, usage_state *members) {
+    usage->remote_bytes += members->remote_bytes;
+    usage->usable_correction += members->usable_correction;
+    members->remote_bytes = members->usable_correction = 0;
 }
 
 #endif

@@ -32,6 +32,9 @@ static const metric metrics[] = {
     {"upkeep_work_total", FIELD(upkeep_work), "Units of all other work: links, scopes and returning memory."},
     {"pending_finalizers", FIELD(pending_finalizers), "Finalizers waiting to run."},
     {"scope_entries", FIELD(scope_entries), "Entries held by scopes."},
+    {"threads", FIELD(threads), "Threads that have used the shared heap and have not ended."},
+    {"epochs_total", FIELD(epochs), "Epochs of the shared heap that have ended."},
+    {"locks_total", FIELD(locks), "Times that the lock of the shared heap was taken."},
     {"pause_max_seconds", FIELD(pause_max_ns), "The longest pause."},
 };
 

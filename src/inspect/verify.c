@@ -1,6 +1,7 @@
 #include "inspect/verify.h"
 
 #include "inspect/node_map.h"
+#include "schedule/scheduler.h"
 
 /* A node's tally is the number of counted holds that were found for it, and a flag for each list that has
  * it. */
@@ -71,7 +72,7 @@ static size_t tally_stack(audit *check, const gc_stack *stack) {
     expect(check,
            stack->watermark <= stack->top && stack->base <= stack->top && stack->top <= stack->capacity,
            "a scope stack's indexes are out of order", stack);
-    expect(check, stack == check->heap->mutator.stacks.current || stack->watermark == stack->top,
+    expect(check, stack == check->heap->mutator.stacks.current || stack_has_no_new_holds(stack),
            "a parked stack has uncounted entries", stack);
     size_t markers = 0;
     for (size_t at = 0; at < stack->top; at++) {
@@ -274,8 +275,7 @@ static void check_nodes(audit *check) {
 }
 
 size_t verify_heap(gc_heap *heap, const char *call) {
-    mutator_flush_links(&heap->mutator);
-    roots_flush(&heap->mutator.roots);
+    scheduler_count_every_hold(heap);
     KEEP_ERRNO;
     audit check = {.heap = heap, .graph = &heap->graph, .call = call};
     if (node_map_init(&check.tallies, &heap->graph.space)) {

@@ -1,5 +1,7 @@
 #include "inspect/walk.h"
 
+#include "schedule/scheduler.h"
+
 #include <stdlib.h>
 
 static void reach(void *context, const edge *found) {
@@ -24,8 +26,7 @@ static void reach_from_roots(heap_walk *walk, edge_kind first, edge_kind last) {
 }
 
 bool walk_open(heap_walk *walk, gc_heap *heap) {
-    mutator_flush_links(&heap->mutator);
-    roots_flush(&heap->mutator.roots);
+    scheduler_count_every_hold(heap);
     *walk = (heap_walk){.heap = heap, .graph = &heap->graph};
     walk->order = malloc((heap_size_of(heap).objects + 1) * sizeof *walk->order);
     if (!walk->order || !root_set_init(&walk->roots, heap) ||

@@ -58,7 +58,7 @@ static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
         break;
     case EDGE_SCOPE:
         fprintf(out, "the scope at depth %zu", hold->depth);
-        if (hold->stack != &walk->heap->mutator.stacks.own) {
+        if (hold->stack != walk->heap->mutator.stacks.own) {
             fprintf(out, " of the stack %p", (const void *)hold->stack);
         }
         break;

@@ -65,5 +65,10 @@ void address_map_make_quick(address_map_state *map, const void *start, size_clas
     assert(class_at(map, id_of(start)) == class_index);
     const uintptr_t first_payload = (uintptr_t)start + GRANULE_SIZE;
     const uint64_t factor = UINT64_MAX / class_size[class_index] + 2;
-    map->quick[quick_slot(first_payload)] = (quick_check){factor, QUICK_ORIGIN - first_payload * factor};
+    const quick_check wanted = {factor, QUICK_ORIGIN - first_payload * factor};
+    quick_check *const check = &map->quick[quick_slot(first_payload)];
+    /* Writing what is there already would take the line from the caches of a shared heap's other threads. */
+    if (check->factor != wanted.factor || check->term != wanted.term) {
+        *check = wanted;
+    }
 }

@@ -6,6 +6,7 @@
 #ifndef GENGC_MEMORY_ADDRESS_MAP_H
 #define GENGC_MEMORY_ADDRESS_MAP_H
 
+#include "base/racing.h"
 #include "memory/size_class.h"
 
 #include <stdbool.h>
@@ -42,7 +43,8 @@ void address_map_remove_nodes(address_map_state *map, const void *start);
 void address_map_make_quick(address_map_state *map, const void *start, size_class class_index);
 
 ALWAYS_INLINE uintptr_t address_of(const address_map_state *map, cell_id id) {
-    return map->chunk_bias[id.bits >> ID_CHUNK_SHIFT] - 1 + ((uintptr_t)id.bits << GRANULE_BITS);
+    return RACING(uintptr_t, map->chunk_bias[id.bits >> ID_CHUNK_SHIFT]) - 1 +
+           ((uintptr_t)id.bits << GRANULE_BITS);
 }
 
 ALWAYS_INLINE void *cell_at(const address_map_state *map, cell_id id) {
@@ -50,7 +52,7 @@ ALWAYS_INLINE void *cell_at(const address_map_state *map, cell_id id) {
 }
 
 ALWAYS_INLINE size_class class_at(const address_map_state *map, cell_id id) {
-    return map->node_class[id.bits >> ID_BLOCK_SHIFT];
+    return RACING(uint8_t, map->node_class[id.bits >> ID_BLOCK_SHIFT]);
 }
 
 /* Whether a cell of a block of nodes starts at `id`, so that its header may be read. The id may be that of a
@@ -87,7 +89,7 @@ ALWAYS_INLINE size_t quick_slot(uintptr_t address) {
  * means only that the caller must ask is_node_address. */
 ALWAYS_INLINE bool is_payload_quickly(const address_map_state *map, uintptr_t address) {
     const quick_check *const check = &map->quick[quick_slot(address)];
-    return address * check->factor + check->term >= QUICK_ORIGIN;
+    return address * RACING(uint64_t, check->factor) + RACING(uint64_t, check->term) >= QUICK_ORIGIN;
 }
 
 /* A cell's rank is its id with the chunk's slot replaced by the chunk's number in this heap. The slot depends

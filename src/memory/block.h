@@ -25,6 +25,7 @@ typedef struct {
     uint8_t kind;
     uint8_t first_free_word;
     bool is_in_pool;
+    bool is_claimed;         /* see pool_take_claimed */
     bool is_frozen;          /* by gc_freeze: its cells are never swept or reused */
     bool sweep_parity;       /* equals that of the pools once the sweep has passed the block */
     uint16_t swept_granules; /* how far the sweep has come, while it is inside the block */
@@ -46,7 +47,8 @@ typedef struct {
     /* Written by run.c. */
     size_t used_pages;
     size_t spare_pages;
-    list *queue; /* the list that `in_queue` is in, or NULL */
+    uint64_t last_given; /* the `now` of the runs when it last got pages back */
+    list *queue;         /* the list that `in_queue` is in, or NULL */
     list_link in_queue;
     free_pages spare;
     free_pages free;

@@ -29,8 +29,10 @@ static size_t annex_size(const block *owner) {
 
 void *block_annex(pool_state *pools, block *owner, annex_kind kind) {
     if (!owner->annexes[kind]) {
-        owner->annexes[kind] =
-            pages_take(pools->pages, (page_request){.size = annex_size(owner), .need = ESSENTIAL}).address;
+        const extent annex =
+            pages_take(pools->pages, (page_request){.size = annex_size(owner), .need = ESSENTIAL});
+        /* A thread of a shared heap may read this without the lock, and then writes to the pages. */
+        __atomic_store_n(&owner->annexes[kind], annex.address, __ATOMIC_RELEASE);
     }
     return owner->annexes[kind];
 }
@@ -81,20 +83,22 @@ static NEVER_INLINE block *add_block(pool_state *pools, pool_kind kind, size_cla
     return fresh;
 }
 
-ALWAYS_INLINE size_t take(pool_state *pools, pool_kind kind, size_class class_index, urgency need,
-                          void **cells, size_t wanted) {
+/* NULL without memory. */
+ALWAYS_INLINE block *first_block(pool_state *pools, pool_kind kind, size_class class_index, urgency need) {
     if (system_injects_failure()) {
-        return 0;
+        return NULL;
     }
     list_link *const first = pools->blocks[kind][class_index].first;
-    block *const source =
-        first ? CONTAINER_OF(first, block, link) : add_block(pools, kind, class_index, need);
+    return first ? CONTAINER_OF(first, block, link) : add_block(pools, kind, class_index, need);
+}
+
+ALWAYS_INLINE size_t take(pool_state *pools, block *source, void **cells, size_t wanted) {
     if (!source) {
         return 0;
     }
     assert(source->free_count > 0 && !source->is_frozen);
     char *const start = block_start(source);
-    const size_t cell_size = class_size[class_index];
+    const size_t cell_size = class_size[source->size_class];
     const size_t count = min_size(wanted, source->free_count);
     size_t word = source->first_free_word;
     uint64_t bits = source->free[word];
@@ -109,14 +113,14 @@ ALWAYS_INLINE size_t take(pool_state *pools, pool_kind kind, size_class class_in
     source->free[word] = bits;
     source->first_free_word = (uint8_t)word;
     source->free_count = (uint16_t)(source->free_count - count);
-    if (source->free_count == 0) {
+    if (source->free_count == 0 && source->is_in_pool) {
         leave_pool(pools, source);
     }
     return count;
 }
 
 size_t pool_take_nodes(pool_state *pools, size_class class_index, void **cells, size_t wanted) {
-    const size_t count = take(pools, POOL_NODES, class_index, REFUSABLE, cells, wanted);
+    const size_t count = take(pools, first_block(pools, POOL_NODES, class_index, REFUSABLE), cells, wanted);
     /* New objects are the ones that calls are about to name, so their block gets the quick check. */
     if (count > 0) {
         address_map_make_quick(pools->map, block_start(block_of(cells[0])), class_index);
@@ -126,7 +130,7 @@ size_t pool_take_nodes(pool_state *pools, size_class class_index, void **cells, 
 
 void *pool_take_raw(pool_state *pools, size_class class_index, urgency need) {
     void *cell = NULL;
-    take(pools, POOL_RAW, class_index, need, &cell, 1);
+    take(pools, first_block(pools, POOL_RAW, class_index, need), &cell, 1);
     return cell;
 }
 
@@ -143,6 +147,35 @@ static NEVER_INLINE void rejoin_pool_or_retire(pool_state *pools, block *owner) 
     }
 }
 
+void pool_end_claim(pool_state *pools, block **claim) {
+    if (*claim) {
+        (*claim)->is_claimed = false;
+        if ((*claim)->free_count > 0) {
+            rejoin_pool_or_retire(pools, *claim);
+        }
+        *claim = NULL;
+    }
+}
+
+size_t pool_take_claimed(pool_state *pools, size_class class_index, block **claim, void **cells,
+                         size_t wanted) {
+    if (!*claim || (*claim)->free_count == 0) {
+        pool_end_claim(pools, claim);
+        if (!(*claim = first_block(pools, POOL_NODES, class_index, REFUSABLE))) {
+            return 0;
+        }
+        leave_pool(pools, *claim);
+        (*claim)->is_claimed = true;
+        address_map_make_quick(pools->map, block_start(*claim), class_index);
+    }
+    return take(pools, *claim, cells, wanted);
+}
+
+/* Whether a block that is in no pool may join one. */
+ALWAYS_INLINE bool may_rejoin(const block *owner) {
+    return !owner->is_frozen && !owner->is_claimed;
+}
+
 void pool_give(pool_state *pools, void *cell) {
     block *const owner = block_of(cell);
     const size_t index = cell_index(id_of(cell), owner->size_class);
@@ -151,7 +184,7 @@ void pool_give(pool_state *pools, void *cell) {
     owner->first_free_word = (uint8_t)min_size(owner->first_free_word, index / 64);
     owner->free_count++;
     if (owner->is_in_pool ? owner->free_count == owner->cell_count
-                          : owner->free_count * REUSE_DIVISOR >= owner->cell_count && !owner->is_frozen) {
+                          : owner->free_count * REUSE_DIVISOR >= owner->cell_count && may_rejoin(owner)) {
         rejoin_pool_or_retire(pools, owner);
     }
 }
@@ -172,7 +205,7 @@ void pools_use_every_cell(pool_state *pools) {
     for (list_link *link = pools->pages->runs.chunks.with_slot.first; link; link = link->next) {
         for (size_t i = 1; i < CHUNK_BLOCKS; i++) {
             block *const owner = &CONTAINER_OF(link, chunk, link)->blocks[i];
-            if (owner->size_class != 0 && owner->free_count > 0 && !owner->is_in_pool && !owner->is_frozen) {
+            if (owner->size_class != 0 && owner->free_count > 0 && !owner->is_in_pool && may_rejoin(owner)) {
                 rejoin_pool_or_retire(pools, owner);
             }
         }
@@ -192,7 +225,7 @@ void pools_abandon(pool_state *pools) {
 }
 
 void block_freeze(pool_state *pools, block *owner) {
-    assert(!owner->is_in_pool);
+    assert(!owner->is_in_pool && !owner->is_claimed);
     owner->is_frozen = true;
     pools->has_frozen_blocks = true;
 }

@@ -22,6 +22,12 @@ void pools_init(pool_state *pools, pages_state *pages, address_map_state *map);
 /* Takes up to `wanted` cells for nodes from one block, in address order. Returns how many, or 0 without
  * memory. */
 size_t pool_take_nodes(pool_state *pools, size_class class_index, void **cells, size_t wanted);
+/* The same for a thread of a shared heap, from the block `*claim`, which is replaced when it is NULL or full.
+ * No other thread gets cells from a claimed block. Otherwise the cells that two threads keep reusing would
+ * come to lie among each other, and they would write to the same cache lines. */
+size_t pool_take_claimed(pool_state *pools, size_class class_index, block **claim, void **cells,
+                         size_t wanted);
+void pool_end_claim(pool_state *pools, block **claim);
 void *pool_take_raw(pool_state *pools, size_class class_index, urgency need);
 void pool_give(pool_state *pools, void *cell);
 

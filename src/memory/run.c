@@ -202,6 +202,7 @@ void run_give(run_state *runs, extent pages) {
     free_index_add(&runs->free, &home->free, range);
     add_spare(runs, home, range);
     home->used_pages -= range_pages(range);
+    home->last_given = runs->now;
     enqueue(home, &runs->releasable);
 }
 
@@ -264,7 +265,13 @@ static size_t free_empty_chunk(run_state *runs, chunk *home) {
 
 bool runs_can_free_chunk(const run_state *runs) {
     return runs->empty.last && !runs->keeps_empty_chunks &&
+           chunk_of(runs->empty.last)->last_given <= runs->unseen_since &&
            runs->free.block_count >= count_bits(chunk_of(runs->empty.last)->free.blocks) + RESERVED_BLOCKS;
+}
+
+void runs_set_clock(run_state *runs, uint64_t now, uint64_t unseen_since) {
+    runs->now = now;
+    runs->unseen_since = unseen_since;
 }
 
 void runs_keep_empty_chunks(run_state *runs, bool keeps) {

@@ -38,6 +38,8 @@ typedef struct {
     list releasable;    /* chunks that may have pages to give back, in the order in which they gained some */
     list empty;         /* chunks with no page in use, and none that can be released on its own */
     bool keeps_empty_chunks;
+    uint64_t now; /* see runs_set_clock */
+    uint64_t unseen_since;
     chunk_state chunks;
     free_index_state spare;
     free_index_state free; /* spare and vacant together */
@@ -65,6 +67,10 @@ size_t runs_release(run_state *runs, size_t wanted);
 bool runs_can_free_chunk(const run_state *runs);
 /* While this is set no chunk is freed, so the mark bit of any cell can be read, even of one that is gone. */
 void runs_keep_empty_chunks(run_state *runs, bool keeps);
+
+/* In a shared heap, a thread may be checking a stale pointer just as its block is retired. So a chunk is
+ * freed only if it got its last pages back no later than `unseen_since`, by a clock that now says `now`. */
+void runs_set_clock(run_state *runs, uint64_t now, uint64_t unseen_since);
 
 static inline size_t runs_spare(const run_state *runs) {
     return runs->spare_bytes + runs->cache.bytes;

@@ -13,6 +13,9 @@ void source_free(void *memory, size_t size) {
     system_unmap(memory, size);
 }
 
+void source_start(void) {
+}
+
 #else
 
 #include <jemalloc/jemalloc.h>
@@ -84,6 +87,12 @@ void source_free(void *memory, size_t size) {
     KEEP_ERRNO;
     (void)size;
     dallocx(memory, MALLOCX_TCACHE_NONE);
+}
+
+void source_start(void) {
+    KEEP_ERRNO;
+    const char *version = NULL;
+    mallctl("version", (void *)&version, &(size_t){sizeof version}, NULL, 0);
 }
 
 #endif

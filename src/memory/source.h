@@ -9,5 +9,8 @@
  * they are used, and give back their address space when they are freed. */
 void *source_alloc(size_t size, size_t alignment);
 void source_free(void *memory, size_t size);
+/* Has jemalloc set its handlers for fork now. Those that are set later prepare before it, and so may wait for
+ * a thread that is allocating. */
+void source_start(void);
 
 #endif

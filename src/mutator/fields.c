@@ -6,7 +6,7 @@
 
 void fields_init(field_state *fields, root_state *roots) {
     fields->roots = roots;
-    fields->lowest_elsewhere = UINTPTR_MAX;
+    fields->lowest_local = fields->lowest_elsewhere = UINTPTR_MAX;
     fields->space = &roots->handles->graph->space;
 }
 
@@ -28,6 +28,8 @@ static local_set *add_locals(field_state *fields, machine_stack *stack) {
     if (added) {
         *added = (local_set){.next = fields->locals, .stack = stack};
         fields->locals = added;
+        fields->lowest_local = min_size(fields->lowest_local, stack->low);
+        fields->highest_local = max_size(fields->highest_local, stack->high);
         machine_stack_retain(stack);
     }
     return added;
@@ -57,14 +59,29 @@ static NEVER_INLINE gc_handle **add_page(space_state *space, local_set *locals, 
     return local_at(locals, index);
 }
 
+/* A thread may be given the address of another's local, to put a result there. */
+static local_set *locals_around(const field_state *fields, const void *field) {
+    const bool may_be_local =
+        (uintptr_t)field >= fields->lowest_local && (uintptr_t)field < fields->highest_local;
+    local_set *next = may_be_local ? fields->locals : NULL;
+    while (next && (!machine_stack_has(next->stack, field) || atomic_load(&next->stack->has_ended))) {
+        next = next->next;
+    }
+    return next;
+}
+
 /* Where the root of a local is kept. NULL if the field is no local, or without memory: the table takes it
  * then. */
 static gc_handle **place_of_local(field_state *fields, const void *field) {
     local_set *locals = fields->locals;
     if (UNLIKELY(!locals || locals->stack != own_machine_stack || !machine_stack_has(locals->stack, field))) {
         machine_stack *const own = machine_stack_of_thread();
-        if (!own || !machine_stack_has(own, field) ||
-            (!(locals = find_locals(fields, own)) && !(locals = add_locals(fields, own)))) {
+        if (!own || !machine_stack_has(own, field)) {
+            locals = locals_around(fields, field);
+        } else if (!(locals = find_locals(fields, own))) {
+            locals = add_locals(fields, own);
+        }
+        if (!locals) {
             return NULL;
         }
     }
@@ -120,7 +137,8 @@ static node *set_elsewhere(field_state *fields, const void *field, node *now) {
     return before;
 }
 
-/* The table has a local's root if another thread assigned it, or if there was no memory for its page. */
+/* The table has a local's root if another thread assigned it before its own had assigned any, or if there was
+ * no memory for its page. */
 node *field_set(field_state *fields, const void *field, node *now) {
     gc_handle **const word = place_of_local(fields, field);
     if (!word) {
@@ -187,5 +205,13 @@ void fields_end_locals(field_state *fields, const void *stack_pointer, size_t mo
 void fields_close(field_state *fields) {
     for (const local_set *locals = fields->locals; locals; locals = locals->next) {
         machine_stack_release(locals->stack);
+    }
+}
+
+void fields_note_fork(const field_state *fields) {
+    for (const local_set *locals = fields->locals; locals; locals = locals->next) {
+        if (locals->stack != own_machine_stack) {
+            machine_stack_note_ended(locals->stack);
+        }
     }
 }

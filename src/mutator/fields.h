@@ -24,6 +24,8 @@ typedef struct {
     space_state *space;
     local_set *locals;      /* one for each thread that has assigned a local, the latest user's first */
     uint64_t ended_threads; /* what machine_stacks_ended said when their locals were last ended */
+    uintptr_t lowest_local; /* of the stacks that have ever been in that list */
+    uintptr_t highest_local;
     table elsewhere;
     uintptr_t lowest_elsewhere; /* of the fields that have ever been in that table */
     uintptr_t highest_elsewhere;
@@ -32,6 +34,8 @@ typedef struct {
 void fields_init(field_state *fields, root_state *roots);
 /* The heap is ending. */
 void fields_close(field_state *fields);
+/* In the child of a fork, every other thread has ended. */
+void fields_note_fork(const field_state *fields);
 
 /* Makes the field's root hold `now`, which may be NULL, and returns what it held. Without memory `now` is
  * pinned. */

@@ -1,6 +1,6 @@
 #include "mutator/guard.h"
 
-#include "graph/count.h"
+#include "graph/hold.h"
 
 void guards_init(guard_state *guards, graph_state *graph) {
     guards->graph = graph;
@@ -20,7 +20,7 @@ void guard_set(guard_state *guards, guard_kind kind, node *subject) {
         count_up(graph, subject);
     }
     if (previous && (kind == GUARD_FINALIZING || (graph->marks.barrier_is_on && !major_keeps(previous)))) {
-        count_down(graph, previous);
+        hold_end(graph, previous);
     } else if (previous) {
         count_forget(graph, previous);
     }

@@ -2,12 +2,30 @@
 
 #include "graph/permanent.h"
 #include "mutator/charge.h"
+#include "mutator/member_link.h"
 
 #include <string.h>
 
+static gc_error log_for_caller(mutator_state *mutator, link_change change) {
+    member_state *const caller = mutator->caller;
+    const bool is_missing = change.prev && !node_is_old(change.prev);
+    if (!link_cache_has_room(&caller->mutator.cache)) {
+        member_hand_over(caller);
+    }
+    if (change.now || !is_missing) {
+        member_log(caller, change.parent, is_missing ? NULL : change.prev, change.now);
+    }
+    return is_missing ? report_missing_link(mutator->graph, change.parent, change.prev) : GC_OK;
+}
+
 static gc_error link_from_old(mutator_state *mutator, link_change change) {
     node_thaw(mutator->graph, change.parent);
-    links_prepare_for_changes(&mutator->graph->links, change.parent);
+    if (node_is_promoted(change.parent)) {
+        links_prepare_for_changes(&mutator->graph->links, change.parent);
+    }
+    if (mutator->caller) {
+        return log_for_caller(mutator, change);
+    }
     if (mutator->cache.is_bypassed) {
         assert(link_cache_length(&mutator->cache) == 0);
         return link_apply(mutator->graph, change);
@@ -34,7 +52,7 @@ gc_error mutator_link(mutator_state *mutator, node *parent, node *prev, node *no
     const gc_error outcome = link_apply(graph, change);
     const link_set *const set = links_set(&graph->space, parent);
     if (set && set->members > young_links_max(mutator)) {
-        promote_early(graph, parent);
+        promote_now(mutator, parent);
     } else if (now && (node_has(parent, NODE_SPILLED) || node_is_old(now))) {
         /* The minor will miss the processor's cache once to read a spill, and once to count an old child. */
         const work_units misses = (work_units)node_has(parent, NODE_SPILLED) + node_is_old(now);

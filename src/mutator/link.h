@@ -35,7 +35,7 @@ ALWAYS_INLINE node *any_node(const mutator_state *mutator, const void *object) {
             return found;
         }
     }
-    return mutator->graph ? node_find_recent(&mutator->graph->payloads, object) : NULL;
+    return mutator->payloads ? node_find_recent(mutator->payloads, object) : NULL;
 }
 
 /* link_fast for a parent that need not be plain, and that may have room for `now` in an array. */

@@ -9,13 +9,16 @@
 
 #include "graph/link_log.h"
 
-enum { LINK_CACHE_LENGTH = 256 };
+/* A member of a shared heap needs the lock for each flush, so it uses more of the buffer. */
+enum { LINK_CACHE_LENGTH = 256, LINK_CACHE_CAPACITY = 1024 };
+/* An exchange may add this many changes beyond the one for which it has found room. */
+enum { LINK_CACHE_SLACK = 1 };
 
 typedef struct {
     link_change *next;
     const link_change *end; /* of the part that the fast path may fill */
     bool is_bypassed;       /* the option verify, which reports a bad change in the call that makes it */
-    link_change changes[LINK_CACHE_LENGTH];
+    link_change changes[LINK_CACHE_CAPACITY + LINK_CACHE_SLACK];
 } link_cache_state;
 
 static inline void link_cache_init(link_cache_state *cache) {
@@ -28,7 +31,7 @@ static inline void link_cache_bypass(link_cache_state *cache, bool bypasses) {
 
 /* Lets the fast path append until there are `length` changes. With 0, every change takes the slow path. */
 static inline void link_cache_allow(link_cache_state *cache, size_t length) {
-    assert(length <= LINK_CACHE_LENGTH);
+    assert(length <= LINK_CACHE_CAPACITY);
     cache->end = cache->changes + (cache->is_bypassed ? 0 : length);
 }
 
@@ -41,7 +44,7 @@ ALWAYS_INLINE bool link_cache_has_room(const link_cache_state *cache) {
 }
 
 ALWAYS_INLINE void link_cache_append(link_cache_state *cache, node *parent, node *prev, node *now) {
-    assert(node_is_old(parent) && link_cache_length(cache) < LINK_CACHE_LENGTH);
+    assert(node_is_old(parent) && link_cache_length(cache) < LINK_CACHE_CAPACITY + LINK_CACHE_SLACK);
     *cache->next++ = (link_change){parent, prev, now};
 }
 

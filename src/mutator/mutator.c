@@ -1,8 +1,7 @@
 #include "mutator/mutator.h"
 
-/* These are never written. They are not const, so that they take no room in the library's file. */
+/* It is never written. It is not const, so that it takes no room in the library's file. */
 static address_map_state no_addresses;
-static gc_stack no_stack;
 
 mutator_state no_mutator = {.map = &no_addresses, .stacks.current = &no_stack};
 
@@ -10,12 +9,32 @@ void mutator_init(mutator_state *mutator, gc_heap *heap, frame_state *frames, ha
     graph_state *const graph = frames->graph;
     mutator->heap = heap;
     mutator->graph = graph;
-    mutator->map = &graph->space.map;
+    mutator_share(mutator, NULL);
     mutator->root = graph->root;
-    nursery_init(&mutator->nursery, graph);
+    nursery_init(&mutator->nursery, graph, &graph->remembered);
     roots_init(&mutator->roots, handles);
     fields_init(&mutator->fields, &mutator->roots);
     guards_init(&mutator->guards, graph);
     stacks_init(&mutator->stacks, frames);
     link_cache_init(&mutator->cache);
+}
+
+void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, node_vector *published,
+                         payload_state *payloads) {
+    graph_state *const graph = heaps->graph;
+    mutator->heap = heaps->heap;
+    mutator->graph = graph;
+    mutator->map = &graph->space.map;
+    mutator->payloads = payloads;
+    mutator->root = graph->root;
+    nursery_init(&mutator->nursery, graph, published);
+    roots_init(&mutator->roots, heaps->roots.handles);
+    link_cache_init(&mutator->cache);
+}
+
+void mutator_share(mutator_state *mutator, const sharing_hooks *hooks) {
+    mutator->sharing = hooks;
+    mutator->quick_size_limit = hooks ? 0 : INLINE_PAYLOAD_MAX + 1;
+    mutator->map = hooks ? &no_addresses : &mutator->graph->space.map;
+    mutator->payloads = hooks ? NULL : &mutator->graph->payloads;
 }

@@ -14,13 +14,27 @@
 #include "mutator/nursery.h"
 #include "mutator/stack.h"
 
+/* What code under the lock of a shared heap has to ask of later folders. */
+typedef struct {
+    /* The program's code runs between these two. The second does nothing if this thread has the lock. */
+    void (*unlock)(gc_heap *heap);
+    void (*relock)(gc_heap *heap);
+    /* Has the owner of a young node make a checkpoint, after which the node is old or gone. */
+    void (*checkpoint_owner)(gc_heap *heap, const node *young);
+} sharing_hooks;
+
 typedef struct {
     nursery_state nursery;
     budget_state budget;
+    size_t quick_size_limit; /* smaller objects may take the fast path; 0 in no_mutator, to fail at once */
     const address_map_state *map;
     node *root;
     graph_state *graph;
-    gc_heap *heap; /* which nothing in this folder looks into */
+    gc_heap *heap;           /* which nothing in this folder looks into */
+    payload_state *payloads; /* NULL wherever `map` knows no address */
+    /* These two are NULL but in the own mutator of a shared heap, whose fast paths all fail. See member.h. */
+    const sharing_hooks *sharing;
+    struct member_state *caller;
     root_state roots;
     field_state fields;
     guard_state guards;
@@ -35,6 +49,16 @@ extern HIDDEN mutator_state no_mutator;
 
 /* `mutator` is all zeros. */
 void mutator_init(mutator_state *mutator, gc_heap *heap, frame_state *frames, handle_state *handles);
+
+/* The same for the mutator of a member, which uses no fields and lists no stacks. */
+void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, node_vector *published,
+                         payload_state *payloads);
+/* With NULL it is the mutator of the heap's one user again. */
+void mutator_share(mutator_state *mutator, const sharing_hooks *hooks);
+
+static inline void mutator_set_caller(mutator_state *mutator, struct member_state *caller) {
+    mutator->caller = caller;
+}
 
 /* Hands the link cache over and has it applied. */
 static inline void mutator_flush_links(mutator_state *mutator) {

@@ -14,7 +14,8 @@ enum {
     RECYCLED_CELLS_MAX = 1024
 };
 
-void nursery_init(nursery_state *nursery, graph_state *graph) {
+void nursery_init(nursery_state *nursery, graph_state *graph, node_vector *survivors) {
+    nursery->survivors = survivors;
     nursery->graph = graph;
     memcpy(nursery->cell_size, class_size, sizeof class_size);
     for (size_t granules = 0; granules < sizeof nursery->class_by_granules; granules++) {
@@ -22,15 +23,21 @@ void nursery_init(nursery_state *nursery, graph_state *graph) {
     }
 }
 
-heap_size nursery_heap_size(const nursery_state *nursery) {
-    const usage_state *const usage = &nursery->graph->usage;
-    size_t objects = usage->objects;
-    size_t cell_bytes = usage->cell_bytes;
+cell_tally nursery_new_cells(const nursery_state *nursery) {
+    cell_tally cells = {0};
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         const size_t new_nodes = supply_new_nodes(&nursery->supplies[class_index]);
-        objects += new_nodes;
-        cell_bytes += new_nodes * class_size[class_index];
+        cells.objects += new_nodes;
+        cells.bytes += new_nodes * class_size[class_index];
     }
+    return cells;
+}
+
+heap_size nursery_heap_size(const nursery_state *nursery) {
+    const usage_state *const usage = &nursery->graph->usage;
+    const cell_tally cells = nursery_new_cells(nursery);
+    const size_t objects = usage->objects + cells.objects;
+    const size_t cell_bytes = usage->cell_bytes + cells.bytes;
     return (heap_size){.objects = objects,
                        .usable_bytes = cell_bytes - objects * sizeof(node) + usage->usable_correction,
                        .bytes =
@@ -61,7 +68,7 @@ static bool resize_supply(nursery_state *nursery, cell_supply *supply, size_t ca
     node_vector cells = {supply->begin, (size_t)(supply->limit - supply->begin),
                          (size_t)(supply->end - supply->begin)};
     const size_t total = nursery->supply_capacity - cells.capacity + capacity;
-    if (!node_vector_reserve(&graph->space, &graph->remembered, total + nursery->aged.count) ||
+    if (!node_vector_reserve(&graph->space, nursery->survivors, total + nursery->aged.count) ||
         !node_vector_resize(&graph->space, &cells, capacity)) {
         return false;
     }
@@ -76,30 +83,56 @@ static bool resize_supply(nursery_state *nursery, cell_supply *supply, size_t ca
     return true;
 }
 
-/* Returns the supply once it has a free cell, or NULL without memory. */
+/* Takes cells from one block, and returns how many. That is 0 only without memory. */
+static size_t add_some_cells(nursery_state *nursery, size_class class_index, size_t wanted) {
+    cell_supply *const supply = &nursery->supplies[class_index];
+    const size_t capacity = (size_t)(supply->end - supply->begin);
+    if (supply->limit == supply->end &&
+        !resize_supply(nursery, supply, max_size(capacity * 2, SUPPLY_FIRST_CAPACITY))) {
+        return 0;
+    }
+    pool_state *const pools = &nursery->graph->space.pools;
+    void **const cells = (void **)supply->limit;
+    wanted = min_size(wanted, (size_t)(supply->end - supply->limit));
+    /* A large cell shares few of its lines with its neighbours, and is not worth a block for each thread. */
+    const bool claims = epochs_are_on(&nursery->graph->epochs) &&
+                        class_size[class_index] <= INLINE_PAYLOAD_MAX + sizeof(node);
+    const size_t added =
+        claims ? pool_take_claimed(pools, class_index, &nursery->claims[class_index], cells, wanted)
+               : pool_take_nodes(pools, class_index, cells, wanted);
+    supply->limit += added;
+    return added;
+}
+
+void nursery_add_cells(nursery_state *nursery, size_class class_index, size_t count) {
+    for (size_t added = 1; count > 0 && added > 0; count -= added) {
+        added = add_some_cells(nursery, class_index, count);
+    }
+}
+
+/* Returns the supply once it has a free cell, or NULL without memory. A member needs the lock for each
+ * refill, so it does not stop at the few cells that one block may have. */
 static cell_supply *refill(nursery_state *nursery, size_class class_index) {
     cell_supply *const supply = &nursery->supplies[class_index];
     if (supply->next < supply->limit) {
         return supply;
     }
-    const size_t capacity = (size_t)(supply->end - supply->begin);
-    if (supply->limit == supply->end &&
-        !resize_supply(nursery, supply, max_size(capacity * 2, SUPPLY_FIRST_CAPACITY))) {
-        return NULL;
-    }
     const size_t wanted = max_size(REFILL_BYTES / class_size[class_index], REFILL_CELLS_MIN);
-    supply->limit += pool_take_nodes(&nursery->graph->space.pools, class_index, (void **)supply->limit,
-                                     min_size(wanted, (size_t)(supply->end - supply->limit)));
+    if (epochs_are_on(&nursery->graph->epochs)) {
+        nursery_add_cells(nursery, class_index, wanted);
+    } else {
+        add_some_cells(nursery, class_index, wanted);
+    }
     return supply->next < supply->limit ? supply : NULL;
 }
 
-node *nursery_new_young(nursery_state *nursery, size_class class_index) {
+node *nursery_new_young(nursery_state *nursery, size_class class_index, uint32_t state) {
     cell_supply *const supply = refill(nursery, class_index);
     if (!supply) {
         return NULL;
     }
     node *const fresh = *supply->next;
-    supply_take(supply, supply->next, fresh);
+    supply_take(supply, supply->next, fresh, state);
     return fresh;
 }
 
@@ -169,10 +202,13 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
     for (size_t i = 0; i < surplus; i++) {
         pool_give(&graph->space.pools, *--supply->limit);
     }
+    if (kept == 0) {
+        pool_end_claim(&graph->space.pools, &nursery->claims[class_index]);
+    }
     const size_t cells = (size_t)(supply->limit - supply->begin);
     if (is_oversized((size_t)(supply->end - supply->begin), cells) &&
         resize_supply(nursery, supply, cells * 2)) {
-        node_vector_shrink(&graph->space, &graph->remembered, nursery->supply_capacity + nursery->aged.count);
+        node_vector_shrink(&graph->space, nursery->survivors, nursery->supply_capacity + nursery->aged.count);
         node_vector_shrink(&graph->space, &nursery->aged, nursery->aged.count);
     }
     return surplus * COST_WARM;
@@ -189,7 +225,7 @@ void nursery_free_unused_arrays(nursery_state *nursery) {
         node_vector_resize(&graph->space, &nursery->aged, 0);
     }
     if (nursery->supply_capacity + nursery->aged.count == 0) {
-        node_vector_resize(&graph->space, &graph->remembered, 0);
+        node_vector_resize(&graph->space, nursery->survivors, 0);
     }
 }
 

@@ -24,8 +24,10 @@ typedef struct {
     uint32_t cell_size[CLASS_COUNT];
     uint8_t class_by_granules[SMALL_PAYLOAD_MAX / GRANULE_SIZE + 1];
 
-    size_t supply_capacity; /* of all the arrays together */
-    node_vector aged;       /* the nodes that have survived a minor and are still young */
+    size_t supply_capacity;     /* of all the arrays together */
+    node_vector aged;           /* the nodes that have survived a minor and are still young */
+    block *claims[CLASS_COUNT]; /* a member's */
+    node_vector *survivors;     /* the remembered set, or what a member of a shared heap has published */
     graph_state *graph;
 } nursery_state;
 
@@ -36,18 +38,22 @@ typedef struct {
 } heap_size;
 
 /* `nursery` is all zeros. */
-void nursery_init(nursery_state *nursery, graph_state *graph);
+void nursery_init(nursery_state *nursery, graph_state *graph, node_vector *survivors);
+/* Of the nodes that have been made since the last minor. */
+cell_tally nursery_new_cells(const nursery_state *nursery);
 
-/* All objects, young and old. */
+/* All objects, young and old, but for those of other nurseries. */
 heap_size nursery_heap_size(const nursery_state *nursery);
 size_t nursery_young_objects(const nursery_state *nursery);
 void nursery_visit_young(const nursery_state *nursery, void (*visit)(void *context, node *young),
                          void *context);
 
 /* These two return a new node with no links, or NULL without memory. */
-node *nursery_new_young(nursery_state *nursery, size_class class_index);
+node *nursery_new_young(nursery_state *nursery, size_class class_index, uint32_t state);
 node *nursery_new_old(nursery_state *nursery, size_class class_index);
 
+/* Adds up to `count` free cells to a supply, as far as there is memory. */
+void nursery_add_cells(nursery_state *nursery, size_class class_index, size_t count);
 /* The slow path of nursery_take_cell. */
 node *nursery_refill_and_take(nursery_state *nursery, size_class class_index);
 
@@ -75,17 +81,21 @@ static inline size_t supply_free_cells(const cell_supply *supply) {
     return (size_t)(supply->limit - supply->next);
 }
 
+ALWAYS_INLINE bool supply_has_room(const cell_supply *supply) {
+    return supply->limit < supply->end;
+}
+
 /* class_of_payload, for the fast path. */
 ALWAYS_INLINE size_class nursery_class(const nursery_state *nursery, size_t size) {
     return nursery->class_by_granules[(size + GRANULE_SIZE - 1) >> GRANULE_BITS];
 }
 
 /* Makes a new node of the cell at `next`, which is the supply's own as the caller has read it. */
-ALWAYS_INLINE void supply_take(cell_supply *supply, node **next, node *fresh) {
+ALWAYS_INLINE void supply_take(cell_supply *supply, node **next, node *fresh, uint32_t state) {
     assert(next == supply->next && next < supply->limit && fresh == *next && fresh->state == 0);
     supply->next = next + 1;
     /* Written as a vector, the header takes one store. */
-    const uint32_t header __attribute__((vector_size(sizeof(node)))) = {0, 0, 0, NODE_PLAIN};
+    const uint32_t header __attribute__((vector_size(sizeof(node)))) = {0, 0, 0, state};
     __builtin_memcpy(fresh, &header, sizeof header);
 }
 
@@ -102,7 +112,7 @@ ALWAYS_INLINE node *nursery_take_cell(nursery_state *nursery, size_class class_i
 ALWAYS_INLINE void nursery_recycle(nursery_state *nursery, size_class class_index, node *freed) {
     assert(freed->state == 0);
     cell_supply *const supply = &nursery->supplies[class_index];
-    if (supply->limit < supply->end) {
+    if (supply_has_room(supply)) {
         *supply->limit++ = freed;
     } else {
         pool_give(&nursery->graph->space.pools, freed);

@@ -19,6 +19,10 @@ typedef struct {
     node *owner; /* NULL unless it lies in a living object */
 } place;
 
+/* Under the lock of a shared heap, a call may not use another thread's young node. For one of those this has
+ * the owner make a checkpoint and returns true, and the caller has to look for the node again. */
+bool meet_owner(const mutator_state *mutator, const node *found);
+
 /* The mutator may be no_mutator. */
 place place_of(const mutator_state *mutator, const void *address);
 

@@ -39,12 +39,21 @@ ALWAYS_INLINE bool remote_can_take_quickly(const mutator_state *mutator, size_cl
            supply_free_cells(&mutator->nursery.supplies[class_index]) > 0;
 }
 
+/* For gc_realloc of a payload in a cell. It is not worth moving to save less than a quarter, and one that
+ * grows gets at least an eighth more. */
+ALWAYS_INLINE bool payload_can_stay(size_t capacity, size_t size) {
+    return size <= capacity && size >= capacity - capacity / 4;
+}
+
+ALWAYS_INLINE size_class class_to_grow_into(const nursery_state *nursery, size_t capacity, size_t size) {
+    return nursery_class(nursery, max_size(size, min_size(capacity + capacity / 8, SMALL_PAYLOAD_MAX)));
+}
+
 /* Moves a payload to a larger body, and returns it. The payload is not aligned, and is inline or in a body.
  * `kept` is all its bytes, or 0 for a new node. */
-ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, node *owner, size_class class_index,
-                                        size_t kept) {
+ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, meter_state *meter, node *owner,
+                                        size_class class_index, size_t kept) {
     nursery_state *const nursery = &mutator->nursery;
-    graph_state *const graph = mutator->graph;
     node *const body = nursery_take_cell(nursery, class_index);
     const size_t capacity = nursery->cell_size[class_index] - sizeof *body;
     size_t growth = capacity;
@@ -56,11 +65,11 @@ ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, node *owner, siz
         nursery_recycle(nursery, nursery_class(nursery, kept), left);
     } else {
         memcpy(body + 1, owner + 1, kept);
-        meter_charge(&graph->meter, COST_BODY);
+        meter_charge(meter, COST_BODY);
         charge_next_minor(&mutator->budget, node_is_old(owner) ? 0 : COST_BODY);
     }
     budget_spend_down_to(&mutator->budget, budget_bytes_after(&mutator->budget, growth));
-    payload_move_to_body(&graph->payloads, owner, body, capacity);
+    payload_move_to_body(mutator->payloads, owner, body, capacity);
     return body + 1;
 }
 

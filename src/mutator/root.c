@@ -4,6 +4,19 @@ void roots_init(root_state *roots, handle_state *handles) {
     roots->handles = handles;
 }
 
+void roots_set_owner(root_state *roots, uint16_t owner) {
+    roots->owner = owner;
+}
+
+void roots_free_unused(root_state *roots, size_t kept) {
+    assert(!roots->changed);
+    for (; roots->unused_count > kept; roots->unused_count--) {
+        gc_handle *const surplus = roots->unused;
+        roots->unused = surplus->next_unused;
+        handle_free(roots->handles, surplus);
+    }
+}
+
 void roots_flush(root_state *roots) {
     if (!roots->changed) {
         return;
@@ -15,18 +28,21 @@ void roots_flush(root_state *roots) {
         handle_settle(roots->handles, root);
     }
     roots->changed_count = 0;
-    for (; roots->unused_count > CHANGED_ROOTS_MAX; roots->unused_count--) {
-        gc_handle *const surplus = roots->unused;
-        roots->unused = surplus->next_unused;
-        handle_free(roots->handles, surplus);
+    roots_free_unused(roots, CHANGED_ROOTS_MAX);
+}
+
+void roots_stock(root_state *roots, size_t count) {
+    roots_make_room(roots);
+    for (gc_handle *added;
+         roots->unused_count < count && (added = handle_new_root(roots->handles, roots->owner));) {
+        added->next_unused = roots->unused;
+        roots->unused = added;
+        roots->unused_count++;
+        roots->home = added->home;
     }
 }
 
 bool roots_prepare(root_state *roots) {
-    roots_make_room(roots);
-    if (!roots->unused && (roots->unused = handle_new_root(roots->handles))) {
-        roots->unused_count++;
-        roots->box = roots->unused->box;
-    }
+    roots_stock(roots, 1);
     return roots->unused != NULL;
 }

@@ -16,7 +16,8 @@ typedef struct {
     gc_handle *changed;
     size_t unused_count;
     size_t changed_count;
-    const handle_box *box; /* of this heap's roots; NULL until the first is made */
+    handle_home home; /* of its roots; 0 until the first is made */
+    uint16_t owner;   /* the number of a member of a shared heap, and otherwise 0 */
     handle_state *handles;
 } root_state;
 
@@ -27,6 +28,17 @@ void roots_flush(root_state *roots);
 /* Makes sure that roots_are_ready. Without memory it returns false, and only root_take is impossible. */
 bool roots_prepare(root_state *roots);
 
+/* These three are for a member. The second makes room for changes, and makes `count` roots ready as far as
+ * there is memory. */
+void roots_set_owner(root_state *roots, uint16_t owner);
+void roots_stock(root_state *roots, size_t count);
+void roots_free_unused(root_state *roots, size_t kept);
+
+/* Any other root can only be read, and released. */
+ALWAYS_INLINE bool root_is_own(const root_state *roots, const gc_handle *root) {
+    return root->home.bits == roots->home.bits;
+}
+
 ALWAYS_INLINE bool roots_can_change(const root_state *roots) {
     return roots->changed_count < CHANGED_ROOTS_MAX;
 }
@@ -36,7 +48,7 @@ ALWAYS_INLINE bool roots_are_ready(const root_state *roots) {
 }
 
 ALWAYS_INLINE void root_change(root_state *roots, gc_handle *root, node *wanted) {
-    assert(handle_is_root(root) && root->box == roots->box);
+    assert(handle_is_root(root) && root_is_own(roots, root));
     root->wanted = wanted;
     if (UNLIKELY(!root->is_changed)) {
         assert(roots_can_change(roots));

@@ -1,6 +1,6 @@
 #include "mutator/scope.h"
 
-#include "graph/count.h"
+#include "graph/hold.h"
 #include "graph/permanent.h"
 #include "mutator/stack_pack.h"
 
@@ -43,10 +43,10 @@ void scope_escape(stack_state *stacks, node *held) {
     /* Exactly the entries below the watermark are counted. `a` may be leaving that part, and `held` entering
      * it. */
     if (base < stack->watermark) {
-        count_down(graph, node_at(&graph->space, stack->entries[base]));
+        hold_end(graph, node_at(&graph->space, stack->entries[base]));
     }
     if (base <= stack->watermark) {
-        count_up(graph, held);
+        hold_begin(graph, held);
         stack->watermark = max_size(stack->watermark, base + 1);
     }
     if (base < stack->top) {

@@ -21,3 +21,18 @@ void slots_mark_dead(const address_map_state *map, extent payload) {
         }
     }
 }
+
+node *slot_held_in(const mutator_state *mutator, const gc_slot *slot) {
+    if (!mutator->graph) {
+        return NULL;
+    }
+    if (slot_is_root(slot->hold)) {
+        const gc_handle *const root = (const gc_handle *)slot->hold;
+        return handle_box_of(root) == handles_box(mutator->roots.handles) ? root->wanted : NULL;
+    }
+    node *const child = slot_child(slot->hold);
+    return child && address_of(&mutator->graph->space.map, id_of(child)) == (uintptr_t)child &&
+                   !is_being_destroyed(&mutator->guards, slot)
+               ? child
+               : NULL;
+}

@@ -1,10 +1,12 @@
 #include "mutator/stack.h"
 
-#include "graph/count.h"
+#include "graph/hold.h"
 
 #include <string.h>
 
 static_assert((int)STACK_CAPACITY_MAX < (int)BLOCK_GRANULES, "no marker looks like an id");
+
+gc_stack no_stack;
 
 static void add_stack(stack_state *stacks, gc_stack *stack) {
     *stack =
@@ -16,8 +18,8 @@ static void add_stack(stack_state *stacks, gc_stack *stack) {
 void stacks_init(stack_state *stacks, frame_state *frames) {
     stacks->graph = frames->graph;
     stacks->frames = frames;
-    add_stack(stacks, &stacks->own);
-    stacks->current = &stacks->own;
+    add_stack(stacks, &stacks->first);
+    stacks->current = stacks->own = &stacks->first;
 }
 
 void stacks_limit_capacity(stack_state *stacks, size_t capacity) {
@@ -32,6 +34,37 @@ static size_t entries_in_place(const gc_stack *stack) {
 
 size_t stacks_entry_count(const stack_state *stacks) {
     return stacks->entries_elsewhere + entries_in_place(stacks->current);
+}
+
+void stacks_start_with(stack_state *members, gc_stack *own) {
+    members->current = members->own = own;
+}
+
+void stacks_borrow(stack_state *stacks, stack_state *members) {
+    assert(stacks->current == &no_stack);
+    stacks->entries_elsewhere -= members->entries_elsewhere;
+    stacks->current = members->current;
+    stacks->own = members->own;
+    stacks->current->user = NULL;
+}
+
+void stacks_vacate(stack_state *stacks) {
+    stacks->entries_elsewhere += entries_in_place(stacks->current);
+    stacks->current = stacks->own = &no_stack;
+}
+
+void stacks_give_back(stack_state *stacks, stack_state *members) {
+    members->current = stacks->current;
+    members->own = stacks->own;
+    members->entries_elsewhere = entries_in_place(stacks->current);
+    stacks->current->user = members;
+    stacks_vacate(stacks);
+}
+
+void stacks_occupy_first(stack_state *stacks) {
+    assert(stacks->current == &no_stack && stack_has_no_new_holds(&stacks->first));
+    stacks->entries_elsewhere -= entries_in_place(&stacks->first);
+    stacks->current = stacks->own = &stacks->first;
 }
 
 gc_stack *stack_new(stack_state *stacks) {
@@ -105,7 +138,7 @@ void stack_count_entries(stack_state *stacks) {
     meter_record(&graph->meter, WORK_UPKEEP, (stack->top - stack->watermark) * 2 * COST_WARM);
     for (size_t at = stack->watermark; at < stack->top; at++) {
         if (!entry_is_marker(stack->entries[at])) {
-            count_up(graph, node_at(&graph->space, stack->entries[at]));
+            hold_begin(graph, node_at(&graph->space, stack->entries[at]));
         }
     }
     stack->watermark = stack->top;
@@ -116,7 +149,7 @@ static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from) {
     while (stack->watermark > from) {
         const cell_id entry = stack->entries[--stack->watermark];
         if (!entry_is_marker(entry)) {
-            count_down(graph, node_at(&graph->space, entry));
+            hold_end(graph, node_at(&graph->space, entry));
         }
     }
 }
@@ -127,20 +160,24 @@ void stack_uncount_from(stack_state *stacks, size_t from) {
 
 void stack_switch(stack_state *stacks, gc_stack *stack) {
     stack_count_entries(stacks);
-    assert(stack_is_counted(stack));
+    assert(stack_has_no_new_holds(stack));
     stacks->entries_elsewhere += entries_in_place(stacks->current) - entries_in_place(stack);
     stacks->current = stack;
 }
 
 void stack_free(stack_state *stacks, gc_stack *stack) {
-    assert(stack != stacks->current && stack != &stacks->own);
+    assert(stack != stacks->current && stack != stacks->own);
     stacks->entries_elsewhere -= entries_in_place(stack);
     uncount_entries(stacks->graph, stack, 0);
     drop_frames_of(stacks, stack, 0);
     list_remove(&stacks->all, &stack->link);
     free_entries(stacks, stack);
     stack->owner = NULL;
-    space_free(&stacks->graph->space, stack, sizeof *stack);
+    if (stack == &stacks->first) {
+        add_stack(stacks, stack);
+    } else {
+        space_free(&stacks->graph->space, stack, sizeof *stack);
+    }
 }
 
 void stacks_start_marking(stack_state *stacks) {

@@ -32,18 +32,24 @@ struct gc_stack {
     frame *frames;       /* innermost first */
     list_link link;
     const graph_state *owner;
+    struct stack_state
+        *user; /* of the member of a shared heap on which it is current, unless it is borrowed */
     cell_id first_entries[STACK_FIRST_CAPACITY];
 };
 
-typedef struct {
+/* It has no room and no scope, and is never written. */
+extern HIDDEN gc_stack no_stack;
+
+typedef struct stack_state {
     gc_stack *current;
+    gc_stack *own; /* what gc_stack_use(NULL) stands for */
     graph_state *graph;
     frame_state *frames;
     list all;
     size_t capacity_max;      /* STACK_CAPACITY_MAX, or less under a short max_pause */
     size_t total_capacity;    /* of all stacks */
     size_t entries_elsewhere; /* in frames of open scopes, and in parked stacks */
-    gc_stack own;
+    gc_stack first;
 } stack_state;
 
 /* `stacks` is all zeros. */
@@ -52,9 +58,20 @@ void stacks_limit_capacity(stack_state *stacks, size_t capacity);
 /* In all open scopes of all stacks. */
 size_t stacks_entry_count(const stack_state *stacks);
 
+/* In a shared heap all stacks are listed in the heap's state, whose `current` is no_stack unless it has
+ * borrowed a member's. A member's state has only `current`, `own`, and in `entries_elsewhere` how many
+ * entries it had when it last got them back. Its thread changes only what lies above the watermark without
+ * the lock. */
+void stacks_start_with(stack_state *members, gc_stack *own);
+void stacks_borrow(stack_state *stacks, stack_state *members);
+void stacks_give_back(stack_state *stacks, stack_state *members);
+/* For a heap that begins or ends being shared with no member to take or give its stack. */
+void stacks_vacate(stack_state *stacks);
+void stacks_occupy_first(stack_state *stacks);
+
 /* NULL without memory. */
 gc_stack *stack_new(stack_state *stacks);
-/* The stack is a parked one. */
+/* The stack is a parked one. The first is only emptied. */
 void stack_free(stack_state *stacks, gc_stack *stack);
 void stack_switch(stack_state *stacks, gc_stack *stack);
 
@@ -82,6 +99,15 @@ static inline bool stack_is_counted(const gc_stack *stack) {
     return stack->watermark == stack->top;
 }
 
+/* Whether all that lies above the watermark is markers. */
+static inline bool stack_has_no_new_holds(const gc_stack *stack) {
+    size_t at = stack->watermark;
+    while (at < stack->top && entry_is_marker(stack->entries[at])) {
+        at++;
+    }
+    return at == stack->top;
+}
+
 ALWAYS_INLINE bool stack_has_room(const gc_stack *stack) {
     return stack->top < stack->capacity;
 }
@@ -105,7 +131,7 @@ ALWAYS_INLINE bool stack_can_pop(const gc_stack *stack, size_t margin) {
 }
 
 ALWAYS_INLINE void stack_pop_entries(gc_stack *stack) {
-    assert(stack_can_pop(stack, 0));
+    assert(stack->watermark <= stack->base);
     stack->top = stack->base;
 }
 

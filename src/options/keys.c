@@ -31,6 +31,8 @@ const option_key option_keys[] = {
     {"huge_pages", &FORM_SWITCH, GC_OPT_HUGE_PAGES, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
     {"idle", &FORM_MILLISECONDS, GC_OPT_IDLE_MS, .initial = 10000, .max = INT64_MAX,
      .allowed = "off, or a time from 1ms upward, in us, ms, s or m"},
+    {"shared", &FORM_SWITCH, GC_OPT_SHARED, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
+    {"background", &FORM_SWITCH, GC_OPT_BACKGROUND, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
     {"finalizers", CHOICE("manual", "auto"), GC_OPT_AUTO_FINALIZERS, .initial = 1, .max = 1,
      .allowed = "manual or auto"},
     {"misuse", CHOICE("report", "abort"), GC_OPT_ABORT_ON_MISUSE, .initial = 0, .max = 1,

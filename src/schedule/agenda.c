@@ -4,7 +4,9 @@
 
 #include <limits.h>
 
-void agenda_init(agenda_state *agenda, const due_state *due, const retention_state *retention) {
+void agenda_init(agenda_state *agenda, const due_state *due, const retention_state *retention,
+                 const turnover_state *turnover) {
+    agenda->turnover = turnover;
     agenda->due = due;
     agenda->retention = retention;
 }
@@ -17,34 +19,86 @@ bool agenda_has_early_backlog(const agenda_state *agenda) {
            (agenda->due->ledger->minor_left_backlog || id_stack_has_grown(&graph->candidates.waiting));
 }
 
-static bool is_due(const agenda_state *agenda, step_kind kind) {
+/* With auto=off, only gc_step frees old nodes. */
+static bool may_collect(const gc_heap *heap, worker who) {
+    return who == IN_GC_STEP || option_of(heap, GC_OPT_AUTO);
+}
+
+/* A shared heap has nothing young here, so its STEP_MINOR is early freeing and chores, and may run at any
+ * time. Only `verify` makes it rare, by reading the whole heap each time. */
+static bool cleans_up_at_once(const gc_heap *heap, worker who) {
+    return is_shared(heap) && may_collect(heap, who) && !option_of(heap, GC_OPT_VERIFY);
+}
+
+/* Holds whose epoch has ended would be roots of a new major, so they go first. */
+static bool major_is_due(const agenda_state *agenda, worker who) {
+    const graph_state *const graph = &agenda->due->heap->graph;
+    if (major_is_under_way(&graph->marks)) {
+        return who != IN_PASSING || ledger_major_debt(agenda->due->ledger) > 0;
+    }
+    return trigger_cause(agenda->due->trigger) && epochs_have_every_hold(&graph->epochs) &&
+           !postponed_due(&graph->postponed) && !frames_have_ended(&agenda->due->heap->frames);
+}
+
+static bool is_due(const agenda_state *agenda, step_kind kind, worker who) {
     const gc_heap *const heap = agenda->due->heap;
     switch (kind) {
     case STEP_FINALIZE:
-        return finalizers_are_due(&heap->finalizers) &&
+        return who == IN_GC_STEP && finalizers_are_due(&heap->finalizers) &&
                (heap->finalizers.destructors.waiting > 0 ||
                 (heap->finalizers.waiting_for_program > 0 && !heap->finalizers.found.first));
     case STEP_CHORES:
-        return chores_are_waiting(heap);
+        return chores_are_waiting(heap) && !cleans_up_at_once(heap, who);
     case STEP_MINOR:
-        return due_minor(agenda->due) || agenda_has_early_backlog(agenda);
+        return cleans_up_at_once(heap, who)
+                   ? cleanup_is_waiting(heap)
+                   : may_collect(heap, who) && (due_minor(agenda->due) || agenda_has_early_backlog(agenda));
     default:
-        return major_is_under_way(&heap->graph.marks) || trigger_cause(agenda->due->trigger);
+        return may_collect(heap, who) && major_is_due(agenda, who);
     }
 }
 
-step_kind agenda_next_step(const agenda_state *agenda) {
+/* -1 is never. */
+static int milliseconds_to_epoch_step(const agenda_state *agenda, worker who) {
+    const gc_heap *const heap = agenda->due->heap;
+    if (!is_shared(heap)) {
+        return -1;
+    }
+    return parcels_are_waiting(&heap->parcels) ? 0 : turnover_timeout(agenda->turnover, who);
+}
+
+/* All other work waits for epochs to end, so theirs comes first. */
+step_kind agenda_next_step(const agenda_state *agenda, worker who) {
+    if (milliseconds_to_epoch_step(agenda, who) == 0) {
+        return STEP_EPOCH;
+    }
     for (unsigned turn = 0; turn < STEP_MAJOR; turn++) {
         const step_kind kind = (step_kind)((agenda->last_turn + turn) % STEP_MAJOR + 1);
-        if (is_due(agenda, kind)) {
+        if (is_due(agenda, kind, who)) {
             return kind;
         }
     }
-    return retention_has_surplus(agenda->retention) ? STEP_RELEASE : STEP_NONE;
+    return who != IN_PASSING && retention_has_surplus(agenda->retention) ? STEP_RELEASE : STEP_NONE;
+}
+
+void agenda_note_progress(agenda_state *agenda) {
+    const gc_heap *const heap = agenda->due->heap;
+    const bool awaits_major =
+        !major_is_under_way(&heap->graph.marks) && is_due(agenda, STEP_MAJOR, IN_PASSING);
+    if (!is_due(agenda, STEP_MINOR, IN_PASSING) && !is_due(agenda, STEP_CHORES, IN_PASSING) &&
+        !awaits_major && turnover_timeout(agenda->turnover, IN_PASSING) != 0) {
+        agenda->old_bytes_when_caught_up = heap->graph.usage.old_bytes;
+    }
+}
+
+size_t agenda_growth_while_due(const agenda_state *agenda) {
+    return excess(agenda->due->heap->graph.usage.old_bytes, agenda->old_bytes_when_caught_up);
 }
 
 void agenda_note_step(agenda_state *agenda, step_kind taken) {
-    agenda->last_turn = taken <= STEP_MAJOR ? taken : STEP_NONE;
+    if (taken != STEP_EPOCH) {
+        agenda->last_turn = taken <= STEP_MAJOR ? taken : STEP_NONE;
+    }
 }
 
 static bool is_near_soft_limit(const gc_heap *heap) {
@@ -66,18 +120,20 @@ static uint64_t period_ms(const due_state *due) {
 static bool may_have_garbage(const agenda_state *agenda) {
     const due_state *const due = agenda->due;
     const uint64_t allocated = due->ledger->allocated + ledger_unread_bytes(due->ledger);
-    return graph_has_suspects(&due->heap->graph) || mutator_has_changes(&due->heap->mutator) ||
-           graph_has_candidates(&due->heap->graph) ||
+    const bool has_other_threads =
+        agenda->turnover->roster->active_count > (due->heap->mutator.caller != NULL);
+    return has_other_threads || graph_has_suspects(&due->heap->graph) ||
+           mutator_has_changes(&due->heap->mutator) || graph_has_candidates(&due->heap->graph) ||
            allocated != max_size(due->trigger->last.allocated_at_start, agenda->allocated_at_period);
 }
 
 /* -1 is never. */
-static int milliseconds_to_end_of_period(const agenda_state *agenda) {
+static int milliseconds_to_end_of_period(const agenda_state *agenda, worker who) {
     const due_state *const due = agenda->due;
-    if (!may_have_garbage(agenda)) {
+    if (!may_have_garbage(agenda) || !may_collect(due->heap, who)) {
         return -1;
     }
-    if (policy_never_waits(&due->heap->options)) {
+    if (policy_never_waits(&due->heap->options) && who == IN_GC_STEP) {
         return 0;
     }
     const uint64_t length_ms = period_ms(due);
@@ -85,15 +141,15 @@ static int milliseconds_to_end_of_period(const agenda_state *agenda) {
     return length_ms ? (int)min_size(excess(length_ms, (clock_now() - began) / MILLISECOND), INT_MAX) : -1;
 }
 
-step_kind agenda_first_step(const agenda_state *agenda) {
-    const step_kind next = agenda_next_step(agenda);
+step_kind agenda_first_step(const agenda_state *agenda, worker who) {
+    const step_kind next = agenda_next_step(agenda, who);
     if (next != STEP_NONE) {
         return next;
     }
-    if (finalizers_are_due(&agenda->due->heap->finalizers)) {
+    if (who == IN_GC_STEP && finalizers_are_due(&agenda->due->heap->finalizers)) {
         return STEP_FINALIZE;
     }
-    return milliseconds_to_end_of_period(agenda) == 0 ? STEP_END_PERIOD : STEP_NONE;
+    return milliseconds_to_end_of_period(agenda, who) == 0 ? STEP_END_PERIOD : STEP_NONE;
 }
 
 static unsigned periods_between_majors(const due_state *due) {
@@ -118,8 +174,12 @@ cause agenda_end_period(agenda_state *agenda) {
     return CAUSE_IDLE;
 }
 
-int agenda_timeout(const agenda_state *agenda) {
-    const bool has_work =
-        agenda_next_step(agenda) != STEP_NONE || finalizers_are_due(&agenda->due->heap->finalizers);
-    return has_work ? 0 : milliseconds_to_end_of_period(agenda);
+int agenda_timeout(const agenda_state *agenda, worker who) {
+    if (agenda_next_step(agenda, who) != STEP_NONE ||
+        (who == IN_GC_STEP && finalizers_are_due(&agenda->due->heap->finalizers))) {
+        return 0;
+    }
+    const int period = milliseconds_to_end_of_period(agenda, who);
+    const int epoch = milliseconds_to_epoch_step(agenda, who);
+    return period < 0 || (epoch >= 0 && epoch < period) ? epoch : period;
 }

@@ -1,4 +1,5 @@
-/* Decides what gc_step does next, and how long an event loop may sleep before it has to call that.
+/* Decides what gc_step does next, and how long an event loop may sleep before it has to call that. In a
+ * shared heap it also decides for the library's thread, and for threads that do their share in passing.
  *
  * Beside the work that is due, a quiet heap is looked after in periods, whose length is the option idle. Each
  * period ends with a minor, and some also with a major. */
@@ -7,6 +8,7 @@
 
 #include "schedule/due.h"
 #include "schedule/retention.h"
+#include "schedule/turnover.h"
 
 /* Those up to STEP_MAJOR take turns, so that one which is always due does not starve the others. */
 typedef enum {
@@ -15,6 +17,7 @@ typedef enum {
     STEP_CHORES,
     STEP_MINOR,
     STEP_MAJOR,
+    STEP_EPOCH,
     STEP_RELEASE,
     STEP_END_PERIOD
 } step_kind;
@@ -22,21 +25,29 @@ typedef enum {
 typedef struct {
     const due_state *due;
     const retention_state *retention;
+    const turnover_state *turnover;
     step_kind last_turn;
     nanoseconds period_ended;
     uint64_t allocated_at_period;
     unsigned periods_without_major;
+    size_t old_bytes_when_caught_up;
 } agenda_state;
 
 /* `agenda` is all zeros. */
-void agenda_init(agenda_state *agenda, const due_state *due, const retention_state *retention);
+void agenda_init(agenda_state *agenda, const due_state *due, const retention_state *retention,
+                 const turnover_state *turnover);
 
 /* The first is for the start of a gc_step, and the second for its later steps. Only the first gives the two
  * kinds of work that could come for ever: the end of a period, and finalizers that finalizers have armed. So
  * a loop on gc_step always ends. */
-step_kind agenda_first_step(const agenda_state *agenda);
-step_kind agenda_next_step(const agenda_state *agenda);
+step_kind agenda_first_step(const agenda_state *agenda, worker who);
+step_kind agenda_next_step(const agenda_state *agenda, worker who);
 void agenda_note_step(agenda_state *agenda, step_kind taken);
+
+/* For a shared heap: by how much the old generation has grown while an epoch, cleanup or the start of a major
+ * was due all the time. The first has to be called whenever that may have stopped being so. */
+void agenda_note_progress(agenda_state *agenda);
+size_t agenda_growth_while_due(const agenda_state *agenda);
 
 /* Whether early freeing has enough candidates left to be worth a minor. */
 bool agenda_has_early_backlog(const agenda_state *agenda);
@@ -44,6 +55,6 @@ bool agenda_has_early_backlog(const agenda_state *agenda);
 cause agenda_end_period(agenda_state *agenda);
 
 /* As gc_timeout. */
-int agenda_timeout(const agenda_state *agenda);
+int agenda_timeout(const agenda_state *agenda, worker who);
 
 #endif

@@ -7,6 +7,7 @@ typedef enum {
     CAUSE_THRESHOLD,
     CAUSE_SCOPE_END,
     CAUSE_BACKLOG,
+    CAUSE_EPOCH,
     CAUSE_LINKS,
     CAUSE_STALE,
     CAUSE_WEAK_READ,
@@ -34,7 +35,7 @@ static inline const char *cause_name(cause why) {
         [CAUSE_HARD_LIMIT] = "hard limit", [CAUSE_OUT_OF_MEMORY] = "out of memory",
         [CAUSE_STRESS] = "stress",         [CAUSE_GC_STEP] = "gc_step",
         [CAUSE_GC_COLLECT] = "gc_collect", [CAUSE_GC_COLLECT_MINOR] = "gc_collect_minor",
-        [CAUSE_GC_FREEZE] = "gc_freeze"};
+        [CAUSE_GC_FREEZE] = "gc_freeze",   [CAUSE_EPOCH] = "epoch"};
     return names[why];
 }
 

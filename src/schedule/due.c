@@ -45,6 +45,7 @@ void due_plan_minor(due_state *due) {
     const size_t heap_bytes =
         graph->usage.cell_bytes + graph->usage.remote_bytes + graph->space.pages.external_bytes;
     due->slice = policy_slice(&heap->options);
+    due->step = policy_step(&heap->options);
     due->minor = policy_minor(&heap->options, heap_bytes, trigger_due_bytes(due->trigger));
     due->scope_ended = false;
     due->link_cache_length = policy_link_cache_length(&heap->options, LINK_CACHE_LENGTH);
@@ -90,15 +91,14 @@ void due_note_scope_end(due_state *due) {
     }
 }
 
-/* The fast path can only make a young object, with no label, no poisoning and no look at the hard limit. */
-static bool allows_fast_allocation(const gc_heap *heap) {
+bool due_allows_fast_allocation(const gc_heap *heap) {
     const pages_state *const pages = &heap->graph.space.pages;
     return !is_incremental(heap) && !heap->graph.quarantine.is_on && !keeps_labels(heap) &&
            !(pages->hard_limit && pages_limited(pages) > pages->hard_limit);
 }
 
 static size_t bytes_until_due(const due_state *due) {
-    if (!allows_fast_allocation(due->heap)) {
+    if (!due_allows_fast_allocation(due->heap)) {
         return 0;
     }
     if (!is_automatic(due)) {
@@ -133,7 +133,7 @@ static size_t leave_margin(const due_state *due, bool is_behind) {
 
 /* While work is overdue, calls get no allowance and no link cache. They all take their slow paths, and pay
  * there. */
-void due_grant(due_state *due) {
+static void grant_to_one_user(due_state *due) {
     gc_heap *const heap = due->heap;
     ledger_state *const ledger = due->ledger;
     const bool is_behind = due_chores(due) || due_marking(due);
@@ -146,6 +146,20 @@ void due_grant(due_state *due) {
                                  .leave_margin = leave_margin(due, is_behind)};
     ledger_grant(ledger, (allowance){budget, is_behind ? -1 : (ptrdiff_t)undo_until_look(due)});
     link_cache_allow(&heap->mutator.cache, is_behind ? 0 : due->link_cache_length);
+}
+
+/* The own mutator of a shared heap gets nothing, so that all its fast paths fail. share.h has the terms
+ * for its members. */
+static void grant_to_visits(due_state *due) {
+    ledger_grant(due->ledger,
+                 (allowance){{.leave_margin = EVERY_LEAVE_IS_SLOW}, (ptrdiff_t)undo_until_look(due)});
+    link_cache_allow(&due->heap->mutator.cache, 0);
+}
+
+void due_grant(due_state *due) {
+    gc_heap *const heap = due->heap;
+    const ledger_state *const ledger = due->ledger;
+    (is_shared(heap) ? grant_to_visits : grant_to_one_user)(due);
     if (ledger->allocated - due->allocated_at_publish >= grant_max) {
         due->allocated_at_publish = ledger->allocated;
         statistics_publish(due->statistics, heap);

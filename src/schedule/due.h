@@ -11,6 +11,7 @@ typedef struct {
     statistics_state *statistics;
 
     work_units slice;
+    work_units step;
     size_t link_cache_length;
     minor_thresholds minor;
     bool scope_ended; /* at a good moment for a minor, which the next allocation will run */
@@ -30,6 +31,9 @@ void due_grant(due_state *due);
 void due_plan_minor(due_state *due);
 /* Brings the minor forward, if enough is young for that to pay. */
 void due_note_scope_end(due_state *due);
+
+/* The fast path can only make a young object, with no label, no poisoning and no look at the hard limit. */
+bool due_allows_fast_allocation(const gc_heap *heap);
 
 /* CAUSE_NONE unless one is due. */
 cause due_minor(const due_state *due);

@@ -48,6 +48,8 @@ void ledger_read(ledger_state *ledger, size_t bytes) {
     bytes += ledger_unread_bytes(ledger);
     const work_units undo = (work_units)(ledger->seen.undo_work - left.undo_work);
     ledger->allocated += bytes + (left.budget.piece_bytes - ledger->seen.budget.piece_bytes);
+    bytes += heap->graph.epochs.promoted_bytes - ledger->promoted_bytes;
+    ledger->promoted_bytes = heap->graph.epochs.promoted_bytes;
     ledger->young_bytes += bytes;
     ledger->young_work += (work_units)(ledger->seen.budget.young_work - left.budget.young_work);
     ledger->undo_since_minor += undo;
@@ -64,6 +66,10 @@ void ledger_read(ledger_state *ledger, size_t bytes) {
         ledger->major_debt += major_rate(ledger) * (double)taken;
         ledger->taken_in_major += taken;
     }
+}
+
+void ledger_note_allocated(ledger_state *ledger, size_t bytes) {
+    ledger->allocated += bytes;
 }
 
 void ledger_discount_young(ledger_state *ledger, size_t bytes) {

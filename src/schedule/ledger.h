@@ -22,9 +22,10 @@ typedef struct {
 
 typedef struct {
     gc_heap *heap;
-    allowance seen;     /* when it was last read or granted */
-    size_t side_bytes;  /* when they were last read */
-    uint64_t allocated; /* bytes ever; the scheduler uses it as its clock */
+    allowance seen;          /* when it was last read or granted */
+    size_t side_bytes;       /* when they were last read */
+    uint64_t promoted_bytes; /* the same, in a shared heap */
+    uint64_t allocated;      /* bytes ever; the scheduler uses it as its clock */
 
     size_t young_bytes;
     work_units young_work;
@@ -46,6 +47,9 @@ void ledger_init(ledger_state *ledger, gc_heap *heap);
 
 /* Enters what calls have used of their allowance, and `bytes` that a slow path has allocated. */
 void ledger_read(ledger_state *ledger, size_t bytes);
+/* For what the members of a shared heap allocate. It only moves the clock on: their young nodes are their own
+ * business, and owe the collector nothing unless they are promoted. */
+void ledger_note_allocated(ledger_state *ledger, size_t bytes);
 /* Takes some of the bytes that were just entered off the young account again. */
 void ledger_discount_young(ledger_state *ledger, size_t bytes);
 /* Keeps the program from being charged for records that the collector has made since the last ledger_read. */

@@ -20,9 +20,20 @@ void pause_end(pause_state *pause) {
     due_state *const due = pause->due;
     ledger_excuse_collector(due->ledger);
     due_read(due, 0);
-    statistics_add_pause(due->statistics, clock_now() - pause->started);
+    /* What the library's thread does holds up no call. */
+    if (!is_shared(due->heap) || due->heap->mutator.caller) {
+        statistics_add_pause(due->statistics, clock_now() - pause->started);
+    }
     pause->is_open = false;
     due_grant(due);
+}
+
+static work_units work_spent(const pause_state *pause) {
+    return total_work_done(pause->due->heap) - pause->work_at_start + pause->uncounted_work;
+}
+
+bool pause_has_room(const pause_state *pause) {
+    return work_spent(pause) < pause->due->slice / 4 * 3;
 }
 
 /* A call may do two slices, and tasks get one and a half. The rest is for the step that crosses a budget, and
@@ -30,8 +41,7 @@ void pause_end(pause_state *pause) {
 work_units pause_room(const pause_state *pause) {
     assert(pause->is_open);
     const work_units slice = pause->due->slice;
-    const work_units spent = total_work_done(pause->due->heap) - pause->work_at_start + pause->uncounted_work;
-    return min_size(slice, excess(slice + slice / 2, spent));
+    return min_size(pause->due->step, excess(slice + slice / 2, work_spent(pause)));
 }
 
 void pause_allow_for(pause_state *pause, work_units uncounted_work) {
@@ -43,10 +53,14 @@ static collection_record *record_of(pause_state *pause, bool is_major) {
 }
 
 void pause_open_collection(pause_state *pause, bool is_major, cause why) {
-    gc_heap *const heap = pause->due->heap;
     if (pause->observer.before) {
-        pause->observer.before(heap);
+        pause->observer.before(pause->due->heap);
     }
+    pause_open_record(pause, is_major, why);
+}
+
+void pause_open_record(pause_state *pause, bool is_major, cause why) {
+    const gc_heap *const heap = pause->due->heap;
     /* A major is always measured, because an observer may be turned on in the middle of it. */
     const bool measures = is_major || pause->observer.after;
     *record_of(pause, is_major) = (collection_record){.is_major = is_major,

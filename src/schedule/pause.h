@@ -26,14 +26,18 @@ void pause_observe(pause_state *pause, collection_observer observer);
 void pause_begin(pause_state *pause);
 void pause_end(pause_state *pause);
 
-/* The budget for the next task of the pause: one slice, or less once the pause has done half of one. */
+/* The budget for the next task of the pause: one step, or less once the pause has done half a slice. */
 work_units pause_room(const pause_state *pause);
+/* Whether it has done less than three quarters of a slice, so that one more step fits. */
+bool pause_has_room(const pause_state *pause);
 /* Lowers what is left of this pause's budget, by an estimate of work that no counter has recorded. */
 void pause_allow_for(pause_state *pause, work_units uncounted_work);
 
 /* A collection is opened, runs in one or more stretches, and is closed. A stretch is a minor, or a slice of a
  * major. */
 void pause_open_collection(pause_state *pause, bool is_major, cause why);
+/* The same for a member's minor, which the observer gets to see only afterwards. */
+void pause_open_record(pause_state *pause, bool is_major, cause why);
 nanoseconds pause_begin_stretch(const pause_state *pause);
 void pause_end_stretch(pause_state *pause, bool is_major, nanoseconds started);
 void pause_close_collection(pause_state *pause, bool is_major);

@@ -43,6 +43,14 @@ work_units policy_slice(const settings *options) {
     return max_pause_us(options) * WORK_PER_MICROSECOND;
 }
 
+/* A thread may have to wait for one step, and then take one itself, within the 300 microseconds that
+ * background=on aims at. */
+work_units policy_step(const settings *options) {
+    const work_units slice = policy_slice(options);
+    return option(options, GC_OPT_SHARED) ? min_size(slice / 2, 40 * (work_units)WORK_PER_MICROSECOND)
+                                          : slice;
+}
+
 static minor_thresholds unbounded_minor(size_t at_scope_end, size_t forced) {
     return (minor_thresholds){.at_scope_end = at_scope_end,
                               .forced = forced,
@@ -87,12 +95,15 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t
     /* Links and side records get half a slice of the minor. Nodes that stay young get only a quarter of that,
      * because early freeing has to go over them twice more. */
     const work_units young_work = bytes / YOUNG_BYTES_PER_MICROSECOND * WORK_PER_MICROSECOND / 2;
-    return (minor_thresholds){.at_scope_end = at_scope_end,
-                              .forced = bytes,
+    /* What survives a minor of a shared heap is applied in one step, so its minors come sooner. */
+    const size_t sooner = option(options, GC_OPT_SHARED) ? 4 : 1;
+    return (minor_thresholds){.at_scope_end = min_size(at_scope_end, bytes / sooner / 2),
+                              .forced = bytes / sooner,
                               .young_work = young_work,
                               .aging_work = young_work / 4,
-                              .piece_divisor = piece_divisor(min_size(heap_bytes, major_due_bytes),
-                                                             limit ? excess(limit, heap_bytes) : SIZE_MAX),
+                              .piece_divisor =
+                                  sooner * piece_divisor(min_size(heap_bytes, major_due_bytes),
+                                                         limit ? excess(limit, heap_bytes) : SIZE_MAX),
                               .fits_pause = true};
 }
 

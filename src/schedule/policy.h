@@ -15,6 +15,10 @@
 /* A slice is the work that fits in max_pause. No call does more than two of these. */
 work_units policy_slice(const settings *options);
 
+/* The work that is done without a break. In a shared heap other threads may be waiting for the lock, so there
+ * it is a small part of a slice. */
+work_units policy_step(const settings *options);
+
 typedef struct {
     size_t at_scope_end;   /* from this many bytes on, the end of a scope brings the minor forward */
     size_t forced;         /* at this many bytes the minor runs wherever the program is */

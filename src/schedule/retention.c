@@ -8,7 +8,9 @@ enum {
     MINORS_PER_TURN = 16,
     /* Early freeing may put two nurseries' worth of cells into a supply. They are cached, and so the best to
      * use next. */
-    NURSERIES_KEPT = 3
+    NURSERIES_KEPT = 3,
+    /* That of a member of a shared heap is small, and each refill needs the lock. */
+    MEMBER_NURSERIES_KEPT = 8
 };
 
 /* Long enough to span the phases of a program, so that memory which each round needs is not released in
@@ -31,8 +33,7 @@ static pages_state *pages_of(const retention_state *retention) {
 }
 
 static void trim_supply(gc_heap *heap, size_class class_index, size_t kept, work_units budget) {
-    meter_record(&heap->graph.meter, WORK_UPKEEP,
-                 nursery_trim(&heap->mutator.nursery, class_index, kept, budget));
+    meter_record(&heap->graph.meter, WORK_UPKEEP, nursery_trim(nursery_of(heap), class_index, kept, budget));
 }
 
 /* An eighth of the heap lets sizes that come and go reuse their memory, and adds little to the peak. Pieces
@@ -53,7 +54,7 @@ static void plan_for_growth(retention_state *retention) {
  * many nurseries, and then the largest supply gives half of its cells back. */
 void retention_trim_supplies(retention_state *retention, size_t nursery_bytes, work_units budget) {
     gc_heap *const heap = retention->heap;
-    const cell_supply *const supplies = heap->mutator.nursery.supplies;
+    const cell_supply *const supplies = nursery_of(heap)->supplies;
     size_t total = 0;
     size_t most = 0;
     size_class largest = 0;
@@ -63,7 +64,13 @@ void retention_trim_supplies(retention_state *retention, size_t nursery_bytes, w
         largest = bytes > most ? class_index : largest;
         most = max_size(most, bytes);
     }
-    if (total / NURSERIES_KEPT > nursery_bytes) {
+    if (is_shared(heap)) {
+        /* Half of its cells would lie among the other half, and two threads would then write to the same
+         * lines. */
+        if (total / MEMBER_NURSERIES_KEPT > nursery_bytes) {
+            trim_supply(heap, largest, 0, WORK_UNBOUNDED);
+        }
+    } else if (total / NURSERIES_KEPT > nursery_bytes) {
         trim_supply(heap, largest, supply_free_cells(&supplies[largest]) / 2, budget);
     } else if (++retention->minors % MINORS_PER_TURN == 0) {
         trim_supply(heap, (size_class)(1 + retention->minors / MINORS_PER_TURN % (CLASS_COUNT - 1)), 0,
@@ -73,11 +80,13 @@ void retention_trim_supplies(retention_state *retention, size_t nursery_bytes, w
 }
 
 /* Memory goes back in whole pages, which may come to a little more than was asked for, so the budget is cut
- * by that. A pause that has a whole slice for it always releases something, or a short max_pause would never
+ * by that. A pause that has a whole step for it always releases something, or a short max_pause would never
  * release at all. */
 static size_t release(retention_state *retention, size_t wanted, work_units budget) {
     const size_t affordable = excess(budget * RELEASED_BYTES_PER_UNIT, 2 * SYSTEM_PAGE_ALIGNMENT);
-    const size_t least = budget >= policy_slice(&retention->heap->options) ? 1 : 0;
+    const bool has_whole_step = budget >= policy_step(&retention->heap->options);
+    const size_t least =
+        has_whole_step ? max_size(is_shared(retention->heap) ? budget * RELEASED_BYTES_PER_UNIT : 0, 1) : 0;
     return pages_release(pages_of(retention), min_size(wanted, max_size(affordable, least)));
 }
 
@@ -144,7 +153,7 @@ bool retention_has_surplus(const retention_state *retention) {
 }
 
 static void free_idle_blocks(gc_heap *heap) {
-    nursery_free_unused_arrays(&heap->mutator.nursery);
+    nursery_free_unused_arrays(nursery_of(heap));
     pools_trim(&heap->graph.space.pools);
     runs_empty_cache(&heap->graph.space.pages.runs);
 }
@@ -154,7 +163,7 @@ void retention_release_surplus(retention_state *retention, work_units budget) {
     if (!retention->empties_supplies) {
         release(retention, max_size(surplus_for_step(retention), 1), budget);
     } else {
-        const work_units done = nursery_empty(&heap->mutator.nursery, &retention->emptied_classes, budget);
+        const work_units done = nursery_empty(nursery_of(heap), &retention->emptied_classes, budget);
         meter_record(&heap->graph.meter, WORK_UPKEEP, done);
         retention->empties_supplies = done >= budget;
     }
@@ -169,7 +178,7 @@ size_t retention_release_all(retention_state *retention) {
     pages_state *const pages = pages_of(retention);
     const size_t committed = pages_committed(pages);
     quarantine_drain(&heap->graph.quarantine);
-    nursery_empty(&heap->mutator.nursery, &(size_class){0}, WORK_UNBOUNDED);
+    nursery_empty(nursery_of(heap), &(size_class){0}, WORK_UNBOUNDED);
     free_idle_blocks(heap);
     pages_release(pages, SIZE_MAX);
     pages_forget_releases(pages);

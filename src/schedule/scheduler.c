@@ -2,6 +2,8 @@
 
 #include "collect/chores.h"
 #include "collect/minor.h"
+#include "schedule/background_work.h"
+#include "schedule/epochs.h"
 #include "schedule/state.h"
 #include "schedule/tasks.h"
 
@@ -16,15 +18,19 @@ void scheduler_init(gc_heap *heap) {
     due_init(&scheduler->due, &scheduler->ledger, &scheduler->trigger, &scheduler->statistics);
     pause_init(&scheduler->pause, &scheduler->due);
     retention_init(&scheduler->retention, heap, &scheduler->trigger);
-    agenda_init(&scheduler->agenda, &scheduler->due, &scheduler->retention);
+    roster_init(&scheduler->roster, &heap->graph.epochs);
+    turnover_init(&scheduler->turnover, &scheduler->ledger, &scheduler->roster);
+    background_init(&scheduler->background, heap);
+    agenda_init(&scheduler->agenda, &scheduler->due, &scheduler->retention, &scheduler->turnover);
+    statistics_init(&scheduler->statistics, &scheduler->roster);
     major_init(&scheduler->major, heap);
 }
 
-void scheduler_set_options(gc_heap *heap, const settings *options) {
+gc_error scheduler_set_options(gc_heap *heap, const settings *options) {
     scheduler_state *const scheduler = heap->scheduler;
     mutator_flush_links(&heap->mutator);
     /* No node is young in incremental mode. */
-    if (options->value[GC_OPT_MODE] == GC_INCREMENTAL && !is_incremental(heap) &&
+    if (options->value[GC_OPT_MODE] == GC_INCREMENTAL && !is_incremental(heap) && !is_shared(heap) &&
         heap_size_of(heap).objects > 0) {
         pause_begin(&scheduler->pause);
         minor_keep_all(heap);
@@ -39,6 +45,28 @@ void scheduler_set_options(gc_heap *heap, const settings *options) {
     }
     due_grant(&scheduler->due);
     scheduler_publish(heap);
+    if (!is_shared(heap)) {
+        return GC_OK;
+    }
+    /* Each member then gets new terms at its next call. */
+    roster_revoke_all(&scheduler->roster);
+    background_wake_soon(&scheduler->background);
+    return background_follow_option(heap);
+}
+
+void scheduler_count_every_hold(gc_heap *heap) {
+    if (is_shared(heap)) {
+        epochs_stop_all(heap, KEEPING_ALL);
+    }
+    mutator_flush_links(&heap->mutator);
+    roots_flush(&heap->mutator.roots);
+}
+
+void scheduler_await_links(gc_heap *heap, const node *parent) {
+    /* A removal that came before its link is done only when the second epoch has ended. */
+    if (is_shared(heap) && node_is_old(parent)) {
+        epochs_settle(heap);
+    }
 }
 
 void scheduler_observe(gc_heap *heap, collection_observer observer) {
@@ -51,7 +79,11 @@ void scheduler_before_exit(gc_heap *heap) {
     pause_end(&heap->scheduler->pause);
 }
 
-gc_statistics scheduler_statistics(const gc_heap *heap) {
+gc_statistics scheduler_statistics(gc_heap *heap) {
+    if (heap->mutator.caller) {
+        checkpoint_report(heap);
+        member_hand_over(heap->mutator.caller);
+    }
     return statistics_of(&heap->scheduler->statistics, heap);
 }
 
@@ -63,31 +95,35 @@ const published_state *scheduler_published(const gc_heap *heap) {
     return &heap->scheduler->statistics.published;
 }
 
+/* In a shared heap arguments have to be reachable anyway. */
 static void guard_arguments(gc_heap *heap, arguments kept) {
+    if (is_shared(heap)) {
+        return;
+    }
     guard_set(&heap->mutator.guards, GUARD_ARGUMENT, kept.first);
     guard_set(&heap->mutator.guards, GUARD_OTHER_ARGUMENT, kept.second);
 }
 
+static void stop_others(gc_heap *heap, checkpoint_kind kind) {
+    if (is_shared(heap)) {
+        epochs_stop_all(heap, kind);
+    }
+}
+
 static void stress(gc_heap *heap) {
+    stop_others(heap, THEN_GO_ON);
     task_chores(heap, WORK_UNBOUNDED);
     task_minor(heap, CAUSE_STRESS, CLEAN_ALL);
     if (trigger_stress_is_due(&heap->scheduler->trigger)) {
+        stop_others(heap, THEN_GO_ON);
         task_whole_major(heap, CAUSE_STRESS);
         trigger_restart_stress(&heap->scheduler->trigger);
     }
 }
 
-/* With cycle=100% or less, one major follows another. Only the program's own allocations start the next,
- * though, or finalizers that allocate could keep a loop on gc_step going for ever. */
 static cause automatic_major(const gc_heap *heap) {
-    const scheduler_state *const scheduler = heap->scheduler;
-    if (policy_never_waits(&heap->options) && !finalizer_is_running(&heap->finalizers) &&
-        !major_is_under_way(&heap->graph.marks) &&
-        scheduler->ledger.allocated - scheduler->trigger.last.allocated_at_end >=
-            scheduler->ledger.pace.interval) {
-        return CAUSE_CYCLE;
-    }
-    return trigger_cause(&scheduler->trigger);
+    const trigger_state *const trigger = &heap->scheduler->trigger;
+    return trigger_next_cycle_is_due(trigger) ? CAUSE_CYCLE : trigger_cause(trigger);
 }
 
 static bool slice_is_due(const scheduler_state *scheduler) {
@@ -139,6 +175,10 @@ static void do_what_is_due(gc_heap *heap, size_t size) {
 
 void scheduler_before_allocation(gc_heap *heap, arguments kept, size_t size) {
     scheduler_state *const scheduler = heap->scheduler;
+    /* The visit has begun with what was due. */
+    if (is_shared(heap) && !option_of(heap, GC_OPT_STRESS)) {
+        return;
+    }
     due_read(&scheduler->due, 0);
     /* Records also go without any collection, as when finalizers run. */
     trigger_follow_shrinking(&scheduler->trigger, old_size_of(heap));
@@ -174,6 +214,7 @@ void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_
     const cause why = limit ? CAUSE_HARD_LIMIT : CAUSE_OUT_OF_MEMORY;
     const bool collects = option_of(heap, GC_OPT_AUTO) && (limit == 0 || size <= limit);
     pause_begin(&scheduler->pause);
+    stop_others(heap, how_hard == EFFORT_ALL ? THEN_PARK : THEN_GO_ON);
     if (collects && (how_hard == EFFORT_MINOR ? minor_may_help(heap) : major_may_help(heap))) {
         guard_arguments(heap, kept);
         if (how_hard == EFFORT_MINOR) {
@@ -194,7 +235,7 @@ void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_
 void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links) {
     scheduler_state *const scheduler = heap->scheduler;
     const work_units copying = links * COST_SET_MEMBER;
-    if (copying <= scheduler->due.slice / 2 || !option_of(heap, GC_OPT_AUTO)) {
+    if (copying <= scheduler->due.slice / 2 || is_shared(heap) || !option_of(heap, GC_OPT_AUTO)) {
         return;
     }
     pause_begin(&scheduler->pause);
@@ -212,6 +253,10 @@ void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links) {
 
 void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
     due_state *const due = &heap->scheduler->due;
+    if (is_shared(heap)) {
+        member_spend(heap->mutator.caller, bytes > CELL_SIZE_MAX ? bytes / due->minor.piece_divisor : bytes);
+        return;
+    }
     due_read(due, bytes);
     if (bytes > CELL_SIZE_MAX) {
         ledger_discount_young(due->ledger, bytes - bytes / due->minor.piece_divisor);
@@ -221,6 +266,9 @@ void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
 
 void scheduler_after_external(gc_heap *heap, size_t bytes) {
     scheduler_state *const scheduler = heap->scheduler;
+    if (is_shared(heap)) {
+        member_spend(heap->mutator.caller, bytes);
+    }
     due_read(&scheduler->due, bytes);
     due_grant(&scheduler->due);
     const work_units share = large_share(heap, bytes);
@@ -234,6 +282,7 @@ void scheduler_after_external(gc_heap *heap, size_t bytes) {
 void scheduler_make_room_in_place(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     pause_begin(&scheduler->pause);
+    stop_others(heap, THEN_PARK);
     task_chores(heap, WORK_UNBOUNDED);
     retention_release_all(&scheduler->retention);
     pools_use_every_cell(&heap->graph.space.pools);
@@ -257,7 +306,11 @@ static void settle(gc_heap *heap, bool does_chores) {
     pause_end(&scheduler->pause);
 }
 
+/* In a shared heap, the next visit of any thread begins with what is overdue. */
 void scheduler_settle(gc_heap *heap) {
+    if (is_shared(heap)) {
+        return;
+    }
     due_read(&heap->scheduler->due, 0);
     settle(heap, due_chores(&heap->scheduler->due));
 }
@@ -266,6 +319,10 @@ void scheduler_settle(gc_heap *heap) {
  * Behind a backlog it waits its turn. */
 void scheduler_scope_ended(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
+    if (is_shared(heap)) {
+        member_note_scope_end(heap->mutator.caller, heap->mutator.stacks.current);
+        return;
+    }
     due_read(&scheduler->due, 0);
     due_note_scope_end(&scheduler->due);
     settle(heap,

@@ -9,12 +9,13 @@
 /* The heap's `scheduler` points to this many bytes, all zeros, when scheduler_init is called. */
 size_t scheduler_size(void);
 void scheduler_init(gc_heap *heap);
-void scheduler_set_options(gc_heap *heap, const settings *options);
+/* It fails, after a report, only if the thread of background=on cannot be started. */
+gc_error scheduler_set_options(gc_heap *heap, const settings *options);
 void scheduler_observe(gc_heap *heap, collection_observer observer);
 /* The heap is about to be freed. This ends the major under way. */
 void scheduler_before_exit(gc_heap *heap);
 
-gc_statistics scheduler_statistics(const gc_heap *heap);
+gc_statistics scheduler_statistics(gc_heap *heap);
 void scheduler_publish(gc_heap *heap);
 const published_state *scheduler_published(const gc_heap *heap);
 
@@ -34,12 +35,17 @@ void scheduler_before_allocation(gc_heap *heap, arguments kept, size_t size);
 typedef enum { EFFORT_MINOR, EFFORT_ALL, EFFORT_COUNT } effort;
 void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_hard);
 
+/* Returns once the node has the links that any thread has given it before the call. */
+void scheduler_await_links(gc_heap *heap, const node *parent);
 /* gc_clone makes any number of links in one call. Later calls, at a slice each, might never catch up with
  * that, so it does the work that those links owe itself. */
 void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links);
 
 /* ---- Events in which no object is freed. */
 
+/* For inspection: tells the graph of every hold but the newest scope entries. In a shared heap it stops all
+ * other threads until the visit ends. */
+void scheduler_count_every_hold(gc_heap *heap);
 /* `bytes` is 0 if the allocation failed. */
 void scheduler_after_allocation(gc_heap *heap, size_t bytes);
 /* An object owns that many more bytes outside the heap. */

@@ -5,6 +5,7 @@
 #define GENGC_SCHEDULE_STATE_H
 
 #include "schedule/agenda.h"
+#include "schedule/background.h"
 #include "schedule/pause.h"
 
 typedef struct scheduler_state {
@@ -15,7 +16,10 @@ typedef struct scheduler_state {
     retention_state retention;
     agenda_state agenda;
     statistics_state statistics;
+    turnover_state turnover;
+    background_state background;
     major_state major;
+    roster_state roster;
     trial_members trial_room;
 } scheduler_state;
 

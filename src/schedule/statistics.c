@@ -1,5 +1,9 @@
 #include "schedule/statistics.h"
 
+void statistics_init(statistics_state *statistics, const roster_state *roster) {
+    statistics->roster = roster;
+}
+
 uint64_t statistics_add_collection(statistics_state *statistics, bool is_major) {
     return is_major ? ++statistics->counted.totals.majors : ++statistics->counted.totals.minors;
 }
@@ -39,13 +43,15 @@ gc_statistics statistics_of(const statistics_state *statistics, const gc_heap *h
     figures.committed_bytes = pages_committed(&graph->space.pages);
     figures.external_bytes = graph->space.pages.external_bytes;
     figures.major_active = major_is_under_way(&graph->marks);
-    figures.pending_finalizers =
-        heap->finalizers.waiting - heap->finalizers.waiting_for_major + heap->finalizers.destructors.waiting;
+    figures.pending_finalizers = finalizers_pending(&heap->finalizers);
     figures.scope_entries = stacks_entry_count(&heap->mutator.stacks);
     figures.minor_work = graph->meter.done[WORK_MINOR];
     figures.major_work = graph->meter.done[WORK_MAJOR];
     figures.early_free_work = graph->meter.done[WORK_CLEANUP];
     figures.upkeep_work = upkeep_work(graph);
+    figures.threads = statistics->roster->count;
+    figures.epochs = graph->epochs.ended;
+    figures.locks = lock_times_taken(&statistics->roster->lock);
     return figures;
 }
 

@@ -4,11 +4,16 @@
 
 #include "collect/heap.h"
 #include "schedule/published.h"
+#include "schedule/roster.h"
 
 typedef struct {
     heap_figures counted; /* only the collections and the pauses are filled in */
     published_state published;
+    const roster_state *roster;
 } statistics_state;
+
+/* `statistics` is all zeros. */
+void statistics_init(statistics_state *statistics, const roster_state *roster);
 
 /* Returns how many of that kind there have been now. */
 uint64_t statistics_add_collection(statistics_state *statistics, bool is_major);

@@ -1,75 +1,42 @@
 #include "schedule/step.h"
 
+#include "schedule/epochs.h"
 #include "schedule/state.h"
+#include "schedule/steps.h"
 #include "schedule/tasks.h"
 
-static void end_period(gc_heap *heap) {
-    scheduler_state *const scheduler = heap->scheduler;
-    task_minor(heap, CAUSE_IDLE, CLEAN_WITHIN_PAUSE);
-    retention_note_quiet(&scheduler->retention);
-    retention_empty_supplies_soon(&scheduler->retention);
-    const cause major = agenda_end_period(&scheduler->agenda);
-    if (major) {
-        trigger_request(&scheduler->trigger, major);
-    }
-}
-
-static void run_minor(gc_heap *heap) {
-    scheduler_state *const scheduler = heap->scheduler;
-    const bool had_backlog = agenda_has_early_backlog(&scheduler->agenda);
-    task_minor(heap, CAUSE_GC_STEP, CLEAN_WITHIN_PAUSE);
-    trigger_check_soft_limit(&scheduler->trigger);
-    /* Early freeing has filled the supplies with cells, and no allocation may come to take them. */
-    if (had_backlog && !agenda_has_early_backlog(&scheduler->agenda)) {
-        retention_empty_supplies_soon(&scheduler->retention);
-    }
-}
-
-static void advance_major(gc_heap *heap) {
-    scheduler_state *const scheduler = heap->scheduler;
-    const bool starts = !major_is_under_way(&heap->graph.marks);
-    if (starts) {
-        task_start_major(heap, trigger_cause(&scheduler->trigger), MAJOR_SLICED);
-    }
-    /* Starting fills a slice, unless a large stepsize has asked for longer ones. */
-    if (!starts || scheduler->ledger.pace.slice_max > scheduler->due.slice) {
-        task_advance_major(heap, PHASE_TIDY, policy_step_work(&heap->options));
-    }
-    if (!major_is_under_way(&heap->graph.marks) && scheduler->retention.is_quiet) {
-        retention_empty_supplies_soon(&scheduler->retention);
-    }
-}
+/* With background=on, a program that has nothing else to wait for looks for finalizers this often while the
+ * library's thread is at work. */
+enum { FINALIZER_POLL_MS = 10 };
 
 static void take_step(gc_heap *heap, step_kind kind) {
     scheduler_state *const scheduler = heap->scheduler;
-    agenda_note_step(&scheduler->agenda, kind);
-    /* Finalizers are the program's own code, and so are no pause. */
     if (kind == STEP_FINALIZE) {
+        /* Finalizers are the program's own code, and so are no pause. */
+        agenda_note_step(&scheduler->agenda, kind);
         finalizers_run_some(&heap->finalizers, &heap->mutator);
-        return;
+    } else if (kind == STEP_END_PERIOD && is_shared(heap)) {
+        step_end_shared_period(heap);
+    } else {
+        pause_begin(&scheduler->pause);
+        step_take(heap, kind);
+        pause_end(&scheduler->pause);
     }
-    pause_begin(&scheduler->pause);
-    switch (kind) {
-    case STEP_MINOR:
-        run_minor(heap);
-        break;
-    case STEP_MAJOR:
-        advance_major(heap);
-        break;
-    case STEP_CHORES:
-        task_chores(heap, pause_room(&scheduler->pause));
-        break;
-    case STEP_END_PERIOD:
-        end_period(heap);
-        break;
-    default:
-        retention_release_surplus(&scheduler->retention, pause_room(&scheduler->pause));
+    if (is_shared(heap)) {
+        epochs_step_aside(heap, false);
     }
-    pause_end(&scheduler->pause);
+}
+
+static void hand_over(gc_heap *heap) {
+    if (is_shared(heap)) {
+        checkpoint_report(heap);
+        member_hand_over(heap->mutator.caller);
+    }
 }
 
 bool step_run(gc_heap *heap, uint64_t budget_us) {
     scheduler_state *const scheduler = heap->scheduler;
+    hand_over(heap);
     /* A period ends only when nothing else is due. A program that releases a handle before each call would
      * never get there, so a few are dropped first. */
     if (handles_are_posted(&heap->handles)) {
@@ -78,22 +45,30 @@ bool step_run(gc_heap *heap, uint64_t budget_us) {
         pause_end(&scheduler->pause);
     }
     due_read(&scheduler->due, 0);
-    step_kind next = agenda_first_step(&scheduler->agenda);
+    step_kind next = agenda_first_step(&scheduler->agenda, IN_GC_STEP);
     if (next == STEP_NONE) {
         due_grant(&scheduler->due);
         return false;
     }
+    /* The steps of a shared heap are short, and it takes many to make a slice. */
+    size_t least_steps = scheduler->due.slice / scheduler->due.step;
     const nanoseconds started = clock_now();
     do {
         take_step(heap, next);
         due_read(&scheduler->due, 0);
-        next = agenda_next_step(&scheduler->agenda);
-    } while (next != STEP_NONE && (clock_now() - started) / MICROSECOND < budget_us);
+        next = agenda_next_step(&scheduler->agenda, IN_GC_STEP);
+        least_steps = excess(least_steps, 1);
+    } while (next != STEP_NONE &&
+             ((budget_us == 0 && least_steps > 0) || (clock_now() - started) / MICROSECOND < budget_us));
     due_grant(&scheduler->due);
     statistics_publish(&scheduler->statistics, heap);
     return next != STEP_NONE;
 }
 
-int step_timeout(const gc_heap *heap) {
-    return agenda_timeout(&heap->scheduler->agenda);
+int step_timeout(gc_heap *heap) {
+    hand_over(heap);
+    const int timeout = agenda_timeout(&heap->scheduler->agenda, IN_GC_STEP);
+    const bool is_left_to_background =
+        option_of(heap, GC_OPT_BACKGROUND) && !finalizers_are_due(&heap->finalizers);
+    return is_left_to_background && timeout >= 0 && timeout < FINALIZER_POLL_MS ? FINALIZER_POLL_MS : timeout;
 }

@@ -6,6 +6,6 @@
 
 /* As gc_step and gc_timeout. */
 bool step_run(gc_heap *heap, uint64_t budget_us);
-int step_timeout(const gc_heap *heap);
+int step_timeout(gc_heap *heap);
 
 #endif

@@ -53,7 +53,7 @@ static void clean_up_after_minor(gc_heap *heap, cleanup_extent how_much) {
     /* A trial that does not fit is put off, so its budget must be one that a pause with little else to do can
      * give. */
     const work_units done = early_free(heap, (freeing_plan){.budget = cleanup_budget(scheduler, how_much),
-                                                            .trial_budget = scheduler->due.slice / 4 * 3,
+                                                            .trial_budget = scheduler->due.step / 4 * 3,
                                                             .terms = trigger_trial_terms(&scheduler->trigger),
                                                             .room = &scheduler->trial_room});
     finalizers_release_batch(&heap->finalizers);
@@ -62,9 +62,29 @@ static void clean_up_after_minor(gc_heap *heap, cleanup_extent how_much) {
     trigger_note_minor(&scheduler->trigger);
 }
 
+/* Members run their own minors. What is left counts as one only if `verify` has to look first. */
+static void clean_up_shared(gc_heap *heap, cause why, cleanup_extent how_much) {
+    scheduler_state *const scheduler = heap->scheduler;
+    const bool is_observed = option_of(heap, GC_OPT_VERIFY);
+    if (is_observed) {
+        pause_open_collection(&scheduler->pause, false, why);
+    }
+    const nanoseconds started = pause_begin_stretch(&scheduler->pause);
+    clean_up_after_minor(heap, is_observed && how_much == CLEAN_WITHIN_PAUSE ? CLEAN_WHAT_IS_OWED : how_much);
+    restart_young(scheduler, 0);
+    if (is_observed) {
+        pause_end_stretch(&scheduler->pause, false, started);
+        pause_close_collection(&scheduler->pause, false);
+    }
+}
+
 void task_minor(gc_heap *heap, cause why, cleanup_extent how_much) {
     scheduler_state *const scheduler = heap->scheduler;
     pause_state *const pause = &scheduler->pause;
+    if (is_shared(heap)) {
+        clean_up_shared(heap, why, how_much);
+        return;
+    }
     pause_open_collection(pause, false, why);
     const nanoseconds started = pause_begin_stretch(pause);
 
@@ -119,7 +139,12 @@ void task_finish_major(gc_heap *heap) {
 }
 
 static void run_fresh_major(gc_heap *heap, cause why) {
-    task_chores(heap, WORK_UNBOUNDED);
+    /* In a shared heap, dropping a handle now could lose a hold for want of memory. */
+    if (is_shared(heap)) {
+        frames_release(&heap->frames, HOLDS_DROPPED, WORK_UNBOUNDED);
+    } else {
+        task_chores(heap, WORK_UNBOUNDED);
+    }
     task_start_major(heap, why, MAJOR_WHOLE);
     task_finish_major(heap);
 }

@@ -27,7 +27,7 @@ void task_start_major(gc_heap *heap, cause why, major_kind kind);
 void task_advance_major(gc_heap *heap, major_phase last, work_units budget);
 /* Ends the major under way, if there is one. */
 void task_finish_major(gc_heap *heap);
-/* Does that, and then a whole major from a fresh snapshot. */
+/* Does that, and then a whole major from a fresh snapshot. In a shared heap it follows epochs_stop_all. */
 void task_whole_major(gc_heap *heap, cause why);
 
 #endif

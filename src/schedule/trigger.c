@@ -117,6 +117,13 @@ void trigger_request(trigger_state *trigger, cause why) {
     trigger->requested = why;
 }
 
+bool trigger_next_cycle_is_due(const trigger_state *trigger) {
+    const gc_heap *const heap = trigger->heap;
+    return policy_never_waits(&heap->options) && !finalizer_is_running(&heap->finalizers) &&
+           !major_is_under_way(&heap->graph.marks) &&
+           trigger->ledger->allocated - trigger->last.allocated_at_end >= trigger->ledger->pace.interval;
+}
+
 void trigger_check_soft_limit(trigger_state *trigger) {
     const gc_heap *const heap = trigger->heap;
     const size_t used = bytes_in_use(trigger);

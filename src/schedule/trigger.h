@@ -66,6 +66,9 @@ void trigger_follow_shrinking(trigger_state *trigger, old_size before);
 void trigger_note_minor(trigger_state *trigger);
 
 void trigger_request(trigger_state *trigger, cause why);
+/* With cycle=100% or less, one major follows another. Only the program's own allocations start the next,
+ * though, or finalizers that allocate could keep a loop on gc_step going for ever. */
+bool trigger_next_cycle_is_due(const trigger_state *trigger);
 /* Requests a major if the soft limit calls for one. */
 void trigger_check_soft_limit(trigger_state *trigger);
 /* CAUSE_NONE if none is due, or one is under way. */

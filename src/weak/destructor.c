@@ -2,6 +2,7 @@
 
 #include "graph/payload.h"
 #include "memory/poison.h"
+#include "mutator/member.h"
 #include "mutator/release.h"
 #include "mutator/slot.h"
 
@@ -36,14 +37,35 @@ ALWAYS_INLINE void finish(destructor_state *destructors, nursery_state *nursery,
     }
 }
 
+/* Those that an exception has kept from running go back into the queue. */
+static void end_batch(destructor_state *destructors, member_state *caller) {
+    guards_note_destroyed(&caller->mutator.guards, (extent){0});
+    for (size_t i = 0; i < destructors->batch_length; i++) {
+        node *const dead = destructors->batch[i].dead;
+        if (i < destructors->batch_started) {
+            finish(destructors, &caller->mutator.nursery, dead);
+        } else {
+            const size_t slack = dead->links[DEAD_SLACK_SLOT].bits;
+            destructor_enqueue(destructors, dead);
+            destructor_note_slack(dead, slack);
+        }
+    }
+    destructors->batch_length = destructors->batch_started = 0;
+    destructors->batches++;
+}
+
 void destructor_stop_running(destructor_state *destructors, mutator_state *mutator) {
     guards_note_destroyed(&mutator->guards, (extent){0});
+    if (mutator->caller) {
+        end_batch(destructors, mutator->caller);
+    }
     if (destructors->running) {
         finish(destructors, &mutator->nursery, destructors->running);
     }
 }
 
-ALWAYS_INLINE void call(const destructor_state *destructors, mutator_state *mutator, const node *object) {
+ALWAYS_INLINE destructor_call prepare(const destructor_state *destructors, const mutator_state *mutator,
+                                      node *object) {
     const space_state *const space = &destructors->graph->space;
     const block *const home = block_of(object);
     extent payload = UNLIKELY(node_has(object, NODE_REMOTE))
@@ -54,21 +76,51 @@ ALWAYS_INLINE void call(const destructor_state *destructors, mutator_state *muta
         payload.capacity = node_is_dead(object) ? payload.capacity - object->links[DEAD_SLACK_SLOT].bits
                                                 : payload_size(&mutator->graph->payloads, object);
     }
-    guards_note_destroyed(&mutator->guards, payload);
+
     if (UNLIKELY(destructors->marks_slots)) {
         slots_mark_dead(&space->map, payload);
     }
-    (*destructor_place(home->annexes[ANNEX_DESTRUCTORS], object, home->size_class))(payload.address);
+    return (destructor_call){
+        object, *destructor_place(home->annexes[ANNEX_DESTRUCTORS], object, home->size_class), payload};
+}
+
+ALWAYS_INLINE void call(guard_state *guards, destructor_call prepared) {
+    guards_note_destroyed(guards, prepared.payload);
+    prepared.function(prepared.payload.address);
+}
+
+ALWAYS_INLINE node *dequeue(destructor_state *destructors) {
+    node *const dead = destructors->first;
+    destructors->first = node_at(&destructors->graph->space, dead->links[0]);
+    destructors->waiting--;
+    return dead;
+}
+
+static void run_batch(destructor_state *destructors, mutator_state *mutator, size_t length) {
+    member_state *const caller = mutator->caller;
+    for (; destructors->batch_length < length; destructors->batch_length++) {
+        destructors->batch[destructors->batch_length] = prepare(destructors, mutator, dequeue(destructors));
+    }
+    mutator->sharing->unlock(mutator->heap);
+    while (destructors->batch_started < length) {
+        call(&caller->mutator.guards, destructors->batch[destructors->batch_started++]);
+    }
+    mutator->sharing->relock(mutator->heap);
+    destructor_stop_running(destructors, mutator);
 }
 
 size_t destructors_run(destructor_state *destructors, mutator_state *mutator, size_t most) {
     const size_t count = min_size(most, destructors->waiting);
+    if (mutator->sharing) {
+        for (size_t ran = 0; ran < count; ran += DESTRUCTOR_BATCH_MAX) {
+            run_batch(destructors, mutator, min_size(count - ran, DESTRUCTOR_BATCH_MAX));
+        }
+        return count;
+    }
     for (size_t left = count; left > 0; left--) {
-        node *const dead = destructors->first;
-        destructors->first = node_at(&destructors->graph->space, dead->links[0]);
-        destructors->waiting--;
+        node *const dead = dequeue(destructors);
         destructors->running = dead;
-        call(destructors, mutator, dead);
+        call(&mutator->guards, prepare(destructors, mutator, dead));
         finish(destructors, &mutator->nursery, dead);
     }
     return count;
@@ -83,7 +135,7 @@ size_t destructors_run_living(destructor_state *destructors, mutator_state *muta
             if (node_has(next, NODE_DESTRUCTOR)) {
                 guard_set(&mutator->guards, GUARD_FINALIZING, next);
                 node_clear(next, NODE_DESTRUCTOR);
-                call(destructors, mutator, next);
+                call(&mutator->guards, prepare(destructors, mutator, next));
                 guards_note_destroyed(&mutator->guards, (extent){0});
                 count++;
             }

@@ -9,12 +9,26 @@
 
 #include "mutator/mutator.h"
 
+/* A shared heap gives up its lock once for this many. */
+enum { DESTRUCTOR_BATCH_MAX = 128 };
+
+typedef struct {
+    node *dead;
+    gc_finalizer function;
+    extent payload;
+} destructor_call;
+
 typedef struct {
     graph_state *graph;
     node *first; /* of the queue, if any is waiting */
     size_t waiting;
     node *running;    /* NULL also while that of a living object runs, at the end of the heap */
     bool marks_slots; /* the option verify */
+    /* In a shared heap these take the place of `running`. Only the thread that runs them uses them. */
+    size_t batch_length;
+    size_t batch_started;
+    uint64_t batches;
+    destructor_call batch[DESTRUCTOR_BATCH_MAX];
 } destructor_state;
 
 /* `destructors` is all zeros. */
@@ -56,10 +70,11 @@ ALWAYS_INLINE gc_finalizer *destructor_place(void *annex, const node *object, si
 /* The fast path of destructor_set. False if the block has no annex yet. */
 ALWAYS_INLINE bool destructor_set_quickly(node *object, gc_finalizer function) {
     const block *const home = block_of(object);
-    if (UNLIKELY(!home->annexes[ANNEX_DESTRUCTORS])) {
+    void *const annex = __atomic_load_n(&home->annexes[ANNEX_DESTRUCTORS], __ATOMIC_ACQUIRE);
+    if (UNLIKELY(!annex)) {
         return false;
     }
-    *destructor_place(home->annexes[ANNEX_DESTRUCTORS], object, home->size_class) = function;
+    *destructor_place(annex, object, home->size_class) = function;
     node_set(object, NODE_DESTRUCTOR);
     return true;
 }

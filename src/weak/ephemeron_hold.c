@@ -1,6 +1,6 @@
 #include "weak/ephemeron_hold.h"
 
-#include "graph/count.h"
+#include "graph/hold.h"
 
 void ephemerons_init(ephemeron_state *ephemerons, graph_state *graph) {
     ephemerons->graph = graph;
@@ -17,7 +17,7 @@ static list *list_of(ephemeron_state *ephemerons, const ephemeron *pair) {
 void ephemeron_count_value(ephemeron_state *ephemerons, ephemeron *pair) {
     if (!pair->is_counted) {
         pair->is_counted = true;
-        count_up(ephemerons->graph, pair->value);
+        hold_begin(ephemerons->graph, pair->value);
     }
 }
 

@@ -13,7 +13,9 @@ enum {
 bool ephemerons_put(weak_state *weak, mutator_state *mutator, weak_container *pairs, node *key, node *value) {
     graph_state *const graph = weak->graph;
     weak_entry *const known = entry_of_target(weak, pairs, key);
-    if (known) {
+    if (known && mutator->caller) {
+        hold_for_epoch(graph, ephemeron_of(known)->value);
+    } else if (known) {
         barrier(&graph->marks, ephemeron_of(known)->value);
     }
     if (!value) {

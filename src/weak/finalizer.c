@@ -48,12 +48,12 @@ static bool arm(finalizer_state *finalizers, mutator_state *mutator, node *objec
         return false;
     }
     slot->pointer = record;
-    charge_side_record(mutator, object, COST_TABLE);
+    charge_weak_record(mutator, object, COST_TABLE);
     *record = (finalizer_record){.object = object,
                                  .function = function,
                                  .arming = ++finalizers->armings,
                                  .is_young = !node_is_old(object),
-                                 .armed_by_finalizer = finalizer_is_running(finalizers)};
+                                 .armed_by_finalizer = finalizer_is_running_here(finalizers, mutator)};
     node_set(object, NODE_FINALIZER);
     list_push_front(&finalizers->armed, &record->link);
     if (record->is_young) {
@@ -91,7 +91,7 @@ static void stop_waiting(finalizer_state *finalizers, finalizer_record *record) 
     finalizers->waiting--;
     finalizers->may_shelter_garbage &= finalizers->waiting > 0;
     finalizers->waiting_for_program -= !record->armed_by_finalizer;
-    count_down(finalizers->graph, record->object);
+    hold_end(finalizers->graph, record->object);
 }
 
 static void discard(finalizer_state *finalizers, finalizer_record *record) {
@@ -211,6 +211,15 @@ work_units finalizers_shade_next(finalizer_state *finalizers) {
     return COST_CHASED + COST_SHADE;
 }
 
+void finalizers_leave_to_runner(finalizer_state *finalizers, const mutator_state *mutator) {
+    finalizers->has_been_left_more |= finalizers->run_automatically && finalizer_is_running(finalizers) &&
+                                      !finalizer_is_running_here(finalizers, mutator);
+}
+
+void finalizers_note_first_member(finalizer_state *finalizers, const mutator_state *mutator) {
+    finalizers->running_for = mutator->caller;
+}
+
 void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator) {
     finalizers->running_stack = NULL;
     destructor_stop_running(&finalizers->destructors, mutator);
@@ -226,6 +235,9 @@ typedef struct {
 } finalizer_call;
 
 static void end_call(const finalizer_call *call) {
+    if (call->mutator->sharing) {
+        call->mutator->sharing->relock(call->mutator->heap);
+    }
     stack_switch(&call->mutator->stacks, call->stack);
     while (call->stack->depth > call->depth) {
         scope_leave(&call->mutator->stacks);
@@ -239,6 +251,7 @@ static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mut
     scope_enter(&mutator->stacks);
     finalizers->running_stack = stack;
     finalizers->running_depth = stack->depth;
+    finalizers->running_for = mutator->caller;
     finalizers->runs++;
     /* Only the slow path can refuse a gc_leave that would end the finalizer's own scope. */
     budget_slow_leave(&mutator->budget);
@@ -251,7 +264,11 @@ static void run_finalizer(finalizer_state *finalizers, mutator_state *mutator, f
     guard_set(&mutator->guards, GUARD_FINALIZING, object);
     discard(finalizers, record);
     const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
-    function(payload_of(&finalizers->graph->space, object));
+    void *const payload = payload_of(&finalizers->graph->space, object);
+    if (mutator->sharing) {
+        mutator->sharing->unlock(mutator->heap);
+    }
+    function(payload);
 }
 
 size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
@@ -280,9 +297,24 @@ static size_t run_ready(finalizer_state *finalizers, mutator_state *mutator, siz
     return ran;
 }
 
-size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
+static size_t run_both(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
     const size_t ran = run_ready(finalizers, mutator, most);
     return ran + finalizers_run_destructors(finalizers, mutator, most - ran);
+}
+
+static void run_what_was_left(finalizer_state *finalizers, mutator_state *mutator) {
+    if (finalizers->has_been_left_more && !finalizer_is_running(finalizers)) {
+        finalizers->has_been_left_more = false;
+        run_both(finalizers, mutator, SIZE_MAX);
+    }
+}
+
+size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
+    const size_t ran = run_both(finalizers, mutator, most);
+    if (most == SIZE_MAX) {
+        run_what_was_left(finalizers, mutator);
+    }
+    return ran;
 }
 
 /* Collections find no more destructors than their slices have room for, so all of those run. */
@@ -292,6 +324,7 @@ void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator) {
     if (finalizers_are_due(finalizers)) {
         run_ready(finalizers, mutator, most);
         finalizers_run_destructors(finalizers, mutator, SIZE_MAX);
+        run_what_was_left(finalizers, mutator);
     }
 }
 

@@ -48,9 +48,11 @@ typedef struct {
     bool are_closed;        /* the heap is ending, and arming does nothing */
     size_t extra_runs;      /* what the next batch runs beyond RUNS_MIN, for the armings since the last */
     uint64_t runs;
-    destructor_state destructors;  /* they run where finalizers do, and as if they were some */
-    const gc_stack *running_stack; /* NULL unless a finalizer is running */
-    size_t running_depth;          /* of that finalizer's own scope */
+    destructor_state destructors;           /* they run where finalizers do, and as if they were some */
+    const gc_stack *running_stack;          /* NULL unless a finalizer is running */
+    size_t running_depth;                   /* of that finalizer's own scope */
+    const struct member_state *running_for; /* the member of a shared heap on whose thread it runs */
+    bool has_been_left_more;                /* another thread would have run all that are ready */
 } finalizer_state;
 
 /* `finalizers` is all zeros. */
@@ -89,6 +91,10 @@ size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mu
 void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator);
 /* For the end of the heap. */
 void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mutator);
+/* For a call that would run all that are ready, while another thread is running one. That one does it. */
+void finalizers_leave_to_runner(finalizer_state *finalizers, const mutator_state *mutator);
+/* A finalizer that is running has made the heap shared. */
+void finalizers_note_first_member(finalizer_state *finalizers, const mutator_state *mutator);
 /* The running finalizer has returned, or longjmp has left it. */
 void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator);
 
@@ -98,6 +104,15 @@ static inline finalizer_record *finalizer_in_young(list_link *link) {
 
 static inline bool finalizer_is_running(const finalizer_state *finalizers) {
     return finalizers->running_stack != NULL;
+}
+
+static inline bool finalizer_is_running_here(const finalizer_state *finalizers,
+                                             const mutator_state *mutator) {
+    return finalizer_is_running(finalizers) && finalizers->running_for == mutator->caller;
+}
+
+static inline size_t finalizers_pending(const finalizer_state *finalizers) {
+    return finalizers->waiting - finalizers->waiting_for_major + finalizers->destructors.waiting;
 }
 
 static inline bool finalizers_are_due(const finalizer_state *finalizers) {

@@ -19,7 +19,7 @@ watch *watch_of(const watch_state *watches, const node *target, watch_kind kind)
 watch *watch_acquire(watch_state *watches, mutator_state *mutator, node *target, watch_kind kind) {
     space_state *const space = &watches->graph->space;
     watch *watched = watch_of(watches, target, kind);
-    charge_side_record(mutator, target, COST_RECORD);
+    charge_weak_record(mutator, target, COST_RECORD);
     if (!watched) {
         watched = space_alloc(space, sizeof *watched);
         table_value *const slot =

@@ -12,7 +12,7 @@ void weak_init(weak_state *weak, graph_state *graph) {
 bool weak_make_container(weak_state *weak, mutator_state *mutator, node *owner, weak_kind kind,
                          node *target) {
     weak_payload payload = {.kind = kind};
-    charge_side_record(mutator, owner, COST_RECORD);
+    charge_weak_record(mutator, owner, COST_RECORD);
     if (kind != WEAK_REF) {
         payload.container = space_alloc(&weak->graph->space, sizeof(weak_container));
         if (!payload.container) {
@@ -162,6 +162,10 @@ static node *note_read(graph_state *graph, node *read) {
         suspect_note(&graph->candidates);
     }
     marks_note_weak_read(&graph->marks, read);
+    /* The node may have no other hold, and the graph hears of the reader's only at its next checkpoint. */
+    if (epochs_are_on(&graph->epochs)) {
+        hold_for_epoch(graph, read);
+    }
     assert(major_keeps(read) || !awaits_sweep(&graph->marks, read));
     return read;
 }

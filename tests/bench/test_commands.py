@@ -63,6 +63,11 @@ class Commands(unittest.TestCase):
         self.assertRegex(ended.stderr, "tenure.*99")
         self.assertEqual(list(self.docs.iterdir()), [])
 
+    def test_shared(self) -> None:
+        page = self.page_from("shared", *TINY)
+        for text in ("`private`", "`handoff`", "Eight threads over two", "Longest operation of each run"):
+            self.assertIn(text, page)
+
     def test_threads(self) -> None:
         self.assertIn("target 90%", self.page_from("threads", *TINY))
 

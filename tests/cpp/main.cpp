@@ -54,7 +54,8 @@ int main() {
             run(each, each.options);
             continue;
         }
-        for (const char *options : {"", "tenure=3,minor=2K", "mode=incremental", "stress=on,verify=on"}) {
+        for (const char *options :
+             {"", "tenure=3,minor=2K", "mode=incremental", "stress=on,verify=on", "shared=on,minor=2K"}) {
             run(each, options);
         }
     }

@@ -163,6 +163,21 @@ static void the_root_as_a_parent(void) {
     EXPECT(alive() == 0);
 }
 
+static void raced_fields_keep_their_types(void) {
+    static const double *number;
+    static void *anything;
+    const double *const *place = &number;
+    gc_enter();
+    double *const made = gc_new(double);
+    *made = 2;
+    EXPECT(gc_exchange(GENGC_NULL, &number, made) == GENGC_NULL);
+    EXPECT(*gc_load(place++) > 1 && place == &number + 1);
+    EXPECT(gc_compare_exchange(GENGC_NULL, &anything, GENGC_NULL, made));
+    gc_exchange(GENGC_NULL, &number, GENGC_NULL);
+    gc_leave();
+    EXPECT(alive() == 1 && gc_load(&anything) == made);
+}
+
 int main(void) {
     void (*const cases[])(void) = {new_objects,
                                    leave_with_nothing,
@@ -171,6 +186,7 @@ int main(void) {
                                    store_into_each_kind_of_field,
                                    store_evaluates_once_and_the_value_first,
                                    assign_into_each_kind_of_field,
+                                   raced_fields_keep_their_types,
                                    scopes_end_with_their_block,
                                    the_root_as_a_parent};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -22,6 +22,8 @@ void call_set_external(model *m);
 void link_add(model *m, object *parent, object *child);
 void call_link(model *m);
 void call_relink(model *m);
+void call_exchange(model *m);
+void call_load(model *m);
 void call_unlink(model *m);
 void call_link_crowd(model *m);
 void call_unlink_crowd(model *m);

@@ -63,6 +63,41 @@ void call_relink(model *m) {
     }
 }
 
+/* The library does not ask where a field lies, so a local stands for one. */
+void call_exchange(model *m) {
+    object *const parent = pick_linking_parent(m);
+    if (parent == NULL) {
+        return;
+    }
+    const size_t index = pick_link(m, parent);
+    object *const prev = choose_one_in(&m->source, 4) ? NULL : parent->links.items[index];
+    object *const now = choose_one_in(&m->source, 4) ? NULL : pick_object(m);
+    const object *const expected = choose_one_in(&m->source, 4) ? pick_object(m) : prev;
+    const bool compares = choose_one_in(&m->source, 2);
+    model_trace(m, "exchange #%u for #%u in #%u", serial_of(prev), serial_of(now), parent->serial);
+    void *place = address_of(prev);
+    const bool stores = !compares || expected == prev;
+    REQUIRE(m,
+            compares ? gc_compare_exchange(parent->address, &place, address_of(expected), address_of(now)) ==
+                           stores
+                     : gc_exchange(parent->address, &place, address_of(now)) == address_of(prev),
+            "the wrong result");
+    REQUIRE(m, place == address_of(stores ? now : prev), "the field is wrong");
+    if (stores && prev != NULL) {
+        shadow_scope_hold(m, vector_take(&parent->links, index));
+    }
+    if (stores && now != NULL) {
+        vector_push(&parent->links, now);
+    }
+}
+
+void call_load(model *m) {
+    object *const read = pick_object(m);
+    void *const place = address_of(read);
+    REQUIRE(m, gc_load(&place) == place, "another pointer came back");
+    shadow_scope_hold(m, read);
+}
+
 void call_unlink(model *m) {
     object *const parent = pick_linking_parent(m);
     if (parent != NULL) {

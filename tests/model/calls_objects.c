@@ -28,6 +28,9 @@ object *adopt(model *m, object_kind kind, void *address, object *holder) {
         shadow_scope_hold(m, added);
     } else if (holder->kind == WEAK_SET) {
         member_add(m, holder, added);
+        if (m->is_shared) {
+            shadow_scope_hold(m, added);
+        }
     } else {
         vector_push(&holder->links, added);
     }

@@ -2,6 +2,7 @@
 #include "calls.h"
 #include "checks.h"
 #include "pick.h"
+#include "threads.h"
 
 #include <stdlib.h>
 
@@ -48,7 +49,9 @@ void call_stack_new(model *m) {
 }
 
 void call_stack_use(model *m) {
-    scope_stack *const next = m->stacks.items[choose_below(&m->source, m->stacks.count)];
+    scope_stack *next = m->stacks.items[choose_below(&m->source, m->stacks.count)];
+    next = next->real ? next : m->own_stack;
+    threads_take_stack(m, next);
     model_trace(m, "use %p", (void *)next->real);
     REQUIRE(m, gc_stack_use(next->real) == m->stack->real, "another stack was current");
     m->stack = next;
@@ -58,6 +61,10 @@ void call_stack_free(model *m) {
     if (m->stacks.count > 1) {
         const size_t index = 1 + choose_below(&m->source, m->stacks.count - 1);
         gc_stack *const real = ((scope_stack *)m->stacks.items[index])->real;
+        if (!real) {
+            return;
+        }
+        threads_take_stack(m, m->stacks.items[index]);
         model_trace(m, "free %p", (void *)real);
         gc_stack_free(real);
         shadow_stack_remove(m, index);

@@ -103,7 +103,8 @@ void call_unwind(model *m) {
  * collect it. */
 void call_use_dropped(model *m) {
     const vector *const held = &shadow_scope_current(m)->held;
-    if (held->count == 0 || m->arguments.count > 0) {
+    /* In a shared heap an argument has to be reachable. */
+    if (held->count == 0 || m->arguments.count > 0 || m->is_shared) {
         return;
     }
     object *const dropped = held->items[choose_below(&m->source, held->count)];

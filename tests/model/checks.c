@@ -39,7 +39,8 @@ static void observe(model *m) {
         if (each->state == REACHABLE || each->state == RETAINED) {
             check_intact(m, each);
         } else if (each->state == DEAD && gc_owns(each->address)) {
-            each->seen_old = gc_is_old(each->address);
+            /* In a shared heap it may go at any moment, and must not be an argument. */
+            each->seen_old = !m->is_shared && gc_is_old(each->address);
         } else if (each->state == DEAD) {
             object_reclaimed(m, each);
         }
@@ -64,9 +65,9 @@ static void check_pending_finalizers(model *m) {
         }
     }
     for (size_t i = 0; i < m->destructible.count; i++) {
-        const bool waits = ((const object *)m->destructible.items[i])->state == RECLAIMED;
-        least += waits;
-        most += waits;
+        const liveness state = ((const object *)m->destructible.items[i])->state;
+        least += state == RECLAIMED;
+        most += state == RECLAIMED || (state == DEAD && m->is_shared);
     }
     const uint64_t pending = gc_stats().pending_finalizers;
     REQUIRE(m, least <= pending && pending <= most,
@@ -75,7 +76,7 @@ static void check_pending_finalizers(model *m) {
 
 /* The scheduler skips majors, and refuses memory, on the strength of this. */
 static void check_garbage_is_suspected(const model *m) {
-    const bool rules_out_garbage = collector_rules_out_garbage();
+    const bool rules_out_garbage = !m->is_shared && collector_rules_out_garbage();
     for (size_t i = 0; rules_out_garbage && !m->scarce && i < m->present.count; i++) {
         const object *const each = m->present.items[i];
         REQUIRE(m, each->state != DEAD, "nothing suspects that #%u is dead", each->serial);
@@ -93,7 +94,9 @@ void check_heap(model *m) {
     }
     const gc_statistics now = gc_stats();
     m->effort += now.bytes / BYTES_PER_EFFORT;
-    REQUIRE(m, now.objects >= live, "%" PRIu64 " objects, but %" PRIu64 " live", now.objects, live);
+    /* The figures of a shared heap leave out what other threads have not handed over. */
+    REQUIRE(m, now.objects >= live || m->is_shared, "%" PRIu64 " objects, but %" PRIu64 " live", now.objects,
+            live);
     REQUIRE(m, now.young_objects <= now.objects && now.old_objects == now.objects - now.young_objects,
             "the generations do not add up");
     REQUIRE(m, now.bytes <= now.committed_bytes, "more bytes are in use than committed");
@@ -202,7 +205,8 @@ void expect_full_collection(model *m) {
 void expect_minor_collection(model *m) {
     observe(m);
     reach_doom(m, true);
-    m->after_collection = check_doomed_are_gone;
+    /* In a shared heap it is only the calling thread's. */
+    m->after_collection = m->is_shared ? NULL : check_doomed_are_gone;
 }
 
 void check_collection(model *m) {

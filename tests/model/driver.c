@@ -4,6 +4,7 @@
 #include "checks.h"
 #include "memory/system.h"
 #include "reach.h"
+#include "threads.h"
 
 #include <errno.h>
 
@@ -50,6 +51,8 @@ static const call_kind call_kinds[] = {
     CALL(weak_crowd, 2, ANYWHERE),
     CALL(collect_minor, 12, ANYWHERE),
     CALL(relink, 24, ANYWHERE),
+    CALL(exchange, 24, ANYWHERE),
+    CALL(load, 8, ANYWHERE),
     CALL(unlink, 40, ANYWHERE),
     CALL(move_child, 24, ANYWHERE),
     CALL(keep, 10, ANYWHERE),
@@ -131,10 +134,12 @@ static void make_call(model *m, const call_kind *kind) {
         gc_enter();
         shadow_scope_open(m);
     }
-    const gc_statistics before = gc_stats();
+    /* gc_stats hands a thread's log over, which should mostly stay where other threads cannot see it. */
+    const bool verifies = gc_get_option(GC_OPT_VERIFY) == 1;
+    const gc_statistics before = verifies ? gc_stats() : (gc_statistics){0};
     errno = UNTOUCHED_ERRNO;
     kind->make(m);
-    if (gc_get_option(GC_OPT_VERIFY) == 1) {
+    if (verifies) {
         /* The library read the whole heap at each collection. */
         const gc_statistics after = gc_stats();
         m->effort += (after.minors + after.majors - before.minors - before.majors) * (after.bytes / 16);
@@ -145,7 +150,7 @@ static void make_call(model *m, const call_kind *kind) {
         leave(m, 0);
         reach_update(m);
     }
-    if (gc_stats().major_active == 1 && choose_one_in(&m->source, m->favours.slice_odds)) {
+    if (choose_one_in(&m->source, m->favours.slice_odds) && gc_stats().major_active == 1) {
         call_step(m);
     }
     check_after_call(m);
@@ -205,15 +210,44 @@ static void stop(model *m) {
     model_close(m);
 }
 
+static void make_next_call(model *m) {
+    if (m->scarce && choose_one_in(&m->source, LIMIT_MEMORY_ODDS)) {
+        call_limit_memory(m);
+    }
+    driver_random_call(m);
+}
+
+static void share(model *m) {
+    m->failures_before = system_failures();
+    m->is_shared = check_status(m, gc_set_option(GC_OPT_SHARED, 1));
+}
+
+void driver_run_shared(choices source, size_t calls, bool scarce, bool tracing) {
+    model m = {.source = source, .calls_allowed = calls, .scarce = scarce, .tracing = tracing};
+    choose_profile(&m);
+    /* The verifier stops all threads and ends their epoch, so it has to be rare. */
+    m.favours.verify_odds *= 8;
+    if (start(&m)) {
+        for (size_t left = choose_magnitude(&m.source, 8); left > 0; left--) {
+            driver_random_call(&m);
+        }
+        share(&m);
+        while (!driver_is_done(&m)) {
+            threads_take_turn(&m, make_next_call);
+        }
+        threads_end_all(&m);
+        finish(&m);
+    }
+    system_fail_nth(0, false);
+    stop(&m);
+}
+
 void driver_run_random(choices source, size_t calls, bool scarce, bool tracing) {
     model m = {.source = source, .calls_allowed = calls, .scarce = scarce, .tracing = tracing};
     choose_profile(&m);
     if (start(&m)) {
         while (!driver_is_done(&m)) {
-            if (scarce && choose_one_in(&m.source, LIMIT_MEMORY_ODDS)) {
-                call_limit_memory(&m);
-            }
-            driver_random_call(&m);
+            make_next_call(&m);
         }
         finish(&m);
     }
@@ -221,7 +255,7 @@ void driver_run_random(choices source, size_t calls, bool scarce, bool tracing) 
     stop(&m);
 }
 
-void driver_run_script(choices source, size_t rounds, bool tracing) {
+void driver_run_script(choices source, size_t rounds, bool is_shared, bool tracing) {
     model m = {.source = source, .calls_allowed = SIZE_MAX / 2, .scarce = true, .tracing = tracing};
     m.favours = (profile){.weights = {1},
                           .size_bits = 17,
@@ -232,6 +266,9 @@ void driver_run_script(choices source, size_t rounds, bool tracing) {
                           .verify_odds = 16,
                           .audit_odds = 16};
     if (start(&m)) {
+        if (is_shared) {
+            share(&m);
+        }
         for (size_t i = 0; i < rounds * COUNT_OF(call_kinds); i++) {
             make_call(&m, &call_kinds[i % COUNT_OF(call_kinds)]);
         }

@@ -104,7 +104,7 @@ scope_stack *shadow_stack_add(model *m, gc_stack *real) {
 void shadow_stack_remove(model *m, size_t index) {
     scope_stack *const removed = vector_take(&m->stacks, index);
     if (m->stack == removed) {
-        m->stack = index > 0 ? m->stacks.items[0] : NULL;
+        m->stack = removed != m->own_stack ? m->own_stack : NULL;
     }
     while (removed->scopes.count > 0) {
         scope_free(vector_pop(&removed->scopes));
@@ -144,7 +144,7 @@ void model_open(model *m) {
     m->outside[1].address = record_new(sizeof m->locals);
     fields_attach(&m->outside[0], OUTSIDE_FIELDS);
     fields_attach(&m->outside[1], OUTSIDE_FIELDS);
-    m->stack = shadow_stack_add(m, NULL);
+    m->stack = m->own_stack = shadow_stack_add(m, NULL);
 }
 
 static void free_records(vector *records) {

@@ -85,7 +85,9 @@ typedef struct {
     object *target;
 } handle;
 
-enum { CALL_KINDS_MAX = 64, RECENT_COUNT = 4, OUTSIDE_FIELDS = 40 };
+enum { CALL_KINDS_MAX = 64, RECENT_COUNT = 4, OUTSIDE_FIELDS = 40, PLAYERS_MAX = 4 };
+
+typedef struct player player; /* see threads.h */
 
 /* What one run favours. Leaving much out lets the rest reach states that an even mix would undo. */
 typedef struct {
@@ -121,8 +123,11 @@ struct model {
     vector destructible; /* of the objects whose destructors have yet to run */
     vector arguments;    /* of object: held by a call in progress */
     vector handles;
-    vector stacks; /* the first is the heap's own */
+    vector stacks; /* each thread's own has no `real` */
     scope_stack *stack;
+    scope_stack *own_stack; /* of the thread whose turn it is */
+    bool is_shared;
+    player *players[PLAYERS_MAX];
     size_t floor; /* scopes down to this depth belong to a caller */
 
     finalizer_window window; /* which finalizers the library call in progress may run */

@@ -29,8 +29,8 @@ def starts(name: str, function: str, prelude: str) -> Mutation:
     return Mutation(name, function, {}, prelude)
 
 
-def drops_barrier(name: str, function: str) -> Mutation:
-    return swaps(name, function, "count_down", "count_drop")
+def drops_barrier(name: str, function: str, ending: str = "hold_end") -> Mutation:
+    return swaps(name, function, ending, "count_drop")
 
 
 def colours_promoted(name: str, change: str) -> Mutation:
@@ -41,7 +41,7 @@ MUTATIONS = [
     skips("barrier-count-down", "count_down", "barrier"),
     skips("barrier-cache-flush", "apply_each", "shade"),
     drops_barrier("barrier-spilled-link", "link_apply"),
-    drops_barrier("barrier-dropped-frame", "release_batch"),
+    drops_barrier("barrier-dropped-frame", "release_batch", "count_down"),
     drops_barrier("barrier-handle", "drop_next_posted"),
     drops_barrier("barrier-scope-entry", "uncount_entries"),
     drops_barrier("barrier-escape", "scope_escape"),
@@ -57,11 +57,11 @@ MUTATIONS = [
     skips("rule-1-flush-before-minor", "minor_collect", "mutator_flush_links"),
     skips("rule-1-flush-before-marking-ends", "mark_some", "mutator_flush_links"),
     skips("rule-1-flush-before-clone", "mutator_copy_links", "mutator_flush_links"),
-    skips("rule-1-flush-before-walk", "walk_open", "mutator_flush_links"),
-    skips("rule-1-flush-before-verify", "verify_heap", "mutator_flush_links"),
+    skips("rule-1-flush-before-walk", "walk_open", "scheduler_count_every_hold"),
+    skips("rule-1-flush-before-verify", "verify_heap", "scheduler_count_every_hold"),
     skips("rule-1-flush-before-options-change", "scheduler_set_options", "mutator_flush_links"),
 
-    skips("rule-2-handle-is-counted", "handle_new", "count_up"),
+    skips("rule-2-handle-is-counted", "handle_new", "hold_begin"),
     skips("rule-2-handle-is-a-root", "mark_start", "handles_start_marking"),
     skips("rule-2-waiting-finalizer-is-counted", "start_waiting", "count_up"),
     skips("rule-2-waiting-finalizer-in-sliced-major", "major_start", "finalizers_mark_ready"),
@@ -74,7 +74,7 @@ MUTATIONS = [
     assumes("rule-2-guard-is-a-root", "visit_next_root", "guards_shade", "0"),
 
     skips("rule-3-promotion-counts-inline-links", "promote_plain", "count_up_remembering"),
-    swaps("rule-3-promotion-counts-repeats", "promote", "count_up_by(graph, child, times)", "count_up(graph, child)"),
+    swaps("rule-3-promotion-counts-repeats", "count_attachments", "count_up_by(graph, child, times)", "count_up(graph, child)"),
     swaps("rule-3-promotion-leaves-remembered-set", "promote_header", "NODE_REMEMBERED", "0"),
     skips("rule-3-promotion-moves-finalizer", "queue_dead_finalizable", "finalizer_leave_young"),
     skips("rule-3-promotion-is-black", "promote_header", "set_mark"),
@@ -86,14 +86,14 @@ MUTATIONS = [
     skips("rule-4-stack-is-scanned-in-place", "mark_start", "stacks_start_marking"),
     skips("rule-4-frame-is-a-root", "mark_start", "frames_start_marking"),
 
-    swaps("rule-5-nothing-young", "major_start", "MINOR_PROMOTE_ALL", "MINOR_BY_AGE"),
+    swaps("rule-5-nothing-young", "count_every_hold", "MINOR_PROMOTE_ALL", "MINOR_BY_AGE"),
     skips("rule-5-last-sweep-ends-first", "task_whole_major", "task_finish_major"),
     skips("rule-5-dead-links-are-released", "free_plain", "count_forget"),
     assumes("rule-5-reused-cell-inline", "free_plain", "is_marked", "true"),
     assumes("rule-5-reused-cell-in-set", "release_batch", "is_marked", "true"),
     skips("rule-5-sweep-keeps-chunks", "sweep_start", "runs_keep_empty_chunks"),
 
-    assumes("rule-6-young-is-kept", "major_keeps", "node_is_old", "true"),
+    assumes("rule-6-young-is-kept", "major_keeps", "node_is_promoted", "true"),
     colours_promoted("rule-6-black-ahead-of-sweep", "&& (m)->phase != PHASE_SWEEP"),
     colours_promoted("rule-6-white-behind-sweep", "|| (m)->phase == PHASE_SWEEP"),
     colours_promoted("rule-6-white-after-sweep", "|| (m)->phase == PHASE_TIDY"),
@@ -118,7 +118,7 @@ MUTATIONS = [
     starts("rule-10-old-key-lives", "minor_keeps_ephemeron",
            "if (!entry_is_dead(&pair->entry) && node_is_old(pair->entry.watched->target)) return false;"),
     skips("rule-10-young-entries-are-roots", "reach_roots", "reach_value"),
-    skips("rule-10-settled-value-is-counted", "ephemeron_count_value", "count_up"),
+    skips("rule-10-settled-value-is-counted", "ephemeron_count_value", "hold_begin"),
 
     skips("rule-11-link-thaws", "link_from_old", "node_thaw"),
     skips("rule-11-ephemeron-thaws", "ephemerons_put", "node_thaw"),
@@ -197,4 +197,32 @@ MUTATIONS = [
     skips("pacing-undercut-major-is-repeated", "trigger_major_ended", "repeat_if_undercut"),
     assumes("pacing-orphaned-records-are-dead", "free_with_attachments", "orphaned_bytes", "0"),
     starts("pacing-idle-backs-off", "policy_idle_periods", "return 1;"),
+
+    # The rules of a shared heap.
+    swaps("shared-21-call-ignores-epoch", "presence_begin_quickly", "LIKELY(same)", "(ticket != NO_TICKET || (same))"),
+    assumes("shared-22-link-goes-at-once", "link_log_apply_shared", "hold_postpone", "count_down(__VA_ARGS__)"),
+    assumes("shared-22-hold-goes-at-once", "hold_end", "hold_postpone", "count_down(__VA_ARGS__)"),
+    assumes("shared-22-frame-goes-at-once", "frame_drop", "epochs_are_on", "false"),
+    skips("shared-22-ephemeron-value-goes-at-once", "ephemerons_put", "hold_for_epoch"),
+    skips("shared-22-weak-read-holds-nothing", "note_read", "hold_for_epoch"),
+    skips("shared-22-unrecorded-hold-is-ignored", "hold_end_unrecorded", "epoch_note_unrecorded"),
+    skips("shared-23-postponed-are-no-roots", "mark_start", "postponed_start_marking"),
+    skips("shared-23-postponing-has-no-barrier", "hold_postpone", "barrier"),
+    swaps("shared-23-pending-is-swept", "major_keeps", "node_is_promoted", "node_is_old"),
+    skips("shared-23-promoted-is-white", "end_pending", "set_mark"),
+    assumes("shared-24-epoch-ends-before-its-parcels", "epochs_advance", "parcels_are_waiting_for", "false"),
+    assumes("shared-24-busy-thread-is-parked", "park_some_lagging", "presence_is_stopped", "true"),
+    skips("shared-24-checkpoint-counts-no-scope", "checkpoint_take", "stack_count_entries"),
+    skips("shared-24-checkpoint-counts-no-root", "checkpoint_take", "roots_flush"),
+    skips("shared-25-link-does-not-publish", "member_log", "member_publish"),
+    swaps("shared-25-exchange-leaves-parent-young", "swap_while_busy", "node_is_old(n)", "((n) == owner || node_is_old(n))"),
+    skips("shared-25-published-parent-has-no-hold", "link_log_apply_shared", "hold_for_epoch"),
+    skips("shared-25-admitted-has-no-hold", "node_admit", "hold_for_epoch"),
+    skips("shared-25-admitted-before-its-children", "node_admit", "wait_for_children"),
+    starts("shared-26-young-node-of-another-is-used", "member_may_use", "if (state != 0) return true;"),
+    skips("shared-26-owner-is-not-waited-for", "checkpoint_force", "member_wait_until_stopped"),
+    assumes("shared-27-removal-is-not-retried", "miss_removal", "epochs_are_on", "false"),
+    assumes("shared-27-removal-is-retried-once", "retry_removal", "postponed_has_later", "false"),
+    skips("shared-28-collect-does-not-settle", "collect_in_steps", "epochs_settle"),
+    skips("shared-28-clone-does-not-settle", "scheduler_await_links", "epochs_settle"),
 ]

@@ -24,6 +24,8 @@ Test(numbers, each_option_takes_exactly_its_range) {
         [GC_OPT_VERIFY] = {0, 2},
         [GC_OPT_STRESS] = {0, 1},
         [GC_OPT_LOG] = {0, 1},
+        [GC_OPT_SHARED] = {0, 1},
+        [GC_OPT_BACKGROUND] = {0, 1},
         [GC_OPT_HUGE_PAGES] = {0, 1},
     };
     for (gc_option option = 0; (int)option < OPTION_COUNT; option++) {

@@ -34,10 +34,10 @@ run_example() {
     bash -euc "$commands"
 }
 
-# build_library CMAKE_ARGUMENT...: the library alone, into ./build.
+# build_library CMAKE_ARGUMENT...: the library alone, into ./build. With $target set, only that.
 build_library() {
     cmake -S gengc -B build -DBUILD_TESTING=OFF -DGENGC_BUILD_BENCH=OFF "$@" >/dev/null
-    cmake --build build -j2 >/dev/null
+    cmake --build build -j2 --target "${target-all}" >/dev/null
 }
 
 # cmake_host TEXT CMAKE_ARGUMENT...: builds ./app.c in a project that ends with the example holding TEXT, and runs it.

@@ -9,7 +9,7 @@ function(server_test name)
         KV_BUILD=${PROJECT_BINARY_DIR} ${PYTHON} -B -m unittest test_${name})
 endfunction()
 
-foreach(name replies protocol connections collector inspection limit soak)
+foreach(name replies protocol connections collector inspection limit soak threads)
     server_test(${name} TIMEOUT 300)
 endforeach()
 foreach(name memory commands)
@@ -20,5 +20,9 @@ gengc_plain_test(server-allocation allocation.c LIBRARIES kv_session)
 target_link_options(test-server-allocation PRIVATE
     LINKER:--wrap=gc_malloc,--wrap=gc_calloc,--wrap=gc_realloc,--wrap=gc_new_labelled)
 
-gengc_fuzzer(request fuzz_request.c LIBRARIES kv_session
+gengc_fuzzer(request fuzz_request.c INTERNAL LIBRARIES kv_session
     ARGS -dict=${CMAKE_CURRENT_SOURCE_DIR}/request.dict ${CMAKE_CURRENT_SOURCE_DIR}/seeds)
+# The internal library saves the fuzzers a second build of the collector, but it has these names too.
+foreach(name table_clear table_find table_insert table_remove)
+    target_compile_definitions(fuzz-request PRIVATE ${name}=kv_${name})
+endforeach()

@@ -17,9 +17,9 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 
 
 class ServerTest(unittest.TestCase):
-    def start(self, options: str = "", descriptors: int | None = None) -> Server:
+    def start(self, options: str = "", descriptors: int | None = None, threads: int = 1) -> Server:
         """The test fails if this server crashes, or if its collector reports anything."""
-        return self.enterContext(kv_server(PROGRAM, options, descriptors))
+        return self.enterContext(kv_server(PROGRAM, options, descriptors, threads))
 
     def connect(self, server: Server) -> Client:
         return self.enterContext(server.connect())

@@ -25,6 +25,9 @@ class Connections(ServerTest):
         for arguments, options, cause in [
             (["--port", "65536"], "", "0 to 65535"),
             (["--port"], "", "usage"),
+            (["--threads", "0"], "", "1 to 64"),
+            (["--threads=65"], "", "1 to 64"),
+            (["--threads=2", f"--port={self.start(threads=2).port}"], "", "Address already in use"),
             (["--prot", "0"], "", "usage"),
             ([f"--port={self.start().port}"], "", "Address already in use"),
             (["--port", "0"], "tenur=2", "tenure"),

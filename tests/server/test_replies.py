@@ -25,8 +25,10 @@ def conversation(server: Server, data: bytes) -> bytes:
 
 
 class Replies(ServerTest):
+    threads = 1
+
     def setUp(self) -> None:
-        self.servers = [self.start(), self.enterContext(redis_server())]
+        self.servers = [self.start(threads=self.threads), self.enterContext(redis_server())]
         self.clients = [self.connect(server) for server in self.servers]
 
     def compare(self, *commands: list[str]) -> None:
@@ -103,3 +105,7 @@ class Replies(ServerTest):
     def test_both_follow_the_model(self) -> None:
         for client in self.clients:
             self.assert_follows_model(client, Load(300, 0, 40, EVERY_COMMAND), 20_000)
+
+
+class RepliesWithThreads(Replies):
+    threads = 3

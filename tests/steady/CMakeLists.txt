@@ -21,3 +21,8 @@ endforeach()
 # Under a high threshold, garbage that refills the room left in the side tables has to count as growth.
 gengc_script_test(steady-6118 LABELS release-only COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=6118 GENGC_BUFFERS=0
     GENGC_OPTIONS=major=400%,labels=on,early_free=off $<TARGET_FILE:test-steady>)
+
+foreach(option shared background)
+    gengc_script_test(steady-${option} LABELS release-only
+        COMMAND ${CMAKE_COMMAND} -E env GENGC_OPTIONS=${option}=on $<TARGET_FILE:test-steady> 4)
+endforeach()

@@ -37,6 +37,8 @@ static size_t allowed_memory(const monitor *watch) {
     const size_t live = watch->peak_reachable;
     size_t allowed = live * 5 / 2 + 8 * MIB + extra_growth(live) * 5 / 4;
     allowed += option(GC_OPT_STEPMUL) < 100 ? live / 4 + MIB : 0;
+    allowed += option(GC_OPT_SHARED) ? live / 4 + 4 * MIB : 0;
+    allowed += option(GC_OPT_BACKGROUND) ? 4 * MIB : 0;
     allowed += watch->has_finalizers ? live + 4 * MIB + extra_growth(live) * 2 : 0;
     /* A nursery of the program's choosing holds that much for each age. With the smallest objects, the lists
      * of each age take as much again, and so does the array of free cells. */
@@ -76,6 +78,8 @@ bool witness_is_there(witness object) {
     return gc_owns(object.address) && memcmp(object.address, &object.stamp, sizeof object.stamp) == 0;
 }
 
+enum { EPOCHS_HELD = 3 };
+
 /* A waiting finalizer may still revive what it reaches, so a major that starts then counts only for others.
  */
 static void major_started(monitor *watch, const gc_statistics *now) {
@@ -83,7 +87,11 @@ static void major_started(monitor *watch, const gc_statistics *now) {
     const bool none_waits =
         watch->last.pending_finalizers == 0 && now->pending_finalizers == 0 && !watch->last.major_active;
     for (size_t i = 0; i < watch->corpse_count; i++) {
-        watch->corpses[i].is_in_snapshot = none_waits || !watch->corpses[i].is_finalizable;
+        /* A shared heap keeps each hold until the third epoch after its end has ended, at the latest. */
+        const bool has_lost_its_holds =
+            !option(GC_OPT_SHARED) || watch->last.epochs >= watch->corpses[i].epoch + EPOCHS_HELD;
+        watch->corpses[i].is_in_snapshot =
+            has_lost_its_holds && (none_waits || !watch->corpses[i].is_finalizable);
     }
 }
 
@@ -133,11 +141,13 @@ static void check_work(monitor *watch, const char *call, const gc_statistics *no
     const bool is_own_minor =
         watch->has_own_minor &&
         (now->minors > last->minors || now->major_active + now->majors > last->major_active + last->majors);
-    if (is_own_minor) {
+    /* The counters do not tell the work of the library's thread from that of a call. */
+    if (is_own_minor || option(GC_OPT_BACKGROUND)) {
         return;
     }
     watch->most_work = larger(watch->most_work, work);
-    if (work > 2 * watch->slice) {
+    /* In a shared heap, the gc_stats that measures a call also applies what that call has logged. */
+    if (work > (option(GC_OPT_SHARED) ? 3 : 2) * watch->slice) {
         monitor_fail(watch,
                      "%s did %" PRIu64 " units of work (minor %" PRIu64 ", major %" PRIu64
                      ", early freeing %" PRIu64 "), and a slice is %" PRIu64,
@@ -231,8 +241,12 @@ void monitor_lose(monitor *watch, size_t bytes) {
 void monitor_bury(monitor *watch, witness object, bool is_finalizable) {
     const bool is_full = watch->corpse_count == CORPSES_MAX;
     watch->corpse_count += !is_full;
-    watch->corpses[watch->corpse_count - 1] =
-        (corpse){.object = object, .majors_left = is_finalizable ? 2 : 1, .is_finalizable = is_finalizable};
+    /* A shared heap may get to a released handle only after a major has started. */
+    const unsigned majors = (is_finalizable ? 2U : 1U) + (option(GC_OPT_SHARED) ? 1U : 0U);
+    watch->corpses[watch->corpse_count - 1] = (corpse){.object = object,
+                                                       .majors_left = majors,
+                                                       .is_finalizable = is_finalizable,
+                                                       .epoch = gc_stats().epochs};
 }
 
 void monitor_forget_the_dead(monitor *watch) {

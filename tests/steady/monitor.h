@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     witness object;
     unsigned majors_left;
+    uint64_t epoch; /* how many had ended when it died */
     bool is_finalizable;
     bool is_in_snapshot; /* the major under way counts against it */
 } corpse;

@@ -3,8 +3,11 @@
 #ifndef KV_BOEHM_SHIM_H
 #define KV_BOEHM_SHIM_H
 
+/* Its header then makes pthread_create register each thread. */
+#define GC_THREADS
 #include <gc/gc.h>
 #include <gengc/gc.h>
+#include <string.h>
 
 static inline gc_error link_nothing(const void *parent) {
     (void)parent;
@@ -17,7 +20,12 @@ static inline gc_error link_nothing(const void *parent) {
 #define gc_realloc(object, size, parent) GC_REALLOC(object, size)
 #define gc_size(object) GC_size(object)
 #define gc_link(parent, prev, now) link_nothing(parent)
-#define gc_label(object, name) (object)
+#define gc_label(object, name) ((void)(name), (object))
+#define gc_copy(to, from, count) memmove(to, from, (count) * sizeof(void *))
+#undef gc_load
+#define gc_load(field) __atomic_load_n(field, __ATOMIC_SEQ_CST)
+#undef gc_exchange
+#define gc_exchange(parent, field, now) __atomic_store_n(field, now, __ATOMIC_SEQ_CST)
 #undef GC_SCOPE
 #define GC_SCOPE (void)0
 

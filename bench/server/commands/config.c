@@ -91,10 +91,17 @@ static const char *join_options(const call *command, char text[OPTIONS_TEXT_SIZE
     return NULL;
 }
 
-/* An error handler must not use the heap, so the reply is written afterwards. */
-static void keep_message(gc_error error, const char *message, void *kept) {
-    (void)error;
-    snprintf(kept, OPTIONS_TEXT_SIZE, "%s", message);
+static _Thread_local char *kept_message;
+
+/* An error handler must not use the heap, so the reply is written afterwards. It is the whole process's, so
+ * it may also get another thread's error meanwhile. */
+static void keep_message(gc_error error, const char *message, void *context) {
+    (void)context;
+    if (kept_message != NULL) {
+        snprintf(kept_message, OPTIONS_TEXT_SIZE, "%s", message);
+    } else if (error != GC_ERR_NO_MEMORY) {
+        fprintf(stderr, "gengc: %s\n", message);
+    }
 }
 
 static void config_set(const call *command) {
@@ -102,9 +109,11 @@ static void config_set(const call *command) {
     char refusal[OPTIONS_TEXT_SIZE] = "refused";
     const char *problem = join_options(command, text);
     if (problem == NULL) {
-        gc_on_error(keep_message, refusal);
+        kept_message = refusal;
+        gc_on_error(keep_message, NULL);
         problem = gc_configure(text) == GC_OK ? NULL : refusal;
         gc_on_error(NULL, NULL);
+        kept_message = NULL;
     }
     if (problem == NULL) {
         reply_status(command->out, "OK");

@@ -10,8 +10,7 @@ static const char NOT_AN_INTEGER[] = "ERR value is not an integer or out of rang
 
 /* Sets *found to the value of the command's key, or to NULL if there is none. */
 static bool look_up(const call *command, value_kind kind, value **found) {
-    const entry *const known = table_find(command->keys, command->arguments[1]);
-    *found = known != NULL ? known->value : NULL;
+    *found = table_read(command->keys, command->arguments[1]);
     if (*found != NULL && (*found)->kind != kind) {
         reply_error(command->out, "WRONGTYPE Operation against a key holding the wrong kind of value");
         return false;
@@ -57,11 +56,18 @@ static bool put_all(const call *command, table *map, const slice *texts, size_t 
         draft->next = drafts;
         drafts = draft;
     }
+    const bool are_several = count > step;
+    if (are_several) {
+        table_begin_change(map);
+    }
     while (drafts != NULL) {
         entry *const draft = drafts;
         drafts = draft->next;
         draft->next = NULL;
         table_insert(map, draft);
+    }
+    if (are_several) {
+        table_end_change(map);
     }
     return true;
 }
@@ -157,9 +163,11 @@ void command_incr(const call *command) {
 
 void command_del(const call *command) {
     int64_t removed = 0;
+    table_begin_change(command->keys);
     for (size_t i = 1; i < command->count; i++) {
         removed += table_remove(command->keys, command->arguments[i]) ? 1 : 0;
     }
+    table_end_change(command->keys);
     reply_integer(command->out, removed);
 }
 

@@ -1,6 +1,7 @@
 /* Finds a command by name and checks its number of arguments. */
 #include "commands/commands.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 enum { QUOTED_MAX = 128 };
@@ -14,6 +15,21 @@ static void command_ping(const call *command) {
         reply_status(command->out, "PONG");
     } else {
         command_echo(command);
+    }
+}
+
+/* With several threads, commands run one at a time, but for GET and those that use no key. */
+static pthread_mutex_t store_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void run_alone(void (*run)(const call *command), const call *command) {
+    const bool locks =
+        command->keys->has_readers && run != command_get && run != command_ping && run != command_echo;
+    if (locks) {
+        pthread_mutex_lock(&store_lock);
+    }
+    run(command);
+    if (locks) {
+        pthread_mutex_unlock(&store_lock);
     }
 }
 
@@ -75,7 +91,7 @@ void command_run(const call *command) {
             if (command->count < commands[i].fewest || command->count > commands[i].most) {
                 command_wrong_count(command, commands[i].name);
             } else {
-                commands[i].run(command);
+                run_alone(commands[i].run, command);
             }
             return;
         }

@@ -2,6 +2,7 @@
 
 #include "store/hash.h"
 #include <gengc/gc.h>
+#include <sched.h>
 #include <string.h>
 
 enum { SEGMENT_BUCKETS = 256, FIRST_BUCKETS = 4 };
@@ -12,9 +13,32 @@ typedef struct {
     entry **field;
 } slot;
 
-static void slot_set(slot place, entry *now) {
-    gc_link(place.owner, *place.field, now);
-    *place.field = now;
+/* For each pointer that table_read follows. */
+static void point(const table *map, void *owner, void *field, void *now) {
+    if (map->has_readers) {
+        gc_exchange(owner, (void **)field, now);
+        return;
+    }
+    void *prev = NULL;
+    memcpy((void *)&prev, field, sizeof prev);
+    gc_link(owner, prev, now);
+    memcpy(field, (const void *)&now, sizeof now);
+}
+
+static void slot_set(const table *map, slot place, entry *now) {
+    point(map, place.owner, (void *)place.field, now);
+}
+
+void table_begin_change(table *map) {
+    if (map->has_readers && map->open_changes++ == 0) {
+        map->version++;
+    }
+}
+
+void table_end_change(table *map) {
+    if (map->has_readers && --map->open_changes == 0) {
+        map->version++;
+    }
 }
 
 static slot slot_after(entry *before) {
@@ -31,18 +55,22 @@ static size_t highest_bit(size_t number) {
 }
 
 /* A hash whose bucket does not exist yet belongs to the one that it will be split from. */
-static slot bucket_for(const table *map, uint32_t hash) {
-    const size_t half = highest_bit(map->bucket_count);
+static size_t bucket_index(size_t bucket_count, uint32_t hash) {
+    const size_t half = highest_bit(bucket_count);
     const size_t index = hash & (2 * half - 1);
-    return bucket_at(map, index < map->bucket_count ? index : index - half);
+    return index < bucket_count ? index : index - half;
+}
+
+static bool has_key(const entry *each, slice key, uint32_t hash) {
+    return each->hash == hash && each->key_length == key.length &&
+           memcmp(each->key, key.bytes, key.length) == 0;
 }
 
 /* The slot of the entry with this key, or else the empty one that ends its bucket. */
 static slot locate(const table *map, slice key, uint32_t hash) {
-    slot place = bucket_for(map, hash);
+    slot place = bucket_at(map, bucket_index(map->bucket_count, hash));
     for (entry *each = *place.field; each != NULL; each = each->next) {
-        if (each->hash == hash && each->key_length == key.length &&
-            memcmp(each->key, key.bytes, key.length) == 0) {
+        if (has_key(each, key, hash)) {
             break;
         }
         place = slot_after(each);
@@ -50,14 +78,26 @@ static slot locate(const table *map, slice key, uint32_t hash) {
     return place;
 }
 
-/* Doubles an array of `count` pointers. Its links, in and out, carry over. */
-static void *doubled(void *array, size_t count) {
+/* Doubles the array of `count` pointers that `field` points to, with its links. False without memory.
+ * gc_realloc frees the old one at once, so with readers it is copied instead. */
+static bool double_array(const table *map, void *owner, void *field, size_t count, const char *label) {
+    void *array = NULL;
+    memcpy((void *)&array, field, sizeof array);
+    if (map->has_readers) {
+        void *const copy = gc_label(gc_calloc(2 * count, sizeof(void *), NULL, NULL), label);
+        if (copy != NULL) {
+            gc_copy(copy, array, count);
+            point(map, owner, field, copy);
+        }
+        return copy != NULL;
+    }
     const size_t used = count * sizeof(void *);
     char *const grown = gc_realloc(array, 2 * used, NULL);
     if (grown != NULL) {
         memset(grown + used, 0, gc_size(grown) - used);
+        memcpy(field, (const void *)&grown, sizeof grown);
     }
-    return grown;
+    return grown != NULL;
 }
 
 static entry **segment_new(size_t buckets, entry ***directory) {
@@ -69,18 +109,10 @@ static bool make_room_for_bucket(table *map) {
     const size_t index = map->bucket_count;
     const size_t segment = index / SEGMENT_BUCKETS;
     const bool doubling = index == highest_bit(index);
-    if (doubling && segment == 0) {
-        entry **const first = doubled(map->directory[0], index);
-        if (first == NULL) {
-            return false;
-        }
-        map->directory[0] = first;
-    } else if (doubling) {
-        entry ***const directory = doubled(map->directory, segment);
-        if (directory == NULL) {
-            return false;
-        }
-        map->directory = directory;
+    if (doubling && !(segment == 0 ? double_array(map, (void *)map->directory, (void *)&map->directory[0],
+                                                  index, "segment")
+                                   : double_array(map, map, (void *)&map->directory, segment, "directory"))) {
+        return false;
     }
     if (index % SEGMENT_BUCKETS == 0) {
         map->directory[segment] = segment_new(SEGMENT_BUCKETS, map->directory);
@@ -97,9 +129,9 @@ static void split_bucket(table *map) {
         if ((each->hash & half) == 0) {
             from = slot_after(each);
         } else {
-            slot_set(from, each->next);
-            gc_store(each, next, *to.field);
-            slot_set(to, each);
+            slot_set(map, from, each->next);
+            slot_set(map, slot_after(each), *to.field);
+            slot_set(map, to, each);
         }
     }
 }
@@ -113,8 +145,10 @@ static bool make_first_buckets(table *map) {
     if (directory[0] == NULL) {
         return false;
     }
-    gc_store(map, directory, directory);
+    table_begin_change(map);
+    point(map, map, (void *)&map->directory, (void *)directory);
     map->bucket_count = FIRST_BUCKETS;
+    table_end_change(map);
     return true;
 }
 
@@ -128,6 +162,37 @@ table *table_new(value_kind kind, void *parent) {
 
 entry *table_find(const table *map, slice key) {
     return map->count > 0 ? *locate(map, key, (uint32_t)hash_of(key)).field : NULL;
+}
+
+static value *search(entry **const *directory, size_t bucket_count, slice key, uint32_t hash) {
+    const size_t index = bucket_index(bucket_count, hash);
+    entry **const segment = gc_load(&directory[index / SEGMENT_BUCKETS]);
+    entry *each = gc_load(&segment[index % SEGMENT_BUCKETS]);
+    while (each != NULL && !has_key(each, key, hash)) {
+        each = gc_load(&each->next);
+    }
+    return each != NULL ? gc_load(&each->value) : NULL;
+}
+
+/* Whatever it has loaded stays intact, so a search that crosses a change does no harm. It is only made
+ * once more. */
+value *table_read(const table *map, slice key) {
+    if (!map->has_readers) {
+        const entry *const known = table_find(map, key);
+        return known != NULL ? known->value : NULL;
+    }
+    const uint32_t hash = (uint32_t)hash_of(key);
+    for (;; sched_yield()) {
+        const uint32_t version = map->version;
+        const size_t bucket_count = map->bucket_count;
+        entry **const *const directory = gc_load(&map->directory);
+        if (version % 2 == 0 && version == map->version) {
+            value *const found = directory != NULL ? search(directory, bucket_count, key, hash) : NULL;
+            if (version == map->version) {
+                return found;
+            }
+        }
+    }
 }
 
 entry *table_draft(table *map, slice key) {
@@ -146,14 +211,16 @@ entry *table_draft(table *map, slice key) {
 bool table_insert(table *map, entry *draft) {
     const slot place = locate(map, (slice){draft->key, draft->key_length}, draft->hash);
     if (*place.field != NULL) {
-        gc_store(*place.field, value, draft->value);
+        point(map, *place.field, (void *)&(*place.field)->value, draft->value);
         return false;
     }
-    slot_set(place, draft);
+    slot_set(map, place, draft);
     map->count++;
     /* Without memory for another bucket, the chains just get longer. */
     if (map->count > map->bucket_count && make_room_for_bucket(map)) {
+        table_begin_change(map);
         split_bucket(map);
+        table_end_change(map);
     }
     return true;
 }
@@ -166,13 +233,15 @@ bool table_remove(table *map, slice key) {
     if (*place.field == NULL) {
         return false;
     }
-    slot_set(place, (*place.field)->next);
+    slot_set(map, place, (*place.field)->next);
     map->count--;
     return true;
 }
 
 void table_clear(table *map) {
-    gc_store(map, directory, NULL);
+    table_begin_change(map);
+    point(map, map, (void *)&map->directory, NULL);
     map->bucket_count = 0;
     map->count = 0;
+    table_end_change(map);
 }

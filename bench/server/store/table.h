@@ -1,7 +1,9 @@
 /* A hash table for the key space, hashes and sets. It grows by linear hashing: an insertion splits at most
  * one bucket, so no request pays for rehashing the rest.
  *
- * Links: table -> directory -> segment -> entry -> next entry, and entry -> value. */
+ * Links: table -> directory -> segment -> entry -> next entry, and entry -> value.
+ *
+ * One thread at a time changes a table. With `has_readers`, others may use table_read meanwhile. */
 #ifndef KV_STORE_TABLE_H
 #define KV_STORE_TABLE_H
 
@@ -18,12 +20,21 @@ typedef struct entry {
 typedef struct {
     value header;
     entry ***directory; /* of segments, which are arrays of buckets; NULL while there is no bucket */
-    size_t bucket_count;
+    _Atomic size_t bucket_count;
     size_t count;
+    _Atomic uint32_t version; /* odd while keys move, or while several change together */
+    uint8_t open_changes;
+    bool has_readers;
 } table;
 
 table *table_new(value_kind kind, void *parent);
 entry *table_find(const table *map, slice key);
+/* The value of a key, or NULL. It lasts as long as the current scope if the table has readers, and then this
+ * takes no lock and writes nothing that is shared. */
+value *table_read(const table *map, slice key);
+/* Readers see all that is changed between these two, or none of it. They nest. */
+void table_begin_change(table *map);
+void table_end_change(table *map);
 /* An entry without a value, held by the current scope. Drafting takes all the memory that table_insert
  * needs, so a command can draft first and then change everything or nothing. */
 entry *table_draft(table *map, slice key);

@@ -58,10 +58,10 @@ def cell(samples: list[Sample], field: str, digits: int) -> str:
 
 
 def contenders(arguments: argparse.Namespace) -> dict[str, Callable[[], AbstractContextManager[Server]]]:
-    gengc = partial(kv_server, program_in(arguments.build, "gengc-kv"))
+    gengc = partial(kv_server, program_in(arguments.build, "gengc-kv"), threads=arguments.threads)
     if arguments.options:
         return {f"`{options}`": partial(gengc, options) for options in arguments.options}
-    boehm = partial(kv_server, program_in(arguments.build, "boehm-kv"))
+    boehm = partial(kv_server, program_in(arguments.build, "boehm-kv"), threads=arguments.threads)
     return {"gengc-kv": gengc, "boehm-kv": boehm, "redis-server": redis_server}
 
 
@@ -76,6 +76,7 @@ def main() -> None:
     parser.add_argument(
         "--pipeline", type=count, default=16, help="requests a client has in flight; default 16"
     )
+    parser.add_argument("--threads", type=count, default=1, help="of gengc-kv and boehm-kv; default 1")
     parser.add_argument("--runs", type=count, default=5, help="interleaved; default 5")
     parser.add_argument(
         "--options", nargs="+", metavar="TEXT", help="compare gengc-kv with itself, under each GENGC_OPTIONS"

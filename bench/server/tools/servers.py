@@ -66,7 +66,9 @@ def running(process: subprocess.Popen[bytes]) -> Iterator[None]:
 
 
 @contextmanager
-def kv_server(program: Path, options: str | None = None, descriptors: int | None = None) -> Iterator[Server]:
+def kv_server(
+    program: Path, options: str | None = None, descriptors: int | None = None, threads: int = 1
+) -> Iterator[Server]:
     """Raises ServerError unless the server ends cleanly and leaves stderr, where misuse goes, empty.
 
     Without `options` the server inherits GENGC_OPTIONS.
@@ -79,7 +81,7 @@ def kv_server(program: Path, options: str | None = None, descriptors: int | None
     environment = os.environ | ({} if options is None else {"GENGC_OPTIONS": options})
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
-            [program, "--port", "0"],
+            [program, "--port", "0", "--threads", str(threads)],
             stdout=subprocess.PIPE,
             stderr=log,
             env=environment,

@@ -1,0 +1,227 @@
+#include "api/membership.h"
+
+#include "memory/source.h"
+#include "schedule/crew.h"
+
+#include <pthread.h>
+
+typedef struct membership {
+    list_link link;
+    struct membership *next_of_thread;
+    _Atomic(gc_heap *) heap; /* NULL once that has ended */
+    atomic_bool is_current;
+    bool is_forking; /* its thread is the one that calls fork */
+    _Alignas(CACHE_LINE_SIZE) member_state member;
+} membership;
+
+typedef struct {
+    list_link link;
+    gc_heap *heap;
+} shared_heap;
+
+/* It guards the two lists, and keeps a heap from ending while a thread leaves it. It is taken before the lock
+ * of any heap. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static list memberships;
+static list shared_heaps;
+static pthread_key_t exit_hook;
+static bool has_exit_hook;
+static _Atomic(void (*)(void)) before_leaving;
+static _Thread_local membership *own_memberships TLS_MODEL;
+
+static membership *membership_at(list_link *link) {
+    return CONTAINER_OF(link, membership, link);
+}
+
+static void discard(membership *ended) {
+    list_remove(&memberships, &ended->link);
+    source_free(ended, sizeof *ended);
+}
+
+static void at_thread_exit(void *unused) {
+    (void)unused;
+    atomic_load (&before_leaving)();
+    pthread_mutex_lock(&lock);
+    while (own_memberships) {
+        membership *const ended = own_memberships;
+        own_memberships = ended->next_of_thread;
+        if (ended->heap) {
+            crew_remove(ended->heap, &ended->member);
+        }
+        discard(ended);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void membership_on_thread_exit(void (*forget_current)(void)) {
+    atomic_store(&before_leaving, forget_current);
+}
+
+static void discard_own_orphans(void) {
+    for (membership **link = &own_memberships; *link;) {
+        membership *const next = *link;
+        if (next->heap) {
+            link = &next->next_of_thread;
+        } else {
+            *link = next->next_of_thread;
+            discard(next);
+        }
+    }
+}
+
+/* It has no heap yet. NULL without memory. */
+static membership *add_membership(void) {
+    pthread_mutex_lock(&lock);
+    discard_own_orphans();
+    has_exit_hook = has_exit_hook || pthread_key_create(&exit_hook, at_thread_exit) == 0;
+    membership *const added = has_exit_hook && pthread_setspecific(exit_hook, &memberships) == 0
+                                  ? source_alloc(sizeof *added, CACHE_LINE_SIZE)
+                                  : NULL;
+    if (added) {
+        added->next_of_thread = own_memberships;
+        own_memberships = added;
+        list_push_front(&memberships, &added->link);
+    }
+    pthread_mutex_unlock(&lock);
+    return added;
+}
+
+static membership *find_own(const gc_heap *heap) {
+    membership *next = own_memberships;
+    while (next && next->heap != heap) {
+        next = next->next_of_thread;
+    }
+    return next;
+}
+
+static membership *join(gc_heap *heap) {
+    membership *const added = add_membership();
+    if (!added) {
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, "gc_heap_use",
+               "out of memory for a thread's part of the heap");
+    }
+    if (!added || crew_add(heap, &added->member) != GC_OK) {
+        return NULL;
+    }
+    added->heap = heap;
+    return added;
+}
+
+member_state *membership_enter(gc_heap *heap) {
+    membership *own = find_own(heap);
+    if (!own && !(own = join(heap))) {
+        return NULL;
+    }
+    atomic_store_explicit(&own->is_current, true, memory_order_relaxed);
+    return &own->member;
+}
+
+/* The release lets a thread that then frees the heap see all that this one has done. */
+void membership_step_out(member_state *member) {
+    atomic_store_explicit(&CONTAINER_OF(member, membership, member)->is_current, false, memory_order_release);
+}
+
+bool membership_start(gc_heap *heap, const sharing_hooks *hooks, bool is_current) {
+    shared_heap *const listed = source_alloc(sizeof *listed, _Alignof(shared_heap));
+    membership *const first = listed && is_current ? add_membership() : NULL;
+    if (listed && is_current && !first) {
+        source_free(listed, sizeof *listed);
+    }
+    if (!listed || (is_current && !first)) {
+        return false;
+    }
+    listed->heap = heap;
+    pthread_mutex_lock(&lock);
+    list_push_back(&shared_heaps, &listed->link);
+    if (first) {
+        first->heap = heap;
+        first->is_current = true;
+    }
+    crew_start(heap, hooks, first ? &first->member : NULL);
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+static bool is_current_elsewhere(const gc_heap *heap, const membership *own) {
+    for (list_link *link = memberships.first; link; link = link->next) {
+        const membership *const other = membership_at(link);
+        if (other != own && other->heap == heap && other->is_current) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void forget_heap(const gc_heap *heap) {
+    for (list_link *link = memberships.first; link; link = link->next) {
+        if (membership_at(link)->heap == heap) {
+            membership_at(link)->heap = NULL;
+        }
+    }
+    list_link *link = shared_heaps.first;
+    while (CONTAINER_OF(link, shared_heap, link)->heap != heap) {
+        link = link->next;
+    }
+    list_remove(&shared_heaps, link);
+    source_free(CONTAINER_OF(link, shared_heap, link), sizeof(shared_heap));
+    discard_own_orphans();
+}
+
+bool membership_end(gc_heap *heap, bool regardless) {
+    pthread_mutex_lock(&lock);
+    membership *const own = find_own(heap);
+    const bool ends = regardless || !is_current_elsewhere(heap, own);
+    if (ends) {
+        crew_end(heap, own ? &own->member : NULL);
+        forget_heap(heap);
+    }
+    pthread_mutex_unlock(&lock);
+    return ends;
+}
+
+void memberships_free_all(void) {
+    if (has_exit_hook) {
+        pthread_key_delete(exit_hook);
+    }
+    while (memberships.first) {
+        discard(membership_at(memberships.first));
+    }
+}
+
+void memberships_before_fork(void) {
+    pthread_mutex_lock(&lock);
+    for (list_link *link = shared_heaps.first; link; link = link->next) {
+        crew_before_fork(CONTAINER_OF(link, shared_heap, link)->heap);
+    }
+}
+
+static void discard_those_of_other_threads(void) {
+    for (membership *own = own_memberships; own; own = own->next_of_thread) {
+        own->is_forking = true;
+    }
+    for (list_link *link = memberships.first; link;) {
+        membership *const next = membership_at(link);
+        link = link->next;
+        if (next->is_forking) {
+            next->is_forking = false;
+        } else {
+            discard(next);
+        }
+    }
+}
+
+void memberships_after_fork(bool is_child) {
+    for (list_link *link = shared_heaps.first; link; link = link->next) {
+        gc_heap *const heap = CONTAINER_OF(link, shared_heap, link)->heap;
+        const membership *const own = find_own(heap);
+        if (is_child) {
+            crew_after_fork_in_child(heap, own ? &own->member : NULL);
+        } else {
+            crew_after_fork_in_parent(heap);
+        }
+    }
+    if (is_child) {
+        discard_those_of_other_threads();
+    }
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,5 @@
+#include "base/interleave.h"
+
+#ifdef GENGC_TESTING
+void (*interleaving_hook)(bool is_waiting);
+#endif

@@ -1,0 +1,51 @@
+/* Begins and ends the counted holds that the program asks for, as opposed to those that a collection ends.
+ * In a heap that is not shared these are count_up and count_down. In a shared one a hold begins at once, and
+ * its end waits for that of the open epoch, because another thread may have taken the node meanwhile. */
+#ifndef GENGC_GRAPH_HOLD_H
+#define GENGC_GRAPH_HOLD_H
+
+#include "graph/count.h"
+#include "graph/publish.h"
+
+/* The rest of this file is for a shared heap, but for the last three functions. */
+
+/* Holds an old node until the open epoch has ended. */
+void hold_for_epoch(graph_state *graph, node *held);
+/* Makes a young or pending node fully old, for a caller that is about to change its links or enter it in a
+ * table. */
+void node_admit(graph_state *graph, node *subject);
+/* For the removal of a link that is not there. Another thread may have yet to tell of it, so it is tried
+ * again when the open epoch has ended, and only then is it misuse. */
+void hold_retry_removal(graph_state *graph, node *parent, node *child);
+/* Ends holds whose epoch has ended. Returns less than the budget only when none is left. */
+work_units holds_end_postponed(graph_state *graph, work_units budget);
+void hold_end_unrecorded(graph_state *graph, node *held);
+
+/* The hold keeps its count. The marker may have passed the queue, so the barrier applies now. */
+ALWAYS_INLINE void hold_postpone(graph_state *graph, node *held) {
+    barrier(&graph->marks, held);
+    epoch_note_postponed(&graph->epochs, 1);
+    meter_charge(&graph->meter, COST_COLD);
+    if (UNLIKELY(!postponed_add(&graph->postponed, (postponed_hold){.child = id_of(held)}))) {
+        hold_end_unrecorded(graph, held);
+    }
+}
+
+gc_error report_missing_link(graph_state *graph, const node *parent, const node *prev);
+
+ALWAYS_INLINE void hold_begin(graph_state *graph, node *held) {
+    if (UNLIKELY(graph->epochs.published)) {
+        publish(&graph->space, graph->epochs.published, held);
+    }
+    count_up(graph, held);
+}
+
+ALWAYS_INLINE void hold_end(graph_state *graph, node *held) {
+    if (UNLIKELY(epochs_are_on(&graph->epochs))) {
+        hold_postpone(graph, held);
+    } else {
+        count_down(graph, held);
+    }
+}
+
+#endif

@@ -1,0 +1,46 @@
+#include "mutator/member_take.h"
+
+#include "mutator/remote.h"
+
+static bool can_take_body(const member_state *member, size_class class_index) {
+    return member->terms.allocates && member->mutator.budget.bytes > 0 &&
+           supply_free_cells(&member->mutator.nursery.supplies[class_index]) > 0;
+}
+
+node *member_take_any(member_state *member, size_t size, void **payload) {
+    mutator_state *const mutator = &member->mutator;
+    if (size <= INLINE_PAYLOAD_MAX) {
+        node *const fresh = member_take(member, size);
+        *payload = fresh ? fresh + 1 : NULL;
+        return fresh;
+    }
+    const size_class class_index = size <= SMALL_PAYLOAD_MAX ? nursery_class(&mutator->nursery, size) : 0;
+    node *const fresh =
+        can_take_body(member, class_index) ? member_take(member, sizeof(remote_payload)) : NULL;
+    *payload = fresh ? remote_move_quickly(mutator, &member->meter, fresh, class_index, 0) : NULL;
+    return fresh;
+}
+
+void *member_resize(member_state *member, void *object, size_t size) {
+    mutator_state *const mutator = &member->mutator;
+    if (size > SMALL_PAYLOAD_MAX || !member->terms.allocates ||
+        !is_payload_quickly(mutator->map, (uintptr_t)object)) {
+        return NULL;
+    }
+    node *const header = node_before(object);
+    node *const owner = owner_after_header(mutator->map, header);
+    const size_class class_before = class_at(mutator->map, id_of(header));
+    const size_t capacity = mutator->nursery.cell_size[class_before] - sizeof *header;
+    if (owner && payload_can_stay(capacity, size)) {
+        return object;
+    }
+    const size_class class_index = class_to_grow_into(&mutator->nursery, capacity, size);
+    const bool is_own_young = owner && !node_is_old(owner) && member_may_use(member, node_state(owner));
+    /* A body that is left goes back into its supply, and the pools would need the lock. */
+    const bool can_leave =
+        is_own_young && (owner == header || (stored_remote(owner)->alignment_bits == 0 &&
+                                             supply_has_room(&mutator->nursery.supplies[class_before])));
+    return can_leave && size > capacity && can_take_body(member, class_index)
+               ? remote_move_quickly(mutator, &member->meter, owner, class_index, capacity)
+               : NULL;
+}

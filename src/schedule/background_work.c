@@ -1,0 +1,47 @@
+#include "schedule/background_work.h"
+
+#include "schedule/epochs.h"
+#include "schedule/state.h"
+#include "schedule/steps.h"
+
+#include <string.h>
+
+static void *work(void *argument) {
+    gc_heap *const heap = argument;
+    scheduler_state *const scheduler = heap->scheduler;
+    roster_lock(&scheduler->roster);
+    while (background_is_this_thread(&scheduler->background)) {
+        due_read(&scheduler->due, 0);
+        const step_kind next = agenda_first_step(&scheduler->agenda, IN_BACKGROUND);
+        if (next == STEP_NONE) {
+            statistics_publish(&scheduler->statistics, heap);
+            background_sleep(&scheduler->background, &scheduler->roster,
+                             agenda_timeout(&scheduler->agenda, IN_BACKGROUND));
+        } else if (next == STEP_END_PERIOD) {
+            step_end_shared_period(heap);
+        } else {
+            pause_begin(&scheduler->pause);
+            step_take(heap, next);
+            pause_end(&scheduler->pause);
+            agenda_note_progress(&scheduler->agenda);
+        }
+        epochs_step_aside(heap, false);
+    }
+    roster_unlock(&scheduler->roster, false);
+    return NULL;
+}
+
+gc_error background_follow_option(gc_heap *heap) {
+    background_state *const background = &heap->scheduler->background;
+    if (!option_of(heap, GC_OPT_BACKGROUND)) {
+        background_stop(background);
+        return GC_OK;
+    }
+    const int failure = background->is_running ? 0 : background_start(background, work);
+    if (!failure) {
+        return GC_OK;
+    }
+    heap_turn_off(heap, GC_OPT_BACKGROUND);
+    return report(&heap->graph.errors, GC_ERR_NO_MEMORY, "background=on",
+                  "the thread cannot be started, so the option is off: %s", strerror(failure));
+}

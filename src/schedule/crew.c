@@ -1,0 +1,180 @@
+#include "schedule/crew.h"
+
+#include "collect/minor.h"
+#include "mutator/scope.h"
+#include "schedule/epochs.h"
+#include "schedule/share.h"
+#include "schedule/state.h"
+#include "schedule/visit.h"
+
+static void enrol(gc_heap *heap, member_state *member, member_number number) {
+    member_init(member, &heap->mutator, &heap->parcels, number);
+    roster_add(&heap->scheduler->roster, member);
+}
+
+/* The first entries lie beside the fields of the next stack, which another thread may be writing. */
+static void move_entries_apart(gc_heap *heap) {
+    enum { CAPACITY_WANTED = 4 * STACK_FIRST_CAPACITY };
+    while (heap->mutator.stacks.current->capacity < CAPACITY_WANTED && stack_grow(&heap->mutator.stacks)) {
+    }
+}
+
+void crew_start(gc_heap *heap, const sharing_hooks *hooks, member_state *first) {
+    scheduler_state *const scheduler = heap->scheduler;
+    if (first) {
+        pause_begin(&scheduler->pause);
+        minor_keep_all(heap);
+        nursery_empty(&heap->mutator.nursery, &(size_class){0}, WORK_UNBOUNDED);
+        nursery_free_unused_arrays(&heap->mutator.nursery);
+        pause_end(&scheduler->pause);
+    }
+    roster_choose_fence(&scheduler->roster);
+    roster_lock(&scheduler->roster);
+    epoch_open_next(&heap->graph.epochs);
+    runs_set_clock(&heap->graph.space.pages.runs, heap->graph.epochs.open, heap->graph.epochs.ended);
+    mutator_share(&heap->mutator, hooks);
+    if (!first) {
+        stacks_vacate(&heap->mutator.stacks);
+        return;
+    }
+    enrol(heap, first, roster_free_number(&scheduler->roster));
+    roster_note_checkpoint(&scheduler->roster, first);
+    stacks_give_back(&heap->mutator.stacks, &first->mutator.stacks);
+    mutator_act_for(&heap->mutator, first);
+    move_entries_apart(heap);
+    finalizers_note_first_member(&heap->finalizers, &heap->mutator);
+}
+
+void crew_end(gc_heap *heap, member_state *last) {
+    scheduler_state *const scheduler = heap->scheduler;
+    visit_begin(heap, NULL);
+    heap_turn_off(heap, GC_OPT_BACKGROUND);
+    background_stop(&scheduler->background);
+    visit_end(heap);
+
+    roster_lock(&scheduler->roster);
+    epochs_stop_all(heap, THEN_PARK);
+    if (last) {
+        stacks_borrow(&heap->mutator.stacks, &last->mutator.stacks);
+    } else {
+        stacks_occupy_first(&heap->mutator.stacks);
+    }
+    epochs_turn_off(&heap->graph.epochs);
+    mutator_share(&heap->mutator, NULL);
+    heap_turn_off(heap, GC_OPT_SHARED);
+    due_read(&scheduler->due, 0);
+    due_plan_minor(&scheduler->due);
+    due_grant(&scheduler->due);
+    reports_deliver(roster_unlock(&scheduler->roster, true));
+}
+
+gc_error crew_add(gc_heap *heap, member_state *member) {
+    visit_begin(heap, NULL);
+    const member_number number = roster_free_number(&heap->scheduler->roster);
+    gc_stack *const own = number ? stack_new(&heap->mutator.stacks) : NULL;
+    if (own) {
+        enrol(heap, member, number);
+        stacks_start_with(&member->mutator.stacks, own);
+        mutator_act_for(&heap->mutator, member);
+        move_entries_apart(heap);
+        mutator_act_for(&heap->mutator, NULL);
+    } else if (number) {
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, "gc_heap_use",
+               "out of memory for a thread's scope stack");
+    } else {
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, "gc_heap_use",
+               "%d threads that have not ended have used this heap, which is the limit", MEMBERS_MAX);
+    }
+    visit_end(heap);
+    return own ? GC_OK : GC_ERR_NO_MEMORY;
+}
+
+/* The member is stopped, or the calling thread's. */
+static void dismiss(gc_heap *heap, member_state *member) {
+    roster_state *const roster = &heap->scheduler->roster;
+    stack_state *const stacks = &heap->mutator.stacks;
+    mutator_act_for(&heap->mutator, member);
+    if (member_is_parked(member)) {
+        roster_note_checkpoint(roster, member);
+    }
+    if (finalizer_is_running_here(&heap->finalizers, &heap->mutator)) {
+        finalizer_stop_running(&heap->finalizers, &heap->mutator);
+    }
+    gc_stack *const own = stacks->own;
+    if (stacks->current != own) {
+        stack_switch(stacks, own);
+    }
+    while (own->depth > 0) {
+        scope_leave(stacks);
+    }
+    scope_clear(stacks);
+    checkpoint_take(heap, CAUSE_EPOCH);
+    roster_park(roster, member);
+    mutator_act_for(&heap->mutator, NULL);
+    stack_free(stacks, own);
+    roster_remove(roster, member);
+}
+
+/* A program may do all its work in threads that end before they owe anything, so this takes a share too. */
+void crew_remove(gc_heap *heap, member_state *member) {
+    scheduler_state *const scheduler = heap->scheduler;
+    visit_begin(heap, NULL);
+    pause_begin(&scheduler->pause);
+    dismiss(heap, member);
+    share_work(heap);
+    pause_end(&scheduler->pause);
+    background_wake_soon(&scheduler->background);
+    visit_end(heap);
+}
+
+void crew_checkpoint_owner(gc_heap *heap, const node *young) {
+    const uint32_t state = node_state(young);
+    member_state *const owner = state & NODE_OLD ? NULL : roster_owner_of(&heap->scheduler->roster, state);
+    if (owner && owner != heap->mutator.caller) {
+        checkpoint_force(heap, owner);
+    }
+}
+
+void crew_take_stack(gc_heap *heap, const gc_stack *stack) {
+    if (!is_shared(heap) || !stack->user) {
+        return;
+    }
+    member_state *const user = CONTAINER_OF(stack->user, member_state, mutator.stacks);
+    if (!member_is_parked(user)) {
+        checkpoint_force(heap, user);
+    }
+    member_state *const caller = mutator_act_for(&heap->mutator, user);
+    stack_switch(&heap->mutator.stacks, heap->mutator.stacks.own);
+    mutator_act_for(&heap->mutator, caller);
+}
+
+void crew_before_fork(gc_heap *heap) {
+    roster_state *const roster = &heap->scheduler->roster;
+    roster_lock(roster);
+    roster_revoke_all(roster);
+    for (list_link *link = roster->active.first; link; link = link->next) {
+        member_wait_until_stopped(member_at(link));
+    }
+}
+
+void crew_after_fork_in_parent(gc_heap *heap) {
+    roster_unlock(&heap->scheduler->roster, false);
+}
+
+static member_state *any_but(const list *members, const member_state *survivor) {
+    member_state *const first = member_at(members->first);
+    return first && first == survivor ? member_at(first->in_roster.next) : first;
+}
+
+void crew_after_fork_in_child(gc_heap *heap, const member_state *survivor) {
+    roster_state *const roster = &heap->scheduler->roster;
+    lock_forget_waiters(&roster->lock);
+    roster_choose_fence(roster);
+    background_forget_after_fork(&heap->scheduler->background);
+    for (member_state *other;
+         (other = any_but(&roster->active, survivor)) || (other = any_but(&roster->parked, survivor));) {
+        dismiss(heap, other);
+    }
+    fields_note_fork(&heap->mutator.fields);
+    roster_unlock(roster, false);
+}

@@ -1,0 +1,93 @@
+/* gengc::ptr on several threads of one shared heap. */
+#include "cases.hpp"
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+using gengc::make;
+using gengc::ptr;
+
+namespace {
+
+std::atomic<long> living_notes;
+
+struct note {
+    explicit note(int number) : text(std::to_string(number) + std::string(40, '.')) {
+        living_notes++;
+    }
+    note(const note &) = delete;
+    note &operator=(const note &) = delete;
+    ~note() {
+        living_notes--;
+    }
+    std::string text;
+    ptr<note> other;
+    gengc::vector<ptr<note>> parts;
+};
+
+struct post {
+    std::mutex lock;
+    std::deque<ptr<note>> queue;
+    ptr<note> latest;
+    gengc::weak<note> earlier;
+};
+
+ptr<note> write_note(int number) {
+    ptr<note> made = make<note>(number);
+    made->parts.push_back(make<note>(number));
+    made->parts[0]->other = number % 2 ? made : nullptr;
+    return made;
+}
+
+void check_note(const ptr<note> &read) {
+    EXPECT(!read || read->parts[0]->text == read->text);
+}
+
+/* Roots that one thread has made are copied, moved, assigned and destroyed by others. */
+void exchange_notes(gc_heap *heap, post &shared) {
+    gc_heap_use(heap);
+    for (int number = 0; number < 1500; number++) {
+        ptr<note> mine = write_note(number);
+        ptr<note> copied;
+        {
+            const std::lock_guard<std::mutex> guard(shared.lock);
+            check_note(shared.earlier.lock());
+            shared.earlier = copied = shared.latest;
+            shared.latest = mine;
+            shared.queue.push_back(std::move(mine));
+            mine = std::move(shared.queue.front());
+            shared.queue.pop_front();
+        }
+        check_note(mine);
+        check_note(copied);
+    }
+}
+
+void run_threads() {
+    {
+        post shared;
+        shared.queue.resize(8);
+        std::vector<std::thread> threads(4);
+        for (std::thread &each : threads) {
+            each = std::thread(exchange_notes, gc_heap_current(), std::ref(shared));
+        }
+        for (std::thread &each : threads) {
+            each.join();
+        }
+    }
+    EXPECT(survivors() == 0 && living_notes == 0);
+}
+
+} // namespace
+
+CASE_WITH(threads_pass_pointers_around, "shared=on,minor=8K,major=64K") {
+    run_threads();
+}
+
+CASE_WITH(threads_pass_pointers_beside_the_background, "background=on,major=64K") {
+    run_threads();
+}

@@ -1,0 +1,118 @@
+#include "api/current.h"
+#include "rules.h"
+#include "schedule/scheduler.h"
+
+#include <glob.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A field of the status of the thread named gengc, in that base. -1 if there is no such thread. */
+static long long thread_status(const char *field, int base) {
+    long long value = -1;
+    glob_t found;
+    require(glob("/proc/self/task/*/status", 0, NULL, &found) == 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char text[4096] = "";
+        FILE *const file = fopen(found.gl_pathv[i], "r");
+        if (file && fread(text, 1, sizeof text - 1, file) > 0 && strstr(text, "Name:\tgengc\n")) {
+            value = (long long)(strtoull(strstr(text, field) + strlen(field), NULL, base) & INT64_MAX);
+        }
+        if (file) {
+            (void)fclose(file);
+        }
+    }
+    globfree(&found);
+    return value;
+}
+
+static bool thread_is_gone(void) {
+    return thread_status("\nPid:", 10) == -1;
+}
+
+static bool blocks_signals(void) {
+    const long long wanted = 1LL << (SIGTERM - 1) | 1LL << (SIGINT - 1) | 1LL << (SIGUSR1 - 1);
+    return (thread_status("SigBlk:", 16) & wanted) == wanted;
+}
+
+static void the_option_starts_and_ends_one_thread(void) {
+    gc_exit();
+    gc_init();
+    wait_until(thread_is_gone);
+    require(gc_configure("background=on") == GC_OK && gc_get_option(GC_OPT_SHARED) == 1 && !thread_is_gone());
+    require(blocks_signals());
+    require(gc_configure("background=off") == GC_OK && gc_get_option(GC_OPT_SHARED) == 1);
+    wait_until(thread_is_gone);
+    gc_configure("background=on");
+    gc_exit();
+    wait_until(thread_is_gone);
+}
+
+/* Reading these is no call, so it wakes nothing and does no work. */
+static gc_statistics published(void) {
+    return published_read(scheduler_published(current_heap())).totals;
+}
+
+static bool memory_is_back(void) {
+    return published().objects == 0 && published().committed_bytes < (12 << 20);
+}
+
+static bool has_slept_for_long(void) {
+    const long long before = thread_status("\nvoluntary_ctxt_switches:", 10);
+    usleep(150000);
+    return thread_status("\nvoluntary_ctxt_switches:", 10) == before;
+}
+
+static gc_handle *make_spike(bool is_cycle) {
+    GC_SCOPE;
+    pair *const first = gc_new(pair);
+    gc_store(first, right, is_cycle ? first : NULL);
+    pair *last = first;
+    for (size_t i = 0; i < 24000; i++) {
+        last = last->left = gc_calloc(1, 1000, last, NULL);
+    }
+    return gc_hold(first, NULL);
+}
+
+static void memory_goes_back_with_no_call(void) {
+    gc_configure("background=on,idle=20ms");
+    for (int is_cycle = 0; is_cycle < 2; is_cycle++) {
+        gc_handle *const spike = make_spike(is_cycle);
+        wait_until(has_slept_for_long);
+        require(published().objects > 24000);
+        gc_release(spike);
+        wait_until(memory_is_back);
+    }
+    wait_until(has_slept_for_long);
+}
+
+static pthread_t finalizer_thread;
+
+static void note_thread(void *object) {
+    (void)object;
+    finalizer_thread = pthread_self();
+}
+
+static bool finalizer_waits(void) {
+    return published().pending_finalizers == 1;
+}
+
+static void the_thread_runs_no_finalizer_and_no_handler(void) {
+    gc_configure("background=on");
+    pair *const parent = gc_new(pair);
+    parent->left = gc_new(pair);
+    gc_enter();
+    gc_exchange(parent, &parent->left, NULL);
+    gc_malloc(1, NULL, note_thread);
+    gc_leave();
+    wait_until(finalizer_waits);
+    wait_until(has_slept_for_long);
+    make_garbage(1);
+    require(pthread_equal(finalizer_thread, pthread_self()));
+    require_error(GC_ERR_LINK);
+}
+
+const rule background_rules[] = {RULE(the_option_starts_and_ends_one_thread),
+                                 RULE(memory_goes_back_with_no_call),
+                                 RULE(the_thread_runs_no_finalizer_and_no_handler),
+                                 {0}};
