@@ -151,7 +151,6 @@ static void drop_next_posted(handle_state *handles) {
         handles->taken_are_stale &= handles->taken[0] != NULL;
     }
     if (handle->is_changed) {
-
         handle->is_dropped = true;
     } else {
         handle_free(handles, handle);

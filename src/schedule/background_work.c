@@ -17,13 +17,11 @@ static void *work(void *argument) {
             statistics_publish(&scheduler->statistics, heap);
             background_sleep(&scheduler->background, &scheduler->roster,
                              agenda_timeout(&scheduler->agenda, IN_BACKGROUND));
-        } else if (next == STEP_END_PERIOD) {
-            step_end_shared_period(heap);
         } else {
-            pause_begin(&scheduler->pause);
-            step_take(heap, next);
-            pause_end(&scheduler->pause);
-            agenda_note_progress(&scheduler->agenda);
+            step_take_in_own_pause(heap, next);
+            if (next != STEP_END_PERIOD) {
+                agenda_note_progress(&scheduler->agenda);
+            }
         }
         epochs_step_aside(heap, false);
     }

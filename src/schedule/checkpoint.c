@@ -14,14 +14,17 @@ static void enter_report(gc_heap *heap, bool counts_minors) {
     ledger_note_allocated(&scheduler->ledger, done.allocated);
 }
 
-void checkpoint_report(gc_heap *heap) {
-    enter_report(heap, true);
+void checkpoint_hand_over_only(gc_heap *heap) {
+    if (heap->mutator.caller) {
+        enter_report(heap, true);
+        member_hand_over(heap->mutator.caller);
+    }
 }
 
 void checkpoint_take(gc_heap *heap, cause why) {
     scheduler_state *const scheduler = heap->scheduler;
     member_state *const member = heap->mutator.caller;
-    checkpoint_report(heap);
+    enter_report(heap, true);
     member_reclaim_rest(heap, member);
     const bool collects = member_has_young(member) || why == CAUSE_GC_COLLECT_MINOR;
     const nanoseconds started = collects ? pause_begin_stretch(&scheduler->pause) : 0;

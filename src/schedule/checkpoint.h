@@ -8,8 +8,9 @@
 
 /* These act on the caller. The first also moves it to the open epoch. */
 void checkpoint_take(gc_heap *heap, cause why);
-/* Enters what it has allocated and collected in the ledger and the statistics. */
-void checkpoint_report(gc_heap *heap);
+/* Hands its log over, and enters what it has allocated and collected in the ledger and the statistics. With
+ * no caller, as in a heap that is not shared, it does nothing. */
+void checkpoint_hand_over_only(gc_heap *heap);
 
 typedef enum {
     THEN_GO_ON,

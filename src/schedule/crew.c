@@ -151,10 +151,7 @@ void crew_take_stack(gc_heap *heap, const gc_stack *stack) {
 void crew_before_fork(gc_heap *heap) {
     roster_state *const roster = &heap->scheduler->roster;
     roster_lock(roster);
-    roster_revoke_all(roster);
-    for (list_link *link = roster->active.first; link; link = link->next) {
-        member_wait_until_stopped(member_at(link));
-    }
+    roster_stop_all(roster);
 }
 
 void crew_after_fork_in_parent(gc_heap *heap) {

@@ -89,10 +89,7 @@ static work_units end_holds(gc_heap *heap, work_units budget) {
 
 void epochs_stop_all(gc_heap *heap, checkpoint_kind kind) {
     roster_state *const roster = &heap->scheduler->roster;
-    roster_revoke_all(roster);
-    for (list_link *link = roster->active.first; link; link = link->next) {
-        member_wait_until_stopped(member_at(link));
-    }
+    roster_stop_all(roster);
     handles_drop_posted(&heap->handles, WORK_UNBOUNDED);
     /* A checkpoint moves a member that lags to the back of the list, where it must not be met again. */
     member_state *next = member_at(roster->active.first);

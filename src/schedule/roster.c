@@ -119,6 +119,13 @@ void roster_revoke_all(const roster_state *roster) {
     revoke_tickets(roster, member_at(roster->active.first), SIZE_MAX);
 }
 
+void roster_stop_all(const roster_state *roster) {
+    roster_revoke_all(roster);
+    for (list_link *link = roster->active.first; link; link = link->next) {
+        member_wait_until_stopped(member_at(link));
+    }
+}
+
 member_state *roster_owner_of(const roster_state *roster, uint32_t young_state) {
     member_state *next = member_at(roster->active.first);
     while (next && next->number != young_state >> NODE_COUNT_SHIFT) {

@@ -44,6 +44,8 @@ void roster_note_closed_epoch(roster_state *roster);
 void roster_revoke(const roster_state *roster, member_state *member);
 void roster_revoke_lagging(roster_state *roster);
 void roster_revoke_all(const roster_state *roster);
+/* Revokes every ticket, and waits until no member is busy. */
+void roster_stop_all(const roster_state *roster);
 
 /* The active member that has this young node. */
 member_state *roster_owner_of(const roster_state *roster, uint32_t young_state);

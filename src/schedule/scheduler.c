@@ -80,10 +80,7 @@ void scheduler_before_exit(gc_heap *heap) {
 }
 
 gc_statistics scheduler_statistics(gc_heap *heap) {
-    if (heap->mutator.caller) {
-        checkpoint_report(heap);
-        member_hand_over(heap->mutator.caller);
-    }
+    checkpoint_hand_over_only(heap);
     return statistics_of(&heap->scheduler->statistics, heap);
 }
 

@@ -15,28 +15,17 @@ static void take_step(gc_heap *heap, step_kind kind) {
         /* Finalizers are the program's own code, and so are no pause. */
         agenda_note_step(&scheduler->agenda, kind);
         finalizers_run_some(&heap->finalizers, &heap->mutator);
-    } else if (kind == STEP_END_PERIOD && is_shared(heap)) {
-        step_end_shared_period(heap);
     } else {
-        pause_begin(&scheduler->pause);
-        step_take(heap, kind);
-        pause_end(&scheduler->pause);
+        step_take_in_own_pause(heap, kind);
     }
     if (is_shared(heap)) {
         epochs_step_aside(heap, false);
     }
 }
 
-static void hand_over(gc_heap *heap) {
-    if (is_shared(heap)) {
-        checkpoint_report(heap);
-        member_hand_over(heap->mutator.caller);
-    }
-}
-
 bool step_run(gc_heap *heap, uint64_t budget_us) {
     scheduler_state *const scheduler = heap->scheduler;
-    hand_over(heap);
+    checkpoint_hand_over_only(heap);
     /* A period ends only when nothing else is due. A program that releases a handle before each call would
      * never get there, so a few are dropped first. */
     if (handles_are_posted(&heap->handles)) {
@@ -66,7 +55,7 @@ bool step_run(gc_heap *heap, uint64_t budget_us) {
 }
 
 int step_timeout(gc_heap *heap) {
-    hand_over(heap);
+    checkpoint_hand_over_only(heap);
     const int timeout = agenda_timeout(&heap->scheduler->agenda, IN_GC_STEP);
     const bool is_left_to_background =
         option_of(heap, GC_OPT_BACKGROUND) && !finalizers_are_due(&heap->finalizers);

@@ -67,9 +67,11 @@ void step_take(gc_heap *heap, step_kind kind) {
     }
 }
 
-void step_end_shared_period(gc_heap *heap) {
-    epochs_settle(heap);
+void step_take_in_own_pause(gc_heap *heap, step_kind kind) {
+    if (kind == STEP_END_PERIOD && is_shared(heap)) {
+        epochs_settle(heap);
+    }
     pause_begin(&heap->scheduler->pause);
-    step_take(heap, STEP_END_PERIOD);
+    step_take(heap, kind);
     pause_end(&heap->scheduler->pause);
 }

@@ -6,7 +6,7 @@
 
 /* Any but STEP_FINALIZE, within an open pause. */
 void step_take(gc_heap *heap, step_kind kind);
-/* STEP_END_PERIOD for a shared heap. It waits for epochs first, and so lies outside any pause. */
-void step_end_shared_period(gc_heap *heap);
+/* The same with no pause open. In a shared heap STEP_END_PERIOD needs this: it waits for epochs first. */
+void step_take_in_own_pause(gc_heap *heap, step_kind kind);
 
 #endif

@@ -53,8 +53,7 @@ static void pay(gc_heap *heap, member_state *member) {
                               : member_minor_is_due(member) ? CAUSE_THRESHOLD
                                                             : CAUSE_EPOCH);
     } else {
-        checkpoint_report(heap);
-        member_hand_over(member);
+        checkpoint_hand_over_only(heap);
     }
     share_work(heap);
     pause_end(&scheduler->pause);
