@@ -10,14 +10,13 @@ foreach(tool ld objcopy)
         OUTPUT_VARIABLE gnu_${tool} OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 endforeach()
 
-gengc_require(GENGC_VALGRIND_INCLUDE_DIR HEADER valgrind/memcheck.h APT valgrind)
 include(packaging/jemalloc.cmake)
 # Several targets use the object. One owns its rule, so that parallel builds do not race to write it.
 add_custom_target(gengc_jemalloc DEPENDS ${jemalloc_object})
 
 function(compile_as_library target visibility)
     target_include_directories(${target} ${visibility} ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-    target_include_directories(${target} SYSTEM PRIVATE ${GENGC_JEMALLOC_INCLUDE_DIR} ${GENGC_VALGRIND_INCLUDE_DIR})
+    target_include_directories(${target} SYSTEM PRIVATE ${GENGC_JEMALLOC_INCLUDE_DIR})
     target_compile_definitions(${target} ${visibility} _GNU_SOURCE)
     # -fexceptions: a C++ exception may leave a finalizer, and the cleanups that it passes must run.
     target_compile_options(${target} PRIVATE -g -fexceptions -fno-semantic-interposition -pthread)

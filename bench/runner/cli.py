@@ -6,16 +6,17 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .commands import ephemerons, instructions, pauses, quiet, scale, shared, sweep, table, threads
+from .commands import ephemerons, inspection, instructions, pauses, quiet, scale, shared, sweep, table, threads
 from .programs import PROJECT, BenchError, Programs, build
 from .report import publish
 
 # Each has add_arguments(parser) and run(programs, options), which returns a Report.
-COMMANDS = (table, pauses, scale, sweep, threads, shared, ephemerons, quiet, instructions)
+COMMANDS = (table, pauses, scale, sweep, threads, shared, ephemerons, quiet, instructions, inspection)
 
 # The tools that a command needs, with their Debian packages.
 GNUPLOT = {"gnuplot": "gnuplot-nox"}
-TOOLS = {"table": GNUPLOT, "pauses": GNUPLOT, "sweep": GNUPLOT, "instructions": {"valgrind": "valgrind"}}
+VALGRIND = {"valgrind": "valgrind"}
+TOOLS = {"table": GNUPLOT, "pauses": GNUPLOT, "sweep": GNUPLOT, "instructions": VALGRIND, "inspection": VALGRIND}
 
 
 def places_parser() -> ArgumentParser:

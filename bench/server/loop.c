@@ -1,17 +1,20 @@
 #include "loop.h"
 
+#include "commands/commands.h"
 #include "connection.h"
+#include "store/eviction.h"
 
-enum { STEP_BUDGET_US = 200 };
+enum { STEP_BUDGET_US = 200, EVICTED_PER_STEP = 32 * 1024 };
 
 static void on_collector_due(uv_timer_t *timer) {
-    (void)timer;
+    const loop *const running = timer->data;
+    store_evict(running->keys, EVICTED_PER_STEP);
     gc_step(STEP_BUDGET_US);
 }
 
 static void on_before_waiting(uv_prepare_t *prepare) {
     uv_timer_t *const timer = prepare->data;
-    const int milliseconds = gc_timeout();
+    const int milliseconds = eviction_is_due() ? 0 : gc_timeout();
     if (milliseconds < 0) {
         uv_timer_stop(timer);
     } else {
@@ -29,6 +32,7 @@ bool loop_init(loop *made, int listener, table *keys) {
         return false;
     }
     uv_timer_init(&made->events, &made->collector_timer);
+    made->collector_timer.data = made;
     uv_prepare_init(&made->events, &made->before_waiting);
     made->before_waiting.data = &made->collector_timer;
     uv_prepare_start(&made->before_waiting, on_before_waiting);

@@ -1,6 +1,7 @@
 /* gengc-kv: a key-value server that speaks the Redis protocol. This is its start and its end. */
 #include "connection.h"
 #include "loop.h"
+#include "store/eviction.h"
 #include "store/hash.h"
 
 #include <errno.h>
@@ -106,6 +107,7 @@ static void serve(void) {
         fail_to_start();
     }
     keys->has_readers = threads > 1;
+    eviction_start();
     connections_allow((size_t)threads);
     for (int64_t i = 0; i < threads; i++) {
         if (!loop_init(&loops[i], listen_on_loopback(threads > 1), keys)) {

@@ -1,17 +1,15 @@
 #include "session.h"
 
-#include "commands/commands.h"
 #include "protocol/request.h"
 #include <gengc/gc.h>
 
 enum {
     RECEIVE_ROOM = 4096,
-    /* No command starts without this room, so its success or its error can always be told. */
-    SHORT_REPLY_ROOM = 2048,
     OUTPUT_BACKLOG = 64 * 1024,
+    /* While eviction is due, a request drops several times what it can have stored. */
+    EVICTED_PER_REQUEST = 1024,
+    EVICTED_PER_BYTE = 16,
 };
-
-static const char OUT_OF_MEMORY[] = "OOM command not allowed: out of memory or past hard_limit";
 
 session *session_new(table *keys) {
     session *const client = gc_new(session);
@@ -23,8 +21,11 @@ session *session_new(table *keys) {
 }
 
 void session_reset(session *client) {
+    GC_SCOPE;
+    transaction_end(&client->queued);
     buffer_consume(&client->input, client->input.length);
     buffer_consume(&client->output, client->output.length);
+    client->output.is_resp3 = false;
     *client = (session){.keys = client->keys, .input = client->input, .output = client->output};
 }
 
@@ -40,7 +41,7 @@ bool session_make_room(session *client) {
     }
     if (!buffer_reserve(input, 1)) {
         /* One line fills the buffer, so nothing could be discarded. */
-        reply_error(&client->output, OUT_OF_MEMORY);
+        reply_out_of_memory_from(&client->output, client->output.length);
         buffer_consume(input, input->length);
         client->finished = true;
     }
@@ -53,20 +54,20 @@ static void refuse(session *client, const char *problem) {
 }
 
 static void execute(session *client, const request *parsed) {
-    const call command = {client->keys, parsed->arguments, parsed->count, &client->output};
+    const call command = {client->keys, parsed->arguments, parsed->count, &client->output,
+                          .has_store = false};
     if (slice_is(parsed->arguments[0], "quit")) {
         reply_status(&client->output, "OK");
         client->finished = true;
     } else if (client->next_request.is_inline && command_http(&command)) {
         client->finished = true;
-    } else {
+    } else if (!transaction_take(&client->queued, &command)) {
         command_run(&command);
     }
 }
 
 static void answer(session *client) {
-    /* Whatever the request allocates and does not link into the keys is garbage once this function returns.
-     */
+    /* What the request allocates and does not link into the keys is garbage once this function returns. */
     GC_SCOPE;
     const size_t earlier_replies = client->output.length;
     request parsed;
@@ -77,9 +78,10 @@ static void answer(session *client) {
         execute(client, &parsed);
     }
     if (status == REQUEST_NO_MEMORY || client->output.failed) {
-        buffer_truncate(&client->output, earlier_replies);
-        reply_error(&client->output, OUT_OF_MEMORY);
+        reply_out_of_memory_from(&client->output, earlier_replies);
+        transaction_spoil(&client->queued);
     }
+    store_evict(client->keys, EVICTED_PER_REQUEST + EVICTED_PER_BYTE * client->next_request.scanned);
 }
 
 void session_run(session *client) {

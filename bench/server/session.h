@@ -2,14 +2,15 @@
 #ifndef KV_SESSION_H
 #define KV_SESSION_H
 
+#include "commands/transaction.h"
 #include "protocol/frame.h"
-#include "store/table.h"
 
 typedef struct {
     table *keys;
     buffer input;
     buffer output;
     frame next_request;
+    transaction queued;
     bool backlogged; /* requests wait in the input until the client has taken some replies */
     bool finished;   /* the last reply has been written, and further input is ignored */
 } session;

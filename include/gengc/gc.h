@@ -161,6 +161,10 @@ GENGC_API size_t gc_trim(void);
 GENGC_API void gc_freeze(void);
 /* States all the bytes that an object owns outside the heap. They count toward thresholds and limits. */
 GENGC_API gc_error gc_set_external(void *object, size_t bytes);
+/* Sets the current heap's handler for when collecting cannot get it under soft_limit; NULL clears it. excess
+ * is the bytes over, leaving out free memory that can be used again. It runs where finalizers do, and may use
+ * the heap. It runs again only once a later collection has reclaimed what it dropped. */
+GENGC_API void gc_on_pressure(void (*handler)(size_t excess, void *context), void *context);
 
 /* ---- Options ---- */
 
@@ -190,6 +194,7 @@ typedef enum {
     GC_OPT_LOG = 20,             /* log: a line on stderr for each collection */
     GC_OPT_SHARED = 21,          /* shared: any number of threads may use the heap at once */
     GC_OPT_BACKGROUND = 22,      /* background: a thread of the library's collects the old generation */
+    GC_OPT_SAMPLE = 23,          /* sample: bytes between the samples of the heap profile; 0 is off */
     GC_OPT_HUGE_PAGES = 24       /* huge_pages: ask for transparent huge pages */
 } gc_option;
 
@@ -389,7 +394,23 @@ typedef struct gc_statistics {
     uint64_t threads;             /* of a shared heap: those that have used it and have not ended */
     uint64_t epochs;              /* of a shared heap: how many have ended */
     uint64_t locks;               /* of a shared heap: how often its lock was taken */
+    uint64_t allocated_bytes;     /* total, with headers and external bytes */
+    uint64_t handles;             /* from gc_hold, until a collection has seen their release */
+    uint64_t backlog;             /* old objects and ended holds that cleanup has yet to go over */
+    uint64_t pressure_calls;      /* of the handler of gc_on_pressure */
 } gc_statistics;
+
+/* One finished collection. Fields are only ever added, at the end. */
+typedef struct gc_collection {
+    size_t size; /* of this struct */
+    int is_major;
+    const char *cause;     /* static text, as the log prints it */
+    uint64_t bytes_before; /* of all objects, with headers and external bytes */
+    uint64_t bytes_after;
+    uint64_t promoted_objects;
+    uint64_t slices; /* 1 for a minor */
+    uint64_t longest_pause_ns;
+} gc_collection;
 
 typedef enum { GC_SNAPSHOT_CHROME = 0, GC_SNAPSHOT_DOT = 1 } gc_snapshot_format;
 
@@ -397,6 +418,11 @@ typedef enum { GC_SNAPSHOT_CHROME = 0, GC_SNAPSHOT_DOT = 1 } gc_snapshot_format;
 GENGC_API void gc_stats_sized(gc_statistics *out, size_t size);
 /* Writes Prometheus text for every heap of the process. Any thread may call it. */
 GENGC_API gc_error gc_write_metrics(FILE *out);
+/* Writes the current heap's profile for pprof, from the samples of the option sample. It does not collect. */
+GENGC_API gc_error gc_write_profile(FILE *out);
+/* Sets the current heap's handler for each finished collection; NULL clears it. It must not use the heap.
+ * With background=on it may run on the library's thread. */
+GENGC_API void gc_on_collection(void (*handler)(const gc_collection *what, void *context), void *context);
 /* Names an object while labels are on, and returns it. The name is copied. */
 GENGC_API void *gc_label(void *object, const char *name);
 /* Prints a shortest chain to an object from the root, a scope or a handle, or that there is none. */

@@ -1,5 +1,6 @@
 #include "api/allocate.h"
 
+#include "api/sampling.h"
 #include "mutator/charge.h"
 #include "mutator/remote.h"
 
@@ -73,6 +74,9 @@ static node *try_new(gc_heap *heap, allocation request) {
     const bool is_inline =
         request.size + payload_redzone() <= INLINE_PAYLOAD_MAX && request.alignment <= GRANULE_SIZE;
     node *const fresh = is_inline ? try_inline(heap, request) : try_remote(heap, request);
+    if (fresh && keeps_labels(heap)) {
+        object_label_new(heap, fresh, request.made);
+    }
     if (fresh && poison_is_watched()) {
         expose(&graph->space, fresh, 0, request.size, request.zeroed);
         return payload_set_exact_size(&graph->payloads, fresh, request.size) ? fresh : NULL;
@@ -85,7 +89,7 @@ static bool zeroes_everything(const gc_heap *heap) {
     return option_of(heap, GC_OPT_VERIFY) != 0;
 }
 
-node *object_new(gc_heap *heap, allocation request) {
+node *object_new(gc_heap *heap, allocation request, double *weight) {
     request.zeroed |= zeroes_everything(heap);
     scheduler_before_allocation(heap, request.arguments, request.size);
     node *fresh = try_new(heap, request);
@@ -97,8 +101,9 @@ node *object_new(gc_heap *heap, allocation request) {
     if (fresh && is_shared(heap) && (is_incremental(heap) || option_of(heap, GC_OPT_VERIFY))) {
         node_admit(&heap->graph, fresh);
     }
-    scheduler_after_allocation(
-        heap, fresh ? sizeof *fresh + payload_extent(&heap->graph.space, fresh).capacity : 0);
+    const size_t taken = fresh ? sizeof *fresh + payload_extent(&heap->graph.space, fresh).capacity : 0;
+    *weight = sample_weight(heap, taken);
+    scheduler_after_allocation(heap, taken);
     return fresh;
 }
 
@@ -160,7 +165,7 @@ static bool can_stay(const space_state *space, const node *object, page_request 
     return saved < SHRINK_BYTES_MIN || saved <= capacity / (payload_remote(space, object).is_in_body ? 4 : 8);
 }
 
-bool object_resize(gc_heap *heap, node *object, size_t size) {
+bool object_resize(gc_heap *heap, node *object, size_t size, const void *site) {
     graph_state *const graph = &heap->graph;
     if (size == 0) {
         return true;
@@ -169,6 +174,7 @@ bool object_resize(gc_heap *heap, node *object, size_t size) {
     const page_request request =
         request_for(size, payload_alignment(&graph->space, object), zeroes_everything(heap));
     if (!can_stay(&graph->space, object, request)) {
+        const size_t capacity_before = payload_extent(&graph->space, object).capacity;
         const size_t held_before = payload_beyond_cell(&graph->payloads, object);
         scheduler_before_allocation(heap, (arguments){.first = object}, size);
         bool moved = try_move(heap, object, request);
@@ -177,7 +183,9 @@ bool object_resize(gc_heap *heap, node *object, size_t size) {
             scheduler_make_room(heap, (arguments){.first = object}, size, how_hard);
             moved = try_move(heap, object, request);
         }
-        scheduler_after_allocation(heap, excess(payload_beyond_cell(&graph->payloads, object), held_before));
+        const size_t taken = excess(payload_beyond_cell(&graph->payloads, object), held_before);
+        sample_resized_object(heap, object, sample_weight(heap, taken), capacity_before, site);
+        scheduler_after_allocation(heap, taken);
         /* An object that was to shrink can do so where it is. */
         if (!moved) {
             return size <= size_before;
@@ -205,6 +213,18 @@ bool object_set_external(gc_heap *heap, node *object, size_t bytes) {
 }
 
 void object_set_label(gc_heap *heap, node *object, label given) {
-    charge_side_record(&heap->mutator, object, node_has(object, NODE_NOTED) ? 0 : COST_TABLE);
-    note_set_label(&heap->graph.notes, object, given);
+    const bool was_noted = node_has(object, NODE_NOTED);
+    heap_flush_labels(heap);
+    label_set(&heap->graph.labels, object, given);
+    if (!was_noted && node_has(object, NODE_NOTED)) {
+        charge_side_record(&heap->mutator, object, COST_TABLE);
+    }
+}
+
+/* With a quarantine, dead nodes need their labels too. */
+void object_label_new(gc_heap *heap, node *fresh, label made) {
+    if (is_shared(heap) || is_incremental(heap) || heap->graph.quarantine.is_on ||
+        !label_log_add(&heap->new_labels, fresh, label_word_for(&heap->graph.labels, made))) {
+        object_set_label(heap, fresh, made);
+    }
 }

@@ -2,6 +2,7 @@
 
 #include "api/allocate.h"
 #include "api/locals.h"
+#include "api/sampling.h"
 #include "mutator/link.h"
 #include "mutator/scope.h"
 #include "weak/weak_set.h"
@@ -38,7 +39,8 @@ static bool give_to(gc_heap *heap, node *parent, node *fresh) {
     return true;
 }
 
-node *birth_node(gc_heap *heap, const birth *request) {
+/* It is inlined, which spares each sample a frame. */
+ALWAYS_INLINE node *give_birth(gc_heap *heap, const birth *request) {
     node *const parent = request->parent ? parent_argument(heap, request->call, request->parent) : NULL;
     if (request->parent && !parent) {
         return report_failure(GC_ERR_POINTER);
@@ -47,12 +49,16 @@ node *birth_node(gc_heap *heap, const birth *request) {
         return NULL;
     }
     end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
-    node *const fresh = object_new(heap, (allocation){.size = request->size,
-                                                      .alignment = request->alignment,
-                                                      .zeroed = request->zeroed,
-                                                      .arguments = {parent, request->argument}});
-    if (fresh && keeps_labels(heap)) {
-        object_set_label(heap, fresh, request->labelled);
+    double weight = 0;
+    node *const fresh = object_new(heap,
+                                   (allocation){.size = request->size,
+                                                .alignment = request->alignment,
+                                                .zeroed = request->zeroed,
+                                                .made = request->labelled,
+                                                .arguments = {parent, request->argument}},
+                                   &weight);
+    if (UNLIKELY(weight > 0)) {
+        sample_new_object(heap, fresh, weight, request->labelled);
     }
     if (fresh && request->labelled.name && option_of(heap, GC_OPT_STRESS)) {
         note_set_number(&heap->graph.notes, fresh, NOTE_SITE, (uintptr_t)request->labelled.site);
@@ -70,13 +76,17 @@ node *birth_node(gc_heap *heap, const birth *request) {
     return NULL;
 }
 
+node *birth_node(gc_heap *heap, const birth *request) {
+    return give_birth(heap, request);
+}
+
 void *birth_object(const birth *request) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(request->call);
     if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);
     }
-    const node *const fresh = birth_node(heap, request);
+    const node *const fresh = give_birth(heap, request);
     return fresh ? payload_of(&heap->graph.space, fresh) : NULL;
 }
 

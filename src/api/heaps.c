@@ -1,10 +1,9 @@
 #include "api/heaps.h"
 
 #include "api/current.h"
+#include "api/hosted.h"
 #include "api/membership.h"
-#include "api/registry.h"
 #include "api/unload.h"
-#include "inspect/observe.h"
 #include "memory/source.h"
 #include "memory/system.h"
 #include "schedule/scheduler.h"
@@ -13,16 +12,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* A heap with what the folders above collect/ keep of it. The scheduler's state follows in the same
- * allocation. */
-typedef struct {
-    listing_state listing;
-    log_state log;
-    _Atomic(void *) context;
-    gc_heap heap;
-} hosted_heap;
-
-/* About what a small heap touches of that struct. A large one adds a thousandth of its size. */
+/* About what a small heap touches of its hosted_heap. A large one adds a thousandth of its size. */
 static const size_t host_touched_bytes = 48 * KIB;
 
 /* Holds the serial number of the heap that this thread's gc_init made. Unlike an address, that is never
@@ -30,10 +20,6 @@ static const size_t host_touched_bytes = 48 * KIB;
 static pthread_key_t own_heap_key;
 static pthread_once_t own_heap_key_once = PTHREAD_ONCE_INIT;
 static bool has_own_heap_key;
-
-static hosted_heap *host_of(gc_heap *heap) {
-    return CONTAINER_OF(heap, hosted_heap, heap);
-}
 
 const char *gc_version(void) {
     return GENGC_VERSION;
@@ -59,7 +45,7 @@ gc_error heap_configure(gc_heap *heap, const char *call, settings options) {
         return sharing;
     }
     const gc_error outcome = scheduler_set_options(heap, &options);
-    observe_as_options_ask(heap, &host_of(heap)->log);
+    observe_as_options_ask(heap, &host_of(heap)->observation);
     registry_rename(&host_of(heap)->listing, options.name);
     return outcome;
 }
@@ -119,7 +105,7 @@ static gc_heap *create(const char *call, const settings *options) {
     }
     gc_heap *const heap = &host->heap;
     scheduler_init(heap);
-    registry_add(&host->listing, scheduler_published(heap));
+    registry_add(&host->listing, scheduler_published(heap), scheduler_active_members(heap));
     /* A heap whose thread cannot be started works without, but not one that was to be shared and is not. */
     if (heap_configure(heap, call, *options) != GC_OK && !is_shared(heap)) {
         registry_remove(&host->listing);

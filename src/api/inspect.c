@@ -17,10 +17,23 @@ void gc_stats_sized(gc_statistics *out, size_t size) {
     }
 }
 
+static bool label_while_busy(const member_state *member, const void *object, label given) {
+    const label_state *const labels = member->mutator.labels;
+    const node *const found = member_find(member, object);
+    return found && (!labels || label_set_quickly(labels, found, given));
+}
+
+/* A program usually labels the object that it has just made. */
+ALWAYS_INLINE bool label_quickly(const mutator_state *mutator, const void *object, label given) {
+    return is_plain_object(mutator, object) &&
+           (!mutator->labels || label_log_rename_last(&mutator->heap->new_labels, node_before(object),
+                                                      label_word_for(mutator->labels, given)));
+}
+
 void *gc_label(void *object, const char *name) {
-    /* A member that allocates without the lock keeps no labels, so there is only the argument to check. */
-    if (current_member &&
-        WHILE_BUSY(current_member, current_member->terms.allocates && member_find(current_member, object))) {
+    member_state *const member = current_member;
+    if (name && (member ? WHILE_BUSY(member, label_while_busy(member, object, (label){.name = name}))
+                        : label_quickly(current_mutator, object, (label){.name = name}))) {
         return object;
     }
     LOCK_IF_SHARED;

@@ -1,5 +1,6 @@
 #include "api/objects.h"
 
+#include "api/allocate.h"
 #include "api/birth.h"
 #include "api/take.h"
 #include "api/unlocked.h"
@@ -9,16 +10,17 @@
 #include <string.h>
 
 /* For a parent that is a plain object, or NULL. */
-ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
-    mutator_state *const mutator = current_mutator;
-    if (UNLIKELY(size >= mutator->quick_size_limit)) {
-        return false;
-    }
+ALWAYS_INLINE bool take_inline(mutator_state *mutator, size_t size, void *parent, void **object) {
     if (!parent) {
         return take_for(mutator, size, TO_SCOPE, NULL, object);
     }
     return LIKELY(is_plain_object(mutator, parent)) &&
            take_for(mutator, size, TO_OWNER, node_before(parent), object);
+}
+
+ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
+    mutator_state *const mutator = current_mutator;
+    return LIKELY(size < mutator->quick_size_limit) && take_inline(mutator, size, parent, object);
 }
 
 static bool take_with_piece(mutator_state *mutator, size_t size, taker who, node **fresh, void **object) {
@@ -56,18 +58,15 @@ static NEVER_INLINE bool take_remote(mutator_state *mutator, size_t size, taker 
 }
 
 /* Larger objects are common too, and so are the root, large tables and parents with many links. */
-ALWAYS_INLINE bool take_less_quickly(size_t size, void *parent, void **object) {
-    mutator_state *const mutator = current_mutator;
+ALWAYS_INLINE node *take_unusual(mutator_state *mutator, size_t size, void *parent, void **object) {
     node *fresh = NULL;
-    if (current_member) {
-        return (*object = unlocked_try_malloc(size, parent)) != NULL;
-    }
     if (!parent) {
-        return size > INLINE_PAYLOAD_MAX && take_remote(mutator, size, TO_SCOPE, &fresh, object);
+        return size > INLINE_PAYLOAD_MAX && take_remote(mutator, size, TO_SCOPE, &fresh, object) ? fresh
+                                                                                                 : NULL;
     }
     node *const owner = parent == GC_ROOT ? mutator->root : any_node(mutator, parent);
     if (UNLIKELY(!owner || node_has(owner, NODE_CONTAINER))) {
-        return false;
+        return NULL;
     }
     if (LIKELY(size <= INLINE_PAYLOAD_MAX)) {
         fresh = take_for(mutator, size, TO_CALLER, NULL, object) ? node_before(*object) : NULL;
@@ -78,14 +77,52 @@ ALWAYS_INLINE bool take_less_quickly(size_t size, void *parent, void **object) {
         mutator_link(mutator, owner, NULL, fresh);
         scheduler_after_call(mutator->heap);
     }
+    return fresh;
+}
+
+static NEVER_INLINE void *label_slowly(void *object, label made) {
+    object_set_label(current_mutator->heap, node_before(object), made);
+    return object;
+}
+
+/* For an object of up to INLINE_PAYLOAD_MAX, which it returns. */
+ALWAYS_INLINE void *labelled(void *object, label made) {
+    gc_heap *const heap = current_mutator->heap;
+    const uintptr_t word = label_word_for(&heap->graph.labels, made);
+    return label_log_add(&heap->new_labels, node_before(object), word) ? object : label_slowly(object, made);
+}
+
+/* With labels, take_fast fails at once, and this takes its place. */
+ALWAYS_INLINE bool take_to_label(size_t size, void *parent, void **object) {
+    mutator_state *const mutator = current_mutator;
+    return mutator->labels && size <= INLINE_PAYLOAD_MAX && take_inline(mutator, size, parent, object);
+}
+
+ALWAYS_INLINE bool take_labelled(size_t size, void *parent, label made, void **object) {
+    return take_to_label(size, parent, object) && labelled(*object, made);
+}
+
+ALWAYS_INLINE bool take_less_quickly(size_t size, void *parent, label made, void **object) {
+    mutator_state *const mutator = current_mutator;
+    if (current_member) {
+        return (*object = unlocked_try_malloc(size, parent, made)) != NULL;
+    }
+    node *const fresh = take_unusual(mutator, size, parent, object);
+    if (fresh && UNLIKELY(mutator->labels)) {
+        object_label_new(mutator->heap, fresh, made);
+    }
     return fresh != NULL;
+}
+
+ALWAYS_INLINE bool take_without_collecting(size_t size, void *parent, label made, void **object) {
+    return LIKELY(take_fast(size, parent, object)) || take_labelled(size, parent, made, object) ||
+           take_less_quickly(size, parent, made, object);
 }
 
 /* For an object that the caller will zero. A piece is left to the slow path, which touches only the pages
  * that need it. */
-ALWAYS_INLINE bool take_to_zero(size_t size, void *parent, void **object) {
-    return LIKELY(take_fast(size, parent, object)) ||
-           (size <= SMALL_PAYLOAD_MAX && take_less_quickly(size, parent, object));
+ALWAYS_INLINE bool take_to_zero(size_t size, void *parent, label made, void **object) {
+    return size <= SMALL_PAYLOAD_MAX && take_without_collecting(size, parent, made, object);
 }
 
 static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer finalizer, const void *site) {
@@ -98,7 +135,15 @@ static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer 
 
 static NEVER_INLINE void *malloc_plain_slowly(size_t size, void *parent, const void *site) {
     void *object = NULL;
-    return take_less_quickly(size, parent, &object) ? object : malloc_slowly(size, parent, NULL, site);
+    return take_less_quickly(size, parent, (label){.site = site}, &object)
+               ? object
+               : malloc_slowly(size, parent, NULL, site);
+}
+
+static NEVER_INLINE void *malloc_labelled(size_t size, void *parent, const void *site) {
+    void *object = NULL;
+    return LIKELY(take_to_label(size, parent, &object)) ? labelled(object, (label){.site = site})
+                                                        : malloc_plain_slowly(size, parent, site);
 }
 
 void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
@@ -109,6 +154,9 @@ void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
     if (LIKELY(take_fast(size, parent, &object))) {
         return object;
     }
+    if (current_mutator->labels) {
+        return malloc_labelled(size, parent, __builtin_return_address(0));
+    }
     if (current_member) {
         return unlocked_malloc(size, parent, __builtin_return_address(0));
     }
@@ -117,20 +165,24 @@ void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
 
 void *object_malloc(const char *call, size_t size, void *parent, const void *site) {
     void *object = NULL;
-    if (take_fast(size, parent, &object) || take_less_quickly(size, parent, &object)) {
+    if (take_without_collecting(size, parent, (label){.site = site}, &object)) {
         return object;
     }
     return birth_object(&(birth){.call = call, .size = size, .parent = parent, .labelled = {.site = site}});
 }
 
-node *object_take_quickly(size_t size) {
+node *object_take_quickly(size_t size, label made) {
     mutator_state *const mutator = current_mutator;
     void *object = NULL;
     node *fresh = NULL;
     if (size <= INLINE_PAYLOAD_MAX) {
-        return take_for(mutator, size, TO_CALLER, NULL, &object) ? node_before(object) : NULL;
+        fresh = take_for(mutator, size, TO_CALLER, NULL, &object) ? node_before(object) : NULL;
+    } else {
+        take_remote(mutator, size, TO_CALLER, &fresh, &object);
     }
-    take_remote(mutator, size, TO_CALLER, &fresh, &object);
+    if (fresh && mutator->labels) {
+        object_label_new(mutator->heap, fresh, made);
+    }
     return fresh;
 }
 
@@ -142,7 +194,7 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
         return report_failure(GC_ERR_NO_MEMORY);
     }
     void *object = NULL;
-    if (!finalizer && take_to_zero(total, parent, &object)) {
+    if (!finalizer && take_to_zero(total, parent, CALLER, &object)) {
         return zeroed(object, total);
     }
     return birth_object(&(birth){.call = "gc_calloc",
@@ -155,7 +207,7 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
 
 static NEVER_INLINE void *new_slowly(size_t size, const char *name, const void *site) {
     void *object = NULL;
-    if (take_to_zero(size, NULL, &object)) {
+    if (take_to_zero(size, NULL, (label){name, site}, &object)) {
         return memset(object, 0, size);
     }
     return birth_object(&(birth){.call = "gc_new", .size = size, .zeroed = true, .labelled = {name, site}});
@@ -199,7 +251,7 @@ char *gc_strdup(const char *text, void *parent) {
     }
     const size_t size = strlen(text) + 1;
     void *object = NULL;
-    if (LIKELY(take_fast(size, parent, &object)) || take_less_quickly(size, parent, &object)) {
+    if (take_without_collecting(size, parent, CALLER, &object)) {
         return memcpy(object, text, size);
     }
     LOCK_IF_SHARED;

@@ -10,7 +10,7 @@
 #include <string.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static list listings;
+list heap_listings;
 static size_t listing_count;
 static uint64_t heaps_made;
 
@@ -42,25 +42,26 @@ __attribute__((constructor)) static void survive_fork(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-void registry_add(listing_state *listing, const published_state *published) {
+void registry_add(listing_state *listing, const published_state *published, const list *members) {
+    listing->members = members;
     listing->published = published;
     pthread_mutex_lock(&lock);
     listing->serial = ++heaps_made;
-    list_push_back(&listings, &listing->link);
+    list_push_back(&heap_listings, &listing->link);
     listing_count++;
     pthread_mutex_unlock(&lock);
 }
 
 void registry_remove(listing_state *listing) {
     pthread_mutex_lock(&lock);
-    list_remove(&listings, &listing->link);
+    list_remove(&heap_listings, &listing->link);
     listing_count--;
     pthread_mutex_unlock(&lock);
 }
 
 listing_state *registry_first(void) {
     pthread_mutex_lock(&lock);
-    list_link *const first = listings.first;
+    list_link *const first = heap_listings.first;
     pthread_mutex_unlock(&lock);
     return first ? CONTAINER_OF(first, listing_state, link) : NULL;
 }
@@ -77,7 +78,7 @@ heap_sample *registry_sample(size_t *count) {
     *count = listing_count;
     heap_sample *const samples = calloc(listing_count + 1, sizeof *samples);
     heap_sample *next = samples;
-    for (list_link *link = listings.first; link && next; link = link->next, next++) {
+    for (list_link *link = heap_listings.first; link && next; link = link->next, next++) {
         const listing_state *const listing = CONTAINER_OF(link, listing_state, link);
         next->serial = listing->serial;
         memcpy(next->name, listing->name, sizeof next->name);

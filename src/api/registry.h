@@ -3,6 +3,7 @@
 #ifndef GENGC_API_REGISTRY_H
 #define GENGC_API_REGISTRY_H
 
+#include "base/compiler.h"
 #include "base/list.h"
 #include "inspect/metrics.h"
 
@@ -11,10 +12,14 @@ typedef struct {
     list_link link;
     uint64_t serial; /* 1 for the first heap of the process */
     const published_state *published;
+    const list *members;          /* the active ones of a shared heap, for a debugger */
     char name[HEAP_NAME_MAX + 1]; /* a copy that other threads may read, under the lock */
 } listing_state;
 
-void registry_add(listing_state *listing, const published_state *published);
+/* Only a debugger reads this from outside. */
+extern HIDDEN list heap_listings;
+
+void registry_add(listing_state *listing, const published_state *published, const list *members);
 void registry_remove(listing_state *listing);
 /* NULL if there is no heap. */
 listing_state *registry_first(void);

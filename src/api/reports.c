@@ -4,6 +4,7 @@
 #include "api/arguments.h"
 #include "api/registry.h"
 #include "inspect/metrics.h"
+#include "inspect/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -93,6 +94,24 @@ gc_error gc_snapshot(FILE *out, gc_snapshot_format format) {
 
 void gc_dryrun(void) {
     write_walk("gc_dryrun", stdout, write_dryrun, NULL);
+}
+
+static bool copy_current_profile(heap_profile *profile) {
+    LOCK_IF_SHARED;
+    return profile_copy(profile, current_heap());
+}
+
+gc_error gc_write_profile(FILE *out) {
+    output to;
+    const gc_error error = heap_for_call("gc_write_profile") ? output_open(&to, "gc_write_profile", out)
+                                                             : refuse(GC_ERR_NO_HEAP);
+    if (error != GC_OK) {
+        return error;
+    }
+    heap_profile profile;
+    const bool had_memory = copy_current_profile(&profile) && profile_write(&profile, out);
+    profile_free(&profile);
+    return output_close(&to, had_memory);
 }
 
 static void publish_current_heap(void) {

@@ -35,7 +35,7 @@ static NEVER_INLINE void *realloc_slowly(void *object, size_t size, void *parent
     if (!resized || !size_is_allowed(heap, "gc_realloc", size)) {
         return NULL;
     }
-    if (!object_resize(heap, resized, size)) {
+    if (!object_resize(heap, resized, size, site)) {
         report_no_memory_for_object(heap, "gc_realloc", size);
         return NULL;
     }
@@ -73,14 +73,15 @@ void *gc_clone(void *object, size_t size) {
         return NULL;
     }
     scheduler_await_links(heap, original);
+    heap_flush_labels(heap);
     const finalizer_record *const record = finalizer_of(&heap->finalizers, original);
-    const label inherited = note_label(&heap->graph.notes, original);
-    node *const copy = birth_node(heap, &(birth){.call = "gc_clone",
-                                                 .size = size,
-                                                 .alignment = payload_alignment(&heap->graph.space, original),
-                                                 .finalizer = record ? record->function : NULL,
-                                                 .labelled = inherited.name ? inherited : CALLER,
-                                                 .argument = original});
+    node *const copy =
+        birth_node(heap, &(birth){.call = "gc_clone",
+                                  .size = size,
+                                  .alignment = payload_alignment(&heap->graph.space, original),
+                                  .finalizer = record ? record->function : NULL,
+                                  .labelled = {label_of(original).name, __builtin_return_address(0)},
+                                  .argument = original});
     if (!copy) {
         return NULL;
     }

@@ -229,7 +229,7 @@ static bool destructors_are_due(const gc_heap *heap, const gc_slot_type *type) {
 
 /* The object's own destructor is set last, so that it cannot run before the constructor has. */
 static NEVER_INLINE void *new_slowly(gc_slot *slot, size_t size, const gc_slot_type *type, const void *site) {
-    void *const unlocked = current_member ? unlocked_try_slot_new(slot, size, type) : NULL;
+    void *const unlocked = current_member ? unlocked_try_slot_new(slot, size, type, site) : NULL;
     if (unlocked) {
         return unlocked;
     }
@@ -248,7 +248,7 @@ static NEVER_INLINE void *new_slowly(gc_slot *slot, size_t size, const gc_slot_t
         finalizers_run_destructors(&heap->finalizers, &heap->mutator, SIZE_MAX);
         scheduler_settle(heap);
     }
-    node *fresh = type->alignment <= GRANULE_SIZE ? object_take_quickly(size) : NULL;
+    node *fresh = type->alignment <= GRANULE_SIZE ? object_take_quickly(size, request.labelled) : NULL;
     fresh = fresh ? fresh : birth_aligned_node(heap, &request);
     /* The collection that found no room may have left objects which only wait for their destructors. */
     if (!fresh && errno == ENOMEM && destructors_are_due(heap, type)) {
@@ -271,7 +271,7 @@ static NEVER_INLINE void *new_slowly(gc_slot *slot, size_t size, const gc_slot_t
 void *gc_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type) {
     mutator_state *const mutator = current_mutator;
     void *object = NULL;
-    if (UNLIKELY(size > INLINE_PAYLOAD_MAX || type->alignment > GRANULE_SIZE || slot->hold ||
+    if (UNLIKELY(size >= mutator->quick_size_limit || type->alignment > GRANULE_SIZE || slot->hold ||
                  mutator->budget.leave_margin == EVERY_LEAVE_IS_SLOW || !roots_are_ready(&mutator->roots) ||
                  !is_outside_heaps(slot) || !take_for(mutator, size, TO_CALLER, NULL, &object) ||
                  (type->destructor && !destructor_set_quickly(node_before(object), type->destructor)))) {
@@ -305,12 +305,13 @@ int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
         return 1;
     }
     gc_heap *const heap = mutator->heap;
-    node *const ref = birth_node(heap, &(birth){.call = "gengc::weak",
-                                                .size = sizeof(weak_payload),
-                                                .zeroed = true,
-                                                .is_held_by_caller = true,
-                                                .labelled = {.name = weak_kind_name(WEAK_REF)},
-                                                .argument = target});
+    node *const ref =
+        birth_node(heap, &(birth){.call = "gengc::weak",
+                                  .size = sizeof(weak_payload),
+                                  .zeroed = true,
+                                  .is_held_by_caller = true,
+                                  .labelled = {weak_kind_name(WEAK_REF), __builtin_return_address(0)},
+                                  .argument = target});
     if (!ref || !weak_make_container(&heap->weak, mutator, ref, WEAK_REF, target)) {
         return 0;
     }

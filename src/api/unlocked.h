@@ -13,7 +13,7 @@
 void *unlocked_malloc(size_t size, void *parent, const void *site);
 void *unlocked_new(size_t size, const char *name, const void *site);
 /* These two give NULL, and take no lock, if the call needs it. */
-void *unlocked_try_malloc(size_t size, void *parent);
+void *unlocked_try_malloc(size_t size, void *parent, label made);
 void *unlocked_try_realloc(void *object, size_t size);
 /* The same, but 0. */
 size_t unlocked_try_size(const void *object);
@@ -39,7 +39,7 @@ void unlocked_slot_clear(gc_slot *slot);
 void unlocked_slot_set(gc_slot *slot, void *pointer);
 void unlocked_slot_copy(gc_slot *slot, const gc_slot *from, void *pointer);
 /* NULL if the call needs the lock. */
-void *unlocked_try_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type);
+void *unlocked_try_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type, const void *site);
 
 /* The value of `attempt`, which is evaluated while the member is busy, or else 0. */
 #define WHILE_BUSY(member, attempt)                                                                          \

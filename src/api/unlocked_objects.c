@@ -6,7 +6,7 @@
 
 ALWAYS_INLINE void *take_for_scope(member_state *member, size_t size) {
     gc_stack *const stack = member->mutator.stacks.current;
-    node *const fresh = LIKELY(stack_has_room(stack)) ? member_take(member, size) : NULL;
+    node *const fresh = LIKELY(stack_has_room(stack)) ? member_take_for(member, size, NULL) : NULL;
     if (UNLIKELY(!fresh)) {
         return NULL;
     }
@@ -22,29 +22,30 @@ ALWAYS_INLINE void *take_for_young_parent(member_state *member, size_t size, con
 }
 
 /* A node that is taken and cannot be linked is left. Nothing holds it, so the next minor frees it. */
-static void *take_for_any(member_state *member, size_t size, const void *parent) {
+static void *take_for_any(member_state *member, size_t size, const void *parent, label made) {
     gc_stack *const stack = member->mutator.stacks.current;
     node *const owner = parent ? member_find_parent(member, parent) : NULL;
     void *payload = NULL;
-    node *const fresh =
-        (parent ? owner != NULL : stack_has_room(stack)) ? member_take_any(member, size, &payload) : NULL;
+    node *const fresh = (parent ? owner != NULL : stack_has_room(stack))
+                            ? member_take_any(member, size, made, &payload)
+                            : NULL;
     if (fresh && !parent) {
         stack_push(stack, fresh);
     }
     return fresh && (!parent || member_link(member, owner, NULL, fresh)) ? payload : NULL;
 }
 
-NEVER_INLINE void *unlocked_try_malloc(size_t size, void *parent) {
+NEVER_INLINE void *unlocked_try_malloc(size_t size, void *parent, label made) {
     member_state *const member = current_member;
     void *object = NULL;
     do {
-        object = WHILE_BUSY(member, take_for_any(member, size, parent));
+        object = WHILE_BUSY(member, take_for_any(member, size, parent, made));
     } while (!object && visit_is_avoidable(member));
     return object;
 }
 
 static NEVER_INLINE void *malloc_less_quickly(size_t size, void *parent, const void *site) {
-    void *const object = unlocked_try_malloc(size, parent);
+    void *const object = unlocked_try_malloc(size, parent, (label){.site = site});
     return object ? object
                   : birth_object(&(birth){
                         .call = "gc_malloc", .size = size, .parent = parent, .labelled = {.site = site}});
@@ -58,7 +59,7 @@ NEVER_INLINE void *unlocked_malloc(size_t size, void *parent, const void *site) 
 }
 
 static NEVER_INLINE void *new_less_quickly(size_t size, const char *name, const void *site) {
-    void *const object = unlocked_try_malloc(size, NULL);
+    void *const object = unlocked_try_malloc(size, NULL, (label){name, site});
     return object ? memset(object, 0, size)
                   : birth_object(
                         &(birth){.call = "gc_new", .size = size, .zeroed = true, .labelled = {name, site}});

@@ -87,11 +87,12 @@ NEVER_INLINE void unlocked_slot_copy(gc_slot *slot, const gc_slot *from, void *p
     }
 }
 
-static void *make(member_state *member, gc_slot *slot, size_t size, const gc_slot_type *type) {
+static void *make(member_state *member, gc_slot *slot, size_t size, const gc_slot_type *type,
+                  const void *site) {
     void *object = NULL;
     node *const fresh =
         member->terms.leaves || !type->runs_destructors || member->mutator.guards.destroyed.address
-            ? member_take_any(member, size, &object)
+            ? member_take_any(member, size, (label){type->label, site}, &object)
             : NULL;
     if (!fresh || (type->destructor && !destructor_set_quickly(fresh, type->destructor))) {
         return NULL;
@@ -104,11 +105,12 @@ static void *make(member_state *member, gc_slot *slot, size_t size, const gc_slo
     return object;
 }
 
-void *unlocked_try_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type) {
+void *unlocked_try_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type, const void *site) {
     member_state *const member = current_member;
     void *object = NULL;
     do {
-        object = type->alignment <= GRANULE_SIZE ? WHILE_BUSY(member, make(member, slot, size, type)) : NULL;
+        object =
+            type->alignment <= GRANULE_SIZE ? WHILE_BUSY(member, make(member, slot, size, type, site)) : NULL;
     } while (!object && visit_is_avoidable(member));
     return object;
 }

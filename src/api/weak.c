@@ -12,19 +12,21 @@ typedef struct {
     gc_error error;
 } access;
 
-static void *create(const char *call, weak_kind kind, void *parent, const void *target) {
+/* It is inlined, so that the return address is that of the public function. */
+ALWAYS_INLINE void *create(const char *call, weak_kind kind, void *parent, const void *target) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(call);
     node *const referent = heap && target ? object_argument(heap, call, "target", target) : NULL;
     if (!heap || (target && !referent)) {
         return report_failure(GC_ERR_POINTER);
     }
-    node *const owner = birth_node(heap, &(birth){.call = call,
-                                                  .size = sizeof(weak_payload),
-                                                  .zeroed = true,
-                                                  .parent = parent,
-                                                  .labelled = {.name = weak_kind_name(kind)},
-                                                  .argument = referent});
+    node *const owner =
+        birth_node(heap, &(birth){.call = call,
+                                  .size = sizeof(weak_payload),
+                                  .zeroed = true,
+                                  .parent = parent,
+                                  .labelled = {weak_kind_name(kind), __builtin_return_address(0)},
+                                  .argument = referent});
     if (owner && !weak_make_container(&heap->weak, &heap->mutator, owner, kind, referent)) {
         if (parent) {
             gc_link(parent, owner + 1, NULL);

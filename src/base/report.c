@@ -26,6 +26,7 @@ static void *user_context;
 static nanoseconds window_start;
 static unsigned lines_in_window;
 static unsigned long lines_dropped;
+static _Atomic uint64_t made[ERROR_KINDS];
 
 void report_lock(void) {
     pthread_mutex_lock(&lock);
@@ -93,6 +94,7 @@ void reports_deliver(list held) {
 
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...) {
     KEEP_ERRNO;
+    made[error]++;
     char message[MESSAGE_SIZE];
     const size_t prefix = (size_t)snprintf(message, sizeof message, "%s: ", call);
     va_list arguments;
@@ -115,6 +117,10 @@ gc_error report(const reporter *from, gc_error error, const char *call, const ch
     return error;
 }
 
+uint64_t reports_made(gc_error error) {
+    return made[error];
+}
+
 void *report_failure(gc_error error) {
     errno = error == GC_ERR_NO_MEMORY ? ENOMEM : EINVAL;
     return NULL;
@@ -133,5 +139,5 @@ const char *gc_strerror(gc_error error) {
         [GC_ERR_IO] = "write failed",
         [GC_ERR_VERIFY] = "heap check failed",
     };
-    return (unsigned)error <= GC_ERR_VERIFY ? descriptions[error] : "unknown error";
+    return (unsigned)error < ERROR_KINDS ? descriptions[error] : "unknown error";
 }

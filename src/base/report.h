@@ -27,6 +27,11 @@ void reports_hold_in(list *held);
 /* Delivers such a list, and frees it. */
 void reports_deliver(list held);
 
+enum { ERROR_KINDS = GC_ERR_VERIFY + 1 };
+
+/* How many of that kind the process has reported. */
+uint64_t reports_made(gc_error error);
+
 /* Sets errno for a call that fails with `error`, and returns NULL. */
 void *report_failure(gc_error error);
 

@@ -22,6 +22,12 @@ static inline bool chores_are_waiting(const gc_heap *heap) {
            handles_are_posted(&heap->handles) || postponed_due(&heap->graph.postponed);
 }
 
+/* How many old nodes and ended holds are waiting for cleanup. */
+static inline size_t cleanup_backlog(const gc_heap *heap) {
+    return candidates_count(&heap->graph.candidates) + heap->frames.members - heap->frames.open_members +
+           heap->graph.postponed.count;
+}
+
 /* Cleanup is chores and early freeing together. */
 static inline bool cleanup_is_waiting(const gc_heap *heap) {
     return graph_has_candidates(&heap->graph) || chores_are_waiting(heap);

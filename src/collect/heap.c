@@ -25,7 +25,13 @@ void heap_destroy(gc_heap *heap) {
 void heap_set_options(gc_heap *heap, const settings *options) {
     graph_state *const graph = &heap->graph;
     assert(link_cache_length(&heap->mutator.cache) == 0);
+    heap_flush_labels(heap);
+    if (keeps_labels(heap) && !options_keep_labels(options)) {
+        labels_stop(&graph->labels);
+    }
     heap->options = *options;
+    mutator_keep_labels(&heap->mutator, options_keep_labels(options));
+    sampler_set_interval(&heap->mutator.sampler, (size_t)option_of(heap, GC_OPT_SAMPLE));
     report_abort_on_misuse(&graph->errors, option_of(heap, GC_OPT_ABORT_ON_MISUSE));
     pages_set_hard_limit(&graph->space.pages, (size_t)option_of(heap, GC_OPT_HARD_LIMIT));
     pages_use_huge_pages(&graph->space.pages, option_of(heap, GC_OPT_HUGE_PAGES));

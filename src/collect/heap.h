@@ -4,6 +4,7 @@
 #define GENGC_COLLECT_HEAP_H
 
 #include "graph/handle.h"
+#include "mutator/label_log.h"
 #include "mutator/member.h"
 #include "options/settings.h"
 #include "weak/finalizer.h"
@@ -19,6 +20,7 @@ struct gc_heap {
     finalizer_state finalizers;
     weak_state weak;
     weak_map_state maps;
+    label_log_state new_labels;
     graph_state graph;
 };
 
@@ -26,7 +28,8 @@ struct gc_heap {
 bool heap_init(gc_heap *heap, struct scheduler_state *scheduler);
 void heap_destroy(gc_heap *heap);
 
-/* Stores the options, and passes each module those that it needs. The link cache is empty. */
+/* Stores the options, and passes each module those that it needs. The link cache is empty, and if
+ * labels are being turned off, no other thread is running. */
 void heap_set_options(gc_heap *heap, const settings *options);
 /* For an option that no module is passed. */
 void heap_turn_off(gc_heap *heap, gc_option option);
@@ -53,8 +56,16 @@ static inline nursery_state *nursery_of(gc_heap *heap) {
     return heap->mutator.caller ? &heap->mutator.caller->mutator.nursery : &heap->mutator.nursery;
 }
 
+static inline bool options_keep_labels(const settings *options) {
+    return options->value[GC_OPT_LABELS] || options->value[GC_OPT_VERIFY] || options->value[GC_OPT_STRESS];
+}
+
 static inline bool keeps_labels(const gc_heap *heap) {
-    return option_of(heap, GC_OPT_LABELS) || option_of(heap, GC_OPT_VERIFY) || option_of(heap, GC_OPT_STRESS);
+    return heap->mutator.labels != NULL;
+}
+
+static inline void heap_flush_labels(gc_heap *heap) {
+    label_log_flush(&heap->new_labels, &heap->graph.labels);
 }
 
 static inline major_phase heap_phase(const gc_heap *heap) {

@@ -128,7 +128,8 @@ work_units major_estimate(const gc_heap *heap) {
     const table *const watches = heap->weak.watches.by_target;
     const size_t weak_records =
         watches[WATCH_VALUE].count + watches[WATCH_KEY].count + heap->weak.entry_count;
-    const size_t other_records = heap->finalizers.records.count + graph->notes.by_node[NOTE_LABEL].count;
+    const size_t other_records =
+        heap->finalizers.records.count + graph->notes.by_node[NOTE_SAMPLES].count + graph->labels.texts.count;
     return graph->usage.old_objects * (COST_COLD + 2 * COST_SHADE) + outside_holds(heap) * 2 * COST_SHADE +
            weak_records * COST_WEAK_ENTRY + other_records * COST_RECORD +
            graph->payloads.remote_count * COST_BODY +

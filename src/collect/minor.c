@@ -182,6 +182,7 @@ minor_outcome minor_collect(gc_heap *heap, minor_kind kind, work_units aging_bud
     scan_queue(&run);
     queue_dead_finalizable(&run, kind);
     scan_queue(&run);
+    label_log_flush_survivors(&heap->new_labels, &graph->labels);
     run.work += minor_sweep(heap);
     nursery_end_minor(&heap->mutator.nursery, run.tenure > 1);
     run.work += ephemerons_settle(&heap->weak);

@@ -23,6 +23,8 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
         *done += remote_cost(payload_remote(&graph->space, dead));
     }
     if (node_has(dead, NODE_NOTED)) {
+        label_free(&graph->labels, dead);
+        samples_free(&graph->samples, dead);
         notes_free(&graph->notes, dead);
         *done += COST_TABLE;
     }

@@ -37,6 +37,10 @@ static inline bool candidates_are_ready(const candidate_state *candidates, bool 
                                          (!id_stack_is_empty(&candidates->deferred) && !is_marking));
 }
 
+static inline size_t candidates_count(const candidate_state *candidates) {
+    return id_stack_count(&candidates->waiting) + id_stack_count(&candidates->deferred);
+}
+
 ALWAYS_INLINE void suspect_note(candidate_state *candidates) {
     candidates->suspects++;
 }

@@ -26,12 +26,14 @@ set_outcome frame_hold(frame_state *frames, frame *holder, node *member) {
     if (outcome == SET_ADDED) {
         hold_begin(graph, member);
         frames->members++;
+        frames->open_members++;
         meter_charge(&graph->meter, COST_SET_MEMBER);
     }
     return outcome;
 }
 
 static void drop_now(frame_state *frames, frame *dropped) {
+    frames->open_members -= dropped->held.members;
     list_remove(&frames->open, &dropped->link);
     list_push_front(&frames->dropped, &dropped->link);
 }

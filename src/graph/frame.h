@@ -28,7 +28,8 @@ typedef struct {
     list open;
     list dropped;
     list stale;
-    size_t members; /* of all three kinds */
+    size_t members;      /* of all three kinds */
+    size_t open_members; /* of the first */
     /* In a shared heap, a frame stays open until the epoch in which its scope ended is over too. */
     frame *ending; /* a chain of those, oldest first */
     frame *last_ending;

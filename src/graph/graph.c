@@ -6,6 +6,8 @@ bool graph_init(graph_state *graph) {
     quarantine_init(&graph->quarantine, space);
     links_init(&graph->links, space, &graph->meter);
     notes_init(&graph->notes, space, &graph->usage);
+    labels_init(&graph->labels, space);
+    samples_init(&graph->samples, &graph->notes);
     payloads_init(&graph->payloads, &graph->notes, &graph->usage);
     graves_init(&graph->graves, &graph->payloads);
     marks_init(&graph->marks, space);

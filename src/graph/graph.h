@@ -6,11 +6,13 @@
 #include "base/report.h"
 #include "graph/candidates.h"
 #include "graph/graves.h"
+#include "graph/labels.h"
 #include "graph/links.h"
 #include "graph/marks.h"
 #include "graph/payload.h"
 #include "graph/postponed.h"
 #include "graph/remembered.h"
+#include "graph/samples.h"
 #include "memory/quarantine.h"
 
 typedef struct {
@@ -28,6 +30,8 @@ typedef struct {
     grave_state graves;
     postponed_state postponed;
     quarantine_state quarantine;
+    sample_state samples;
+    label_state labels;
     space_state space;
 } graph_state;
 

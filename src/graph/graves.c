@@ -1,5 +1,6 @@
 #include "graph/graves.h"
 
+#include "graph/labels.h"
 #include "memory/quarantine.h"
 
 #include <stdio.h>
@@ -16,7 +17,7 @@ void grave_add(grave_state *graves, const node *dead) {
     if (!graves->ring && !(graves->ring = space_alloc_raw(space, GRAVES_MAX * sizeof(grave), REFUSABLE))) {
         return;
     }
-    const label given = note_label(graves->payloads->notes, dead);
+    const label given = label_of(dead);
     const table_value *const site = note_find(graves->payloads->notes, dead, NOTE_SITE);
     grave *const added = &graves->ring[graves->added++ % GRAVES_MAX];
     added->payload = payload_extent(space, dead);

@@ -68,6 +68,7 @@ gc_handle *handle_new_root(handle_state *handles, uint16_t owner) {
 void handle_free(handle_state *handles, gc_handle *handle) {
     list_remove(&handles->all, &handle->link);
     handles->count--;
+    handles->made_by_hold -= !handle_is_root(handle);
     if (handle->kind == HANDLE_WITH_LONG_LABEL) {
         space_free(&handles->graph->space, handle->long_label, strlen(handle->long_label) + 1);
     }
@@ -88,6 +89,7 @@ gc_handle *handle_new(handle_state *handles, node *held, const char *text) {
     handle->kind = is_long ? HANDLE_WITH_LONG_LABEL : HANDLE_WITH_SHORT_LABEL;
     memcpy(is_long ? handle->long_label : handle->short_label, text, size);
     handle->held = held;
+    handles->made_by_hold++;
     hold_begin(handles->graph, held);
     return handle;
 }

@@ -53,9 +53,10 @@ struct gc_handle {
 
 typedef struct {
     graph_state *graph;
-    handle_box *box; /* NULL until the first handle is made */
-    list all;        /* whose hold has not been dropped */
-    size_t count;    /* of those */
+    handle_box *box;     /* NULL until the first handle is made */
+    list all;            /* whose hold has not been dropped */
+    size_t count;        /* of those */
+    size_t made_by_hold; /* those of them that are no roots */
     /* Chains taken from the box and not dropped yet. A snapshot may take a second chain while the first is
      * not done. */
     gc_handle *taken[2];

@@ -37,7 +37,7 @@ enum {
     NODE_WEAK_VALUE = 1 << 6,
     /* It is the key of an ephemeron (weak/watch.c). */
     NODE_WEAK_KEY = 1 << 7,
-    /* It has at least one note (notes.c). */
+    /* It may have a note, or a label that has to be freed with it (notes.c, labels.c). */
     NODE_NOTED = 1 << 8,
     /* It is itself a weak ref, set or map, or a table of ephemerons (weak/weak.c). */
     NODE_CONTAINER = 1 << 9,

@@ -6,12 +6,12 @@
 #include "graph/usage.h"
 
 typedef enum {
-    NOTE_LABEL,
     NOTE_EXTERNAL,   /* the bytes that the object owns outside the heap */
     NOTE_EXACT_SIZE, /* under a sanitizer, the size that the program asked for */
     NOTE_REPORTED,   /* `verify` has reported a missed link to it, and has not seen it reachable since */
     NOTE_MISMATCHED, /* verify=strict has reported that its links and pointers differ, and they still do */
     NOTE_SITE,       /* under `stress`, where an object with a name was made */
+    NOTE_SAMPLES,    /* the first of its samples in the heap profile */
     NOTE_KINDS
 } note_kind;
 
@@ -19,25 +19,16 @@ typedef struct {
     space_state *space;
     usage_state *usage;
     table by_node[NOTE_KINDS];
-    table label_texts; /* by their hash, so that equal labels share one copy */
 } note_state;
-
-/* A name, or else the return address of the call that made the object. Both are NULL if it has no label. */
-typedef struct {
-    const char *name;
-    const void *site;
-} label;
 
 /* `notes` is all zeros. */
 void notes_init(note_state *notes, space_state *space, usage_state *usage);
 
-label note_label(const note_state *notes, const node *owner);
 size_t note_external(const note_state *notes, const node *owner);
 /* NULL if there is none. */
 const table_value *note_find(const note_state *notes, const node *owner, note_kind kind);
 
 /* These change nothing when they return false, which is without memory. */
-bool note_set_label(note_state *notes, node *owner, label given);
 bool note_set_external(note_state *notes, node *owner, size_t bytes);
 /* The kinds from NOTE_EXACT_SIZE on are only a number. */
 bool note_set_number(note_state *notes, node *owner, note_kind kind, size_t number);

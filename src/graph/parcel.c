@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-/* Its changes and then its nodes follow in the same allocation. */
-typedef struct {
-    list_link link;
-    epoch_number epoch;
-    size_t bytes;
-    parcel contents;
-} queued_parcel;
-
 void parcels_init(parcel_state *parcels, graph_state *graph) {
     parcels->graph = graph;
 }

@@ -14,6 +14,14 @@ typedef struct {
     link_log log;
 } parcel;
 
+/* Its changes and then its nodes follow in the same allocation. */
+typedef struct {
+    list_link link;
+    epoch_number epoch;
+    size_t bytes;
+    parcel contents;
+} queued_parcel;
+
 typedef struct {
     graph_state *graph;
     bool are_queued;

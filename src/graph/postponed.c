@@ -19,6 +19,7 @@ void postponed_remove(postponed_state *postponed, size_t count) {
     postponed_segment *const oldest = segment_at(postponed->segments.first);
     assert(oldest->first + count <= oldest->end);
     oldest->first += (uint32_t)count;
+    postponed->count -= count;
     if (oldest->first == oldest->end) {
         list_remove(&postponed->segments, &oldest->link);
         space_free_raw(postponed->space, oldest, sizeof *oldest);

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     space_state *space;
     const epoch_state *epochs;
+    size_t count;
     list segments; /* oldest first; the marker uses the cursor */
 } postponed_state;
 
@@ -56,6 +57,7 @@ ALWAYS_INLINE bool postponed_add(postponed_state *postponed, postponed_hold adde
         return false;
     }
     last->holds[last->end++] = added;
+    postponed->count++;
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "inspect/metrics.h"
 
+#include "base/report.h"
 #include "inspect/text.h"
 
 #include <inttypes.h>
@@ -11,7 +12,8 @@ typedef struct {
     const char *help;
 } metric;
 
-#define FIELD(name) offsetof(gc_statistics, name)
+#define FIELD(name) offsetof(heap_figures, totals.name)
+#define SETTING(name) offsetof(heap_figures, name)
 
 /* By Prometheus's convention the end of a name gives the type and the unit. */
 static const metric metrics[] = {
@@ -35,6 +37,14 @@ static const metric metrics[] = {
     {"threads", FIELD(threads), "Threads that have used the shared heap and have not ended."},
     {"epochs_total", FIELD(epochs), "Epochs of the shared heap that have ended."},
     {"locks_total", FIELD(locks), "Times that the lock of the shared heap was taken."},
+    {"allocated_bytes_total", FIELD(allocated_bytes), "Bytes allocated, with headers and external bytes."},
+    {"handles", FIELD(handles), "Handles from gc_hold."},
+    {"backlog", FIELD(backlog), "Old objects and ended holds that cleanup has yet to go over."},
+    {"pressure_calls_total", FIELD(pressure_calls), "Calls of the handler of gc_on_pressure."},
+    {"soft_limit_bytes", SETTING(soft_limit), "The option soft_limit, or 0."},
+    {"hard_limit_bytes", SETTING(hard_limit), "The option hard_limit, or 0."},
+    {"minor_threshold_bytes", SETTING(minor_threshold), "The allocation that makes a minor due."},
+    {"major_threshold_bytes", SETTING(major_threshold), "The growth that makes a major due."},
     {"pause_max_seconds", FIELD(pause_max_ns), "The longest pause."},
 };
 
@@ -92,12 +102,25 @@ static void write_pauses(FILE *out, const heap_sample *sample) {
     write_value(out, "pause_seconds_count", sample, pauses);
 }
 
+/* Errors belong to the process, since some come with no heap. */
+static void write_errors(FILE *out) {
+    static const char *const kinds[ERROR_KINDS] = {
+        [GC_ERR_NO_MEMORY] = "no_memory", [GC_ERR_NO_HEAP] = "no_heap", [GC_ERR_POINTER] = "pointer",
+        [GC_ERR_LINK] = "link",           [GC_ERR_SCOPE] = "scope",     [GC_ERR_OPTION] = "option",
+        [GC_ERR_STATE] = "state",         [GC_ERR_IO] = "io",           [GC_ERR_VERIFY] = "verify"};
+    write_header(out, "errors_total", "counter", "Errors that the process has reported, by gc_error.");
+    for (int error = GC_OK + 1; error < ERROR_KINDS; error++) {
+        fprintf(out, "gengc_errors_total{kind=\"%s\"} %" PRIu64 "\n", kinds[error],
+                reports_made((gc_error)error));
+    }
+}
+
 void write_metrics(const heap_sample *samples, size_t count, FILE *out) {
     for (const metric *next = metrics; next < metrics + sizeof metrics / sizeof *metrics; next++) {
         write_header(out, next->name, strstr(next->name, "_total") ? "counter" : "gauge", next->help);
         for (size_t i = 0; i < count; i++) {
             uint64_t value = 0;
-            memcpy(&value, (const char *)&samples[i].figures.totals + next->offset, sizeof value);
+            memcpy(&value, (const char *)&samples[i].figures + next->offset, sizeof value);
             write_value(out, next->name, &samples[i], value);
         }
     }
@@ -105,4 +128,5 @@ void write_metrics(const heap_sample *samples, size_t count, FILE *out) {
     for (size_t i = 0; i < count; i++) {
         write_pauses(out, &samples[i]);
     }
+    write_errors(out);
 }

@@ -91,8 +91,8 @@ name *name_of_site(name_table *names, uintptr_t address) {
     return resolved;
 }
 
-name *name_of_node(name_table *names, const graph_state *graph, const node *subject) {
-    const label given = note_label(&graph->notes, subject);
+name *name_of_node(name_table *names, const node *subject) {
+    const label given = label_of(subject);
     if (given.name) {
         return name_of_text(names, given.name);
     }

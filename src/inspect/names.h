@@ -31,7 +31,7 @@ name *name_of_text(name_table *names, const char *text);
 /* The place of the call that returns to `address`. */
 name *name_of_site(name_table *names, uintptr_t address);
 /* The node's label, or else its kind of weak container, or else its allocation site. */
-name *name_of_node(name_table *names, const graph_state *graph, const node *subject);
+name *name_of_node(name_table *names, const node *subject);
 void names_free(name_table *names);
 
 #endif

@@ -19,18 +19,47 @@ static void before_collection(gc_heap *heap) {
     check(heap, "verify", MISSED_NEW);
 }
 
-static void after_collection(void *log, const gc_heap *heap, const collection_record *record) {
+static bool warns(const gc_heap *heap) {
+    return option_of(heap, GC_OPT_VERIFY) || option_of(heap, GC_OPT_LOG);
+}
+
+static void call_handler(const observation_state *observation, const collection_record *record) {
+    KEEP_ERRNO;
+    observation->handler(&(gc_collection){.size = sizeof(gc_collection),
+                                          .is_major = record->is_major,
+                                          .cause = cause_name(record->why),
+                                          .bytes_before = record->bytes_before,
+                                          .bytes_after = record->bytes_after,
+                                          .promoted_objects = record->promoted,
+                                          .slices = record->slices,
+                                          .longest_pause_ns = record->pause_ns},
+                         observation->context);
+}
+
+static void after_collection(void *context, const gc_heap *heap, const collection_record *record) {
+    observation_state *const observation = context;
     if (option_of(heap, GC_OPT_LOG)) {
         log_collection(heap, record);
     }
-    log_growing_scope(log, heap);
-    log_waiting_finalizers(log, heap);
+    if (warns(heap)) {
+        log_growing_scope(&observation->log, heap);
+        log_waiting_finalizers(&observation->log, heap);
+    }
+    if (observation->handler) {
+        call_handler(observation, record);
+    }
 }
 
-void observe_as_options_ask(gc_heap *heap, log_state *log) {
-    const bool verifies = option_of(heap, GC_OPT_VERIFY);
-    scheduler_observe(heap, (collection_observer){
-                                .before = verifies ? before_collection : NULL,
-                                .after = verifies || option_of(heap, GC_OPT_LOG) ? after_collection : NULL,
-                                .context = log});
+void observe_as_options_ask(gc_heap *heap, observation_state *observation) {
+    scheduler_observe(
+        heap, (collection_observer){.before = option_of(heap, GC_OPT_VERIFY) ? before_collection : NULL,
+                                    .after = warns(heap) || observation->handler ? after_collection : NULL,
+                                    .context = observation});
+}
+
+void observe_with_handler(gc_heap *heap, observation_state *observation, collection_handler handler,
+                          void *context) {
+    observation->handler = handler;
+    observation->context = context;
+    observe_as_options_ask(heap, observation);
 }

@@ -61,6 +61,15 @@ void text_write(FILE *out, const char *text, text_style style) {
     }
 }
 
+size_t text_length(const char *text, text_style style) {
+    size_t length = 0;
+    while (*text) {
+        const escaped piece = escape_next(&text, style);
+        length += strlen(piece.text);
+    }
+    return length;
+}
+
 short_text text_shorten(const char *text, text_style style) {
     short_text result = {{0}};
     for (size_t used = 0; *text;) {

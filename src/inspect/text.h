@@ -15,6 +15,8 @@ typedef struct {
 } short_text;
 
 void text_write(FILE *out, const char *text, text_style style);
+/* How many bytes that writes. */
+size_t text_length(const char *text, text_style style);
 /* As many whole characters as fit, and then "..." if there were more. */
 short_text text_shorten(const char *text, text_style style);
 

@@ -62,7 +62,7 @@ static inline const node *walk_node(const heap_walk *walk, size_t index) {
 }
 
 static inline name *walk_name(heap_walk *walk, const node *subject) {
-    return name_of_node(&walk->names, walk->graph, subject);
+    return name_of_node(&walk->names, subject);
 }
 
 #endif

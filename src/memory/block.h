@@ -13,7 +13,7 @@ typedef enum { POOL_NODES, POOL_RAW, POOL_KINDS } pool_kind;
 
 /* An annex is a run of pages with a word for each cell of a block, for a fact that many of its nodes may
  * have. */
-typedef enum { ANNEX_DESTRUCTORS, ANNEX_KINDS } annex_kind;
+typedef enum { ANNEX_DESTRUCTORS, ANNEX_LABELS, ANNEX_KINDS } annex_kind;
 
 typedef struct {
     /* Written by pool.c. */

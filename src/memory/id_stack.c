@@ -13,6 +13,7 @@ bool id_stack_grow(id_stack *stack) {
     fresh->below = stack->top;
     stack->top = fresh;
     stack->length = 0;
+    stack->below += ID_SEGMENT_LENGTH;
     return true;
 }
 
@@ -20,5 +21,6 @@ void id_stack_shrink(id_stack *stack) {
     id_segment *const emptied = stack->top;
     stack->top = emptied->below;
     stack->length = ID_SEGMENT_LENGTH;
+    stack->below -= ID_SEGMENT_LENGTH;
     space_free_raw(stack->space, emptied, sizeof *emptied);
 }

@@ -17,6 +17,7 @@ typedef struct {
     space_state *space;
     id_segment *top;
     size_t length; /* of the top segment; 0 only when the stack is empty */
+    size_t below;  /* ids in the other segments */
     id_segment first;
 } id_stack;
 
@@ -27,6 +28,10 @@ void id_stack_shrink(id_stack *stack);
 
 static inline bool id_stack_is_empty(const id_stack *stack) {
     return stack->length == 0;
+}
+
+static inline size_t id_stack_count(const id_stack *stack) {
+    return stack->below + stack->length;
 }
 
 static inline bool id_stack_has_grown(const id_stack *stack) {

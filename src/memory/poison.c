@@ -1,9 +1,9 @@
 #include "memory/poison.h"
 
 #include "base/compiler.h"
+#include "memory/memcheck.h"
 
 #include <stdatomic.h>
-#include <valgrind/memcheck.h>
 
 #define SANITIZER_HOOK(name, symbol)                                                                         \
     extern void name(const volatile void *memory, size_t size) __asm__(symbol)                               \
@@ -20,7 +20,8 @@ void poison_detect(void) {
     /* Only Memcheck answers this request, so Valgrind's profilers see the usual fast paths. */
     const char probe = 0;
     char validity = 0;
-    atomic_store(&is_watched, asan_poison || VALGRIND_GET_VBITS(&probe, &validity, 1) == 1);
+    atomic_store(&is_watched,
+                 asan_poison || memcheck_ask(MEMCHECK_GET_VBITS, &probe, (uintptr_t)&validity, 1) == 1);
 }
 
 bool poison_is_watched(void) {
@@ -31,7 +32,7 @@ void poison_forbid(const void *memory, size_t size) {
     if (asan_poison) {
         asan_poison(memory, size);
     } else if (poison_is_watched()) {
-        (void)VALGRIND_MAKE_MEM_NOACCESS(memory, size);
+        memcheck_ask(MEMCHECK_MAKE_NOACCESS, memory, size, 0);
     }
 }
 
@@ -39,13 +40,13 @@ void poison_allow(const void *memory, size_t size) {
     if (asan_unpoison) {
         asan_unpoison(memory, size);
     } else if (poison_is_watched()) {
-        (void)VALGRIND_MAKE_MEM_DEFINED(memory, size);
+        memcheck_ask(MEMCHECK_MAKE_DEFINED, memory, size, 0);
     }
 }
 
 void poison_allow_unset(const void *memory, size_t size) {
     poison_allow(memory, size);
-    (void)VALGRIND_MAKE_MEM_UNDEFINED(memory, size);
+    memcheck_ask(MEMCHECK_MAKE_UNDEFINED, memory, size, 0);
 }
 
 void poison_add_leak_root(const void *memory, size_t size) {

@@ -18,7 +18,12 @@ static list *pool_of(pool_state *pools, const block *owner) {
     return &pools->blocks[owner->kind][owner->size_class];
 }
 
+static size_t free_bytes_of(const block *owner) {
+    return (size_t)owner->free_count * class_size[owner->size_class];
+}
+
 static void leave_pool(pool_state *pools, block *owner) {
+    pools->free_bytes -= free_bytes_of(owner);
     list_remove(pool_of(pools, owner), &owner->link);
     owner->is_in_pool = false;
 }
@@ -27,10 +32,10 @@ static size_t annex_size(const block *owner) {
     return round_up(owner->cell_count * sizeof(void *), PAGE_BYTES);
 }
 
-void *block_annex(pool_state *pools, block *owner, annex_kind kind) {
+void *block_annex(pool_state *pools, block *owner, annex_kind kind, urgency need) {
     if (!owner->annexes[kind]) {
         const extent annex =
-            pages_take(pools->pages, (page_request){.size = annex_size(owner), .need = ESSENTIAL});
+            pages_take(pools->pages, (page_request){.size = annex_size(owner), .need = need, .zeroed = true});
         /* A thread of a shared heap may read this without the lock, and then writes to the pages. */
         __atomic_store_n(&owner->annexes[kind], annex.address, __ATOMIC_RELEASE);
     }
@@ -80,6 +85,7 @@ static NEVER_INLINE block *add_block(pool_state *pools, pool_kind kind, size_cla
         fresh->free[word] = block_taken_cells(fresh, word);
     }
     list_push_front(pool_of(pools, fresh), &fresh->link);
+    pools->free_bytes += free_bytes_of(fresh);
     return fresh;
 }
 
@@ -113,6 +119,7 @@ ALWAYS_INLINE size_t take(pool_state *pools, block *source, void **cells, size_t
     source->free[word] = bits;
     source->first_free_word = (uint8_t)word;
     source->free_count = (uint16_t)(source->free_count - count);
+    pools->free_bytes -= source->is_in_pool ? count * cell_size : 0;
     if (source->free_count == 0 && source->is_in_pool) {
         leave_pool(pools, source);
     }
@@ -139,6 +146,7 @@ static NEVER_INLINE void rejoin_pool_or_retire(pool_state *pools, block *owner) 
     if (!owner->is_in_pool) {
         list_push_back(pool, &owner->link);
         owner->is_in_pool = true;
+        pools->free_bytes += free_bytes_of(owner);
     }
     /* A pool keeps its last block. Otherwise a loop that takes and gives one cell would format a block each
      * time. */
@@ -183,6 +191,7 @@ void pool_give(pool_state *pools, void *cell) {
     owner->free[index / 64] |= (uint64_t)1 << (index % 64);
     owner->first_free_word = (uint8_t)min_size(owner->first_free_word, index / 64);
     owner->free_count++;
+    pools->free_bytes += owner->is_in_pool ? class_size[owner->size_class] : 0;
     if (owner->is_in_pool ? owner->free_count == owner->cell_count
                           : owner->free_count * REUSE_DIVISOR >= owner->cell_count && may_rejoin(owner)) {
         rejoin_pool_or_retire(pools, owner);

@@ -13,6 +13,7 @@ typedef struct {
     address_map_state *map;
     bool sweep_parity; /* flips when a sweep starts, which makes every block unswept in one step */
     bool has_frozen_blocks;
+    size_t free_bytes; /* of the cells that the blocks in all pools have to give */
     list blocks[POOL_KINDS][CLASS_COUNT];
 } pool_state;
 
@@ -31,8 +32,8 @@ void pool_end_claim(pool_state *pools, block **claim);
 void *pool_take_raw(pool_state *pools, size_class class_index, urgency need);
 void pool_give(pool_state *pools, void *cell);
 
-/* Makes the annex if the block has none. NULL without memory. Its words start with any value. */
-void *block_annex(pool_state *pools, block *owner, annex_kind kind);
+/* Makes the annex if the block has none. NULL without memory. Its words start as 0. */
+void *block_annex(pool_state *pools, block *owner, annex_kind kind, urgency need);
 
 /* Retires the one empty block that each pool may keep. */
 void pools_trim(pool_state *pools);

@@ -9,22 +9,16 @@
 
 enum {
     DIRECTORY_BITS = 6,
-    DIRECTORY_SIZE = 1 << DIRECTORY_BITS,
+    DIRECTORY_SIZE = TABLE_DIRECTORY_SIZE,
     SLOT_BITS_MIN = 2,
     SLOT_BITS_MAX = 8,
     SLOTS_MAX = 1 << SLOT_BITS_MAX,
     MERGE_AT = SLOTS_MAX / 4
 };
 
-typedef struct table_page {
-    uint8_t slot_bits; /* 0 in a directory */
-    uint8_t depth;
-    uint8_t count;
-    uint8_t count_max;
-    uint32_t stamped_keys; /* how many keys here or below have `stamp`; it may be too high */
-    table_stamp stamp;     /* at least the highest stamp of those keys */
-    table_entry slots[];
-} page;
+static_assert(DIRECTORY_SIZE == 1 << DIRECTORY_BITS, "a directory has a child for each value of its bits");
+
+typedef table_page page;
 
 void tables_init(table_state *tables, pool_state *pools) {
     tables->pools = pools;

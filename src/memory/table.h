@@ -34,6 +34,23 @@ typedef struct {
     table_value value;
 } table_entry;
 
+/* A stamp is a number that marks a key as being of interest since some time. Each page knows the highest
+ * stamp among its keys, so a walk can skip the pages with none that is recent. */
+typedef uint64_t table_stamp;
+
+enum { TABLE_DIRECTORY_SIZE = 64 };
+
+/* Only table.c uses this, and a debugger. */
+typedef struct table_page {
+    uint8_t slot_bits; /* 0 in a directory */
+    uint8_t depth;
+    uint8_t count;
+    uint8_t count_max;
+    uint32_t stamped_keys; /* how many keys here or below have `stamp`; it may be too high */
+    table_stamp stamp;     /* at least the highest stamp of those keys */
+    table_entry slots[];
+} table_page;
+
 /* What a key takes in a page that is half full, as is usual. */
 enum { TABLE_KEY_BYTES = 2 * sizeof(table_entry) };
 
@@ -44,9 +61,6 @@ table_value *table_insert(table_state *tables, table *entries, table_key key);
 /* The entry with the smallest key above `after`, or NULL. */
 const table_entry *table_next(const table *entries, table_key after);
 
-/* A stamp is a number that marks a key as being of interest since some time. Each page knows the highest
- * stamp among its keys, so a walk can skip the pages with none that is recent. */
-typedef uint64_t table_stamp;
 /* Gives a stamp to `key`, which is in the table. */
 void table_raise_stamp(table *entries, table_key key, table_stamp stamp);
 /* Takes the stamp back from a key that is about to be removed. No key of the table has a higher one, except

@@ -20,7 +20,7 @@ static inline void promote_or_charge_minor(mutator_state *mutator, node *subject
         return;
     }
     if (mutator->caller) {
-        member_spend(mutator->caller, work * BYTES_PER_YOUNG_WORK);
+        member_charge(mutator->caller, work * BYTES_PER_YOUNG_WORK, 0);
     } else if (next_minor_is_full(&mutator->budget)) {
         promote_early(mutator->graph, subject);
     } else {

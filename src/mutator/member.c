@@ -60,12 +60,14 @@ void member_count_allocation(member_state *member) {
     member->counted_budget = member->mutator.budget.bytes;
     member->young_bytes += spent;
     member->report.allocated += spent;
+    sampler_pass(&member->mutator.sampler, spent);
 }
 
 member_report member_take_report(member_state *member) {
     member_count_allocation(member);
     const member_report taken = member->report;
-    member->report.allocated = member->report.minor_work = member->report.minors = 0;
+    member->report.allocated = member->report.correction = member->report.minor_work = member->report.minors =
+        0;
     return taken;
 }
 
@@ -123,7 +125,8 @@ void member_renew_budget(member_state *member) {
     const bool awaits_scope_end = member->young_bytes >= terms->at_scope_end;
     const size_t until_minor =
         excess(awaits_scope_end ? terms->forced : terms->at_scope_end, member->young_bytes);
-    const size_t bytes = min_size(until_minor, excess(terms->until_report, member->report.allocated));
+    const size_t bytes = min_size(min_size(until_minor, member_room_before_sample(member)),
+                                  excess(terms->until_report, member->report.allocated));
     const size_t margin =
         awaits_scope_end && !member->scope_ended ? OUTERMOST_LEAVE_IS_SLOW : EVERY_LEAVE_IS_FAST;
     member->counted_budget = member->scope_ended ? 0 : (ptrdiff_t)bytes;
@@ -142,7 +145,9 @@ void member_note_scope_end(member_state *member, const gc_stack *stack) {
 
 void member_set_terms(member_state *member, member_terms terms) {
     member->terms = terms;
-    member->quick_size_limit = terms.allocates ? INLINE_PAYLOAD_MAX + 1 : 0;
+    member->quick_size_limit = terms.allocates && !terms.keeps_labels ? INLINE_PAYLOAD_MAX + 1 : 0;
+    mutator_keep_labels(&member->mutator, terms.keeps_labels);
+    sampler_set_interval(&member->mutator.sampler, terms.sample_interval);
     link_cache_allow(&member->mutator.cache, terms.log_length);
     member_renew_budget(member);
 }

@@ -30,6 +30,8 @@ typedef struct {
     size_t forced;
     size_t until_report; /* bytes of allocation */
     size_t log_length;
+    size_t sample_interval;
+    bool keeps_labels;
     bool allocates; /* otherwise every allocation needs the lock */
     bool collects;  /* the same for every minor */
     bool leaves;    /* and for the end of every scope */
@@ -37,7 +39,8 @@ typedef struct {
 
 /* What a member has done since it last reported. */
 typedef struct {
-    size_t allocated;
+    size_t allocated;  /* all that the budget has lost */
+    size_t correction; /* the bytes that were really allocated, less those; modulo 2^64 */
     work_units minor_work;
     size_t minors;
     nanoseconds minor_lengths[UNREPORTED_MINORS_MAX];
@@ -116,6 +119,20 @@ static inline bool member_is_parked(const member_state *member) {
 
 ALWAYS_INLINE void member_spend(member_state *member, size_t bytes) {
     budget_spend_down_to(&member->mutator.budget, budget_bytes_after(&member->mutator.budget, bytes));
+}
+
+/* Takes `spent` from the budget, for a call that has really allocated `allocated`. */
+ALWAYS_INLINE void member_charge(member_state *member, size_t spent, size_t allocated) {
+    member_spend(member, spent);
+    member->report.correction += allocated - spent;
+    sampler_excuse(&member->mutator.sampler, spent);
+}
+
+/* What it may allocate without the lock before the next sample. The budget may be overdrawn by one cell, so
+ * this stops short by that much. */
+static inline size_t member_room_before_sample(const member_state *member) {
+    const size_t uncounted = (size_t)(member->counted_budget - member->mutator.budget.bytes);
+    return excess(sampler_room(&member->mutator.sampler), uncounted + INLINE_PAYLOAD_MAX + sizeof(node));
 }
 
 ALWAYS_INLINE void member_note_lack_of_roots(member_state *member) {

@@ -24,6 +24,6 @@ bool member_link_in_spill(member_state *member, node *parent, node *prev, node *
         return now ? links_replace_in_array(links->space, parent, prev, now)
                    : links_remove(links, parent, prev);
     }
-    member_spend(member, COST_COLD * BYTES_PER_YOUNG_WORK);
+    member_charge(member, COST_COLD * BYTES_PER_YOUNG_WORK, 0);
     return links_append(links, parent, now) || links_add(links, parent, now);
 }

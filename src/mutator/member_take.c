@@ -4,21 +4,29 @@
 
 static bool can_take_body(const member_state *member, size_class class_index) {
     return member->terms.allocates && member->mutator.budget.bytes > 0 &&
+           member_room_before_sample(member) >= class_size[class_index] &&
            supply_free_cells(&member->mutator.nursery.supplies[class_index]) > 0;
 }
 
-node *member_take_any(member_state *member, size_t size, void **payload) {
+static node *take_with_body(member_state *member, size_t size, void **payload) {
     mutator_state *const mutator = &member->mutator;
-    if (size <= INLINE_PAYLOAD_MAX) {
-        node *const fresh = member_take(member, size);
-        *payload = fresh ? fresh + 1 : NULL;
-        return fresh;
-    }
     const size_class class_index = size <= SMALL_PAYLOAD_MAX ? nursery_class(&mutator->nursery, size) : 0;
     node *const fresh =
-        can_take_body(member, class_index) ? member_take(member, sizeof(remote_payload)) : NULL;
+        can_take_body(member, class_index) ? member_take_cell(member, sizeof(remote_payload), NULL) : NULL;
     *payload = fresh ? remote_move_quickly(mutator, &member->meter, fresh, class_index, 0) : NULL;
     return fresh;
+}
+
+/* A node that cannot be labelled is left. Nothing holds it, so the next minor frees it. */
+node *member_take_any(member_state *member, size_t size, label made, void **payload) {
+    node *fresh = NULL;
+    if (size > INLINE_PAYLOAD_MAX) {
+        fresh = take_with_body(member, size, payload);
+    } else if (member->terms.allocates && (fresh = member_take_cell(member, size, NULL))) {
+        *payload = fresh + 1;
+    }
+    const label_state *const labels = member->mutator.labels;
+    return fresh && (!labels || label_set_quickly(labels, fresh, made)) ? fresh : NULL;
 }
 
 void *member_resize(member_state *member, void *object, size_t size) {

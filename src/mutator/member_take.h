@@ -6,10 +6,7 @@
 
 /* A new young node, in a free slot of a young parent unless that is NULL. The budget may be overdrawn by this
  * one cell. */
-ALWAYS_INLINE node *member_take_for(member_state *member, size_t size, node *parent) {
-    if (UNLIKELY(size >= member->quick_size_limit)) {
-        return NULL;
-    }
+ALWAYS_INLINE node *member_take_cell(member_state *member, size_t size, node *parent) {
     nursery_state *const nursery = &member->mutator.nursery;
     const size_class class_index = nursery_class(nursery, size);
     cell_supply *const supply = nursery->supplies + class_index;
@@ -27,13 +24,14 @@ ALWAYS_INLINE node *member_take_for(member_state *member, size_t size, node *par
     return fresh;
 }
 
-/* One that nothing holds yet. */
-ALWAYS_INLINE node *member_take(member_state *member, size_t size) {
-    return member_take_for(member, size, NULL);
+/* The same, if the size and the member's terms allow the fast path. */
+ALWAYS_INLINE node *member_take_for(member_state *member, size_t size, node *parent) {
+    return LIKELY(size < member->quick_size_limit) ? member_take_cell(member, size, parent) : NULL;
 }
 
-/* The same for any size that fits a cell or a body. `*payload` is set too. */
-node *member_take_any(member_state *member, size_t size, void **payload);
+/* One that nothing holds yet, of any size that fits a cell or a body, and with its label. `*payload` is set
+ * too. */
+node *member_take_any(member_state *member, size_t size, label made, void **payload);
 /* gc_realloc, for an object that stays as it is, or that is the member's own and grows within cells. */
 void *member_resize(member_state *member, void *object, size_t size);
 

@@ -32,9 +32,18 @@ void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, nod
     link_cache_init(&mutator->cache);
 }
 
+static void limit_fast_path(mutator_state *mutator) {
+    mutator->quick_size_limit = mutator->sharing || mutator->labels ? 0 : INLINE_PAYLOAD_MAX + 1;
+}
+
+void mutator_keep_labels(mutator_state *mutator, bool keeps) {
+    mutator->labels = keeps ? &mutator->graph->labels : NULL;
+    limit_fast_path(mutator);
+}
+
 void mutator_share(mutator_state *mutator, const sharing_hooks *hooks) {
     mutator->sharing = hooks;
-    mutator->quick_size_limit = hooks ? 0 : INLINE_PAYLOAD_MAX + 1;
+    limit_fast_path(mutator);
     mutator->map = hooks ? &no_addresses : &mutator->graph->space.map;
     mutator->payloads = hooks ? NULL : &mutator->graph->payloads;
 }

@@ -12,6 +12,7 @@
 #include "mutator/guard.h"
 #include "mutator/link_cache.h"
 #include "mutator/nursery.h"
+#include "mutator/sampler.h"
 #include "mutator/stack.h"
 
 /* What code under the lock of a shared heap has to ask of later folders. */
@@ -26,7 +27,8 @@ typedef struct {
 typedef struct {
     nursery_state nursery;
     budget_state budget;
-    size_t quick_size_limit; /* smaller objects may take the fast path; 0 in no_mutator, to fail at once */
+    /* Smaller objects may take the fast path. It is 0 in no_mutator and with labels, to fail at once. */
+    size_t quick_size_limit;
     const address_map_state *map;
     node *root;
     graph_state *graph;
@@ -35,6 +37,8 @@ typedef struct {
     /* These two are NULL but in the own mutator of a shared heap, whose fast paths all fail. See member.h. */
     const sharing_hooks *sharing;
     struct member_state *caller;
+    const label_state *labels; /* NULL while they are off */
+    sampler_state sampler;
     root_state roots;
     field_state fields;
     guard_state guards;
@@ -55,6 +59,7 @@ void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, nod
                          payload_state *payloads);
 /* With NULL it is the mutator of the heap's one user again. */
 void mutator_share(mutator_state *mutator, const sharing_hooks *hooks);
+void mutator_keep_labels(mutator_state *mutator, bool keeps);
 
 static inline void mutator_set_caller(mutator_state *mutator, struct member_state *caller) {
     mutator->caller = caller;

@@ -33,6 +33,14 @@ cell_tally nursery_new_cells(const nursery_state *nursery) {
     return cells;
 }
 
+size_t nursery_free_bytes(const nursery_state *nursery) {
+    size_t bytes = 0;
+    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        bytes += supply_free_cells(&nursery->supplies[class_index]) * class_size[class_index];
+    }
+    return bytes;
+}
+
 heap_size nursery_heap_size(const nursery_state *nursery) {
     const usage_state *const usage = &nursery->graph->usage;
     const cell_tally cells = nursery_new_cells(nursery);

@@ -41,6 +41,7 @@ typedef struct {
 void nursery_init(nursery_state *nursery, graph_state *graph, node_vector *survivors);
 /* Of the nodes that have been made since the last minor. */
 cell_tally nursery_new_cells(const nursery_state *nursery);
+size_t nursery_free_bytes(const nursery_state *nursery);
 
 /* All objects, young and old, but for those of other nurseries. */
 heap_size nursery_heap_size(const nursery_state *nursery);

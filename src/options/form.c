@@ -64,16 +64,20 @@ static complaint read_threshold(quantity number, option_value *out) {
     return out->is_threshold_size ? read_size(number, out) : read_percent(number, out);
 }
 
-static complaint read_limit(quantity number, option_value *out) {
-    if (span_is(number.unit, "%")) {
-        const bool exceeds_100 = number.whole > 100 || (number.whole == 100 && number.numerator != 0);
-        return exceeds_100 ? OUT_OF_RANGE : scale_to_bytes(number, machine_memory(""), 100, out);
-    }
+static complaint read_size_or_off(quantity number, option_value *out) {
     if (is_zero(number) && unit_bytes(number.unit) != 0) {
         out->number = 0; /* a size such as 0M means off */
         return NULL;
     }
     return read_size(number, out);
+}
+
+static complaint read_limit(quantity number, option_value *out) {
+    if (span_is(number.unit, "%")) {
+        const bool exceeds_100 = number.whole > 100 || (number.whole == 100 && number.numerator != 0);
+        return exceeds_100 ? OUT_OF_RANGE : scale_to_bytes(number, machine_memory(""), 100, out);
+    }
+    return read_size_or_off(number, out);
 }
 
 /* The result counts ticks of `tick_us` microseconds. */
@@ -98,6 +102,7 @@ const value_form FORM_STRICTNESS = {.words = {OFF_WORDS, ON_WORDS, "strict|2"}};
 const value_form FORM_COUNT = {.read = read_count, .suffixes = {""}};
 const value_form FORM_PERCENT = {.read = read_percent, .unit = "percent", .suffixes = {"%"}};
 const value_form FORM_THRESHOLD = {{"auto"}, read_threshold, "percent", .suffixes = {"%"}};
+const value_form FORM_SIZE = {{OFF_WORDS}, read_size_or_off, "bytes", {"B", "K", "M", "G", "T"}, 1024};
 const value_form FORM_LIMIT = {{OFF_WORDS}, read_limit, "bytes", {"B", "K", "M", "G", "T"}, 1024};
 const value_form FORM_MICROSECONDS = {{NULL}, read_microseconds, "microseconds", {"us", "ms", "s"}, 1000};
 const value_form FORM_MILLISECONDS = {{OFF_WORDS}, read_milliseconds, "milliseconds", {"ms", "s"}, 1000};

@@ -28,6 +28,7 @@ extern const value_form FORM_STRICTNESS;   /* off, on or strict */
 extern const value_form FORM_COUNT;        /* a whole number */
 extern const value_form FORM_PERCENT;      /* a whole number, with or without % */
 extern const value_form FORM_THRESHOLD;    /* auto, a percent or a size */
+extern const value_form FORM_SIZE;         /* off or a size */
 extern const value_form FORM_LIMIT;        /* off, a size, or a percent of the machine's memory */
 extern const value_form FORM_MICROSECONDS; /* a time */
 extern const value_form FORM_MILLISECONDS; /* off or a time */

@@ -38,6 +38,8 @@ const option_key option_keys[] = {
     {"misuse", CHOICE("report", "abort"), GC_OPT_ABORT_ON_MISUSE, .initial = 0, .max = 1,
      .allowed = "report or abort"},
     {"labels", &FORM_SWITCH, GC_OPT_LABELS, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
+    {"sample", &FORM_SIZE, GC_OPT_SAMPLE, .initial = 0, .max = (int64_t)1 << 40,
+     .allowed = "off, or a size up to 1T, such as 512K"},
     {"verify", &FORM_STRICTNESS, GC_OPT_VERIFY, .initial = 0, .max = VERIFY_STRICT,
      .allowed = "on, off or strict"},
     {"stress", &FORM_SWITCH, GC_OPT_STRESS, .initial = 0, .max = 1, .allowed = ON_OR_OFF},

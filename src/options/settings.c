@@ -73,7 +73,7 @@ size_t settings_format(const settings *source, char *text, size_t size) {
             write_name(&out, source->name);
         } else if (key->form == &FORM_THRESHOLD && source->value[key->size_option] != 0) {
             assert(source->value[key->option] == 0);
-            form_write(&FORM_LIMIT, &out, source->value[key->size_option]); /* both are sizes in bytes */
+            form_write(&FORM_SIZE, &out, source->value[key->size_option]);
         } else {
             form_write(key->form, &out, source->value[key->option]);
         }

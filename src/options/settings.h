@@ -18,7 +18,6 @@ typedef struct {
 } refusal;
 
 settings settings_default(void);
-/* Not every number below OPTION_COUNT is an option. */
 bool settings_has(gc_option option);
 
 /* Both change `target` only when they return true, and leave errno alone. */

@@ -35,7 +35,7 @@ function(gengc_require name)
         message(FATAL_ERROR
             "gengc needs ${arg_MODULE}${arg_PROGRAM}${arg_LIBRARY}${arg_HEADER}, which was not found. Install it:\n"
             "  sudo apt-get install ${arg_APT}\n"
-            "The library alone needs only libjemalloc-dev and valgrind:\n"
+            "The library alone needs only libjemalloc-dev:\n"
             "  cmake -B build -DBUILD_TESTING=OFF -DGENGC_BUILD_BENCH=OFF")
     endif()
 endfunction()

@@ -1,39 +1,74 @@
-# Install rules, the pkg-config and CMake package files, and the Debian package.
+# Install rules, and the pkg-config and CMake package files.
 
 include(CMakePackageConfigHelpers)
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gengc)
-
-install(TARGETS gengc gengc_static gengc_plugin EXPORT gengc-targets)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/gengc TYPE INCLUDE)
-install(FILES packaging/jemalloc-notice.txt TYPE DOC)
-
-install(EXPORT gengc-targets NAMESPACE gengc:: DESTINATION ${package_dir})
+# A copy of the library's sources alone has no manual to install.
+if(EXISTS ${PROJECT_SOURCE_DIR}/docs)
+    include(${CMAKE_CURRENT_LIST_DIR}/manual.cmake)
+endif()
 write_basic_package_version_file(gengc-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES packaging/gengc-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/gengc-config-version.cmake
-        DESTINATION ${package_dir})
 
-# Paths in gengc.pc start from the file's own folder, so it holds for any `cmake --install --prefix`.
-file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(TRANSFORM jemalloc_needs PREPEND -l OUTPUT_VARIABLE pc_private)
 list(JOIN pc_private " " pc_private)
 set(pc_requires "")
 if(GENGC_SHARED_JEMALLOC)
     set(pc_requires jemalloc)
 endif()
-configure_file(packaging/gengc.pc.in gengc.pc @ONLY)
-configure_file(packaging/gengc-plugin.pc.in gengc-plugin.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gengc.pc ${CMAKE_CURRENT_BINARY_DIR}/gengc-plugin.pc
-        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# gdb loads the script for a library from the library's whole path below share/gdb/auto-load. That path is known only
+# when installing.
+function(install_gdb_script libdir)
+    install(FILES packaging/gdb/gengc-gdb.py packaging/gdb/gengc_heap.py DESTINATION ${CMAKE_INSTALL_DATADIR}/gengc ${ARGN})
+    string(CONFIGURE [[
+        cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
+        string(REGEX REPLACE "/_CPack_Packages/.*/usr$" "" outside_package "${prefix}")
+        cmake_path(APPEND prefix "@CMAKE_INSTALL_DATADIR@" OUTPUT_VARIABLE datadir)
+        if(NOT outside_package STREQUAL prefix)
+            set(prefix /usr)
+        endif()
+        cmake_path(APPEND prefix "@libdir@" OUTPUT_VARIABLE libdir)
+        set(folder "${datadir}/gdb/auto-load${libdir}")
+        file(RELATIVE_PATH script "${folder}" "${datadir}/gengc/gengc-gdb.py")
+        file(MAKE_DIRECTORY "$ENV{DESTDIR}${folder}")
+        file(CREATE_LINK "${script}" "$ENV{DESTDIR}${folder}/$<TARGET_FILE_NAME:gengc>-gdb.py" SYMBOLIC)
+        list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${folder}/$<TARGET_FILE_NAME:gengc>-gdb.py")
+    ]] code @ONLY)
+    install(CODE "${code}" ${ARGN})
+endfunction()
+
+# install_gengc(LIBDIR DOCDIR RUNTIME_COMPONENT DEVELOPMENT_COMPONENT [EXCLUDE_FROM_ALL])
+function(install_gengc libdir docdir runtime_component development_component)
+    set(runtime COMPONENT ${runtime_component} ${ARGN})
+    set(development COMPONENT ${development_component} ${ARGN})
+    install(TARGETS gengc gengc_static gengc_plugin EXPORT ${development_component}
+            LIBRARY DESTINATION ${libdir} NAMELINK_COMPONENT ${development_component} ${runtime}
+            ARCHIVE DESTINATION ${libdir} ${development})
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/gengc TYPE INCLUDE ${development})
+    install_gdb_script(${libdir} ${runtime})
+
+    install(EXPORT ${development_component} NAMESPACE gengc:: FILE gengc-targets.cmake DESTINATION ${libdir}/cmake/gengc
+            ${development})
+    install(FILES packaging/gengc-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/gengc-config-version.cmake
+            DESTINATION ${libdir}/cmake/gengc ${development})
+
+    # Paths in gengc.pc start from the file's own folder, so it holds for any `cmake --install --prefix`.
+    cmake_path(ABSOLUTE_PATH libdir BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE full_libdir)
+    file(RELATIVE_PATH pc_includedir ${full_libdir}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+    foreach(module gengc gengc-plugin)
+        configure_file(packaging/${module}.pc.in ${development_component}/${module}.pc @ONLY)
+        install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${development_component}/${module}.pc DESTINATION ${libdir}/pkgconfig
+                ${development})
+    endforeach()
+
+    install(FILES packaging/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/gengc ${runtime})
+    install(FILES packaging/jemalloc-notice.txt DESTINATION ${docdir} ${runtime})
+    if(TARGET gengc_man)
+        install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION ${docdir} ${development})
+        install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${docdir} ${development})
+        install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man/ TYPE MAN ${development})
+    endif()
+endfunction()
+
+install_gengc(${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_DOCDIR} Unspecified Unspecified)
 if(PROJECT_IS_TOP_LEVEL)
-    set(CPACK_GENERATOR DEB)
-    set(CPACK_PACKAGE_CONTACT "The gengc project")
-    set(CPACK_PACKAGE_DESCRIPTION "The shared and static libraries, the header, and pkg-config and CMake files.")
-    set(CPACK_STRIP_FILES ON)
-    set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-    set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
-    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-    include(CPack)
+    include(${CMAKE_CURRENT_LIST_DIR}/debian/packages.cmake)
 endif()

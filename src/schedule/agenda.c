@@ -46,6 +46,7 @@ static bool is_due(const agenda_state *agenda, step_kind kind, worker who) {
     case STEP_FINALIZE:
         return who == IN_GC_STEP && finalizers_are_due(&heap->finalizers) &&
                (heap->finalizers.destructors.waiting > 0 ||
+                (heap->finalizers.errand && !agenda->has_run_errand) ||
                 (heap->finalizers.waiting_for_program > 0 && !heap->finalizers.found.first));
     case STEP_CHORES:
         return chores_are_waiting(heap) && !cleans_up_at_once(heap, who);
@@ -81,6 +82,10 @@ step_kind agenda_next_step(const agenda_state *agenda, worker who) {
     return who != IN_PASSING && retention_has_surplus(agenda->retention) ? STEP_RELEASE : STEP_NONE;
 }
 
+void agenda_note_end_of_steps(agenda_state *agenda) {
+    agenda->has_run_errand = false;
+}
+
 void agenda_note_progress(agenda_state *agenda) {
     const gc_heap *const heap = agenda->due->heap;
     const bool awaits_major =
@@ -96,20 +101,19 @@ size_t agenda_growth_while_due(const agenda_state *agenda) {
 }
 
 void agenda_note_step(agenda_state *agenda, step_kind taken) {
+    if (taken == STEP_FINALIZE && agenda->due->heap->finalizers.errand) {
+        agenda->has_run_errand = true;
+    }
     if (taken != STEP_EPOCH) {
         agenda->last_turn = taken <= STEP_MAJOR ? taken : STEP_NONE;
     }
-}
-
-static bool is_near_soft_limit(const gc_heap *heap) {
-    return policy_is_near_soft_limit(&heap->options, pages_limited_in_use(&heap->graph.space.pages));
 }
 
 /* The length of a period, where 0 is endless. Near the soft limit it is short: a tenth of a second, and
  * enough more that majors take at most a fifth of the time. */
 static uint64_t period_ms(const due_state *due) {
     const uint64_t idle_ms = (uint64_t)option_of(due->heap, GC_OPT_IDLE_MS);
-    if (!is_near_soft_limit(due->heap)) {
+    if (!trigger_is_pressed(due->trigger)) {
         return idle_ms;
     }
     const uint64_t pressed_ms =
@@ -122,8 +126,9 @@ static bool may_have_garbage(const agenda_state *agenda) {
     const uint64_t allocated = due->ledger->allocated + ledger_unread_bytes(due->ledger);
     const bool has_other_threads =
         agenda->turnover->roster->active_count > (due->heap->mutator.caller != NULL);
-    return has_other_threads || graph_has_suspects(&due->heap->graph) ||
-           mutator_has_changes(&due->heap->mutator) || graph_has_candidates(&due->heap->graph) ||
+    return has_other_threads || pressure_awaits_collection(due->trigger->pressure) ||
+           graph_has_suspects(&due->heap->graph) || mutator_has_changes(&due->heap->mutator) ||
+           graph_has_candidates(&due->heap->graph) ||
            allocated != max_size(due->trigger->last.allocated_at_start, agenda->allocated_at_period);
 }
 
@@ -153,7 +158,7 @@ step_kind agenda_first_step(const agenda_state *agenda, worker who) {
 }
 
 static unsigned periods_between_majors(const due_state *due) {
-    const bool is_urgent = due->heap->finalizers.some_await_major || is_near_soft_limit(due->heap);
+    const bool is_urgent = due->heap->finalizers.some_await_major || trigger_is_pressed(due->trigger);
     return is_urgent ? 1 : policy_idle_periods(due->trigger->fruitless_idle_majors);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     const retention_state *retention;
     const turnover_state *turnover;
     step_kind last_turn;
+    bool has_run_errand; /* since gc_step last returned 0 */
     nanoseconds period_ended;
     uint64_t allocated_at_period;
     unsigned periods_without_major;
@@ -37,12 +38,13 @@ typedef struct {
 void agenda_init(agenda_state *agenda, const due_state *due, const retention_state *retention,
                  const turnover_state *turnover);
 
-/* The first is for the start of a gc_step, and the second for its later steps. Only the first gives the two
- * kinds of work that could come for ever: the end of a period, and finalizers that finalizers have armed. So
- * a loop on gc_step always ends. */
+/* The first is for the start of a gc_step, and the second for its later steps. Only the first gives the
+ * kinds of work that could come for ever: the end of a period, finalizers that finalizers have armed, and a
+ * second run of the handler of pressure. So a loop on gc_step always ends. */
 step_kind agenda_first_step(const agenda_state *agenda, worker who);
 step_kind agenda_next_step(const agenda_state *agenda, worker who);
 void agenda_note_step(agenda_state *agenda, step_kind taken);
+void agenda_note_end_of_steps(agenda_state *agenda);
 
 /* For a shared heap: by how much the old generation has grown while an epoch, cleanup or the start of a major
  * was due all the time. The first has to be called whenever that may have stopped being so. */

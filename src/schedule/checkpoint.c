@@ -12,6 +12,7 @@ static void enter_report(gc_heap *heap, bool counts_minors) {
         statistics_add_pause(&scheduler->statistics, done.minor_lengths[i]);
     }
     ledger_note_allocated(&scheduler->ledger, done.allocated);
+    statistics_correct_allocated(&scheduler->statistics, done.correction);
 }
 
 void checkpoint_hand_over_only(gc_heap *heap) {

@@ -47,6 +47,7 @@ void due_plan_minor(due_state *due) {
     due->slice = policy_slice(&heap->options);
     due->step = policy_step(&heap->options);
     due->minor = policy_minor(&heap->options, heap_bytes, trigger_due_bytes(due->trigger));
+    statistics_note_thresholds(due->statistics, due->minor.forced, trigger_threshold(due->trigger));
     due->scope_ended = false;
     due->link_cache_length = policy_link_cache_length(&heap->options, LINK_CACHE_LENGTH);
     stacks_limit_capacity(&heap->mutator.stacks, policy_stack_capacity(&heap->options, STACK_CAPACITY_MAX));
@@ -93,7 +94,7 @@ void due_note_scope_end(due_state *due) {
 
 bool due_allows_fast_allocation(const gc_heap *heap) {
     const pages_state *const pages = &heap->graph.space.pages;
-    return !is_incremental(heap) && !heap->graph.quarantine.is_on && !keeps_labels(heap) &&
+    return !is_incremental(heap) && !heap->graph.quarantine.is_on && !option_of(heap, GC_OPT_VERIFY) &&
            !(pages->hard_limit && pages_limited(pages) > pages->hard_limit);
 }
 
@@ -139,10 +140,11 @@ static void grant_to_one_user(due_state *due) {
     const bool is_behind = due_chores(due) || due_marking(due);
     /* Without automatic minors, no node is promoted to keep the next one short. */
     const work_units young_room = is_automatic(due) ? due->minor.young_work : WORK_UNBOUNDED;
-    const bool pays_by_the_byte = ledger->is_in_major || ledger->has_backlog;
-    const budget_state budget = {.bytes = (ptrdiff_t)bytes_until_due(due),
+    const sampler_state *const sampler = &heap->mutator.sampler;
+    const bool counts_every_byte = ledger->is_in_major || ledger->has_backlog || sampler->interval > 0;
+    const budget_state budget = {.bytes = (ptrdiff_t)min_size(bytes_until_due(due), sampler_room(sampler)),
                                  .young_work = (ptrdiff_t)young_room - (ptrdiff_t)ledger->young_work,
-                                 .piece_divisor = pays_by_the_byte ? 0 : due->minor.piece_divisor,
+                                 .piece_divisor = counts_every_byte ? 0 : due->minor.piece_divisor,
                                  .leave_margin = leave_margin(due, is_behind)};
     ledger_grant(ledger, (allowance){budget, is_behind ? -1 : (ptrdiff_t)undo_until_look(due)});
     link_cache_allow(&heap->mutator.cache, is_behind ? 0 : due->link_cache_length);

@@ -32,7 +32,8 @@ void due_plan_minor(due_state *due);
 /* Brings the minor forward, if enough is young for that to pay. */
 void due_note_scope_end(due_state *due);
 
-/* The fast path can only make a young object, with no label, no poisoning and no look at the hard limit. */
+/* The fast path can only make a young object, with no zeroing for `verify`, no poisoning and no look at the
+ * hard limit. */
 bool due_allows_fast_allocation(const gc_heap *heap);
 
 /* CAUSE_NONE unless one is due. */

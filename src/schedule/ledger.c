@@ -42,9 +42,10 @@ static void owe_cleanup(ledger_state *ledger, work_units undo) {
 }
 
 void ledger_read(ledger_state *ledger, size_t bytes) {
-    const gc_heap *const heap = ledger->heap;
+    gc_heap *const heap = ledger->heap;
     const allowance left = {heap->mutator.budget, heap->graph.meter.allowance};
     assert(left.budget.bytes <= ledger->seen.budget.bytes && left.undo_work <= ledger->seen.undo_work);
+    sampler_pass(&heap->mutator.sampler, ledger_unread_bytes(ledger));
     bytes += ledger_unread_bytes(ledger);
     const work_units undo = (work_units)(ledger->seen.undo_work - left.undo_work);
     ledger->allocated += bytes + (left.budget.piece_bytes - ledger->seen.budget.piece_bytes);
@@ -66,6 +67,11 @@ void ledger_read(ledger_state *ledger, size_t bytes) {
         ledger->major_debt += major_rate(ledger) * (double)taken;
         ledger->taken_in_major += taken;
     }
+}
+
+uint64_t ledger_allocated_now(const ledger_state *ledger) {
+    return ledger->allocated + ledger_unread_bytes(ledger) +
+           (ledger->heap->mutator.budget.piece_bytes - ledger->seen.budget.piece_bytes);
 }
 
 void ledger_note_allocated(ledger_state *ledger, size_t bytes) {

@@ -47,6 +47,8 @@ void ledger_init(ledger_state *ledger, gc_heap *heap);
 
 /* Enters what calls have used of their allowance, and `bytes` that a slow path has allocated. */
 void ledger_read(ledger_state *ledger, size_t bytes);
+/* `allocated`, with what has not been read yet. */
+uint64_t ledger_allocated_now(const ledger_state *ledger);
 /* For what the members of a shared heap allocate. It only moves the clock on: their young nodes are their own
  * business, and owe the collector nothing unless they are promoted. */
 void ledger_note_allocated(ledger_state *ledger, size_t bytes);

@@ -1,4 +1,4 @@
-/* How the options verify and log get to see each collection. */
+/* How the options verify and log, and gc_on_collection, get to see each collection. */
 #ifndef GENGC_SCHEDULE_OBSERVER_H
 #define GENGC_SCHEDULE_OBSERVER_H
 

@@ -16,6 +16,10 @@ extern const nanoseconds pause_bounds[PAUSE_BUCKETS];
 
 typedef struct {
     gc_statistics totals;
+    uint64_t soft_limit;
+    uint64_t hard_limit;
+    uint64_t minor_threshold;
+    uint64_t major_threshold;
     uint64_t pause_buckets[PAUSE_BUCKETS + 1];
 } heap_figures;
 

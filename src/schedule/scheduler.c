@@ -14,7 +14,8 @@ size_t scheduler_size(void) {
 void scheduler_init(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     ledger_init(&scheduler->ledger, heap);
-    trigger_init(&scheduler->trigger, &scheduler->ledger, &scheduler->statistics);
+    pressure_init(&scheduler->pressure, heap);
+    trigger_init(&scheduler->trigger, &scheduler->statistics, &scheduler->ledger, &scheduler->pressure);
     due_init(&scheduler->due, &scheduler->ledger, &scheduler->trigger, &scheduler->statistics);
     pause_init(&scheduler->pause, &scheduler->due);
     retention_init(&scheduler->retention, heap, &scheduler->trigger);
@@ -22,12 +23,15 @@ void scheduler_init(gc_heap *heap) {
     turnover_init(&scheduler->turnover, &scheduler->ledger, &scheduler->roster);
     background_init(&scheduler->background, heap);
     agenda_init(&scheduler->agenda, &scheduler->due, &scheduler->retention, &scheduler->turnover);
-    statistics_init(&scheduler->statistics, &scheduler->roster);
+    statistics_init(&scheduler->statistics, &scheduler->ledger, &scheduler->roster);
     major_init(&scheduler->major, heap);
 }
 
 gc_error scheduler_set_options(gc_heap *heap, const settings *options) {
     scheduler_state *const scheduler = heap->scheduler;
+    if (keeps_labels(heap) && !options_keep_labels(options) && is_shared(heap)) {
+        epochs_stop_all(heap, KEEPING_ALL);
+    }
     mutator_flush_links(&heap->mutator);
     /* No node is young in incremental mode. */
     if (options->value[GC_OPT_MODE] == GC_INCREMENTAL && !is_incremental(heap) && !is_shared(heap) &&
@@ -38,6 +42,7 @@ gc_error scheduler_set_options(gc_heap *heap, const settings *options) {
     }
     heap_set_options(heap, options);
     due_read(&scheduler->due, 0);
+    pressure_note_options(&scheduler->pressure);
     trigger_plan(&scheduler->trigger);
     due_plan_minor(&scheduler->due);
     if (major_is_under_way(&heap->graph.marks)) {
@@ -60,6 +65,7 @@ void scheduler_count_every_hold(gc_heap *heap) {
     }
     mutator_flush_links(&heap->mutator);
     roots_flush(&heap->mutator.roots);
+    heap_flush_labels(heap);
 }
 
 void scheduler_await_links(gc_heap *heap, const node *parent) {
@@ -71,6 +77,10 @@ void scheduler_await_links(gc_heap *heap, const node *parent) {
 
 void scheduler_observe(gc_heap *heap, collection_observer observer) {
     pause_observe(&heap->scheduler->pause, observer);
+    /* Members that run their minors without the lock have to stop that. */
+    if (is_shared(heap)) {
+        roster_revoke_all(&heap->scheduler->roster);
+    }
 }
 
 void scheduler_before_exit(gc_heap *heap) {
@@ -90,6 +100,10 @@ void scheduler_publish(gc_heap *heap) {
 
 const published_state *scheduler_published(const gc_heap *heap) {
     return &heap->scheduler->statistics.published;
+}
+
+const list *scheduler_active_members(const gc_heap *heap) {
+    return &heap->scheduler->roster.active;
 }
 
 /* In a shared heap arguments have to be reachable anyway. */
@@ -251,7 +265,8 @@ void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links) {
 void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
     due_state *const due = &heap->scheduler->due;
     if (is_shared(heap)) {
-        member_spend(heap->mutator.caller, bytes > CELL_SIZE_MAX ? bytes / due->minor.piece_divisor : bytes);
+        member_charge(heap->mutator.caller, bytes > CELL_SIZE_MAX ? bytes / due->minor.piece_divisor : bytes,
+                      bytes);
         return;
     }
     due_read(due, bytes);
@@ -264,7 +279,7 @@ void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
 void scheduler_after_external(gc_heap *heap, size_t bytes) {
     scheduler_state *const scheduler = heap->scheduler;
     if (is_shared(heap)) {
-        member_spend(heap->mutator.caller, bytes);
+        member_charge(heap->mutator.caller, bytes, 0);
     }
     due_read(&scheduler->due, bytes);
     due_grant(&scheduler->due);

@@ -18,6 +18,7 @@ void scheduler_before_exit(gc_heap *heap);
 gc_statistics scheduler_statistics(gc_heap *heap);
 void scheduler_publish(gc_heap *heap);
 const published_state *scheduler_published(const gc_heap *heap);
+const list *scheduler_active_members(const gc_heap *heap);
 
 /* ---- Events in which objects may be freed. Apart from these, only explicit collections and gc_step free
  * any. */

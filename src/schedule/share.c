@@ -118,6 +118,8 @@ member_terms share_terms(const gc_heap *heap) {
                           .forced = is_automatic ? scheduler->due.minor.forced : SIZE_MAX,
                           .until_report = report_bytes_max,
                           .log_length = policy_link_cache_length(&heap->options, LINK_CACHE_CAPACITY),
+                          .sample_interval = (size_t)option_of(heap, GC_OPT_SAMPLE),
+                          .keeps_labels = keeps_labels(heap),
                           .allocates = due_allows_fast_allocation(heap),
                           .collects = !scheduler->pause.observer.after,
                           .leaves = !finalizers_are_due(finalizers) &&

@@ -10,6 +10,7 @@
 
 typedef struct scheduler_state {
     ledger_state ledger;
+    pressure_state pressure;
     trigger_state trigger;
     due_state due;
     pause_state pause;

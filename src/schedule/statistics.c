@@ -1,6 +1,9 @@
 #include "schedule/statistics.h"
 
-void statistics_init(statistics_state *statistics, const roster_state *roster) {
+#include "collect/chores.h"
+
+void statistics_init(statistics_state *statistics, const ledger_state *ledger, const roster_state *roster) {
+    statistics->ledger = ledger;
     statistics->roster = roster;
 }
 
@@ -18,6 +21,19 @@ void statistics_add_pause(statistics_state *statistics, nanoseconds length) {
     totals->pauses++;
     totals->pause_total_ns += length;
     totals->pause_max_ns = max_size(totals->pause_max_ns, length);
+}
+
+void statistics_add_pressure_call(statistics_state *statistics) {
+    statistics->counted.totals.pressure_calls++;
+}
+
+void statistics_correct_allocated(statistics_state *statistics, size_t correction) {
+    statistics->counted.totals.allocated_bytes += correction;
+}
+
+void statistics_note_thresholds(statistics_state *statistics, size_t minor, size_t major) {
+    statistics->counted.minor_threshold = minor;
+    statistics->counted.major_threshold = major;
 }
 
 /* Giving memory back counts as upkeep. */
@@ -52,11 +68,16 @@ gc_statistics statistics_of(const statistics_state *statistics, const gc_heap *h
     figures.threads = statistics->roster->count;
     figures.epochs = graph->epochs.ended;
     figures.locks = lock_times_taken(&statistics->roster->lock);
+    figures.allocated_bytes += ledger_allocated_now(statistics->ledger);
+    figures.handles = heap->handles.made_by_hold;
+    figures.backlog = cleanup_backlog(heap);
     return figures;
 }
 
 void statistics_publish(statistics_state *statistics, const gc_heap *heap) {
     heap_figures figures = statistics->counted;
     figures.totals = statistics_of(statistics, heap);
+    figures.soft_limit = (uint64_t)option_of(heap, GC_OPT_SOFT_LIMIT);
+    figures.hard_limit = (uint64_t)option_of(heap, GC_OPT_HARD_LIMIT);
     published_write(&statistics->published, &figures);
 }

@@ -36,6 +36,7 @@ bool step_run(gc_heap *heap, uint64_t budget_us) {
     due_read(&scheduler->due, 0);
     step_kind next = agenda_first_step(&scheduler->agenda, IN_GC_STEP);
     if (next == STEP_NONE) {
+        agenda_note_end_of_steps(&scheduler->agenda);
         due_grant(&scheduler->due);
         return false;
     }
@@ -49,6 +50,9 @@ bool step_run(gc_heap *heap, uint64_t budget_us) {
         least_steps = excess(least_steps, 1);
     } while (next != STEP_NONE &&
              ((budget_us == 0 && least_steps > 0) || (clock_now() - started) / MICROSECOND < budget_us));
+    if (next == STEP_NONE) {
+        agenda_note_end_of_steps(&scheduler->agenda);
+    }
     due_grant(&scheduler->due);
     statistics_publish(&scheduler->statistics, heap);
     return next != STEP_NONE;

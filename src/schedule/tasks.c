@@ -60,6 +60,7 @@ static void clean_up_after_minor(gc_heap *heap, cleanup_extent how_much) {
     enter_cleanup(heap, before, done);
     ledger_note_minor_backlog(&scheduler->ledger, scheduler->ledger.has_backlog);
     trigger_note_minor(&scheduler->trigger);
+    pressure_after_minor(&scheduler->pressure);
 }
 
 /* Members run their own minors. What is left counts as one only if `verify` has to look first. */
@@ -108,6 +109,7 @@ void task_start_major(gc_heap *heap, cause why, major_kind kind) {
     scheduler_state *const scheduler = heap->scheduler;
     pause_open_collection(&scheduler->pause, true, why);
     const nanoseconds started = pause_begin_stretch(&scheduler->pause);
+    pressure_major_started(&scheduler->pressure);
     major_start(&scheduler->major, heap, kind);
     allow_for_old_children(scheduler);
     restart_young(scheduler, 0);
@@ -126,6 +128,7 @@ void task_advance_major(gc_heap *heap, major_phase last, work_units budget) {
     if (!major_is_under_way(&heap->graph.marks)) {
         ledger_close_major(&scheduler->ledger);
         trigger_major_ended(&scheduler->trigger, major_findings_of(&scheduler->major));
+        pressure_major_ended(&scheduler->pressure, trigger_doubtful_bytes(&scheduler->trigger));
         due_plan_minor(&scheduler->due);
         pause_close_collection(&scheduler->pause, true);
         statistics_publish(&scheduler->statistics, heap);

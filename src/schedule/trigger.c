@@ -22,10 +22,12 @@ enum {
 /* A smaller old generation is not worth a major while it does not grow. */
 static const size_t stale_floor_bytes = 16 * MIB;
 
-void trigger_init(trigger_state *trigger, const ledger_state *ledger, const statistics_state *statistics) {
+void trigger_init(trigger_state *trigger, const statistics_state *statistics, const ledger_state *ledger,
+                  const pressure_state *pressure) {
     trigger->heap = ledger->heap;
     trigger->ledger = ledger;
     trigger->statistics = statistics;
+    trigger->pressure = pressure;
     trigger->last.started = trigger->last.ended = clock_now();
 }
 
@@ -124,11 +126,25 @@ bool trigger_next_cycle_is_due(const trigger_state *trigger) {
            trigger->ledger->allocated - trigger->last.allocated_at_end >= trigger->ledger->pace.interval;
 }
 
+/* A cache that is given a handler lives at its limit. While majors find little there, it needs only the one
+ * that shows the handler to be due. */
+bool trigger_is_pressed(const trigger_state *trigger) {
+    const pressure_state *const pressure = trigger->pressure;
+    const settings *const options = &trigger->heap->options;
+    const bool is_near = policy_is_near_soft_limit(options, bytes_in_use(trigger));
+    if (!is_near || !pressure->handler) {
+        return is_near;
+    }
+    const size_t needed = bytes_needed(pressure->heap);
+    return pressure->verdict == 0 &&
+           (trigger->last.found_little ? needed > (size_t)options->value[GC_OPT_SOFT_LIMIT]
+                                       : policy_is_near_soft_limit(options, needed));
+}
+
 void trigger_check_soft_limit(trigger_state *trigger) {
     const gc_heap *const heap = trigger->heap;
     const size_t used = bytes_in_use(trigger);
-    if (!policy_is_near_soft_limit(&heap->options, used) || major_is_under_way(&heap->graph.marks) ||
-        trigger->requested) {
+    if (major_is_under_way(&heap->graph.marks) || trigger->requested || !trigger_is_pressed(trigger)) {
         return;
     }
     const size_t taken =
@@ -165,6 +181,14 @@ size_t trigger_likely_live(const trigger_state *trigger) {
                     : live_bytes(trigger);
 }
 
+static size_t total_threshold(const trigger_state *trigger) {
+    return has_few_suspects(&trigger->heap->graph) ? trigger->patient_growth : trigger->total_growth;
+}
+
+size_t trigger_threshold(const trigger_state *trigger) {
+    return min_size(trigger->old_growth, total_threshold(trigger));
+}
+
 cause trigger_cause(const trigger_state *trigger) {
     const graph_state *const graph = &trigger->heap->graph;
     if (major_is_under_way(&graph->marks)) {
@@ -177,7 +201,7 @@ cause trigger_cause(const trigger_state *trigger) {
     if (growth.old_bytes >= trigger->old_growth) {
         return CAUSE_THRESHOLD;
     }
-    if (total_of(growth) >= (has_few_suspects(graph) ? trigger->patient_growth : trigger->total_growth)) {
+    if (total_of(growth) >= total_threshold(trigger)) {
         return growth.side_bytes > growth.old_bytes ? CAUSE_LINKS : CAUSE_THRESHOLD;
     }
     return is_stale(trigger) ? CAUSE_STALE : CAUSE_NONE;
@@ -257,6 +281,13 @@ void trigger_major_ended(trigger_state *trigger, major_findings found) {
     trigger->last.allocated_at_end = trigger->ledger->allocated;
     trigger->last.ended = clock_now();
     trigger_plan(trigger);
+}
+
+/* The major has not looked at what came after its start. If it found much garbage, so will that be. */
+size_t trigger_doubtful_bytes(const trigger_state *trigger) {
+    const gc_heap *const heap = trigger->heap;
+    const size_t young = excess(heap_size_of(heap).bytes, heap->graph.usage.old_bytes);
+    return young + trigger->revived_bytes + (trigger->last.found_little ? 0 : total_of(growth_now(trigger)));
 }
 
 major_pace trigger_pace(const trigger_state *trigger) {

@@ -10,6 +10,7 @@
 #include "collect/trial.h"
 #include "schedule/cause.h"
 #include "schedule/ledger.h"
+#include "schedule/pressure.h"
 #include "schedule/statistics.h"
 
 /* The two measures of a heap whose growth brings on a major. */
@@ -35,6 +36,7 @@ typedef struct {
     const gc_heap *heap;
     const ledger_state *ledger;
     const statistics_state *statistics;
+    const pressure_state *pressure;
 
     old_size base;        /* what growth is measured from */
     size_t revived_bytes; /* the part of that which is garbage kept for finalizers */
@@ -53,7 +55,8 @@ typedef struct {
 } trigger_state;
 
 /* `trigger` is all zeros. */
-void trigger_init(trigger_state *trigger, const ledger_state *ledger, const statistics_state *statistics);
+void trigger_init(trigger_state *trigger, const statistics_state *statistics, const ledger_state *ledger,
+                  const pressure_state *pressure);
 /* After a change of options. */
 void trigger_plan(trigger_state *trigger);
 
@@ -69,12 +72,16 @@ void trigger_request(trigger_state *trigger, cause why);
 /* With cycle=100% or less, one major follows another. Only the program's own allocations start the next,
  * though, or finalizers that allocate could keep a loop on gc_step going for ever. */
 bool trigger_next_cycle_is_due(const trigger_state *trigger);
+/* Whether the heap is so near its soft limit that majors are to come as often as there is time for. */
+bool trigger_is_pressed(const trigger_state *trigger);
 /* Requests a major if the soft limit calls for one. */
 void trigger_check_soft_limit(trigger_state *trigger);
 /* CAUSE_NONE if none is due, or one is under way. */
 cause trigger_cause(const trigger_state *trigger);
 /* The best guess at what is alive, with its side records. It leans low. */
 size_t trigger_likely_live(const trigger_state *trigger);
+/* The growth that makes a major due, as things stand. */
+size_t trigger_threshold(const trigger_state *trigger);
 /* The size that the heap may reach before a major is due. */
 size_t trigger_due_bytes(const trigger_state *trigger);
 
@@ -85,6 +92,8 @@ void trigger_restart_stress(trigger_state *trigger);
 
 void trigger_major_started(trigger_state *trigger, cause why);
 void trigger_major_ended(trigger_state *trigger, major_findings found);
+/* After that: the bytes that it has left, but that may well be garbage. */
+size_t trigger_doubtful_bytes(const trigger_state *trigger);
 /* For the major under way. */
 major_pace trigger_pace(const trigger_state *trigger);
 

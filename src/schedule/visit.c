@@ -24,8 +24,8 @@ bool visit_is_avoidable(member_state *member) {
         (member_minor_is_due(member) || (lags && member_has_young(member)))) {
         member_minor(member);
     }
-    const bool is_renewed =
-        is_spent && !lags && !member_minor_is_due(member) && !member_report_is_due(member);
+    const bool is_renewed = is_spent && !lags && !member_minor_is_due(member) &&
+                            !member_report_is_due(member) && member_room_before_sample(member) > 0;
     if (is_renewed) {
         member_renew_budget(member);
     }

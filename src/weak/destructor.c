@@ -19,7 +19,7 @@ bool destructor_set(destructor_state *destructors, node *object, gc_finalizer fu
         node_clear(object, NODE_DESTRUCTOR);
         return true;
     }
-    return block_annex(&destructors->graph->space.pools, block_of(object), ANNEX_DESTRUCTORS) &&
+    return block_annex(&destructors->graph->space.pools, block_of(object), ANNEX_DESTRUCTORS, ESSENTIAL) &&
            destructor_set_quickly(object, function);
 }
 

@@ -258,17 +258,33 @@ static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mut
     return call;
 }
 
+void finalizers_call_as_one(finalizer_state *finalizers, mutator_state *mutator, gc_finalizer function,
+                            void *argument) {
+    const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
+    if (mutator->sharing) {
+        mutator->sharing->unlock(mutator->heap);
+    }
+    function(argument);
+}
+
+void finalizers_post_errand(finalizer_state *finalizers, finalizer_errand errand) {
+    finalizers->errand = errand;
+}
+
+static void run_errand(finalizer_state *finalizers, const mutator_state *mutator) {
+    const finalizer_errand errand = finalizers->errand;
+    if (errand && !finalizer_is_running(finalizers)) {
+        finalizers->errand = NULL;
+        errand(mutator->heap);
+    }
+}
+
 static void run_finalizer(finalizer_state *finalizers, mutator_state *mutator, finalizer_record *record) {
     node *const object = record->object;
     const gc_finalizer function = record->function;
     guard_set(&mutator->guards, GUARD_FINALIZING, object);
     discard(finalizers, record);
-    const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
-    void *const payload = payload_of(&finalizers->graph->space, object);
-    if (mutator->sharing) {
-        mutator->sharing->unlock(mutator->heap);
-    }
-    function(payload);
+    finalizers_call_as_one(finalizers, mutator, function, payload_of(&finalizers->graph->space, object));
 }
 
 size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
@@ -311,6 +327,7 @@ static void run_what_was_left(finalizer_state *finalizers, mutator_state *mutato
 
 size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
     const size_t ran = run_both(finalizers, mutator, most);
+    run_errand(finalizers, mutator);
     if (most == SIZE_MAX) {
         run_what_was_left(finalizers, mutator);
     }
@@ -324,6 +341,7 @@ void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator) {
     if (finalizers_are_due(finalizers)) {
         run_ready(finalizers, mutator, most);
         finalizers_run_destructors(finalizers, mutator, SIZE_MAX);
+        run_errand(finalizers, mutator);
         run_what_was_left(finalizers, mutator);
     }
 }

@@ -24,6 +24,9 @@ typedef struct {
     bool armed_by_finalizer;
 } finalizer_record;
 
+/* Other work that has to wait for a call in which finalizers may run. */
+typedef void (*finalizer_errand)(gc_heap *heap);
+
 typedef struct {
     graph_state *graph;
     table records; /* by node */
@@ -48,6 +51,7 @@ typedef struct {
     bool are_closed;        /* the heap is ending, and arming does nothing */
     size_t extra_runs;      /* what the next batch runs beyond RUNS_MIN, for the armings since the last */
     uint64_t runs;
+    finalizer_errand errand;                /* NULL unless one is waiting */
     destructor_state destructors;           /* they run where finalizers do, and as if they were some */
     const gc_stack *running_stack;          /* NULL unless a finalizer is running */
     size_t running_depth;                   /* of that finalizer's own scope */
@@ -89,6 +93,11 @@ size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_
 size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most);
 /* If they are due, runs enough to keep ahead of the program's armings. */
 void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator);
+/* The errand runs once, after the finalizers that are ready. NULL withdraws it. */
+void finalizers_post_errand(finalizer_state *finalizers, finalizer_errand errand);
+/* For an errand: calls the program's code on the terms of a finalizer. */
+void finalizers_call_as_one(finalizer_state *finalizers, mutator_state *mutator, gc_finalizer function,
+                            void *argument);
 /* For the end of the heap. */
 void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mutator);
 /* For a call that would run all that are ready, while another thread is running one. That one does it. */
@@ -116,7 +125,7 @@ static inline size_t finalizers_pending(const finalizer_state *finalizers) {
 }
 
 static inline bool finalizers_are_due(const finalizer_state *finalizers) {
-    return (finalizers->ready.first || finalizers->destructors.waiting > 0) &&
+    return (finalizers->ready.first || finalizers->destructors.waiting > 0 || finalizers->errand) &&
            !finalizer_is_running(finalizers) && finalizers->run_automatically;
 }
 

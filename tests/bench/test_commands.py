@@ -48,6 +48,9 @@ class Commands(unittest.TestCase):
         self.assertEqual(page.partition("<!-- bench:shapes -->")[2].count(" MiB "), len(SHAPES))
         self.assert_plot("pauses", "jemalloc")
 
+    def test_inspection(self) -> None:
+        self.assertRegex(self.page_from("inspection", *TINY), r"`labels=on` +\| 1\.\d{3} ")
+
     def test_scale(self) -> None:
         page = self.page_from("scale", "--workloads", "lru", "--small-runs", "1", *TINY)
         self.assertRegex(page, r"jemalloc +\| [\d,]+ → [\d,]+ ns")

@@ -62,6 +62,95 @@ EveryModeTest(labels, do_not_pass_to_the_next_object_in_the_cell, "labels=on") {
     assert_equal(row_of(census(), "(unlabelled)").objects, 3000);
 }
 
+/* Names past the first thousand, and long ones, are freed with their objects. */
+static void label_with_many_names(size_t count, void *parent) {
+    char name[200];
+    for (size_t i = 0; i < count; i++) {
+        GC_SCOPE;
+        snprintf(name, sizeof name, "%0*zu", i % 2 ? 150 : 8, i);
+        gc_label(named("renamed", parent), name);
+    }
+}
+
+static void assert_names_do_not_pile_up(void) {
+    label_with_many_names(3000, GC_ROOT);
+    label_with_many_names(100000, NULL);
+    gc_collect();
+    gc_trim();
+    assert_at_most(gc_stats().committed_bytes, 4 * MIB);
+    assert_equal(row_of(census(), "00000000").objects, 1);
+    assert_equal(row_of(census(), "00002998").objects, 1);
+    assert_equal(row_of(census(), "renamed").objects, 0);
+}
+
+EveryModeTest(labels, that_all_differ_do_not_pile_up, "labels=on") {
+    assert_names_do_not_pile_up();
+}
+
+HeapTest(labels, that_all_differ_do_not_pile_up_in_a_shared_heap, "labels=on,shared=on") {
+    assert_names_do_not_pile_up();
+}
+
+static void assert_only_old_labels_outlast_the_option(void) {
+    node *const holder = node_new(GC_ROOT);
+    for (int i = 0; i < 3000; i++) {
+        named("stays", GC_ROOT);
+        named("dies later", holder);
+    }
+    gc_configure("labels=off");
+    cut(GC_ROOT, holder);
+    gc_collect();
+    list_new(GC_ROOT, 6000);
+    gc_configure("labels=on");
+    assert_equal(row_of(census(), "stays").objects, 3000);
+    assert_equal(row_of(census(), "(unlabelled)").objects, 6000);
+}
+
+EveryModeTest(labels, outlast_the_option_but_not_their_objects, "labels=on") {
+    assert_only_old_labels_outlast_the_option();
+}
+
+HeapTest(labels, outlast_the_option_in_a_shared_heap, "labels=on,shared=on") {
+    assert_only_old_labels_outlast_the_option();
+}
+
+static void assert_every_path_labels(void) {
+    static const size_t sizes[] = {16, 1024, 3000, 20000};
+    const gc_slot_type type = {.alignment = 16, .label = "made"};
+    for (size_t i = 0; i < 400; i++) {
+        GC_SCOPE;
+        const size_t size = sizes[i % 4];
+        gc_link(GC_ROOT, NULL, gc_new_labelled(size, "made"));
+        gc_slot slot = {0};
+        gc_link(GC_ROOT, NULL, gc_slot_new(&slot, size, &type));
+        gc_slot_clear(&slot);
+        gc_strdup("text", gc_calloc(1, size, gc_realloc(NULL, size, gc_malloc(size, GC_ROOT, NULL)), NULL));
+        gc_new_labelled(size, "garbage");
+    }
+    const char *const table = census();
+    assert_equal(row_of(table, "made").objects, 800);
+    assert_equal(occurrences(table, "garbage") + occurrences(table, "unlabelled"), 0);
+}
+
+HeapTest(labels, are_set_on_every_path, "labels=on,minor=64K") {
+    assert_every_path_labels();
+}
+
+HeapTest(labels, are_set_on_every_path_of_a_shared_heap, "labels=on,minor=64K,shared=on") {
+    assert_every_path_labels();
+}
+
+HeapTest(labels, of_what_dies_young_take_no_memory, "labels=on,auto=off") {
+    for (int i = 0; i < 5000; i++) {
+        GC_SCOPE;
+        gc_malloc(200, NULL, NULL);
+    }
+    gc_collect_minor();
+    const uint64_t committed = gc_stats().committed_bytes;
+    assert_equal(row_of(census(), "(total)").objects, 0);
+    assert_equal(gc_stats().committed_bytes, committed);
+}
+
 HeapTest(labels, of_weak_containers_are_their_types, "labels=off") {
     gc_weak_table(NULL);
     gc_weak_ref_new(NULL, NULL);

@@ -1,5 +1,7 @@
 #include "capture.h"
 
+#include <time.h>
+
 static void collect_twice(void) {
     gc_calloc(1, 4000, GC_ROOT, NULL);
     make_garbage(100, 4000);
@@ -10,11 +12,20 @@ static void collect_twice(void) {
 HeapTest(log, has_a_line_for_each_collection, "log=on,auto=off,tenure=1,name=\"shard\t1\"") {
     const char *const text = printed_by(stderr, collect_twice);
     assert_says(text, "gengc: shard\\x091: minor 1 (gc_collect_minor): 4",
-                " KiB -> 5 KiB, 1 promoted, pause ",
-                " us\ngengc: shard\\x091: major 1 (gc_collect): 5 KiB -> 5 KiB, 0 promoted", "longest pause");
+                " KiB -> 5 KiB, 1 promoted, pause ", " us\n",
+                "Z gengc: shard\\x091: major 1 (gc_collect): 5 KiB -> 5 KiB, 0 promoted", "longest pause");
     assert_equal(occurrences(text, "\n"), 2);
     gc_configure("log=off");
     assert_equal(*printed_by(stderr, collect_twice), '\0');
+}
+
+HeapTest(log, starts_each_line_with_the_time_in_utc, "log=on") {
+    setenv("TZ", "XXX-9", 1);
+    const time_t before = time(NULL);
+    struct tm parts = {0};
+    const char *const rest = strptime(printed_by(stderr, collect_twice), "%Y-%m-%dT%H:%M:%S.", &parts);
+    cr_assert(rest && strspn(rest, "0123456789") == 3 && strncmp(rest + 3, "Z gengc: ", 9) == 0);
+    assert_within(timegm(&parts), before, time(NULL) + 1);
 }
 
 static void churn(void) {

@@ -55,7 +55,8 @@ static void assert_metric(const char *name, uint64_t value) {
     assert_says(metrics(), line);
 }
 
-HeapTest(statistics, of_the_current_heap_are_exact_in_the_metrics, "name=main,minor=8K") {
+HeapTest(statistics, of_the_current_heap_are_exact_in_the_metrics,
+         "name=main,minor=8K,major=3M,soft_limit=1G,hard_limit=2G") {
     list_new(GC_ROOT, 3000);
     gc_collect();
     gc_set_external(node_new(NULL), 123);
@@ -70,5 +71,10 @@ HeapTest(statistics, of_the_current_heap_are_exact_in_the_metrics, "name=main,mi
     assert_metric("majors_total", now.majors);
     assert_metric("minor_work_total", now.minor_work);
     assert_metric("major_work_total", now.major_work);
+    assert_metric("allocated_bytes_total", now.allocated_bytes);
+    assert_metric("soft_limit_bytes", GIB);
+    assert_metric("hard_limit_bytes", 2 * GIB);
+    assert_metric("minor_threshold_bytes", 8 * KIB);
+    assert_metric("major_threshold_bytes", 3 * MIB);
     assert_metric("pause_seconds_count", now.pauses);
 }

@@ -24,6 +24,7 @@ static const struct {
              {"gc_census", gc_census},
              {"gc_snapshot", write_dot},
              {"gc_snapshot", write_chrome},
+             {"gc_write_profile", gc_write_profile},
              {"gc_write_metrics", gc_write_metrics}};
 
 enum { CALLS = sizeof calls / sizeof *calls };
@@ -77,10 +78,11 @@ Test(streams, only_metrics_work_without_a_heap) {
     }
     gc_dryrun();
     assert_reported(GC_ERR_NO_HEAP, "gc_dryrun", "no heap");
-    assert_equal(occurrences(metrics(), "{"), 0);
+    assert_equal(occurrences(metrics(), "{heap"), 0);
+    assert_says(metrics(), "gengc_errors_total{kind=\"no_heap\"} 6\n", "{kind=\"pointer\"} 0\n");
     gc_heap *const heap = gc_heap_new("name=elsewhere");
     assert_says(metrics(), "gengc_objects{heap=\"elsewhere\",id=\"1\"} 0\n");
     gc_heap_free(heap);
-    assert_equal(occurrences(metrics(), "{"), 0);
+    assert_equal(occurrences(metrics(), "{heap"), 0);
     assert_no_errors();
 }

@@ -101,6 +101,12 @@ class Metrics(unittest.TestCase):
     def test_promtool_accepts_them(self) -> None:
         run("promtool", "check", "metrics", stdin=self.text)
 
+    def test_the_alerting_rules_use_only_these(self) -> None:
+        rules = Path(__file__).resolve().parents[2] / "src/packaging/alerts.yml"
+        run("promtool", "check", "rules", rules)
+        used = set(re.findall(r"gengc_\w+", rules.read_text()))
+        self.assertLessEqual(used, {name.partition("{")[0] for name in self.series})
+
     def test_every_heap_has_its_own_series(self) -> None:
         found = re.findall(r'^gengc_objects\{heap=(".*"),id="\d+"\}', self.text, re.MULTILINE)
         text = PRINTABLE + "\n\\x0d\\x1b" + INVALID

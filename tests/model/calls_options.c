@@ -28,6 +28,7 @@ static const setting settings[] = {
     {GC_OPT_STEPMUL, {1, 1, 10, 100, 400, 1000}},
     {GC_OPT_AUTO_FINALIZERS, {1, 1, 1, 1, 0, 0}},
     {GC_OPT_LABELS, {0, 0, 0, 0, 1, 1}},
+    {GC_OPT_SAMPLE, {0, 0, 0, 0, 1, 1}}, /* at any other interval the samples are random */
     {GC_OPT_VERIFY, {0, 0, 0, 0, 0, 1}},
     {GC_OPT_STRESS, {0, 0, 0, 0, 0, 1}},
 };

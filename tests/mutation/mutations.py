@@ -225,4 +225,16 @@ MUTATIONS = [
     assumes("shared-27-removal-is-retried-once", "retry_removal", "postponed_has_later", "false"),
     skips("shared-28-collect-does-not-settle", "collect_in_steps", "epochs_settle"),
     skips("shared-28-clone-does-not-settle", "scheduler_await_links", "epochs_settle"),
+
+    # Labels, the profile and pressure.
+    skips("labels-stay-in-free-cells", "heap_set_options", "labels_stop"),
+    skips("labels-are-never-freed", "reclaim_attachments", "label_free"),
+    skips("labels-miss-survivors", "minor_collect", "label_log_flush_survivors"),
+    skips("labels-miss-inspection", "scheduler_count_every_hold", "heap_flush_labels"),
+    assumes("labels-go-by-address", "recent_name", "strcmp", "0"),
+    skips("production-samples-never-die", "reclaim_attachments", "samples_free"),
+    assumes("production-fast-path-passes-samples", "grant_to_one_user", "sampler_room", "SIZE_MAX"),
+    assumes("production-member-passes-samples", "member_renew_budget", "member_room_before_sample", "SIZE_MAX"),
+    assumes("production-minor-ignores-cycles", "pressure_after_minor", "graph_has_suspects", "false"),
+    starts("production-free-cells-are-pressure", "bytes_needed", "return pages_limited_in_use(&heap->graph.space.pages);"),
 ]

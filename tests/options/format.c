@@ -5,7 +5,7 @@ static const char EVERY_KEY[] =
     "mode=incremental,auto=off,minor=1025B,major=70%,tenure=5,early_free=off,max_pause=1500us,cycle=0%,"
     "stepmul=400,stepsize=0,soft_limit=1536M,hard_limit=2048T,huge_pages=on,idle=90s,"
     "shared=on,background=on,finalizers=manual,misuse=abort,"
-    "labels=on,verify=on,stress=on,log=on,name=\"a \\\"b\\\", \\\\\n\"";
+    "labels=on,sample=512K,verify=on,stress=on,log=on,name=\"a \\\"b\\\", \\\\\n\"";
 
 Test(format, writes_back_what_was_read) {
     const settings source = parsed(EVERY_KEY);

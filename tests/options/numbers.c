@@ -26,6 +26,7 @@ Test(numbers, each_option_takes_exactly_its_range) {
         [GC_OPT_LOG] = {0, 1},
         [GC_OPT_SHARED] = {0, 1},
         [GC_OPT_BACKGROUND] = {0, 1},
+        [GC_OPT_SAMPLE] = {0, (int64_t)1 << 40},
         [GC_OPT_HUGE_PAGES] = {0, 1},
     };
     for (gc_option option = 0; (int)option < OPTION_COUNT; option++) {
@@ -33,11 +34,6 @@ Test(numbers, each_option_takes_exactly_its_range) {
         const int64_t max = ranges[option][1];
         settings target = settings_default();
         refusal why;
-        if (max == 0) {
-            cr_expect_not(settings_has(option) || settings_set(&target, option, 0, &why), "option %d",
-                          option);
-            continue;
-        }
         cr_expect(settings_set(&target, option, min, &why) && target.value[option] == min, "option %d",
                   option);
         cr_expect(settings_set(&target, option, max, &why) && target.value[option] == max, "option %d",

@@ -9,7 +9,7 @@ trap 'echo "FAILED at line $LINENO: $BASH_COMMAND" >&2' ERR
 set -E
 cd "$work"
 mkdir gengc
-cp -r "$checkout"/{CMakeLists.txt,include,src} gengc
+cp -r "$checkout"/{CMakeLists.txt,README.md,CHANGELOG.md,docs,include,src} gengc
 
 step() {
     echo "== $*"

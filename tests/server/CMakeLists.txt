@@ -1,18 +1,19 @@
 gengc_require(REDIS_CLI PROGRAM redis-cli APT redis-tools)
 gengc_require(REDIS_SERVER PROGRAM redis-server APT redis-server)
 gengc_require(PROMTOOL PROGRAM promtool APT prometheus)
-gengc_require(PYTHON PROGRAM python3 APT python3)
+gengc_require(GO PROGRAM go APT golang-go)
 
+# Debian's own Python, because it has to find python3-redis.
 function(server_test name)
     gengc_script_test(server-${name} ${ARGN} COMMAND ${CMAKE_COMMAND} -E env
         PYTHONPATH=${PROJECT_SOURCE_DIR}/bench/server/tools:${CMAKE_CURRENT_SOURCE_DIR}
-        KV_BUILD=${PROJECT_BINARY_DIR} ${PYTHON} -B -m unittest test_${name})
+        KV_BUILD=${PROJECT_BINARY_DIR} /usr/bin/python3 -B -m unittest test_${name})
 endfunction()
 
-foreach(name replies protocol connections collector inspection limit soak threads)
+foreach(name replies protocol connections collector inspection limit soak threads clients)
     server_test(${name} TIMEOUT 300)
 endforeach()
-foreach(name memory commands)
+foreach(name memory commands production)
     server_test(${name} LABELS release-only)
 endforeach()
 

@@ -9,7 +9,7 @@ from fixture import ServerTest
 from model import EVERY_COMMAND, Load
 from servers import Server, redis_server
 
-NAMES = [*EVERY_COMMAND.split(), "PING", "ECHO", "FLUSHALL"]
+NAMES = [*EVERY_COMMAND.split(), "PING", "ECHO", "FLUSHALL", "INCRBY"]
 ONE_OF_EACH = ["FLUSHALL", "SET string 7", "RPUSH list a b c d", "HSET hash 1 v", "SADD set 1"]
 NUMBERS = ["0", "1", "-1", "3", "4", "-4", "-5", "-0", "+1", "01", " 1", "1 ", "1.0", "", "-", "x", "1\0"] + [
     str(number)
@@ -45,6 +45,7 @@ class Replies(ServerTest):
     def test_integers(self) -> None:
         for number in NUMBERS:
             self.compare(["SET", "string", number], ["INCR", "string"], ["INCR", "string"])
+            self.compare(["INCRBY", "string", number], ["INCRBY", "string", number], ["INCRBY", "list", number])
             for name, key in itertools.product(["LPOP", "RPOP"], ["list", "none", "hash"]):
                 self.compare([name, key, number])
         for first, last in itertools.product(NUMBERS, repeat=2):
@@ -58,6 +59,15 @@ class Replies(ServerTest):
                 self.compare(["SET", key, "new", *options])
         for options in [["async"], ["SYNC"], ["sync", "sync"], ["now"]]:
             self.compare(["FLUSHALL", *options])
+
+    def test_transactions(self) -> None:
+        steps = ["MULTI", "EXEC", "DISCARD", "INCR string", "INCR list", "GET string", "nope", "GET", "MULTI 1"]
+        for script in itertools.product(steps, repeat=3):
+            self.compare(*map(shlex.split, ["MULTI", *script, "EXEC"]))
+
+    def test_what_clients_send_first(self) -> None:
+        self.compare(["SELECT", "0"], ["SELECT", "x"], ["SELECT", "99"], ["SELECT"], ["HELLO", "x"], ["HELLO", "4"])
+        self.compare(["CLIENT", "SETNAME", "a"], ["CLIENT", "SETNAME"], ["CLIENT"])
 
     def test_empty_and_binary_strings(self) -> None:
         for text in ["", "\0", "a\r\nb\0c", "é" * 100_000]:
@@ -101,6 +111,15 @@ class Replies(ServerTest):
         ]:
             ours, theirs = (conversation(server, data) for server in self.servers)
             self.assertEqual(ours, theirs, data)
+
+    def test_resp3(self) -> None:
+        data = (b"HELLO 3\r\nECHO start\r\nGET none\r\nLPOP none 2\r\nCONFIG GET save\r\nCONFIG GET nothing\r\n"
+                b"MULTI\r\nRPUSH list a\r\nLRANGE list 0 -1\r\nHGET none a\r\nEXEC\r\n")
+        ours, theirs = (conversation(server, data).partition(b"start") for server in self.servers)
+        self.assertRegex(ours[0], rb"(?s)^%.*proto\r\n:3\r\n")
+        self.assertEqual(ours[2], theirs[2])
+        for _ in range(10):
+            self.assertEqual(conversation(self.servers[0], b"GET none\r\nHELLO 3\r\n")[:5], b"$-1\r\n")
 
     def test_both_follow_the_model(self) -> None:
         for client in self.clients:

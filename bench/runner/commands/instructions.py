@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .. import markdown
-from ..programs import PROJECT, BenchError, Programs
+from ..programs import PROJECT, BenchError, Figures, Programs
 from ..report import Report, Section
 
 CALLS = {
@@ -28,16 +28,21 @@ def add_arguments(parser: ArgumentParser) -> None:
                         metavar="FILE", help="default: bench/instructions.json, which is for GCC on x86-64")
 
 
-def count(programs: Programs, call: str) -> float:
+def instructions_of(programs: Programs, command: list[object], *flags: str) -> tuple[int, Figures]:
+    """The count, and the figures that the command prints."""
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile")
-        command = ["valgrind", "--quiet", "--tool=callgrind", "--toggle-collect=counted_*",
-                   f"--callgrind-out-file={profile}", programs.path("calls"), call]
-        calls: int = programs.repeat({call: command}, 1)[call][0]["calls"]
+        counted = ["valgrind", "--quiet", "--tool=callgrind", *flags, f"--callgrind-out-file={profile}", *command]
+        figures = programs.repeat({"callgrind": counted}, 1)["callgrind"][0]
         total = re.search(r"^totals: ([1-9]\d*)", profile.read_text(), re.MULTILINE)
     if not total:
-        raise BenchError(f"callgrind counted nothing for {call}")
-    return round(int(total[1]) / calls, 1)
+        raise BenchError(f"callgrind counted nothing for {' '.join(map(str, command))}")
+    return int(total[1]), figures
+
+
+def count(programs: Programs, call: str) -> float:
+    total, figures = instructions_of(programs, [programs.path("calls"), call], "--toggle-collect=counted_*")
+    return round(total / int(figures["calls"]), 1)
 
 
 def run(programs: Programs, options: Namespace) -> Report:

@@ -29,6 +29,16 @@ gc_error gc_set_option(gc_option option, int64_t value) {
     return option == GC_OPT_SHARED && value == 1 ? GC_OK : GC_ERR_OPTION;
 }
 
+int64_t gc_get_option(gc_option option) {
+    (void)option;
+    return -1;
+}
+
+void gc_on_pressure(void (*handler)(size_t excess, void *context), void *context) {
+    (void)handler;
+    (void)context;
+}
+
 static void run_finalizer(void *object, void *finalizer) {
     (*(gc_finalizer *)finalizer)(object);
 }
@@ -115,6 +125,11 @@ size_t gc_verify(void) {
 }
 
 gc_error gc_write_metrics(FILE *out) {
+    (void)out;
+    return GC_ERR_STATE;
+}
+
+gc_error gc_write_profile(FILE *out) {
     (void)out;
     return GC_ERR_STATE;
 }

@@ -22,6 +22,8 @@ static inline gc_error link_nothing(const void *parent) {
 #define gc_link(parent, prev, now) link_nothing(parent)
 #define gc_label(object, name) ((void)(name), (object))
 #define gc_copy(to, from, count) memmove(to, from, (count) * sizeof(void *))
+#undef gc_assign
+#define gc_assign(field, now) (*(field) = (now))
 #undef gc_load
 #define gc_load(field) __atomic_load_n(field, __ATOMIC_SEQ_CST)
 #undef gc_exchange

@@ -59,7 +59,7 @@ static void config_get(const call *command) {
         wanted[count] = take_option(&rest);
         count += is_wanted(command, wanted[count].name) ? 1 : 0;
     }
-    reply_array(command->out, 2 * count);
+    reply_map(command->out, count);
     for (size_t i = 0; i < count; i++) {
         reply_bulk(command->out, slice_of(wanted[i].name));
         reply_bulk(command->out, wanted[i].value);

@@ -4,13 +4,11 @@
 #include "store/list.h"
 #include <gengc/gc.h>
 
-static const char NOT_AN_INTEGER[] = "ERR value is not an integer or out of range";
-
 /* ---- Shared steps. Those that return false or NULL have replied. ---- */
 
 /* Sets *found to the value of the command's key, or to NULL if there is none. */
 static bool look_up(const call *command, value_kind kind, value **found) {
-    *found = table_read(command->keys, command->arguments[1]);
+    *found = (command->has_store ? table_value_of : table_read)(command->keys, command->arguments[1]);
     if (*found != NULL && (*found)->kind != kind) {
         reply_error(command->out, "WRONGTYPE Operation against a key holding the wrong kind of value");
         return false;
@@ -142,7 +140,7 @@ void command_mset(const call *command) {
     }
 }
 
-void command_incr(const call *command) {
+static void increment(const call *command, int64_t by) {
     value *found = NULL;
     int64_t number = 0;
     if (!look_up(command, KIND_STRING, &found)) {
@@ -150,14 +148,27 @@ void command_incr(const call *command) {
     }
     if (found != NULL && !slice_to_integer(string_text((const string *)found), &number)) {
         reply_error(command->out, NOT_AN_INTEGER);
-    } else if (number == INT64_MAX) {
+    } else if (__builtin_add_overflow(number, by, &number)) {
         reply_error(command->out, "ERR increment or decrement would overflow");
     } else {
         char digits[INTEGER_TEXT_SIZE];
-        const slice pair[] = {command->arguments[1], slice_from_integer(number + 1, digits)};
+        const slice pair[] = {command->arguments[1], slice_from_integer(number, digits)};
         if (put_all(command, command->keys, pair, 2)) {
-            reply_integer(command->out, number + 1);
+            reply_integer(command->out, number);
         }
+    }
+}
+
+void command_incr(const call *command) {
+    increment(command, 1);
+}
+
+void command_incrby(const call *command) {
+    int64_t by = 0;
+    if (slice_to_integer(command->arguments[2], &by)) {
+        increment(command, by);
+    } else {
+        reply_error(command->out, NOT_AN_INTEGER);
     }
 }
 

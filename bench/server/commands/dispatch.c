@@ -1,6 +1,7 @@
 /* Finds a command by name and checks its number of arguments. */
 #include "commands/commands.h"
 
+#include "store/eviction.h"
 #include <pthread.h>
 #include <stdio.h>
 
@@ -21,16 +22,48 @@ static void command_ping(const call *command) {
 /* With several threads, commands run one at a time, but for GET and those that use no key. */
 static pthread_mutex_t store_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void run_alone(void (*run)(const call *command), const call *command) {
-    const bool locks =
-        command->keys->has_readers && run != command_get && run != command_ping && run != command_echo;
-    if (locks) {
+static void lock_store(const table *keys) {
+    if (keys->has_readers) {
         pthread_mutex_lock(&store_lock);
     }
-    run(command);
-    if (locks) {
+}
+
+static void unlock_store(const table *keys) {
+    if (keys->has_readers) {
         pthread_mutex_unlock(&store_lock);
     }
+}
+
+void store_begin_transaction(table *keys) {
+    lock_store(keys);
+    table_begin_change(keys);
+}
+
+void store_end_transaction(table *keys) {
+    table_end_change(keys);
+    unlock_store(keys);
+}
+
+void store_evict(table *keys, size_t bytes) {
+    if (eviction_is_due()) {
+        lock_store(keys);
+        evict(keys, bytes);
+        unlock_store(keys);
+    }
+}
+
+typedef void command_function(const call *command);
+
+static void run_alone(command_function *run, const call *command) {
+    if (command->has_store || run == command_get || run == command_ping || run == command_echo) {
+        run(command);
+        return;
+    }
+    call alone = *command;
+    alone.has_store = true;
+    lock_store(command->keys);
+    run(&alone);
+    unlock_store(command->keys);
 }
 
 /* The counts include the name. */
@@ -38,12 +71,13 @@ static const struct {
     const char *name;
     size_t fewest;
     size_t most;
-    void (*run)(const call *command);
+    command_function *run;
 } commands[] = {
     {"get", 2, 2, command_get},
     {"set", 3, SIZE_MAX, command_set},
     {"mset", 3, SIZE_MAX, command_mset},
     {"incr", 2, 2, command_incr},
+    {"incrby", 3, 3, command_incrby},
     {"del", 2, SIZE_MAX, command_del},
     {"hset", 4, SIZE_MAX, command_hset},
     {"hget", 3, 3, command_hget},
@@ -61,6 +95,9 @@ static const struct {
     {"info", 1, SIZE_MAX, command_info},
     {"metrics", 1, 1, command_metrics},
     {"gc", 2, 3, command_gc},
+    {"hello", 1, SIZE_MAX, command_hello},
+    {"client", 2, SIZE_MAX, command_client},
+    {"select", 2, 2, command_select},
 };
 
 int quoted_length(slice text) {
@@ -85,16 +122,28 @@ static void reply_unknown(const call *command) {
                 name.bytes, quoted);
 }
 
-void command_run(const call *command) {
+/* NULL after a reply. */
+static command_function *function_for(const call *command) {
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         if (slice_is(command->arguments[0], commands[i].name)) {
-            if (command->count < commands[i].fewest || command->count > commands[i].most) {
-                command_wrong_count(command, commands[i].name);
-            } else {
-                run_alone(commands[i].run, command);
+            if (command->count >= commands[i].fewest && command->count <= commands[i].most) {
+                return commands[i].run;
             }
-            return;
+            command_wrong_count(command, commands[i].name);
+            return NULL;
         }
     }
     reply_unknown(command);
+    return NULL;
+}
+
+bool command_is_valid(const call *command) {
+    return function_for(command) != NULL;
+}
+
+void command_run(const call *command) {
+    command_function *const run = function_for(command);
+    if (run != NULL) {
+        run_alone(run, command);
+    }
 }

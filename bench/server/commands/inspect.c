@@ -1,9 +1,11 @@
-/* The commands that show the collector: INFO, METRICS, GC, and GET /metrics over HTTP. */
+/* The commands that show the collector: INFO, METRICS, GC, and the metrics and the heap profile over HTTP. */
 #include "commands/commands.h"
 
+#include "store/eviction.h"
 #include <gengc/gc.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <uv.h>
 
 typedef gc_error report_writer(const call *command, FILE *text);
@@ -33,8 +35,9 @@ static gc_error write_info(const call *command, FILE *text) {
     uv_resident_set_memory(&resident);
     fprintf(text,
             "# Server\r\ncollector:%s\r\n\r\n# Memory\r\nused_memory_rss:%zu\r\n\r\n"
+            "# Stats\r\nevicted_keys:%" PRIu64 "\r\n\r\n"
             "# Keyspace\r\ndb0:keys=%zu,expires=0,avg_ttl=0\r\n\r\n# Collector\r\n",
-            gc_version(), resident, command->keys->count);
+            gc_version(), resident, evicted_keys(), command->keys->count);
     const gc_statistics statistics = gc_stats();
 #define WRITE_FIELD(name) fprintf(text, "gc_" #name ":%" PRIu64 "\r\n", statistics.name)
     WRITE_FIELD(objects);
@@ -54,6 +57,8 @@ static gc_error write_info(const call *command, FILE *text) {
     WRITE_FIELD(pauses);
     WRITE_FIELD(pause_total_ns);
     WRITE_FIELD(pause_max_ns);
+    WRITE_FIELD(allocated_bytes);
+    WRITE_FIELD(pressure_calls);
 #undef WRITE_FIELD
     return ferror(text) ? GC_ERR_IO : GC_OK;
 }
@@ -61,6 +66,11 @@ static gc_error write_info(const call *command, FILE *text) {
 static gc_error write_metrics(const call *command, FILE *text) {
     (void)command;
     return gc_write_metrics(text);
+}
+
+static gc_error write_profile(const call *command, FILE *text) {
+    (void)command;
+    return gc_write_profile(text);
 }
 
 static gc_error write_census(const call *command, FILE *text) {
@@ -109,9 +119,23 @@ void command_gc(const call *command) {
     }
 }
 
-static void send_http(buffer *out, slice body) {
+static void send_metrics(buffer *out, slice body) {
     buffer_append(out, slice_of("HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\n\r\n"));
     buffer_append(out, body);
+}
+
+static void send_profile(buffer *out, slice body) {
+    buffer_append(out, slice_of("HTTP/1.0 200 OK\r\nContent-Type: application/octet-stream\r\n\r\n"));
+    buffer_append(out, body);
+}
+
+/* Tools add queries, which mean nothing here. */
+static bool asks_for(const call *command, const char *path) {
+    const slice target = command->arguments[1];
+    const char *const query = memchr(target.bytes, '?', target.length);
+    return slice_is(command->arguments[0], "GET") &&
+           slice_is((slice){target.bytes, query != NULL ? (size_t)(query - target.bytes) : target.length},
+                    path);
 }
 
 /* POST is recognised so that a web page cannot have the lines of its body run as commands. */
@@ -121,10 +145,14 @@ bool command_http(const call *command) {
         !(slice_is(words[2], "HTTP/1.1") || slice_is(words[2], "HTTP/1.0"))) {
         return false;
     }
-    if (slice_is(words[0], "GET") && slice_is(words[1], "/metrics")) {
-        send_report(command, write_metrics, send_http);
+    if (asks_for(command, "/metrics")) {
+        send_report(command, write_metrics, send_metrics);
+    } else if (asks_for(command, "/debug/pprof/heap")) {
+        send_report(command, write_profile, send_profile);
     } else {
-        buffer_append(command->out, slice_of("HTTP/1.0 404 Not Found\r\n\r\nOnly GET /metrics is served.\n"));
+        buffer_append(
+            command->out,
+            slice_of("HTTP/1.0 404 Not Found\r\n\r\nOnly GET /metrics and /debug/pprof/heap are served.\n"));
     }
     return true;
 }

@@ -22,6 +22,7 @@ static void resize(buffer *queue, size_t capacity) {
 }
 
 bool buffer_reserve(buffer *queue, size_t wanted) {
+    wanted += queue->promised;
     if (buffer_room(queue) >= wanted) {
         return true;
     }

@@ -12,7 +12,9 @@ typedef struct {
     size_t capacity;
     size_t start;
     size_t length;
-    bool failed; /* an append found no memory; later ones do nothing until buffer_truncate */
+    size_t promised; /* to later appends: every reservation leaves this much more room */
+    bool is_resp3;   /* the version of the protocol that replies are written in */
+    bool failed;     /* an append found no memory; later ones do nothing until buffer_truncate */
 } buffer;
 
 bool buffer_init(buffer *queue, void *owner);

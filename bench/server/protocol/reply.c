@@ -35,6 +35,13 @@ void reply_no_memory(buffer *out) {
     out->failed = true;
 }
 
+void reply_out_of_memory_from(buffer *out, size_t kept) {
+    static const char error[] = "-OOM command not allowed: out of memory or past hard_limit\r\n";
+    _Static_assert(sizeof error <= OUT_OF_MEMORY_ROOM, "a transaction promises only this much");
+    buffer_truncate(out, kept);
+    buffer_append(out, slice_of(error));
+}
+
 void reply_integer(buffer *out, int64_t number) {
     append_number(out, ':', number);
 }
@@ -48,13 +55,17 @@ void reply_bulk(buffer *out, slice text) {
 }
 
 void reply_null(buffer *out) {
-    append_number(out, '$', -1);
+    append_line(out, out->is_resp3 ? '_' : '$', out->is_resp3 ? "" : "-1");
 }
 
 void reply_array(buffer *out, size_t count) {
     append_number(out, '*', (int64_t)count);
 }
 
+void reply_map(buffer *out, size_t count) {
+    append_number(out, out->is_resp3 ? '%' : '*', (int64_t)(out->is_resp3 ? count : 2 * count));
+}
+
 void reply_null_array(buffer *out) {
-    append_number(out, '*', -1);
+    append_line(out, out->is_resp3 ? '_' : '*', out->is_resp3 ? "" : "-1");
 }

@@ -164,6 +164,15 @@ entry *table_find(const table *map, slice key) {
     return map->count > 0 ? *locate(map, key, (uint32_t)hash_of(key)).field : NULL;
 }
 
+value *table_value_of(const table *map, slice key) {
+    const entry *const known = table_find(map, key);
+    return known != NULL ? known->value : NULL;
+}
+
+const entry *table_bucket(const table *map, size_t index) {
+    return *bucket_at(map, index).field;
+}
+
 static value *search(entry **const *directory, size_t bucket_count, slice key, uint32_t hash) {
     const size_t index = bucket_index(bucket_count, hash);
     entry **const segment = gc_load(&directory[index / SEGMENT_BUCKETS]);
@@ -178,8 +187,7 @@ static value *search(entry **const *directory, size_t bucket_count, slice key, u
  * once more. */
 value *table_read(const table *map, slice key) {
     if (!map->has_readers) {
-        const entry *const known = table_find(map, key);
-        return known != NULL ? known->value : NULL;
+        return table_value_of(map, key);
     }
     const uint32_t hash = (uint32_t)hash_of(key);
     for (;; sched_yield()) {
@@ -210,6 +218,9 @@ entry *table_draft(table *map, slice key) {
 
 bool table_insert(table *map, entry *draft) {
     const slot place = locate(map, (slice){draft->key, draft->key_length}, draft->hash);
+    if (draft->value != NULL) {
+        draft->value->stamp = map->stores++ & STAMP_MASK;
+    }
     if (*place.field != NULL) {
         point(map, *place.field, (void *)&(*place.field)->value, draft->value);
         return false;

@@ -22,6 +22,7 @@ typedef struct {
     entry ***directory; /* of segments, which are arrays of buckets; NULL while there is no bucket */
     _Atomic size_t bucket_count;
     size_t count;
+    uint32_t stores;
     _Atomic uint32_t version; /* odd while keys move, or while several change together */
     uint8_t open_changes;
     bool has_readers;
@@ -29,8 +30,12 @@ typedef struct {
 
 table *table_new(value_kind kind, void *parent);
 entry *table_find(const table *map, slice key);
-/* The value of a key, or NULL. It lasts as long as the current scope if the table has readers, and then this
- * takes no lock and writes nothing that is shared. */
+/* The value of a key, or NULL. */
+value *table_value_of(const table *map, slice key);
+/* The first entry of a bucket, or NULL. */
+const entry *table_bucket(const table *map, size_t index);
+/* table_value_of for a reader. The value lasts as long as the current scope if the table has readers, and
+ * then this takes no lock and writes nothing that is shared. */
 value *table_read(const table *map, slice key);
 /* Readers see all that is changed between these two, or none of it. They nest. */
 void table_begin_change(table *map);

@@ -8,9 +8,12 @@
 
 typedef enum { KIND_STRING, KIND_LIST, KIND_HASH, KIND_SET } value_kind;
 
+enum { STAMP_MASK = (1 << 30) - 1 };
+
 /* The first member of a string, a list and a table. */
 typedef struct {
-    value_kind kind;
+    value_kind kind : 2;
+    uint32_t stamp : 30; /* the `stores` of the table that it was put into, at that time */
 } value;
 
 typedef struct {

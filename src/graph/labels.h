@@ -1,0 +1,94 @@
+/* A node's label is a name, or else the place that made it. It is one word in its block's annex, so labelling
+ * takes no search.
+ *
+ * Most labels need nothing done when their node dies: places, and the first names that a heap meets, which
+ * last as long as it does. Any later name counts its users, and they have NODE_NOTED.
+ *
+ * So a free cell may keep the word of its last node. While labels are on, each new node overwrites that.
+ * While they are off, a word is 0 unless its node is permanent or has NODE_NOTED. */
+#ifndef GENGC_GRAPH_LABELS_H
+#define GENGC_GRAPH_LABELS_H
+
+#include "graph/node.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* A name, or else the return address of the call that made the object. Both are NULL if it has no label. */
+typedef struct {
+    const char *name;
+    const void *site;
+} label;
+
+typedef struct {
+    size_t users;  /* 0 if it lasts */
+    table_key key; /* 0 if it is not shared, because another text had the same hash or there was no memory */
+    char name[];
+} label_text;
+
+/* 0, or a pointer to a label_text, or a site shifted left and with SITE_TAG set. */
+typedef _Atomic uintptr_t label_word;
+
+enum { SITE_TAG = 1, RECENT_NAME_BITS = 9 };
+
+typedef struct {
+    space_state *space;
+    table texts; /* by their hash, so that equal names share one copy */
+    size_t lasting_texts;
+    /* Lasting texts, in pairs, by the address at which the program last gave them. Threads of a shared heap
+     * read this without the lock. */
+    _Atomic(const label_text *) recent[1 << RECENT_NAME_BITS];
+} label_state;
+
+/* `labels` is all zeros. */
+void labels_init(label_state *labels, space_state *space);
+/* For when labels are turned off. It goes over every block that has had one. */
+void labels_stop(label_state *labels);
+
+label label_of(const node *owner);
+/* Without memory the node is left with no label. */
+void label_set(label_state *labels, node *owner, label given);
+/* The same for a word from label_word_for. */
+void label_set_word(label_state *labels, const node *owner, uintptr_t word);
+/* For a node with NODE_NOTED that is being freed. */
+void label_free(label_state *labels, const node *owner);
+
+/* NULL if the block has had no label. */
+ALWAYS_INLINE label_word *label_word_of(const node *owner) {
+    const block *const home = block_of(owner);
+    label_word *const annex = __atomic_load_n(&home->annexes[ANNEX_LABELS], __ATOMIC_ACQUIRE);
+    return annex ? annex + cell_index(id_of(owner), home->size_class) : NULL;
+}
+
+ALWAYS_INLINE size_t recent_name_index(const char *name) {
+    return key_of_number((uintptr_t)name) >> (64 - RECENT_NAME_BITS);
+}
+
+/* The program may have put another name at the same address, so the text is compared. */
+ALWAYS_INLINE uintptr_t recent_name(const label_state *labels, size_t index, const char *name) {
+    const label_text *const text = atomic_load_explicit(&labels->recent[index], memory_order_acquire);
+    return text && strcmp(text->name, name) == 0 ? (uintptr_t)text : 0;
+}
+
+/* The word for a label that lasts and is at hand, and otherwise 0. */
+ALWAYS_INLINE uintptr_t label_word_for(const label_state *labels, label given) {
+    if (!given.name) {
+        return (uintptr_t)given.site << 1 | SITE_TAG;
+    }
+    const size_t index = recent_name_index(given.name);
+    const uintptr_t first = recent_name(labels, index, given.name);
+    return LIKELY(first) ? first : recent_name(labels, index ^ 1, given.name);
+}
+
+/* label_set for a thread without the lock. False, with nothing changed, if it needs that. */
+ALWAYS_INLINE bool label_set_quickly(const label_state *labels, const node *owner, label given) {
+    const uintptr_t value = label_word_for(labels, given);
+    label_word *const word = label_word_of(owner);
+    if (UNLIKELY(!value || !word || node_has(owner, NODE_NOTED))) {
+        return false;
+    }
+    atomic_store_explicit(word, value, memory_order_relaxed);
+    return true;
+}
+
+#endif

@@ -1,0 +1,259 @@
+"""Reads gengc's heaps from the memory of a process or a core file. It calls nothing in the program.
+
+Offsets and constants come from the section that src/api/layout.c fills. The formats of nodes, link sets and scope
+stacks are described in the headers of src/graph and src/mutator.
+"""
+
+import re
+import struct
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NewType
+
+import gdb
+
+Address = NewType("Address", int)
+CellId = NewType("CellId", int)
+
+FACT = struct.Struct("56sQ")
+NODE = struct.Struct("4I")
+CHANGE = struct.Struct("3Q")
+ENTRY = struct.Struct("2Q")
+# Undoes the hash of a link set's keys: see number_of_key in memory/table.h.
+KEY_INVERSE = 0xF1DE83E19937733D
+REPEATS_TAG = 1 << 32
+
+
+def read(address: int, length: int) -> bytes:
+    return bytes(gdb.selected_inferior().read_memory(address, length)) if length else b""
+
+
+def number(address: int, size: int = 8) -> int:
+    return int.from_bytes(read(address, size), "little")
+
+
+def pointer(address: int) -> Address:
+    return Address(number(address))
+
+
+def ids(address: int, count: int) -> list[CellId]:
+    return [CellId(each) for each in struct.unpack(f"{count}I", read(address, 4 * count))]
+
+
+def text(address: int) -> str:
+    """What a terminal could take for a command comes out as \\xNN."""
+    raw = bytearray()
+    while byte := number(address + len(raw), 1):
+        raw.append(byte)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}",
+                  raw.decode(errors="backslashreplace"))
+
+
+def chain(first: Address, to_next: int = 0) -> Iterator[Address]:
+    """A crash may have left a circle, so this stops at the first repeat."""
+    seen: set[Address] = set()
+    while first and first not in seen:
+        seen.add(first)
+        yield first
+        first = pointer(first + to_next)
+
+
+def members(list_address: int, link_offset: int = 0) -> Iterator[Address]:
+    return (Address(link - link_offset) for link in chain(pointer(list_address)))
+
+
+def set_bits(word: int) -> Iterator[int]:
+    while word:
+        yield (word & -word).bit_length() - 1
+        word &= word - 1
+
+
+@dataclass(frozen=True)
+class Node:
+    address: Address
+    slots: tuple[CellId, ...]
+    state: int
+    payload: Address
+    size: int
+    label: int
+
+
+class Heap:
+    def __init__(self, facts: dict[str, int], host: Address) -> None:
+        self.facts = facts
+        self.host = host
+        self.address = Address(host + facts["hosted_heap.heap"])
+        self.serial = number(host + facts["hosted_heap.listing.serial"])
+        self.name = text(host + facts["hosted_heap.listing.name"])
+        self.root = pointer(self.field("graph.root"))
+        self.granules_in_chunk = facts["CHUNK_SIZE"] // facts["GRANULE_SIZE"]
+
+    def field(self, name: str) -> Address:
+        return Address(self.address + self.facts[f"gc_heap.{name}"])
+
+    def statistics(self) -> dict[str, int]:
+        published = pointer(self.host + self.facts["hosted_heap.listing.published"])
+        return {name.split()[1]: number(published + offset)
+                for name, offset in self.facts.items() if name.startswith("statistic ")}
+
+    def has(self, node: Node, flag: str) -> bool:
+        return bool(node.state & self.facts[f"NODE_{flag}"])
+
+    def is_dead(self, node: Node) -> bool:
+        """It only waits for its destructor."""
+        return node.state & self.facts["NODE_AGE_MASK"] == self.facts["NODE_AGE_MASK"]
+
+    # ---- Ids
+
+    def id_of(self, address: Address) -> CellId:
+        return CellId(address // self.facts["GRANULE_SIZE"] % 2**32)
+
+    def address_of(self, cell: CellId) -> Address:
+        bias = number(self.field("graph.space.map.chunk_bias") + 8 * (cell // self.granules_in_chunk))
+        return Address(bias - 1 + cell * self.facts["GRANULE_SIZE"])
+
+    def id_of_rank(self, rank: int) -> CellId:
+        slot = number(self.field("graph.space.map.slot_of_rank") + 2 * (rank // self.granules_in_chunk), 2)
+        return CellId(slot * self.granules_in_chunk + rank % self.granules_in_chunk)
+
+    # ---- Nodes
+
+    def blocks(self) -> Iterator[tuple[Address, int, Address]]:
+        """The start, the size of a cell and the labels of each block of nodes."""
+        facts = self.facts
+        for chunk in members(self.field("graph.space.pages.runs.chunks.with_slot")):
+            for index in range(1, facts["CHUNK_SIZE"] // facts["BLOCK_SIZE"]):
+                block = chunk + facts["chunk.blocks"] + index * facts["sizeof block"]
+                size_class = number(block + facts["block.size_class"], 1)
+                if size_class and number(block + facts["block.kind"], 1) == facts["POOL_NODES"]:
+                    yield (Address(chunk + index * facts["BLOCK_SIZE"]), facts[f"class {size_class}"],
+                           pointer(block + facts["block.annexes[ANNEX_LABELS]"]))
+
+    def nodes(self) -> Iterator[Node]:
+        body, is_remote = self.facts["NODE_AGE_MASK"], self.facts["NODE_REMOTE"]
+        logged = dict(ENTRY.iter_unpack(read(self.field("new_labels.entries"), ENTRY.size * number(self.field("new_labels.length")))))
+        for start, cell_size, annex in self.blocks():
+            cells = read(start, self.facts["BLOCK_SIZE"])
+            count = len(cells) // cell_size
+            labels = struct.unpack(f"{count}Q", read(annex, 8 * count)) if annex else (0,) * count
+            for at, label in zip(range(0, len(cells), cell_size), labels):
+                *slots, state = NODE.unpack_from(cells, at)
+                if state in (0, body):
+                    continue
+                payload, size = start + at + NODE.size, cell_size - NODE.size
+                if state & is_remote:
+                    payload, size = ENTRY.unpack_from(cells, at + NODE.size)
+                yield Node(Address(start + at), tuple(slots), state, Address(payload), size % 2**48,
+                           logged.get(start + at, label))
+
+    # ---- Links
+
+    def table_entries(self, page: Address) -> Iterator[tuple[int, int]]:
+        slot_bits = number(page + self.facts["table_page.slot_bits"], 1)
+        slots = page + self.facts["table_page.slots"]
+        if slot_bits:
+            yield from (entry for entry in ENTRY.iter_unpack(read(slots, ENTRY.size << slot_bits)) if entry[0])
+            return
+        for child in {pointer(slots + 8 * index) for index in range(self.facts["TABLE_DIRECTORY_SIZE"])}:
+            yield from self.table_entries(child)
+
+    def set_members(self, link_set: int) -> Counter[CellId]:
+        facts = self.facts
+        found: Counter[CellId] = Counter()
+        page, bitmaps = pointer(link_set + facts["link_set.entries.root"]), pointer(link_set + facts["link_set.bitmaps"])
+        for key, value in self.table_entries(page) if page else ():
+            rank = key * KEY_INVERSE % 2**64
+            if rank & REPEATS_TAG:
+                found[self.id_of_rank(rank - REPEATS_TAG)] += value
+            else:
+                first = self.id_of_rank(rank * 64)
+                found.update(CellId(first + bit) for bit in set_bits(value))
+        granules = facts["BLOCK_SIZE"] // facts["GRANULE_SIZE"]
+        length = number(bitmaps + facts["link_bitmaps.length"], 4) if bitmaps else 0
+        for index, bitmap in enumerate(ids(bitmaps + facts["link_bitmaps.by_block"], length)):
+            if bitmap:
+                first = self.id_of_rank(index * granules)
+                bits = number(self.address_of(bitmap) + facts["link_bitmap.words"], granules // 8)
+                found.update(CellId(first + bit) for bit in set_bits(bits))
+        return found
+
+    def stored_links(self, node: Node) -> Counter[CellId]:
+        if not self.has(node, "SPILLED"):
+            return Counter(slot for slot in node.slots if slot)
+        spill = self.address_of(node.slots[-1])
+        length, capacity = ids(spill, 2)
+        spilled = (Counter(ids(spill + self.facts["spill_array.ids"], length)) if capacity
+                   else self.set_members(spill + self.facts["spill_set.set"]))
+        return spilled + Counter(slot for slot in node.slots[:-1] if slot)
+
+    def root_node(self) -> Node:
+        *slots, state = NODE.unpack(read(self.root, NODE.size))
+        return Node(self.root, tuple(slots), state, Address(0), 0, 0)
+
+    def waiting_changes(self) -> dict[Address, Counter[CellId]]:
+        """What link caches and parcels have yet to add to the links of each parent. A removal is negative."""
+        facts = self.facts
+        threads = members(pointer(self.host + facts["hosted_heap.listing.members"]), facts["member_state.in_roster"])
+        logs = [(mutator + facts["mutator_state.cache.changes"], pointer(mutator + facts["mutator_state.cache.next"]))
+                for mutator in [self.field("mutator"), *(each + facts["member_state.mutator"] for each in threads)]]
+        logs += [ENTRY.unpack(read(parcel + facts["queued_parcel.contents.log"], ENTRY.size))
+                 for parcel in members(self.field("parcels.queue"))]
+        changes: dict[Address, Counter[CellId]] = {}
+        for begin, end in logs:
+            for parent, prev, now in CHANGE.iter_unpack(read(begin, end - begin)):
+                change = changes.setdefault(parent, Counter())
+                change[self.id_of(prev)] -= bool(prev)
+                change[self.id_of(now)] += bool(now)
+        return changes
+
+    # ---- Other holds
+
+    def scopes_holding(self, node: Node) -> Iterator[str]:
+        facts, wanted = self.facts, self.id_of(node.address)
+        stacks = list(members(self.field("mutator") + facts["mutator_state.stacks.all"], facts["gc_stack.link"]))
+        for stack in stacks:
+            depths = {number(frame + facts["frame.depth"])
+                      for frame in chain(pointer(stack + facts["gc_stack.frames"]), facts["frame.outer"])
+                      if wanted in self.set_members(frame + facts["frame.held"])}
+            depth = number(stack + facts["gc_stack.packed_depth"])
+            for entry in ids(pointer(stack + facts["gc_stack.entries"]), number(stack + facts["gc_stack.top"])):
+                depth += entry <= facts["STACK_CAPACITY_MAX"]
+                if entry == wanted:
+                    depths.add(depth)
+            where = f" of the stack {stack:#x}" if len(stacks) > 1 else ""
+            yield from (f"the scope at depth {each}{where}" for each in sorted(depths))
+
+    def handles_holding(self, node: Node) -> Iterator[str]:
+        facts = self.facts
+        box, taken = pointer(self.field("handles.box")), self.field("handles.taken")
+        firsts = [pointer(taken), pointer(taken + 8), pointer(box + facts["handle_box.posted"]) if box else box]
+        released = {handle for first in firsts for handle in chain(first, facts["gc_handle.next_posted"])}
+        for handle in members(self.field("handles.all")):
+            kind = number(handle + facts["gc_handle.kind"], 1)
+            target = facts["gc_handle.wanted" if kind >= facts["HANDLE_OF_SLOT"] else "gc_handle.held"]
+            if handle in released or pointer(handle + target) != node.address:
+                continue
+            if kind == facts["HANDLE_OF_FIELD"]:
+                yield f"the field at {pointer(handle + facts['gc_handle.field']):#x}, which gc_assign made a root"
+            elif kind == facts["HANDLE_OF_SLOT"]:
+                yield "a gengc::ptr outside the heap"
+            elif kind == facts["HANDLE_WITH_LONG_LABEL"]:
+                yield f'the handle "{text(pointer(handle + facts["gc_handle.long_label"]))}"'
+            else:
+                yield f'the handle "{text(handle + facts["gc_handle.short_label"])}"'
+
+
+def all_heaps() -> list[Heap]:
+    """Of every copy of the library in the process, since each plugin has its own."""
+    sections = re.findall(r"(0x\w+) - (0x\w+) is gengc_layout\b", gdb.execute("info files", to_string=True))
+    if not sections:
+        raise gdb.GdbError("no loaded file has gengc 0.2 or later in it: check `info sharedlibrary`")
+    heaps: list[Heap] = []
+    for start, end in sorted({(int(start, 16), int(end, 16)) for start, end in sections}):
+        facts = {name.rstrip(b"\0").decode(): value for name, value in FACT.iter_unpack(read(start, end - start))}
+        facts |= {f"class {index}": size for index, size in enumerate(ids(facts["class_size"], facts["CLASS_COUNT"]))}
+        heaps += [Heap(facts, host) for host in members(facts["heap_listings"], facts["hosted_heap.listing.link"])]
+    if not heaps:
+        raise gdb.GdbError("the process has no gengc heap")
+    return heaps
