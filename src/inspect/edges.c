@@ -1,5 +1,7 @@
 #include "inspect/edges.h"
 
+#include "inspect/addresses.h"
+
 #include <stdlib.h>
 
 const char *const root_names[EDGE_ARMED] = {[EDGE_ROOT] = "(root)",
@@ -8,12 +10,6 @@ const char *const root_names[EDGE_ARMED] = {[EDGE_ROOT] = "(root)",
                                             [EDGE_CALL] = "(running call)",
                                             [EDGE_WAITING] = "(waiting finalizers)",
                                             [EDGE_PERMANENT] = "(permanent)"};
-
-static int compare_addresses(const void *left, const void *right) {
-    const uintptr_t first = *(const uintptr_t *)left;
-    const uintptr_t second = *(const uintptr_t *)right;
-    return (first > second) - (first < second);
-}
 
 /* A handle that has been released is no root, though its hold has yet to be dropped. Other threads only add
  * at the head of the posted chain, so what follows the head that is read here stays as it is. */

@@ -18,13 +18,12 @@ __attribute__((format(printf, 2, 3))) static void log_line(const gc_heap *heap, 
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     const short_text name = text_shorten(heap->options.name, TEXT_PLAIN);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    const nanoseconds now = clock_since_1970();
     struct tm parts;
     char time[32];
-    strftime(time, sizeof time, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &parts));
-    fprintf(stderr, "%s.%03dZ gengc: %s%s%s\n", time, (int)((nanoseconds)now.tv_nsec / MILLISECOND),
-            name.text, name.text[0] ? ": " : "", line);
+    strftime(time, sizeof time, "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){(time_t)(now / SECOND)}, &parts));
+    fprintf(stderr, "%s.%03dZ gengc: %s%s%s\n", time, (int)(now % SECOND / MILLISECOND), name.text,
+            name.text[0] ? ": " : "", line);
 }
 
 void log_collection(const gc_heap *heap, const collection_record *record) {

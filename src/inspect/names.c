@@ -1,5 +1,6 @@
 #include "inspect/names.h"
 
+#include "inspect/addresses.h"
 #include "weak/container.h"
 
 #include <dlfcn.h>
@@ -16,12 +17,6 @@ typedef struct {
 
 static int compare_texts(const void *left, const void *right) {
     return strcmp(((const name *)left)->text, ((const name *)right)->text);
-}
-
-static int compare_sites(const void *left, const void *right) {
-    const uintptr_t first = ((const site_record *)left)->address;
-    const uintptr_t second = ((const site_record *)right)->address;
-    return (first > second) - (first < second);
 }
 
 static bool make_room(name_table *names) {
@@ -57,9 +52,8 @@ name *name_of_text(name_table *names, const char *text) {
     return fresh;
 }
 
-/* One byte back from a return address is inside the call, so addr2line gives the line of the call. */
 static name *resolve(name_table *names, uintptr_t return_address) {
-    const uintptr_t call = return_address - 1;
+    const uintptr_t call = call_before(return_address);
     char text[512];
     Dl_info place;
     void *module = NULL;
@@ -76,7 +70,7 @@ static name *resolve(name_table *names, uintptr_t return_address) {
 
 name *name_of_site(name_table *names, uintptr_t address) {
     site_record *const *const known =
-        tfind(&(site_record){.address = address}, &names->by_site, compare_sites);
+        tfind(&(site_record){.address = address}, &names->by_site, compare_addresses);
     if (known) {
         return (*known)->resolved;
     }
@@ -84,7 +78,7 @@ name *name_of_site(name_table *names, uintptr_t address) {
     site_record *const fresh = malloc(sizeof *fresh);
     if (fresh) {
         *fresh = (site_record){address, resolved};
-        if (!tsearch(fresh, &names->by_site, compare_sites)) {
+        if (!tsearch(fresh, &names->by_site, compare_addresses)) {
             free(fresh);
         }
     }

@@ -1,5 +1,6 @@
 #include "inspect/profile.h"
 
+#include "inspect/addresses.h"
 #include "inspect/protobuf.h"
 #include "inspect/symbols.h"
 
@@ -67,17 +68,6 @@ void profile_free(heap_profile *profile) {
     }
 }
 
-/* One byte back from a return address is inside the call, and so on its line. */
-static uintptr_t call_before(uintptr_t return_address) {
-    return return_address - 1;
-}
-
-static int compare_places(const void *left, const void *right) {
-    const uintptr_t first = ((const code_place *)left)->address;
-    const uintptr_t second = ((const code_place *)right)->address;
-    return (first > second) - (first < second);
-}
-
 static void gather_places(profile_writer *to, const heap_profile *profile) {
     size_t count = 0;
     for (const sample_origin *each = origin_at(profile->origins.first); each;
@@ -86,7 +76,7 @@ static void gather_places(profile_writer *to, const heap_profile *profile) {
             to->places[count++].address = call_before(each->returns[i]);
         }
     }
-    qsort(to->places, count, sizeof *to->places, compare_places);
+    qsort(to->places, count, sizeof *to->places, compare_addresses);
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || to->places[i].address != to->places[i - 1].address) {
             to->places[to->place_count++] = to->places[i];
@@ -122,9 +112,7 @@ static void write_preamble(profile_writer *to, size_t interval) {
     const message period_type = pair_of(to, "space", "bytes");
     write_message_field(to->out, PROFILE_PERIOD_TYPE, &period_type);
     write_number_field(to->out, PROFILE_PERIOD, interval);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    write_number_field(to->out, PROFILE_TIME_NANOS, (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec);
+    write_number_field(to->out, PROFILE_TIME_NANOS, clock_since_1970());
     if (interval == 0) {
         write_number_field(to->out, PROFILE_COMMENT,
                            add_string(to, "gengc is not sampling: set the option sample=512K"));

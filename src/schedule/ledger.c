@@ -45,10 +45,10 @@ void ledger_read(ledger_state *ledger, size_t bytes) {
     gc_heap *const heap = ledger->heap;
     const allowance left = {heap->mutator.budget, heap->graph.meter.allowance};
     assert(left.budget.bytes <= ledger->seen.budget.bytes && left.undo_work <= ledger->seen.undo_work);
+    ledger->allocated = ledger_allocated_now(ledger) + bytes;
     sampler_pass(&heap->mutator.sampler, ledger_unread_bytes(ledger));
     bytes += ledger_unread_bytes(ledger);
     const work_units undo = (work_units)(ledger->seen.undo_work - left.undo_work);
-    ledger->allocated += bytes + (left.budget.piece_bytes - ledger->seen.budget.piece_bytes);
     bytes += heap->graph.epochs.promoted_bytes - ledger->promoted_bytes;
     ledger->promoted_bytes = heap->graph.epochs.promoted_bytes;
     ledger->young_bytes += bytes;
