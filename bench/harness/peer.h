@@ -19,6 +19,7 @@
 #define PEER_RESIZE(object, size) gc_realloc(object, size, NULL)
 #define PEER_ZEROED(count, size, owner) gc_calloc(count, size, owner, NULL)
 #define PEER_FREE(object) (void)(object)
+#define PEER_STORE gc_store
 
 static inline void peer_fail(gc_error error, const char *message, void *context) {
     (void)error;
@@ -100,6 +101,7 @@ static inline void operation_end(meter *run) {
 #endif
 
 #define PEER_ROOT NULL
+#define PEER_STORE(owner, field, value) ((owner)->field = (value))
 
 static inline void peer_start(void) {
     PEER_START();

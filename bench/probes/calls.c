@@ -4,7 +4,17 @@
 
 enum { BATCHES = 4096, CALLS_PER_BATCH = 64, OBJECT_BYTES = 32 };
 
-typedef enum { ALLOCATION, LINK_YOUNG, LINK_OLD, SCOPE, ASSIGN_YOUNG, ASSIGN_OLD, COPY } call_kind;
+typedef enum {
+    ALLOCATION,
+    LINK_YOUNG,
+    LINK_OLD,
+    SCOPE,
+    ASSIGN_YOUNG,
+    ASSIGN_OLD,
+    STORE_YOUNG,
+    STORE_OLD,
+    COPY
+} call_kind;
 
 typedef struct {
     void *parent;
@@ -55,6 +65,20 @@ __attribute__((noinline)) static void counted_assignments(const family *objects)
     }
 }
 
+__attribute__((noinline)) static void counted_stores(const family *objects) {
+    struct {
+        void *field;
+    } *const owner = objects->parent;
+    for (size_t batch = 0; batch < BATCHES; batch++) {
+        gc_enter();
+        for (size_t call = 0; call < CALLS_PER_BATCH; call += 2) {
+            gc_store(owner, field, objects->spare);
+            gc_store(owner, field, objects->linked);
+        }
+        gc_leave();
+    }
+}
+
 /* Here each pointer counts as a call. */
 __attribute__((noinline)) static void counted_copies(void *const *original) {
     for (size_t batch = 0; batch < BATCHES; batch++) {
@@ -85,9 +109,9 @@ static void run_links(void (*counted)(const family *), bool old) {
 
 int main(int argc, char **argv) {
     static const char usage[] =
-        "arguments: allocation|link-young|link-old|scope|assign-young|assign-old|copy";
-    static const char *const kinds[] = {"allocation",   "link-young", "link-old", "scope",
-                                        "assign-young", "assign-old", "copy",     NULL};
+        "arguments: allocation|link-young|link-old|scope|assign-young|assign-old|store-young|store-old|copy";
+    static const char *const kinds[] = {"allocation", "link-young",  "link-old",  "scope", "assign-young",
+                                        "assign-old", "store-young", "store-old", "copy",  NULL};
     process_require(argc == 2, usage);
     const call_kind kind = (call_kind)process_parse_choice(argv[1], kinds, usage);
 
@@ -98,6 +122,8 @@ int main(int argc, char **argv) {
         counted_scopes();
     } else if (kind == COPY) {
         run_copies();
+    } else if (kind >= STORE_YOUNG) {
+        run_links(counted_stores, kind == STORE_OLD);
     } else {
         run_links(kind >= ASSIGN_YOUNG ? counted_assignments : counted_links,
                   kind == LINK_OLD || kind == ASSIGN_OLD);

@@ -25,9 +25,9 @@ static uint64_t serve_read(connection *client, dice *random, uint64_t seed) {
     memcpy(scratch, text_fill(buffer, length, seed), head);
     const uint64_t digest =
         text_digest(scratch, head) + (client->buffer ? text_digest(client->buffer, client->length) : 0);
-    peer_link(client, client->buffer, buffer);
     peer_free(client->buffer);
-    *client = (connection){buffer, length};
+    PEER_STORE(client, buffer, buffer);
+    client->length = length;
     peer_free(scratch);
     return digest;
 }

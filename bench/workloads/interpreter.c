@@ -67,6 +67,7 @@ static void load(meter *run) {
 
 outcome workload_run(meter *run) {
     peer_start();
+    LISP_STARTS();
     load(run);
     const size_t kept_count = meter_scaled(run, KEPT);
     value **const kept = peer_new_table(kept_count, PEER_ROOT);

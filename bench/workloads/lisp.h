@@ -13,13 +13,28 @@
 #define SET(field, now) gc_assign(&(field), now)
 #define CALL_BEGINS() gc_enter()
 #define CALL_RETURNS(result) gc_leave(gc_base(result))
-#define CALL_GOES_ON(first, second) (gc_scope_clear(), gc_keep(gc_base(first)), gc_keep(gc_base(second)))
+#define CALL_GOES_ON(first, second) call_goes_on(first, second)
+#define LISP_STARTS() (heap_is_shared = gc_get_option(GC_OPT_SHARED) != 0)
+
+static bool heap_is_shared;
+
+/* A shared heap may free an object at any moment, so there the two need roots while the scope is empty. */
+static inline void call_goes_on(void *first, void *second) {
+    static void *roots[2];
+    if (heap_is_shared) {
+        gc_copy(roots, ((void *[]){first, second}), 2);
+    }
+    gc_scope_clear();
+    gc_keep(gc_base(first));
+    gc_keep(gc_base(second));
+}
 #else
 #define NEW(type) peer_checked(GC_NEW(type))
 #define SET(field, now) ((field) = (now))
 #define CALL_BEGINS() (void)0
 #define CALL_RETURNS(result) (void)0
 #define CALL_GOES_ON(first, second) (void)0
+#define LISP_STARTS() (void)0
 #endif
 
 typedef enum { CONSTANT, NUMBER, SYMBOL, PAIR, CLOSURE, BUILTIN } value_kind;

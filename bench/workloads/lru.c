@@ -21,13 +21,11 @@ typedef struct {
 } cache;
 
 static void set_newer(entry *owner, entry *newer) {
-    peer_link(owner, owner->newer, newer);
-    owner->newer = newer;
+    PEER_STORE(owner, newer, newer);
 }
 
 static void set_older(entry *owner, entry *older) {
-    peer_link(owner, owner->older, older);
-    owner->older = older;
+    PEER_STORE(owner, older, older);
 }
 
 static void list_bypass(const entry *skipped) {

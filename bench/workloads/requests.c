@@ -43,8 +43,7 @@ static request *request_new(uint64_t id, session *client, dice *random) {
     }
     made->body_length = dice_between(random, 256, 1024);
     made->body = peer_new_text(made->body_length, made, id);
-    peer_link(made, NULL, client);
-    made->client = client;
+    PEER_STORE(made, client, client);
     return made;
 }
 

@@ -10,8 +10,7 @@ typedef struct vertex {
 } vertex;
 
 static void set_edge(vertex *from, size_t edge, vertex *to) {
-    peer_link(from, from->edges[edge], to);
-    from->edges[edge] = to;
+    PEER_STORE(from, edges[edge], to);
 }
 
 static void graph_build(vertex **graph, size_t vertices, meter *run, dice *random) {

@@ -16,9 +16,9 @@
 #include <stdio.h>
 
 #define GENGC_VERSION_MAJOR 0
-#define GENGC_VERSION_MINOR 1
+#define GENGC_VERSION_MINOR 2
 #define GENGC_VERSION_PATCH 0
-#define GENGC_VERSION "0.1.0"
+#define GENGC_VERSION "0.2.0"
 
 /* A plugin keeps its copy of the library to itself. noplt saves a jump on each call into a shared one. */
 #if defined(GENGC_PLUGIN)
@@ -491,9 +491,59 @@ static inline void gengc_scope_close(const size_t *depth) {
 
 /* gc_link has refused a value that is no object, and changed nothing. The field is assigned all the same, so
  * the link to its old value has to go, and an object that the value points into has to be kept. */
-static inline void gengc_store_refused(void *gengc_parent, void *gengc_prev, const void *gengc_now) {
+__attribute__((cold)) static inline void gengc_store_refused(void *gengc_parent, void *gengc_prev,
+                                                             const void *gengc_now) {
     if (gc_owns(gengc_parent) && gengc_now && !gc_owns(gengc_now)) {
         gc_link(gengc_parent, gc_owns(gengc_prev) ? gengc_prev : GENGC_NULL, gc_base(gengc_now));
+    }
+}
+
+/* Room that the current heap lends to gc_store. The library checks and applies the entries later. Whenever it
+ * lends none, gc_store calls gc_link. */
+typedef struct gengc_store_entry {
+    void *parent;
+    const void *prev;
+    const void *now;
+} gengc_store_entry;
+
+typedef struct gengc_store_room {
+    gengc_store_entry *next;
+    const gengc_store_entry *end;
+} gengc_store_room;
+
+/* Reads the library's thread-local variable gc_store_room. A compiler might reuse its address across a call,
+ * after which a coroutine may be on another thread. So this is assembly. */
+#if defined(__LP64__) && !defined(GENGC_PLUGIN) && (defined(__x86_64__) || defined(__aarch64__))
+static inline gengc_store_entry *gengc_take_entry(void) {
+    gengc_store_room *gengc_room;
+#ifdef __x86_64__
+    __asm__ __volatile__("{movq gc_store_room@gottpoff(%%rip), %0|mov %0, gc_store_room@gottpoff[rip]}\n\t"
+                         "{movq %%fs:(%0), %0|mov %0, fs:[%0]}"
+                         : "=r"(gengc_room));
+#else
+    void *gengc_thread;
+    __asm__ __volatile__("adrp %0, :gottprel:gc_store_room\n\t"
+                         "ldr %0, [%0, #:gottprel_lo12:gc_store_room]\n\t"
+                         "mrs %1, tpidr_el0\n\t"
+                         "ldr %0, [%1, %0]"
+                         : "=r"(gengc_room), "=r"(gengc_thread));
+#endif
+    return __builtin_expect(gengc_room->next < gengc_room->end, 1) ? gengc_room->next++ : GENGC_NULL;
+}
+#else
+static inline gengc_store_entry *gengc_take_entry(void) {
+    return GENGC_NULL;
+}
+#endif
+
+static inline void gengc_store(void *gengc_parent, const void *gengc_prev, const void *gengc_now) {
+    gengc_store_entry *const gengc_entry = gengc_take_entry();
+    if (gengc_entry) {
+        gengc_entry->parent = gengc_parent;
+        gengc_entry->prev = gengc_prev;
+        gengc_entry->now = gengc_now;
+    } else if (gc_link(gengc_parent, gengc_unconst(gengc_prev), gengc_unconst(gengc_now)) != GC_OK) {
+        gengc_store_refused(gengc_parent, gengc_unconst(gengc_prev), gengc_now);
     }
 }
 
@@ -502,9 +552,7 @@ static inline void gengc_store_refused(void *gengc_parent, void *gengc_prev, con
         __typeof__((owner)->field) gengc_value = (value);                                                    \
         __typeof__(&*(owner)) gengc_owner = (owner);                                                         \
         __typeof__(&gengc_owner->field) gengc_field = &gengc_owner->field;                                   \
-        if (gc_link(gengc_owner, gengc_unconst(*gengc_field), gengc_unconst(gengc_value)) != GC_OK) {        \
-            gengc_store_refused(gengc_owner, gengc_unconst(*gengc_field), gengc_value);                      \
-        }                                                                                                    \
+        gengc_store(gengc_owner, *gengc_field, gengc_value);                                                 \
         *gengc_field = gengc_value;                                                                          \
     } while (0)
 

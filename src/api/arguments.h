@@ -2,7 +2,6 @@
 #ifndef GENGC_API_ARGUMENTS_H
 #define GENGC_API_ARGUMENTS_H
 
-#include "api/current.h"
 #include "schedule/scheduler.h"
 
 /* The node of an object, or NULL after a report. `role` names the argument. */

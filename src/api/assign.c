@@ -1,6 +1,7 @@
 #include "api/assign.h"
 
 #include "api/current.h"
+#include "api/stores.h"
 #include "api/unlocked.h"
 #include "mutator/link.h"
 #include "mutator/scope.h"
@@ -61,6 +62,7 @@ static NEVER_INLINE void assign_slowly(void *field, const void *now) {
         field_write(field, now);
         return;
     }
+    stores_apply_any(mutator);
     const place where = place_of(mutator, field);
     node *added = NULL;
     if (!field_is_usable(mutator, "gc_assign", field, where) ||
@@ -122,6 +124,8 @@ void(gc_assign)(void *field, const void *now) {
     node *owner = NULL;
     if (!owner_quickly(mutator, field, &owner)) {
         assign_outside_cells(field, now);
+    } else if (field_read(field) && UNLIKELY(stores_are_waiting(&mutator->stores))) {
+        assign_slowly(field, now);
     } else if (field_read(field)) {
         replace_in_cell(field, now, owner);
     } else if (is_plain_object(mutator, now) ? link_and_charge_fast(mutator, owner, NULL, node_before(now))

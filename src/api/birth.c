@@ -1,6 +1,7 @@
 #include "api/birth.h"
 
 #include "api/allocate.h"
+#include "api/current.h"
 #include "api/locals.h"
 #include "api/sampling.h"
 #include "mutator/link.h"

@@ -1,6 +1,7 @@
 /* gc_copy. Its usual job is to fill a new object, whose links it then writes into one array in one pass. */
 #include "api/assign.h"
 #include "api/current.h"
+#include "api/stores.h"
 #include "mutator/charge.h"
 #include "mutator/link.h"
 #include "schedule/scheduler.h"
@@ -23,8 +24,14 @@ static bool are_all_null(const char *values, size_t count) {
     return any == 0;
 }
 
+/* In a shared heap a young node may be another thread's, which only place_of_value deals with. */
+ALWAYS_INLINE bool is_usual(const node *child, bool is_shared_heap) {
+    return is_shared_heap ? (~node_state_acquire(child) & (NODE_PLAIN | NODE_OLD)) == 0
+                          : node_has(child, NODE_PLAIN);
+}
+
 /* Returns false, with no link made, if that takes more than appending to an array. */
-static bool link_in_one_pass(mutator_state *mutator, node *owner, transfer all) {
+ALWAYS_INLINE bool link_in_one_pass(mutator_state *mutator, node *owner, transfer all, bool is_shared_heap) {
     link_state *const links = &mutator->graph->links;
     if (node_is_old(owner) || all.count <= INLINE_LINKS || !all.from || !are_all_null(all.to, all.count)) {
         return false;
@@ -33,13 +40,13 @@ static bool link_in_one_pass(mutator_state *mutator, node *owner, transfer all) 
     if (!array) {
         return false;
     }
-    const address_map_state *const map = mutator->map;
+    const address_map_state *const map = &mutator->graph->space.map;
     cell_id *const first = array->ids + array->length;
     cell_id *next = first;
     for (const char *at = all.from; at < all.from + all.count * sizeof(void *); at += sizeof(void *)) {
         const void *const value = field_read(at);
         if (LIKELY(is_payload_quickly(map, (uintptr_t)value)) &&
-            LIKELY(node_has(node_before(value), NODE_PLAIN))) {
+            LIKELY(is_usual(node_before(value), is_shared_heap))) {
             *next++ = id_of(node_before(value));
         } else if (value && !is_outside_heaps(value)) {
             const place found = place_of_value(mutator, value);
@@ -126,7 +133,8 @@ static bool change_holds(mutator_state *mutator, transfer all) {
     if (!field_is_usable(mutator, "gc_copy", all.to, where) || !fits(mutator, where.owner, all)) {
         return false;
     }
-    if (where.owner && link_in_one_pass(mutator, where.owner, all)) {
+    if (where.owner && (mutator->sharing ? link_in_one_pass(mutator, where.owner, all, true)
+                                         : link_in_one_pass(mutator, where.owner, all, false))) {
         scheduler_after_call(mutator->heap);
         return true;
     }
@@ -155,5 +163,6 @@ static NEVER_INLINE void copy(void *to, const void *from, size_t count) {
 
 void gc_copy(void *to, const void *from, size_t count) {
     LOCK_IF_SHARED;
+    stores_apply_any(current_mutator);
     copy(to, from, count);
 }

@@ -22,7 +22,8 @@ static inline gc_heap *current_heap(void) {
     return current_member ? current_member->mutator.heap : current_mutator->heap;
 }
 
-/* The same, and it reports that there is none. A call that goes on to use the heap has begun with
+/* The same, and it reports that there is none. It applies the stores that are waiting, so a slow path
+ * starts with this or with stores_apply_any. A call that goes on to use the heap has begun with
  * LOCK_IF_SHARED. */
 gc_heap *heap_for_call(const char *call);
 

@@ -3,6 +3,7 @@
  * In a shared heap the pointer that is read has no hold until the scope takes it. Nothing can free it in
  * between: its link goes in an epoch that cannot end while this thread is busy or has the lock. */
 #include "api/arguments.h"
+#include "api/current.h"
 #include "api/unlocked.h"
 #include "graph/hold.h"
 #include "mutator/link.h"

@@ -1,5 +1,6 @@
 /* The calls on finalizers and destructors. */
 #include "api/arguments.h"
+#include "api/current.h"
 
 gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
     LOCK_IF_SHARED;

@@ -1,5 +1,6 @@
 /* The calls on handles. */
 #include "api/arguments.h"
+#include "api/current.h"
 
 gc_handle *gc_hold(void *object, const char *name) {
     LOCK_IF_SHARED;

@@ -3,6 +3,7 @@
 #include "api/current.h"
 #include "api/hosted.h"
 #include "api/membership.h"
+#include "api/stores.h"
 #include "api/unload.h"
 #include "memory/source.h"
 #include "memory/system.h"
@@ -146,6 +147,7 @@ static void make_current(gc_heap *const *heap) {
 
 static void run_last_finalizers(gc_heap *heap) {
     gc_heap *const previous ON_EXIT(make_current) = gc_heap_use(heap);
+    stores_apply_any(&heap->mutator);
     scheduler_before_exit(heap);
     heap_close(heap);
 }

@@ -1,6 +1,7 @@
 /* The calls that tell a program about its heap and its objects. */
 #include "api/allocate.h"
 #include "api/arguments.h"
+#include "api/current.h"
 #include "api/unlocked.h"
 #include "inspect/observe.h"
 #include "mutator/member_link.h"

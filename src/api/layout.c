@@ -31,6 +31,8 @@ __attribute__((used, retain, section("gengc_layout"))) static layout_fact facts[
     AT(gc_heap, graph.space.map.chunk_bias), AT(gc_heap, graph.space.map.slot_of_rank),
     AT(gc_heap, graph.space.pages.runs.chunks.with_slot),
     AT(mutator_state, cache.changes), AT(mutator_state, cache.next), AT(mutator_state, stacks.all),
+    AT(mutator_state, stacks.current), AT(mutator_state, stores.entries), AT(mutator_state, stores.in_scope),
+    AT(mutator_state, stores.lent.next),
     AT(member_state, in_roster), AT(member_state, mutator),
     AT(queued_parcel, contents.log),
     AT(chunk, blocks), SIZE(block), AT(block, size_class), AT(block, kind), AT(block, annexes[ANNEX_LABELS]),

@@ -2,6 +2,7 @@
 
 #include "api/allocate.h"
 #include "api/birth.h"
+#include "api/stores.h"
 #include "api/take.h"
 #include "api/unlocked.h"
 #include "mutator/link.h"
@@ -73,8 +74,9 @@ ALWAYS_INLINE node *take_unusual(mutator_state *mutator, size_t size, void *pare
     } else {
         take_remote(mutator, size, TO_CALLER, &fresh, object);
     }
-    if (fresh && UNLIKELY(!link_any_fast(mutator, owner, NULL, fresh))) {
+    if (fresh && UNLIKELY(!link_fresh_fast(mutator, owner, fresh))) {
         mutator_link(mutator, owner, NULL, fresh);
+        stores_apply_any(mutator);
         scheduler_after_call(mutator->heap);
     }
     return fresh;

@@ -2,6 +2,7 @@
 #include "inspect/reports.h"
 
 #include "api/arguments.h"
+#include "api/current.h"
 #include "api/registry.h"
 #include "inspect/metrics.h"
 #include "inspect/profile.h"

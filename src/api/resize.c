@@ -2,6 +2,7 @@
 #include "api/allocate.h"
 #include "api/birth.h"
 #include "api/objects.h"
+#include "api/stores.h"
 #include "api/unlocked.h"
 #include "mutator/link.h"
 #include "mutator/remote.h"
@@ -46,6 +47,7 @@ static NEVER_INLINE void *realloc_slowly(void *object, size_t size, void *parent
  * not get its cells back into a supply. */
 void *gc_realloc(void *object, size_t size, void *parent) {
     mutator_state *const mutator = current_mutator;
+    stores_apply_any(mutator);
     if (LIKELY(size <= SMALL_PAYLOAD_MAX && mutator->budget.bytes > 0 &&
                is_payload_quickly(mutator->map, (uintptr_t)object))) {
         node *const header = node_before(object);

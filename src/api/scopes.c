@@ -1,5 +1,6 @@
 /* The calls on scopes. Their fast paths only push on the current stack, or pop from it. */
 #include "api/arguments.h"
+#include "api/current.h"
 #include "api/locals.h"
 #include "api/unlocked.h"
 #include "mutator/scope.h"
@@ -22,10 +23,22 @@ static NEVER_INLINE void enter_slowly(void) {
     scheduler_after_call(heap);
 }
 
+/* The current scope has to take what its stores have replaced before another scope opens. */
+ALWAYS_INLINE bool can_enter_quickly(const mutator_state *mutator) {
+    const gc_stack *const stack = mutator->stacks.current;
+    return LIKELY(stack_has_room(stack) && stack->depth < SCOPE_DEPTH_MAX &&
+                  !stores_wait_in_scope(&mutator->stores));
+}
+
+ALWAYS_INLINE void leave_quickly(mutator_state *mutator, gc_stack *stack) {
+    stores_note_scope_end(&mutator->stores);
+    stack_pop_marker(stack);
+}
+
 void gc_enter(void) {
-    gc_stack *const stack = current_mutator->stacks.current;
-    if (LIKELY(stack_has_room(stack) && stack->depth < SCOPE_DEPTH_MAX)) {
-        stack_push_marker(stack);
+    const mutator_state *const mutator = current_mutator;
+    if (can_enter_quickly(mutator)) {
+        stack_push_marker(mutator->stacks.current);
     } else if (current_member) {
         unlocked_scope_open();
     } else {
@@ -94,15 +107,15 @@ static NEVER_INLINE void leave_slowly(void *const *survivors, size_t count) {
 
 /* Popping the marker frees a place on the stack, so the fast path always has room for one survivor. */
 void gc_leave_n(void *const *survivors, size_t count) {
-    const mutator_state *const mutator = current_mutator;
+    mutator_state *const mutator = current_mutator;
     gc_stack *const stack = mutator->stacks.current;
     if (LIKELY(stack_can_pop(stack, mutator->budget.leave_margin))) {
         if (LIKELY(count == 0) || (count == 1 && survivors && !survivors[0])) {
-            stack_pop_marker(stack);
+            leave_quickly(mutator, stack);
             return;
         }
         if (count == 1 && survivors && is_plain_object(mutator, survivors[0])) {
-            stack_pop_marker(stack);
+            leave_quickly(mutator, stack);
             stack_push(stack, node_before(survivors[0]));
             return;
         }
@@ -165,8 +178,9 @@ void *gc_escape(void *object) {
 }
 
 void gc_scope_clear(void) {
-    const mutator_state *const mutator = current_mutator;
+    mutator_state *const mutator = current_mutator;
     if (LIKELY(stack_can_pop(mutator->stacks.current, mutator->budget.leave_margin))) {
+        stores_note_scope_end(&mutator->stores);
         stack_pop_entries(mutator->stacks.current);
         return;
     }
@@ -190,9 +204,10 @@ size_t gc_depth(void) {
 }
 
 size_t gc_scope_open(void) {
-    gc_stack *const stack = current_mutator->stacks.current;
+    const mutator_state *const mutator = current_mutator;
+    gc_stack *const stack = mutator->stacks.current;
     const size_t depth = stack->depth;
-    if (LIKELY(stack_has_room(stack) && depth < SCOPE_DEPTH_MAX)) {
+    if (can_enter_quickly(mutator)) {
         stack_push_marker(stack);
     } else if (current_member) {
         return unlocked_scope_open();
@@ -203,10 +218,10 @@ size_t gc_scope_open(void) {
 }
 
 void gc_scope_close(size_t depth) {
-    const mutator_state *const mutator = current_mutator;
+    mutator_state *const mutator = current_mutator;
     gc_stack *const stack = mutator->stacks.current;
     if (LIKELY(stack->depth == depth + 1 && stack_can_pop(stack, mutator->budget.leave_margin))) {
-        stack_pop_marker(stack);
+        leave_quickly(mutator, stack);
     } else if (current_member) {
         unlocked_scope_close(depth);
     } else if (gc_depth() > depth) {

@@ -4,6 +4,7 @@
 #include "api/birth.h"
 #include "api/current.h"
 #include "api/objects.h"
+#include "api/stores.h"
 #include "api/take.h"
 #include "api/unlocked.h"
 #include "graph/permanent.h"
@@ -41,6 +42,7 @@ static uintptr_t new_root(mutator_state *mutator, node *now) {
 }
 
 static NEVER_INLINE void put_slowly(mutator_state *mutator, gc_slot *slot, node *now, void *pointer) {
+    stores_apply_any(mutator);
     if (slot_is_root(slot->hold)) {
         end_root(mutator, slot);
     }
@@ -304,7 +306,7 @@ int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
         gc_slot_clear(slot);
         return 1;
     }
-    gc_heap *const heap = mutator->heap;
+    gc_heap *const heap = heap_for_call("gengc::weak");
     node *const ref =
         birth_node(heap, &(birth){.call = "gengc::weak",
                                   .size = sizeof(weak_payload),

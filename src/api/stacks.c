@@ -1,5 +1,6 @@
 /* The calls that give each coroutine a scope stack of its own. */
 #include "api/arguments.h"
+#include "api/current.h"
 #include "schedule/crew.h"
 
 gc_stack *gc_stack_new(void) {

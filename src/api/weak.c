@@ -1,5 +1,6 @@
 /* The calls on weak refs, sets and maps, and on tables of ephemerons. */
 #include "api/birth.h"
+#include "api/current.h"
 #include "weak/ephemerons.h"
 
 #include <string.h>

@@ -64,7 +64,7 @@ static node *take_dead_candidate(graph_state *graph) {
         return NULL;
     }
     if (node_is_counted(candidate)) {
-        suspect_note(&graph->candidates);
+        suspect_note_node(&graph->candidates, candidate);
         return NULL;
     }
     return candidate;
@@ -180,7 +180,7 @@ ALWAYS_INLINE void cascade(round *run, node *first, bool is_marking) {
             if (count_lower(child)) {
                 pending[length++] = child;
             } else {
-                suspect_note(&graph->candidates);
+                suspect_note_node(&graph->candidates, child);
             }
         }
         done += COST_CHASED - COST_COLD;

@@ -4,18 +4,22 @@
  * and early freeing will look at it.
  *
  * A suspect is an event after which there may be garbage that early freeing will not find. The usual one is
- * that a node loses a hold but keeps a count, as the last way into a cycle is cut. Suspects are only counted.
- * If there has been none since the last snapshot, and no candidate is waiting, then a major would find
- * nothing. */
+ * that a node loses a hold but keeps a count, as the last way into a cycle is cut. If there has been none
+ * since the last snapshot, and no candidate is waiting, then a major would find nothing. While there are only
+ * a few, their nodes are known, and collect/suspects.h may dismiss them. */
 #ifndef GENGC_GRAPH_CANDIDATES_H
 #define GENGC_GRAPH_CANDIDATES_H
 
 #include "graph/node.h"
 #include "memory/id_stack.h"
 
+enum { KNOWN_SUSPECTS_MAX = 16 };
+
 typedef struct {
     bool are_collected; /* the option early_free */
     size_t suspects;
+    /* The node of each suspect, which may have been freed since. 0 for one that only a major can settle. */
+    cell_id suspected[KNOWN_SUSPECTS_MAX];
     /* An id on these may be that of a node which has been linked again, or freed, since it was pushed. */
     id_stack waiting;
     id_stack deferred; /* until marking has ended */
@@ -41,11 +45,22 @@ static inline size_t candidates_count(const candidate_state *candidates) {
     return id_stack_count(&candidates->waiting) + id_stack_count(&candidates->deferred);
 }
 
-ALWAYS_INLINE void suspect_note(candidate_state *candidates) {
-    candidates->suspects++;
+/* For an event that has left no garbage unless `subject` is on a cycle, or has a count that is stuck. */
+ALWAYS_INLINE void suspect_note_node(candidate_state *candidates, const node *subject) {
+    candidates->suspected[candidates->suspects++ % KNOWN_SUSPECTS_MAX] = id_of(subject);
 }
 
-/* At a snapshot, since that major will find whatever earlier suspects have left. */
+ALWAYS_INLINE void suspect_note(candidate_state *candidates) {
+    suspect_note_node(candidates, NULL);
+}
+
+/* No further attempt is to be made at dismissing those that there are. */
+static inline void suspects_leave_to_major(candidate_state *candidates) {
+    candidates->suspected[0] = id_of(NULL);
+}
+
+/* When all are dismissed. Also at a snapshot, since that major will find whatever earlier suspects have left.
+ */
 static inline void suspects_forget(candidate_state *candidates) {
     candidates->suspects = 0;
 }

@@ -69,7 +69,7 @@ ALWAYS_INLINE void count_drop(graph_state *graph, node *child) {
     if (count_lower(child)) {
         candidate_add(&graph->candidates, child);
     } else if (node_is_counted(child)) {
-        suspect_note(&graph->candidates);
+        suspect_note_node(&graph->candidates, child);
     }
 }
 

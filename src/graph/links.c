@@ -11,6 +11,10 @@ void links_limit_arrays(link_state *links, size_t capacity) {
     links->array_max = min_size(capacity, LONG_ARRAY_MAX);
 }
 
+void links_keep_arrays(link_state *links, bool keeps) {
+    links->keeps_arrays = keeps;
+}
+
 void links_use_cache(link_state *links, record_cache_state *cache) {
     links->cache = cache;
 }
@@ -100,10 +104,17 @@ static bool spill_to_set(link_state *links, node *parent, const spill_array *arr
     return true;
 }
 
-void links_prepare_for_changes(link_state *links, node *parent) {
-    if (links_are_in_long_array(links->space, parent)) {
-        spill_to_set(links, parent, array_of(links->space, parent));
+/* For a parent that is not frozen, after its spill has changed. */
+static void regain_plain_if_short(const link_state *links, node *parent) {
+    if (node_is_old(parent) && !links_are_in_long_array(links->space, parent)) {
         node_regain_plain(parent);
+    }
+}
+
+void links_prepare_for_changes(link_state *links, node *parent) {
+    if (!links->keeps_arrays && links_are_in_long_array(links->space, parent)) {
+        spill_to_set(links, parent, array_of(links->space, parent));
+        regain_plain_if_short(links, parent);
     }
 }
 
@@ -119,8 +130,12 @@ static bool make_room(link_state *links, node *parent) {
     /* A remote payload is large or has grown, so it will probably get many more links. */
     const uint32_t factor = node_has(parent, NODE_REMOTE) && array->capacity < links->array_max / 4 ? 4 : 2;
     const uint32_t larger = (array->capacity + 2) * factor - 2;
-    if (larger > SHORT_ARRAY_MAX && (node_is_old(parent) || larger > links->array_max)) {
-        return spill_to_set(links, parent, array);
+    const bool is_kept = links->keeps_arrays && node_is_old(parent) && array->capacity > SHORT_ARRAY_MAX &&
+                         array->capacity <= LONG_ARRAY_MAX;
+    if (!is_kept && larger > SHORT_ARRAY_MAX && (node_is_old(parent) || larger > links->array_max)) {
+        const bool has_set = spill_to_set(links, parent, array);
+        regain_plain_if_short(links, parent);
+        return has_set;
     }
     return spill_to_array(links, parent, array->ids, array->length, larger);
 }
@@ -221,6 +236,7 @@ bool links_remove(link_state *links, node *parent, const node *child) {
     }
     spill_array *const array = array_of(links->space, parent);
     link_set *const set = links_set(links->space, parent);
+    const bool was_long = array->capacity > SHORT_ARRAY_MAX;
     const size_t before = set ? set->members : array->length;
     const bool removed =
         set ? link_set_remove(links->space, set, id_of(child)) : remove_from_array(array, id_of(child));
@@ -228,8 +244,11 @@ bool links_remove(link_state *links, node *parent, const node *child) {
     links->spilled -= before - after;
     if (after == 0) {
         links_free_spill(links, parent);
-    } else if (array->capacity > SHORT_ARRAY_MAX && after <= array->capacity / 4) {
+    } else if (was_long && after <= array->capacity / 4) {
         (void)spill_to_array(links, parent, array->ids, array->length, capacity_for(2 * after));
+    }
+    if (was_long) {
+        regain_plain_if_short(links, parent);
     }
     return removed;
 }

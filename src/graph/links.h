@@ -39,8 +39,9 @@ typedef struct {
 typedef struct {
     space_state *space;
     meter_state *meter;
-    size_t spilled;   /* links in all spills; a link set counts each child once */
-    size_t array_max; /* LONG_ARRAY_MAX, or less under a short max_pause */
+    size_t spilled;    /* links in all spills; a link set counts each child once */
+    size_t array_max;  /* LONG_ARRAY_MAX, or less under a short max_pause */
+    bool keeps_arrays; /* see links_keep_arrays */
     /* For a member of a shared heap, which has no lock: arrays come from here, and none becomes a set. */
     record_cache_state *cache;
 } link_state;
@@ -54,6 +55,9 @@ typedef struct {
 /* `links` is all zeros. */
 void links_init(link_state *links, space_state *space, meter_state *meter);
 void links_limit_arrays(link_state *links, size_t capacity);
+/* While this is on, the long array of an old parent is changed in place, and may grow once past the limit.
+ * That is slower for many changes, but no one change takes long. */
+void links_keep_arrays(link_state *links, bool keeps);
 void links_use_cache(link_state *links, record_cache_state *cache);
 /* Adds the links that a member has counted by itself, and gives it the limit on arrays. */
 void links_take_over(link_state *links, link_state *members);

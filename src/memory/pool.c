@@ -184,17 +184,40 @@ ALWAYS_INLINE bool may_rejoin(const block *owner) {
     return !owner->is_frozen && !owner->is_claimed;
 }
 
-void pool_give(pool_state *pools, void *cell) {
-    block *const owner = block_of(cell);
-    const size_t index = cell_index(id_of(cell), owner->size_class);
+/* Returns the word of the block's bitmap that it has changed. */
+ALWAYS_INLINE size_t mark_free(block *owner, size_class class_index, const void *cell) {
+    const size_t index = cell_index(id_of(cell), class_index);
     assert(block_taken_cells(owner, index / 64) >> (index % 64) & 1);
     owner->free[index / 64] |= (uint64_t)1 << (index % 64);
-    owner->first_free_word = (uint8_t)min_size(owner->first_free_word, index / 64);
-    owner->free_count++;
-    pools->free_bytes += owner->is_in_pool ? class_size[owner->size_class] : 0;
+    return index / 64;
+}
+
+ALWAYS_INLINE void count_free(pool_state *pools, block *owner, size_t cells, size_t first_word) {
+    owner->first_free_word = (uint8_t)min_size(owner->first_free_word, first_word);
+    owner->free_count = (uint16_t)(owner->free_count + cells);
+    pools->free_bytes += owner->is_in_pool ? cells * class_size[owner->size_class] : 0;
     if (owner->is_in_pool ? owner->free_count == owner->cell_count
                           : owner->free_count * REUSE_DIVISOR >= owner->cell_count && may_rejoin(owner)) {
         rejoin_pool_or_retire(pools, owner);
+    }
+}
+
+void pool_give(pool_state *pools, void *cell) {
+    block *const owner = block_of(cell);
+    count_free(pools, owner, 1, mark_free(owner, owner->size_class, cell));
+}
+
+void pool_give_all(pool_state *pools, void *const *cells, size_t count) {
+    while (count > 0) {
+        const uintptr_t in_block = (uintptr_t)cells[count - 1];
+        block *const owner = block_of(cells[count - 1]);
+        const size_class class_index = owner->size_class;
+        const size_t before = count;
+        size_t first_word = SIZE_MAX;
+        do {
+            first_word = min_size(first_word, mark_free(owner, class_index, cells[--count]));
+        } while (count > 0 && ((uintptr_t)cells[count - 1] ^ in_block) < BLOCK_SIZE);
+        count_free(pools, owner, before - count, first_word);
     }
 }
 

@@ -31,6 +31,8 @@ size_t pool_take_claimed(pool_state *pools, size_class class_index, block **clai
 void pool_end_claim(pool_state *pools, block **claim);
 void *pool_take_raw(pool_state *pools, size_class class_index, urgency need);
 void pool_give(pool_state *pools, void *cell);
+/* Faster where neighbours in the array are of one block. */
+void pool_give_all(pool_state *pools, void *const *cells, size_t count);
 
 /* Makes the annex if the block has none. NULL without memory. Its words start as 0. */
 void *block_annex(pool_state *pools, block *owner, annex_kind kind, urgency need);

@@ -15,7 +15,7 @@ void guard_set(guard_state *guards, guard_kind kind, node *subject) {
     guards->held[kind] = subject == graph->root ? NULL : subject;
     if (guards->held[kind]) {
         if (!node_is_old(subject)) {
-            suspect_note(&graph->candidates);
+            suspect_note_node(&graph->candidates, subject);
         }
         count_up(graph, subject);
     }

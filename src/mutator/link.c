@@ -32,6 +32,7 @@ static gc_error link_from_old(mutator_state *mutator, link_change change) {
     }
     if (!link_cache_has_room(&mutator->cache)) {
         mutator_flush_links(mutator);
+        store_buffer_offer(&mutator->stores);
     }
     link_cache_append(&mutator->cache, change.parent, change.prev, change.now);
     return GC_OK;

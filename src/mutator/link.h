@@ -38,8 +38,8 @@ ALWAYS_INLINE node *any_node(const mutator_state *mutator, const void *object) {
     return mutator->payloads ? node_find_recent(mutator->payloads, object) : NULL;
 }
 
-/* link_fast for a parent that need not be plain, and that may have room for `now` in an array. */
-ALWAYS_INLINE bool link_any_fast(mutator_state *mutator, node *parent, node *prev, node *now) {
+ALWAYS_INLINE bool link_any_child_fast(mutator_state *mutator, node *parent, node *prev, node *now,
+                                       bool may_be_old) {
     if (UNLIKELY(node_has(parent, NODE_FROZEN | NODE_CONTAINER))) {
         return false;
     }
@@ -47,7 +47,7 @@ ALWAYS_INLINE bool link_any_fast(mutator_state *mutator, node *parent, node *pre
         return !links_are_in_long_array(&mutator->graph->space, parent) &&
                link_fast(mutator, parent, prev, now);
     }
-    const work_units for_child = now && node_is_old(now) ? COST_COLD : 0;
+    const work_units for_child = may_be_old && node_is_old(now) ? COST_COLD : 0;
     if (UNLIKELY(mutator->budget.young_work < 2 * COST_COLD)) {
         return false;
     }
@@ -62,6 +62,18 @@ ALWAYS_INLINE bool link_any_fast(mutator_state *mutator, node *parent, node *pre
     }
     charge_next_minor(&mutator->budget, for_child);
     return true;
+}
+
+/* link_fast for a parent that need not be plain, and that may have room for `now` in an array. */
+ALWAYS_INLINE bool link_any_fast(mutator_state *mutator, node *parent, node *prev, node *now) {
+    return link_any_child_fast(mutator, parent, prev, now, now != NULL);
+}
+
+/* The same for a new node. It does not read the header, which would have to wait for the store that made it.
+ */
+ALWAYS_INLINE bool link_fresh_fast(mutator_state *mutator, node *parent, node *fresh) {
+    assert(!node_is_old(fresh));
+    return link_any_child_fast(mutator, parent, NULL, fresh, false);
 }
 
 /* link_fast for a plain parent, with the charge that a young one owes for an old child. */

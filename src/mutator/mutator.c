@@ -16,6 +16,7 @@ void mutator_init(mutator_state *mutator, gc_heap *heap, frame_state *frames, ha
     fields_init(&mutator->fields, &mutator->roots);
     guards_init(&mutator->guards, graph);
     stacks_init(&mutator->stacks, frames);
+    store_buffer_init(&mutator->stores);
     link_cache_init(&mutator->cache);
 }
 

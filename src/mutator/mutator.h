@@ -14,6 +14,7 @@
 #include "mutator/nursery.h"
 #include "mutator/sampler.h"
 #include "mutator/stack.h"
+#include "mutator/store_buffer.h"
 
 /* What code under the lock of a shared heap has to ask of later folders. */
 typedef struct {
@@ -43,6 +44,7 @@ typedef struct {
     field_state fields;
     guard_state guards;
     stack_state stacks;
+    store_buffer_state stores;
     link_cache_state cache;
 } mutator_state;
 

@@ -11,7 +11,11 @@ enum {
     REFILL_CELLS_MIN = 2,
     /* Bodies are not listed in their supply, so they never fill its array. It grows to this all the same, to
      * have room for those that one minor frees. */
-    RECYCLED_CELLS_MAX = 1024
+    RECYCLED_CELLS_MAX = 1024,
+    /* A supply that is full gives back up to this many at once. */
+    OVERFLOW_CELLS_MAX = 128,
+    /* Moving this many entries of a supply takes less time than promoting one node. */
+    MOVES_PER_SURVIVOR_MAX = 16
 };
 
 void nursery_init(nursery_state *nursery, graph_state *graph, node_vector *survivors) {
@@ -153,6 +157,19 @@ node *nursery_refill_and_take(nursery_state *nursery, size_class class_index) {
     return refill(nursery, class_index) ? *--supply->limit : NULL;
 }
 
+static void give_last_cells(nursery_state *nursery, cell_supply *supply, size_t count) {
+    if (count > 0) {
+        supply->limit -= count;
+        pool_give_all(&nursery->graph->space.pools, (void *const *)supply->limit, count);
+    }
+}
+
+/* More are likely to follow, and a block takes many cells faster than one at a time. */
+NEVER_INLINE void nursery_overflow(nursery_state *nursery, cell_supply *full, node *freed) {
+    pool_give(&nursery->graph->space.pools, freed);
+    give_last_cells(nursery, full, min_size(supply_free_cells(full) / 8, OVERFLOW_CELLS_MAX));
+}
+
 node *nursery_new_old(nursery_state *nursery, size_class class_index) {
     node *const fresh = nursery_take_cell(nursery, class_index);
     if (!fresh) {
@@ -172,13 +189,15 @@ bool nursery_reserve_aging(nursery_state *nursery) {
 }
 
 /* The dead cells stay at the front, to be used first while they are in the processor's cache. Behind them is
- * a gap where the survivors were listed, which the last free cells fill. */
+ * a gap where the survivors were listed. If those were many, all free cells move up and keep their order, so
+ * that objects which are made together still lie together. Otherwise the last ones fill the gap. */
 void nursery_restart_supply(nursery_state *nursery, size_class class_index, size_t dead) {
     cell_supply *const supply = &nursery->supplies[class_index];
     assert(dead <= supply_new_nodes(supply));
     const size_t gap = supply_new_nodes(supply) - dead;
-    const size_t moved = min_size(gap, supply_free_cells(supply));
-    memcpy((void *)(supply->begin + dead), (const void *)(supply->limit - moved), moved * sizeof(node *));
+    const size_t free_cells = supply_free_cells(supply);
+    const size_t moved = free_cells <= gap * MOVES_PER_SURVIVOR_MAX ? free_cells : gap;
+    memmove((void *)(supply->begin + dead), (const void *)(supply->limit - moved), moved * sizeof(node *));
     supply->limit -= gap;
     supply->next = supply->begin;
 }
@@ -207,9 +226,7 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
     graph_state *const graph = nursery->graph;
     cell_supply *const supply = &nursery->supplies[class_index];
     const size_t surplus = min_size(excess(supply_free_cells(supply), kept), budget);
-    for (size_t i = 0; i < surplus; i++) {
-        pool_give(&graph->space.pools, *--supply->limit);
-    }
+    give_last_cells(nursery, supply, surplus);
     if (kept == 0) {
         pool_end_claim(&graph->space.pools, &nursery->claims[class_index]);
     }

@@ -58,6 +58,9 @@ void nursery_add_cells(nursery_state *nursery, size_class class_index, size_t co
 /* The slow path of nursery_take_cell. */
 node *nursery_refill_and_take(nursery_state *nursery, size_class class_index);
 
+/* The slow path of nursery_recycle. */
+void nursery_overflow(nursery_state *nursery, cell_supply *full, node *freed);
+
 /* A minor calls the next three in order. This one makes room for every young node to stay young, and fails
  * without memory. */
 bool nursery_reserve_aging(nursery_state *nursery);
@@ -116,7 +119,7 @@ ALWAYS_INLINE void nursery_recycle(nursery_state *nursery, size_class class_inde
     if (supply_has_room(supply)) {
         *supply->limit++ = freed;
     } else {
-        pool_give(&nursery->graph->space.pools, freed);
+        nursery_overflow(nursery, supply, freed);
     }
 }
 

@@ -132,6 +132,16 @@ static size_t leave_margin(const due_state *due, bool is_behind) {
     return waits_for_scope_end(due) ? OUTERMOST_LEAVE_IS_SLOW : EVERY_LEAVE_IS_FAST;
 }
 
+/* The options for finding mistakes want each reported by the call that makes it. */
+static size_t store_buffer_length(const due_state *due) {
+    const gc_heap *const heap = due->heap;
+    const bool checks_at_once = option_of(heap, GC_OPT_VERIFY) || option_of(heap, GC_OPT_STRESS) ||
+                                option_of(heap, GC_OPT_ABORT_ON_MISUSE);
+    return checks_at_once || finalizer_is_running(&heap->finalizers)
+               ? 0
+               : min_size(due->link_cache_length / 2, STORE_BUFFER_CAPACITY);
+}
+
 /* While work is overdue, calls get no allowance and no link cache. They all take their slow paths, and pay
  * there. */
 static void grant_to_one_user(due_state *due) {
@@ -148,6 +158,7 @@ static void grant_to_one_user(due_state *due) {
                                  .leave_margin = leave_margin(due, is_behind)};
     ledger_grant(ledger, (allowance){budget, is_behind ? -1 : (ptrdiff_t)undo_until_look(due)});
     link_cache_allow(&heap->mutator.cache, is_behind ? 0 : due->link_cache_length);
+    store_buffer_allow(&heap->mutator.stores, is_behind ? 0 : store_buffer_length(due));
 }
 
 /* The own mutator of a shared heap gets nothing, so that all its fast paths fail. share.h has the terms
@@ -156,6 +167,7 @@ static void grant_to_visits(due_state *due) {
     ledger_grant(due->ledger,
                  (allowance){{.leave_margin = EVERY_LEAVE_IS_SLOW}, (ptrdiff_t)undo_until_look(due)});
     link_cache_allow(&due->heap->mutator.cache, 0);
+    store_buffer_allow(&due->heap->mutator.stores, 0);
 }
 
 void due_grant(due_state *due) {

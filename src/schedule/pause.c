@@ -9,6 +9,7 @@ void pause_observe(pause_state *pause, collection_observer observer) {
 }
 
 void pause_begin(pause_state *pause) {
+    assert(!stores_are_waiting(&pause->due->heap->mutator.stores));
     due_read(pause->due, 0);
     pause->is_open = true;
     pause->started = clock_now();

@@ -3,6 +3,7 @@
 #include "collect/chores.h"
 #include "collect/early_free.h"
 #include "collect/minor.h"
+#include "collect/suspects.h"
 #include "schedule/state.h"
 
 static void enter_cleanup(gc_heap *heap, old_size before, work_units done) {
@@ -56,6 +57,7 @@ static void clean_up_after_minor(gc_heap *heap, cleanup_extent how_much) {
                                                             .trial_budget = scheduler->due.step / 4 * 3,
                                                             .terms = trigger_trial_terms(&scheduler->trigger),
                                                             .room = &scheduler->trial_room});
+    suspects_dismiss(heap);
     finalizers_release_batch(&heap->finalizers);
     enter_cleanup(heap, before, done);
     ledger_note_minor_backlog(&scheduler->ledger, scheduler->ledger.has_backlog);

@@ -6,8 +6,8 @@ enum {
     /* Even a heap without cycles has a few suspects at each minor, from the scopes that are open. One that
      * makes cyclic garbage has one for each dead cycle. */
     OBJECTS_PER_HARMLESS_SUSPECT = 256,
-    /* Marking then costs a heap that only grows a fifth more than marking it once. */
-    UNMARKED_GROWTH_MAX = 3,
+    /* A heap that only grows is then marked a third of a time on average, and never much more than once. */
+    UNMARKED_GROWTH_MAX = 16,
     /* A major that finds under this share of the heap dead was not worth its marking. */
     LITTLE_DIVISOR = 32,
     /* One that ran although the heap had not grown has to find more than that to be worth it. */
@@ -100,7 +100,7 @@ void trigger_follow_shrinking(trigger_state *trigger, old_size before) {
 }
 
 /* With no suspect and no cleanup left, a major would find all that is old alive. So major=auto takes that as
- * found. The major remains the backstop, and comes all the same once the heap is several times as large as at
+ * found. The major remains the backstop, and comes all the same once the heap is many times as large as at
  * the last. */
 void trigger_note_minor(trigger_state *trigger) {
     const gc_heap *const heap = trigger->heap;

@@ -255,6 +255,8 @@ static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mut
     finalizers->runs++;
     /* Only the slow path can refuse a gc_leave that would end the finalizer's own scope. */
     budget_slow_leave(&mutator->budget);
+    assert(!stores_are_waiting(&mutator->stores));
+    store_buffer_allow(&mutator->stores, 0);
     return call;
 }
 

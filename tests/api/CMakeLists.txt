@@ -3,7 +3,7 @@ function(api_test name)
     gengc_criterion_test(api-${name} INTERNAL ${ARGN} LIBRARIES test_support test_heaps)
 endfunction()
 
-api_test(objects objects_test.c links_test.c scopes_test.c resize_test.c addresses_test.c LABELS core)
+api_test(objects objects_test.c links_test.c stores_test.c scopes_test.c resize_test.c addresses_test.c LABELS core)
 api_test(fields assign_test.c copy_test.c destructors_test.c)
 api_test(collecting collecting_test.c stepping_test.c ages_test.c thresholds_test.c options_test.c modes_test.c
     early_free_test.c freeze_test.c)

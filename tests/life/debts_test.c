@@ -202,7 +202,7 @@ static uint64_t work_to_build_an_ephemeron_chain(size_t length) {
 }
 
 /* Majors come at intervals, so the work for each entry rises and falls a little with the length. */
-HeapTest(debts, building_an_ephemeron_chain_is_linear, "") {
+HeapTest(debts, building_an_ephemeron_chain_is_linear, "major=50%") {
     const uint64_t small = work_to_build_an_ephemeron_chain(MILLION / 10);
     assert_at_most(work_to_build_an_ephemeron_chain(MILLION), 14 * small);
 }

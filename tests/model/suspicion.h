@@ -1,4 +1,4 @@
-/* The model's one look inside the collector. It is a file apart because their names collide. */
+/* The model's only way inside the collector. It is a file apart because their names collide. */
 #ifndef GENGC_MODEL_SUSPICION_H
 #define GENGC_MODEL_SUSPICION_H
 
@@ -6,5 +6,7 @@
 
 /* Whether the current heap has no young object, no deferred work and no cycle suspect. */
 bool collector_rules_out_garbage(void);
+/* Has the heap lend its store buffer if it may, which otherwise takes hundreds of changes to old parents. */
+void collector_offer_store_buffer(void);
 
 #endif

@@ -54,6 +54,14 @@ MUTATIONS = [
     starts("rule-1-flush-in-order", "link_log_apply",
            "for (link_change *a = (link_change *)log.begin, *b = (link_change *)log.end - 1; a < b; a++, b--) {"
            " const link_change first = *a; *a = *b; *b = first; }"),
+    skips("rule-1-stores-before-slow-path", "heap_for_call", "stores_apply_any"),
+    skips("rule-1-stores-before-copy", "gc_copy", "stores_apply_any"),
+    skips("rule-1-stores-before-resize", "gc_realloc", "stores_apply_any"),
+    assumes("rule-1-stores-before-link", "gc_link", "stores_are_waiting", "false"),
+    skips("rule-1-stores-before-assign", "assign_slowly", "stores_apply_any"),
+    assumes("rule-1-stores-before-scope", "can_enter_quickly", "stores_wait_in_scope", "false"),
+    skips("rule-1-stores-of-ended-scope", "leave_quickly", "stores_note_scope_end"),
+    skips("rule-1-no-stores-in-finalizer", "begin_call", "store_buffer_allow"),
     skips("rule-1-flush-before-minor", "minor_collect", "mutator_flush_links"),
     skips("rule-1-flush-before-marking-ends", "mark_some", "mutator_flush_links"),
     skips("rule-1-flush-before-clone", "mutator_copy_links", "mutator_flush_links"),
@@ -122,7 +130,7 @@ MUTATIONS = [
 
     skips("rule-11-link-thaws", "link_from_old", "node_thaw"),
     skips("rule-11-ephemeron-thaws", "ephemerons_put", "node_thaw"),
-    assumes("rule-11-large-parent-thaws", "link_any_fast", "node_has", "false"),
+    assumes("rule-11-large-parent-thaws", "link_any_child_fast", "node_has", "false"),
     skips("rule-11-thawed-is-a-root", "node_thaw", "node_pin"),
 
     skips("rule-12-freeing-shades-inline-links", "cascade", "barrier"),
@@ -134,8 +142,11 @@ MUTATIONS = [
     skips("rule-13-released-handle-is-no-root", "major_start", "handles_go_stale"),
     assumes("rule-13-garbage-shades-nothing", "cascade", "is_marked", "true"),
 
-    skips("rule-14-lost-hold-is-a-suspect", "count_drop", "suspect_note"),
-    skips("rule-14-relinked-candidate-is-a-suspect", "take_dead_candidate", "suspect_note"),
+    skips("rule-14-lost-hold-is-a-suspect", "count_drop", "suspect_note_node"),
+    skips("rule-14-relinked-candidate-is-a-suspect", "take_dead_candidate", "suspect_note_node"),
+    assumes("rule-14-cycle-is-not-dismissed", "are_harmless", "add_children", "true"),
+    assumes("rule-14-ephemeron-is-not-dismissed", "add_children", "node_has", "false"),
+    assumes("rule-14-stuck-count-is-not-dismissed", "add_suspect", "node_count_is_stuck", "false"),
 
     skips("rule-15-new-entry-is-stamped", "join_watch", "entry_stamp"),
     skips("rule-15-marking-stamps", "scan_watch", "entry_stamp"),

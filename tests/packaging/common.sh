@@ -69,11 +69,12 @@ lacks() {
     [[ $(readelf -d "$1") != *"Shared library: [$2]"* ]] || fail "$1 links $2"
 }
 
-# Both libraries in folder $1 define exactly the functions that the header declares.
+# Both libraries in folder $1 define exactly the functions that the header declares, and the variable that it reads.
 check_exports() {
     sed -nE 's/^GENGC_API [^(]*\b(gc_\w+)\(.*/\1/p' "$checkout/include/gengc/gc.h" | sort >declared
-    nm -D --defined-only --just-symbols "$1/libgengc.so" | sort | diff declared -
-    nm -g --defined-only --just-symbols "$1/libgengc.a" | sort | diff declared -
+    sort declared - <<<gc_store_room >exported
+    nm -D --defined-only --just-symbols "$1/libgengc.so" | sort | diff exported -
+    nm -g --defined-only --just-symbols "$1/libgengc.a" | sort | diff exported -
 }
 
 cp "$hosts/app.c" .

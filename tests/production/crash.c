@@ -1,4 +1,5 @@
-/* Builds a heap with every kind of hold, and crashes with some changes still in the link cache. */
+/* Builds a heap with every kind of hold, and crashes with some changes still in the link cache and the
+ * store buffer. */
 #include "support/require.h"
 
 #include <gengc/gc.h>
@@ -39,6 +40,7 @@ int main(void) {
     wide = parent_of_many("wide", MANY);
     void *const former = named("former", 16, GC_ROOT);
     void *const late = named("late", 16, GC_ROOT);
+    void *const stored = named("stored", 16, GC_ROOT);
     void *const parents[] = {
         parent_of_many("array", 10), parent_of_many("set", 100), wide, wide, former, GC_ROOT};
     for (size_t i = 0; i < sizeof parents / sizeof *parents; i++) {
@@ -53,9 +55,18 @@ int main(void) {
     gc_release(gc_hold(ada, "released"));
     gc_assign(&global, subject);
     gc_enter();
-    gc_enter();
     gc_link(former, ada, NULL);
+    gc_leave();
+    /* So many changes have the heap lend its store buffer. */
+    for (size_t i = 0; i < 1000; i++) {
+        gc_link(late, i % 2 ? former : NULL, i % 2 ? NULL : former);
+    }
+    gc_enter();
+    gc_enter();
     gc_link(late, NULL, ada);
     named("newest", 16, NULL);
+    gengc_store(stored, NULL, ada);
+    gengc_store(stored, NULL, ada);
+    gengc_store(stored, ada, NULL);
     abort();
 }

@@ -45,7 +45,7 @@ class Core(unittest.TestCase):
         answer = self.ask("gengc census")
         self.assertRegex(answer, r"label\n +20110 +321760  filler\n +1 +102400  buffer\n +1 +768  make_unnamed\+\d+\n")
         self.assertRegex(answer, r" 1 +16  newest\n")
-        self.assertRegex(answer, r" 20120 +\d+  \(total\)")
+        self.assertRegex(answer, r" 20121 +\d+  \(total\)")
 
     def test_links_and_holders(self) -> None:
         heading, links, holders = self.ask("gengc object subject").replace("holders:", "links:").split("links:\n")
@@ -54,7 +54,7 @@ class Core(unittest.TestCase):
         self.assertCountEqual(
             [line.strip().partition(" 0x")[0].removesuffix(" of the stack") for line in holders.splitlines()],
             ["the root", 'the handle "a label too long for the handle"', "the field at", "the scope at depth 2",
-             "array", "set", "wide", "late"])
+             "array", "set", "wide", "late", "stored"])
         self.assertRegex(holders, r"wide .*, 2 times\n")
 
     def test_a_wide_parent(self) -> None:

@@ -17,6 +17,8 @@ CALLS = {
     "scope": "`gc_enter` and `gc_leave`",
     "assign-young": "`gc_assign`, young owner",
     "assign-old": "`gc_assign`, old owner",
+    "store-young": "`gc_store`, young owner",
+    "store-old": "`gc_store`, old owner",
     "copy": "Each of 64 pointers that `gc_copy` puts in a new object",
 }
 TOLERANCE = 0.05

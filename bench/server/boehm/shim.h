@@ -20,6 +20,8 @@ static inline gc_error link_nothing(const void *parent) {
 #define gc_realloc(object, size, parent) GC_REALLOC(object, size)
 #define gc_size(object) GC_size(object)
 #define gc_link(parent, prev, now) link_nothing(parent)
+#undef gc_store
+#define gc_store(owner, field, value) ((owner)->field = (value))
 #define gc_label(object, name) ((void)(name), (object))
 #define gc_copy(to, from, count) memmove(to, from, (count) * sizeof(void *))
 #undef gc_assign

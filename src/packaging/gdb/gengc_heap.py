@@ -191,8 +191,22 @@ class Heap:
         *slots, state = NODE.unpack(read(self.root, NODE.size))
         return Node(self.root, tuple(slots), state, Address(0), 0, 0)
 
+    def waiting_stores(self, in_scope: bool = False) -> list[tuple[Address, Address, Address]]:
+        """The payloads in the store buffer, or only those of the current scope."""
+        mutator, facts = self.field("mutator"), self.facts
+        begin = (pointer(mutator + facts["mutator_state.stores.in_scope"]) if in_scope
+                 else mutator + facts["mutator_state.stores.entries"])
+        return list(CHANGE.iter_unpack(read(begin, pointer(mutator + facts["mutator_state.stores.lent.next"]) - begin)))
+
+    def stores_as_changes(self) -> Iterator[tuple[Address, Address, Address]]:
+        stores = self.waiting_stores()
+        named = {payload for store in stores for payload in store}
+        nodes = {node.payload: node.address for node in self.nodes() if node.payload in named} if stores else {}
+        none = Address(0)
+        return ((nodes.get(parent, none), nodes.get(prev, none), nodes.get(now, none)) for parent, prev, now in stores)
+
     def waiting_changes(self) -> dict[Address, Counter[CellId]]:
-        """What link caches and parcels have yet to add to the links of each parent. A removal is negative."""
+        """What the store buffer, link caches and parcels have yet to add to the links of each parent. A removal is negative."""
         facts = self.facts
         threads = members(pointer(self.host + facts["hosted_heap.listing.members"]), facts["member_state.in_roster"])
         logs = [(mutator + facts["mutator_state.cache.changes"], pointer(mutator + facts["mutator_state.cache.next"]))
@@ -200,8 +214,8 @@ class Heap:
         logs += [ENTRY.unpack(read(parcel + facts["queued_parcel.contents.log"], ENTRY.size))
                  for parcel in members(self.field("parcels.queue"))]
         changes: dict[Address, Counter[CellId]] = {}
-        for begin, end in logs:
-            for parent, prev, now in CHANGE.iter_unpack(read(begin, end - begin)):
+        for log in [self.stores_as_changes(), *(CHANGE.iter_unpack(read(begin, end - begin)) for begin, end in logs)]:
+            for parent, prev, now in log:
                 change = changes.setdefault(parent, Counter())
                 change[self.id_of(prev)] -= bool(prev)
                 change[self.id_of(now)] += bool(now)
@@ -221,6 +235,9 @@ class Heap:
                 depth += entry <= facts["STACK_CAPACITY_MAX"]
                 if entry == wanted:
                     depths.add(depth)
+            if stack == pointer(self.field("mutator") + facts["mutator_state.stacks.current"]) and any(
+                    node.payload == prev != now for _, prev, now in self.waiting_stores(in_scope=True)):
+                depths.add(depth)
             where = f" of the stack {stack:#x}" if len(stacks) > 1 else ""
             yield from (f"the scope at depth {each}{where}" for each in sorted(depths))
 

@@ -1,0 +1,16 @@
+/* Dismisses suspects that cannot have left garbage, which spares a heap without cycles its majors.
+ *
+ * Garbage that early freeing cannot free hangs from a cycle that nothing else holds, or from a node whose
+ * count is stuck. When the last hold from outside ended, a node of that cycle became a suspect, and the links
+ * of garbage never change. So a suspect is harmless if its node has been freed, or if all paths from it end.
+ */
+#ifndef GENGC_COLLECT_SUSPECTS_H
+#define GENGC_COLLECT_SUSPECTS_H
+
+#include "collect/heap.h"
+
+/* For the time right after a minor, when the graph has every link. It dismisses all suspects or none, and
+ * follows only a few links to find out. */
+void suspects_dismiss(gc_heap *heap);
+
+#endif

@@ -1,0 +1,233 @@
+/* gc_store while the heap lends it a buffer. Nothing but the moment of a report may show the difference. */
+#include "support/heap_test.h"
+
+extern _Thread_local gengc_store_room *gc_store_room;
+
+enum { STORES_MAX = 10000 };
+
+static bool has_room(void) {
+    return gc_store_room->next < gc_store_room->end;
+}
+
+static node *old_node(void) {
+    node *const made = node_new(GC_ROOT);
+    make_old();
+    return made;
+}
+
+/* Rewires an old node until the buffer is lent, and returns whether it is. No store waits afterwards. */
+static bool rewire_until_lent(node *busy) {
+    bool was_lent = false;
+    for (size_t stores = 0; stores < STORES_MAX && !was_lent; stores += 32) {
+        gc_enter();
+        was_lent = has_room();
+        for (int i = 0; i < 16; i++) {
+            gc_store(busy, next, busy);
+            gc_store(busy, next, NULL);
+        }
+        gc_leave();
+        (void)gc_depth();
+    }
+    return has_room();
+}
+
+static void get_buffer(node *busy) {
+    cr_assert(rewire_until_lent(busy));
+}
+
+/* Only the returned child's link from `parent` holds it, and that link waits in the buffer. */
+static node *store_new_child(node *parent) {
+    get_buffer(parent);
+    const gengc_store_entry *const before = gc_store_room->next;
+    gc_enter();
+    node *const child = node_new(NULL);
+    gc_store(parent, other, child);
+    gc_leave();
+    cr_assert_eq(gc_store_room->next, before + 1);
+    return child;
+}
+
+HeapTest(stores, buffer_is_lent_only_while_old_parents_change, "") {
+    node *const busy = old_node();
+    cr_assert_not(has_room());
+    get_buffer(busy);
+    gc_enter();
+    for (size_t i = 0; i < 1000; i++) {
+        node *const young = node_new(NULL);
+        gc_store(young, next, young);
+    }
+    gc_leave();
+    cr_assert_not(has_room());
+}
+
+HeapTest(stores, options_for_finding_mistakes_lend_none, "") {
+    node *const busy = old_node();
+    const char *const options[] = {"verify=on", "verify=off,stress=on", "stress=off,misuse=abort",
+                                   "misuse=report,shared=on"};
+    get_buffer(busy);
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
+        cr_assert_eq(gc_configure(options[i]), GC_OK);
+        cr_assert_not(has_room(), "%s", options[i]);
+        cr_assert_not(rewire_until_lent(busy), "%s", options[i]);
+    }
+}
+
+HeapTest(stores, every_collection_sees_a_waiting_store, "") {
+    void (*const collections[])(void) = {gc_collect_minor, gc_collect, run_sliced_major};
+    for (size_t i = 0; i < sizeof collections / sizeof *collections; i++) {
+        const node *const child = store_new_child(old_node());
+        collections[i]();
+        cr_assert(alive(child));
+    }
+    const node *const child = store_new_child(old_node());
+    make_garbage(100000, 64);
+    cr_assert(alive(child));
+}
+
+HeapTest(stores, scope_of_the_store_holds_what_it_replaced, "") {
+    node *const parent = old_node();
+    const node *const child = store_new_child(parent);
+    get_buffer(parent);
+    gc_enter();
+    gc_store(parent, other, NULL);
+    gc_enter();
+    gc_leave();
+    gc_collect();
+    cr_assert(alive(child));
+    gc_leave();
+    gc_collect();
+    cr_assert_not(alive(child));
+}
+
+HeapTest(stores, no_later_scope_holds_what_it_replaced, "") {
+    for (int clears = 0; clears < 2; clears++) {
+        node *const parent = old_node();
+        const node *const child = store_new_child(parent);
+        gc_enter();
+        gc_store(parent, other, NULL);
+        if (clears) {
+            gc_scope_clear();
+        } else {
+            gc_leave();
+            gc_enter();
+        }
+        gc_collect();
+        cr_assert_not(alive(child));
+        gc_leave();
+    }
+}
+
+static void remove_by_link(node *parent) {
+    gc_link(parent, parent->other, NULL);
+    parent->other = NULL;
+}
+
+static void remove_by_assign(node *parent) {
+    gc_assign(&parent->other, NULL);
+}
+
+static void remove_by_copy(node *parent) {
+    gc_copy((void *)&parent->other, NULL, 1);
+}
+
+static void remove_by_exchange(node *parent) {
+    gc_exchange(parent, &parent->other, NULL);
+}
+
+HeapTest(stores, any_call_may_remove_a_link_that_still_waits, "") {
+    void (*const removals[])(node *) = {remove_by_link, remove_by_assign, remove_by_copy, remove_by_exchange};
+    for (size_t i = 0; i < sizeof removals / sizeof *removals; i++) {
+        node *const parent = old_node();
+        const node *const child = store_new_child(parent);
+        gc_enter();
+        removals[i](parent);
+        gc_leave();
+        gc_collect();
+        cr_assert_not(alive(child), "removal %zu", i);
+        assert_no_errors();
+    }
+}
+
+HeapTest(stores, object_may_move_or_be_cloned_while_its_store_waits, "") {
+    node *const busy = old_node();
+    for (int clones = 0; clones < 2; clones++) {
+        get_buffer(busy);
+        gc_enter();
+        (void)gc_realloc(gc_malloc(sizeof(node), NULL, NULL), 500, NULL);
+        node *const parent = node_new(NULL);
+        node *const child = node_new(NULL);
+        gc_store(parent, next, child);
+        gc_link(GC_ROOT, NULL, clones ? gc_clone(parent, 500) : gc_realloc(parent, 500, NULL));
+        gc_leave();
+        gc_collect();
+        cr_assert(alive(child));
+    }
+}
+
+HeapTest(stores, bad_value_is_reported_later_and_treated_the_same, "") {
+    node *const parent = old_node();
+    const node *const replaced = store_new_child(parent);
+    gc_enter();
+    node *const target = node_new(NULL);
+    gc_store(parent, other, (node *)(void *)&target->other);
+    gc_leave();
+    assert_no_errors();
+    gc_collect();
+    assert_reported(GC_ERR_POINTER, "gc_link", "now");
+    cr_assert_not(alive(replaced));
+    cr_assert(alive(target));
+}
+
+static node *adopter;
+
+static void adopt(void *object) {
+    cr_assert_not(rewire_until_lent(adopter));
+    gc_store(adopter, other, object);
+}
+
+HeapTest(stores, finalizer_gets_no_buffer, "finalizers=manual") {
+    adopter = old_node();
+    node *const dead = node_unheld();
+    gc_set_finalizer(dead, adopt);
+    gc_collect();
+    get_buffer(adopter);
+    assert_equal(gc_run_finalizers(0), 1);
+    gc_collect();
+    cr_assert(alive(dead));
+}
+
+HeapTest(stores, store_stays_with_its_heap, "") {
+    const node *const child = store_new_child(old_node());
+    gc_heap *const other = gc_heap_new(NULL);
+    gc_heap *const own = gc_heap_use(other);
+    cr_assert_not(has_room());
+    gc_collect();
+    gc_heap_use(own);
+    gc_heap_free(other);
+    gc_collect();
+    cr_assert(alive(child));
+}
+
+/* Each of these has a long array of links, which its first change would turn into a set. */
+HeapTest(stores, one_batch_changes_many_wide_parents, "") {
+    enum { PARENTS = 100, CHILDREN = 500 };
+    node *const busy = old_node();
+    node *parents[PARENTS];
+    for (size_t i = 0; i < PARENTS; i++) {
+        gc_collect_minor();
+        parents[i] = fan_new(GC_ROOT, CHILDREN);
+    }
+    gc_collect();
+    const uint64_t objects = object_count();
+    for (int round = 0; round < 40; round++) {
+        get_buffer(busy);
+        gc_enter();
+        for (size_t i = 0; i < PARENTS; i++) {
+            gengc_store(parents[i], round < 20 ? NULL : busy, round < 20 ? busy : NULL);
+        }
+        gc_leave();
+        assert_equal(gc_verify(), 0);
+    }
+    gc_collect();
+    assert_equal(object_count(), objects);
+}
