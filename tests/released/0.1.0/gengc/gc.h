@@ -1,0 +1,403 @@
+/* gengc: a generational garbage collector for long-running servers.
+ *
+ * The one rule: an object lives while a chain of links leads to it from the root, an open scope or a handle.
+ * The program declares every link. The collector never reads a payload, never scans the machine stack, never
+ * moves an object and uses no signals. A pointer merely read from a field is borrowed: if the link may go
+ * while it is in use, gc_keep it.
+ *
+ * Automatic collection happens only inside calls that allocate or resize an object. The arguments of a call
+ * are safe for the length of that call. No call changes errno unless it fails. */
+#ifndef GENGC_GC_H
+#define GENGC_GC_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define GENGC_VERSION_MAJOR 0
+#define GENGC_VERSION_MINOR 1
+#define GENGC_VERSION_PATCH 0
+#define GENGC_VERSION "0.1.0"
+
+/* noplt saves a jump on each call into the shared library. */
+#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
+#define GENGC_API __attribute__((visibility("default"), noplt))
+#else
+#define GENGC_API __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+typedef enum {
+    GC_OK = 0,
+    GC_ERR_NO_MEMORY = 1, /* out of memory, or past a limit */
+    GC_ERR_NO_HEAP = 2,   /* this thread has no current heap */
+    GC_ERR_POINTER = 3,   /* not an object of this heap, or the wrong kind of object */
+    GC_ERR_LINK = 4,      /* removing a link that is not there */
+    GC_ERR_SCOPE = 5,     /* leaving a scope that is not open */
+    GC_ERR_OPTION = 6,    /* an unknown option or a value that is not allowed */
+    GC_ERR_STATE = 7,     /* a call that is not allowed now, such as a second gc_init */
+    GC_ERR_IO = 8,        /* a write failed */
+    GC_ERR_VERIFY = 9     /* a missed link or a broken invariant */
+} gc_error;
+
+/* Sets the process-wide error handler; it may be set before gc_init. NULL restores the default, which prints
+ * one rate-limited line for all but GC_ERR_NO_MEMORY. A handler must return, and must not use the heap. */
+GENGC_API void gc_on_error(void (*handler)(gc_error error, const char *message, void *context),
+                           void *context);
+/* A short, static description of an error. */
+GENGC_API const char *gc_strerror(gc_error error);
+/* The version of the library that is running, in the form of GENGC_VERSION. */
+GENGC_API const char *gc_version(void);
+
+/* ---- Objects and links ---- */
+
+typedef void (*gc_finalizer)(void *object);
+
+/* As any parent argument: the root. */
+#ifdef __cplusplus
+#define GC_ROOT (reinterpret_cast<void *>(static_cast<intptr_t>(-4093)))
+#else
+#define GC_ROOT ((void *)(intptr_t)-4093)
+#endif
+
+/* Makes this thread's heap and reads GENGC_OPTIONS. If those are bad it returns GC_ERR_OPTION, with a working
+ * heap on the defaults. */
+GENGC_API gc_error gc_init(void);
+/* gc_init, then gc_configure(options). */
+GENGC_API gc_error gc_init_with(const char *options);
+/* Runs each remaining finalizer once, then frees the current heap. gc_init may follow. */
+GENGC_API void gc_exit(void);
+
+/* A new object: 16-byte aligned, uninitialised, and distinct even for size 0. With a parent it adds one link;
+ * with NULL the current scope holds the object. Out of memory, it returns NULL with errno set to ENOMEM. */
+GENGC_API void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer);
+/* gc_malloc of count * size zeroed bytes. */
+GENGC_API void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer);
+/* Resizes an object. The address may change; its links, holders, weak entries, age and finalizer carry over,
+ * and later calls name it by the new address. parent matters only when object is NULL, which is gc_malloc.
+ * Size 0 frees nothing. On failure it returns NULL and changes nothing. */
+GENGC_API void *gc_realloc(void *object, size_t size, void *parent);
+/* A new object held by the current scope, with the bytes that fit, the same links and the same finalizer. */
+GENGC_API void *gc_clone(void *object, size_t size);
+/* A copy of text, allocated as by gc_malloc. */
+GENGC_API char *gc_strdup(const char *text, void *parent);
+/* Removes one link parent->prev and adds one link parent->now; either may be NULL. A NULL parent is the root.
+ * Links are counted: two links need two removals. The current scope holds prev. */
+GENGC_API gc_error gc_link(void *parent, void *prev, void *now);
+/* The usable bytes of an object: at least what was asked for. */
+GENGC_API size_t gc_size(const void *object);
+/* 1 for the start of an object of the current heap, else 0. Takes any value. */
+GENGC_API int gc_owns(const void *pointer);
+/* The function behind gc_new: size zeroed bytes, held by the current scope and labelled. */
+GENGC_API void *gc_new_labelled(size_t size, const char *label);
+
+/* ---- Scopes ---- */
+
+/* Opens a scope. The outermost scope, at depth 0, never ends. */
+GENGC_API void gc_enter(void);
+/* Ends the scope and hands its arguments to the enclosing one. The function stops at the first NULL. The
+ * macro of the same name skips NULLs and needs no last one: gc_leave(), gc_leave(a), gc_leave(a, b). */
+GENGC_API void gc_leave(void *survivor, ...);
+/* gc_leave for bindings. Skips NULLs. */
+GENGC_API void gc_leave_n(void *const *survivors, size_t count);
+/* Holds an object in the current scope and returns it. NULL is fine. */
+GENGC_API void *gc_keep(void *object);
+/* gc_keep, and the enclosing scope holds the object once this one ends. */
+GENGC_API void *gc_escape(void *object);
+/* Drops what the current scope holds, at depth 0 too. */
+GENGC_API void gc_scope_clear(void);
+/* How many scopes are open. */
+GENGC_API size_t gc_depth(void);
+/* Leaves scopes down to depth, as after longjmp. */
+GENGC_API void gc_unwind(size_t depth);
+
+/* ---- Collecting ---- */
+
+/* A whole major from a fresh snapshot, then finalizers. All that was unreachable at the call is reclaimed,
+ * but for objects with a finalizer and what they reach, which a later collection takes. */
+GENGC_API void gc_collect(void);
+/* One minor, then finalizers. */
+GENGC_API void gc_collect_minor(void);
+/* Makes a sliced major due from now. */
+GENGC_API void gc_request_major(void);
+/* The idle hook of an event loop: does work that is due for about budget_us (0: one slice). Returns 1 while
+ * more is due. */
+GENGC_API int gc_step(uint64_t budget_us);
+/* Milliseconds until gc_step has work, as poll takes them: 0 is now and -1 is never. */
+GENGC_API int gc_timeout(void);
+/* 0 when new, and one more for each minor survived, up to the tenure age. */
+GENGC_API unsigned gc_age(const void *object);
+/* 1 if the object is in the old generation. */
+GENGC_API int gc_is_old(const void *object);
+/* Gives free memory back to the system now, and returns the bytes. */
+GENGC_API size_t gc_trim(void);
+/* Before fork: collects, then makes what lives permanent until gc_exit, so that its pages stay shared. */
+GENGC_API void gc_freeze(void);
+/* States all the bytes that an object owns outside the heap. They count toward thresholds and limits. */
+GENGC_API gc_error gc_set_external(void *object, size_t bytes);
+
+/* ---- Options ---- */
+
+typedef enum { GC_GENERATIONAL = 0, GC_INCREMENTAL = 1 } gc_mode;
+
+typedef enum {
+    GC_OPT_MODE = 0,             /* mode: a gc_mode */
+    GC_OPT_AUTO = 1,             /* auto: 0 collects only in the calls under Collecting */
+    GC_OPT_MINOR_PERCENT = 2,    /* minor=N%: 1-200; 0 with MINOR_BYTES 0 is auto */
+    GC_OPT_MINOR_BYTES = 3,      /* minor=SIZE */
+    GC_OPT_MAJOR_PERCENT = 4,    /* major=N%: 1-1000 */
+    GC_OPT_MAJOR_BYTES = 5,      /* major=SIZE */
+    GC_OPT_TENURE = 6,           /* tenure: 1-7 minors survived before an object is old */
+    GC_OPT_EARLY_FREE = 7,       /* early_free: 0 lets old objects die only in majors */
+    GC_OPT_MAX_PAUSE_US = 8,     /* max_pause: 50 upward */
+    GC_OPT_CYCLE_PERCENT = 9,    /* cycle: 0-1000, when an incremental cycle starts */
+    GC_OPT_STEPMUL = 10,         /* stepmul: 1-1000, the speed of major work */
+    GC_OPT_STEPSIZE = 11,        /* stepsize: 0-60, one slice every 2^N bytes */
+    GC_OPT_SOFT_LIMIT = 12,      /* soft_limit in bytes; 0 is off */
+    GC_OPT_HARD_LIMIT = 13,      /* hard_limit in bytes; 0 is off */
+    GC_OPT_IDLE_MS = 14,         /* idle: gc_step starts a major after this long; 0 is off */
+    GC_OPT_AUTO_FINALIZERS = 15, /* finalizers: 1 is auto, 0 is manual */
+    GC_OPT_ABORT_ON_MISUSE = 16, /* misuse: 1 is abort, 0 is report */
+    GC_OPT_LABELS = 17,          /* labels: record names and allocation sites */
+    GC_OPT_VERIFY = 18,          /* verify: check invariants and report missed links */
+    GC_OPT_STRESS = 19,          /* stress: collect at every allocation, delay reuse */
+    GC_OPT_LOG = 20              /* log: a line on stderr for each collection */
+} gc_option;
+
+/* Applies options such as "minor=20%,major=100%" to the current heap: all of them or none. */
+GENGC_API gc_error gc_configure(const char *options);
+/* Sets one option, at any time. Setting a threshold's percent clears its bytes, and the reverse. */
+GENGC_API gc_error gc_set_option(gc_option option, int64_t value);
+/* Reads an option back exactly; -1 for an unknown option or without a heap. */
+GENGC_API int64_t gc_get_option(gc_option option);
+/* Writes the options in force as gc_configure takes them, "key=value,key=value". Returns as snprintf does. */
+GENGC_API size_t gc_options_text(char *text, size_t size);
+
+/* ---- Finalizers ----
+ *
+ * A finalizer runs once for each arming, in a scope of its own, with its object and all that it reaches
+ * intact. Objects found dead together are finalized newest arming first. Finalizers never nest, and never run
+ * inside an allocation or gc_link. */
+
+/* Sets, replaces, re-arms or (NULL) clears the finalizer of an object. */
+GENGC_API gc_error gc_set_finalizer(void *object, gc_finalizer finalizer);
+/* Runs up to max waiting finalizers (0: all), and returns how many ran. */
+GENGC_API size_t gc_run_finalizers(size_t max);
+
+/* ---- Weak references ----
+ *
+ * All four containers are objects. The current scope holds whatever a read returns. Iteration starts with
+ * *iter at 0, ends with NULL, and yields each member that stays exactly once, whatever changes meanwhile. */
+
+struct gc_weak_table;
+typedef struct gc_weak_ref gc_weak_ref;
+typedef struct gc_weak_map gc_weak_map;
+typedef struct gc_ephemerons gc_ephemerons;
+
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+#endif
+/* A weak set. Fill it by gc_link, or by giving it as a parent. */
+GENGC_API struct gc_weak_table *gc_weak_table(void *parent);
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
+/* The next member of a weak set. With a NULL iter, any member. */
+GENGC_API void *gc_weak_next(struct gc_weak_table *table, int *iter);
+
+/* A weak reference to target. */
+GENGC_API gc_weak_ref *gc_weak_ref_new(void *target, void *parent);
+/* The target, or NULL once it has died. */
+GENGC_API void *gc_weak_ref_get(gc_weak_ref *ref);
+
+/* A map from byte strings, which it copies, to weak values. */
+GENGC_API gc_weak_map *gc_weak_map_new(void *parent);
+/* Sets the value of a key; NULL removes it. */
+GENGC_API gc_error gc_weak_map_put(gc_weak_map *map, const void *key, size_t length, void *value);
+/* The value of a key, or NULL. */
+GENGC_API void *gc_weak_map_get(gc_weak_map *map, const void *key, size_t length);
+/* The number of entries; exact after gc_collect. */
+GENGC_API size_t gc_weak_map_count(gc_weak_map *map);
+/* The next value. *key stays valid while the entry does. key and length may be NULL. */
+GENGC_API void *gc_weak_map_next(gc_weak_map *map, uint64_t *iter, const void **key, size_t *length);
+
+/* A table with weak object keys, in which a value lives while its key and the table do. */
+GENGC_API gc_ephemerons *gc_ephemerons_new(void *parent);
+/* Sets the value of a key; NULL removes it. */
+GENGC_API gc_error gc_ephemerons_put(gc_ephemerons *table, void *key, void *value);
+/* The value of a key, or NULL. */
+GENGC_API void *gc_ephemerons_get(gc_ephemerons *table, void *key);
+/* The number of entries; exact after gc_collect. */
+GENGC_API size_t gc_ephemerons_count(gc_ephemerons *table);
+/* The next value, and its key if key is not NULL. */
+GENGC_API void *gc_ephemerons_next(gc_ephemerons *table, uint64_t *iter, void **key);
+
+/* ---- Threads, heaps and coroutines ----
+ *
+ * Heaps are independent. One thread at a time uses a heap, and it may pass between threads under the caller's
+ * lock. Links do not cross heaps; a handle does. */
+
+typedef struct gc_heap gc_heap;
+typedef struct gc_handle gc_handle;
+typedef struct gc_stack gc_stack;
+
+/* A new heap on GENGC_OPTIONS and then options (which may be NULL). It does not become current. NULL on
+ * failure. */
+GENGC_API gc_heap *gc_heap_new(const char *options);
+/* Makes a heap, or NULL, this thread's current one. Returns the previous. */
+GENGC_API gc_heap *gc_heap_use(gc_heap *heap);
+/* This thread's current heap, or NULL. */
+GENGC_API gc_heap *gc_heap_current(void);
+/* As gc_exit. The heap's finalizers run with it current. */
+GENGC_API void gc_heap_free(gc_heap *heap);
+/* Stores one pointer of the user's on the current heap, for finalizers. */
+GENGC_API void gc_set_context(void *context);
+/* The pointer given to gc_set_context. */
+GENGC_API void *gc_context(void);
+
+/* A root for callbacks and other threads. gc_why prints the label, which is copied and may be NULL. */
+GENGC_API gc_handle *gc_hold(void *object, const char *label);
+/* The object of a handle, for the heap's current user; NULL once that heap is gone. */
+GENGC_API void *gc_handle_get(const gc_handle *handle);
+/* Ends a handle: from any thread, with any heap current or none, and after its heap is gone too. */
+GENGC_API void gc_release(gc_handle *handle);
+
+/* A scope stack for one coroutine. What it holds stays held while it is parked. */
+GENGC_API gc_stack *gc_stack_new(void);
+/* Switches stacks in O(1). NULL is the heap's own. Returns the previous. */
+GENGC_API gc_stack *gc_stack_use(gc_stack *stack);
+/* Frees a stack and drops what it holds. Freeing the current one switches to the heap's own. */
+GENGC_API void gc_stack_free(gc_stack *stack);
+
+/* ---- Looking inside ---- */
+
+/* Fields are only ever added, at the end. */
+typedef struct gc_statistics {
+    uint64_t objects;             /* allocated and not yet reclaimed */
+    uint64_t bytes;               /* the usable bytes of those objects */
+    uint64_t young_objects;       /* objects in the young generation */
+    uint64_t old_objects;         /* objects in the old generation */
+    uint64_t committed_bytes;     /* all memory that the heap holds, bookkeeping included */
+    uint64_t external_bytes;      /* the sum of gc_set_external */
+    uint64_t minors;              /* completed minors */
+    uint64_t majors;              /* completed majors */
+    uint64_t major_active;        /* 1 while a major is under way */
+    uint64_t minor_work;          /* nodes, links and scope entries visited by minors */
+    uint64_t major_work;          /* the same for majors */
+    uint64_t promoted_objects;    /* total that turned old */
+    uint64_t pending_finalizers;  /* waiting to run now */
+    uint64_t scope_entries;       /* held by scopes now */
+    uint64_t pauses;              /* stretches of collector work inside a call */
+    uint64_t pause_total_ns;      /* their total length */
+    uint64_t pause_max_ns;        /* the longest */
+    uint64_t early_freed_objects; /* total of old objects freed without a major */
+    uint64_t early_free_work;     /* nodes and links visited to free them */
+} gc_statistics;
+
+typedef enum { GC_SNAPSHOT_CHROME = 0, GC_SNAPSHOT_DOT = 1 } gc_snapshot_format;
+
+/* The function behind gc_stats: fills size bytes, with zeros past the fields that this library knows. */
+GENGC_API void gc_stats_sized(gc_statistics *out, size_t size);
+/* Writes Prometheus text for every heap of the process. Any thread may call it. */
+GENGC_API gc_error gc_write_metrics(FILE *out);
+/* Names an object while labels are on, and returns it. The name is copied. */
+GENGC_API void *gc_label(void *object, const char *name);
+/* Prints a shortest chain to an object from the root, a scope or a handle, or that there is none. */
+GENGC_API gc_error gc_why(const void *object, FILE *out);
+/* Prints live objects and bytes by label, largest first. */
+GENGC_API gc_error gc_census(FILE *out);
+/* Writes the live graph for Chrome DevTools or Graphviz. */
+GENGC_API gc_error gc_snapshot(FILE *out, gc_snapshot_format format);
+/* Checks the heap now, and returns the number of problems reported. */
+GENGC_API size_t gc_verify(void);
+/* Prints what a collection would free to stdout, and frees nothing. */
+GENGC_API void gc_dryrun(void);
+
+/* The counters of the current heap, in O(1). */
+static inline gc_statistics gc_stats(void) {
+    gc_statistics statistics;
+    gc_stats_sized(&statistics, sizeof statistics);
+    return statistics;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+/* ---- Macros ----
+ *
+ * gc_new(type)                   a zeroed type *, held by the current scope and labelled with its name
+ * gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
+ *                                first. The field must hold NULL or a linked object.
+ * GC_SCOPE;                      a scope that ends with the block
+ *
+ * Names that start with gengc_ or GENGC_ below are their parts. */
+
+#define GENGC_JOIN_(left, right) left##right
+#define GENGC_JOIN(left, right) GENGC_JOIN_(left, right)
+
+static inline void *gengc_unconst(const void *pointer) {
+#ifdef __cplusplus
+    return const_cast<void *>(pointer);
+#else
+    union {
+        const void *in;
+        void *out;
+    } same;
+    same.in = pointer;
+    return same.out;
+#endif
+}
+
+static inline size_t gengc_scope_open(void) {
+    const size_t depth = gc_depth();
+    gc_enter();
+    return depth;
+}
+
+static inline void gengc_scope_close(const size_t *depth) {
+    if (gc_depth() > *depth) {
+        gc_unwind(*depth);
+    }
+}
+
+#define GC_SCOPE                                                                                             \
+    const size_t GENGC_JOIN(gengc_scope_, __LINE__) __attribute__((cleanup(gengc_scope_close), unused)) =    \
+        gengc_scope_open()
+
+#define gc_store(owner, field, value)                                                                        \
+    do {                                                                                                     \
+        __typeof__((owner)->field) gengc_value = (value);                                                    \
+        __typeof__(&*(owner)) gengc_owner = (owner);                                                         \
+        __typeof__(&gengc_owner->field) gengc_field = &gengc_owner->field;                                   \
+        gc_link(gengc_owner, gengc_unconst(*gengc_field), gengc_unconst(gengc_value));                       \
+        *gengc_field = gengc_value;                                                                          \
+    } while (0)
+
+#ifdef __cplusplus
+extern "C++" {
+#include <initializer_list>
+static inline void gengc_leave(std::initializer_list<const void *> survivors) {
+    gc_leave_n(const_cast<void *const *>(survivors.begin()), survivors.size());
+}
+}
+#define gc_leave(...) gengc_leave({__VA_ARGS__})
+#define gc_new(type) (static_cast<type *>(gc_new_labelled(sizeof(type), #type)))
+#else
+/* The list starts with a placeholder, because C has no empty array. */
+static inline void gengc_leave(const void *const *gengc_list, size_t gengc_length) {
+    gc_leave_n(gengc_length > 1 ? (void *const *)gengc_unconst(gengc_list + 1) : NULL, gengc_length - 1);
+}
+#define gc_leave(...)                                                                                        \
+    gengc_leave((const void *const[]){NULL, __VA_ARGS__},                                                    \
+                sizeof(__typeof__((const void *const[]){NULL, __VA_ARGS__})) / sizeof(void *))
+#define gc_new(type) ((type *)gc_new_labelled(sizeof(type), #type))
+#endif
+
+#endif
