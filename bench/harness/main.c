@@ -5,10 +5,11 @@
 #include <inttypes.h>
 
 static void print_figures(const meter *run, outcome result) {
-    printf("{\"seconds\": %.6f, \"peak_rss_bytes\": %" PRIu64 ", \"operations\": %" PRIu64
-           ", \"live_objects\": %" PRIu64 ", \"checksum\": \"%016" PRIx64 "\", \"phases\": [",
-           process_seconds(run->elapsed_ns), process_peak_rss_bytes(), run->operations, result.live_objects,
-           result.checksum);
+    printf("{\"seconds\": %.6f, \"cpu_seconds\": %.6f, \"peak_rss_bytes\": %" PRIu64
+           ", \"operations\": %" PRIu64 ", \"live_objects\": %" PRIu64 ", \"checksum\": \"%016" PRIx64
+           "\", \"phases\": [",
+           process_seconds(run->elapsed_ns), process_seconds(run->cpu_ns), process_peak_rss_bytes(),
+           run->operations, result.live_objects, result.checksum);
     for (size_t index = 0; index < run->phase_count; index++) {
         const meter_phase *const phase = &run->phases[index];
         printf("%s[%" PRIu64 ", \"%s\"]", index > 0 ? ", " : "", phase->first_operation, phase->name);

@@ -11,18 +11,26 @@
  * runner/latency.py reads the log and knows this figure. */
 enum { SLOW_OPERATION_NS = 2000 };
 
+static uint64_t cpu_clock_ns(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
 meter meter_start(double scale, FILE *slow_log) {
     const uint64_t now = process_clock_ns();
     const char *const clock = getenv("BENCH_CLOCK");
     return (meter){.scale = scale,
                    .slow_log = slow_log,
                    .started_ns = now,
+                   .started_cpu_ns = cpu_clock_ns(CLOCK_PROCESS_CPUTIME_ID),
                    .lap_started_ns = now,
                    .uses_thread_clock = clock != NULL && strcmp(clock, "thread") == 0};
 }
 
 void meter_stop(meter *run) {
     run->elapsed_ns = process_clock_ns() - run->started_ns;
+    run->cpu_ns = cpu_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - run->started_cpu_ns;
 }
 
 size_t meter_scaled(const meter *run, size_t count) {
@@ -35,12 +43,6 @@ void meter_begin_phase(meter *run, const char *name) {
     run->phases[run->phase_count++] = (meter_phase){.name = name, .first_operation = run->operations};
 }
 
-static uint64_t thread_clock_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
-}
-
 static long thread_sleeps(void) {
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
@@ -50,7 +52,7 @@ static long thread_sleeps(void) {
 /* Leaves out the time for which the thread was preempted, but not that for which it chose to wait. */
 static uint64_t own_time_ns(meter *run, uint64_t length_ns) {
     const uint64_t started = run->lap_started_cpu_ns;
-    run->lap_started_cpu_ns = thread_clock_ns();
+    run->lap_started_cpu_ns = cpu_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const uint64_t cpu_ns = run->lap_started_cpu_ns - started;
     return length_ns > cpu_ns + SLOW_OPERATION_NS && thread_sleeps() == run->sleeps ? cpu_ns : length_ns;
 }
@@ -58,7 +60,7 @@ static uint64_t own_time_ns(meter *run, uint64_t length_ns) {
 void meter_skip(meter *run) {
     if (run->uses_thread_clock) {
         run->sleeps = thread_sleeps();
-        run->lap_started_cpu_ns = thread_clock_ns();
+        run->lap_started_cpu_ns = cpu_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }
     run->lap_started_ns = process_clock_ns();
 }

@@ -20,6 +20,8 @@ typedef struct {
     uint64_t operations;
     uint64_t started_ns;
     uint64_t elapsed_ns;
+    uint64_t started_cpu_ns; /* of all threads */
+    uint64_t cpu_ns;
     uint64_t lap_started_ns;
     bool uses_thread_clock; /* BENCH_CLOCK=thread */
     uint64_t lap_started_cpu_ns;

@@ -15,6 +15,7 @@ WORKLOADS = ("trees", "requests", "lru", "queue", "cycles", "growth", "fragment"
 
 PEER_TITLES = {
     "gengc": "gengc",
+    "gengc-background": "gengc, background=on",
     "0.1.0": "gengc 0.1.0",
     "jemalloc": "jemalloc",
     "mimalloc": "mimalloc",
@@ -84,7 +85,10 @@ def find(trials: Iterable[Trial], workload: str, peer: str, scale: float | None 
 
 def run_once(programs: Programs, trial: Trial, trials: Sequence[Trial]) -> Figures | Failure:
     variables = {}
-    if trial.peer == "boehm-incremental":
+    gengc_options = trial.gengc_options
+    if trial.peer == "gengc-background":
+        gengc_options = ",".join(filter(None, (gengc_options, "background=on")))
+    elif trial.peer == "boehm-incremental":
         variables["GC_ENABLE_INCREMENTAL"] = "1"
     elif trial.peer == "boehm-sized":
         gengc = find(trials, trial.workload, "gengc", trial.scale)
@@ -94,13 +98,13 @@ def run_once(programs: Programs, trial: Trial, trials: Sequence[Trial]) -> Figur
 
     command = [programs.path(trial.workload, program_of(trial.peer)), trial.scale]
     if not trial.times_operations:
-        return programs.run(command, variables, trial.gengc_options)
+        return programs.run(command, variables, gengc_options)
     if trial.peer.startswith("boehm"):
         # A conservative collector's timing depends on addresses. With random ones its pauses would fall on
         # other operations in each run, and pass for noise.
         command = ["setarch", "--addr-no-randomize", *command]
     with tempfile.NamedTemporaryFile() as log:
-        result = programs.run([*command, log.name], variables, trial.gengc_options)
+        result = programs.run([*command, log.name], variables, gengc_options)
         if not isinstance(result, Failure):
             trial.slow_operations.append(latency.read_log(Path(log.name)))
         return result
@@ -123,7 +127,7 @@ def run_interleaved(programs: Programs, trials: Sequence[Trial]) -> None:
 
 def problems(trials: Sequence[Trial]) -> list[str]:
     """What makes a benchmark fail. Another peer's crash is only a result."""
-    found = [f"{trial} {trial.failure}" for trial in trials if trial.failure and trial.peer == "gengc"]
+    found = [f"{trial} {trial.failure}" for trial in trials if trial.failure and program_of(trial.peer) == "gengc"]
     first: dict[tuple[str, float], tuple[str, Trial]] = {}
     for trial in trials:
         for checksum in sorted({result["checksum"] for result in trial.results}):

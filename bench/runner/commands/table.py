@@ -73,7 +73,8 @@ def figures_cell(trial: Trial) -> str:
         return "failed"
     if not is_built(trial.workload, trial.peer):
         return markdown.NOTHING
-    return f"{markdown.timing(trial.values('seconds'))}, {markdown.mebibytes(trial.rss)}"
+    cpu = f", {trial.median('cpu_seconds'):.2f} s of CPU" if trial.peer == "gengc-background" else ""
+    return f"{markdown.timing(trial.values('seconds'))}{cpu}, {markdown.mebibytes(trial.rss)}"
 
 
 def method(options: Namespace) -> str:
@@ -81,6 +82,8 @@ def method(options: Namespace) -> str:
     if exceptions := [f"{PEER_TITLES[peer]}: {runs}" for peer, runs in options.runs_of.items()]:
         text += f" ({'; '.join(exceptions)})"
     text += ". The spread runs from the fastest to the slowest, as a share of the median."
+    if "gengc-background" in options.peers:
+        text += " With `background=on`, the CPU time is that of both threads."
     if "boehm-sized" in options.peers:
         text += " Sized, Boehm's collector starts with a heap of gengc's peak RSS."
     return text
