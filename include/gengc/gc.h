@@ -452,10 +452,10 @@ static inline gc_statistics gc_stats(void) {
  * gc_new(type)                   a zeroed, aligned type *, held by the current scope and labelled
  * gc_assign(&field, now)         the function, with the types checked as for field = now
  * gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
- *                                first. The field must hold NULL or a linked object.
- * gc_load, gc_exchange, gc_compare_exchange
- *                                the functions, with the type of the field
- * GC_SCOPE;                      a scope that ends with the block
+ *                                first. The field must hold NULL or a linked object. A later call may be the
+ * one to report a mistake. gc_load, gc_exchange, gc_compare_exchange the functions, with the type of the
+ * field GC_SCOPE;                      a scope that ends with the block, unless longjmp leaves it, or an
+ * exception in C that was built without -fexceptions
  *
  * Names that start with gengc_ or GENGC_ below are their parts. */
 

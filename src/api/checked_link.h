@@ -6,7 +6,7 @@
 #include "collect/heap.h"
 #include "mutator/link.h"
 
-/* Nothing takes it if the scope in which it was replaced has ended. */
+/* Who holds the child that a change replaces. Nothing does if the scope of the change has ended meanwhile. */
 typedef enum { SCOPE_TAKES_PREV, NOTHING_TAKES_PREV } replaced_child;
 
 /* For objects that are not plain, and for young parents with many links. False, with nothing changed, if it

@@ -13,7 +13,7 @@ static void prefetch_nodes(store_batch batch) {
     }
 }
 
-/* This and the next return false if they have made no link. The scope may have taken `prev` by then, and
+/* Returns false if it has made no link. The scope may have taken `prev` by then, and
  * takes it again, which does no harm. */
 ALWAYS_INLINE bool apply_plain(mutator_state *mutator, const gengc_store_entry *store, bool is_in_scope,
                                size_t *young_parents) {
@@ -55,11 +55,11 @@ static NEVER_INLINE void apply_any(gc_heap *heap, const gengc_store_entry *store
         return;
     }
     const node *const owner = node_find(&heap->graph.payloads, store->parent);
-    const bool makes_set = owner && node_is_old(owner) && links_are_in_long_array(&heap->graph.space, owner);
+    const bool had_long_array = owner && links_are_in_long_array(&heap->graph.space, owner);
     if (link_checked(heap, *store, hold) != GC_OK) {
         make_up_for_refusal(heap, store, hold);
     }
-    if (makes_set) {
+    if (had_long_array && !links_are_in_long_array(&heap->graph.space, owner)) {
         links_keep_arrays(&heap->graph.links, true);
     }
 }
@@ -87,5 +87,10 @@ NEVER_INLINE void stores_apply(gc_heap *heap) {
     if (heap->graph.links.keeps_arrays) {
         mutator_flush_links(&heap->mutator);
         links_keep_arrays(&heap->graph.links, false);
+    }
+    /* Not every caller goes on to pay the collector. Without room, the next stores come to a path that does.
+     */
+    if (heap->graph.meter.allowance < 0) {
+        store_buffer_allow(&heap->mutator.stores, 0);
     }
 }

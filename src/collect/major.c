@@ -1,5 +1,6 @@
 #include "collect/major.h"
 
+#include "collect/chores.h"
 #include "collect/minor.h"
 #include "mutator/remote.h"
 #include "mutator/stack_pack.h"
@@ -29,7 +30,7 @@ void major_start(major_state *major, gc_heap *heap, major_kind kind) {
         handles_go_stale(&heap->handles);
     }
     frames_go_stale(&heap->frames);
-    suspects_forget(&graph->candidates);
+    suspects_note_snapshot(&graph->candidates, cleanup_is_waiting(heap));
     finalizers_start_major(&heap->finalizers);
     major->kind = kind;
     major->freed_side_bytes = 0;

@@ -17,7 +17,8 @@ static const node *old_node_at(const graph_state *graph, cell_id id) {
     return is_node && node_is_promoted(node_at(&graph->space, id)) ? node_at(&graph->space, id) : NULL;
 }
 
-/* Links move within an array when one is removed, so a long array is scanned in one step. */
+/* Links move within an array when one is removed, so an array is scanned in one step. That starts with the
+ * first batch, since a long array may have become a short one while the node waited. */
 static work_units scan_spill(graph_state *graph, const node *subject, wide_scan *scan) {
     const link_set *const set = links_set(&graph->space, subject);
     link_batch batch;
@@ -25,8 +26,7 @@ static work_units scan_spill(graph_state *graph, const node *subject, wide_scan 
         return shade_batch(graph, &batch) + COST_COLD;
     }
     work_units done = COST_WARM;
-    for (link_cursor cursor = {.is_past_node = true};
-         !set && links_next(&graph->space, subject, &cursor, &batch);) {
+    for (link_cursor cursor = {0}; !set && links_next(&graph->space, subject, &cursor, &batch);) {
         done += shade_batch(graph, &batch) + COST_COLD;
     }
     scan->stage = WIDE_AS_VALUE;

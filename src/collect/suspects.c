@@ -1,5 +1,7 @@
 #include "collect/suspects.h"
 
+#include "collect/chores.h"
+
 /* The links that one attempt may follow, for all suspects together. */
 enum { FOLLOWED_MAX = 128 };
 
@@ -19,8 +21,7 @@ static bool add_suspect(const graph_state *graph, walk *paths, cell_id suspected
     }
     const node *const subject = node_at(&graph->space, suspected);
     paths->found[paths->count++] = subject;
-    /* The sweep may have freed the children of a doomed node already. */
-    return !node_count_is_stuck(subject) && !is_doomed(&graph->marks, subject);
+    return !node_count_is_stuck(subject);
 }
 
 static bool add_children(const space_state *space, walk *paths, const node *parent) {
@@ -55,9 +56,16 @@ static bool are_harmless(const graph_state *graph, walk *paths) {
     return true;
 }
 
+/* What was garbage at a snapshot ends its holds without noting suspects, in the sweep or as a chore. */
+static bool garbage_may_hold_nodes(const gc_heap *heap) {
+    return chores_are_waiting(heap) ||
+           (major_is_under_way(&heap->graph.marks) && !heap->graph.candidates.snapshot_was_clean);
+}
+
 void suspects_dismiss(gc_heap *heap) {
     graph_state *const graph = &heap->graph;
-    if (!graph_has_suspects(graph) || graph->candidates.suspects > KNOWN_SUSPECTS_MAX) {
+    if (!graph_has_suspects(graph) || graph->candidates.suspects > KNOWN_SUSPECTS_MAX ||
+        garbage_may_hold_nodes(heap)) {
         return;
     }
     walk paths;

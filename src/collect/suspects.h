@@ -1,9 +1,9 @@
 /* Dismisses suspects that cannot have left garbage, which spares a heap without cycles its majors.
  *
  * Garbage that early freeing cannot free hangs from a cycle that nothing else holds, or from a node whose
- * count is stuck. When the last hold from outside ended, a node of that cycle became a suspect, and the links
- * of garbage never change. So a suspect is harmless if its node has been freed, or if all paths from it end.
- */
+ * count is stuck. When the last hold from outside ends, a node of that cycle becomes a suspect. So a suspect
+ * is harmless if its node has been freed, or if all paths from it end: should that node come to be on a cycle
+ * later, the end of its present holds will be noted anew. */
 #ifndef GENGC_COLLECT_SUSPECTS_H
 #define GENGC_COLLECT_SUSPECTS_H
 

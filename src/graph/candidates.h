@@ -18,6 +18,7 @@ enum { KNOWN_SUSPECTS_MAX = 16 };
 typedef struct {
     bool are_collected; /* the option early_free */
     size_t suspects;
+    bool snapshot_was_clean; /* the latest major began with no sign of garbage */
     /* The node of each suspect, which may have been freed since. 0 for one that only a major can settle. */
     cell_id suspected[KNOWN_SUSPECTS_MAX];
     /* An id on these may be that of a node which has been linked again, or freed, since it was pushed. */
@@ -59,10 +60,14 @@ static inline void suspects_leave_to_major(candidate_state *candidates) {
     candidates->suspected[0] = id_of(NULL);
 }
 
-/* When all are dismissed. Also at a snapshot, since that major will find whatever earlier suspects have left.
- */
 static inline void suspects_forget(candidate_state *candidates) {
     candidates->suspects = 0;
+}
+
+/* The major will find whatever earlier suspects have left. */
+static inline void suspects_note_snapshot(candidate_state *candidates, bool cleanup_waits) {
+    candidates->snapshot_was_clean = candidates->suspects == 0 && !cleanup_waits;
+    suspects_forget(candidates);
 }
 
 #endif

@@ -130,8 +130,8 @@ static bool make_room(link_state *links, node *parent) {
     /* A remote payload is large or has grown, so it will probably get many more links. */
     const uint32_t factor = node_has(parent, NODE_REMOTE) && array->capacity < links->array_max / 4 ? 4 : 2;
     const uint32_t larger = (array->capacity + 2) * factor - 2;
-    const bool is_kept = links->keeps_arrays && node_is_old(parent) && array->capacity > SHORT_ARRAY_MAX &&
-                         array->capacity <= LONG_ARRAY_MAX;
+    const bool is_kept =
+        links->keeps_arrays && array->capacity > SHORT_ARRAY_MAX && array->capacity <= links->array_max;
     if (!is_kept && larger > SHORT_ARRAY_MAX && (node_is_old(parent) || larger > links->array_max)) {
         const bool has_set = spill_to_set(links, parent, array);
         regain_plain_if_short(links, parent);

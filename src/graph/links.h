@@ -4,7 +4,8 @@
  * Many wide parents are filled once and never changed, and most of those die young. So the array of a young
  * parent may grow long, and becomes a set only when it is changed after promotion. That takes a while, and
  * must not happen many times in one flush of the link cache. An old node with a long array is therefore not
- * plain: the call that changes it takes the slow path, and makes the set itself.
+ * plain: the call that changes it takes the slow path, and makes the set itself. A batch of the store
+ * buffer is many calls in one, so it makes at most one set, and changes other arrays in place.
  *
  * A link never moves out of a link set. So a walk that stops inside one, as marking does, misses no link that
  * stays. */
@@ -55,7 +56,7 @@ typedef struct {
 /* `links` is all zeros. */
 void links_init(link_state *links, space_state *space, meter_state *meter);
 void links_limit_arrays(link_state *links, size_t capacity);
-/* While this is on, the long array of an old parent is changed in place, and may grow once past the limit.
+/* While this is on, a long array is changed in place, and may grow once past the limit.
  * That is slower for many changes, but no one change takes long. */
 void links_keep_arrays(link_state *links, bool keeps);
 void links_use_cache(link_state *links, record_cache_state *cache);

@@ -164,7 +164,7 @@ static void give_last_cells(nursery_state *nursery, cell_supply *supply, size_t 
     }
 }
 
-/* More are likely to follow, and a block takes many cells faster than one at a time. */
+/* More cells are likely to be freed, so this makes room. A block takes many faster than one at a time. */
 NEVER_INLINE void nursery_overflow(nursery_state *nursery, cell_supply *full, node *freed) {
     pool_give(&nursery->graph->space.pools, freed);
     give_last_cells(nursery, full, min_size(supply_free_cells(full) / 8, OVERFLOW_CELLS_MAX));

@@ -1,4 +1,4 @@
-/* The store buffer: the front of the link cache, which the library lends to the program's own code.
+/* The store buffer: room for changes of links, which the library lends to the program's own code.
  *
  * gc_store appends its three pointers here, in line and unchecked. That takes so few instructions that the
  * processor can overlap the cache misses of one operation with those of the next. api/stores.h checks and
@@ -7,9 +7,9 @@
  * opens a scope. No buffer is lent while a finalizer runs, so the library's own code never finds one that has
  * been filled since its call began.
  *
- * In all that is more work than gc_link does, and pays only where nodes are not in the processor's cache. So
- * the buffer is offered when changes to old parents fill the link cache, and stays lent while most stores are
- * such. */
+ * A buffered store takes more instructions than gc_link, and is faster only if its nodes are not in the
+ * processor's cache. Young nodes usually are. So the buffer is first lent when changes to old parents fill
+ * the link cache, and is taken back unless most stores go to old parents. */
 #ifndef GENGC_MUTATOR_STORE_BUFFER_H
 #define GENGC_MUTATOR_STORE_BUFFER_H
 
@@ -21,8 +21,8 @@
 
 enum {
     STORE_BUFFER_CAPACITY = 128,
-    /* Gains are counted in stores. A young parent loses about as much as an old one gains, and applying a
-     * batch at all loses this. */
+    /* The gain says whether lending pays. A store to an old parent adds one, any other takes one off, and
+       each batch takes off this. */
     STORE_BATCH_LOSS = 3,
     /* So a few poor batches in a row do not end a long run of good ones. */
     STORE_GAIN_MAX = 64
@@ -61,10 +61,12 @@ static inline void store_buffer_allow(store_buffer_state *stores, size_t length)
     store_buffer_set_gain(stores, stores->gain);
 }
 
+/* Lends it for a trial of one batch, unless it is lent already. */
 static inline void store_buffer_offer(store_buffer_state *stores) {
     store_buffer_set_gain(stores, max_size(stores->gain, 1));
 }
 
+/* Enters a batch that has been applied in the gain. */
 static inline void store_buffer_judge(store_buffer_state *stores, size_t batch_length, size_t old_parents) {
     store_buffer_set_gain(stores,
                           excess(stores->gain + old_parents, batch_length - old_parents + STORE_BATCH_LOSS));

@@ -6,7 +6,7 @@ enum {
     /* Even a heap without cycles has a few suspects at each minor, from the scopes that are open. One that
      * makes cyclic garbage has one for each dead cycle. */
     OBJECTS_PER_HARMLESS_SUSPECT = 256,
-    /* A heap that only grows is then marked a third of a time on average, and never much more than once. */
+    /* All majors of a heap that only grows then mark little more than the last of them does. */
     UNMARKED_GROWTH_MAX = 16,
     /* A major that finds under this share of the heap dead was not worth its marking. */
     LITTLE_DIVISOR = 32,

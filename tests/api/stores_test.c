@@ -231,3 +231,80 @@ HeapTest(stores, one_batch_changes_many_wide_parents, "") {
     gc_collect();
     assert_equal(object_count(), objects);
 }
+
+/* The marker puts wide parents aside while the list keeps it busy. The first store of a batch makes a set, so
+ * the second parent's array shrinks in place. */
+static void shrink_during_marking(size_t children, size_t kept, size_t slices) {
+    gc_enter();
+    node *const busy = old_node();
+    node *const top = node_new(NULL);
+    list_new(top, 40000);
+    gc_collect_minor();
+    node *const parents[] = {node_new(top), node_new(top)};
+    node *all[2][100];
+    for (size_t i = 0; i < 2 * children; i++) {
+        all[i % 2][i / 2] = node_new(parents[i % 2]);
+    }
+    gc_collect();
+    gc_request_major();
+    for (size_t i = 0; i < slices; i++) {
+        gc_step(0);
+    }
+    get_buffer(busy);
+    gengc_store(parents[0], all[0][0], NULL);
+    for (size_t i = kept; i < children; i++) {
+        gengc_store(parents[1], all[1][i], NULL);
+    }
+    step_until_idle();
+    for (size_t i = 0; i < kept; i++) {
+        cr_assert(alive(all[1][i]), "%zu of %zu children, after %zu slices", kept, children, slices);
+    }
+    gc_leave();
+}
+
+HeapTest(stores, wide_parent_may_shrink_while_it_waits_for_the_marker, "auto=off") {
+    for (size_t slices = 1; slices <= 4; slices++) {
+        for (size_t kept = 3; kept < 40; kept += 6) {
+            shrink_during_marking(40 + kept, kept, slices);
+        }
+    }
+}
+
+/* Each parent's array is full, so that one more link would turn it into a set. */
+HeapTest(stores, one_batch_makes_at_most_one_set, "auto=off") {
+    enum { PARENTS = 18, LINKS = 1022 };
+    node *const busy = old_node();
+    void **const original = gc_calloc(LINKS, sizeof(void *), GC_ROOT, NULL);
+    for (size_t i = 0; i < LINKS; i++) {
+        original[i] = gc_malloc(1000, original, NULL);
+    }
+    gc_collect();
+    gc_enter();
+    void *parents[PARENTS];
+    for (size_t i = 0; i < PARENTS; i++) {
+        parents[i] = gc_calloc(LINKS, sizeof(void *), NULL, NULL);
+        gc_copy(parents[i], (const void *)original, LINKS);
+    }
+    get_buffer(busy);
+    const uint64_t before = gc_stats().upkeep_work;
+    for (size_t i = 0; i < 3 * (size_t)PARENTS; i++) {
+        gengc_store(parents[i / 3], NULL, busy);
+    }
+    assert_at_most(gc_stats().upkeep_work - before, 40000);
+    gc_leave();
+}
+
+/* gc_depth applies the stores before the buffer is full, so none of them would come to pay the collector. */
+HeapTest(stores, buffer_is_taken_back_once_work_is_owed, "") {
+    node *const wide = fan_new(GC_ROOT, 100);
+    node *next = list_new(GC_ROOT, 200000);
+    node *const busy = old_node();
+    get_buffer(busy);
+    for (size_t stores = 1; next && has_room(); next = next->next, stores++) {
+        gengc_store(wide, NULL, next);
+        if (stores % 16 == 0) {
+            (void)gc_depth();
+        }
+    }
+    cr_assert_not_null(next);
+}

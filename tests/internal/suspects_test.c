@@ -87,3 +87,34 @@ SteppedTest(suspects, none_is_dismissed_while_a_node_stays_young) {
     suspect(top);
     check(has_suspects());
 }
+
+/* The sweep ends the last hold on `kept`, and notes no suspect for it. */
+SteppedTest(suspects, none_is_dismissed_while_garbage_may_hold_it) {
+    void *const kept = old_object(GC_ROOT);
+    void *const dead = old_object(GC_ROOT);
+    gc_link(dead, NULL, dead);
+    gc_link(dead, NULL, kept);
+    gc_weak_ref *const ref = gc_weak_ref_new(kept, GC_ROOT);
+    gc_collect();
+    cut(GC_ROOT, dead);
+    start_major();
+    cut(GC_ROOT, kept);
+    gc_collect_minor();
+    advance_to(PHASE_SWEEP);
+    gc_enter();
+    gc_link(gc_weak_ref_get(ref), NULL, kept);
+    gc_leave();
+    gc_collect_minor();
+    finish_major();
+    gc_collect_minor();
+    check(!gc_owns(dead) && gc_owns(kept) && has_suspects());
+}
+
+SteppedTest(suspects, major_that_began_with_none_does_not_stop_dismissal) {
+    void *const leaf = old_object(GC_ROOT);
+    gc_collect();
+    start_major();
+    suspect(leaf);
+    check(!has_suspects());
+    finish_major();
+}

@@ -201,8 +201,8 @@ static uint64_t work_to_build_an_ephemeron_chain(size_t length) {
     return work;
 }
 
-/* Majors come at intervals, so the work for each entry rises and falls a little with the length. */
+/* Each major comes half as late again as the last, so the work for each entry varies by up to that much. */
 HeapTest(debts, building_an_ephemeron_chain_is_linear, "major=50%") {
     const uint64_t small = work_to_build_an_ephemeron_chain(MILLION / 10);
-    assert_at_most(work_to_build_an_ephemeron_chain(MILLION), 14 * small);
+    assert_at_most(work_to_build_an_ephemeron_chain(MILLION), 15 * small);
 }

@@ -62,6 +62,8 @@ MUTATIONS = [
     assumes("rule-1-stores-before-scope", "can_enter_quickly", "stores_wait_in_scope", "false"),
     skips("rule-1-stores-of-ended-scope", "leave_quickly", "stores_note_scope_end"),
     skips("rule-1-no-stores-in-finalizer", "begin_call", "store_buffer_allow"),
+    skips("rule-1-stores-pay-the-collector", "stores_apply", "store_buffer_allow"),
+    skips("rule-1-one-set-for-a-batch", "apply_any", "links_keep_arrays"),
     skips("rule-1-flush-before-minor", "minor_collect", "mutator_flush_links"),
     skips("rule-1-flush-before-marking-ends", "mark_some", "mutator_flush_links"),
     skips("rule-1-flush-before-clone", "mutator_copy_links", "mutator_flush_links"),
@@ -146,6 +148,7 @@ MUTATIONS = [
     skips("rule-14-relinked-candidate-is-a-suspect", "take_dead_candidate", "suspect_note_node"),
     assumes("rule-14-cycle-is-not-dismissed", "are_harmless", "add_children", "true"),
     assumes("rule-14-ephemeron-is-not-dismissed", "add_children", "node_has", "false"),
+    assumes("rule-14-no-dismissal-beside-garbage", "suspects_dismiss", "garbage_may_hold_nodes", "false"),
     assumes("rule-14-stuck-count-is-not-dismissed", "add_suspect", "node_count_is_stuck", "false"),
 
     skips("rule-15-new-entry-is-stamped", "join_watch", "entry_stamp"),
