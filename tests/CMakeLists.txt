@@ -92,6 +92,7 @@ function(gengc_criterion_test name)
     endif()
 endfunction()
 
+set(GENGC_FUZZ_SECONDS 15 CACHE STRING "How long each fuzzer runs as a test")
 function(gengc_fuzzer name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL" "" "SOURCES;LIBRARIES;ARGS")
     if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
@@ -100,8 +101,9 @@ function(gengc_fuzzer name)
         # libFuzzer writes what it finds to the first folder it is given, which keeps the seeds clean.
         set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus-${name})
         file(MAKE_DIRECTORY ${corpus})
-        gengc_script_test(fuzz-${name} LABELS fuzz
-            COMMAND fuzz-${name} -seed=1 -max_total_time=15 ${corpus} ${arg_ARGS})
+        math(EXPR timeout "${GENGC_FUZZ_SECONDS} + 120")
+        gengc_script_test(fuzz-${name} LABELS fuzz TIMEOUT ${timeout}
+            COMMAND fuzz-${name} -seed=1 -max_total_time=${GENGC_FUZZ_SECONDS} ${corpus} ${arg_ARGS})
     else()
         add_library(fuzz-${name} OBJECT ${arg_UNPARSED_ARGUMENTS} ${arg_SOURCES})
     endif()
