@@ -10,7 +10,10 @@ enum {
      * use next. */
     NURSERIES_KEPT = 3,
     /* That of a member of a shared heap is small, and each refill needs the lock. */
-    MEMBER_NURSERIES_KEPT = 8
+    MEMBER_NURSERIES_KEPT = 8,
+    /* If the live data has been less than this share of the regret for a whole epoch, its cause has passed.
+     */
+    REGRET_PER_LIVE_MAX = 16
 };
 
 /* Long enough to span the phases of a program, so that memory which each round needs is not released in
@@ -41,7 +44,9 @@ static void trim_supply(gc_heap *heap, size_class class_index, size_t kept, work
  * promises. */
 static void plan_for_growth(retention_state *retention) {
     pages_state *const pages = pages_of(retention);
-    retention->peak_live = max_size(retention->peak_live, trigger_likely_live(retention->trigger));
+    retention->peak_live_in_epoch =
+        max_size(retention->peak_live_in_epoch, trigger_likely_live(retention->trigger));
+    retention->peak_live = max_size(retention->peak_live, retention->peak_live_in_epoch);
     retention->regret = min_size(retention->regret + (pages->retaken_bytes - retention->retaken_bytes),
                                  2 * retention->peak_live);
     retention->retaken_bytes = pages->retaken_bytes;
@@ -93,8 +98,9 @@ static size_t release(retention_state *retention, size_t wanted, work_units budg
 /* An epoch has to be long enough to use all that is kept several times over. */
 static bool epoch_is_over(const retention_state *retention) {
     const uint64_t idle_ms = (uint64_t)option_of(retention->heap, GC_OPT_IDLE_MS);
-    return retention->trigger->ledger->allocated - retention->allocated_at_epoch >=
-               epoch_bytes + 8 * retention->regret ||
+    const size_t kept =
+        min_size(retention->regret, REGRET_PER_LIVE_MAX * trigger_likely_live(retention->trigger));
+    return retention->trigger->ledger->allocated - retention->allocated_at_epoch >= epoch_bytes + 8 * kept ||
            (idle_ms > 0 && retention->least_spare > spare_floor &&
             (clock_now() - retention->epoch_began) / MILLISECOND >= idle_ms);
 }
@@ -102,7 +108,9 @@ static bool epoch_is_over(const retention_state *retention) {
 static void start_epoch(retention_state *retention) {
     retention->allocated_at_epoch = retention->trigger->ledger->allocated;
     retention->epoch_began = clock_now();
-    retention->regret -= retention->regret / 4;
+    retention->regret = min_size(retention->regret - retention->regret / 4,
+                                 epoch_bytes + REGRET_PER_LIVE_MAX * retention->peak_live_in_epoch);
+    retention->peak_live_in_epoch = 0;
     retention->peak_live -= retention->peak_live / 16;
     retention->unused_spare = excess(retention->least_spare, spare_floor / 2 + retention->regret);
     retention->least_spare = pages_spare(pages_of(retention));
@@ -134,7 +142,7 @@ void retention_empty_supplies_soon(retention_state *retention) {
 void retention_note_quiet(retention_state *retention) {
     retention->is_quiet = true;
     retention->regret = 0;
-    retention->peak_live = 0;
+    retention->peak_live = retention->peak_live_in_epoch = 0;
 }
 
 /* The heap keeps half as large a share as a growing one, since nobody may come to use it. */

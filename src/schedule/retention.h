@@ -20,6 +20,7 @@ typedef struct {
     size_t least_spare;  /* in this epoch so far */
     size_t unused_spare; /* what the last epoch did not need, and is not released yet */
     size_t peak_live;    /* lately */
+    size_t peak_live_in_epoch;
     size_t regret;
     uint64_t retaken_bytes; /* when the regret was last brought up to date */
 

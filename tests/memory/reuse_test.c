@@ -125,3 +125,17 @@ HeapTest(handles, that_come_and_go_alone_take_no_page_fault, "") {
     }
     assert_at_most(page_faults() - faults, 50);
 }
+
+/* The heap keeps what it has had to take twice, but not once its live data has long been small. */
+HeapTest(reuse, ends_when_spikes_have_passed, "idle=off") {
+    for (size_t spike = (size_t)64 << 20; spike <= (size_t)1 << 30; spike *= 4) {
+        for (int round = 0; round < 2; round++) {
+            gc_enter();
+            cr_assert_not_null(gc_malloc(spike, NULL, NULL));
+            make_garbage(10000, 240);
+            gc_leave();
+            make_garbage(2000000, 240);
+        }
+        assert_at_most(gc_stats().committed_bytes, 32 << 20);
+    }
+}
