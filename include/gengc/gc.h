@@ -536,12 +536,23 @@ static inline gengc_store_entry *gengc_take_entry(void) {
 }
 #endif
 
+/* The library will change the header in front of the object. Fetched now, it comes while the program waits
+ * for data of its own. */
+static inline void gengc_fetch_header(const void *gengc_object) {
+#ifdef __cplusplus
+    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(gengc_object) - 1), 1);
+#else
+    __builtin_prefetch((const void *)((uintptr_t)gengc_object - 1), 1);
+#endif
+}
+
 static inline void gengc_store(void *gengc_parent, const void *gengc_prev, const void *gengc_now) {
     gengc_store_entry *const gengc_entry = gengc_take_entry();
     if (gengc_entry) {
         gengc_entry->parent = gengc_parent;
         gengc_entry->prev = gengc_prev;
         gengc_entry->now = gengc_now;
+        gengc_fetch_header(gengc_now ? gengc_now : gengc_parent);
     } else if (gc_link(gengc_parent, gengc_unconst(gengc_prev), gengc_unconst(gengc_now)) != GC_OK) {
         gengc_store_refused(gengc_parent, gengc_unconst(gengc_prev), gengc_now);
     }
