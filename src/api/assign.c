@@ -124,10 +124,12 @@ void(gc_assign)(void *field, const void *now) {
     node *owner = NULL;
     if (!owner_quickly(mutator, field, &owner)) {
         assign_outside_cells(field, now);
-    } else if (field_read(field) && UNLIKELY(stores_are_waiting(&mutator->stores))) {
-        assign_slowly(field, now);
     } else if (field_read(field)) {
-        replace_in_cell(field, now, owner);
+        if (UNLIKELY(stores_are_waiting(&mutator->stores))) {
+            assign_slowly(field, now);
+        } else {
+            replace_in_cell(field, now, owner);
+        }
     } else if (is_plain_object(mutator, now) ? link_and_charge_fast(mutator, owner, NULL, node_before(now))
                                              : is_outside_heaps(now)) {
         field_write(field, now);

@@ -6,12 +6,12 @@
 #include <pthread.h>
 
 typedef struct membership {
+    _Alignas(CACHE_LINE_SIZE) member_state member;
     list_link link;
     struct membership *next_of_thread;
     _Atomic(gc_heap *) heap; /* NULL once that has ended */
     atomic_bool is_current;
     bool is_forking; /* its thread is the one that calls fork */
-    _Alignas(CACHE_LINE_SIZE) member_state member;
 } membership;
 
 typedef struct {
