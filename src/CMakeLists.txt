@@ -4,6 +4,13 @@
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 
+# Each folder is compiled as one unit, since most of the time for a single file goes to its headers.
+foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+
 # The partial links below use GNU binutils, where CMake would pick LLVM's for Clang.
 foreach(tool ld objcopy)
     execute_process(COMMAND ${CMAKE_C_COMPILER} -print-prog-name=${tool}
@@ -21,7 +28,8 @@ function(compile_as_library target visibility)
     # -fexceptions: a C++ exception may leave a finalizer, and the cleanups that it passes must run.
     target_compile_options(${target} PRIVATE -g -fexceptions -fno-semantic-interposition -pthread)
     set_target_properties(${target} PROPERTIES
-        C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
+        C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF
+        UNITY_BUILD ON UNITY_BUILD_MODE GROUP EXPORT_COMPILE_COMMANDS OFF)
     add_dependencies(${target} gengc_jemalloc)
     gengc_warnings(${target})
 endfunction()
@@ -32,8 +40,6 @@ function(link_into_one_object name definitions extra_objects)
     set(objects ${name}_objects)
     add_library(${objects} OBJECT ${sources})
     compile_as_library(${objects} PRIVATE)
-    # Tools then read each source once, as gengc_internal has it, with its assertions.
-    set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     target_compile_definitions(${objects} PRIVATE ${definitions})
     # A host that names no build type still gets a fast collector.
     target_compile_options(${objects} PRIVATE "$<$<CONFIG:>:-O2;-DNDEBUG>")
@@ -93,6 +99,13 @@ compile_as_library(gengc_internal PUBLIC)
 target_compile_definitions(gengc_internal PUBLIC GENGC_TESTING PRIVATE ${jemalloc_renames})
 target_compile_options(gengc_internal PUBLIC -UNDEBUG PRIVATE -O1)
 target_link_libraries(gengc_internal PUBLIC ${jemalloc_shared} ${jemalloc_needs} Threads::Threads)
+
+# Never built. It has tools read each source alone, with its assertions, which also shows a missing include.
+add_library(gengc_each_source OBJECT EXCLUDE_FROM_ALL ${sources})
+compile_as_library(gengc_each_source PRIVATE)
+target_compile_definitions(gengc_each_source PRIVATE GENGC_TESTING ${jemalloc_renames})
+target_compile_options(gengc_each_source PRIVATE -UNDEBUG)
+set_target_properties(gengc_each_source PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS "${CMAKE_EXPORT_COMPILE_COMMANDS}")
 
 if(GENGC_INSTALL)
     include(packaging/install.cmake)

@@ -38,7 +38,7 @@ static void discard(membership *ended) {
     source_free(ended, sizeof *ended);
 }
 
-static void at_thread_exit(void *unused) {
+static void leave_at_thread_exit(void *unused) {
     (void)unused;
     atomic_load (&before_leaving)();
     pthread_mutex_lock(&lock);
@@ -73,7 +73,7 @@ static void discard_own_orphans(void) {
 static membership *add_membership(void) {
     pthread_mutex_lock(&lock);
     discard_own_orphans();
-    has_exit_hook = has_exit_hook || pthread_key_create(&exit_hook, at_thread_exit) == 0;
+    has_exit_hook = has_exit_hook || pthread_key_create(&exit_hook, leave_at_thread_exit) == 0;
     membership *const added = has_exit_hook && pthread_setspecific(exit_hook, &memberships) == 0
                                   ? source_alloc(sizeof *added, CACHE_LINE_SIZE)
                                   : NULL;

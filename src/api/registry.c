@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 list heap_listings;
 static size_t listing_count;
 static uint64_t heaps_made;
@@ -17,13 +17,13 @@ static uint64_t heaps_made;
 /* The holder of a heap's lock may need the other two. */
 static void before_fork(void) {
     memberships_before_fork();
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&registry_lock);
     report_lock();
 }
 
 static void after_fork(bool is_child) {
     report_unlock();
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&registry_lock);
     memberships_after_fork(is_child);
 }
 
@@ -45,36 +45,36 @@ __attribute__((constructor)) static void survive_fork(void) {
 void registry_add(listing_state *listing, const published_state *published, const list *members) {
     listing->members = members;
     listing->published = published;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&registry_lock);
     listing->serial = ++heaps_made;
     list_push_back(&heap_listings, &listing->link);
     listing_count++;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&registry_lock);
 }
 
 void registry_remove(listing_state *listing) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&registry_lock);
     list_remove(&heap_listings, &listing->link);
     listing_count--;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&registry_lock);
 }
 
 listing_state *registry_first(void) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&registry_lock);
     list_link *const first = heap_listings.first;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&registry_lock);
     return first ? CONTAINER_OF(first, listing_state, link) : NULL;
 }
 
 void registry_rename(listing_state *listing, const char *name) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&registry_lock);
     (void)snprintf(listing->name, sizeof listing->name, "%s", name);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&registry_lock);
 }
 
 /* With a copy, the caller can write to a slow stream without holding the lock. */
 heap_sample *registry_sample(size_t *count) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&registry_lock);
     *count = listing_count;
     heap_sample *const samples = calloc(listing_count + 1, sizeof *samples);
     heap_sample *next = samples;
@@ -84,6 +84,6 @@ heap_sample *registry_sample(size_t *count) {
         memcpy(next->name, listing->name, sizeof next->name);
         next->figures = published_read(listing->published);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&registry_lock);
     return samples;
 }

@@ -230,7 +230,8 @@ static bool destructors_are_due(const gc_heap *heap, const gc_slot_type *type) {
 }
 
 /* The object's own destructor is set last, so that it cannot run before the constructor has. */
-static NEVER_INLINE void *new_slowly(gc_slot *slot, size_t size, const gc_slot_type *type, const void *site) {
+static NEVER_INLINE void *new_in_slot_slowly(gc_slot *slot, size_t size, const gc_slot_type *type,
+                                             const void *site) {
     void *const unlocked = current_member ? unlocked_try_slot_new(slot, size, type, site) : NULL;
     if (unlocked) {
         return unlocked;
@@ -277,7 +278,7 @@ void *gc_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type) {
                  mutator->budget.leave_margin == EVERY_LEAVE_IS_SLOW || !roots_are_ready(&mutator->roots) ||
                  !is_outside_heaps(slot) || !take_for(mutator, size, TO_CALLER, NULL, &object) ||
                  (type->destructor && !destructor_set_quickly(node_before(object), type->destructor)))) {
-        return new_slowly(slot, size, type, __builtin_return_address(0));
+        return new_in_slot_slowly(slot, size, type, __builtin_return_address(0));
     }
     budget_note_newest(&mutator->budget, (extent){object, size});
     *slot = (gc_slot){object, (uintptr_t)root_take(&mutator->roots, HANDLE_OF_SLOT, node_before(object))};

@@ -24,7 +24,7 @@ static bool link_any(member_state *member, const void *parent, const void *prev,
     return owner && (!prev || removed) && (!now || added) && link_and_hold(member, owner, removed, added);
 }
 
-static NEVER_INLINE gc_error link_less_quickly(void *parent, void *prev, void *now) {
+static NEVER_INLINE gc_error member_link_less_quickly(void *parent, void *prev, void *now) {
     member_state *const member = current_member;
     if (WHILE_BUSY(member, link_any(member, parent, prev, now))) {
         return GC_OK;
@@ -43,7 +43,7 @@ NEVER_INLINE gc_error unlocked_link(void *parent, void *prev, void *now) {
     member_state *const member = current_member;
     return !prev && FIRST_TRY(member, link_from_new(member, parent, now))
                ? GC_OK
-               : link_less_quickly(parent, prev, now);
+               : member_link_less_quickly(parent, prev, now);
 }
 
 static bool assign_in_object(member_state *member, void *field, const void *now) {

@@ -26,14 +26,14 @@ NEVER_INLINE size_t unlocked_scope_open(void) {
     return LIKELY(depth) ? depth - 1 : open_with_lock();
 }
 
-ALWAYS_INLINE bool can_leave(const member_state *member) {
+ALWAYS_INLINE bool member_can_leave(const member_state *member) {
     return member->mutator.budget.leave_margin != EVERY_LEAVE_IS_SLOW && stack_can_pop(stack_of(member), 0);
 }
 
 static bool leave_with_survivors(member_state *member, void *const *survivors, size_t count) {
     enum { SURVIVORS_MAX = 8 };
     gc_stack *const stack = stack_of(member);
-    if (!can_leave(member) || count > min_size(SURVIVORS_MAX, stack->capacity - stack->base + 1) ||
+    if (!member_can_leave(member) || count > min_size(SURVIVORS_MAX, stack->capacity - stack->base + 1) ||
         (count > 0 && !survivors)) {
         return false;
     }
@@ -108,7 +108,7 @@ NEVER_INLINE void *unlocked_hold(void *object, bool escapes) {
 }
 
 /* A scope with no marker, such as the outermost, may have nothing counted either. */
-static bool clear(member_state *member) {
+static bool clear_scope(member_state *member) {
     gc_stack *const stack = stack_of(member);
     if (member->mutator.budget.leave_margin == EVERY_LEAVE_IS_SLOW || stack->watermark > stack->base ||
         (stack->frames && stack->frames->depth >= stack->depth)) {
@@ -121,7 +121,7 @@ static bool clear(member_state *member) {
 
 NEVER_INLINE void unlocked_scope_clear(void) {
     member_state *const member = current_member;
-    if (!WHILE_BUSY(member, clear(member))) {
+    if (!WHILE_BUSY(member, clear_scope(member))) {
         LOCK_IF_SHARED;
         gc_scope_clear();
     }

@@ -45,7 +45,7 @@ static bool put_in_object(member_state *member, gc_slot *slot, node *now) {
     return true;
 }
 
-static bool put(member_state *member, gc_slot *slot, node *now, void *pointer) {
+static bool member_put(member_state *member, gc_slot *slot, node *now, void *pointer) {
     const bool is_outside =
         slot_is_root(slot->hold) ? !now || is_outside_heaps(slot) : !slot->hold && is_outside_heaps(slot);
     if (!(is_outside ? put_in_root(member, slot, now) : put_in_object(member, slot, now))) {
@@ -59,7 +59,7 @@ NEVER_INLINE void unlocked_slot_clear(gc_slot *slot) {
     member_state *const member = current_member;
     if (slot_is_link(slot->hold) && is_being_destroyed(&member->mutator.guards, slot)) {
         *slot = (gc_slot){0};
-    } else if (!WHILE_BUSY(member, put(member, slot, NULL, NULL))) {
+    } else if (!WHILE_BUSY(member, member_put(member, slot, NULL, NULL))) {
         LOCK_IF_SHARED;
         gc_slot_clear(slot);
     }
@@ -68,20 +68,21 @@ NEVER_INLINE void unlocked_slot_clear(gc_slot *slot) {
 NEVER_INLINE void unlocked_slot_set(gc_slot *slot, void *pointer) {
     member_state *const member = current_member;
     node *now = NULL;
-    if (!WHILE_BUSY(member, member_find_value(member, pointer, &now) && put(member, slot, now, pointer))) {
+    if (!WHILE_BUSY(member,
+                    member_find_value(member, pointer, &now) && member_put(member, slot, now, pointer))) {
         LOCK_IF_SHARED;
         gc_slot_set(slot, pointer);
     }
 }
 
-static bool copy(member_state *member, gc_slot *slot, const gc_slot *from, void *pointer) {
+static bool member_copy(member_state *member, gc_slot *slot, const gc_slot *from, void *pointer) {
     node *const now = slot_held_in(&member->mutator, from);
-    return now && member_may_use(member, node_state_acquire(now)) && put(member, slot, now, pointer);
+    return now && member_may_use(member, node_state_acquire(now)) && member_put(member, slot, now, pointer);
 }
 
 NEVER_INLINE void unlocked_slot_copy(gc_slot *slot, const gc_slot *from, void *pointer) {
     member_state *const member = current_member;
-    if (!WHILE_BUSY(member, copy(member, slot, from, pointer))) {
+    if (!WHILE_BUSY(member, member_copy(member, slot, from, pointer))) {
         LOCK_IF_SHARED;
         gc_slot_copy(slot, from, pointer);
     }
@@ -97,7 +98,7 @@ static void *make(member_state *member, gc_slot *slot, size_t size, const gc_slo
     if (!fresh || (type->destructor && !destructor_set_quickly(fresh, type->destructor))) {
         return NULL;
     }
-    if (!put(member, slot, fresh, object)) {
+    if (!member_put(member, slot, fresh, object)) {
         /* It is left as garbage, and nothing was constructed in it. */
         node_clear(fresh, NODE_DESTRUCTOR);
         return NULL;

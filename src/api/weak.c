@@ -14,7 +14,7 @@ typedef struct {
 } access;
 
 /* It is inlined, so that the return address is that of the public function. */
-ALWAYS_INLINE void *create(const char *call, weak_kind kind, void *parent, const void *target) {
+ALWAYS_INLINE void *create_container(const char *call, weak_kind kind, void *parent, const void *target) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(call);
     node *const referent = heap && target ? object_argument(heap, call, "target", target) : NULL;
@@ -83,7 +83,7 @@ static size_t count_of(const char *call, weak_kind kind, const void *container) 
 }
 
 struct gc_weak_table *gc_weak_table(void *parent) {
-    return create("gc_weak_table", WEAK_SET, parent, NULL);
+    return create_container("gc_weak_table", WEAK_SET, parent, NULL);
 }
 
 void *gc_weak_next(struct gc_weak_table *members, int *iter) {
@@ -102,7 +102,7 @@ void *gc_weak_next(struct gc_weak_table *members, int *iter) {
 }
 
 gc_weak_ref *gc_weak_ref_new(void *target, void *parent) {
-    return create("gc_weak_ref_new", WEAK_REF, parent, target);
+    return create_container("gc_weak_ref_new", WEAK_REF, parent, target);
 }
 
 void *gc_weak_ref_get(gc_weak_ref *ref) {
@@ -112,7 +112,7 @@ void *gc_weak_ref_get(gc_weak_ref *ref) {
 }
 
 gc_weak_map *gc_weak_map_new(void *parent) {
-    return create("gc_weak_map_new", WEAK_MAP, parent, NULL);
+    return create_container("gc_weak_map_new", WEAK_MAP, parent, NULL);
 }
 
 static access open_map(const char *call, const gc_weak_map *map, map_key key) {
@@ -177,7 +177,7 @@ void *gc_weak_map_next(gc_weak_map *map, uint64_t *iter, const void **key, size_
 }
 
 gc_ephemerons *gc_ephemerons_new(void *parent) {
-    return create("gc_ephemerons_new", WEAK_EPHEMERONS, parent, NULL);
+    return create_container("gc_ephemerons_new", WEAK_EPHEMERONS, parent, NULL);
 }
 
 gc_error gc_ephemerons_put(gc_ephemerons *pairs, void *key, void *value) {

@@ -67,7 +67,7 @@ static work_units age(graph_state *graph, node *subject) {
     return done;
 }
 
-static NEVER_INLINE void scan_any(trace *run, node *subject) {
+static NEVER_INLINE void scan_any_young(trace *run, node *subject) {
     const work_units before = run->work;
     if (node_has(subject, NODE_WEAK_KEY | NODE_CONTAINER)) {
         follow_ephemerons(run, subject);
@@ -101,7 +101,7 @@ ALWAYS_INLINE void scan_queue_in_phase(trace *run, bool during_major) {
             work += COST_WARM;
         } else {
             node_vector_set_count(&graph->remembered, queue.count);
-            scan_any(run, subject);
+            scan_any_young(run, subject);
             node_vector_set_count(&queue, graph->remembered.count);
         }
     }

@@ -17,8 +17,8 @@ static void count(heap_walk *walk, const node *subject) {
 }
 
 static int largest_first(const void *left, const void *right) {
-    const name *const first = *(name *const *)left;
-    const name *const second = *(name *const *)right;
+    const node_name *const first = *(node_name *const *)left;
+    const node_name *const second = *(node_name *const *)right;
     const size_t first_size = first->counted.bytes + first->counted.external;
     const size_t second_size = second->counted.bytes + second->counted.external;
     if (first_size != second_size) {

@@ -12,9 +12,9 @@ typedef struct {
     const char *call;
     missed_filter filter;
     size_t reported;
-} search;
+} payload_search;
 
-static void check_pointer(search *state, const node *source, size_t offset, node *target) {
+static void check_pointer(payload_search *state, const node *source, size_t offset, node *target) {
     heap_walk *const walk = &state->walk;
     uint32_t *const origin = node_map_at(&walk->reached_by, target);
     if (*origin == 0 && state->filter == MISSED_NEW) {
@@ -35,7 +35,7 @@ static void check_pointer(search *state, const node *source, size_t offset, node
     }
 }
 
-static void check_payload(search *state, const node *source) {
+static void check_payload(payload_search *state, const node *source) {
     for (pointer_scan scan = pointer_scan_of(state->walk.graph, source); pointer_scan_next(&scan);) {
         check_pointer(state, source, scan.offset, scan.target);
     }
@@ -43,7 +43,7 @@ static void check_payload(search *state, const node *source) {
 
 size_t missed_links_report(gc_heap *heap, const char *call, missed_filter filter) {
     KEEP_ERRNO;
-    search state = {.notes = &heap->graph.notes, .call = call, .filter = filter};
+    payload_search state = {.notes = &heap->graph.notes, .call = call, .filter = filter};
     if (walk_open(&state.walk, heap)) {
         walk_add_finalizable(&state.walk);
         for (size_t i = 0; i < state.walk.live; i++) {

@@ -12,11 +12,11 @@
 
 typedef struct {
     uintptr_t address;
-    name *resolved;
+    node_name *resolved;
 } site_record;
 
 static int compare_texts(const void *left, const void *right) {
-    return strcmp(((const name *)left)->text, ((const name *)right)->text);
+    return strcmp(((const node_name *)left)->text, ((const node_name *)right)->text);
 }
 
 static bool make_room(name_table *names) {
@@ -24,7 +24,7 @@ static bool make_room(name_table *names) {
         return true;
     }
     const size_t capacity = 2 * names->capacity + 16;
-    name **const grown = realloc((void *)names->all, capacity * sizeof *grown);
+    node_name **const grown = realloc((void *)names->all, capacity * sizeof *grown);
     if (grown) {
         names->all = grown;
         names->capacity = capacity;
@@ -32,15 +32,15 @@ static bool make_room(name_table *names) {
     return grown != NULL;
 }
 
-name *name_of_text(name_table *names, const char *text) {
-    name *const *const known = tfind(&(name){.text = text}, &names->by_text, compare_texts);
+node_name *name_of_text(name_table *names, const char *text) {
+    node_name *const *const known = tfind(&(node_name){.text = text}, &names->by_text, compare_texts);
     if (known) {
         return *known;
     }
     const size_t size = strlen(text) + 1;
-    name *const fresh = make_room(names) ? malloc(sizeof *fresh + size) : NULL;
+    node_name *const fresh = make_room(names) ? malloc(sizeof *fresh + size) : NULL;
     if (fresh) {
-        *fresh = (name){.text = memcpy(fresh + 1, text, size), .index = names->count};
+        *fresh = (node_name){.text = memcpy(fresh + 1, text, size), .index = names->count};
     }
     if (!fresh || !tsearch(fresh, &names->by_text, compare_texts)) {
         free(fresh);
@@ -52,7 +52,7 @@ name *name_of_text(name_table *names, const char *text) {
     return fresh;
 }
 
-static name *resolve(name_table *names, uintptr_t return_address) {
+static node_name *resolve(name_table *names, uintptr_t return_address) {
     const uintptr_t call = call_before(return_address);
     char text[512];
     Dl_info place;
@@ -68,13 +68,13 @@ static name *resolve(name_table *names, uintptr_t return_address) {
     return name_of_text(names, text);
 }
 
-name *name_of_site(name_table *names, uintptr_t address) {
+node_name *name_of_site(name_table *names, uintptr_t address) {
     site_record *const *const known =
         tfind(&(site_record){.address = address}, &names->by_site, compare_addresses);
     if (known) {
         return (*known)->resolved;
     }
-    name *const resolved = resolve(names, address);
+    node_name *const resolved = resolve(names, address);
     site_record *const fresh = malloc(sizeof *fresh);
     if (fresh) {
         *fresh = (site_record){address, resolved};
@@ -85,7 +85,7 @@ name *name_of_site(name_table *names, uintptr_t address) {
     return resolved;
 }
 
-name *name_of_node(name_table *names, const node *subject) {
+node_name *name_of_node(name_table *names, const node *subject) {
     const label given = label_of(subject);
     if (given.name) {
         return name_of_text(names, given.name);

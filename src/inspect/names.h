@@ -14,24 +14,24 @@ typedef struct {
     const char *text;
     size_t index; /* in `all` */
     tally counted;
-} name;
+} node_name;
 
 /* All zeros is an empty table. */
 typedef struct {
     void *by_text; /* trees of <search.h> */
     void *by_site;
-    name **all;
+    node_name **all;
     size_t count;
     size_t capacity;
-    name spare; /* stands in for any name that there was no memory for */
+    node_name spare; /* stands in for any name that there was no memory for */
     bool out_of_memory;
 } name_table;
 
-name *name_of_text(name_table *names, const char *text);
+node_name *name_of_text(name_table *names, const char *text);
 /* The place of the call that returns to `address`. */
-name *name_of_site(name_table *names, uintptr_t address);
+node_name *name_of_site(name_table *names, uintptr_t address);
 /* The node's label, or else its kind of weak container, or else its allocation site. */
-name *name_of_node(name_table *names, const node *subject);
+node_name *name_of_node(name_table *names, const node *subject);
 void names_free(name_table *names);
 
 #endif

@@ -14,7 +14,7 @@ static uint32_t number_of(const heap_walk *walk, const node *subject) {
     return rank_of(&walk->graph->space.map, id_of(subject));
 }
 
-static void write_edge(void *context, const edge *found) {
+static void write_dot_edge(void *context, const edge *found) {
     dot_writer *const writer = context;
     FILE *const out = writer->out;
     if (!walk_shows(writer->walk, found)) {
@@ -37,7 +37,7 @@ static void write_edge(void *context, const edge *found) {
 
 void write_dot_snapshot(heap_walk *walk, FILE *out) {
     dot_writer writer = {.walk = walk, .out = out};
-    const edge_visitor to = {write_edge, &writer};
+    const edge_visitor to = {write_dot_edge, &writer};
     fputs("digraph heap {\n  rankdir=LR;\n  node [shape=box];\n", out);
     for (edge_kind kind = EDGE_ROOT; kind < EDGE_ARMED; kind++) {
         snprintf(writer.source, sizeof writer.source, "roots%u", (unsigned)kind);

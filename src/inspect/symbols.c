@@ -111,13 +111,13 @@ static const void *part_of(extent file, size_t offset, size_t size) {
                : NULL;
 }
 
-static void name_from_table(code_segment *segment, const Elf64_Shdr *table, const Elf64_Shdr *strings) {
-    const Elf64_Sym *const symbols = part_of(segment->file, table->sh_offset, table->sh_size);
+static void name_from_table(code_segment *segment, const Elf64_Shdr *section, const Elf64_Shdr *strings) {
+    const Elf64_Sym *const symbols = part_of(segment->file, section->sh_offset, section->sh_size);
     const char *const names = part_of(segment->file, strings->sh_offset, strings->sh_size);
     if (!symbols || !names || strings->sh_size == 0 || names[strings->sh_size - 1] != '\0') {
         return;
     }
-    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol; symbol++) {
+    for (const Elf64_Sym *symbol = symbols; symbol < symbols + section->sh_size / sizeof *symbol; symbol++) {
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_name >= strings->sh_size) {
             continue;
         }
@@ -140,10 +140,10 @@ static void name_functions(code_segment *segment) {
     }
     const Elf64_Shdr *const sections = part_of(file, header->e_shoff, header->e_shnum * sizeof *sections);
     for (size_t i = 0; sections && i < header->e_shnum; i++) {
-        const Elf64_Shdr *const table = &sections[i];
-        if ((table->sh_type == SHT_SYMTAB || table->sh_type == SHT_DYNSYM) &&
-            table->sh_link < header->e_shnum) {
-            name_from_table(segment, table, &sections[table->sh_link]);
+        const Elf64_Shdr *const section = &sections[i];
+        if ((section->sh_type == SHT_SYMTAB || section->sh_type == SHT_DYNSYM) &&
+            section->sh_link < header->e_shnum) {
+            name_from_table(segment, section, &sections[section->sh_link]);
         }
     }
 }

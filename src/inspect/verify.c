@@ -36,7 +36,7 @@ static bool marks_are_final(const gc_heap *heap) {
     return heap_phase(heap) != PHASE_FIND_FINALIZABLE && heap_phase(heap) != PHASE_REVIVE;
 }
 
-static void tally(audit *check, const node *held, uint64_t times, hold_kind kind, bool holder_lives) {
+static void add_to_tally(audit *check, const node *held, uint64_t times, hold_kind kind, bool holder_lives) {
     if (!expect_node(check, held, "a link or hold leads to no node")) {
         return;
     }
@@ -55,7 +55,7 @@ static void tally_batch(audit *check, const link_batch *batch, hold_kind kind, b
     for (size_t i = 0; i < batch->count; i++) {
         const node *const held = node_at(&check->graph->space, batch->ids[i]);
         if (holder_lives || heap_phase(check->heap) != PHASE_SWEEP || is_marked(held)) {
-            tally(check, held, batch->times, kind, holder_lives);
+            add_to_tally(check, held, batch->times, kind, holder_lives);
         }
     }
 }
@@ -79,8 +79,8 @@ static size_t tally_stack(audit *check, const gc_stack *stack) {
         if (entry_is_marker(stack->entries[at])) {
             markers++;
         } else {
-            tally(check, node_at(&check->graph->space, stack->entries[at]), 1,
-                  at < stack->watermark ? COUNTED : UNCOUNTED, true);
+            add_to_tally(check, node_at(&check->graph->space, stack->entries[at]), 1,
+                         at < stack->watermark ? COUNTED : UNCOUNTED, true);
         }
     }
     expect(check, markers + stack->packed_depth == stack->depth, "a scope stack's depth is wrong", stack);
@@ -120,12 +120,12 @@ static void tally_roots(audit *check) {
     for (list_link *link = heap->handles.all.first; link; link = link->next) {
         const gc_handle *const handle = CONTAINER_OF(link, gc_handle, link);
         if (handle->held) {
-            tally(check, handle->held, 1, COUNTED, true);
+            add_to_tally(check, handle->held, 1, COUNTED, true);
         }
     }
     for (size_t kind = 0; kind < GUARD_COUNT; kind++) {
         if (heap->mutator.guards.held[kind]) {
-            tally(check, heap->mutator.guards.held[kind], 1, COUNTED, true);
+            add_to_tally(check, heap->mutator.guards.held[kind], 1, COUNTED, true);
         }
     }
 }
@@ -143,7 +143,7 @@ static void tally_finalizers(audit *check) {
         expect(check, record->is_waiting || record->is_young || node_is_old(record->object),
                "no minor will see a young object's finalizer", record->object);
         if (record->is_waiting) {
-            tally(check, record->object, 1, COUNTED, true);
+            add_to_tally(check, record->object, 1, COUNTED, true);
             waiting++;
         }
     }
@@ -156,9 +156,9 @@ static void tally_ephemerons(audit *check, const list *pairs, hold_kind kind) {
         const ephemeron *const pair = ephemeron_in_age(link);
         const weak_entry *const entry = &pair->entry;
         expect(check, pair->is_counted == (kind == COUNTED), "an ephemeron is in the wrong list", pair);
-        tally(check, pair->value, 1, kind,
-              !entry_is_dead(entry) && !is_doomed(&check->heap->graph.marks, entry->watched->target) &&
-                  !is_doomed(&check->heap->graph.marks, entry->container->owner));
+        add_to_tally(check, pair->value, 1, kind,
+                     !entry_is_dead(entry) && !is_doomed(&check->heap->graph.marks, entry->watched->target) &&
+                         !is_doomed(&check->heap->graph.marks, entry->container->owner));
     }
 }
 

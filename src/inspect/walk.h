@@ -61,7 +61,7 @@ static inline const node *walk_node(const heap_walk *walk, size_t index) {
     return node_at(&walk->graph->space, walk->order[index]);
 }
 
-static inline name *walk_name(heap_walk *walk, const node *subject) {
+static inline node_name *walk_name(heap_walk *walk, const node *subject) {
     return name_of_node(&walk->names, subject);
 }
 

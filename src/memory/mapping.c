@@ -185,7 +185,7 @@ void mappings_free_all(mapping_state *mappings) {
     mappings_release(mappings, SIZE_MAX);
 }
 
-static void advise_all(const list *members, bool wanted) {
+static void advise_mappings(const list *members, bool wanted) {
     for (list_link *link = members->first; link; link = link->next) {
         mapping *const home = CONTAINER_OF(link, mapping, link);
         system_use_huge_pages(home, home->size, wanted);
@@ -195,7 +195,7 @@ static void advise_all(const list *members, bool wanted) {
 void mappings_use_huge_pages(mapping_state *mappings, bool wanted) {
     if (wanted != mappings->uses_huge_pages) {
         mappings->uses_huge_pages = wanted;
-        advise_all(&mappings->in_use, wanted);
-        advise_all(&mappings->free, wanted);
+        advise_mappings(&mappings->in_use, wanted);
+        advise_mappings(&mappings->free, wanted);
     }
 }

@@ -9,7 +9,7 @@ static const size_t leaf_bytes = PAGE_MAP_LEAF_LENGTH * sizeof(page_map_entry);
 
 _Atomic(page_map_entry *) page_map_leaves[PAGE_MAP_LEAVES];
 
-static size_t leaf_of(uintptr_t address) {
+static size_t map_leaf_of(uintptr_t address) {
     return address >> (CHUNK_BITS + PAGE_MAP_LEAF_BITS);
 }
 
@@ -23,7 +23,8 @@ static bool add_leaf(size_t index) {
 }
 
 bool page_map_prepare(const void *start, size_t size) {
-    for (size_t index = leaf_of((uintptr_t)start); index <= leaf_of((uintptr_t)start + size - 1); index++) {
+    for (size_t index = map_leaf_of((uintptr_t)start); index <= map_leaf_of((uintptr_t)start + size - 1);
+         index++) {
         if (index >= PAGE_MAP_LEAVES || (!atomic_load(&page_map_leaves[index]) && !add_leaf(index))) {
             return false;
         }
@@ -32,7 +33,8 @@ bool page_map_prepare(const void *start, size_t size) {
 }
 
 static page_map_entry *entry_at(uintptr_t address) {
-    return &atomic_load(&page_map_leaves[leaf_of(address)])[(address >> CHUNK_BITS) % PAGE_MAP_LEAF_LENGTH];
+    return &atomic_load(
+        &page_map_leaves[map_leaf_of(address)])[(address >> CHUNK_BITS) % PAGE_MAP_LEAF_LENGTH];
 }
 
 void page_map_set(const void *start, size_t size, tenant_id tenant, struct mapping *home) {

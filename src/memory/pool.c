@@ -98,7 +98,7 @@ ALWAYS_INLINE block *first_block(pool_state *pools, pool_kind kind, size_class c
     return first ? CONTAINER_OF(first, block, link) : add_block(pools, kind, class_index, need);
 }
 
-ALWAYS_INLINE size_t take(pool_state *pools, block *source, void **cells, size_t wanted) {
+ALWAYS_INLINE size_t take_cells(pool_state *pools, block *source, void **cells, size_t wanted) {
     if (!source) {
         return 0;
     }
@@ -127,7 +127,8 @@ ALWAYS_INLINE size_t take(pool_state *pools, block *source, void **cells, size_t
 }
 
 size_t pool_take_nodes(pool_state *pools, size_class class_index, void **cells, size_t wanted) {
-    const size_t count = take(pools, first_block(pools, POOL_NODES, class_index, REFUSABLE), cells, wanted);
+    const size_t count =
+        take_cells(pools, first_block(pools, POOL_NODES, class_index, REFUSABLE), cells, wanted);
     /* New objects are the ones that calls are about to name, so their block gets the quick check. */
     if (count > 0) {
         address_map_make_quick(pools->map, block_start(block_of(cells[0])), class_index);
@@ -137,7 +138,7 @@ size_t pool_take_nodes(pool_state *pools, size_class class_index, void **cells, 
 
 void *pool_take_raw(pool_state *pools, size_class class_index, urgency need) {
     void *cell = NULL;
-    take(pools, first_block(pools, POOL_RAW, class_index, need), &cell, 1);
+    take_cells(pools, first_block(pools, POOL_RAW, class_index, need), &cell, 1);
     return cell;
 }
 
@@ -176,7 +177,7 @@ size_t pool_take_claimed(pool_state *pools, size_class class_index, block **clai
         (*claim)->is_claimed = true;
         address_map_make_quick(pools->map, block_start(*claim), class_index);
     }
-    return take(pools, *claim, cells, wanted);
+    return take_cells(pools, *claim, cells, wanted);
 }
 
 /* Whether a block that is in no pool may join one. */

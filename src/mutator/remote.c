@@ -14,9 +14,9 @@ size_t remote_capacity(page_request request) {
                               : pages_capacity(request);
 }
 
-static remote_payload describe(extent place, page_request request, bool is_in_body) {
-    return (remote_payload){.address = place.address,
-                            .capacity = place.capacity & (((uint64_t)1 << 48) - 1),
+static remote_payload describe(extent room, page_request request, bool is_in_body) {
+    return (remote_payload){.address = room.address,
+                            .capacity = room.capacity & (((uint64_t)1 << 48) - 1),
                             .alignment_bits =
                                 request.alignment > GRANULE_SIZE ? (uint8_t)lowest_bit(request.alignment) : 0,
                             .is_in_body = is_in_body};
@@ -33,13 +33,13 @@ remote_payload remote_take(nursery_state *nursery, page_request request) {
     }
     const extent body = {header + 1, class_size[class_index] - sizeof *header};
     const size_t offset = -(uintptr_t)body.address % max_size(request.alignment, 1);
-    const extent place = {(char *)body.address + offset, body.capacity - offset};
+    const extent room = {(char *)body.address + offset, body.capacity - offset};
     poison_forbid(body.address, offset);
-    poison_allow(place.address, place.capacity);
+    poison_allow(room.address, room.capacity);
     if (request.zeroed) {
-        memset(place.address, 0, place.capacity);
+        memset(room.address, 0, room.capacity);
     }
-    return describe(place, request, true);
+    return describe(room, request, true);
 }
 
 remote_payload remote_take_piece_quickly(mutator_state *mutator, size_t size) {

@@ -100,20 +100,20 @@ bool stack_grow(stack_state *stacks) {
 }
 
 bool stack_hold_in_frame(stack_state *stacks, node *held, size_t depth) {
-    frame **place = &stacks->current->frames;
-    while (*place && (*place)->depth > depth) {
-        place = &(*place)->outer;
+    frame **position = &stacks->current->frames;
+    while (*position && (*position)->depth > depth) {
+        position = &(*position)->outer;
     }
-    if (!*place || (*place)->depth != depth) {
+    if (!*position || (*position)->depth != depth) {
         frame *const fresh = frame_new(stacks->frames);
         if (!fresh) {
             return false;
         }
         fresh->depth = depth;
-        fresh->outer = *place;
-        *place = fresh;
+        fresh->outer = *position;
+        *position = fresh;
     }
-    const set_outcome outcome = frame_hold(stacks->frames, *place, held);
+    const set_outcome outcome = frame_hold(stacks->frames, *position, held);
     stacks->entries_elsewhere += outcome == SET_ADDED;
     return outcome != SET_NO_MEMORY;
 }

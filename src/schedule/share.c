@@ -7,7 +7,7 @@
 
 enum {
     /* A debt of more slices than this means that threads make work faster than it is done. */
-    SLICES_BEHIND = 8,
+    SLICES_TO_HELP = 8,
     /* A thread that is behind comes back after so many bytes, or so many changes. */
     BYTES_WHEN_BEHIND = 4096,
     CHANGES_WHEN_BEHIND = 32,
@@ -31,7 +31,7 @@ bool share_queue_is_full(const gc_heap *heap) {
 static bool has_backlog(const gc_heap *heap) {
     const scheduler_state *const scheduler = heap->scheduler;
     return share_queue_is_full(heap) || agenda_growth_while_due(&scheduler->agenda) > backlog_bytes_max ||
-           (scheduler->ledger.cleanup_debt > SLICES_BEHIND * scheduler->due.slice &&
+           (scheduler->ledger.cleanup_debt > SLICES_TO_HELP * scheduler->due.slice &&
             (option_of(heap, GC_OPT_AUTO) ? cleanup_is_waiting(heap) : chores_are_waiting(heap)));
 }
 
@@ -39,7 +39,7 @@ static bool has_backlog(const gc_heap *heap) {
 static bool major_is_late(const gc_heap *heap) {
     const ledger_state *const ledger = &heap->scheduler->ledger;
     const double leeway = has_background(heap) ? ledger->pace.work_per_byte * (double)ledger->pace.window : 0;
-    return ledger->major_debt > (double)(SLICES_BEHIND * heap->scheduler->due.slice) + leeway &&
+    return ledger->major_debt > (double)(SLICES_TO_HELP * heap->scheduler->due.slice) + leeway &&
            option_of(heap, GC_OPT_AUTO);
 }
 
