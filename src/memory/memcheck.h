@@ -26,11 +26,11 @@ static inline uintptr_t memcheck_ask(memcheck_request request, const void *memor
     return answer;
 #elif defined(__aarch64__)
     register uintptr_t answer __asm__("x3") = 0;
-    register const volatile uintptr_t *const block __asm__("x4") = words;
+    register const volatile uintptr_t *const arguments __asm__("x4") = words;
     __asm__ volatile("ror x12, x12, #3; ror x12, x12, #13; ror x12, x12, #51; ror x12, x12, #61;"
                      "orr x10, x10, x10"
                      : "+r"(answer)
-                     : "r"(block)
+                     : "r"(arguments)
                      : "cc", "memory");
     return answer;
 #else

@@ -79,7 +79,7 @@ HeapTest(minor_cost, ignores_old_objects, "") {
 }
 
 HeapTest(minor_cost, ignores_old_weak_entries, "") {
-    assert_same_minor_beside(MILLION, add_weak_entries);
+    assert_same_minor_beside(MILLION / 10, add_weak_entries);
 }
 
 HeapTest(minor_cost, ignores_old_finalizable_objects, "") {

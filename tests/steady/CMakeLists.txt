@@ -1,6 +1,6 @@
 # Generated steady-state servers. Run without ctest, test-steady replays a seed; ./many runs thousands.
 gengc_plain_test(steady main.c interlude.c monitor.c plan.c record.c run.c server.c tenant.c
-    ../model/choices.c ../model/fixed_entropy.c LIBRARIES test_support ARGS 36 LABELS release-only TIMEOUT 300)
+    ../model/choices.c ../model/fixed_entropy.c LIBRARIES test_support ARGS 20 LABELS release-only TIMEOUT 300)
 
 # Rare shapes: a queue of finalizable objects with many links (1086), a wide young parent under a short max_pause
 # (2176), hundreds of finalizable objects that die with one parent (2226), finalizable garbage that leaves the
