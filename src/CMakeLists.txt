@@ -5,6 +5,9 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 
 # Each folder is compiled as one unit, since most of the time for a single file goes to its headers.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set(CMAKE_UNITY_BUILD ON)
+endif()
 foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME folder)
@@ -29,7 +32,7 @@ function(compile_as_library target visibility)
     target_compile_options(${target} PRIVATE -g -fexceptions -fno-semantic-interposition -pthread)
     set_target_properties(${target} PROPERTIES
         C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF
-        UNITY_BUILD ON UNITY_BUILD_MODE GROUP EXPORT_COMPILE_COMMANDS OFF)
+        UNITY_BUILD_MODE GROUP EXPORT_COMPILE_COMMANDS OFF)
     add_dependencies(${target} gengc_jemalloc)
     gengc_warnings(${target})
 endfunction()

@@ -1,7 +1,6 @@
 #include "api/assign.h"
 
 #include "api/current.h"
-#include "api/stores.h"
 #include "api/unlocked.h"
 #include "mutator/link.h"
 #include "mutator/scope.h"
@@ -62,7 +61,6 @@ static NEVER_INLINE void assign_slowly(void *field, const void *now) {
         field_write(field, now);
         return;
     }
-    stores_apply_any(mutator);
     const place where = place_of(mutator, field);
     node *added = NULL;
     if (!field_is_usable(mutator, "gc_assign", field, where) ||

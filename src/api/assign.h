@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-/* Whether a call may write to a field that lies there. If not, it has been reported. */
+/* Whether a call may write to a field that lies there. If not, it has been reported. It applies the stores
+ * that are waiting. */
 bool field_is_usable(const mutator_state *mutator, const char *call, const void *field, place found);
 /* Finds the node that a value stands for, which may be none. False after a report. */
 bool value_is_usable(const mutator_state *mutator, const char *call, const void *value, node **found);

@@ -1,7 +1,6 @@
 /* gc_copy. Its usual job is to fill a new object, whose links it then writes into one array in one pass. */
 #include "api/assign.h"
 #include "api/current.h"
-#include "api/stores.h"
 #include "mutator/charge.h"
 #include "mutator/link.h"
 #include "schedule/scheduler.h"
@@ -163,6 +162,5 @@ static NEVER_INLINE void copy(void *to, const void *from, size_t count) {
 
 void gc_copy(void *to, const void *from, size_t count) {
     LOCK_IF_SHARED;
-    stores_apply_any(current_mutator);
     copy(to, from, count);
 }

@@ -39,6 +39,17 @@ EveryModeTest(copy, fills_an_object_of_any_length_and_age, "auto=off,verify=stri
     }
 }
 
+HeapTest(copy, over_a_young_vector_lets_its_old_values_go, "auto=off") {
+    enum { LENGTH = 20 };
+    char **const vector = vector_new(LENGTH);
+    gc_link(GC_ROOT, NULL, (void *)vector);
+    char *const empty[LENGTH] = {0};
+    gc_copy((void *)vector, (const void *)empty, LENGTH);
+    gc_scope_clear();
+    gc_collect();
+    assert_equal(object_count(), 1);
+}
+
 EveryModeTest(copy, moves_between_ranges_that_overlap, "auto=off,verify=strict") {
     enum { LENGTH = 12 };
     for (size_t to = 0; to < LENGTH; to++) {

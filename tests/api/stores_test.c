@@ -181,6 +181,7 @@ HeapTest(stores, bad_value_is_reported_later_and_treated_the_same, "") {
 static node *adopter;
 
 static void adopt(void *object) {
+    cr_assert_not(has_room());
     cr_assert_not(rewire_until_lent(adopter));
     gc_store(adopter, other, object);
 }

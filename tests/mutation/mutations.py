@@ -55,10 +55,9 @@ MUTATIONS = [
            "for (link_change *a = (link_change *)log.begin, *b = (link_change *)log.end - 1; a < b; a++, b--) {"
            " const link_change first = *a; *a = *b; *b = first; }"),
     skips("rule-1-stores-before-slow-path", "heap_for_call", "stores_apply_any"),
-    skips("rule-1-stores-before-copy", "gc_copy", "stores_apply_any"),
     skips("rule-1-stores-before-resize", "gc_realloc", "stores_apply_any"),
     assumes("rule-1-stores-before-link", "gc_link", "stores_are_waiting", "false"),
-    skips("rule-1-stores-before-assign", "assign_slowly", "stores_apply_any"),
+    assumes("rule-1-stores-before-assign", "field_is_usable", "heap_for_call", "true"),
     assumes("rule-1-stores-before-scope", "can_enter_quickly", "stores_wait_in_scope", "false"),
     skips("rule-1-stores-of-ended-scope", "leave_quickly", "stores_note_scope_end"),
     skips("rule-1-no-stores-in-finalizer", "begin_call", "store_buffer_allow"),
