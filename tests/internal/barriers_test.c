@@ -119,6 +119,15 @@ SteppedTest(barriers, finalizer_that_runs_during_marking) {
     check_survives(object);
 }
 
+/* A call may be given an object that nothing held at the snapshot, and link it. */
+SteppedTest(barriers, argument_of_a_call_during_marking) {
+    void *const object = old_object(NULL);
+    start_major_and_hide(object);
+    guard_set(&current_mutator->guards, GUARD_ARGUMENT, node_of(object));
+    guard_set(&current_mutator->guards, GUARD_ARGUMENT, NULL);
+    check_survives(object);
+}
+
 SteppedTest(barriers, removed_ephemeron) {
     gc_ephemerons *const pairs = gc_ephemerons_new(GC_ROOT);
     void *const key = young_object(pairs);
