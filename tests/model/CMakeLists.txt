@@ -13,5 +13,5 @@ gengc_script_test(model-short COMMAND test-model calls 8 LABELS core valgrind)
 
 gengc_script_test(model-shared COMMAND test-model shared-calls 30)
 gengc_script_test(model-shared-scarce COMMAND test-model shared-scarce 12 LABELS core)
-gengc_script_test(model-shared-nth COMMAND test-model shared-nth 1 LABELS release-only)
+gengc_script_test(model-shared-nth COMMAND test-model shared-nth 1 LABELS release-only slow-release)
 gengc_fuzzer(calls fuzz_calls.c INTERNAL LIBRARIES model ARGS -len_control=0 -max_len=4096)
