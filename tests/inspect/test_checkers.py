@@ -33,8 +33,8 @@ class Checkers(unittest.TestCase):
         self.assert_finds_each_mistake(ASAN, "WRITE", CASES)
 
     def test_memcheck_finds_each_mistake(self) -> None:
-        # Memcheck is slow to start. Every seventh case still has each mistake and each payload.
-        self.assert_finds_each_mistake(MEMCHECK, "Invalid write", CASES[::7])
+        # Memcheck is slow to start. Every fourth case still has each mistake and each payload twice.
+        self.assert_finds_each_mistake(MEMCHECK, "Invalid write", CASES[::4])
 
     def test_a_right_program_gets_no_report(self) -> None:
         for command in [ASAN, MEMCHECK]:
