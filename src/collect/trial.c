@@ -57,14 +57,16 @@ static void add_member_or_guess(trial *run, node *child) {
     }
 }
 
-/* Lowers the counts of the children, and shows `lowered` each one whose count is not stuck. */
+/* Lowers the counts of the children, and shows `lowered` each one that may be dead. A pending one is not: its
+ * holder is still in a thread's log, and its own links are in no count that could be lowered. */
 static void release_children(trial *run, const node *parent, void (*lowered)(trial *, node *)) {
+    assert(!node_is_pending(parent));
     link_batch batch;
     for (link_cursor cursor = {0}; links_next(run->space, parent, &cursor, &batch);) {
         for (size_t i = 0; i < batch.count; i++) {
             node *const child = node_at(run->space, batch.ids[i]);
-            if (!node_count_is_stuck(child)) {
-                count_suspend(child, batch.times);
+            count_suspend(child, batch.times);
+            if (!node_count_is_stuck(child) && !node_is_pending(child)) {
                 lowered(run, child);
             }
         }

@@ -112,6 +112,10 @@ ALWAYS_INLINE bool node_is_promoted(const node *subject) {
     return (node_state(subject) & (NODE_OLD | NODE_PENDING)) == NODE_OLD;
 }
 
+ALWAYS_INLINE bool node_is_pending(const node *subject) {
+    return node_is_old(subject) && !node_is_promoted(subject);
+}
+
 ALWAYS_INLINE uint32_t node_count(const node *subject) {
     return subject->state >> NODE_COUNT_SHIFT;
 }

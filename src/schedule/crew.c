@@ -89,13 +89,14 @@ gc_error crew_add(gc_heap *heap, member_state *member) {
     return own ? GC_OK : GC_ERR_NO_MEMORY;
 }
 
-/* The member is stopped, or the calling thread's. */
+/* The member is stopped, or the calling thread's. Another thread may have taken a node that only its scopes
+ * keep, so the graph has to hear of those before they are dropped, as at any call. */
 static void dismiss(gc_heap *heap, member_state *member) {
     roster_state *const roster = &heap->scheduler->roster;
     stack_state *const stacks = &heap->mutator.stacks;
     mutator_act_for(&heap->mutator, member);
-    if (member_is_parked(member)) {
-        roster_note_checkpoint(roster, member);
+    if (member->epoch != heap->graph.epochs.open) {
+        checkpoint_take(heap, CAUSE_EPOCH);
     }
     if (finalizer_is_running_here(&heap->finalizers, &heap->mutator)) {
         finalizer_stop_running(&heap->finalizers, &heap->mutator);
@@ -172,6 +173,7 @@ void crew_after_fork_in_child(gc_heap *heap, const member_state *survivor) {
          (other = any_but(&roster->active, survivor)) || (other = any_but(&roster->parked, survivor));) {
         dismiss(heap, other);
     }
+    pressure_note_fork(&heap->scheduler->pressure);
     fields_note_fork(&heap->mutator.fields);
     roster_unlock(roster, false);
 }

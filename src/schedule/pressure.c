@@ -88,6 +88,13 @@ void pressure_enter_phase(pressure_state *pressure, relief_phase phase) {
     pressure->may_await_finalizers = true;
 }
 
+/* The thread that was to end the phase may be gone. What its handler has dropped is then known already. */
+void pressure_note_fork(pressure_state *pressure) {
+    if (pressure->phase == RELIEF_SETTLING || !finalizer_is_running(&pressure->heap->finalizers)) {
+        pressure->phase = RELIEF_NONE;
+    }
+}
+
 bool pressure_awaits_collection(const pressure_state *pressure) {
     return pressure->wants_verdict && pressure->verdict == 0 && excess_now(pressure) > 0;
 }

@@ -50,6 +50,8 @@ void pressure_major_ended(pressure_state *pressure, size_t doubtful);
 /* Returns the excess to call the handler with, or 0 if that is no longer needed. */
 size_t pressure_take_verdict(pressure_state *pressure);
 void pressure_enter_phase(pressure_state *pressure, relief_phase phase);
+/* For the child of a fork, once the other threads have been dismissed. */
+void pressure_note_fork(pressure_state *pressure);
 
 /* Whether a heap in which nothing happens still needs a collection, for its verdict. */
 bool pressure_awaits_collection(const pressure_state *pressure);

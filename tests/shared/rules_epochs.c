@@ -6,6 +6,7 @@
 #include "schedule/state.h"
 
 #include "rules.h"
+#include "support/process.h"
 
 static void (*errand)(void);
 static member_state *helping_member;
@@ -32,6 +33,7 @@ static void dismiss(helper *other) {
     errand = NULL;
     sem_post(&to_helper);
     helper_join(other);
+    slot = NULL;
 }
 
 static void close_epoch(void) {
@@ -67,24 +69,49 @@ static void leave_scope(void) {
     gc_leave();
 }
 
-static void an_object_passes_from_a_thread_that_lags_to_one_that_does_not(void) {
+/* Only the scope of the helper, which lags, keeps the object when this thread takes it. */
+static pair *take_from_lagging_helper(helper *other) {
     gc_enter();
     pair *const passed = gc_new(pair);
     gc_exchange(NULL, &slot, passed);
     gc_leave();
     gc_collect();
-    helper other;
-    helper_start(&other, run_errands, 0);
+    helper_start(other, run_errands, 0);
     have_helper(load_slot);
     gc_enter();
     gc_exchange(NULL, &slot, NULL);
     gc_leave();
     close_epoch();
-    gc_keep(passed);
+    return gc_keep(passed);
+}
+
+static void an_object_passes_from_a_thread_that_lags_to_one_that_does_not(void) {
+    helper other;
+    const pair *const passed = take_from_lagging_helper(&other);
     have_helper(leave_scope);
     checkpoint_helper();
     end_epoch_and_free();
     require(gc_owns(passed));
+    dismiss(&other);
+}
+
+static void an_object_passes_from_a_thread_that_lags_and_ends(void) {
+    helper other;
+    const pair *const passed = take_from_lagging_helper(&other);
+    dismiss(&other);
+    end_epoch_and_free();
+    require(gc_owns(passed));
+}
+
+static void require_child_after_epoch(void) {
+    end_epoch_and_free();
+    require(gc_owns(child));
+}
+
+static void an_object_passes_from_a_thread_that_lags_and_is_left_behind_by_fork(void) {
+    helper other;
+    child = take_from_lagging_helper(&other);
+    require(succeeds_in_child(require_child_after_epoch));
     dismiss(&other);
 }
 
@@ -166,7 +193,94 @@ static void a_parent_is_used_while_its_child_is_being_published(void) {
     require(objects_after_collection() == 2 && gc_owns(parent->left));
 }
 
+static bool parent_was_finalized;
+
+static void finalize_parent(void *object) {
+    (void)object;
+    parent_was_finalized = true;
+}
+
+static void mail_child_that_points_back(void) {
+    GC_SCOPE;
+    child = gc_new(pair);
+    gc_store(child, left, parent);
+    gc_exchange(NULL, &slot, child);
+}
+
+/* The trial deletion of a dead holder meets the parent, and behind it the child, whose link is in no count.
+ */
+static void a_pending_child_does_not_make_its_parent_look_dead(void) {
+    parent = gc_calloc(1, sizeof *parent, GC_ROOT, finalize_parent);
+    gc_weak_ref *const ref = gc_weak_ref_new(parent, GC_ROOT);
+    gc_enter();
+    gc_link(gc_calloc(1, sizeof(pair), NULL, do_nothing), NULL, parent);
+    gc_leave();
+    gc_configure("auto=off");
+    gc_trim();
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(mail_child_that_points_back);
+    gc_store(parent, left, gc_load(&slot));
+    require(node_is_pending(node_before(child)) && gc_stats().backlog == 1);
+    end_epoch_and_free();
+    require(gc_weak_ref_get(ref) == parent && !parent_was_finalized);
+    dismiss(&other);
+}
+
+static atomic_size_t pressure_calls;
+
+static void note_pressure(size_t excess, void *context) {
+    (void)excess, (void)context;
+    pressure_calls++;
+    sem_post(&to_main);
+    sem_wait(&to_helper);
+}
+
+static void require_pressure(void) {
+    pressure_calls = 0;
+    sem_post(&to_helper);
+    gc_collect();
+    require(pressure_calls == 1);
+}
+
+/* The helper comes here while it waits for this thread's checkpoint, with the lock given up. */
+static void stop_once_waiting(bool is_waiting) {
+    if (is_waiting && !atomic_exchange(&may_go_on, true)) {
+        sem_post(&to_main);
+        sem_wait(&to_helper);
+    }
+}
+
+/* The fork comes while the helper is in the handler, and again while it waits for what that has dropped. */
+static void a_child_is_told_of_pressure_though_another_thread_just_was(void) {
+    gc_configure("soft_limit=1M");
+    gc_malloc(2 << 20, GC_ROOT, NULL);
+    gc_on_pressure(note_pressure, NULL);
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(gc_collect);
+    require(succeeds_in_child(require_pressure));
+
+    may_go_on = false;
+    report_holds();
+    current_member->presence.is_busy = true;
+    interleaving_hook = stop_once_waiting;
+    sem_post(&to_helper);
+    sem_wait(&to_main);
+    current_member->presence.is_busy = false;
+    require(succeeds_in_child(require_pressure));
+    sem_post(&to_helper);
+    sem_wait(&to_main);
+    interleaving_hook = NULL;
+    gc_on_pressure(NULL, NULL);
+    dismiss(&other);
+}
+
 const rule epoch_rules[] = {RULE(an_object_passes_from_a_thread_that_lags_to_one_that_does_not),
+                            RULE(an_object_passes_from_a_thread_that_lags_and_ends),
+                            RULE(an_object_passes_from_a_thread_that_lags_and_is_left_behind_by_fork),
+                            RULE(a_pending_child_does_not_make_its_parent_look_dead),
+                            RULE(a_child_is_told_of_pressure_though_another_thread_just_was),
                             RULE(removals_overtake_their_links_twice),
                             RULE(a_parent_is_used_while_its_child_is_being_published),
                             {0}};
