@@ -21,15 +21,13 @@ ALWAYS_INLINE bool is_dying(const mutator_state *mutator, const gc_slot *slot) {
     return is_being_destroyed(&mutator->guards, slot);
 }
 
-static void end_root(mutator_state *mutator, gc_slot *slot) {
-    gc_handle *const root = (gc_handle *)slot->hold;
-    if (is_own_root(mutator, slot->hold)) {
+static void end_root(mutator_state *mutator, gc_handle *root) {
+    if (root_is_own(&mutator->roots, root)) {
         roots_make_room(&mutator->roots);
         root_end(&mutator->roots, root);
     } else {
         handle_release(root);
     }
-    *slot = (gc_slot){0};
 }
 
 /* Without memory for a root the node is pinned, and the slot names it as one in an object would. */
@@ -44,7 +42,13 @@ static uintptr_t new_root(mutator_state *mutator, node *now) {
 static NEVER_INLINE void put_slowly(mutator_state *mutator, gc_slot *slot, node *now, void *pointer) {
     stores_apply_any(mutator);
     if (slot_is_root(slot->hold)) {
-        end_root(mutator, slot);
+        /* The slot's own memory may belong to what the root keeps, so it is written first. */
+        gc_handle *const root = (gc_handle *)slot->hold;
+        *slot = (gc_slot){pointer, 0};
+        end_root(mutator, root);
+        if (!now) {
+            return;
+        }
     }
     const place where = slot->hold || now ? place_of(mutator, slot) : (place){.lies = OUTSIDE_HEAPS};
     if (!now && (where.lies == OUTSIDE_HEAPS || is_dying(mutator, slot))) {
@@ -194,9 +198,21 @@ void gc_slot_copy(gc_slot *slot, const gc_slot *from, void *pointer) {
     }
 }
 
-static NEVER_INLINE void move_slowly(gc_slot *slot, gc_slot *from, void *pointer) {
+static void copy_and_clear(gc_slot *slot, gc_slot *from, void *pointer) {
     gc_slot_copy(slot, from, pointer);
     gc_slot_clear(from);
+}
+
+/* What the slot holds may be all that keeps `from`, as in `head = std::move(head->next)`. Another thread
+ * could free that right after the copy, so `from` is emptied first. */
+static NEVER_INLINE void move_slowly(gc_slot *slot, gc_slot *from, void *pointer) {
+    if (!slot->hold || !current_member) {
+        copy_and_clear(slot, from, pointer);
+        return;
+    }
+    gc_slot between = {0};
+    copy_and_clear(&between, from, pointer);
+    copy_and_clear(slot, &between, between.pointer);
 }
 
 /* That needs no heap, and works on any thread. */

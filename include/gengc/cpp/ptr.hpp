@@ -90,10 +90,10 @@ template <class T> class ptr {
     }
 
     void reset() noexcept {
+        slot_.pointer = nullptr;
         if (slot_.hold) {
             gc_slot_clear(&slot_);
         }
-        slot_.pointer = nullptr;
     }
     void reset(T *raw) noexcept {
         gc_slot_set(&slot_, gengc_unconst(raw));
