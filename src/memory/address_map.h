@@ -11,7 +11,7 @@
 
 #include <stdbool.h>
 
-enum { CHUNK_SLOTS = 1 << (32 - ID_CHUNK_SHIFT), QUICK_SLOTS = 1 << (32 - BLOCK_BITS) };
+enum { ADDRESS_BITS = 48, CHUNK_SLOTS = 1 << (32 - ID_CHUNK_SHIFT), QUICK_SLOTS = 1 << (32 - BLOCK_BITS) };
 
 /* See is_payload_quickly. All zeros refuses every address. */
 typedef struct {
@@ -83,13 +83,15 @@ ALWAYS_INLINE size_t quick_slot(uintptr_t address) {
  *
  * The factor is just above 2^64 divided by the cell size, so stepping by a whole cell overflows and adds very
  * little, while any other step adds a lot. The term puts the block's first payload at QUICK_ORIGIN. Its later
- * payloads then land a little above that, and every other address below 2^48 lands under it.
+ * payloads then land a little above that, and every other address below 2^48 lands under it. Higher bits
+ * could overflow without a trace, so they are tested apart.
  *
  * Blocks that lie 4 GiB apart share a slot, and it describes only one of them. So true is certain, but false
  * means only that the caller must ask is_node_address. */
 ALWAYS_INLINE bool is_payload_quickly(const address_map_state *map, uintptr_t address) {
     const quick_check *const check = &map->quick[quick_slot(address)];
-    return address * RACING(uint64_t, check->factor) + RACING(uint64_t, check->term) >= QUICK_ORIGIN;
+    return address * RACING(uint64_t, check->factor) + RACING(uint64_t, check->term) >= QUICK_ORIGIN &&
+           address >> ADDRESS_BITS == 0;
 }
 
 /* A cell's rank is its id with the chunk's slot replaced by the chunk's number in this heap. The slot depends
