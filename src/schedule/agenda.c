@@ -40,75 +40,6 @@ static bool major_is_due(const agenda_state *agenda, worker who) {
            !postponed_due(&graph->postponed) && !frames_have_ended(&agenda->due->heap->frames);
 }
 
-static bool is_due(const agenda_state *agenda, step_kind kind, worker who) {
-    const gc_heap *const heap = agenda->due->heap;
-    switch (kind) {
-    case STEP_FINALIZE:
-        return who == IN_GC_STEP && finalizers_are_due(&heap->finalizers) &&
-               (heap->finalizers.destructors.waiting > 0 ||
-                (heap->finalizers.errand && !agenda->has_run_errand) ||
-                (heap->finalizers.waiting_for_program > 0 && !heap->finalizers.found.first));
-    case STEP_CHORES:
-        return chores_are_waiting(heap) && !cleans_up_at_once(heap, who);
-    case STEP_MINOR:
-        return cleans_up_at_once(heap, who)
-                   ? cleanup_is_waiting(heap)
-                   : may_collect(heap, who) && (due_minor(agenda->due) || agenda_has_early_backlog(agenda));
-    default:
-        return may_collect(heap, who) && major_is_due(agenda, who);
-    }
-}
-
-/* -1 is never. */
-static int milliseconds_to_epoch_step(const agenda_state *agenda, worker who) {
-    const gc_heap *const heap = agenda->due->heap;
-    if (!is_shared(heap)) {
-        return -1;
-    }
-    return parcels_are_waiting(&heap->parcels) ? 0 : turnover_timeout(agenda->turnover, who);
-}
-
-/* All other work waits for epochs to end, so theirs comes first. */
-step_kind agenda_next_step(const agenda_state *agenda, worker who) {
-    if (milliseconds_to_epoch_step(agenda, who) == 0) {
-        return STEP_EPOCH;
-    }
-    for (unsigned turn = 0; turn < STEP_MAJOR; turn++) {
-        const step_kind kind = (step_kind)((agenda->last_turn + turn) % STEP_MAJOR + 1);
-        if (is_due(agenda, kind, who)) {
-            return kind;
-        }
-    }
-    return who != IN_PASSING && retention_has_surplus(agenda->retention) ? STEP_RELEASE : STEP_NONE;
-}
-
-void agenda_note_end_of_steps(agenda_state *agenda) {
-    agenda->has_run_errand = false;
-}
-
-void agenda_note_progress(agenda_state *agenda) {
-    const gc_heap *const heap = agenda->due->heap;
-    const bool awaits_major =
-        !major_is_under_way(&heap->graph.marks) && is_due(agenda, STEP_MAJOR, IN_PASSING);
-    if (!is_due(agenda, STEP_MINOR, IN_PASSING) && !is_due(agenda, STEP_CHORES, IN_PASSING) &&
-        !awaits_major && turnover_timeout(agenda->turnover, IN_PASSING) != 0) {
-        agenda->old_bytes_when_caught_up = heap->graph.usage.old_bytes;
-    }
-}
-
-size_t agenda_growth_while_due(const agenda_state *agenda) {
-    return excess(agenda->due->heap->graph.usage.old_bytes, agenda->old_bytes_when_caught_up);
-}
-
-void agenda_note_step(agenda_state *agenda, step_kind taken) {
-    if (taken == STEP_FINALIZE && agenda->due->heap->finalizers.errand) {
-        agenda->has_run_errand = true;
-    }
-    if (taken != STEP_EPOCH) {
-        agenda->last_turn = taken <= STEP_MAJOR ? taken : STEP_NONE;
-    }
-}
-
 /* The length of a period, where 0 is endless. Near the soft limit it is short: a tenth of a second, and
  * enough more that majors take at most a fifth of the time. */
 static uint64_t period_ms(const due_state *due) {
@@ -146,15 +77,82 @@ static int milliseconds_to_end_of_period(const agenda_state *agenda, worker who)
     return length_ms ? (int)min_size(excess(length_ms, (clock_now() - began) / MILLISECOND), INT_MAX) : -1;
 }
 
-step_kind agenda_first_step(const agenda_state *agenda, worker who) {
-    const step_kind next = agenda_next_step(agenda, who);
-    if (next != STEP_NONE) {
-        return next;
+/* A major that is due or under way starts a new period anyway. */
+static bool period_is_over(const agenda_state *agenda, worker who) {
+    return (who == IN_BACKGROUND || (who == IN_GC_STEP && !agenda->loop.has_ended_period)) &&
+           !major_is_under_way(&agenda->due->heap->graph.marks) && !trigger_cause(agenda->due->trigger) &&
+           milliseconds_to_end_of_period(agenda, who) == 0;
+}
+
+static bool is_due(const agenda_state *agenda, step_kind kind, worker who) {
+    const gc_heap *const heap = agenda->due->heap;
+    switch (kind) {
+    case STEP_FINALIZE:
+        return who == IN_GC_STEP && finalizers_are_due(&heap->finalizers) &&
+               (!agenda->loop.has_finalized || heap->finalizers.destructors.waiting > 0 ||
+                (heap->finalizers.errand && !agenda->loop.has_run_errand) ||
+                (heap->finalizers.waiting_for_program > 0 && !heap->finalizers.found.first));
+    case STEP_CHORES:
+        return chores_are_waiting(heap) && !cleans_up_at_once(heap, who);
+    case STEP_MINOR:
+        return cleans_up_at_once(heap, who)
+                   ? cleanup_is_waiting(heap)
+                   : may_collect(heap, who) && (due_minor(agenda->due) || agenda_has_early_backlog(agenda));
+    case STEP_MAJOR:
+        return may_collect(heap, who) && major_is_due(agenda, who);
+    default:
+        return period_is_over(agenda, who);
     }
-    if (who == IN_GC_STEP && finalizers_are_due(&agenda->due->heap->finalizers)) {
-        return STEP_FINALIZE;
+}
+
+/* -1 is never. */
+static int milliseconds_to_epoch_step(const agenda_state *agenda, worker who) {
+    const gc_heap *const heap = agenda->due->heap;
+    if (!is_shared(heap)) {
+        return -1;
     }
-    return milliseconds_to_end_of_period(agenda, who) == 0 ? STEP_END_PERIOD : STEP_NONE;
+    return parcels_are_waiting(&heap->parcels) ? 0 : turnover_timeout(agenda->turnover, who);
+}
+
+/* All other work waits for epochs to end, so theirs comes first. */
+step_kind agenda_next_step(const agenda_state *agenda, worker who) {
+    if (milliseconds_to_epoch_step(agenda, who) == 0) {
+        return STEP_EPOCH;
+    }
+    for (unsigned turn = 0; turn < STEP_END_PERIOD; turn++) {
+        const step_kind kind = (step_kind)((agenda->last_turn + turn) % STEP_END_PERIOD + 1);
+        if (is_due(agenda, kind, who)) {
+            return kind;
+        }
+    }
+    return who != IN_PASSING && retention_has_surplus(agenda->retention) ? STEP_RELEASE : STEP_NONE;
+}
+
+void agenda_note_end_of_steps(agenda_state *agenda) {
+    agenda->loop = (step_loop){0};
+}
+
+void agenda_note_progress(agenda_state *agenda) {
+    const gc_heap *const heap = agenda->due->heap;
+    const bool awaits_major =
+        !major_is_under_way(&heap->graph.marks) && is_due(agenda, STEP_MAJOR, IN_PASSING);
+    if (!is_due(agenda, STEP_MINOR, IN_PASSING) && !is_due(agenda, STEP_CHORES, IN_PASSING) &&
+        !awaits_major && turnover_timeout(agenda->turnover, IN_PASSING) != 0) {
+        agenda->old_bytes_when_caught_up = heap->graph.usage.old_bytes;
+    }
+}
+
+size_t agenda_growth_while_due(const agenda_state *agenda) {
+    return excess(agenda->due->heap->graph.usage.old_bytes, agenda->old_bytes_when_caught_up);
+}
+
+void agenda_note_step(agenda_state *agenda, step_kind taken) {
+    agenda->loop.has_finalized |= taken == STEP_FINALIZE;
+    agenda->loop.has_run_errand |= taken == STEP_FINALIZE && agenda->due->heap->finalizers.errand;
+    agenda->loop.has_ended_period |= taken == STEP_MAJOR || taken == STEP_END_PERIOD;
+    if (taken != STEP_EPOCH) {
+        agenda->last_turn = taken <= STEP_END_PERIOD ? taken : STEP_NONE;
+    }
 }
 
 static unsigned periods_between_majors(const due_state *due) {

@@ -10,24 +10,32 @@
 #include "schedule/retention.h"
 #include "schedule/turnover.h"
 
-/* Those up to STEP_MAJOR take turns, so that one which is always due does not starve the others. */
+/* Those up to STEP_END_PERIOD take turns, so that one which is always due does not starve the others. */
 typedef enum {
     STEP_NONE,
     STEP_FINALIZE,
     STEP_CHORES,
     STEP_MINOR,
     STEP_MAJOR,
+    STEP_END_PERIOD,
     STEP_EPOCH,
-    STEP_RELEASE,
-    STEP_END_PERIOD
+    STEP_RELEASE
 } step_kind;
+
+/* Some work could come for ever: the end of a period, finalizers that finalizers have armed, and the handler
+ * of pressure. Each gets one turn between two times that gc_step returns 0, so a loop on that always ends. */
+typedef struct {
+    bool has_finalized;
+    bool has_run_errand;
+    bool has_ended_period;
+} step_loop;
 
 typedef struct {
     const due_state *due;
     const retention_state *retention;
     const turnover_state *turnover;
     step_kind last_turn;
-    bool has_run_errand; /* since gc_step last returned 0 */
+    step_loop loop;
     nanoseconds period_ended;
     uint64_t allocated_at_period;
     unsigned periods_without_major;
@@ -38,10 +46,6 @@ typedef struct {
 void agenda_init(agenda_state *agenda, const due_state *due, const retention_state *retention,
                  const turnover_state *turnover);
 
-/* The first is for the start of a gc_step, and the second for its later steps. Only the first gives the
- * kinds of work that could come for ever: the end of a period, finalizers that finalizers have armed, and a
- * second run of the handler of pressure. So a loop on gc_step always ends. */
-step_kind agenda_first_step(const agenda_state *agenda, worker who);
 step_kind agenda_next_step(const agenda_state *agenda, worker who);
 void agenda_note_step(agenda_state *agenda, step_kind taken);
 void agenda_note_end_of_steps(agenda_state *agenda);

@@ -12,7 +12,7 @@ static void *work(void *argument) {
     roster_lock(&scheduler->roster);
     while (background_is_this_thread(&scheduler->background)) {
         due_read(&scheduler->due, 0);
-        const step_kind next = agenda_first_step(&scheduler->agenda, IN_BACKGROUND);
+        const step_kind next = agenda_next_step(&scheduler->agenda, IN_BACKGROUND);
         if (next == STEP_NONE) {
             statistics_publish(&scheduler->statistics, heap);
             background_sleep(&scheduler->background, &scheduler->roster,

@@ -26,17 +26,14 @@ static void take_step(gc_heap *heap, step_kind kind) {
 bool step_run(gc_heap *heap, uint64_t budget_us) {
     scheduler_state *const scheduler = heap->scheduler;
     checkpoint_hand_over_only(heap);
-    /* A period ends only when nothing else is due. A program that releases a handle before each call would
-     * never get there, so a few are dropped first. */
-    if (handles_are_posted(&heap->handles)) {
-        pause_begin(&scheduler->pause);
-        task_chores(heap, scheduler->due.slice / EARLY_CHORES_DIVISOR);
-        pause_end(&scheduler->pause);
-    }
     due_read(&scheduler->due, 0);
-    step_kind next = agenda_first_step(&scheduler->agenda, IN_GC_STEP);
+    step_kind next = agenda_next_step(&scheduler->agenda, IN_GC_STEP);
+    /* The program may have broken off its last loop, and then this call starts another. */
     if (next == STEP_NONE) {
         agenda_note_end_of_steps(&scheduler->agenda);
+        next = agenda_next_step(&scheduler->agenda, IN_GC_STEP);
+    }
+    if (next == STEP_NONE) {
         due_grant(&scheduler->due);
         return false;
     }

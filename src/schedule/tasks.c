@@ -6,6 +6,10 @@
 #include "collect/suspects.h"
 #include "schedule/state.h"
 
+/* Before a minor, this share of a slice goes to chores, so that what a released handle held can still die
+ * young. */
+enum { EARLY_CHORES_DIVISOR = 8 };
+
 static void enter_cleanup(gc_heap *heap, old_size before, work_units done) {
     meter_record(&heap->graph.meter, WORK_CLEANUP, done);
     ledger_pay_cleanup(&heap->scheduler->ledger, done, cleanup_is_waiting(heap));

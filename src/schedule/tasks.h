@@ -6,10 +6,6 @@
 #include "collect/major.h"
 #include "schedule/cause.h"
 
-/* Before a minor, this share of a slice goes to chores, so that what a released handle held can still die
- * young. */
-enum { EARLY_CHORES_DIVISOR = 8 };
-
 /* How much cleanup goes with a minor. */
 typedef enum {
     CLEAN_WITHIN_PAUSE,
