@@ -117,10 +117,11 @@ void *mapping_take(mapping_state *mappings, page_request request) {
     const size_t header = header_bytes(request);
     const size_t size = header + mapping_capacity(request);
     mapping *home = best_free(mappings, size);
-    const size_t written = home ? min_size(home->size, size) : 0;
-    if (home) {
-        home = set_used(mappings, home, size);
-    } else if ((home = map_new(mappings, size))) {
+    size_t written = home ? min_size(home->size, size) : 0;
+    /* One that the program has split, as by madvise, cannot grow. */
+    home = home ? set_used(mappings, home, size) : NULL;
+    if (!home && (home = map_new(mappings, size))) {
+        written = 0;
         home->used = size;
         enter(mappings, home);
     }

@@ -1,9 +1,12 @@
 #include "memory/system.h"
 
+#include "base/clock.h"
 #include "base/compiler.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 size_t system_page_size(void) {
@@ -57,14 +60,25 @@ bool system_extend(void *memory, size_t size, size_t new_size) {
     return !system_injects_failure() && mremap(memory, size, new_size, 0) != MAP_FAILED;
 }
 
-/* The kernel unmaps `target` first, and then moves the pages there and adds the rest, all as one mapping. */
+/* Whether the word can be read and has that value. The kernel does the reading, so no address can fault. */
+static bool word_is_at(const uint32_t *place, uint32_t value) {
+    return syscall(SYS_futex, place, FUTEX_CMP_REQUEUE_PRIVATE, 0, NULL, place, value) >= 0;
+}
+
+/* The kernel unmaps `target`, and then moves the pages there and adds the rest, all as one mapping. It may
+ * fail before or after the first step, and by then another thread may have those addresses. So `target` gets
+ * a token, which shows whether it is still there. */
 bool system_move(void *memory, size_t size, void *target, size_t new_size) {
     KEEP_ERRNO;
-    if (system_injects_failure()) {
+    const uint32_t token = (uint32_t)clock_now() | 1;
+    *(uint32_t *)target = token;
+    const bool has_moved =
+        !system_injects_failure() &&
+        mremap(memory, size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, target) != MAP_FAILED;
+    if (!has_moved && word_is_at(target, token)) {
         system_unmap(target, new_size);
-        return false;
     }
-    return mremap(memory, size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, target) != MAP_FAILED;
+    return has_moved;
 }
 
 static bool advise(void *memory, size_t size, int advice) {
@@ -82,11 +96,6 @@ void system_populate(void *memory, size_t size) {
 
 void system_use_huge_pages(void *memory, size_t size, bool wanted) {
     advise(memory, size, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-}
-
-bool system_find_resident(void *memory, size_t size, unsigned char *pages) {
-    KEEP_ERRNO;
-    return mincore(memory, size, pages) == 0;
 }
 
 #ifdef GENGC_TESTING

@@ -26,8 +26,6 @@ bool system_move(void *memory, size_t size, void *target, size_t new_size);
 bool system_discard(void *memory, size_t size);
 void system_populate(void *memory, size_t size);
 void system_use_huge_pages(void *memory, size_t size, bool wanted);
-/* Sets bit 0 of a byte for each page that is resident. */
-bool system_find_resident(void *memory, size_t size, unsigned char *pages);
 
 #ifdef GENGC_TESTING
 /* Fails the nth internal allocation of this thread from now, and all later ones if asked; 0 turns it off. */
