@@ -1,5 +1,6 @@
 /* The calls with which a program asks for collector work. */
 #include "api/current.h"
+#include "api/hosted.h"
 #include "api/locals.h"
 #include "schedule/explicit.h"
 #include "schedule/step.h"
@@ -11,6 +12,7 @@ ALWAYS_INLINE void with_heap(const char *call, void (*action)(gc_heap *)) {
     if (heap) {
         end_returned_locals(heap, __builtin_frame_address(0), SIZE_MAX);
         action(heap);
+        observe_catch_up(&host_of(heap)->observation);
     }
 }
 
@@ -33,10 +35,13 @@ void gc_freeze(void) {
 int gc_step(uint64_t budget_us) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_step");
-    if (heap) {
-        end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
+    if (!heap) {
+        return 0;
     }
-    return heap && step_run(heap, budget_us);
+    end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
+    const bool has_more = step_run(heap, budget_us);
+    observe_catch_up(&host_of(heap)->observation);
+    return has_more;
 }
 
 int gc_timeout(void) {

@@ -5,22 +5,20 @@
 #include "api/membership.h"
 #include "api/stores.h"
 #include "api/unload.h"
+#include "base/cancel.h"
+#include "base/thread_end.h"
 #include "memory/source.h"
 #include "memory/system.h"
 #include "schedule/scheduler.h"
 #include "schedule/visit.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 /* About what a small heap touches of its hosted_heap. A large one adds a thousandth of its size. */
 static const size_t host_touched_bytes = 48 * KIB;
 
-/* Holds the serial number of the heap that this thread's gc_init made. Unlike an address, that is never
- * reused. */
-static pthread_key_t own_heap_key;
-static pthread_once_t own_heap_key_once = PTHREAD_ONCE_INIT;
-static bool has_own_heap_key;
+/* The serial number of the heap that this thread's gc_init made. Unlike an address, that is never reused. */
+static _Thread_local uint64_t own_heap_serial TLS_MODEL;
 
 const char *gc_version(void) {
     return GENGC_VERSION;
@@ -81,9 +79,7 @@ static hosted_heap *allocate_host(void) {
 
 /* No finalizer runs, since the plugin's destructors have by now ended whatever one would use. */
 static void free_all_heaps(void) {
-    if (has_own_heap_key) {
-        pthread_key_delete(own_heap_key);
-    }
+    thread_ends_forget();
     for (listing_state *listing; (listing = registry_first());) {
         hosted_heap *const host = CONTAINER_OF(listing, hosted_heap, listing);
         if (is_shared(&host->heap)) {
@@ -94,7 +90,6 @@ static void free_all_heaps(void) {
     }
     memberships_free_all();
     page_map_free();
-    machine_stacks_remove_hook();
 }
 
 static gc_heap *create(const char *call, const settings *options) {
@@ -120,6 +115,7 @@ static gc_heap *create(const char *call, const settings *options) {
 }
 
 static gc_error apply_text(const char *call, const char *source, const char *text, settings *options) {
+    NO_CANCELLATION;
     refusal why;
     if (text && !settings_parse(options, text, &why)) {
         return report(NULL, GC_ERR_OPTION, call, "%s%s", source, why.text);
@@ -127,9 +123,18 @@ static gc_error apply_text(const char *call, const char *source, const char *tex
     return GC_OK;
 }
 
+/* A program with privileges must not take orders from its user. That is no failure of the call, but limits
+ * that someone has set should not vanish in silence. */
 static gc_error apply_environment(const char *call, settings *options) {
+    static const char variable[] = "GENGC_OPTIONS";
+    const char *const text = secure_getenv(variable);
+    if (!text && getenv(variable) && getenv(variable)[0]) {
+        report(NULL, GC_ERR_OPTION, call,
+               "GENGC_OPTIONS is ignored, since the program has privileges from setuid, setgid or setcap; "
+               "it has to pass options to gc_init_with or gc_configure");
+    }
     *options = settings_default();
-    return apply_text(call, "all of GENGC_OPTIONS is ignored: ", secure_getenv("GENGC_OPTIONS"), options);
+    return apply_text(call, "all of GENGC_OPTIONS is ignored: ", text, options);
 }
 
 gc_heap *gc_heap_new(const char *options) {
@@ -174,6 +179,7 @@ static void close_and_destroy(gc_heap *heap, const char *call) {
                "another thread has the heap current: it has to end, or call gc_heap_use(NULL), first");
         return;
     }
+    observe_catch_up(&host_of(heap)->observation);
     run_last_finalizers(heap);
     if (current_heap() == heap) {
         gc_heap_use(NULL);
@@ -195,15 +201,11 @@ void gc_exit(void) {
     }
 }
 
-static void at_thread_exit(void *serial) {
+static void free_own_heap(void) {
     if (current_heap() && !is_shared(current_heap()) &&
-        host_of(current_heap())->listing.serial == (uintptr_t)serial) {
+        host_of(current_heap())->listing.serial == own_heap_serial) {
         gc_exit();
     }
-}
-
-static void create_own_heap_key(void) {
-    has_own_heap_key = pthread_key_create(&own_heap_key, at_thread_exit) == 0;
 }
 
 gc_error gc_init_with(const char *options) {
@@ -219,9 +221,10 @@ gc_error gc_init_with(const char *options) {
         gc_heap_free(heap);
         return GC_ERR_NO_MEMORY;
     }
-    pthread_once(&own_heap_key_once, create_own_heap_key);
-    if (has_own_heap_key) {
-        pthread_setspecific(own_heap_key, (void *)(uintptr_t)host_of(heap)->listing.serial);
+    own_heap_serial = host_of(heap)->listing.serial;
+    if (!on_thread_end(END_OWN_HEAP, free_own_heap)) {
+        report(NULL, GC_ERR_NO_MEMORY, "gc_init",
+               "no pthread key is left, so the heap will outlast its thread");
     }
     return from_environment != GC_OK ? from_environment : from_argument;
 }

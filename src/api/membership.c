@@ -1,5 +1,8 @@
 #include "api/membership.h"
 
+#include "base/deferred.h"
+#include "base/lock.h"
+#include "base/thread_end.h"
 #include "memory/source.h"
 #include "schedule/crew.h"
 
@@ -21,13 +24,29 @@ typedef struct {
 
 /* It guards the two lists, and keeps a heap from ending while a thread leaves it. It is taken before the lock
  * of any heap. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static lock_state membership_lock = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 static list memberships;
 static list shared_heaps;
-static pthread_key_t exit_hook;
-static bool has_exit_hook;
+/* The living threads that are known to be the program's. While there is none, the library has none either, or
+ * those would keep the process from ending. */
+static size_t known_threads;
 static _Atomic(void (*)(void)) before_leaving;
 static _Thread_local membership *own_memberships TLS_MODEL;
+static _Thread_local bool thread_is_known TLS_MODEL;
+
+static void lock_memberships(void) {
+    deferring_begin();
+    lock_take(&membership_lock);
+}
+
+static void unlock_memberships(void) {
+    lock_give(&membership_lock);
+    deferring_end();
+}
+
+static gc_heap *shared_heap_at(list_link *link) {
+    return CONTAINER_OF(link, shared_heap, link)->heap;
+}
 
 static membership *membership_at(list_link *link) {
     return CONTAINER_OF(link, membership, link);
@@ -38,10 +57,11 @@ static void discard(membership *ended) {
     source_free(ended, sizeof *ended);
 }
 
-static void leave_at_thread_exit(void *unused) {
-    (void)unused;
-    atomic_load (&before_leaving)();
-    pthread_mutex_lock(&lock);
+static void leave_at_thread_end(void) {
+    if (own_memberships) {
+        atomic_load (&before_leaving)();
+    }
+    lock_memberships();
     while (own_memberships) {
         membership *const ended = own_memberships;
         own_memberships = ended->next_of_thread;
@@ -50,8 +70,32 @@ static void leave_at_thread_exit(void *unused) {
         }
         discard(ended);
     }
-    pthread_mutex_unlock(&lock);
+    thread_is_known = false;
+    known_threads--;
+    for (list_link *link = shared_heaps.first; link && known_threads == 0; link = link->next) {
+        crew_suspend_background(shared_heap_at(link));
+    }
+    unlock_memberships();
 }
+
+/* It needs the lock. False if the thread's end would go unnoticed. */
+static bool know_thread(void) {
+    if (!thread_is_known && on_thread_end(END_MEMBERSHIPS, leave_at_thread_end)) {
+        thread_is_known = true;
+        known_threads++;
+    }
+    return thread_is_known;
+}
+
+/* With the main thread known, background=on goes on between two workers even if no other thread ever makes a
+ * call. A plugin has no such thread, and could not take back its key if it is unloaded unused. */
+#ifndef GENGC_PLUGIN
+__attribute__((constructor)) static void know_main_thread(void) {
+    lock_memberships();
+    know_thread();
+    unlock_memberships();
+}
+#endif
 
 void membership_on_thread_exit(void (*forget_current)(void)) {
     atomic_store(&before_leaving, forget_current);
@@ -71,18 +115,17 @@ static void discard_own_orphans(void) {
 
 /* It has no heap yet. NULL without memory. */
 static membership *add_membership(void) {
-    pthread_mutex_lock(&lock);
+    /* Finding the stack may take a lock of the C library's, so it must not be left to a visit. */
+    machine_stack_of_thread();
+    lock_memberships();
     discard_own_orphans();
-    has_exit_hook = has_exit_hook || pthread_key_create(&exit_hook, leave_at_thread_exit) == 0;
-    membership *const added = has_exit_hook && pthread_setspecific(exit_hook, &memberships) == 0
-                                  ? source_alloc(sizeof *added, CACHE_LINE_SIZE)
-                                  : NULL;
+    membership *const added = know_thread() ? source_alloc(sizeof *added, CACHE_LINE_SIZE) : NULL;
     if (added) {
         added->next_of_thread = own_memberships;
         own_memberships = added;
         list_push_front(&memberships, &added->link);
     }
-    pthread_mutex_unlock(&lock);
+    unlock_memberships();
     return added;
 }
 
@@ -131,14 +174,15 @@ bool membership_start(gc_heap *heap, const sharing_hooks *hooks, bool is_current
         return false;
     }
     listed->heap = heap;
-    pthread_mutex_lock(&lock);
+    lock_memberships();
+    know_thread();
     list_push_back(&shared_heaps, &listed->link);
     if (first) {
         first->heap = heap;
         first->is_current = true;
     }
     crew_start(heap, hooks, first ? &first->member : NULL);
-    pthread_mutex_unlock(&lock);
+    unlock_memberships();
     return true;
 }
 
@@ -159,7 +203,7 @@ static void forget_heap(const gc_heap *heap) {
         }
     }
     list_link *link = shared_heaps.first;
-    while (CONTAINER_OF(link, shared_heap, link)->heap != heap) {
+    while (shared_heap_at(link) != heap) {
         link = link->next;
     }
     list_remove(&shared_heaps, link);
@@ -168,30 +212,27 @@ static void forget_heap(const gc_heap *heap) {
 }
 
 bool membership_end(gc_heap *heap, bool regardless) {
-    pthread_mutex_lock(&lock);
+    lock_memberships();
     membership *const own = find_own(heap);
     const bool ends = regardless || !is_current_elsewhere(heap, own);
     if (ends) {
         crew_end(heap, own ? &own->member : NULL);
         forget_heap(heap);
     }
-    pthread_mutex_unlock(&lock);
+    unlock_memberships();
     return ends;
 }
 
 void memberships_free_all(void) {
-    if (has_exit_hook) {
-        pthread_key_delete(exit_hook);
-    }
     while (memberships.first) {
         discard(membership_at(memberships.first));
     }
 }
 
 void memberships_before_fork(void) {
-    pthread_mutex_lock(&lock);
+    lock_memberships();
     for (list_link *link = shared_heaps.first; link; link = link->next) {
-        crew_before_fork(CONTAINER_OF(link, shared_heap, link)->heap);
+        crew_before_fork(shared_heap_at(link));
     }
 }
 
@@ -212,7 +253,7 @@ static void discard_those_of_other_threads(void) {
 
 void memberships_after_fork(bool is_child) {
     for (list_link *link = shared_heaps.first; link; link = link->next) {
-        gc_heap *const heap = CONTAINER_OF(link, shared_heap, link)->heap;
+        gc_heap *const heap = shared_heap_at(link);
         const membership *const own = find_own(heap);
         if (is_child) {
             crew_after_fork_in_child(heap, own ? &own->member : NULL);
@@ -222,6 +263,8 @@ void memberships_after_fork(bool is_child) {
     }
     if (is_child) {
         discard_those_of_other_threads();
+        lock_forget_waiters(&membership_lock);
+        known_threads = thread_is_known;
     }
-    pthread_mutex_unlock(&lock);
+    unlock_memberships();
 }

@@ -1,6 +1,7 @@
 /* The calls on the options of the current heap. */
 #include "api/current.h"
 #include "api/heaps.h"
+#include "base/cancel.h"
 
 static gc_error apply(gc_heap *heap, const char *call, bool accepted, const settings *options,
                       const refusal *why) {
@@ -11,6 +12,7 @@ static gc_error apply(gc_heap *heap, const char *call, bool accepted, const sett
 }
 
 gc_error gc_configure(const char *options) {
+    NO_CANCELLATION;
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_configure");
     if (!heap) {

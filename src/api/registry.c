@@ -2,7 +2,9 @@
 
 #include "api/membership.h"
 #include "base/compiler.h"
+#include "base/machine_stack.h"
 #include "base/report.h"
+#include "inspect/events.h"
 #include "memory/source.h"
 
 #include <pthread.h>
@@ -14,14 +16,16 @@ list heap_listings;
 static size_t listing_count;
 static uint64_t heaps_made;
 
-/* The holder of a heap's lock may need the other two. */
+/* The holder of a heap's lock may need the others. */
 static void before_fork(void) {
     memberships_before_fork();
     pthread_mutex_lock(&registry_lock);
     report_lock();
+    events_before_fork();
 }
 
 static void after_fork(bool is_child) {
+    events_after_fork(is_child);
     report_unlock();
     pthread_mutex_unlock(&registry_lock);
     memberships_after_fork(is_child);
@@ -32,6 +36,7 @@ static void after_fork_in_parent(void) {
 }
 
 static void after_fork_in_child(void) {
+    machine_stacks_note_fork();
     after_fork(true);
 }
 

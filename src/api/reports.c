@@ -4,6 +4,7 @@
 #include "api/arguments.h"
 #include "api/current.h"
 #include "api/registry.h"
+#include "base/cancel.h"
 #include "inspect/metrics.h"
 #include "inspect/profile.h"
 
@@ -44,57 +45,89 @@ static gc_error output_close(const output *to, bool had_memory) {
     return GC_OK;
 }
 
-/* With a NULL `write`, it writes why `object` is alive, or that it is gone. */
-static gc_error write_walk(const char *call, FILE *out, void (*write)(heap_walk *, FILE *),
-                           const void *object) {
+typedef struct {
+    const char *call;
+    void (*write)(heap_walk *, FILE *); /* with NULL it is why `object` is alive, or that it is gone */
+    text_style style;
+    const void *object;
+} walk_report;
+
+static gc_error write_from_walk(const walk_report *asked, FILE *out) {
     LOCK_IF_SHARED;
-    gc_heap *const heap = heap_for_call(call);
-    output to;
-    const gc_error error = heap ? output_open(&to, call, out) : refuse(GC_ERR_NO_HEAP);
-    if (error != GC_OK) {
-        return error;
+    gc_heap *const heap = current_heap();
+    if (!asked->write && !grave_at(&heap->graph.graves, asked->object) &&
+        !object_argument(heap, asked->call, "object", asked->object)) {
+        return GC_ERR_POINTER;
     }
     heap_walk walk;
     const bool walked = walk_open(&walk, heap);
-    const node *const subject = write ? NULL : node_find(&heap->graph.payloads, object);
-    if (walked && write) {
-        write(&walk, out);
+    const node *const subject = asked->write ? NULL : node_find(&heap->graph.payloads, asked->object);
+    if (walked && asked->write) {
+        asked->write(&walk, out);
     } else if (walked && subject) {
         write_why(&walk, subject, out);
     } else if (walked) {
-        write_grave(&walk, grave_at(&heap->graph.graves, object), out);
+        write_grave(&walk, grave_at(&heap->graph.graves, asked->object), out);
     }
     const bool had_memory = walked && !walk.names.out_of_memory;
     walk_close(&walk);
-    return output_close(&to, had_memory);
+    return had_memory ? GC_OK : GC_ERR_NO_MEMORY;
+}
+
+/* The stream may block, and its reader may be another thread of the heap. So the report is put together in
+ * memory, and written once the lock has been given up. */
+static gc_error write_by_way_of_memory(const walk_report *asked, FILE *out) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *const draft = open_memstream(&text, &length);
+    if (!draft) {
+        return GC_ERR_NO_MEMORY;
+    }
+    gc_error outcome = write_from_walk(asked, draft);
+    const bool is_cut = ferror(draft);
+    if ((fclose(draft) != 0 || is_cut || !text) && outcome == GC_OK) {
+        outcome = GC_ERR_NO_MEMORY;
+    }
+    if (outcome == GC_OK) {
+        write_with_sites(out, text, asked->style);
+    }
+    free(text);
+    return outcome;
+}
+
+static gc_error write_walk(const walk_report *asked, FILE *out) {
+    NO_CANCELLATION;
+    const gc_heap *const heap = heap_for_call(asked->call);
+    output to;
+    const gc_error error = heap ? output_open(&to, asked->call, out) : refuse(GC_ERR_NO_HEAP);
+    if (error != GC_OK) {
+        return error;
+    }
+    const gc_error outcome = (is_shared(heap) ? write_by_way_of_memory : write_from_walk)(asked, out);
+    return outcome == GC_ERR_POINTER ? refuse(outcome) : output_close(&to, outcome == GC_OK);
 }
 
 gc_error gc_why(const void *object, FILE *out) {
-    LOCK_IF_SHARED;
-    gc_heap *const heap = heap_for_call("gc_why");
-    if (!heap) {
-        return refuse(GC_ERR_NO_HEAP);
-    }
-    const bool is_known =
-        grave_at(&heap->graph.graves, object) || object_argument(heap, "gc_why", "object", object);
-    return is_known ? write_walk("gc_why", out, NULL, object) : refuse(GC_ERR_POINTER);
+    return write_walk(&(walk_report){.call = "gc_why", .object = object}, out);
 }
 
 gc_error gc_census(FILE *out) {
-    return write_walk("gc_census", out, write_census, NULL);
+    return write_walk(&(walk_report){.call = "gc_census", .write = write_census}, out);
 }
 
 gc_error gc_snapshot(FILE *out, gc_snapshot_format format) {
+    static const walk_report formats[] = {
+        [GC_SNAPSHOT_CHROME] = {"gc_snapshot", write_chrome_snapshot, TEXT_JSON, NULL},
+        [GC_SNAPSHOT_DOT] = {"gc_snapshot", write_dot_snapshot, TEXT_DOT, NULL}};
     if (format != GC_SNAPSHOT_CHROME && format != GC_SNAPSHOT_DOT) {
         return refuse(report(NULL, GC_ERR_OPTION, "gc_snapshot",
                              "unknown format %d; allowed: GC_SNAPSHOT_CHROME, GC_SNAPSHOT_DOT", (int)format));
     }
-    return write_walk("gc_snapshot", out,
-                      format == GC_SNAPSHOT_DOT ? write_dot_snapshot : write_chrome_snapshot, NULL);
+    return write_walk(&formats[format], out);
 }
 
 void gc_dryrun(void) {
-    write_walk("gc_dryrun", stdout, write_dryrun, NULL);
+    write_walk(&(walk_report){.call = "gc_dryrun", .write = write_dryrun}, stdout);
 }
 
 static bool copy_current_profile(heap_profile *profile) {
@@ -103,6 +136,7 @@ static bool copy_current_profile(heap_profile *profile) {
 }
 
 gc_error gc_write_profile(FILE *out) {
+    NO_CANCELLATION;
     output to;
     const gc_error error = heap_for_call("gc_write_profile") ? output_open(&to, "gc_write_profile", out)
                                                              : refuse(GC_ERR_NO_HEAP);
@@ -123,6 +157,7 @@ static void publish_current_heap(void) {
 }
 
 gc_error gc_write_metrics(FILE *out) {
+    NO_CANCELLATION;
     output to;
     const gc_error error = output_open(&to, "gc_write_metrics", out);
     if (error != GC_OK) {

@@ -2,6 +2,8 @@
 #ifndef GENGC_BASE_FENCE_H
 #define GENGC_BASE_FENCE_H
 
+#include <stdbool.h>
+
 typedef enum {
     /* The writer has the kernel run a fence on every thread of the process, and readers pay nothing. */
     FENCE_BY_KERNEL,
@@ -15,7 +17,9 @@ typedef enum {
 
 /* Any thread may repeat this, and the child of a fork has to. It does not change errno. */
 fence_kind fence_choose(void);
-/* The writer's side. */
-void fence_all_threads(fence_kind kind);
+/* The writer's side. False if the kernel has refused, as under a filter that came after fence_choose. */
+bool fence_all_threads(fence_kind kind);
+/* Stands in for that once, and takes milliseconds. Readers have to run their own fences from then on. */
+void fence_by_waiting(void);
 
 #endif

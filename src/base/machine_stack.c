@@ -1,17 +1,23 @@
 #include "base/machine_stack.h"
 
+#include "base/thread_end.h"
+
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
 
 /* Without a limit on its size, the main thread's stack is said to reach down to the memory of malloc, which
  * then grows into that range. */
 static const size_t stack_size_max = 1024 * MIB;
+/* The kernel maps nothing within twice this of the main thread's stack, whatever the limit is later set to.
+ */
+static const size_t guessed_size_max = 64 * MIB;
 
 _Thread_local machine_stack *own_machine_stack TLS_MODEL;
+
 static _Atomic uint64_t ended_count;
-static pthread_key_t exit_hook;
-static pthread_once_t exit_hook_once = PTHREAD_ONCE_INIT;
-static bool has_exit_hook;
+static unsigned forks; /* only a child changes it, while it has one thread */
 
 void machine_stack_retain(machine_stack *stack) {
     atomic_fetch_add(&stack->users, 1);
@@ -23,48 +29,60 @@ void machine_stack_release(machine_stack *stack) {
     }
 }
 
+bool machine_stack_has_ended(const machine_stack *stack) {
+    return atomic_load(&stack->has_ended) || stack->forks != forks;
+}
+
 uint64_t machine_stacks_ended(void) {
     return atomic_load(&ended_count);
 }
 
-void machine_stack_note_ended(machine_stack *stack) {
-    atomic_store(&stack->has_ended, true);
+void machine_stacks_note_fork(void) {
+    forks++;
     atomic_fetch_add(&ended_count, 1);
+    if (own_machine_stack) {
+        own_machine_stack->forks = forks;
+    }
 }
 
-static void at_thread_exit(void *stack) {
+static void end_own_stack(void) {
+    machine_stack *const stack = own_machine_stack;
     own_machine_stack = NULL;
-    machine_stack_note_ended(stack);
+    atomic_store(&stack->has_ended, true);
+    atomic_fetch_add(&ended_count, 1);
     machine_stack_release(stack);
 }
 
-static void add_exit_hook(void) {
-    has_exit_hook = pthread_key_create(&exit_hook, at_thread_exit) == 0;
-}
-
-void machine_stacks_remove_hook(void) {
-    if (has_exit_hook) {
-        pthread_key_delete(exit_hook);
+/* For the main thread the C library has to open a file, which it may not be able to. But the kernel has put
+ * the random bytes of the auxiliary vector above that thread's frames. */
+static bool find_bounds(machine_stack *stack) {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        void *start = NULL;
+        size_t size = 0;
+        pthread_attr_getstack(&attributes, &start, &size);
+        pthread_attr_destroy(&attributes);
+        stack->low = (uintptr_t)start + excess(size, stack_size_max);
+        stack->high = (uintptr_t)start + size;
+        return true;
     }
+    struct rlimit limit = {guessed_size_max, guessed_size_max};
+    getrlimit(RLIMIT_STACK, &limit);
+    stack->high = getauxval(AT_RANDOM);
+    stack->low = stack->high - min_size(limit.rlim_cur, guessed_size_max);
+    return machine_stack_has(stack, __builtin_frame_address(0));
 }
 
 static NEVER_INLINE machine_stack *measure_stack(void) {
     KEEP_ERRNO;
-    void *start = NULL;
-    size_t size = 0;
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &start, &size);
-        pthread_attr_destroy(&attributes);
-    }
     machine_stack *const stack = malloc(sizeof *stack);
-    if (stack) {
-        *stack = (machine_stack){(uintptr_t)start + excess(size, stack_size_max), (uintptr_t)start + size, 1,
-                                 false};
+    if (!stack) {
+        return NULL;
     }
-    pthread_once(&exit_hook_once, add_exit_hook);
-    if (has_exit_hook) {
-        pthread_setspecific(exit_hook, stack);
+    *stack = (machine_stack){.users = 1, .forks = forks};
+    if (!find_bounds(stack) || !on_thread_end(END_MACHINE_STACK, end_own_stack)) {
+        free(stack);
+        return NULL;
     }
     return stack;
 }

@@ -13,21 +13,21 @@ typedef struct {
     uintptr_t high;
     atomic_size_t users; /* the thread is one */
     atomic_bool has_ended;
+    unsigned forks; /* that its thread has come through; one that has missed any has ended */
 } machine_stack;
 
 /* The calling thread's, which is NULL until machine_stack_of_thread has made it. */
 extern HIDDEN _Thread_local machine_stack *own_machine_stack TLS_MODEL;
 
-/* NULL without memory. It is empty if the C library cannot tell where it lies. */
+/* NULL without memory, or if it cannot be told where the stack lies. The next call then tries again. */
 machine_stack *machine_stack_of_thread(void);
 void machine_stack_retain(machine_stack *stack);
 void machine_stack_release(machine_stack *stack);
-/* For the child of a fork, in which its thread is gone. */
-void machine_stack_note_ended(machine_stack *stack);
-/* How many have ended so far, in the whole process. */
+bool machine_stack_has_ended(const machine_stack *stack);
+/* It changes whenever any has ended, in the whole process. */
 uint64_t machine_stacks_ended(void);
-/* For when the library is unloaded. */
-void machine_stacks_remove_hook(void);
+/* In the child of a fork, every other thread has ended. */
+void machine_stacks_note_fork(void);
 
 static inline bool machine_stack_has(const machine_stack *stack, const void *address) {
     return (uintptr_t)address - stack->low < stack->high - stack->low;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "base/deferred.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -9,16 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MESSAGE_SIZE = 1024, LINES_PER_SECOND = 10 };
+enum { LINES_PER_SECOND = 10 };
 
 typedef struct {
-    list_link link;
     gc_error error;
     bool is_fatal;
-    char message[];
-} held_report;
-
-static _Thread_local list *held_reports TLS_MODEL;
+    char message[MESSAGE_SIZE];
+} error_report;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*user_handler)(gc_error, const char *, void *);
@@ -26,7 +24,7 @@ static void *user_context;
 static nanoseconds window_start;
 static unsigned lines_in_window;
 static unsigned long lines_dropped;
-static _Atomic uint64_t made[ERROR_KINDS];
+static _Atomic uint64_t counts[ERROR_KINDS];
 
 void report_lock(void) {
     pthread_mutex_lock(&lock);
@@ -62,63 +60,40 @@ static void print_limited(const char *message, bool last_words) {
     }
 }
 
-static void deliver(gc_error error, const char *message, bool is_fatal) {
+static void deliver(const void *data) {
+    const error_report *const made = data;
     report_lock();
     void (*const handler)(gc_error, const char *, void *) = user_handler;
     void *const context = user_context;
     report_unlock();
 
     if (handler) {
-        handler(error, message, context);
-    } else if (error != GC_ERR_NO_MEMORY) {
-        print_limited(message, is_fatal);
+        handler(made->error, made->message, context);
+    } else if (made->error != GC_ERR_NO_MEMORY) {
+        print_limited(made->message, made->is_fatal);
     }
-    if (is_fatal) {
+    if (made->is_fatal) {
         abort();
-    }
-}
-
-void reports_hold_in(list *held) {
-    held_reports = held;
-}
-
-void reports_deliver(list held) {
-    KEEP_ERRNO;
-    for (list_link *link = held.first; link;) {
-        held_report *const next = CONTAINER_OF(link, held_report, link);
-        link = link->next;
-        deliver(next->error, next->message, next->is_fatal);
-        free(next);
     }
 }
 
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...) {
     KEEP_ERRNO;
-    made[error]++;
-    char message[MESSAGE_SIZE];
-    const size_t prefix = (size_t)snprintf(message, sizeof message, "%s: ", call);
+    counts[error]++;
+    const bool misuse = error != GC_ERR_NO_MEMORY && error != GC_ERR_IO && error != GC_ERR_OPTION;
+    error_report made = {.error = error, .is_fatal = misuse && from && from->abort_on_misuse};
+    const size_t prefix = (size_t)snprintf(made.message, sizeof made.message, "%s: ", call);
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(message + prefix, sizeof message - prefix, format, arguments);
+    (void)vsnprintf(made.message + prefix, sizeof made.message - prefix, format, arguments);
     va_end(arguments);
-
-    const bool misuse = error != GC_ERR_NO_MEMORY && error != GC_ERR_IO && error != GC_ERR_OPTION;
-    const bool is_fatal = misuse && from && from->abort_on_misuse;
-    const size_t size = strlen(message) + 1;
-    held_report *const held = held_reports ? malloc(sizeof *held + size) : NULL;
-    if (held) {
-        held->error = error;
-        held->is_fatal = is_fatal;
-        memcpy(held->message, message, size);
-        list_push_back(held_reports, &held->link);
-    } else {
-        deliver(error, message, is_fatal);
-    }
+    call_outside_locks(deliver, &made, offsetof(error_report, message) + strlen(made.message) + 1,
+                       ON_PROGRAMS_THREAD);
     return error;
 }
 
 uint64_t reports_made(gc_error error) {
-    return made[error];
+    return counts[error];
 }
 
 void *report_failure(gc_error error) {

@@ -2,8 +2,6 @@
 #ifndef GENGC_BASE_REPORT_H
 #define GENGC_BASE_REPORT_H
 
-#include "base/list.h"
-
 #include <gengc/gc.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -17,17 +15,11 @@ static inline void report_abort_on_misuse(reporter *errors, bool aborts) {
 }
 
 /* Reports "call: cause" and returns `error`. `from` is NULL where there is no heap. It leaves errno alone,
- * because a call that succeeds may report too. */
+ * because a call that succeeds may report too. The handler is told once no lock is held. */
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...)
     __attribute__((format(printf, 4, 5), cold));
 
-/* The handler may take the program's locks, so it must not run under a heap's. While this thread has named a
- * list, its reports wait there. NULL ends that. */
-void reports_hold_in(list *held);
-/* Delivers such a list, and frees it. */
-void reports_deliver(list held);
-
-enum { ERROR_KINDS = GC_ERR_VERIFY + 1 };
+enum { MESSAGE_SIZE = 1024, ERROR_KINDS = GC_ERR_VERIFY + 1 };
 
 /* How many of that kind the process has reported. */
 uint64_t reports_made(gc_error error);

@@ -1,6 +1,7 @@
 #include "graph/handle.h"
 
 #include "base/bell.h"
+#include "base/sanitizers.h"
 #include "graph/hold.h"
 #include "memory/source.h"
 
@@ -116,6 +117,9 @@ void handle_settle(handle_state *handles, gc_handle *root) {
 
 void handle_release(gc_handle *handle) {
     handle_box *const box = handle_box_of(handle);
+    if (tsan_release) {
+        tsan_release(box);
+    }
     /* Once the handle is posted, the box may be freed at any time. */
     const bool rings = atomic_load(&box->rings);
     gc_handle *head = atomic_load(&box->posted);
@@ -135,10 +139,18 @@ bool handle_is_orphan(const gc_handle *handle) {
     return atomic_load(&handle_box_of(handle)->posted) == &closed;
 }
 
+/* All that the releasing threads did to the objects comes before whatever is done to those from here on. */
+static gc_handle *take_posted(handle_box *box, gc_handle *replacement) {
+    gc_handle *const posted = atomic_exchange(&box->posted, replacement);
+    if (tsan_acquire) {
+        tsan_acquire(box);
+    }
+    return posted;
+}
+
 static void drop_next_posted(handle_state *handles) {
     graph_state *const graph = handles->graph;
-    gc_handle *const handle =
-        handles->taken[0] ? handles->taken[0] : atomic_exchange(&handles->box->posted, NULL);
+    gc_handle *const handle = handles->taken[0] ? handles->taken[0] : take_posted(handles->box, NULL);
     /* In a shared heap, what a changed root wants needs a hold, so all is left to its flush. */
     node *const held = handle->is_changed ? NULL : handle->held;
     if (held && handles->taken_are_stale) {
@@ -170,7 +182,7 @@ work_units handles_drop_posted(handle_state *handles, work_units budget) {
 void handles_go_stale(handle_state *handles) {
     if (handles_are_posted(handles)) {
         assert(!handles->taken_are_stale && !handles->taken[1]);
-        handles->taken[handles->taken[0] != NULL] = atomic_exchange(&handles->box->posted, NULL);
+        handles->taken[handles->taken[0] != NULL] = take_posted(handles->box, NULL);
         handles->taken_are_stale = true;
     }
 }
@@ -219,7 +231,7 @@ static size_t count_programs_handles(const handle_state *handles) {
 void handles_close(handle_state *handles) {
     if (handles->box) {
         atomic_store(&handles->box->unreleased, count_programs_handles(handles) + 1);
-        const gc_handle *const posted = atomic_exchange(&handles->box->posted, &closed);
+        const gc_handle *const posted = take_posted(handles->box, &closed);
         count_released(handles->box, chain_length(posted) + chain_length(handles->taken[0]) +
                                          chain_length(handles->taken[1]) + 1);
     }

@@ -27,9 +27,10 @@ static int largest_first(const void *left, const void *right) {
     return strcmp(first->text, second->text);
 }
 
-static void write_row(FILE *out, tally counted, const char *text) {
+static void write_row(FILE *out, const node_name *row) {
+    const tally counted = row->counted;
     fprintf(out, "%10zu %12zu %12zu  ", counted.objects, counted.bytes, counted.external);
-    text_write(out, text, TEXT_PLAIN);
+    name_write(out, row, TEXT_PLAIN);
     fputc('\n', out);
 }
 
@@ -38,12 +39,12 @@ static void write_table(name_table *names, FILE *out) {
         qsort((void *)names->all, names->count, sizeof *names->all, largest_first);
     }
     fprintf(out, "%10s %12s %12s  %s\n", "objects", "bytes", "external", "label");
-    tally total = {0};
+    node_name total = {.text = "(total)"};
     for (size_t i = 0; i < names->count; i++) {
-        write_row(out, names->all[i]->counted, names->all[i]->text);
-        add(&total, names->all[i]->counted);
+        write_row(out, names->all[i]);
+        add(&total.counted, names->all[i]->counted);
     }
-    write_row(out, total, "(total)");
+    write_row(out, &total);
 }
 
 void write_census(heap_walk *walk, FILE *out) {
@@ -64,7 +65,7 @@ void write_dryrun(heap_walk *walk, FILE *out) {
         count(walk, subject);
         if (++dead <= LISTED_MAX) {
             fprintf(out, "would free %p ", payload_of(&walk->graph->space, subject));
-            text_write(out, walk_name(walk, subject)->text, TEXT_PLAIN);
+            name_write(out, walk_name(walk, subject), TEXT_PLAIN);
             fputc('\n', out);
         }
     }

@@ -1,5 +1,6 @@
 #include "inspect/log.h"
 
+#include "base/deferred.h"
 #include "inspect/text.h"
 
 #include <inttypes.h>
@@ -9,21 +10,30 @@
  * at GROWTHS collections. */
 enum { WATCHED_ENTRIES = 10000, GROWTHS = 2 };
 
+typedef struct {
+    nanoseconds time;
+    short_text heap_name;
+    char text[256];
+} log_entry;
+
 /* The line is written in one call, so that those of several threads do not mix. */
-__attribute__((format(printf, 2, 3))) static void log_line(const gc_heap *heap, const char *format, ...) {
-    KEEP_ERRNO;
-    char line[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    const short_text name = text_shorten(heap->options.name, TEXT_PLAIN);
-    const nanoseconds now = clock_since_1970();
+static void print_entry(const void *data) {
+    const log_entry *const entry = data;
     struct tm parts;
     char time[32];
-    strftime(time, sizeof time, "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){(time_t)(now / SECOND)}, &parts));
-    fprintf(stderr, "%s.%03dZ gengc: %s%s%s\n", time, (int)(now % SECOND / MILLISECOND), name.text,
-            name.text[0] ? ": " : "", line);
+    strftime(time, sizeof time, "%Y-%m-%dT%H:%M:%S",
+             gmtime_r(&(time_t){(time_t)(entry->time / SECOND)}, &parts));
+    fprintf(stderr, "%s.%03dZ gengc: %s%s%s\n", time, (int)(entry->time % SECOND / MILLISECOND),
+            entry->heap_name.text, entry->heap_name.text[0] ? ": " : "", entry->text);
+}
+
+__attribute__((format(printf, 2, 3))) static void log_line(const gc_heap *heap, const char *format, ...) {
+    log_entry entry = {.time = clock_since_1970(), .heap_name = text_shorten(heap->options.name, TEXT_PLAIN)};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(entry.text, sizeof entry.text, format, arguments);
+    va_end(arguments);
+    call_outside_locks(print_entry, &entry, sizeof entry, ON_ANY_THREAD);
 }
 
 void log_collection(const gc_heap *heap, const collection_record *record) {

@@ -25,13 +25,13 @@ static void check_pointer(payload_search *state, const node *source, size_t offs
         *origin = JUST_REPORTED;
     }
     if (*origin == 0 || *origin == JUST_REPORTED) {
-        const short_text source_name = text_shorten(walk_name(walk, source)->text, TEXT_PLAIN);
-        const short_text target_name = text_shorten(walk_name(walk, target)->text, TEXT_PLAIN);
+        const short_text source_name = name_shorten(walk_name(walk, source), TEXT_PLAIN);
+        const short_text target_name = name_shorten(walk_name(walk, target), TEXT_PLAIN);
         state->reported++;
-        report(&walk->graph->errors, GC_ERR_VERIFY, state->call,
-               "missed link: %s (%p) points at offset %zu to %s (%p), which nothing keeps alive",
-               source_name.text, payload_of(&walk->graph->space, source), offset, target_name.text,
-               payload_of(&walk->graph->space, target));
+        report_with_sites(&walk->graph->errors, state->call,
+                          "missed link: %s (%p) points at offset %zu to %s (%p), which nothing keeps alive",
+                          source_name.text, payload_of(&walk->graph->space, source), offset, target_name.text,
+                          payload_of(&walk->graph->space, target));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "inspect/names.h"
 
+#include "base/deferred.h"
 #include "inspect/addresses.h"
 #include "weak/container.h"
 
@@ -7,8 +8,12 @@
 #include <inttypes.h>
 #include <link.h>
 #include <search.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* A placeholder is this, an address and a semicolon. Any other text has its control characters escaped. */
+#define PLACEHOLDER "\001"
 
 typedef struct {
     uintptr_t address;
@@ -55,6 +60,12 @@ node_name *name_of_text(name_table *names, const char *text) {
 static node_name *resolve(name_table *names, uintptr_t return_address) {
     const uintptr_t call = call_before(return_address);
     char text[512];
+    if (names->leaves_placeholders) {
+        snprintf(text, sizeof text, PLACEHOLDER "%016" PRIxPTR ";", return_address);
+        node_name *const placeholder = name_of_text(names, text);
+        placeholder->is_placeholder = placeholder != &names->spare;
+        return placeholder;
+    }
     Dl_info place;
     void *module = NULL;
     if (!dladdr1((const void *)call, &place, &module, RTLD_DL_LINKMAP)) {
@@ -94,6 +105,63 @@ node_name *name_of_node(name_table *names, const node *subject) {
         return name_of_text(names, weak_kind_name(weak_payload_of(subject)->kind));
     }
     return given.site ? name_of_site(names, (uintptr_t)given.site) : name_of_text(names, "(unlabelled)");
+}
+
+void name_write(FILE *out, const node_name *name, text_style style) {
+    if (name->is_placeholder) {
+        fputs(name->text, out);
+    } else {
+        text_write(out, name->text, style);
+    }
+}
+
+short_text name_shorten(const node_name *name, text_style style) {
+    short_text shown = text_shorten(name->text, style);
+    if (name->is_placeholder) {
+        snprintf(shown.text, sizeof shown.text, "%s", name->text);
+    }
+    return shown;
+}
+
+void write_with_sites(FILE *out, const char *text, text_style style) {
+    name_table names = {0};
+    while (!ferror(out)) {
+        const size_t length = strcspn(text, PLACEHOLDER);
+        fwrite(text, 1, length, out);
+        if (text[length] == '\0') {
+            break;
+        }
+        char *end = NULL;
+        name_write(out, name_of_site(&names, strtoull(text + length + 1, &end, 16)), style);
+        text = end + (*end == ';');
+    }
+    names_free(&names);
+}
+
+typedef struct {
+    reporter errors; /* a copy, since the heap may be gone by the time of the report */
+    const char *call;
+    char text[MESSAGE_SIZE];
+} finding;
+
+static void report_finding(const void *data) {
+    const finding *const found = data;
+    char text[MESSAGE_SIZE] = "";
+    FILE *const out = fmemopen(text, sizeof text - 1, "w");
+    if (out) {
+        write_with_sites(out, found->text, TEXT_PLAIN);
+        fclose(out);
+    }
+    report(&found->errors, GC_ERR_VERIFY, found->call, "%s", out ? text : found->text);
+}
+
+void report_with_sites(const reporter *errors, const char *call, const char *format, ...) {
+    finding found = {.errors = {errors->abort_on_misuse}, .call = call};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(found.text, sizeof found.text, format, arguments);
+    va_end(arguments);
+    call_outside_locks(report_finding, &found, sizeof found, ON_PROGRAMS_THREAD);
 }
 
 void names_free(name_table *names) {

@@ -23,17 +23,15 @@ static bool warns(const gc_heap *heap) {
     return option_of(heap, GC_OPT_VERIFY) || option_of(heap, GC_OPT_LOG);
 }
 
-static void call_handler(const observation_state *observation, const collection_record *record) {
-    KEEP_ERRNO;
-    observation->handler(&(gc_collection){.size = sizeof(gc_collection),
-                                          .is_major = record->is_major,
-                                          .cause = cause_name(record->why),
-                                          .bytes_before = record->bytes_before,
-                                          .bytes_after = record->bytes_after,
-                                          .promoted_objects = record->promoted,
-                                          .slices = record->slices,
-                                          .longest_pause_ns = record->pause_ns},
-                         observation->context);
+static gc_collection as_public(const collection_record *record) {
+    return (gc_collection){.size = sizeof(gc_collection),
+                           .is_major = record->is_major,
+                           .cause = cause_name(record->why),
+                           .bytes_before = record->bytes_before,
+                           .bytes_after = record->bytes_after,
+                           .promoted_objects = record->promoted,
+                           .slices = record->slices,
+                           .longest_pause_ns = record->pause_ns};
 }
 
 static void after_collection(void *context, const gc_heap *heap, const collection_record *record) {
@@ -46,7 +44,9 @@ static void after_collection(void *context, const gc_heap *heap, const collectio
         log_waiting_finalizers(&observation->log, heap);
     }
     if (observation->handler) {
-        call_handler(observation, record);
+        observation->has_posted |= is_shared(heap);
+        event_post(&(collection_event){observation->handler, observation->context, as_public(record)},
+                   is_shared(heap));
     }
 }
 
@@ -57,8 +57,15 @@ void observe_as_options_ask(gc_heap *heap, observation_state *observation) {
                                     .context = observation});
 }
 
+void observe_catch_up(const observation_state *observation) {
+    if (observation->has_posted) {
+        events_await();
+    }
+}
+
 void observe_with_handler(gc_heap *heap, observation_state *observation, collection_handler handler,
                           void *context) {
+    observe_catch_up(observation);
     observation->handler = handler;
     observation->context = context;
     observe_as_options_ask(heap, observation);

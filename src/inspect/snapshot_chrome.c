@@ -121,7 +121,7 @@ void write_chrome_snapshot(heap_walk *walk, FILE *out) {
           out);
     for (size_t i = 0; i < walk->names.count; i++) {
         fputs(i > 0 ? ",\n\"" : "\"", out);
-        text_write(out, walk->names.all[i]->text, TEXT_JSON);
+        name_write(out, walk->names.all[i], TEXT_JSON);
         fputc('"', out);
     }
     fputs("]}\n", out);

@@ -49,7 +49,7 @@ void write_dot_snapshot(heap_walk *walk, FILE *out) {
     }
     for (size_t i = 0; i < walk->live && !ferror(out); i++) {
         const node *const subject = walk_node(walk, i);
-        const short_text shown = text_shorten(walk_name(walk, subject)->text, TEXT_DOT);
+        const short_text shown = name_shorten(walk_name(walk, subject), TEXT_DOT);
         snprintf(writer.source, sizeof writer.source, "n%" PRIu32, number_of(walk, subject));
         fprintf(out, "  %s [label=\"%s\\n%zu bytes\", tooltip=\"%p\"];\n", writer.source, shown.text,
                 payload_size(&walk->graph->payloads, subject) + note_external(&walk->graph->notes, subject),

@@ -46,18 +46,19 @@ static size_t gather(const graph_state *graph, const node *source, mention *foun
 static void report_difference(const comparison *task, const mention *first, size_t pointers, size_t links) {
     heap_walk *const walk = task->walk;
     const space_state *const space = &walk->graph->space;
-    const short_text source_name = text_shorten(walk_name(walk, task->source)->text, TEXT_PLAIN);
-    const short_text child_name = text_shorten(walk_name(walk, first->child)->text, TEXT_PLAIN);
+    const short_text source_name = name_shorten(walk_name(walk, task->source), TEXT_PLAIN);
+    const short_text child_name = name_shorten(walk_name(walk, first->child), TEXT_PLAIN);
     if (pointers > links) {
-        report(&walk->graph->errors, GC_ERR_VERIFY, task->call,
-               "pointer with no link: %s (%p) points at offset %zu to %s (%p); pointers: %zu, links: %zu",
-               source_name.text, payload_of(space, task->source), first[pointers - 1].offset, child_name.text,
-               payload_of(space, first->child), pointers, links);
+        report_with_sites(
+            &walk->graph->errors, task->call,
+            "pointer with no link: %s (%p) points at offset %zu to %s (%p); pointers: %zu, links: %zu",
+            source_name.text, payload_of(space, task->source), first[pointers - 1].offset, child_name.text,
+            payload_of(space, first->child), pointers, links);
     } else {
-        report(&walk->graph->errors, GC_ERR_VERIFY, task->call,
-               "link with no pointer: %s (%p) links %s (%p); pointers: %zu, links: %zu", source_name.text,
-               payload_of(space, task->source), child_name.text, payload_of(space, first->child), pointers,
-               links);
+        report_with_sites(&walk->graph->errors, task->call,
+                          "link with no pointer: %s (%p) links %s (%p); pointers: %zu, links: %zu",
+                          source_name.text, payload_of(space, task->source), child_name.text,
+                          payload_of(space, first->child), pointers, links);
     }
 }
 

@@ -27,7 +27,7 @@ static void reach_from_roots(heap_walk *walk, edge_kind first, edge_kind last) {
 
 bool walk_open(heap_walk *walk, gc_heap *heap) {
     scheduler_count_every_hold(heap);
-    *walk = (heap_walk){.heap = heap, .graph = &heap->graph};
+    *walk = (heap_walk){.heap = heap, .graph = &heap->graph, .names.leaves_placeholders = is_shared(heap)};
     walk->order = malloc((heap_size_of(heap).objects + 1) * sizeof *walk->order);
     if (!walk->order || !root_set_init(&walk->roots, heap) ||
         !node_map_init(&walk->reached_by, &heap->graph.space)) {

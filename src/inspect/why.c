@@ -31,7 +31,7 @@ static edge edge_to(const heap_walk *walk, const node *subject) {
 }
 
 static void write_object(heap_walk *walk, const node *subject, FILE *out) {
-    text_write(out, walk_name(walk, subject)->text, TEXT_PLAIN);
+    name_write(out, walk_name(walk, subject), TEXT_PLAIN);
     fprintf(out, " %p", payload_of(&walk->graph->space, subject));
 }
 
@@ -138,7 +138,7 @@ void write_grave(heap_walk *walk, const grave *gone, FILE *out) {
     fprintf(out, " %p is gone: nothing held it, so it was reclaimed", gone->payload.address);
     if (gone->site) {
         fputs(". It was made at ", out);
-        text_write(out, name_of_site(&walk->names, (uintptr_t)gone->site)->text, TEXT_PLAIN);
+        name_write(out, name_of_site(&walk->names, (uintptr_t)gone->site), TEXT_PLAIN);
     }
     fputc('\n', out);
 }

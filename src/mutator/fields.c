@@ -1,5 +1,6 @@
 #include "mutator/fields.h"
 
+#include "base/sanitizers.h"
 #include "graph/permanent.h"
 
 #include <string.h>
@@ -35,6 +36,16 @@ static local_set *add_locals(field_state *fields, machine_stack *stack) {
     return added;
 }
 
+/* NULL without memory. */
+static local_set *own_locals(field_state *fields, machine_stack *own) {
+    local_set *const known = find_locals(fields, own);
+    return known ? known : add_locals(fields, own);
+}
+
+static table_key key_of_field(const void *field) {
+    return key_of_number((uintptr_t)field);
+}
+
 static void *zeroed_record(space_state *space, size_t size) {
     void *const record = space_alloc(space, size);
     return record ? memset(record, 0, size) : NULL;
@@ -64,10 +75,30 @@ static local_set *locals_around(const field_state *fields, const void *field) {
     const bool may_be_local =
         (uintptr_t)field >= fields->lowest_local && (uintptr_t)field < fields->highest_local;
     local_set *next = may_be_local ? fields->locals : NULL;
-    while (next && (!machine_stack_has(next->stack, field) || atomic_load(&next->stack->has_ended))) {
+    while (next && (!machine_stack_has(next->stack, field) || machine_stack_has_ended(next->stack))) {
         next = next->next;
     }
     return next;
+}
+
+/* A coroutine's real frames lie elsewhere, or else it has a fake stack of its own, and its roots stay. */
+static NEVER_INLINE gc_handle **place_of_fake_local(field_state *fields, machine_stack *own,
+                                                    const void *field) {
+    for (local_set *next = fields->locals; next; next = next->next) {
+        table_value *const known = table_find(&next->fakes, key_of_field(field));
+        if (known && !machine_stack_has_ended(next->stack)) {
+            return (gc_handle **)&known->pointer;
+        }
+    }
+    void *const fake_stack = asan_current_fake_stack();
+    const void *const real_frame = asan_real_frame(fake_stack, field, NULL, NULL);
+    local_set *const locals = own && machine_stack_has(own, real_frame) ? own_locals(fields, own) : NULL;
+    if (!locals || (locals->fakes.count > 0 && locals->fake_stack != fake_stack)) {
+        return NULL;
+    }
+    locals->fake_stack = fake_stack;
+    table_value *const added = table_insert(&fields->space->tables, &locals->fakes, key_of_field(field));
+    return added ? (gc_handle **)&added->pointer : NULL;
 }
 
 /* Where the root of a local is kept. NULL if the field is no local, or without memory: the table takes it
@@ -76,23 +107,16 @@ static gc_handle **place_of_local(field_state *fields, const void *field) {
     local_set *locals = fields->locals;
     if (UNLIKELY(!locals || locals->stack != own_machine_stack || !machine_stack_has(locals->stack, field))) {
         machine_stack *const own = machine_stack_of_thread();
-        if (!own || !machine_stack_has(own, field)) {
-            locals = locals_around(fields, field);
-        } else if (!(locals = find_locals(fields, own))) {
-            locals = add_locals(fields, own);
-        }
+        locals =
+            own && machine_stack_has(own, field) ? own_locals(fields, own) : locals_around(fields, field);
         if (!locals) {
-            return NULL;
+            return asan_real_frame ? place_of_fake_local(fields, own, field) : NULL;
         }
     }
     const size_t index = local_index(locals, field);
     locals->end = max_size(locals->end, index + 1);
     gc_handle **const word = local_at(locals, index);
     return LIKELY(word) ? word : add_page(fields->space, locals, index);
-}
-
-static table_key key_of_field(const void *field) {
-    return key_of_number((uintptr_t)field);
 }
 
 /* Returns the field's root as it is now, which is NULL if it holds nothing. */
@@ -164,11 +188,36 @@ static size_t end_roots(field_state *fields, local_set *locals, size_t living, s
     return locals->end > living ? 0 : most;
 }
 
+/* A function that longjmp has left keeps its fake frame for a while, but its real one shows that it is gone.
+ * That is known only roughly, hence the margin. */
+static bool fake_local_has_ended(const local_set *locals, const void *field, const void *stack_pointer) {
+    enum { MARGIN = 1024 };
+    const void *const real_frame =
+        stack_pointer ? asan_real_frame(locals->fake_stack, field, NULL, NULL) : NULL;
+    return !real_frame || (machine_stack_has(locals->stack, real_frame) &&
+                           (uintptr_t)real_frame + MARGIN < (uintptr_t)stack_pointer);
+}
+
+/* Fake frames lie in no order, so this looks at up to `most` in turn. With no stack pointer it ends them all.
+ */
+static void end_fake_roots(field_state *fields, local_set *locals, const void *stack_pointer, size_t most) {
+    for (size_t left = min_size(most, locals->fakes.count); left > 0; left--) {
+        const table_entry *const later = table_next(&locals->fakes, locals->fake_cursor);
+        const table_entry next = later ? *later : *table_next(&locals->fakes, 0);
+        locals->fake_cursor = next.key;
+        if (fake_local_has_ended(locals, (const void *)(uintptr_t)number_of_key(next.key), stack_pointer)) {
+            table_remove(&fields->space->tables, &locals->fakes, next.key);
+            change_root(fields, next.value.pointer, NULL, NULL);
+        }
+    }
+}
+
 static void free_locals(space_state *space, local_set *locals) {
     for (size_t i = 0; i < locals->page_count; i++) {
         space_free(space, (void *)locals->pages[i], LOCALS_PER_PAGE * sizeof(gc_handle *));
     }
     space_free(space, (void *)locals->pages, locals->page_count * sizeof *locals->pages);
+    table_clear(&space->tables, &locals->fakes);
     machine_stack_release(locals->stack);
     space_free(space, locals, sizeof *locals);
 }
@@ -177,12 +226,13 @@ static void free_locals(space_state *space, local_set *locals) {
 static bool end_locals_of_ended_threads(field_state *fields, size_t most) {
     for (local_set **link = &fields->locals; *link;) {
         local_set *const locals = *link;
-        if (!atomic_load(&locals->stack->has_ended)) {
+        if (!machine_stack_has_ended(locals->stack)) {
             link = &locals->next;
             continue;
         }
+        end_fake_roots(fields, locals, NULL, most);
         most = end_roots(fields, locals, 0, most);
-        if (locals->end > 0) {
+        if (locals->end > 0 || locals->fakes.count > 0) {
             return false;
         }
         *link = locals->next;
@@ -194,6 +244,9 @@ static bool end_locals_of_ended_threads(field_state *fields, size_t most) {
 void fields_end_locals(field_state *fields, const void *stack_pointer, size_t most) {
     local_set *const locals = find_locals(fields, own_machine_stack);
     if (locals && machine_stack_has(locals->stack, stack_pointer)) {
+        if (UNLIKELY(locals->fakes.count > 0) && locals->fake_stack == asan_current_fake_stack()) {
+            end_fake_roots(fields, locals, stack_pointer, most);
+        }
         most = end_roots(fields, locals, local_index(locals, stack_pointer) + 1, most);
     }
     const uint64_t ended = machine_stacks_ended();
@@ -205,13 +258,5 @@ void fields_end_locals(field_state *fields, const void *stack_pointer, size_t mo
 void fields_close(field_state *fields) {
     for (const local_set *locals = fields->locals; locals; locals = locals->next) {
         machine_stack_release(locals->stack);
-    }
-}
-
-void fields_note_fork(const field_state *fields) {
-    for (const local_set *locals = fields->locals; locals; locals = locals->next) {
-        if (locals->stack != own_machine_stack) {
-            machine_stack_note_ended(locals->stack);
-        }
     }
 }

@@ -17,6 +17,10 @@ typedef struct local_set {
     size_t end; /* no word from this index on has a root */
     size_t page_count;
     gc_handle ***pages;
+    /* Under AddressSanitizer, the thread's fake stack, and the roots of the locals on that, by address. */
+    void *fake_stack;
+    table fakes;
+    table_key fake_cursor;
 } local_set;
 
 typedef struct {
@@ -34,8 +38,6 @@ typedef struct {
 void fields_init(field_state *fields, root_state *roots);
 /* The heap is ending. */
 void fields_close(field_state *fields);
-/* In the child of a fork, every other thread has ended. */
-void fields_note_fork(const field_state *fields);
 
 /* Makes the field's root hold `now`, which may be NULL, and returns what it held. Without memory `now` is
  * pinned. */

@@ -1,6 +1,7 @@
 #include "schedule/background.h"
 
 #include "base/bell.h"
+#include "base/cancel.h"
 
 #include <signal.h>
 
@@ -45,6 +46,11 @@ void background_stop(background_state *background) {
     }
 }
 
+void background_suspend(background_state *background) {
+    background->is_ending = background->is_running;
+    background->is_running = false;
+}
+
 void background_forget_after_fork(background_state *background) {
     background->is_running = false;
 }
@@ -72,6 +78,7 @@ void background_run_errand(background_errand errand) {
         bell_ring(errand.bell);
     }
     if (errand.joins) {
+        NO_CANCELLATION;
         pthread_join(errand.thread, NULL);
     }
 }
@@ -88,7 +95,7 @@ void background_sleep(background_state *background, roster_state *roster, int ti
         return;
     }
     background->sleep_ms = timeout_ms;
-    roster_unlock(roster, false);
+    roster_unlock(roster, ON_ANY_THREAD);
     bell_wait(bell, heard, timeout_ms);
     roster_lock(roster);
     if (background_is_this_thread(background)) {

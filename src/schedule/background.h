@@ -9,7 +9,7 @@
 typedef struct {
     gc_heap *heap;
     bool is_wanted;
-    bool is_running; /* which in the child of a fork it is not */
+    bool is_running; /* which it is not after a fork, or while it is suspended */
     bool is_ending;  /* it has been told to, and nobody has joined it yet */
     int sleep_ms;    /* 0 while it is awake, and -1 for ever */
     pthread_t thread;
@@ -27,6 +27,8 @@ void background_init(background_state *background, gc_heap *heap);
 /* Returns 0, or why it could not be started. */
 int background_start(background_state *background, void *(*run)(void *heap));
 void background_stop(background_state *background);
+/* After either of these, the next visit of a member starts it again. */
+void background_suspend(background_state *background);
 void background_forget_after_fork(background_state *background);
 
 /* Has the end of the call wake it. */

@@ -23,9 +23,13 @@ static void *work(void *argument) {
                 agenda_note_progress(&scheduler->agenda);
             }
         }
+        if (deferred_calls_wait()) {
+            roster_unlock(&scheduler->roster, ON_ANY_THREAD);
+            roster_lock(&scheduler->roster);
+        }
         epochs_step_aside(heap, false);
     }
-    roster_unlock(&scheduler->roster, false);
+    roster_unlock(&scheduler->roster, ON_ANY_THREAD);
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "schedule/crew.h"
 
+#include "base/cancel.h"
 #include "collect/minor.h"
 #include "mutator/scope.h"
 #include "schedule/epochs.h"
@@ -65,7 +66,7 @@ void crew_end(gc_heap *heap, member_state *last) {
     due_read(&scheduler->due, 0);
     due_plan_minor(&scheduler->due);
     due_grant(&scheduler->due);
-    reports_deliver(roster_unlock(&scheduler->roster, true));
+    roster_unlock(&scheduler->roster, ON_PROGRAMS_THREAD);
 }
 
 gc_error crew_add(gc_heap *heap, member_state *member) {
@@ -99,6 +100,8 @@ static void dismiss(gc_heap *heap, member_state *member) {
         checkpoint_take(heap, CAUSE_EPOCH);
     }
     if (finalizer_is_running_here(&heap->finalizers, &heap->mutator)) {
+        /* That restores the state of the finalizer's thread, which after a fork is not this one. */
+        NO_CANCELLATION;
         finalizer_stop_running(&heap->finalizers, &heap->mutator);
     }
     gc_stack *const own = stacks->own;
@@ -125,6 +128,12 @@ void crew_remove(gc_heap *heap, member_state *member) {
     share_work(heap);
     pause_end(&scheduler->pause);
     background_wake_soon(&scheduler->background);
+    visit_end(heap);
+}
+
+void crew_suspend_background(gc_heap *heap) {
+    visit_begin(heap, NULL);
+    background_suspend(&heap->scheduler->background);
     visit_end(heap);
 }
 
@@ -156,7 +165,7 @@ void crew_before_fork(gc_heap *heap) {
 }
 
 void crew_after_fork_in_parent(gc_heap *heap) {
-    roster_unlock(&heap->scheduler->roster, false);
+    roster_unlock(&heap->scheduler->roster, ON_ANY_THREAD);
 }
 
 static member_state *any_but(const list *members, const member_state *survivor) {
@@ -174,6 +183,5 @@ void crew_after_fork_in_child(gc_heap *heap, const member_state *survivor) {
         dismiss(heap, other);
     }
     pressure_note_fork(&heap->scheduler->pressure);
-    fields_note_fork(&heap->mutator.fields);
-    roster_unlock(roster, false);
+    roster_unlock(roster, ON_ANY_THREAD);
 }

@@ -15,6 +15,8 @@ void crew_end(gc_heap *heap, member_state *last);
  * second drops the member's own scopes. */
 gc_error crew_add(gc_heap *heap, member_state *member);
 void crew_remove(gc_heap *heap, member_state *member);
+/* Ends the thread of background=on until a member makes a call again. It comes outside any visit. */
+void crew_suspend_background(gc_heap *heap);
 
 /* These two are for a visit. See sharing_hooks for the first. The second makes sure that the stack is current
  * on no other thread. */

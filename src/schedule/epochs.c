@@ -118,12 +118,12 @@ void epochs_step_aside(gc_heap *heap, bool waits) {
     }
     member_state *const caller = mutator_act_for(&heap->mutator, NULL);
     const uint64_t times_taken = lock_times_taken(&roster->lock);
-    roster_unlock(roster, false);
+    lock_give(&roster->lock);
     if (waits) {
         doze(doze_length);
     }
     lock_let_waiter_in(&roster->lock, times_taken);
-    roster_lock(roster);
+    lock_take(&roster->lock);
     mutator_act_for(&heap->mutator, caller);
     if (caller && caller->epoch != heap->graph.epochs.open) {
         checkpoint_take(heap, CAUSE_EPOCH);

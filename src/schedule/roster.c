@@ -9,18 +9,14 @@ void roster_init(roster_state *roster, const epoch_state *epochs) {
 }
 
 void roster_lock(roster_state *roster) {
+    deferring_begin();
     lock_take(&roster->lock);
-    reports_hold_in(&roster->held_reports);
 }
 
-list roster_unlock(roster_state *roster, bool takes_reports) {
-    list taken = {0};
-    if (takes_reports) {
-        list_splice_front(&taken, &roster->held_reports);
-    }
-    reports_hold_in(NULL);
+void roster_unlock(roster_state *roster, deferred_kind takes) {
+    (takes == ON_PROGRAMS_THREAD ? deferred_calls_adopt : deferred_calls_leave)(&roster->left_calls);
     lock_give(&roster->lock);
-    return taken;
+    deferring_end();
 }
 
 void roster_choose_fence(roster_state *roster) {
@@ -92,19 +88,24 @@ void roster_note_closed_epoch(roster_state *roster) {
 }
 
 /* Of `most` active members, from `first` on. One fence serves them all. */
-static void revoke_tickets(const roster_state *roster, member_state *first, size_t most) {
+static void revoke_tickets(roster_state *roster, member_state *first, size_t most) {
     bool needs_fence = false;
     for (member_state *next = first; next && most > 0; next = member_at(next->in_roster.next), most--) {
         /* A thread needs no fence to see what it has written itself. */
         needs_fence |= presence_has_ticket(&next->presence) && roster->epochs->published != &next->published;
         presence_revoke(&next->presence);
     }
-    if (needs_fence) {
-        fence_all_threads(roster->fence);
+    if (needs_fence && !fence_all_threads(roster->fence)) {
+        /* Every ticket that is out lets its thread go on without a fence, so none may stay. */
+        for (list_link *link = roster->active.first; link; link = link->next) {
+            presence_revoke(&member_at(link)->presence);
+        }
+        fence_by_waiting();
+        roster->fence = FENCE_BY_READERS;
     }
 }
 
-void roster_revoke(const roster_state *roster, member_state *member) {
+void roster_revoke(roster_state *roster, member_state *member) {
     revoke_tickets(roster, member, 1);
 }
 
@@ -115,11 +116,11 @@ void roster_revoke_lagging(roster_state *roster) {
     }
 }
 
-void roster_revoke_all(const roster_state *roster) {
+void roster_revoke_all(roster_state *roster) {
     revoke_tickets(roster, member_at(roster->active.first), SIZE_MAX);
 }
 
-void roster_stop_all(const roster_state *roster) {
+void roster_stop_all(roster_state *roster) {
     roster_revoke_all(roster);
     for (list_link *link = roster->active.first; link; link = link->next) {
         member_wait_until_stopped(member_at(link));

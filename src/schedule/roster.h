@@ -4,12 +4,13 @@
 #ifndef GENGC_SCHEDULE_ROSTER_H
 #define GENGC_SCHEDULE_ROSTER_H
 
+#include "base/deferred.h"
 #include "base/lock.h"
 #include "mutator/member.h"
 
 typedef struct {
     _Alignas(CACHE_LINE_SIZE) lock_state lock;
-    _Alignas(CACHE_LINE_SIZE) list held_reports;
+    _Alignas(CACHE_LINE_SIZE) list left_calls; /* deferred ones that wait for a thread of the program's */
     const epoch_state *epochs;
     fence_kind fence;
     list active; /* those that lag come first */
@@ -23,9 +24,10 @@ typedef struct {
 
 /* `roster` is all zeros. */
 void roster_init(roster_state *roster, const epoch_state *epochs);
-/* Reports wait while the lock is held. The second returns those that are there, if they are to be taken. */
+/* Calls are deferred while the lock is held, and the second makes them. With ON_ANY_THREAD it leaves those of
+ * the other kind for later. */
 void roster_lock(roster_state *roster);
-list roster_unlock(roster_state *roster, bool takes_reports);
+void roster_unlock(roster_state *roster, deferred_kind takes);
 /* For a heap that becomes shared, and again for the child of a fork. */
 void roster_choose_fence(roster_state *roster);
 
@@ -41,11 +43,11 @@ void roster_park(roster_state *roster, member_state *member);
 void roster_note_closed_epoch(roster_state *roster);
 
 /* These take tickets away, so that each of those threads stops when its call ends. */
-void roster_revoke(const roster_state *roster, member_state *member);
+void roster_revoke(roster_state *roster, member_state *member);
 void roster_revoke_lagging(roster_state *roster);
-void roster_revoke_all(const roster_state *roster);
+void roster_revoke_all(roster_state *roster);
 /* Revokes every ticket, and waits until no member is busy. */
-void roster_stop_all(const roster_state *roster);
+void roster_stop_all(roster_state *roster);
 
 /* The active member that has this young node. */
 member_state *roster_owner_of(const roster_state *roster, uint32_t young_state);

@@ -94,7 +94,7 @@ void visit_end(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     background_state *const background = &scheduler->background;
     member_state *const member = heap->mutator.caller;
-    if (UNLIKELY(background->is_wanted && !background->is_running)) {
+    if (UNLIKELY(member && background->is_wanted && !background->is_running)) {
         background_follow_option(heap);
     }
     if (member) {
@@ -106,7 +106,9 @@ void visit_end(gc_heap *heap) {
         background_take_errand(background, background->sleep_ms != 0 && has_work_for_background(heap),
                                member ? BACKGROUND_TICK_MS : INT_MAX);
     mutator_act_for(&heap->mutator, NULL);
-    const list reports = roster_unlock(&scheduler->roster, true);
+    /* A handler may take long, and the library's thread should not wait for that. */
+    deferring_begin();
+    roster_unlock(&scheduler->roster, ON_PROGRAMS_THREAD);
     background_run_errand(errand);
-    reports_deliver(reports);
+    deferring_end();
 }

@@ -224,6 +224,7 @@ void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator)
     finalizers->running_stack = NULL;
     destructor_stop_running(&finalizers->destructors, mutator);
     guard_set(&mutator->guards, GUARD_FINALIZING, NULL);
+    cancellation_restore(&finalizers->cancellability);
 }
 
 /* What to restore after a finalizer, which may switch stacks, leave scopes open or throw. */
@@ -252,6 +253,7 @@ static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mut
     finalizers->running_stack = stack;
     finalizers->running_depth = stack->depth;
     finalizers->running_for = mutator->caller;
+    finalizers->cancellability = cancellation_turn_off();
     finalizers->runs++;
     /* Only the slow path can refuse a gc_leave that would end the finalizer's own scope. */
     budget_slow_leave(&mutator->budget);

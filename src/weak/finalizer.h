@@ -9,6 +9,7 @@
 #ifndef GENGC_WEAK_FINALIZER_H
 #define GENGC_WEAK_FINALIZER_H
 
+#include "base/cancel.h"
 #include "weak/destructor.h"
 
 typedef struct {
@@ -56,6 +57,7 @@ typedef struct {
     const gc_stack *running_stack;          /* NULL unless a finalizer is running */
     size_t running_depth;                   /* of that finalizer's own scope */
     const struct member_state *running_for; /* the member of a shared heap on whose thread it runs */
+    cancellability cancellability;          /* of that thread before it */
     bool has_been_left_more;                /* another thread would have run all that are ready */
 } finalizer_state;
 
