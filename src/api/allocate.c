@@ -91,6 +91,7 @@ static bool zeroes_everything(const gc_heap *heap) {
 
 node *object_new(gc_heap *heap, allocation request, double *weight) {
     request.zeroed |= zeroes_everything(heap);
+    heap_forget_move(heap);
     scheduler_before_allocation(heap, request.arguments, request.size);
     node *fresh = try_new(heap, request);
     for (effort how_hard = EFFORT_MINOR; !fresh && how_hard < EFFORT_COUNT; how_hard++) {
@@ -114,10 +115,13 @@ static bool try_without_copy(gc_heap *heap, node *object, page_request request) 
     if (!node_has(object, NODE_REMOTE) || graph->quarantine.is_on || request.zeroed) {
         return false;
     }
-    const remote_payload resized =
-        remote_resize(&heap->mutator.nursery, payload_remote(&graph->space, object), request);
+    const remote_payload before = payload_remote(&graph->space, object);
+    const remote_payload resized = remote_resize(&heap->mutator.nursery, before, request);
     if (resized.address) {
         payload_move(&graph->payloads, object, resized);
+    }
+    if (resized.address && resized.address != before.address) {
+        remote_withhold(mutator_of_call(&heap->mutator), object, before, true);
     }
     return resized.address != NULL;
 }
@@ -128,16 +132,16 @@ static bool try_with_copy(gc_heap *heap, node *object, page_request request) {
     if (!remote.address) {
         return false;
     }
+    const bool was_remote = node_has(object, NODE_REMOTE);
     const remote_payload left =
-        node_has(object, NODE_REMOTE) ? payload_remote(&graph->space, object) : (remote_payload){0};
-    memcpy(remote.address, payload_of(&graph->space, object),
-           min_size(request.size, payload_size(&graph->payloads, object)));
+        was_remote ? payload_remote(&graph->space, object)
+                   : (remote_payload){.address = object + 1,
+                                      .capacity = (uint32_t)payload_extent(&graph->space, object).capacity};
+    memcpy(remote.address, left.address, min_size(request.size, payload_size(&graph->payloads, object)));
     payload_move(&graph->payloads, object, remote);
     charge_side_record(&heap->mutator, object,
-                       excess(remote_cost(remote), left.address ? remote_cost(left) : 0));
-    if (left.address) {
-        remote_give(nursery_of(heap), left);
-    }
+                       excess(remote_cost(remote), was_remote ? remote_cost(left) : 0));
+    remote_withhold(mutator_of_call(&heap->mutator), object, left, false);
     return true;
 }
 
@@ -176,6 +180,7 @@ bool object_resize(gc_heap *heap, node *object, size_t size, const void *site) {
     if (!can_stay(&graph->space, object, request)) {
         const size_t capacity_before = payload_extent(&graph->space, object).capacity;
         const size_t held_before = payload_beyond_cell(&graph->payloads, object);
+        heap_forget_move(heap);
         scheduler_before_allocation(heap, (arguments){.first = object}, size);
         bool moved = try_move(heap, object, request);
         for (effort how_hard = EFFORT_MINOR; !moved && size > size_before && how_hard < EFFORT_COUNT;

@@ -1,6 +1,7 @@
 #include "api/arguments.h"
 
 #include "mutator/place.h"
+#include "schedule/crew.h"
 
 static const char *what_it_is(const graph_state *graph, const void *pointer) {
     const address_map_state *const map = &graph->space.map;
@@ -40,6 +41,36 @@ node *object_argument(gc_heap *heap, const char *call, const char *role, const v
                what_it_is(&heap->graph, object));
     }
     return found;
+}
+
+/* The address is in this heap, and in no object. It is usually the thread that made the move which assigns.
+ */
+static node *moved_from(gc_heap *heap, const void *address) {
+    cell_id id = moves_find(&mutator_of_call(&heap->mutator)->moves, address);
+    if (!id.bits && is_shared(heap)) {
+        id = crew_find_move(heap, address);
+    }
+    const space_state *const space = &heap->graph.space;
+    node *found = NULL;
+    do {
+        found = is_node_cell(&space->map, id) && cell_is_node(node_at(space, id)) ? node_at(space, id) : NULL;
+    } while (meet_owner(&heap->mutator, found));
+    return found;
+}
+
+node *replaced_value(gc_heap *heap, const void *value) {
+    const place where = place_of_value(&heap->mutator, value);
+    return where.lies == IN_NO_OBJECT ? moved_from(heap, value) : where.owner;
+}
+
+node *replaced_object(gc_heap *heap, const void *object) {
+    node *const found = node_find(&heap->graph.payloads, object);
+    return found || place_of(&heap->mutator, object).lies != IN_NO_OBJECT ? found : moved_from(heap, object);
+}
+
+node *replaced_argument(gc_heap *heap, const char *call, const char *role, const void *object) {
+    node *const found = replaced_object(heap, object);
+    return found && !meet_owner(&heap->mutator, found) ? found : object_argument(heap, call, role, object);
 }
 
 node *parent_argument(gc_heap *heap, const char *call, const void *parent) {

@@ -9,6 +9,12 @@ node *object_argument(gc_heap *heap, const char *call, const char *role, const v
 /* The same, but GC_ROOT gives the root. */
 node *parent_argument(gc_heap *heap, const char *call, const void *parent);
 
+/* These are for what a store replaces, which may be the address that gc_realloc has just moved an object
+ * from. Otherwise they are as place_of_value, node_find and object_argument. */
+node *replaced_value(gc_heap *heap, const void *value);
+node *replaced_object(gc_heap *heap, const void *object);
+node *replaced_argument(gc_heap *heap, const char *call, const char *role, const void *object);
+
 /* Also sets errno. */
 gc_error report_no_memory(gc_heap *heap, const char *call, const char *wanted);
 

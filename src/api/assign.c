@@ -1,5 +1,6 @@
 #include "api/assign.h"
 
+#include "api/arguments.h"
 #include "api/current.h"
 #include "api/unlocked.h"
 #include "mutator/link.h"
@@ -68,7 +69,7 @@ static NEVER_INLINE void assign_slowly(void *field, const void *now) {
         return;
     }
     if (where.owner) {
-        assign_link(mutator, where.owner, place_of_value(mutator, field_read(field)).owner, added);
+        assign_link(mutator, where.owner, replaced_value(mutator->heap, field_read(field)), added);
     } else {
         assign_root(mutator, field, added);
     }

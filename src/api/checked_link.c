@@ -7,7 +7,7 @@
 
 /* `prev` is not checked, because a former member of a weak set may have been freed by now. */
 static gc_error link_weakly(gc_heap *heap, weak_container *set, const void *prev, node *added) {
-    const node *const removed = prev ? node_find(&heap->graph.payloads, prev) : NULL;
+    const node *const removed = prev ? replaced_object(heap, prev) : NULL;
     if (added && !UNTIL_ROOM_IS_MADE(heap, weak_set_add(&heap->weak, &heap->mutator, set, added))) {
         return report_no_memory(heap, "gc_link", "a member of a weak set");
     }
@@ -34,7 +34,10 @@ gc_error link_checked(gc_heap *heap, gengc_store_entry change, replaced_child ho
     if (node_is_weak(owner, WEAK_SET)) {
         return link_weakly(heap, weak_payload_of(owner)->container, change.prev, added);
     }
-    node *const removed = change.prev ? object_argument(heap, "gc_link", "prev", change.prev) : NULL;
+    node *const removed = change.prev ? replaced_argument(heap, "gc_link", "prev", change.prev) : NULL;
+    if (removed && removed == added) {
+        return GC_OK;
+    }
     if (removed && hold == SCOPE_TAKES_PREV) {
         scope_hold(&heap->mutator.stacks, removed);
     }

@@ -11,6 +11,7 @@ ALWAYS_INLINE void with_heap(const char *call, void (*action)(gc_heap *)) {
     gc_heap *const heap = heap_for_call(call);
     if (heap) {
         end_returned_locals(heap, __builtin_frame_address(0), SIZE_MAX);
+        heap_forget_move(heap);
         action(heap);
         observe_catch_up(&host_of(heap)->observation);
     }
@@ -39,6 +40,7 @@ int gc_step(uint64_t budget_us) {
         return 0;
     }
     end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
+    heap_forget_move(heap);
     const bool has_more = step_run(heap, budget_us);
     observe_catch_up(&host_of(heap)->observation);
     return has_more;
@@ -53,5 +55,9 @@ int gc_timeout(void) {
 size_t gc_trim(void) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_trim");
-    return heap ? explicit_trim(heap) : 0;
+    if (!heap) {
+        return 0;
+    }
+    heap_forget_move(heap);
+    return explicit_trim(heap);
 }

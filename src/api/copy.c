@@ -1,4 +1,5 @@
 /* gc_copy. Its usual job is to fill a new object, whose links it then writes into one array in one pass. */
+#include "api/arguments.h"
 #include "api/assign.h"
 #include "api/current.h"
 #include "mutator/charge.h"
@@ -95,7 +96,11 @@ static void change_links(mutator_state *mutator, node *owner, transfer part) {
         const void *const prev = value_at(part.to, i);
         const void *const now = value_at(part.from, i);
         if (prev != now) {
-            assign_link(mutator, owner, node_of_value(mutator, prev), node_of_value(mutator, now));
+            node *removed = NULL;
+            if (!value_quickly(mutator, prev, &removed)) {
+                removed = replaced_value(mutator->heap, prev);
+            }
+            assign_link(mutator, owner, removed, node_of_value(mutator, now));
             scheduler_after_call(mutator->heap);
         }
     }

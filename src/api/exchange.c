@@ -132,10 +132,10 @@ static NEVER_INLINE bool swap_slowly(swap *asked) {
     node *removed = NULL;
     do {
         asked->prev = asked->compares ? asked->prev : read_field((const void *)asked->field);
-        removed =
-            asked->prev
-                ? object_argument(heap, call, asked->compares ? "expected" : "the field's value", asked->prev)
-                : NULL;
+        removed = asked->prev
+                      ? replaced_argument(heap, call, asked->compares ? "expected" : "the field's value",
+                                          asked->prev)
+                      : NULL;
         if ((asked->prev && !removed) ||
             (asked->compares && read_field((const void *)asked->field) != asked->prev)) {
             return false;

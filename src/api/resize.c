@@ -43,8 +43,7 @@ static NEVER_INLINE void *realloc_slowly(void *object, size_t size, void *parent
     return payload_of(&heap->graph.space, resized);
 }
 
-/* The fast path is for an object that grows, and lies in a cell both before and after. A frozen block must
- * not get its cells back into a supply. */
+/* The fast path is for an object that grows, and lies in a cell both before and after. */
 void *gc_realloc(void *object, size_t size, void *parent) {
     mutator_state *const mutator = current_mutator;
     stores_apply_any(mutator);
@@ -58,7 +57,7 @@ void *gc_realloc(void *object, size_t size, void *parent) {
             return object;
         }
         const size_class class_index = class_to_grow_into(&mutator->nursery, capacity, size);
-        if (owner && size > capacity && !mutator->graph->space.pools.has_frozen_blocks &&
+        if (owner && size > capacity && remote_can_move_quickly(mutator) &&
             (owner == header || stored_remote(owner)->alignment_bits == 0) &&
             remote_can_take_quickly(mutator, class_index, mutator->nursery.cell_size[class_index])) {
             return remote_move_quickly(mutator, &mutator->graph->meter, owner, class_index, capacity);

@@ -12,8 +12,7 @@ static inline double sample_weight(gc_heap *heap, size_t taken) {
     if (LIKELY(!option_of(heap, GC_OPT_SAMPLE))) {
         return 0;
     }
-    sampler_state *const sampler =
-        heap->mutator.caller ? &heap->mutator.caller->mutator.sampler : &heap->mutator.sampler;
+    sampler_state *const sampler = &mutator_of_call(&heap->mutator)->sampler;
     sampler_set_interval(sampler, (size_t)option_of(heap, GC_OPT_SAMPLE));
     return sampler_pick(sampler, taken);
 }

@@ -15,7 +15,7 @@ enum { LINES_PER_SECOND = 10 };
 typedef struct {
     gc_error error;
     bool is_fatal;
-    char message[MESSAGE_SIZE];
+    char message[REPORT_TEXT_SIZE];
 } error_report;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

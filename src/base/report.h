@@ -19,7 +19,7 @@ static inline void report_abort_on_misuse(reporter *errors, bool aborts) {
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...)
     __attribute__((format(printf, 4, 5), cold));
 
-enum { MESSAGE_SIZE = 1024, ERROR_KINDS = GC_ERR_VERIFY + 1 };
+enum { REPORT_TEXT_SIZE = 1024, ERROR_KINDS = GC_ERR_VERIFY + 1 };
 
 /* How many of that kind the process has reported. */
 uint64_t reports_made(gc_error error);

@@ -17,6 +17,7 @@ bool heap_init(gc_heap *heap, struct scheduler_state *scheduler) {
 }
 
 void heap_destroy(gc_heap *heap) {
+    remote_end_withholding(&heap->mutator);
     fields_close(&heap->mutator.fields);
     handles_close(&heap->handles);
     graph_destroy(&heap->graph);

@@ -6,6 +6,7 @@
 #include "graph/handle.h"
 #include "mutator/label_log.h"
 #include "mutator/member.h"
+#include "mutator/remote.h"
 #include "options/settings.h"
 #include "weak/finalizer.h"
 #include "weak/weak_map.h"
@@ -53,7 +54,12 @@ static inline bool is_shared(const gc_heap *heap) {
 
 /* The one that new objects come from. */
 static inline nursery_state *nursery_of(gc_heap *heap) {
-    return heap->mutator.caller ? &heap->mutator.caller->mutator.nursery : &heap->mutator.nursery;
+    return &mutator_of_call(&heap->mutator)->nursery;
+}
+
+/* For a call that allocates or collects. The address that gc_realloc has left names nothing from here on. */
+static inline void heap_forget_move(gc_heap *heap) {
+    remote_end_withholding(mutator_of_call(&heap->mutator));
 }
 
 static inline bool options_keep_labels(const settings *options) {

@@ -141,12 +141,12 @@ void write_with_sites(FILE *out, const char *text, text_style style) {
 typedef struct {
     reporter errors; /* a copy, since the heap may be gone by the time of the report */
     const char *call;
-    char text[MESSAGE_SIZE];
+    char text[REPORT_TEXT_SIZE];
 } finding;
 
 static void report_finding(const void *data) {
     const finding *const found = data;
-    char text[MESSAGE_SIZE] = "";
+    char text[REPORT_TEXT_SIZE] = "";
     FILE *const out = fmemopen(text, sizeof text - 1, "w");
     if (out) {
         write_with_sites(out, found->text, TEXT_PLAIN);

@@ -19,7 +19,7 @@ static chunk *map_at_free_slot(address_map_state *map, uintptr_t near) {
     const uintptr_t period = (uintptr_t)CHUNK_SLOTS * CHUNK_SIZE;
     uintptr_t place = address_map_free_place_below(map, near);
     for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-        chunk *const fresh = system_map_at(place, CHUNK_SIZE);
+        chunk *const fresh = system_map_at(place, CHUNK_SIZE, true);
         if (fresh) {
             fresh->is_from_kernel = true;
             return fresh;

@@ -143,6 +143,28 @@ void *mapping_resize(mapping_state *mappings, mapping *home, void *piece, size_t
     return changed ? changed + header : NULL;
 }
 
+/* The whole of the mapping that a piece filled. */
+static extent addresses_around(extent piece) {
+    const size_t header = (uintptr_t)piece.address % CHUNK_SIZE;
+    return (extent){(char *)piece.address - header, header + piece.capacity};
+}
+
+/* It reads as zeros, so its header names no owner. */
+bool mapping_reserve(const mapping_state *mappings, extent piece) {
+    const extent all = addresses_around(piece);
+    mapping *const reserved = system_map_at((uintptr_t)all.address, all.capacity, false);
+    if (reserved) {
+        page_map_set(reserved, all.capacity, mappings->tenant, reserved);
+    }
+    return reserved != NULL;
+}
+
+void mapping_end_reservation(extent piece) {
+    const extent all = addresses_around(piece);
+    page_map_shrink(all.address, all.capacity, 0);
+    system_unmap(all.address, all.capacity);
+}
+
 void mapping_give(mapping_state *mappings, mapping *home) {
     poison_forbid(home + 1, home->used - sizeof *home);
     set_used(mappings, home, 0);

@@ -14,13 +14,13 @@ size_t system_page_size(void) {
 }
 
 /* With MAP_NORESERVE, a sparse object may be larger than the machine's memory. */
-static char *map_near(uintptr_t address, size_t size) {
+static char *map_near(uintptr_t address, size_t size, int protection) {
     if (system_injects_failure()) {
         return NULL;
     }
     KEEP_ERRNO;
-    char *const memory = mmap((void *)address, size, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *const memory =
+        mmap((void *)address, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -36,7 +36,7 @@ void system_unmap(void *memory, size_t size) {
 void *system_map(size_t size, size_t alignment) {
     size = round_up(size, system_page_size());
     const size_t slack = excess(alignment, system_page_size());
-    char *const start = map_near(0, size + slack);
+    char *const start = map_near(0, size + slack, PROT_READ | PROT_WRITE);
     if (!start) {
         return NULL;
     }
@@ -46,8 +46,8 @@ void *system_map(size_t size, size_t alignment) {
     return start + before;
 }
 
-void *system_map_at(uintptr_t address, size_t size) {
-    char *const memory = map_near(address, size);
+void *system_map_at(uintptr_t address, size_t size, bool is_writable) {
+    char *const memory = map_near(address, size, is_writable ? PROT_READ | PROT_WRITE : PROT_READ);
     if (memory && (uintptr_t)memory != address) {
         system_unmap(memory, size);
         return NULL;

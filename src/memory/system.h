@@ -14,7 +14,7 @@ size_t system_page_size(void);
 /* These return zeros that take no resident memory until they are used, or NULL. The second fails if anything
  * is at that address. */
 void *system_map(size_t size, size_t alignment);
-void *system_map_at(uintptr_t address, size_t size);
+void *system_map_at(uintptr_t address, size_t size, bool is_writable);
 void system_unmap(void *memory, size_t size);
 
 /* These make a mapping larger without copying it, and change nothing if they fail. The second moves its pages

@@ -104,6 +104,11 @@ static inline void mutator_note_destroyed_by(mutator_state *heaps, const member_
     guards_note_destroyed(&heaps->guards, member->mutator.guards.destroyed);
 }
 
+/* The one whose cells and samples the call under way uses. */
+static inline mutator_state *mutator_of_call(mutator_state *heaps) {
+    return heaps->caller ? &heaps->caller->mutator : heaps;
+}
+
 static inline bool member_minor_is_due(const member_state *member) {
     return member->scope_ended || member->young_bytes >= member->terms.forced;
 }

@@ -44,10 +44,8 @@ void *member_resize(member_state *member, void *object, size_t size) {
     }
     const size_class class_index = class_to_grow_into(&mutator->nursery, capacity, size);
     const bool is_own_young = owner && !node_is_old(owner) && member_may_use(member, node_state(owner));
-    /* A body that is left goes back into its supply, and the pools would need the lock. */
-    const bool can_leave =
-        is_own_young && (owner == header || (stored_remote(owner)->alignment_bits == 0 &&
-                                             supply_has_room(&mutator->nursery.supplies[class_before])));
+    const bool can_leave = is_own_young && (owner == header || stored_remote(owner)->alignment_bits == 0) &&
+                           remote_can_move_quickly(mutator);
     return can_leave && size > capacity && can_take_body(member, class_index)
                ? remote_move_quickly(mutator, &member->meter, owner, class_index, capacity)
                : NULL;

@@ -11,6 +11,7 @@
 #include "mutator/fields.h"
 #include "mutator/guard.h"
 #include "mutator/link_cache.h"
+#include "mutator/moves.h"
 #include "mutator/nursery.h"
 #include "mutator/sampler.h"
 #include "mutator/stack.h"
@@ -40,6 +41,7 @@ typedef struct {
     struct member_state *caller;
     const label_state *labels; /* NULL while they are off */
     sampler_state sampler;
+    move_state moves;
     root_state roots;
     field_state fields;
     guard_state guards;

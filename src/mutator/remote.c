@@ -96,3 +96,32 @@ void remote_give(nursery_state *nursery, remote_payload remote) {
         pages_give(&graph->space.pages, (extent){remote.address, remote.capacity});
     }
 }
+
+void remote_withhold(mutator_state *mutator, const node *owner, remote_payload left, bool is_remapped) {
+    space_state *const space = &mutator->graph->space;
+    assert(!mutator->moves.latest.left.address);
+    left_kind kind = left.address == owner + 1 ? LEFT_OWN_CELL : LEFT_OTHER_REMOTE;
+    if (is_remapped) {
+        if (!mapping_reserve(&space->pages.mappings, (extent){left.address, left.capacity})) {
+            return;
+        }
+        kind = LEFT_ADDRESSES;
+    } else if (kind != LEFT_OWN_CELL) {
+        poison_forbid(left.address, left.capacity);
+    }
+    if (left.is_in_body) {
+        body_of(space, left)->state = 0;
+        kind = left.alignment_bits == 0 ? LEFT_PLAIN_BODY : kind;
+    }
+    moves_note(&mutator->moves, (move_record){left, id_of(owner), kind});
+}
+
+void remote_end_withholding(mutator_state *mutator) {
+    const move_record last = mutator->moves.latest;
+    moves_note(&mutator->moves, (move_record){0});
+    if (last.kind == LEFT_ADDRESSES) {
+        mapping_end_reservation((extent){last.left.address, last.left.capacity});
+    } else if (last.kind != LEFT_OWN_CELL) {
+        remote_give(&mutator->nursery, last.left);
+    }
+}

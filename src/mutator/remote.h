@@ -19,6 +19,10 @@ remote_payload remote_take(nursery_state *nursery, page_request request);
  * cannot be done, or if the request is for a body. */
 remote_payload remote_resize(nursery_state *nursery, remote_payload remote, page_request request);
 void remote_give(nursery_state *nursery, remote_payload remote);
+/* The first withholds what a payload has moved from: its node's cell, a remote payload or, if `is_remapped`,
+ * only that one's addresses. The second gives it back, and has to come before the next move. */
+void remote_withhold(mutator_state *mutator, const node *owner, remote_payload left, bool is_remapped);
+void remote_end_withholding(mutator_state *mutator);
 
 /* The capacity that remote_take would give, or for an aligned body at least that. */
 size_t remote_capacity(page_request request);
@@ -49,6 +53,18 @@ ALWAYS_INLINE size_class class_to_grow_into(const nursery_state *nursery, size_t
     return nursery_class(nursery, max_size(size, min_size(capacity + capacity / 8, SMALL_PAYLOAD_MAX)));
 }
 
+/* Whether remote_move_quickly can give back what the last move left. No sweep looks at a frozen block, so its
+ * cells must not go into a supply. */
+ALWAYS_INLINE bool remote_can_move_quickly(const mutator_state *mutator) {
+    const move_record *const last = &mutator->moves.latest;
+    const nursery_state *const nursery = &mutator->nursery;
+    return last->kind == LEFT_OWN_CELL ||
+           (last->kind == LEFT_PLAIN_BODY &&
+            supply_has_room(&nursery->supplies[nursery_class(nursery, last->left.capacity)]) &&
+            (LIKELY(!mutator->graph->space.pools.has_frozen_blocks) ||
+             !block_of(last->left.address)->is_frozen));
+}
+
 /* Moves a payload to a larger body, and returns it. The payload is not aligned, and is inline or in a body.
  * `kept` is all its bytes, or 0 for a new node. */
 ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, meter_state *meter, node *owner,
@@ -56,15 +72,25 @@ ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, meter_state *met
     nursery_state *const nursery = &mutator->nursery;
     node *const body = nursery_take_cell(nursery, class_index);
     const size_t capacity = nursery->cell_size[class_index] - sizeof *body;
+    const bool was_remote = node_has(owner, NODE_REMOTE);
+    if (kept > 0) {
+        const move_record *const last = &mutator->moves.latest;
+        void *const left = was_remote ? stored_remote(owner)->address : owner + 1;
+        if (last->kind == LEFT_PLAIN_BODY) {
+            nursery_recycle(nursery, nursery_class(nursery, last->left.capacity),
+                            node_before(last->left.address));
+        }
+        moves_note(&mutator->moves,
+                   (move_record){{.address = left, .capacity = (uint32_t)kept, .is_in_body = was_remote},
+                                 id_of(owner),
+                                 was_remote ? LEFT_PLAIN_BODY : LEFT_OWN_CELL});
+        memcpy(body + 1, left, kept);
+    }
     size_t growth = capacity;
-    if (node_has(owner, NODE_REMOTE)) {
-        node *const left = node_before(stored_remote(owner)->address);
+    if (was_remote) {
         growth -= kept;
-        memcpy(body + 1, left + 1, kept);
-        left->state = 0;
-        nursery_recycle(nursery, nursery_class(nursery, kept), left);
+        node_before(stored_remote(owner)->address)->state = 0;
     } else {
-        memcpy(body + 1, owner + 1, kept);
         meter_charge(meter, COST_BODY);
         charge_next_minor(&mutator->budget, node_is_old(owner) ? 0 : COST_BODY);
     }

@@ -40,6 +40,7 @@ void crew_start(gc_heap *heap, const sharing_hooks *hooks, member_state *first) 
     }
     enrol(heap, first, roster_free_number(&scheduler->roster));
     roster_note_checkpoint(&scheduler->roster, first);
+    moves_hand_over(&first->mutator.moves, &heap->mutator.moves);
     stacks_give_back(&heap->mutator.stacks, &first->mutator.stacks);
     mutator_act_for(&heap->mutator, first);
     move_entries_apart(heap);
@@ -55,6 +56,9 @@ void crew_end(gc_heap *heap, member_state *last) {
 
     roster_lock(&scheduler->roster);
     epochs_stop_all(heap, THEN_PARK);
+    for (list_link *link = scheduler->roster.parked.first; link; link = link->next) {
+        remote_end_withholding(&member_at(link)->mutator);
+    }
     if (last) {
         stacks_borrow(&heap->mutator.stacks, &last->mutator.stacks);
     } else {
@@ -112,6 +116,7 @@ static void dismiss(gc_heap *heap, member_state *member) {
         scope_leave(stacks);
     }
     scope_clear(stacks);
+    heap_forget_move(heap);
     checkpoint_take(heap, CAUSE_EPOCH);
     roster_park(roster, member);
     mutator_act_for(&heap->mutator, NULL);
@@ -143,6 +148,21 @@ void crew_checkpoint_owner(gc_heap *heap, const node *young) {
     if (owner && owner != heap->mutator.caller) {
         checkpoint_force(heap, owner);
     }
+}
+
+static cell_id find_move_among(const list *members, const void *address) {
+    cell_id found = id_of(NULL);
+    for (list_link *link = members->first; link && !found.bits; link = link->next) {
+        found = moves_find(&member_at(link)->mutator.moves, address);
+    }
+    return found;
+}
+
+cell_id crew_find_move(gc_heap *heap, const void *address) {
+    roster_state *const roster = &heap->scheduler->roster;
+    roster_stop_all(roster);
+    const cell_id found = find_move_among(&roster->active, address);
+    return found.bits ? found : find_move_among(&roster->parked, address);
 }
 
 void crew_take_stack(gc_heap *heap, const gc_stack *stack) {

@@ -1,6 +1,7 @@
 #include "weak/finalizer.h"
 
 #include "mutator/charge.h"
+#include "mutator/remote.h"
 #include "mutator/scope.h"
 
 #include <errno.h>
@@ -224,6 +225,8 @@ void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator)
     finalizers->running_stack = NULL;
     destructor_stop_running(&finalizers->destructors, mutator);
     guard_set(&mutator->guards, GUARD_FINALIZING, NULL);
+    remote_end_withholding(mutator_of_call(mutator));
+    moves_leave_finalizer(&mutator_of_call(mutator)->moves);
     cancellation_restore(&finalizers->cancellability);
 }
 
@@ -254,6 +257,7 @@ static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mut
     finalizers->running_depth = stack->depth;
     finalizers->running_for = mutator->caller;
     finalizers->cancellability = cancellation_turn_off();
+    moves_enter_finalizer(&mutator_of_call(mutator)->moves);
     finalizers->runs++;
     /* Only the slow path can refuse a gc_leave that would end the finalizer's own scope. */
     budget_slow_leave(&mutator->budget);
