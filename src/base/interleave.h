@@ -11,6 +11,9 @@
 #ifdef GENGC_TESTING
 /* `is_waiting` says that the calling thread cannot go on until another has. */
 extern void (*interleaving_hook)(bool is_waiting);
+/* It stands in for the clock meanwhile: whether a thread that makes no call has been waited for long enough.
+ */
+extern bool interleaved_wait_is_over;
 
 static inline bool is_interleaved(void) {
     return interleaving_hook != NULL;
@@ -24,6 +27,8 @@ static inline bool interleave_as(bool is_waiting) {
     return is_interleaved();
 }
 #else
+enum { interleaved_wait_is_over = false };
+
 ALWAYS_INLINE bool is_interleaved(void) {
     return false;
 }

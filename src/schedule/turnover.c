@@ -51,8 +51,9 @@ void turnover_wait_again(turnover_state *turnover) {
 
 /* A test that chooses the order of threads must not depend on the clock. */
 bool turnover_has_waited_enough(const turnover_state *turnover, bool is_awaited) {
-    return is_interleaved() ||
-           clock_now() - turnover->waiting_since >= (is_awaited ? awaited_wait : usual_wait);
+    return is_interleaved()
+               ? is_awaited || interleaved_wait_is_over
+               : clock_now() - turnover->waiting_since >= (is_awaited ? awaited_wait : usual_wait);
 }
 
 static bool open_epoch_has_holds(const gc_heap *heap) {

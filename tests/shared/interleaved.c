@@ -1,6 +1,6 @@
-/* Three threads make random calls on a small shared heap, and a seed switches among them at any step of the
- * library's. At each switch, and after each call, all that is reachable has to be there. At the end nothing
- * else may be. */
+/* Three threads make random calls on a small shared heap, end, are replaced and fork, and a seed switches
+ * among them at any step of the library's. At each switch, and after each call, all that is reachable has to
+ * be there, and not be taken for dead. At the end nothing else may be there. */
 #include "interleaved.h"
 
 #include "api/current.h"
@@ -9,49 +9,13 @@
 #include "support/require.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <sched.h>
 
-enum { CALLS = 400, CALL_KINDS_MAX = 32, ALWAYS_THERE = 4 };
+enum { CALLS = 400, CALL_KINDS_MAX = 40, ALWAYS_THERE = 4 };
 
 world w;
-static gc_heap *heap;
 static size_t weights[CALL_KINDS_MAX];
-
-/* NOLINTNEXTLINE(misc-no-recursion): the heap has a few hundred objects at most. */
-static void check_item(item *subject) {
-    if (subject == NULL) {
-        return;
-    }
-    /* It reads the header itself, since a call would be one more step of the thread's. */
-    require(node_before(subject)->state != 0);
-    if (subject->visited != w.visits) {
-        subject->visited = w.visits;
-        for (size_t i = 0; i < FIELDS; i++) {
-            check_item(subject->raced[i]);
-        }
-        check_item(subject->guarded);
-    }
-}
-
-static void check_references(const reference *references, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        check_item(references[i].address);
-        require(!references[i].address || references[i].address->serial == references[i].serial);
-    }
-}
-
-static void check_reachable(void) {
-    w.visits++;
-    for (size_t i = 0; i < TURN_THREADS; i++) {
-        check_references(w.players[i].held, w.players[i].count);
-    }
-    for (size_t i = 0; i < PLACES; i++) {
-        check_item(w.table[i]);
-    }
-    check_references(w.by_handles, PLACES);
-    check_references(w.by_slots, PLACES);
-    check_references(w.by_pairs, PLACES);
-}
 
 static const call_kind *choose_call(void) {
     size_t total = 0;
@@ -65,15 +29,37 @@ static const call_kind *choose_call(void) {
     return &call_kinds[index];
 }
 
-static void play(size_t thread) {
-    player *const self = &w.players[thread];
-    gc_heap_use(heap);
-    gc_enter();
-    for (size_t i = 0; i < CALLS; i++) {
+void make_calls(player *self) {
+    for (; self->calls_left > 0 && !self->is_ending; self->calls_left--) {
         choose_call()->make(self);
         check_reachable();
     }
     system_fail_nth(0, false);
+}
+
+/* It ends with its scope open and its local set. */
+static void *live(void *argument) {
+    player *const self = argument;
+    item *local = NULL;
+    *self = (player){.calls_left = self->calls_left, .borrowers = self->borrowers, .local = &local};
+    gc_heap_use(w.heap);
+    gc_enter();
+    make_calls(self);
+    while (self->borrowers > 0) {
+        turns_wait();
+    }
+    *self = (player){.calls_left = self->calls_left};
+    return NULL;
+}
+
+/* The new thread acts in this one's turns, up to the last of its destructors. */
+static void play(size_t part) {
+    player *const self = &w.players[part];
+    for (self->calls_left = CALLS; self->calls_left > 0;) {
+        pthread_t thread;
+        require(pthread_create(&thread, NULL, live, self) == 0 && pthread_join(thread, NULL) == 0);
+        check_reachable();
+    }
 }
 
 static void on_error(gc_error error, const char *message, void *context) {
@@ -84,19 +70,30 @@ static void on_error(gc_error error, const char *message, void *context) {
     }
 }
 
-static void drop_everything(void) {
+void end_world(void) {
+    require(gc_verify() == 0);
     w.is_ending = true;
     for (size_t i = 0; i < PLACES; i++) {
         gc_exchange(NULL, &w.table[i], NULL);
         gc_exchange(NULL, &w.refs[i], NULL);
         gc_release(w.handles[i]);
         gc_slot_clear(&w.slots[i]);
+        gc_assign(&w.globals[i], NULL);
     }
+    gc_link(GC_ROOT, w.pairs, NULL);
+    for (size_t i = 0; i < PLACES; i++) {
+        gc_link(GC_ROOT, w.keys[i], NULL);
+    }
+    gc_assign(&w.shelf->bytes.start, NULL);
+    gc_assign(&w.shelf->bytes.inside, NULL);
+    gc_unwind(0);
     gc_scope_clear();
     /* The first finds the finalizable objects, and the second those that only they reached. */
     for (size_t i = 0; i < 3; i++) {
         gc_collect();
     }
+    require(w.is_scarce || gc_stats().objects == 1);
+    gc_exit();
 }
 
 static void run_seed(uint64_t seed) {
@@ -111,18 +108,16 @@ static void run_seed(uint64_t seed) {
     }
     require(gc_init_with("shared=on,max_pause=50us,idle=off") == GC_OK);
     require(gc_configure(CHOOSE_FROM(&w.source, options)) == GC_OK);
-    heap = gc_heap_current();
+    w.heap = gc_heap_current();
     /* As with background=on, but any thread's gc_step stands in for the library's. */
-    parcels_queue(&heap->parcels, choose_one_in(&w.source, 2));
-    w.pairs = gc_ephemerons_new(NULL);
+    parcels_queue(&w.heap->parcels, choose_one_in(&w.source, 2));
+    w.pairs = gc_ephemerons_new(GC_ROOT);
+    w.shelf = gc_calloc(1, sizeof(item), GC_ROOT, NULL);
     for (size_t i = 0; i < PLACES; i++) {
-        w.keys[i] = gc_new(item);
+        w.keys[i] = gc_calloc(1, sizeof(item), GC_ROOT, NULL);
     }
     turns_run(&w.source, CHOOSE_FROM(&w.source, switch_odds), play, check_reachable);
-    require(gc_verify() == 0);
-    drop_everything();
-    require(w.is_scarce || gc_stats().objects == 0);
-    gc_exit();
+    end_world();
 }
 
 int main(int argc, char **argv) {

@@ -8,11 +8,23 @@
 
 enum { FIELDS = 2, PLACES = 2, HELD_MAX = 12 };
 
+/* Two pointers into one object, which gc_realloc moves. It starts with the stamp. */
+typedef struct {
+    uint64_t *start;
+    uint64_t *inside;
+    uint64_t stamp;
+} buffer;
+
 typedef struct item {
     struct item *raced[FIELDS]; /* by gc_exchange and gc_load */
-    struct item *guarded;       /* by gc_link and a plain store, under the test's lock */
+    gc_weak_ref *ref;           /* to this item, set once */
+    /* These three change under the test's lock. */
+    struct item *guarded;
+    gc_slot slot;
+    buffer bytes;
     uint64_t serial;
     uint64_t visited;
+    bool was_dead; /* a finalizer has brought it back */
 } item;
 
 /* The serial tells an object from a later one in the same cell. */
@@ -21,19 +33,26 @@ typedef struct {
     uint64_t serial;
 } reference;
 
+/* One thread after another plays this part. */
 typedef struct {
     reference held[HELD_MAX]; /* by its one scope */
     size_t count;
     size_t borrowers; /* threads that are taking one of those, during which the scope stays */
+    item **local;     /* on the thread's machine stack */
+    reference by_local;
+    size_t calls_left;
+    bool is_ending;
 } player;
 
 typedef struct {
+    gc_heap *heap;
     choices source;
     uint64_t serials;
     uint64_t visits;
     bool is_locked;
     bool is_scarce;
     bool is_ending;
+    bool is_child;
     player players[TURN_THREADS];
     item *table[PLACES]; /* linked from the root */
     gc_weak_ref *refs[PLACES];
@@ -44,6 +63,10 @@ typedef struct {
     reference by_handles[PLACES];
     gc_slot slots[PLACES];
     reference by_slots[PLACES];
+    item *globals[PLACES]; /* roots of gc_assign */
+    reference by_globals[PLACES];
+    item *shelf;            /* it outlasts all else, and so shows a link that has been left behind */
+    const buffer *resizing; /* its pointers may be to the old address */
 } world;
 
 extern world w;
@@ -55,5 +78,17 @@ typedef struct {
 
 extern const call_kind call_kinds[];
 extern const size_t call_kind_count;
+
+/* Makes the calls that the player has left, or stops early if its thread is to end. */
+void make_calls(player *self);
+/* Checks the heap, drops all that the world holds, and checks that nothing stays. */
+void end_world(void);
+
+/* All that is reachable is there. None of it has been queued for its finalizer, taken from its weak ref, or
+ * left unmarked by a major. */
+void check_reachable(void);
+void check_unreachable(const item *subject);
+/* For a dead item that the program is about to see again, with all that died with it. */
+void note_revival(item *subject);
 
 #endif

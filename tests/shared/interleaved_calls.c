@@ -4,6 +4,9 @@
 #include "memory/system.h"
 #include "support/require.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 static reference refer_to(item *subject) {
     return (reference){subject, subject ? subject->serial : 0};
 }
@@ -37,14 +40,25 @@ static void unlock(void) {
     w.is_locked = false;
 }
 
-static void allocate(player *self) {
-    const size_t size = choose_one_in(&w.source, 16) ? 2000 : sizeof(item);
-    item *const fresh = gc_calloc(1, size, NULL, NULL);
+/* Epochs are closed meanwhile, so the thread may lag when it goes on. */
+static void nap(player *self) {
+    (void)self;
+    for (size_t left = choose_below(&w.source, 8); left > 0; left--) {
+        turns_wait();
+    }
+}
+
+static item *new_item(size_t size, gc_finalizer finalizer) {
+    item *const fresh = gc_calloc(1, size, NULL, finalizer);
     require(fresh || w.is_scarce);
     if (fresh) {
         fresh->serial = ++w.serials;
     }
-    note_held(self, fresh);
+    return fresh;
+}
+
+static void allocate(player *self) {
+    note_held(self, new_item(choose_one_in(&w.source, 16) ? 2000 : sizeof(item), NULL));
 }
 
 static void leave(player *self) {
@@ -130,13 +144,16 @@ static void keep_crowd(player *self) {
     }
 }
 
-static void use_weak_ref(player *self) {
-    gc_weak_ref **const place = &w.refs[any_place()];
-    if (choose_one_in(&w.source, 4)) {
-        gc_exchange(NULL, place, gc_weak_ref_new(any_held(self), NULL));
-        return;
+static void watch(player *self) {
+    item *const target = any_held(self);
+    if (target) {
+        gc_compare_exchange(target, &target->ref, NULL, gc_weak_ref_new(target, NULL));
+        gc_exchange(NULL, &w.refs[any_place()], gc_load(&target->ref));
     }
-    gc_weak_ref *const ref = gc_load(place);
+}
+
+static void read_weakly(player *self) {
+    gc_weak_ref *const ref = gc_load(&w.refs[any_place()]);
     note_held(self, ref ? gc_weak_ref_get(ref) : NULL);
 }
 
@@ -145,7 +162,11 @@ static void use_ephemerons(player *self) {
     if (key && choose_one_in(&w.source, 2)) {
         gc_ephemerons_put(w.pairs, key, held_or_null(self));
     } else if (key) {
-        note_held(self, gc_ephemerons_get(w.pairs, key));
+        item *const value = gc_ephemerons_get(w.pairs, key);
+        if (key->was_dead) {
+            note_revival(value);
+        }
+        note_held(self, value);
     }
 }
 
@@ -198,17 +219,189 @@ static void use_slot(player *self) {
     unlock();
 }
 
-static void revive(void *object) {
-    if (!w.is_ending) {
-        gc_exchange(NULL, &w.table[any_place()], (item *)object);
+/* `item->slot = head`, and then `head = item`, with a move or a copy. */
+static void push_by_slots(player *self) {
+    item *const pushed = any_held(self);
+    lock();
+    const size_t place = any_place();
+    gc_slot *const head = &w.slots[place];
+    if (pushed) {
+        w.by_slots[place] = refer_to(NULL);
+        if (choose_one_in(&w.source, 2)) {
+            gc_slot_move(&pushed->slot, head, head->pointer);
+        } else {
+            gc_slot_copy(&pushed->slot, head, head->pointer);
+        }
+        gc_slot_set(head, pushed);
+        w.by_slots[place] = refer_to(head->pointer);
+    }
+    unlock();
+}
+
+/* `head = std::move(head->slot)`, in which the target may be all that holds the source. */
+static void pop_by_slots(player *self) {
+    (void)self;
+    lock();
+    const size_t place = any_place();
+    item *const popped = w.slots[place].pointer;
+    if (popped) {
+        void *const next = popped->slot.pointer;
+        w.by_slots[place] = refer_to(NULL);
+        gc_slot_move(&w.slots[place], &popped->slot, next);
+        require(w.slots[place].pointer == next);
+        w.by_slots[place] = refer_to(next);
+    }
+    unlock();
+}
+
+static void assign_root(item **field, reference *noted, item *now) {
+    *noted = refer_to(NULL);
+    gc_assign(field, now);
+    *noted = refer_to(now);
+}
+
+static void use_global(player *self) {
+    lock();
+    const size_t place = any_place();
+    if (choose_one_in(&w.source, 2)) {
+        note_held(self, gc_keep(w.globals[place]));
+    } else {
+        assign_root(&w.globals[place], &w.by_globals[place], held_or_null(self));
+    }
+    unlock();
+}
+
+static void use_local(player *self) {
+    if (choose_one_in(&w.source, 2)) {
+        note_held(self, gc_keep(*self->local));
+    } else {
+        assign_root(self->local, &self->by_local, held_or_null(self));
+    }
+}
+
+/* Other threads may allocate between the move and the stores, and must not be given the old address. */
+static void resize(player *self) {
+    static const size_t sizes[] = {16, 16, 200, 200, 2000, 3000, 20000};
+    item *const held = held_or_null(self);
+    item *const owner = held ? held : w.shelf;
+    buffer *const bytes = &owner->bytes;
+    lock();
+    w.resizing = bytes;
+    uint64_t *const moved = gc_realloc(bytes->start, CHOOSE_FROM(&w.source, sizes), NULL);
+    require(moved || w.is_scarce);
+    if (moved) {
+        require(!bytes->start || *moved == bytes->stamp);
+        *moved = bytes->stamp = ++w.serials;
+        if (choose_one_in(&w.source, 2)) {
+            turns_wait();
+        }
+        gc_store(owner, bytes.start, moved);
+        gc_assign(&bytes->inside, moved + 1);
+    }
+    w.resizing = NULL;
+    unlock();
+}
+
+static void finalize(void *object) {
+    item *const dead = object;
+    if (w.is_ending) {
+        return;
+    }
+    if (!dead->was_dead) {
+        check_unreachable(dead);
+    }
+    if (choose_one_in(&w.source, 3)) {
+        note_revival(dead);
+        gc_exchange(NULL, &w.table[any_place()], dead);
     }
 }
 
 static void arm(player *self) {
     item *const armed = any_held(self);
     if (armed) {
-        gc_set_finalizer(armed, choose_one_in(&w.source, 4) ? NULL : revive);
+        gc_set_finalizer(armed, choose_one_in(&w.source, 8) ? NULL : finalize);
     }
+}
+
+static void destroy(void *object) {
+    item *const dead = object;
+    require(dead->serial != 0);
+    if (!w.is_ending) {
+        check_unreachable(dead);
+    }
+    dead->serial = 0;
+    gc_slot_clear(&dead->slot);
+}
+
+static void set_destructor(player *self) {
+    item *const owner = any_held(self);
+    if (owner) {
+        gc_set_destructor(owner, destroy);
+    }
+}
+
+/* A dead object with a finalizer has a trial deletion look at `target`, which may well be alive. */
+static void leave_finalizable(player *self) {
+    item *const target = any_held(self);
+    GC_SCOPE;
+    item *const dying = new_item(sizeof(item), finalize);
+    if (dying) {
+        gc_store(dying, guarded, target);
+    }
+}
+
+/* Sends a new object that points back to its holder. It stays pending until this thread's next hand-over. */
+static void mail_back_pointer(player *self) {
+    item *const holder = any_held(self);
+    item *const fresh = holder ? new_item(sizeof(item), NULL) : NULL;
+    if (fresh) {
+        gc_store(fresh, guarded, holder);
+        gc_exchange(NULL, &w.table[any_place()], fresh);
+        nap(self);
+    }
+}
+
+static void take_mail(player *self) {
+    item *const mailed = gc_load(&w.table[any_place()]);
+    lock();
+    item *const holder = mailed ? gc_keep(mailed->guarded) : NULL;
+    if (holder) {
+        gc_store(holder, guarded, mailed);
+    }
+    unlock();
+    note_held(self, mailed);
+    gc_step(0);
+}
+
+static void end_thread(player *self) {
+    load(self);
+    nap(self);
+    self->is_ending = !w.is_child;
+}
+
+/* The child goes on alone for a while, and then has to be left with nothing. */
+static void fork_and_go_on(player *self) {
+    enum { CALLS_IN_CHILD = 20 };
+    if (w.is_child) {
+        return;
+    }
+    lock();
+    const pid_t child = turns_fork();
+    unlock();
+    if (child == 0) {
+        w.is_child = true;
+        for (player *other = w.players; other < w.players + TURN_THREADS; other++) {
+            *other = other == self ? *self : (player){0};
+        }
+        self->borrowers = 0;
+        self->calls_left = CALLS_IN_CHILD;
+        make_calls(self);
+        gc_assign(self->local, NULL);
+        end_world();
+        _exit(0);
+    }
+    int status = -1;
+    require(waitpid(child, &status, 0) == child && status == 0);
 }
 
 static void step(player *self) {
@@ -249,12 +442,25 @@ const call_kind call_kinds[] = {{allocate, 24},
                                 {store, 12},
                                 {read_guarded, 8},
                                 {keep_crowd, 1},
-                                {use_weak_ref, 8},
+                                {watch, 6},
+                                {read_weakly, 6},
                                 {use_ephemerons, 4},
                                 {use_known_ephemeron, 8},
                                 {use_handle, 8},
                                 {use_slot, 12},
-                                {arm, 2},
+                                {push_by_slots, 8},
+                                {pop_by_slots, 8},
+                                {use_global, 8},
+                                {use_local, 4},
+                                {resize, 8},
+                                {arm, 4},
+                                {set_destructor, 4},
+                                {leave_finalizable, 6},
+                                {mail_back_pointer, 6},
+                                {take_mail, 6},
+                                {nap, 2},
+                                {end_thread, 6},
+                                {fork_and_go_on, 1},
                                 {collect_minor, 2},
                                 {request_major, 2},
                                 {collect, 1},

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <unistd.h>
 
 /* So many waits in a row mean that every thread waits for another. */
 enum { WAITS_MAX = 1000000 };
@@ -12,13 +13,15 @@ enum { WAITS_MAX = 1000000 };
 static struct {
     choices *source;
     size_t switch_odds;
+    size_t patience;
     void (*work)(size_t thread);
     void (*at_switch)(void);
     sem_t turns[TURN_THREADS];
     bool is_done[TURN_THREADS];
     size_t running;
     size_t waits;
-    pthread_barrier_t all_done;
+    size_t forks; /* under way */
+    pid_t process;
 } table;
 
 /* TURN_THREADS if no other is left. */
@@ -34,6 +37,13 @@ static size_t choose_other(void) {
 }
 
 static void maybe_switch(bool is_waiting) {
+    /* The library's handlers come here in a child, before fork has returned. */
+    if (table.forks > 0 && getpid() != table.process) {
+        for (size_t i = 0; i < TURN_THREADS; i++) {
+            table.is_done[i] = true;
+        }
+        interleaved_wait_is_over = true;
+    }
     table.waits = is_waiting ? table.waits + 1 : 0;
     require(table.waits < WAITS_MAX);
     const size_t self = table.running;
@@ -41,6 +51,7 @@ static void maybe_switch(bool is_waiting) {
         is_waiting || choose_one_in(table.source, table.switch_odds) ? choose_other() : TURN_THREADS;
     if (other != TURN_THREADS) {
         table.at_switch();
+        interleaved_wait_is_over = choose_one_in(table.source, table.patience);
         table.running = other;
         sem_post(&table.turns[other]);
         sem_wait(&table.turns[self]);
@@ -51,7 +62,14 @@ void turns_wait(void) {
     maybe_switch(true);
 }
 
-/* Threads end together and unscheduled, since they then take a lock that the scheduler knows nothing of. */
+pid_t turns_fork(void) {
+    table.forks++;
+    const pid_t child = fork();
+    require(child >= 0);
+    table.forks -= child > 0;
+    return child;
+}
+
 static void *run_thread(void *index) {
     const size_t self = (uintptr_t)index;
     sem_wait(&table.turns[self]);
@@ -63,14 +81,18 @@ static void *run_thread(void *index) {
     } else {
         sem_post(&table.turns[table.running]);
     }
-    pthread_barrier_wait(&table.all_done);
     return NULL;
 }
 
 void turns_run(choices *source, size_t switch_odds, void (*work)(size_t thread), void (*at_switch)(void)) {
-    table = (__typeof__(table)){
-        .source = source, .switch_odds = switch_odds, .work = work, .at_switch = at_switch};
-    pthread_barrier_init(&table.all_done, NULL, TURN_THREADS);
+    static const size_t patiences[] = {1, 4, 40, 400};
+    table = (__typeof__(table)){.source = source,
+                                .switch_odds = switch_odds,
+                                .work = work,
+                                .at_switch = at_switch,
+                                .process = getpid()};
+    table.patience = CHOOSE_FROM(source, patiences);
+    interleaved_wait_is_over = true;
     pthread_t threads[TURN_THREADS];
     for (size_t i = 0; i < TURN_THREADS; i++) {
         sem_init(&table.turns[i], 0, 0);

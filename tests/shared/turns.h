@@ -5,11 +5,15 @@
 
 #include "model/choices.h"
 
+#include <sys/types.h>
+
 enum { TURN_THREADS = 3 };
 
 /* Runs `work` on each thread. `at_switch` is called whenever one takes over from another. */
 void turns_run(choices *source, size_t switch_odds, void (*work)(size_t thread), void (*at_switch)(void));
 /* For a test's own waiting. */
 void turns_wait(void);
+/* In the child, the calling thread has all turns. */
+pid_t turns_fork(void);
 
 #endif
