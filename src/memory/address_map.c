@@ -2,6 +2,10 @@
 
 #include <assert.h>
 
+void address_map_init(address_map_state *map) {
+    map->quick_limit = (uintptr_t)1 << 48;
+}
+
 static size_t slot_of(const void *home) {
     return id_of(home).bits >> ID_CHUNK_SHIFT;
 }
@@ -58,17 +62,18 @@ void address_map_add_nodes(address_map_state *map, const void *start, size_class
 
 void address_map_remove_nodes(address_map_state *map, const void *start) {
     map->node_class[id_of(start).bits >> ID_BLOCK_SHIFT] = 0;
-    map->quick[quick_slot((uintptr_t)start)] = (quick_check){0};
+    map->quick_factor[quick_slot((uintptr_t)start)] = map->quick_term[quick_slot((uintptr_t)start)] = 0;
 }
 
 void address_map_make_quick(address_map_state *map, const void *start, size_class class_index) {
     assert(class_at(map, id_of(start)) == class_index);
     const uintptr_t first_payload = (uintptr_t)start + GRANULE_SIZE;
     const uint64_t factor = UINT64_MAX / class_size[class_index] + 2;
-    const quick_check wanted = {factor, QUICK_ORIGIN - first_payload * factor};
-    quick_check *const check = &map->quick[quick_slot(first_payload)];
+    const uint64_t term = QUICK_ORIGIN - first_payload * factor;
+    const size_t slot = quick_slot(first_payload);
     /* Writing what is there already would take the line from the caches of a shared heap's other threads. */
-    if (check->factor != wanted.factor || check->term != wanted.term) {
-        *check = wanted;
+    if (map->quick_factor[slot] != factor || map->quick_term[slot] != term) {
+        map->quick_factor[slot] = factor;
+        map->quick_term[slot] = term;
     }
 }

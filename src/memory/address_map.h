@@ -11,24 +11,24 @@
 
 #include <stdbool.h>
 
-enum { ADDRESS_BITS = 48, CHUNK_SLOTS = 1 << (32 - ID_CHUNK_SHIFT), QUICK_SLOTS = 1 << (32 - BLOCK_BITS) };
-
-/* See is_payload_quickly. All zeros refuses every address. */
-typedef struct {
-    uint64_t factor;
-    uint64_t term;
-} quick_check;
+enum { CHUNK_SLOTS = 1 << (32 - ID_CHUNK_SHIFT), QUICK_SLOTS = 1 << (32 - BLOCK_BITS) };
 
 typedef struct {
     unsigned lowest_free_rank;
     uint64_t ranks_in_use[CHUNK_SLOTS / 64];
-    quick_check quick[QUICK_SLOTS];
+    /* These three are for is_payload_quickly, and with all zeros it refuses every address. The limit is a
+     * field, and the arrays are two, since each saves that check an instruction. */
+    uintptr_t quick_limit;
+    uint64_t quick_factor[QUICK_SLOTS];
+    uint64_t quick_term[QUICK_SLOTS];
     uintptr_t chunk_bias[CHUNK_SLOTS]; /* the address bits above an id, plus one; 0 in a slot with no chunk */
     uint16_t rank_of_slot[CHUNK_SLOTS];
     uint16_t slot_of_rank[CHUNK_SLOTS];
     uint8_t node_class[CHUNK_SLOTS * CHUNK_BLOCKS]; /* for each block; 0 unless it holds nodes */
 } address_map_state;
 
+/* `map` is all zeros. */
+void address_map_init(address_map_state *map);
 bool address_map_is_full(address_map_state *map);
 bool address_map_has_slot_for(const address_map_state *map, const void *new_chunk);
 /* The highest place for a chunk below `near` whose slot is free. Some slot is. */
@@ -89,9 +89,10 @@ ALWAYS_INLINE size_t quick_slot(uintptr_t address) {
  * Blocks that lie 4 GiB apart share a slot, and it describes only one of them. So true is certain, but false
  * means only that the caller must ask is_node_address. */
 ALWAYS_INLINE bool is_payload_quickly(const address_map_state *map, uintptr_t address) {
-    const quick_check *const check = &map->quick[quick_slot(address)];
-    return address * RACING(uint64_t, check->factor) + RACING(uint64_t, check->term) >= QUICK_ORIGIN &&
-           address >> ADDRESS_BITS == 0;
+    const size_t slot = quick_slot(address);
+    return LIKELY(address < RACING(uintptr_t, map->quick_limit)) &&
+           address * RACING(uint64_t, map->quick_factor[slot]) + RACING(uint64_t, map->quick_term[slot]) >=
+               QUICK_ORIGIN;
 }
 
 /* A cell's rank is its id with the chunk's slot replaced by the chunk's number in this heap. The slot depends

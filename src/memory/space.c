@@ -7,6 +7,7 @@
 
 void space_init(space_state *space) {
     poison_detect();
+    address_map_init(&space->map);
     pages_init(&space->pages, &space->map);
     pools_init(&space->pools, &space->pages, &space->map);
     tables_init(&space->tables, &space->pools);

@@ -44,6 +44,20 @@ Test(pointers, distant_addresses_with_the_same_low_bits) {
     space_destroy(memory);
 }
 
+/* A program may keep a tag or a number there, and the quick check's multiplication would lose it. */
+Test(pointers, every_value_of_the_bits_above_an_address) {
+    space_state *const memory = space_open();
+    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        void *cell = NULL;
+        const uintptr_t start = open_block(memory, class_index, &cell);
+        for (uintptr_t high = 1; high <= UINT16_MAX; high++) {
+            require(is_refused(memory, start | high << 48));
+            require(is_refused(memory, (start + class_size[class_index] / 2) | high << 48));
+        }
+    }
+    space_destroy(memory);
+}
+
 Test(pointers, blocks_without_nodes_and_small_numbers) {
     space_state *const memory = space_open();
     const uintptr_t raw = (uintptr_t)block_start(block_of(space_alloc(memory, 32)));
