@@ -7,7 +7,7 @@
  *
  * Automatic collection happens only inside calls that allocate or resize an object. The arguments of a call
  * are safe for the length of that call. Neither holds in a shared heap, where an unreachable object may go at
- * any moment. No call changes errno unless it fails. */
+ * any moment. No call changes errno unless it fails, and none is a cancellation point. */
 #ifndef GENGC_GC_H
 #define GENGC_GC_H
 
@@ -86,7 +86,8 @@ GENGC_API void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer 
 GENGC_API void *gc_aligned_alloc(size_t alignment, size_t size, void *parent, gc_finalizer finalizer);
 /* Resizes an object. The address may change; its links, holders, weak entries, age and finalizer carry over,
  * and later calls name it by the new address. parent matters only when object is NULL, which is gc_malloc.
- * Size 0 frees nothing. On failure it returns NULL and changes nothing. */
+ * Size 0 frees nothing. On failure it returns NULL and changes nothing. A field with the old address may be
+ * assigned plainly, or by gc_assign or gc_store until this thread next allocates or collects. */
 GENGC_API void *gc_realloc(void *object, size_t size, void *parent);
 /* A new object held by the current scope, with the bytes that fit, the same links and the same finalizer. */
 GENGC_API void *gc_clone(void *object, size_t size);
@@ -452,10 +453,12 @@ static inline gc_statistics gc_stats(void) {
  * gc_new(type)                   a zeroed, aligned type *, held by the current scope and labelled
  * gc_assign(&field, now)         the function, with the types checked as for field = now
  * gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
- *                                first. The field must hold NULL or a linked object. A later call may be the
- * one to report a mistake. gc_load, gc_exchange, gc_compare_exchange the functions, with the type of the
- * field GC_SCOPE;                      a scope that ends with the block, unless longjmp leaves it, or an
- * exception in C that was built without -fexceptions
+ *                                first. The field must hold NULL or a linked object. A later call may be
+ *                                the one to report a mistake
+ * gc_load, gc_exchange,
+ * gc_compare_exchange            the functions, with the type of the field
+ * GC_SCOPE;                      a scope that ends with the block, unless longjmp leaves it, or an
+ *                                exception in C that was built without -fexceptions
  *
  * Names that start with gengc_ or GENGC_ below are their parts. */
 

@@ -211,8 +211,14 @@ MUTATIONS = [
     assumes("pacing-orphaned-records-are-dead", "free_with_attachments", "orphaned_bytes", "0"),
     starts("pacing-idle-backs-off", "policy_idle_periods", "return 1;"),
 
+    skips("rule-29-quick-move-is-forgotten", "remote_move_quickly", "moves_note"),
+    assumes("rule-29-left-mapping-is-not-kept", "remote_withhold", "mapping_reserve", "false"),
+    skips("rule-29-finalizer-forgets-move", "begin_call", "moves_enter_finalizer"),
+    skips("rule-29-move-outlasts-allocation", "object_new", "heap_forget_move"),
+
     # The rules of a shared heap.
     swaps("shared-21-call-ignores-epoch", "presence_begin_quickly", "LIKELY(same)", "(ticket != NO_TICKET || (same))"),
+    starts("shared-21-ending-thread-lags", "dismiss", "roster_note_checkpoint(&heap->scheduler->roster, member);"),
     assumes("shared-22-link-goes-at-once", "link_log_apply_shared", "hold_postpone", "count_down(__VA_ARGS__)"),
     assumes("shared-22-hold-goes-at-once", "hold_end", "hold_postpone", "count_down(__VA_ARGS__)"),
     assumes("shared-22-frame-goes-at-once", "frame_drop", "epochs_are_on", "false"),
@@ -222,6 +228,7 @@ MUTATIONS = [
     skips("shared-23-postponed-are-no-roots", "mark_start", "postponed_start_marking"),
     skips("shared-23-postponing-has-no-barrier", "hold_postpone", "barrier"),
     swaps("shared-23-pending-is-swept", "major_keeps", "node_is_promoted", "node_is_old"),
+    assumes("shared-23-pending-is-tried", "release_children", "node_is_pending", "false"),
     skips("shared-23-promoted-is-white", "end_pending", "set_mark"),
     assumes("shared-24-epoch-ends-before-its-parcels", "epochs_advance", "parcels_are_waiting_for", "false"),
     assumes("shared-24-busy-thread-is-parked", "park_some_lagging", "presence_is_stopped", "true"),
@@ -238,6 +245,10 @@ MUTATIONS = [
     assumes("shared-27-removal-is-retried-once", "retry_removal", "postponed_has_later", "false"),
     skips("shared-28-collect-does-not-settle", "collect_in_steps", "epochs_settle"),
     skips("shared-28-clone-does-not-settle", "scheduler_await_links", "epochs_settle"),
+    starts("shared-move-touches-dropped-source", "move_slowly", "copy_and_clear(slot, from, pointer); return;"),
+    skips("shared-child-keeps-settling", "crew_after_fork_in_child", "pressure_note_fork"),
+    assumes("shared-29-move-of-another-is-unknown", "moved_from", "crew_find_move", "id_of(NULL)"),
+    skips("shared-29-left-body-is-not-withheld", "remote_withhold", "moves_note"),
 
     # Labels, the profile and pressure.
     skips("labels-stay-in-free-cells", "heap_set_options", "labels_stop"),

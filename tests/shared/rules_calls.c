@@ -239,6 +239,28 @@ static void a_thread_may_assign_anothers_local(void) {
     require(objects_after_collection() == 1 && gc_owns(result));
 }
 
+static pair *resized_owner;
+static pair *resized;
+
+static void allocate_and_assign(size_t index) {
+    (void)index;
+    for (size_t i = 0; i < 100; i++) {
+        require(gc_malloc(20000, NULL, NULL) != resized_owner->left);
+    }
+    gc_assign(&resized_owner->left, resized);
+}
+
+static void a_thread_may_assign_what_another_has_resized(void) {
+    resized_owner = gc_new(pair);
+    resized_owner->left = gc_malloc(20000, resized_owner, NULL);
+    resized = gc_realloc(resized_owner->left, 5 << 20, NULL);
+    crowd_run(1, allocate_and_assign);
+    gc_enter();
+    gc_assign(&resized_owner->left, NULL);
+    gc_leave();
+    require(objects_after_collection() == 1);
+}
+
 const rule call_rules[] = {RULE(the_three_calls_work_in_every_heap),
                            RULE(a_missing_link_is_reported_later),
                            RULE(sharing_cannot_be_turned_off),
@@ -250,4 +272,5 @@ const rule call_rules[] = {RULE(the_three_calls_work_in_every_heap),
                            RULE(finalizers_run_one_at_a_time),
                            RULE(no_call_waits_for_a_finalizer),
                            RULE(a_thread_may_assign_anothers_local),
+                           RULE(a_thread_may_assign_what_another_has_resized),
                            {0}};
