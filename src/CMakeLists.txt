@@ -39,6 +39,9 @@ endfunction()
 
 # Makes NAME.o of the sources and `extra_objects`, and the target NAME_object. It is machine code with or without LTO, so
 # that any compiler and linker can use a static library of it.
+#
+# No COMDAT group may be left in an object whose symbols turn local. The host's linker would keep that copy of the group
+# and discard the others, whose users (libc's and the host's unwind tables, for one) could then not see its symbol.
 function(link_into_one_object name definitions extra_objects)
     set(objects ${name}_objects)
     add_library(${objects} OBJECT ${sources})
@@ -48,7 +51,8 @@ function(link_into_one_object name definitions extra_objects)
     target_compile_options(${objects} PRIVATE "$<$<CONFIG:>:-O2;-DNDEBUG>")
     if(GENGC_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT GENGC_INSTRUMENTED)
         target_compile_options(${objects} PRIVATE -flto)
-        set(partial_link ${CMAKE_C_COMPILER} -r -nostdlib -flto -flto-partition=one -flinker-output=nolto-rel -fPIC)
+        set(partial_link ${CMAKE_C_COMPILER} -r -nostdlib -flto -flto-partition=one -flinker-output=nolto-rel -fPIC
+            -Wl,--force-group-allocation)
     else()
         target_compile_options(${objects} PRIVATE -fno-lto)
         set(partial_link ${gnu_ld} -r --force-group-allocation)

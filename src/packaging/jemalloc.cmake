@@ -37,8 +37,9 @@ foreach(entry mallocx dallocx mallctl)
         --redefine-sym ${entry}=gengc_jemalloc_${entry} --keep-global-symbol gengc_jemalloc_${entry})
 endforeach()
 
+# Whether jemalloc has COMDAT groups depends on how it was built. ../CMakeLists.txt says why none may stay.
 add_custom_command(OUTPUT ${jemalloc_object}
-    COMMAND ${gnu_ld} -r -u mallocx ${GENGC_JEMALLOC_ARCHIVE} -o ${jemalloc_object}
+    COMMAND ${gnu_ld} -r --force-group-allocation -u mallocx ${GENGC_JEMALLOC_ARCHIVE} -o ${jemalloc_object}
     COMMAND ${gnu_objcopy} ${objcopy_arguments} ${jemalloc_object}
     DEPENDS ${GENGC_JEMALLOC_ARCHIVE} ${CMAKE_CURRENT_LIST_FILE}
     COMMENT "Making a private copy of jemalloc"
