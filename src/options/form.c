@@ -3,6 +3,7 @@
 #include "options/machine_memory.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <inttypes.h>
 
 __extension__ typedef unsigned __int128 uint128;
@@ -72,12 +73,20 @@ static complaint read_size_or_off(quantity number, option_value *out) {
     return read_size(number, out);
 }
 
-static complaint read_limit(quantity number, option_value *out) {
-    if (span_is(number.unit, "%")) {
-        const bool exceeds_100 = number.whole > 100 || (number.whole == 100 && number.numerator != 0);
-        return exceeds_100 ? OUT_OF_RANGE : scale_to_bytes(number, machine_memory(""), 100, out);
+static complaint read_share_of_memory(quantity percent, option_value *out) {
+    if (percent.whole > 100 || (percent.whole == 100 && percent.numerator != 0)) {
+        return OUT_OF_RANGE;
     }
-    return read_size_or_off(number, out);
+    uint64_t memory = 0;
+    if (!machine_memory("", &memory)) {
+        out->system_error = errno;
+        return "is a share of RAM or of the cgroup's limit, which could not be read";
+    }
+    return scale_to_bytes(percent, memory, 100, out);
+}
+
+static complaint read_limit(quantity number, option_value *out) {
+    return span_is(number.unit, "%") ? read_share_of_memory(number, out) : read_size_or_off(number, out);
 }
 
 /* The result counts ticks of `tick_us` microseconds. */

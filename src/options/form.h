@@ -12,6 +12,7 @@ typedef const char *complaint;
 typedef struct {
     int64_t number;
     bool is_threshold_size; /* true only for a threshold that is in bytes instead of percent */
+    int system_error;       /* the errno behind a complaint, or 0 if the text is at fault */
 } option_value;
 
 typedef struct {
@@ -34,7 +35,8 @@ extern const value_form FORM_MICROSECONDS; /* a time */
 extern const value_form FORM_MILLISECONDS; /* off or a time */
 extern const value_form FORM_NAME;         /* text, so not for form_read and form_write */
 
-/* Does not check the range of the option. After a complaint, `out` means nothing. May change errno. */
+/* Does not check the range of the option. After a complaint, only `system_error` has a meaning. May change
+ * errno. */
 complaint form_read(const value_form *form, span text, option_value *out);
 void form_write(const value_form *form, text_writer *out, int64_t number);
 

@@ -2,10 +2,12 @@
 #ifndef GENGC_OPTIONS_MACHINE_MEMORY_H
 #define GENGC_OPTIONS_MACHINE_MEMORY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* The smallest of RAM and the limits of this process's cgroup (v2 or v1) and its ancestors, in bytes. `root`
- * is put before /proc and /sys, and is "" outside tests. May change errno. */
-uint64_t machine_memory(const char *root);
+/* Finds the smallest of RAM and the limits of this process's cgroup (v2 or v1) and its ancestors. A file that
+ * is missing or forbidden sets no limit. Any other failure returns false, with the cause in errno, which may
+ * change in either case. `root` is put before /proc and /sys, and is "" outside tests. */
+bool machine_memory(const char *root, uint64_t *bytes);
 
 #endif

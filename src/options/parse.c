@@ -127,10 +127,11 @@ static complaint apply_name(settings *target, written_value value) {
     return NULL;
 }
 
-static complaint apply_number(settings *target, const option_key *key, span text) {
+static complaint apply_number(settings *target, const option_key *key, span text, int *system_error) {
     option_value value;
     const complaint problem = form_read(key->form, text, &value);
     if (problem != NULL) {
+        *system_error = value.system_error;
         return problem;
     }
     const gc_option option = value.is_threshold_size ? key->size_option : key->option;
@@ -184,13 +185,19 @@ static bool apply_item(settings *target, span *text, text_writer *out) {
         return false;
     }
     complaint problem = value.problem;
+    int system_error = 0;
     if (problem == NULL) {
-        problem = key->form == &FORM_NAME ? apply_name(target, value) : apply_number(target, key, value.text);
+        problem = key->form == &FORM_NAME ? apply_name(target, value)
+                                          : apply_number(target, key, value.text, &system_error);
     }
     if (problem != NULL) {
         writer_printf(out, "option %s: ", key->name);
         echo(out, value.text);
-        writer_printf(out, " %s; allowed: %s", problem, key->allowed);
+        if (system_error) {
+            writer_printf(out, " %s: %s; try again, or give a size", problem, strerror(system_error));
+        } else {
+            writer_printf(out, " %s; allowed: %s", problem, key->allowed);
+        }
     }
     return problem == NULL;
 }

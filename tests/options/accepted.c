@@ -125,7 +125,9 @@ Test(accepted, a_name_keeps_its_bytes) {
 }
 
 Test(accepted, a_percent_limit_is_a_share_of_the_machine) {
-    const int64_t memory = (int64_t)machine_memory("");
+    uint64_t bytes = 0;
+    cr_assert(machine_memory("", &bytes));
+    const int64_t memory = (int64_t)bytes;
     const settings result = parsed("soft_limit=12.5%,hard_limit=100%");
     cr_expect_eq(result.value[GC_OPT_SOFT_LIMIT], memory / 8);
     cr_expect_eq(result.value[GC_OPT_HARD_LIMIT], memory);

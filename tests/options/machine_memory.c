@@ -1,12 +1,14 @@
 /* Finding the memory limit, in a made-up /proc and /sys. */
 #include "options/machine_memory.h"
+#include "support.h"
 
-#include <criterion/criterion.h>
+#include <errno.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
@@ -42,29 +44,67 @@ static uint64_t ram(void) {
     return (uint64_t)machine.totalram * machine.mem_unit;
 }
 
+static uint64_t memory(void) {
+    uint64_t bytes = 0;
+    cr_assert(machine_memory(root, &bytes));
+    return bytes;
+}
+
+/* The linker sends the library's calls of open and read here. The one that ends the countdown fails. */
+static int countdown;
+static int injected;
+
+int __real_open(const char *path, int flags, ...);
+ssize_t __real_read(int file, void *bytes, size_t size);
+
+static bool fails_now(void) {
+    if (countdown == 0 || --countdown > 0) {
+        return false;
+    }
+    errno = injected;
+    return true;
+}
+
+int __wrap_open(const char *path, int flags, ...) {
+    return fails_now() ? -1 : __real_open(path, flags);
+}
+
+ssize_t __wrap_read(int file, void *bytes, size_t size) {
+    return fails_now() ? -1 : __real_read(file, bytes, size);
+}
+
+/* Each of the three files takes an open, a read of its text and a read of its end. */
+enum { CALLS_PER_FILE = 3, CALLS = 3 * CALLS_PER_FILE };
+
+static void put_three_files(void) {
+    put("proc/self/cgroup", "0::/app\n");
+    put("sys/fs/cgroup/app/memory.max", "1000000\n");
+    put("sys/fs/cgroup/memory.max", "2000000\n");
+}
+
 TestSuite(machine, .init = make_root, .fini = remove_root);
 
 Test(machine, without_cgroups_it_is_ram) {
-    cr_expect_eq(machine_memory(root), ram());
+    cr_expect_eq(memory(), ram());
 }
 
 Test(machine, v2_takes_the_lowest_limit_on_the_way_up) {
     put("proc/self/cgroup", "0::/system.slice/web.slice/app.service\n");
     put("sys/fs/cgroup/system.slice/web.slice/app.service/memory.max", "max\n");
     put("sys/fs/cgroup/system.slice/other.slice/memory.max", "1000\n");
-    cr_expect_eq(machine_memory(root), ram());
+    cr_expect_eq(memory(), ram());
     put("sys/fs/cgroup/system.slice/web.slice/memory.max", "3000000\n");
-    cr_expect_eq(machine_memory(root), 3000000);
+    cr_expect_eq(memory(), 3000000);
     put("sys/fs/cgroup/system.slice/memory.max", "2000000\n");
-    cr_expect_eq(machine_memory(root), 2000000);
+    cr_expect_eq(memory(), 2000000);
     put("sys/fs/cgroup/system.slice/web.slice/app.service/memory.max", "1000000\n");
-    cr_expect_eq(machine_memory(root), 1000000);
+    cr_expect_eq(memory(), 1000000);
 }
 
 Test(machine, v2_in_a_container) {
     put("proc/self/cgroup", "0::/\n");
     put("sys/fs/cgroup/memory.max", "67108864\n");
-    cr_expect_eq(machine_memory(root), 67108864);
+    cr_expect_eq(memory(), 67108864);
 }
 
 Test(machine, v1_follows_the_memory_controller) {
@@ -72,13 +112,82 @@ Test(machine, v1_follows_the_memory_controller) {
         "5:cpu,cpuacct:/decoy\n4:hugetlb,memory:/jobs/a:b\n1:name=systemd:/decoy\n0::/\n");
     put("sys/fs/cgroup/memory/decoy/memory.limit_in_bytes", "1000\n");
     put("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
-    cr_expect_eq(machine_memory(root), ram());
+    cr_expect_eq(memory(), ram());
     put("sys/fs/cgroup/memory/jobs/a:b/memory.limit_in_bytes", "5000000\n");
-    cr_expect_eq(machine_memory(root), 5000000);
+    cr_expect_eq(memory(), 5000000);
 }
 
 Test(machine, v1_in_a_container_that_sees_only_its_own_group) {
     put("proc/self/cgroup", "9:memory:/docker/0123abcd");
     put("sys/fs/cgroup/memory/memory.limit_in_bytes", "33554432\n");
-    cr_expect_eq(machine_memory(root), 33554432);
+    cr_expect_eq(memory(), 33554432);
+}
+
+Test(machine, a_failure_that_may_pass_is_not_taken_for_no_limit) {
+    static const int failures[] = {EMFILE, ENFILE, ENOMEM, EIO, EAGAIN};
+    put_three_files();
+    for (size_t i = 0; i < LENGTH(failures); i++) {
+        for (int call = 1; call <= CALLS; call++) {
+            countdown = call;
+            injected = failures[i];
+            uint64_t bytes = 0;
+            const bool is_known = machine_memory(root, &bytes);
+            const int cause = errno;
+            cr_expect(!is_known && cause == injected, "call %d, errno %d", call, injected);
+        }
+    }
+    cr_expect_eq(memory(), 1000000);
+}
+
+Test(machine, an_interrupted_call_is_repeated) {
+    put_three_files();
+    injected = EINTR;
+    for (int call = 1; call <= CALLS; call++) {
+        countdown = call;
+        cr_expect_eq(memory(), 1000000, "call %d", call);
+        cr_expect_eq(countdown, 0);
+    }
+}
+
+Test(machine, a_missing_or_forbidden_file_sets_no_limit) {
+    static const int failures[] = {ENOENT, ENOTDIR, ENODEV, EACCES, EPERM};
+    put_three_files();
+    for (size_t i = 0; i < LENGTH(failures); i++) {
+        injected = failures[i];
+        for (int call = 1; call <= 2 * CALLS_PER_FILE; call++) {
+            countdown = call;
+            cr_expect_eq(memory(), call <= CALLS_PER_FILE ? ram() : 2000000, "call %d, errno %d", call,
+                         injected);
+        }
+    }
+}
+
+Test(machine, a_list_of_groups_is_not_cut_short) {
+    static char groups[10000];
+    snprintf(groups, sizeof groups, "1:cpu:/%09000d\n0::/\n", 0);
+    put("proc/self/cgroup", groups);
+    uint64_t bytes = 0;
+    cr_expect_not(machine_memory(root, &bytes));
+}
+
+Test(machine, with_no_descriptor_free_a_percent_is_refused_and_a_size_is_not) {
+    struct rlimit usual;
+    cr_assert_eq(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    settings target = settings_default();
+    settings sized = target;
+    refusal why;
+    refusal unused;
+
+    const int lowered = setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max});
+    const bool takes_percent = settings_parse(&target, "tenure=3,soft_limit=70%", &why);
+    const bool takes_size = settings_parse(&sized, "soft_limit=70M", &unused);
+    cr_assert(setrlimit(RLIMIT_NOFILE, &usual) == 0 && lowered == 0);
+
+    cr_assert_not(takes_percent);
+    cr_expect_str_eq(why.text,
+                     "option soft_limit: \"70%\" is a share of RAM or of the cgroup's limit, which could "
+                     "not be read: Too many open files; try again, or give a size");
+    cr_expect(same_settings(target, settings_default()));
+    cr_expect(takes_size);
+    cr_expect_gt(parsed("soft_limit=70%").value[GC_OPT_SOFT_LIMIT], 0);
 }
