@@ -20,9 +20,6 @@
 #   threads       also under ThreadSanitizer, where Criterion does not run: plain tests only
 #   valgrind      also under Valgrind
 #   release-only  measures RSS, sets RLIMIT_AS or runs outside tools: off in sanitizer, coverage and cross builds
-#   slow-release  in tests/run and tests/long, but not in CI
-#   slow-asan     under AddressSanitizer only in tests/long
-#   slow-qemu     on aarch64 only in tests/long
 #
 # The target tests-LABEL builds the tests that have a label.
 

@@ -1,5 +1,5 @@
 gengc_criterion_test(inspect capture.c why_test.c census_test.c missed_links_test.c log_test.c streams_test.c
-    statistics_test.c stress_test.c strict_test.c INTERNAL LABELS core slow-qemu LIBRARIES test_support test_heaps)
+    statistics_test.c stress_test.c strict_test.c INTERNAL LABELS core LIBRARIES test_support test_heaps)
 gengc_criterion_test(inspect-scale capture.c scale_test.c LIBRARIES test_support test_heaps)
 
 if(CMAKE_CROSSCOMPILING)
@@ -32,5 +32,4 @@ if(NOT GENGC_INSTRUMENTED)
     target_compile_options(inspect-uses-asan PRIVATE -fsanitize=address)
     target_link_options(inspect-uses-asan PRIVATE -fsanitize=address)
     inspect_script(checkers)
-    set_property(TEST inspect-checkers APPEND PROPERTY LABELS slow-release)
 endif()

@@ -19,7 +19,6 @@ gengc_plain_test(life-fork-among-threads INTERNAL fork_among_threads.c LIBRARIES
 if(NOT CMAKE_CROSSCOMPILING)
     gengc_require(JANSSON MODULE jansson APT libjansson-dev)
     gengc_require(ISO_CODES MODULE iso-codes APT iso-codes)
-    gengc_criterion_test(life-jansson jansson_test.c LIBRARIES test_support test_heaps PkgConfig::JANSSON
-        LABELS slow-asan)
+    gengc_criterion_test(life-jansson jansson_test.c LIBRARIES test_support test_heaps PkgConfig::JANSSON)
     target_compile_definitions(test-life-jansson PRIVATE ISO_CODES_JSON="${ISO_CODES_PREFIX}/share/iso-codes/json")
 endif()

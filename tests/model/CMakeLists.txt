@@ -8,10 +8,10 @@ compile_as_test(model TRUE)
 # One program, test-model, serves all of these. Run without arguments, it says how to replay a seed.
 gengc_plain_test(model main.c INTERNAL LIBRARIES model ARGS calls 60)
 gengc_script_test(model-scarce COMMAND test-model scarce 30 LABELS core)
-gengc_script_test(model-nth COMMAND test-model nth 1 LABELS slow-asan)
+gengc_script_test(model-nth COMMAND test-model nth 1)
 gengc_script_test(model-short COMMAND test-model calls 8 LABELS core valgrind)
 
 gengc_script_test(model-shared COMMAND test-model shared-calls 30)
 gengc_script_test(model-shared-scarce COMMAND test-model shared-scarce 12 LABELS core)
-gengc_script_test(model-shared-nth COMMAND test-model shared-nth 1 LABELS release-only slow-release)
+gengc_script_test(model-shared-nth COMMAND test-model shared-nth 1 LABELS release-only)
 gengc_fuzzer(calls fuzz_calls.c INTERNAL LIBRARIES model ARGS -len_control=0 -max_len=4096)

@@ -14,9 +14,6 @@ foreach(script abi installed shared-jemalloc subproject)
     gengc_script_test(packaging-${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}
         LABELS release-only TIMEOUT 300)
 endforeach()
-if(TEST packaging-subproject)
-    set_property(TEST packaging-subproject packaging-shared-jemalloc APPEND PROPERTY LABELS slow-release)
-endif()
 
 # The scripts build these. Here they get the project's warnings and a place in compile_commands.json.
 add_library(packaging-hosts OBJECT hosts/app.c hosts/fork.c hosts/plugin_host.c emulated_exec.c

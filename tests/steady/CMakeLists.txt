@@ -10,7 +10,7 @@ gengc_plain_test(steady main.c interlude.c monitor.c plan.c record.c run.c serve
 foreach(seed 1086 2176 2226 4421 8386 10124 10291 12553)
     gengc_script_test(steady-${seed}
         COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=${seed} GENGC_BUFFERS=0 $<TARGET_FILE:test-steady>
-        LABELS release-only slow-release)
+        LABELS release-only)
 endforeach()
 
 # A few dead cycles that own most of the heap (485), and a new chunk under a short max_pause (577).
