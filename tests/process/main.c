@@ -1,0 +1,5 @@
+#include "cases.h"
+
+int main(int argc, char **argv) {
+    return run_cases(argc, argv);
+}
