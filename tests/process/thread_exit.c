@@ -163,23 +163,27 @@ static void join_heap_in_last_round(void) {
     }
 }
 
-CASE(keys_may_be_the_first_to_use_a_shared_heap, KEY_ORDERS) {
-    start(variant, "shared=on", join_heap_in_last_round);
-    for (int rounds = 1; rounds <= PTHREAD_DESTRUCTOR_ITERATIONS; rounds++) {
-        run_thread(only_arm_key, rounds);
-        require_nothing_left_of_threads();
-    }
-    exit_heap();
+/* Once with a collection after the thread has ended, and once with gc_exit straight away. */
+static void first_use_heap_in(int round) {
+    run_thread(only_arm_key, round);
+    require_nothing_left_of_threads();
+    run_thread(only_arm_key, round);
+    gc_exit();
+    require(gc_heap_current() == NULL && is_outer_gone && gc_init_with("background=on") == GC_OK);
+    heap = gc_heap_current();
 }
 
-CASE(keys_that_were_the_first_to_use_a_shared_heap_do_not_stop_gc_exit, KEY_ORDERS) {
-    start(variant, "background=on", join_heap_in_last_round);
-    for (int rounds = 1; rounds <= PTHREAD_DESTRUCTOR_ITERATIONS; rounds++) {
-        run_thread(only_arm_key, rounds);
-        gc_exit();
-        require(gc_heap_current() == NULL && is_outer_gone && gc_init_with("background=on") == GC_OK);
-        heap = gc_heap_current();
+CASE(keys_may_be_the_first_to_use_a_shared_heap, KEY_ORDERS) {
+    start(variant, "shared=on", join_heap_in_last_round);
+    for (int round = 1; round < PTHREAD_DESTRUCTOR_ITERATIONS; round++) {
+        first_use_heap_in(round);
     }
+}
+
+/* No round follows, so a key of the library's that has had its turn gets no other. */
+CASE(keys_may_be_the_first_to_use_a_shared_heap_in_the_fourth_round, KEY_ORDERS) {
+    start(variant, "shared=on", join_heap_in_last_round);
+    first_use_heap_in(PTHREAD_DESTRUCTOR_ITERATIONS);
 }
 
 static void make_own_heap(void) {

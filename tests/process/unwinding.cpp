@@ -1,5 +1,6 @@
 // Exceptions and cancellation unwind through the host's code, libc's and the library's, however they are
 // linked.
+#include "c_frames.h"
 #include "cases.h"
 
 #include <stdexcept>
@@ -79,6 +80,21 @@ void cancel_while_reading(void *(*body)(void *)) {
 
 CASE(unwind_an_exception_that_never_meets_the_library, "") {
     require(throws(throw_past_a_local) && ends == 1);
+}
+
+CASE(unwind_an_exception_through_c, "") {
+    require(throws([] { call_with_cleanup_of_c(throw_past_a_local, &ends); }) && ends == 2);
+    require(gc_init() == GC_OK);
+    require(throws([] { call_in_scope_of_c(throw_past_a_local); }) && gc_depth() == 0);
+}
+
+CASE(unwind_a_cancelled_thread_through_c, "") {
+    const auto body = [](void *) -> void * {
+        require(pthread_cancel(pthread_self()) == 0);
+        call_with_cleanup_of_c(pthread_testcancel, &ends);
+        return nullptr;
+    };
+    require(join_thread(start_thread(body, nullptr)) == PTHREAD_CANCELED && ends == 1);
 }
 
 CASE(unwind_an_exception_out_of_a_finalizer, ALL_HEAPS) {
