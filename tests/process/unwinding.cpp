@@ -54,7 +54,9 @@ void *read_line(void *stream) {
     reader = gettid();
     sem_post(&is_reading);
     char line[16];
-    return fgets(line, sizeof line, static_cast<FILE *>(stream)) ? stream : nullptr;
+    // Clang takes it that fgets never unwinds, and would leave out the cleanups around a direct call.
+    const volatile auto read_text = fgets;
+    return read_text(line, sizeof line, static_cast<FILE *>(stream)) ? stream : nullptr;
 }
 
 void *read_line_in_a_scope(void *stream) {
