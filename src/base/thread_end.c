@@ -13,6 +13,7 @@
 #define NO_KEY ((pthread_key_t)PTHREAD_KEYS_MAX)
 
 static _Atomic pthread_key_t lasting_key = NO_KEY;
+static _Atomic pthread_key_t ignored_key = NO_KEY;
 static _Thread_local void (*actions[END_STAGES])(void) TLS_MODEL;
 static _Thread_local unsigned rounds TLS_MODEL;
 
@@ -21,7 +22,7 @@ static _Thread_local unsigned rounds TLS_MODEL;
 static pthread_key_t last_waiting_key(void) {
     const pthread_key_t first = tsan_acquire || asan_real_frame;
     for (pthread_key_t key = NO_KEY; key-- > first;) {
-        if (pthread_getspecific(key)) {
+        if (key != ignored_key && pthread_getspecific(key)) {
             return key;
         }
     }
@@ -65,10 +66,11 @@ static bool end_round_after(pthread_key_t other) {
     return follows;
 }
 
-/* A thread that came in the first round may have missed that one, so the third may be its last. */
+/* A thread that came in a destructor has missed some rounds, so any may be its last. In the first it is not
+ * worth borrowing keys: most threads have others waiting then, and few ever go round again. */
 static void take_turn(void *unused) {
     (void)unused;
-    const bool may_be_last = ++rounds >= PTHREAD_DESTRUCTOR_ITERATIONS - 1;
+    const bool may_be_last = ++rounds > 1;
     const pthread_key_t waiting = may_be_last ? last_waiting_key() : NO_KEY;
     if (waiting == NO_KEY || waiting < lasting_key || !end_round_after(waiting)) {
         end_round();
@@ -92,6 +94,10 @@ bool on_thread_end(thread_end_stage stage, void (*action)(void)) {
     const bool is_set = key != NO_KEY && pthread_setspecific(key, &rounds) == 0;
     actions[stage] = is_set ? action : NULL;
     return is_set;
+}
+
+void thread_ends_ignore(pthread_key_t key) {
+    ignored_key = key;
 }
 
 void thread_ends_forget(void) {

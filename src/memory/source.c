@@ -1,6 +1,7 @@
 #include "memory/source.h"
 
 #include "base/compiler.h"
+#include "base/thread_end.h"
 #include "memory/system.h"
 
 #ifdef GENGC_PLUGIN
@@ -24,8 +25,8 @@ void source_start(void) {
 #include <sys/types.h>
 
 #ifdef GENGC_PRIVATE_JEMALLOC
-/* packaging/jemalloc.cmake points the private copy at these four, so that it has only these options and sees
- * neither the host's MALLOC_CONF nor /etc/malloc.conf.
+/* packaging/jemalloc.cmake points the private copy at what follows, so that it has only these options and
+ * sees neither the host's MALLOC_CONF nor /etc/malloc.conf, and so that its pthread key is known.
  *
  *   narenas, tcache  a thread's first call then needs no memory, without which it would crash
  *   retain           freed address space goes back, where the host's malloc can have it */
@@ -43,6 +44,14 @@ __attribute__((used)) char *gengc_jemalloc_getenv(const char *name) {
 __attribute__((used)) ssize_t gengc_jemalloc_readlink(const char *path, const char *target, size_t size) {
     (void)path, (void)target, (void)size;
     return -1;
+}
+
+__attribute__((used)) int gengc_jemalloc_key_create(pthread_key_t *key, void (*destructor)(void *)) {
+    const int failure = pthread_key_create(key, destructor);
+    if (!failure) {
+        thread_ends_ignore(*key);
+    }
+    return failure;
 }
 #endif
 

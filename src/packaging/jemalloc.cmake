@@ -30,7 +30,8 @@ set(objcopy_arguments
     --redefine-sym malloc_conf=gengc_jemalloc_conf --keep-global-symbol gengc_jemalloc_conf
     --redefine-sym je_opt_cache_oblivious=gengc_jemalloc_pads --weaken-symbol gengc_jemalloc_pads
     --keep-global-symbol gengc_jemalloc_pads
-    --redefine-sym secure_getenv=gengc_jemalloc_getenv --redefine-sym readlink=gengc_jemalloc_readlink)
+    --redefine-sym secure_getenv=gengc_jemalloc_getenv --redefine-sym readlink=gengc_jemalloc_readlink
+    --redefine-sym pthread_key_create=gengc_jemalloc_key_create)
 foreach(entry mallocx dallocx mallctl)
     list(APPEND jemalloc_renames ${entry}=gengc_jemalloc_${entry})
     list(APPEND objcopy_arguments

@@ -173,17 +173,12 @@ static void first_use_heap_in(int round) {
     heap = gc_heap_current();
 }
 
+/* No round follows the last, so nothing can end a thread that comes only then. */
 CASE(keys_may_be_the_first_to_use_a_shared_heap, KEY_ORDERS) {
     start(variant, "shared=on", join_heap_in_last_round);
     for (int round = 1; round < PTHREAD_DESTRUCTOR_ITERATIONS; round++) {
         first_use_heap_in(round);
     }
-}
-
-/* No round follows, so a key of the library's that has had its turn gets no other. */
-CASE(keys_may_be_the_first_to_use_a_shared_heap_in_the_fourth_round, KEY_ORDERS) {
-    start(variant, "shared=on", join_heap_in_last_round);
-    first_use_heap_in(PTHREAD_DESTRUCTOR_ITERATIONS);
 }
 
 static void make_own_heap(void) {
