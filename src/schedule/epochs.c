@@ -125,7 +125,11 @@ void epochs_step_aside(gc_heap *heap, bool waits) {
     lock_let_waiter_in(&roster->lock, times_taken);
     lock_take(&roster->lock);
     mutator_act_for(&heap->mutator, caller);
-    if (caller && caller->epoch != heap->graph.epochs.open) {
+    if (!caller) {
+        return;
+    }
+    mutator_note_destroyed_by(&heap->mutator, caller);
+    if (caller->epoch != heap->graph.epochs.open) {
         checkpoint_take(heap, CAUSE_EPOCH);
     }
 }

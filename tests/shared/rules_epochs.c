@@ -276,7 +276,38 @@ static void a_child_is_told_of_pressure_though_another_thread_just_was(void) {
     dismiss(&other);
 }
 
-const rule epoch_rules[] = {RULE(an_object_passes_from_a_thread_that_lags_to_one_that_does_not),
+static void let_helper_visit(bool is_waiting) {
+    if (is_waiting) {
+        interleaving_hook = NULL;
+        have_helper(report_holds);
+    }
+}
+
+static bool has_stepped_aside;
+
+/* A call that is held back gives up the lock like this. */
+static void step_aside_in_destructor(void *object) {
+    if (current_member) {
+        LOCK_IF_SHARED;
+        interleaving_hook = let_helper_visit;
+        epochs_step_aside(gc_heap_current(), true);
+        require(!interleaving_hook && gc_size(object) >= sizeof(pair));
+        has_stepped_aside = true;
+    }
+}
+
+static void a_destructor_keeps_its_object_while_another_thread_has_the_lock(void) {
+    helper other;
+    helper_start(&other, run_errands, 0);
+    for (has_stepped_aside = false; !has_stepped_aside; make_garbage(10000)) {
+        GC_SCOPE;
+        gc_set_destructor(gc_new(pair), step_aside_in_destructor);
+    }
+    dismiss(&other);
+}
+
+const rule epoch_rules[] = {RULE(a_destructor_keeps_its_object_while_another_thread_has_the_lock),
+                            RULE(an_object_passes_from_a_thread_that_lags_to_one_that_does_not),
                             RULE(an_object_passes_from_a_thread_that_lags_and_ends),
                             RULE(an_object_passes_from_a_thread_that_lags_and_is_left_behind_by_fork),
                             RULE(a_pending_child_does_not_make_its_parent_look_dead),
