@@ -1,6 +1,7 @@
 /* The C library calls the destructors of keys in the order of their numbers, and goes round again while any
- * key has been set anew, up to four times. So the library's key sets itself anew until no other has a value.
- * Counting rounds would not do, since a thread may make its first call from a destructor. */
+ * key has been set anew, up to four times. So the library's key has a high number, and sets itself anew until
+ * no other has a value. Counting rounds alone would not do, since a thread may make its first call from a
+ * destructor. */
 #include "base/thread_end.h"
 
 #include "base/compiler.h"
@@ -17,20 +18,20 @@ static _Atomic pthread_key_t ignored_key = NO_KEY;
 static _Thread_local void (*actions[END_STAGES])(void) TLS_MODEL;
 static _Thread_local unsigned rounds TLS_MODEL;
 
-/* The last key that still has a value, or NO_KEY. A sanitizer has the first, and stays until the last round,
- * after which its checks no longer work on this thread. */
-static pthread_key_t last_waiting_key(void) {
-    const pthread_key_t first = tsan_acquire || asan_real_frame;
-    for (pthread_key_t key = NO_KEY; key-- > first;) {
+/* A sanitizer has the first key, and stays until the last round, after which its checks no longer work on
+ * this thread. */
+static bool another_key_waits(void) {
+    for (pthread_key_t key = tsan_acquire || asan_real_frame; key < NO_KEY; key++) {
         if (key != ignored_key && pthread_getspecific(key)) {
-            return key;
+            return true;
         }
     }
-    return NO_KEY;
+    return false;
 }
 
-static void end_round(void) {
-    if (rounds < PTHREAD_DESTRUCTOR_ITERATIONS && last_waiting_key() != NO_KEY) {
+static void end_round(void *unused) {
+    (void)unused;
+    if (++rounds < PTHREAD_DESTRUCTOR_ITERATIONS && another_key_waits()) {
         pthread_setspecific(lasting_key, &rounds);
         return;
     }
@@ -43,46 +44,26 @@ static void end_round(void) {
     }
 }
 
-static void end_round_by_borrowed_key(void *key) {
-    pthread_key_delete((pthread_key_t)(uintptr_t)key);
-    end_round();
-}
-
-/* Has end_round follow the destructor of `other` in this same round. A new key gets the lowest number that is
- * free, so those in between are taken for a moment. */
-static bool end_round_after(pthread_key_t other) {
-    bool is_taken[PTHREAD_KEYS_MAX] = {false};
-    pthread_key_t key = 0;
-    while (key <= other && pthread_key_create(&key, end_round_by_borrowed_key) == 0) {
-        is_taken[key] = true;
+/* A new key gets the lowest number that is free, so the lower ones are taken for a moment. NO_KEY if none is
+ * left. */
+static pthread_key_t create_high_key(void) {
+    enum { HIGH = PTHREAD_KEYS_MAX / 4 };
+    pthread_key_t taken[HIGH + 1];
+    size_t count = 0;
+    while ((count == 0 || taken[count - 1] < HIGH) && pthread_key_create(&taken[count], end_round) == 0) {
+        count++;
     }
-    const bool follows = key > other && pthread_setspecific(key, (void *)(uintptr_t)key) == 0;
-    is_taken[key] &= !follows;
-    for (key = 0; key < NO_KEY; key++) {
-        if (is_taken[key]) {
-            pthread_key_delete(key);
-        }
+    for (size_t i = 0; i + 1 < count; i++) {
+        pthread_key_delete(taken[i]);
     }
-    return follows;
-}
-
-/* A thread that came in a destructor has missed some rounds, so any may be its last. In the first it is not
- * worth borrowing keys: most threads have others waiting then, and few ever go round again. */
-static void take_turn(void *unused) {
-    (void)unused;
-    const bool may_be_last = ++rounds > 1;
-    const pthread_key_t waiting = may_be_last ? last_waiting_key() : NO_KEY;
-    if (waiting == NO_KEY || waiting < lasting_key || !end_round_after(waiting)) {
-        end_round();
-    }
+    return count > 0 ? taken[count - 1] : NO_KEY;
 }
 
 /* It takes no lock, since fork could copy that while it is held. */
 static pthread_key_t own_key(void) {
     pthread_key_t known = lasting_key;
-    pthread_key_t fresh = NO_KEY;
-    if (known == NO_KEY && pthread_key_create(&fresh, take_turn) == 0 &&
-        !atomic_compare_exchange_strong(&lasting_key, &known, fresh)) {
+    const pthread_key_t fresh = known == NO_KEY ? create_high_key() : NO_KEY;
+    if (fresh != NO_KEY && !atomic_compare_exchange_strong(&lasting_key, &known, fresh)) {
         pthread_key_delete(fresh);
     }
     return lasting_key;

@@ -181,6 +181,25 @@ CASE(keys_may_be_the_first_to_use_a_shared_heap, KEY_ORDERS) {
     }
 }
 
+static pthread_key_t stubborn_key;
+
+static void set_again(void *value) {
+    require(pthread_setspecific(stubborn_key, value) == 0);
+}
+
+static void *arm_both_keys(void *unused) {
+    set_again(&stubborn_key);
+    return only_arm_key(unused);
+}
+
+CASE(keys_may_be_the_first_while_another_never_ends, KEY_ORDERS) {
+    start(variant, "shared=on", join_heap_in_last_round);
+    require(pthread_key_create(&stubborn_key, set_again) == 0);
+    run_thread(arm_both_keys, 1);
+    require_nothing_left_of_threads();
+    exit_heap();
+}
+
 static void make_own_heap(void) {
     require(gc_init() == GC_OK && gc_malloc(16, GC_ROOT, finalize));
 }
