@@ -1,5 +1,6 @@
 #include "api/membership.h"
 
+#include "base/bell.h"
 #include "base/deferred.h"
 #include "base/lock.h"
 #include "base/thread_end.h"
@@ -20,6 +21,7 @@ typedef struct membership {
 typedef struct {
     list_link link;
     gc_heap *heap;
+    size_t pins; /* threads that use it with the lock given up, which keeps it from ending */
 } shared_heap;
 
 /* It guards the two lists, and keeps a heap from ending while a thread leaves it. It is taken before the lock
@@ -44,8 +46,29 @@ static void unlock_memberships(void) {
     deferring_end();
 }
 
+static shared_heap *listed_at(list_link *link) {
+    return CONTAINER_OF(link, shared_heap, link);
+}
+
 static gc_heap *shared_heap_at(list_link *link) {
-    return CONTAINER_OF(link, shared_heap, link)->heap;
+    return listed_at(link)->heap;
+}
+
+static shared_heap *find_listed(const gc_heap *heap) {
+    list_link *link = shared_heaps.first;
+    while (shared_heap_at(link) != heap) {
+        link = link->next;
+    }
+    return listed_at(link);
+}
+
+/* The background thread may be in a handler that waits for anything, so the lock is given up meanwhile. */
+static void suspend_background(shared_heap *listed) {
+    listed->pins++;
+    lock_give(&membership_lock);
+    crew_suspend_background(listed->heap);
+    lock_take(&membership_lock);
+    listed->pins--;
 }
 
 static membership *membership_at(list_link *link) {
@@ -73,7 +96,7 @@ static void leave_at_thread_end(void) {
     thread_is_known = false;
     known_threads--;
     for (list_link *link = shared_heaps.first; link && known_threads == 0; link = link->next) {
-        crew_suspend_background(shared_heap_at(link));
+        suspend_background(listed_at(link));
     }
     unlock_memberships();
 }
@@ -196,28 +219,37 @@ static bool is_current_elsewhere(const gc_heap *heap, const membership *own) {
     return false;
 }
 
-static void forget_heap(const gc_heap *heap) {
+static void forget_heap(shared_heap *listed) {
     for (list_link *link = memberships.first; link; link = link->next) {
-        if (membership_at(link)->heap == heap) {
+        if (membership_at(link)->heap == listed->heap) {
             membership_at(link)->heap = NULL;
         }
     }
-    list_link *link = shared_heaps.first;
-    while (shared_heap_at(link) != heap) {
-        link = link->next;
-    }
-    list_remove(&shared_heaps, link);
-    source_free(CONTAINER_OF(link, shared_heap, link), sizeof(shared_heap));
+    list_remove(&shared_heaps, &listed->link);
+    source_free(listed, sizeof *listed);
     discard_own_orphans();
+}
+
+static void await_unpinning(const shared_heap *listed) {
+    while (listed->pins > 0) {
+        lock_give(&membership_lock);
+        doze(100 * MICROSECOND);
+        lock_take(&membership_lock);
+    }
 }
 
 bool membership_end(gc_heap *heap, bool regardless) {
     lock_memberships();
     membership *const own = find_own(heap);
+    shared_heap *const listed = find_listed(heap);
+    if (regardless || !is_current_elsewhere(heap, own)) {
+        suspend_background(listed);
+        await_unpinning(listed);
+    }
     const bool ends = regardless || !is_current_elsewhere(heap, own);
     if (ends) {
         crew_end(heap, own ? &own->member : NULL);
-        forget_heap(heap);
+        forget_heap(listed);
     }
     unlock_memberships();
     return ends;
@@ -256,6 +288,7 @@ void memberships_after_fork(bool is_child) {
         gc_heap *const heap = shared_heap_at(link);
         const membership *const own = find_own(heap);
         if (is_child) {
+            listed_at(link)->pins = 0;
             crew_after_fork_in_child(heap, own ? &own->member : NULL);
         } else {
             crew_after_fork_in_parent(heap);

@@ -18,6 +18,7 @@ static uint64_t heaps_made;
 
 /* The holder of a heap's lock may need the others. */
 static void before_fork(void) {
+    events_hold_for_fork();
     memberships_before_fork();
     pthread_mutex_lock(&registry_lock);
     report_lock();

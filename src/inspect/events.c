@@ -1,116 +1,208 @@
 #include "inspect/events.h"
 
+#include "base/cancel.h"
 #include "base/compiler.h"
 #include "base/deferred.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-/* A thread waits if the handlers are so many behind, which is about 2 MiB. */
+/* A thread waits if a handler is so many behind, which is about 2 MiB. */
 enum { EVENTS_BEHIND_MAX = 16384 };
+
+/* Counts events from the start of the process. */
+typedef uint64_t event_number;
 
 typedef struct {
     list_link link;
+    event_number number;
     collection_event event;
 } queued_event;
 
-/* Counts events from the start of the process. */
-typedef uint64_t event_count;
+/* It exists only while it has events or waiting threads. An event stays in it until its handler returns. */
+typedef struct {
+    list_link link;
+    const void *source;
+    list events;
+    size_t length;
+    size_t waiting_threads;
+    bool is_delivering;
+    pthread_t deliverer;
+} event_queue;
 
 typedef struct {
-    event_count own;     /* the thread delivers up to here before it lets a waiting one take over */
-    event_count awaited; /* and it does not return before these have been delivered */
+    const void *source;
+    event_number own;  /* the thread delivers up to here before it lets a waiting one take over */
+    size_t behind_max; /* and waits for those while the queue is longer than this */
 } delivery_terms;
 
 static pthread_mutex_t events_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t has_delivered = PTHREAD_COND_INITIALIZER;
-static list event_queue;
-static event_count posted;
-static event_count delivered;
-static size_t waiting_threads;
-static bool is_delivering;
-static _Thread_local bool is_deliverer TLS_MODEL;
+static pthread_cond_t has_changed = PTHREAD_COND_INITIALIZER;
+static list queues;
+static event_number posted;
+static size_t handlers_running;
+static size_t forks_under_way;
+static _Thread_local size_t handlers_on_this_thread TLS_MODEL;
+
+static event_queue *queue_at(list_link *link) {
+    return link ? CONTAINER_OF(link, event_queue, link) : NULL;
+}
+
+static queued_event *event_at(list_link *link) {
+    return CONTAINER_OF(link, queued_event, link);
+}
+
+static event_queue *find_queue(const void *source) {
+    list_link *link = queues.first;
+    while (link && queue_at(link)->source != source) {
+        link = link->next;
+    }
+    return queue_at(link);
+}
+
+static void drop_event(event_queue *queue, list_link *link) {
+    list_remove(&queue->events, link);
+    queue->length--;
+    free(event_at(link));
+}
+
+static void free_if_unused(event_queue *queue) {
+    if (queue && queue->length == 0 && queue->waiting_threads == 0) {
+        list_remove(&queues, &queue->link);
+        free(queue);
+    }
+}
+
+static bool is_delivering_here(const event_queue *queue) {
+    return queue->is_delivering && pthread_equal(queue->deliverer, pthread_self());
+}
 
 static void call_handler(const void *data) {
     const collection_event *const event = data;
     event->handler(&event->what, event->context);
 }
 
-static void deliver_next(void) {
-    queued_event *const next = CONTAINER_OF(event_queue.first, queued_event, link);
-    list_remove(&event_queue, &next->link);
-    is_delivering = is_deliverer = true;
-    pthread_mutex_unlock(&events_lock);
-    call_handler(&next->event);
-    free(next);
+static void end_delivery(event_queue *const *queue) {
     pthread_mutex_lock(&events_lock);
-    is_delivering = is_deliverer = false;
-    delivered++;
-    pthread_cond_broadcast(&has_delivered);
+    drop_event(*queue, (*queue)->events.first);
+    (*queue)->is_delivering = false;
+    handlers_running--;
+    handlers_on_this_thread--;
+    pthread_cond_broadcast(&has_changed);
+}
+
+static void deliver_next(event_queue *queue) {
+    const queued_event *const next = event_at(queue->events.first);
+    queue->is_delivering = true;
+    queue->deliverer = pthread_self();
+    handlers_running++;
+    handlers_on_this_thread++;
+    pthread_mutex_unlock(&events_lock);
+    event_queue *const delivering ON_EXIT(end_delivery) = queue;
+    call_handler(&next->event);
+}
+
+static void leave_queue(event_queue *const *queue) {
+    free_if_unused(*queue);
+    pthread_mutex_unlock(&events_lock);
 }
 
 static void deliver_events(const void *data) {
     const delivery_terms *const terms = data;
     pthread_mutex_lock(&events_lock);
-    while (delivered < posted && !is_deliverer) {
-        if (!is_delivering && (delivered < terms->own || waiting_threads == 0)) {
-            deliver_next();
-        } else if (delivered < terms->awaited) {
-            waiting_threads++;
-            pthread_cond_wait(&has_delivered, &events_lock);
-            waiting_threads--;
+    event_queue *const queue ON_EXIT(leave_queue) = find_queue(terms->source);
+    while (queue && queue->length > 0 && !is_delivering_here(queue)) {
+        const bool is_own = event_at(queue->events.first)->number <= terms->own;
+        const bool has_turn = !queue->is_delivering && (is_own || queue->waiting_threads == 0);
+        if (has_turn && (forks_under_way == 0 || handlers_on_this_thread > 0)) {
+            deliver_next(queue);
+        } else if (has_turn || (is_own && queue->length > terms->behind_max)) {
+            queue->waiting_threads++;
+            pthread_cond_wait(&has_changed, &events_lock);
+            queue->waiting_threads--;
         } else {
             break;
         }
     }
-    pthread_mutex_unlock(&events_lock);
 }
 
-/* With NULL it adds none. Returns how many there have been. */
-static event_count enqueue(queued_event *added) {
+/* Returns its number, or 0 without memory. */
+static event_number enqueue(const void *source, const collection_event *event) {
+    queued_event *const added = malloc(sizeof *added);
     pthread_mutex_lock(&events_lock);
-    if (added) {
-        list_push_back(&event_queue, &added->link);
+    event_queue *queue = find_queue(source);
+    if (added && !queue && (queue = calloc(1, sizeof *queue))) {
+        queue->source = source;
+        list_push_back(&queues, &queue->link);
     }
-    const event_count count = posted += added != NULL;
+    const event_number number = added && queue ? ++posted : 0;
+    if (number) {
+        *added = (queued_event){.number = number, .event = *event};
+        list_push_back(&queue->events, &added->link);
+        queue->length++;
+    } else {
+        free(added);
+    }
     pthread_mutex_unlock(&events_lock);
-    return count;
+    return number;
 }
 
-void event_post(const collection_event *event, bool is_shared) {
+static void deliver_later(delivery_terms terms) {
+    call_outside_locks(deliver_events, &terms, sizeof terms, ON_ANY_THREAD);
+}
+
+void event_post(const void *source, const collection_event *event) {
     KEEP_ERRNO;
-    queued_event *const copy = is_shared ? malloc(sizeof *copy) : NULL;
-    if (!copy) {
+    const event_number own = source ? enqueue(source, event) : 0;
+    if (own) {
+        deliver_later((delivery_terms){source, own, EVENTS_BEHIND_MAX});
+    } else {
         call_outside_locks(call_handler, event, sizeof *event, ON_ANY_THREAD);
-        return;
     }
-    copy->event = *event;
-    const event_count own = enqueue(copy);
-    call_outside_locks(deliver_events, &(delivery_terms){own, excess(own, EVENTS_BEHIND_MAX)},
-                       sizeof(delivery_terms), ON_ANY_THREAD);
 }
 
-void events_await(void) {
-    const event_count all = enqueue(NULL);
-    call_outside_locks(deliver_events, &(delivery_terms){all, all}, sizeof(delivery_terms), ON_ANY_THREAD);
+void events_await(const void *source) {
+    pthread_mutex_lock(&events_lock);
+    const event_number all = posted;
+    pthread_mutex_unlock(&events_lock);
+    deliver_later((delivery_terms){source, all, 0});
+}
+
+/* Two handlers that fork must not wait for each other. */
+void events_hold_for_fork(void) {
+    NO_CANCELLATION;
+    pthread_mutex_lock(&events_lock);
+    forks_under_way++;
+    while (handlers_running > 0 && handlers_on_this_thread == 0) {
+        pthread_cond_wait(&has_changed, &events_lock);
+    }
+    pthread_mutex_unlock(&events_lock);
 }
 
 void events_before_fork(void) {
     pthread_mutex_lock(&events_lock);
 }
 
+static void forget_other_threads(void) {
+    for (event_queue *next = queue_at(queues.first); next;) {
+        event_queue *const queue = next;
+        next = queue_at(queue->link.next);
+        queue->is_delivering = is_delivering_here(queue);
+        queue->waiting_threads = 0;
+        while (queue->length > queue->is_delivering) {
+            drop_event(queue, queue->events.last);
+        }
+        free_if_unused(queue);
+    }
+    handlers_running = handlers_on_this_thread;
+    pthread_cond_init(&has_changed, NULL);
+}
+
 void events_after_fork(bool is_child) {
     if (is_child) {
-        for (list_link *link = event_queue.first; link;) {
-            queued_event *const next = CONTAINER_OF(link, queued_event, link);
-            link = link->next;
-            free(next);
-        }
-        event_queue = (list){0};
-        is_delivering = is_deliverer;
-        posted = delivered + is_deliverer;
-        waiting_threads = 0;
-        pthread_cond_init(&has_delivered, NULL);
+        forget_other_threads();
     }
+    forks_under_way = is_child ? 0 : forks_under_way - 1;
+    pthread_cond_broadcast(&has_changed);
     pthread_mutex_unlock(&events_lock);
 }

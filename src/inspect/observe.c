@@ -45,8 +45,8 @@ static void after_collection(void *context, const gc_heap *heap, const collectio
     }
     if (observation->handler) {
         observation->has_posted |= is_shared(heap);
-        event_post(&(collection_event){observation->handler, observation->context, as_public(record)},
-                   is_shared(heap));
+        event_post(is_shared(heap) ? observation : NULL,
+                   &(collection_event){observation->handler, observation->context, as_public(record)});
     }
 }
 
@@ -59,7 +59,7 @@ void observe_as_options_ask(gc_heap *heap, observation_state *observation) {
 
 void observe_catch_up(const observation_state *observation) {
     if (observation->has_posted) {
-        events_await();
+        events_await(observation);
     }
 }
 
