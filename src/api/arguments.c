@@ -46,14 +46,10 @@ node *object_argument(gc_heap *heap, const char *call, const char *role, const v
 /* The address is in this heap, and in no object. It is usually the thread that made the move which assigns.
  */
 static node *moved_from(gc_heap *heap, const void *address) {
-    cell_id id = moves_find(&mutator_of_call(&heap->mutator)->moves, address);
-    if (!id.bits && is_shared(heap)) {
-        id = crew_find_move(heap, address);
-    }
-    const space_state *const space = &heap->graph.space;
     node *found = NULL;
     do {
-        found = is_node_cell(&space->map, id) && cell_is_node(node_at(space, id)) ? node_at(space, id) : NULL;
+        found = moves_find(&heap->graph.space, &mutator_of_call(&heap->mutator)->moves, address);
+        found = !found && is_shared(heap) ? crew_find_move(heap, address) : found;
     } while (meet_owner(&heap->mutator, found));
     return found;
 }

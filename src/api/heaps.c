@@ -28,6 +28,10 @@ static gc_error share(gc_heap *heap, const char *call) {
     if (heap->mutator.guards.destroyed.address) {
         return report(&heap->graph.errors, GC_ERR_STATE, call, "a destructor cannot make its heap shared");
     }
+    if (host_of(heap)->is_ending) {
+        return report(&heap->graph.errors, GC_ERR_STATE, call,
+                      "the heap is ending, and cannot be made shared");
+    }
     return current_share(heap)
                ? GC_OK
                : report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "out of memory for sharing the heap");
@@ -180,6 +184,7 @@ static void close_and_destroy(gc_heap *heap, const char *call) {
         return;
     }
     observe_catch_up(&host_of(heap)->observation);
+    host_of(heap)->is_ending = true;
     run_last_finalizers(heap);
     if (current_heap() == heap) {
         gc_heap_use(NULL);

@@ -10,6 +10,7 @@ typedef struct {
     listing_state listing;
     observation_state observation;
     _Atomic(void *) context;
+    bool is_ending; /* its last finalizers are running */
     gc_heap heap;
 } hosted_heap;
 

@@ -87,6 +87,7 @@ static void finish_leaving(gc_heap *heap) {
 }
 
 static NEVER_INLINE void leave_slowly(void *const *survivors, size_t count) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_leave");
     if (!heap) {
         return;

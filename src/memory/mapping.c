@@ -68,6 +68,28 @@ static mapping *map_new(const mapping_state *mappings, size_t size) {
     return fresh;
 }
 
+static mapping *move_pages(mapping *home, size_t before, size_t size, move_origin origin) {
+    mapping *const target = map_addresses(size);
+    return target && system_move(home, before, target, size, origin) ? target : NULL;
+}
+
+/* Moves a mapping, and keeps the addresses that its piece had. They read as zeros, so the header there names
+ * no owner. An old kernel frees them for a moment, in which another thread may take them. */
+static mapping *move_and_reserve(const mapping_state *mappings, mapping *home, size_t size) {
+    const size_t before = home->size;
+    const size_t used = home->used;
+    mapping *const stopover = used > 0 ? move_pages(home, before, size, ORIGIN_STAYS_MAPPED) : NULL;
+    mapping *const moved = move_pages(stopover ? stopover : home, before, size, ORIGIN_IS_UNMAPPED);
+    if (stopover) {
+        system_unmap((char *)home + used, before - used);
+        system_unmap((char *)stopover + before, moved ? size - before : 0);
+    }
+    if (stopover || (moved && used > 0 && system_map_at((uintptr_t)home, used, false))) {
+        page_map_set(home, used, mappings->tenant, home);
+    }
+    return moved ? moved : stopover;
+}
+
 /* Returns where the mapping is now, or NULL if it could not grow. */
 static mapping *grow(const mapping_state *mappings, mapping *home, size_t size) {
     const size_t before = home->size;
@@ -77,17 +99,13 @@ static mapping *grow(const mapping_state *mappings, mapping *home, size_t size) 
         home->size = size;
         return home;
     }
-    mapping *const target = map_addresses(size);
-    if (!target) {
-        return NULL;
-    }
     poison_allow(home, before);
     page_map_shrink(home, before, 0);
-    const bool has_moved = system_move(home, before, target, size);
-    home = has_moved ? target : home;
-    home->size = has_moved ? size : before;
+    mapping *const moved = move_and_reserve(mappings, home, size);
+    home = moved ? moved : home;
+    home->size = moved ? size : before;
     page_map_set(home, home->size, mappings->tenant, home);
-    return has_moved ? home : NULL;
+    return moved;
 }
 
 static void *set_used(mapping_state *mappings, mapping *home, size_t used) {
@@ -149,14 +167,9 @@ static extent addresses_around(extent piece) {
     return (extent){(char *)piece.address - header, header + piece.capacity};
 }
 
-/* It reads as zeros, so its header names no owner. */
-bool mapping_reserve(const mapping_state *mappings, extent piece) {
-    const extent all = addresses_around(piece);
-    mapping *const reserved = system_map_at((uintptr_t)all.address, all.capacity, false);
-    if (reserved) {
-        page_map_set(reserved, all.capacity, mappings->tenant, reserved);
-    }
-    return reserved != NULL;
+bool mapping_is_reserved(const mapping_state *mappings, extent piece) {
+    const page_map_entry *const entry = page_map_find((uintptr_t)piece.address);
+    return entry && page_map_entry_is_of(entry, mappings->tenant);
 }
 
 void mapping_end_reservation(extent piece) {

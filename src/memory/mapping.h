@@ -44,9 +44,9 @@ size_t mapping_capacity(page_request request);
 void *mapping_take(mapping_state *mappings, page_request request);
 void *mapping_resize(mapping_state *mappings, mapping *home, void *piece, size_t capacity);
 void mapping_give(mapping_state *mappings, mapping *home);
-/* Keeps the addresses that mapping_resize has just moved a piece from, as part of the heap but with no
- * memory. False if something else has them already, or the system refuses. */
-bool mapping_reserve(const mapping_state *mappings, extent piece);
+/* The addresses that mapping_resize has moved a piece from stay part of the heap, with no memory, until the
+ * second. The first tells whether that has worked. */
+bool mapping_is_reserved(const mapping_state *mappings, extent piece);
 void mapping_end_reservation(extent piece);
 
 /* Gives about `wanted` spare bytes to the system, and returns how many it gave. */

@@ -182,6 +182,15 @@ extent pages_resize(pages_state *pages, extent piece, page_request request) {
     return (extent){address, capacity};
 }
 
+extent pages_truncate(pages_state *pages, extent piece, size_t size) {
+    mapping *const home = mapping_of(piece);
+    const size_t unit = home ? SYSTEM_PAGE_ALIGNMENT : PAGE_BYTES;
+    const size_t capacity = piece.capacity - round_down(excess(piece.capacity, size), unit);
+    return (extent){home ? mapping_resize(&pages->mappings, home, piece.address, capacity)
+                         : resize_run(&pages->runs, piece, capacity),
+                    capacity};
+}
+
 void pages_give(pages_state *pages, extent piece) {
     mapping *const home = mapping_of(piece);
     if (home) {

@@ -51,6 +51,8 @@ extent pages_take(pages_state *pages, page_request request);
 /* Gives a piece the capacity for a request without copying it, though a mapping may move. If that cannot be
  * done, the address is NULL and nothing has changed. What it gains is not zeroed. */
 extent pages_resize(pages_state *pages, extent piece, page_request request);
+/* Gives back the end of a piece, and keeps at least `size` bytes, which is not 0. It never moves or fails. */
+extent pages_truncate(pages_state *pages, extent piece, size_t size);
 void pages_give(pages_state *pages, extent piece);
 
 /* Notes whose payload a piece is, for pages_owner_at. */

@@ -68,13 +68,14 @@ static bool word_is_at(const uint32_t *place, uint32_t value) {
 /* The kernel unmaps `target`, and then moves the pages there and adds the rest, all as one mapping. It may
  * fail before or after the first step, and by then another thread may have those addresses. So `target` gets
  * a token, which shows whether it is still there. */
-bool system_move(void *memory, size_t size, void *target, size_t new_size) {
+bool system_move(void *memory, size_t size, void *target, size_t new_size, move_origin origin) {
     KEEP_ERRNO;
     const uint32_t token = (uint32_t)clock_now() | 1;
     *(uint32_t *)target = token;
-    const bool has_moved =
-        !system_injects_failure() &&
-        mremap(memory, size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, target) != MAP_FAILED;
+    const bool stays = origin == ORIGIN_STAYS_MAPPED;
+    const int flags = MREMAP_MAYMOVE | MREMAP_FIXED | (stays ? MREMAP_DONTUNMAP : 0);
+    const bool has_moved = !system_injects_failure() &&
+                           mremap(memory, size, stays ? size : new_size, flags, target) != MAP_FAILED;
     if (!has_moved && word_is_at(target, token)) {
         system_unmap(target, new_size);
     }

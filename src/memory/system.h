@@ -17,10 +17,14 @@ void *system_map(size_t size, size_t alignment);
 void *system_map_at(uintptr_t address, size_t size, bool is_writable);
 void system_unmap(void *memory, size_t size);
 
+/* The first needs Linux 5.7. It leaves zeros behind, and the kernel then counts the target as two mappings,
+ * which cannot grow. */
+typedef enum { ORIGIN_STAYS_MAPPED, ORIGIN_IS_UNMAPPED } move_origin;
+
 /* These make a mapping larger without copying it, and change nothing if they fail. The second moves its pages
- * to `target`, a mapping of the new size, which is gone either way. */
+ * to `target`, a mapping of the new size, which it unmaps if it fails. */
 bool system_extend(void *memory, size_t size, size_t new_size);
-bool system_move(void *memory, size_t size, void *target, size_t new_size);
+bool system_move(void *memory, size_t size, void *target, size_t new_size, move_origin origin);
 
 /* These take whole pages. Discarded pages read as zeros. The kernel refuses to discard locked ones. */
 bool system_discard(void *memory, size_t size);

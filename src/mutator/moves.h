@@ -48,15 +48,22 @@ static inline void moves_hand_over(move_state *to, move_state *from) {
     *from = (move_state){0};
 }
 
-static inline bool move_has_left(const move_record *record, const void *address) {
-    return extent_has((extent){record->left.address, record->left.capacity}, address);
+/* The node may have been freed since the move. Its cell is not withheld, so a node of another size may lie at
+ * that place by now. */
+static inline node *move_from(const space_state *space, const move_record *record, const void *address) {
+    if (!extent_has((extent){record->left.address, record->left.capacity}, address) ||
+        !is_node_cell(&space->map, record->owner)) {
+        return NULL;
+    }
+    node *const owner = node_at(space, record->owner);
+    const bool has_address = record->kind != LEFT_OWN_CELL || cell_around(&space->map, address) == owner;
+    return has_address && cell_is_node(owner) ? owner : NULL;
 }
 
-/* The id of the node whose payload had this address, or 0. The node may have been freed since. */
-static inline cell_id moves_find(const move_state *moves, const void *address) {
-    return move_has_left(&moves->latest, address)             ? moves->latest.owner
-           : move_has_left(&moves->before_finalizer, address) ? moves->before_finalizer.owner
-                                                              : id_of(NULL);
+/* The node whose payload had this address, or NULL. */
+static inline node *moves_find(const space_state *space, const move_state *moves, const void *address) {
+    node *const latest = move_from(space, &moves->latest, address);
+    return latest ? latest : move_from(space, &moves->before_finalizer, address);
 }
 
 #endif

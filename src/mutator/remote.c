@@ -102,12 +102,18 @@ void remote_withhold(mutator_state *mutator, const node *owner, remote_payload l
     assert(!mutator->moves.latest.left.address);
     left_kind kind = left.address == owner + 1 ? LEFT_OWN_CELL : LEFT_OTHER_REMOTE;
     if (is_remapped) {
-        if (!mapping_reserve(&space->pages.mappings, (extent){left.address, left.capacity})) {
+        if (!mapping_is_reserved(&space->pages.mappings, (extent){left.address, left.capacity})) {
             return;
         }
         kind = LEFT_ADDRESSES;
     } else if (kind != LEFT_OWN_CELL) {
         poison_forbid(left.address, left.capacity);
+    }
+    /* The thread may make no further call, so it must not withhold more than the object now has. */
+    if (kind == LEFT_OTHER_REMOTE && !left.is_in_body && !mutator->graph->quarantine.is_on) {
+        const extent kept = pages_truncate(&space->pages, (extent){left.address, left.capacity},
+                                           payload_extent(space, owner).capacity);
+        left = describe(kept, (page_request){0}, false);
     }
     if (left.is_in_body) {
         body_of(space, left)->state = 0;

@@ -150,19 +150,19 @@ void crew_checkpoint_owner(gc_heap *heap, const node *young) {
     }
 }
 
-static cell_id find_move_among(const list *members, const void *address) {
-    cell_id found = id_of(NULL);
-    for (list_link *link = members->first; link && !found.bits; link = link->next) {
-        found = moves_find(&member_at(link)->mutator.moves, address);
+static node *find_move_among(const space_state *space, const list *members, const void *address) {
+    node *found = NULL;
+    for (list_link *link = members->first; link && !found; link = link->next) {
+        found = moves_find(space, &member_at(link)->mutator.moves, address);
     }
     return found;
 }
 
-cell_id crew_find_move(gc_heap *heap, const void *address) {
+node *crew_find_move(gc_heap *heap, const void *address) {
     roster_state *const roster = &heap->scheduler->roster;
     roster_stop_all(roster);
-    const cell_id found = find_move_among(&roster->active, address);
-    return found.bits ? found : find_move_among(&roster->parked, address);
+    node *const found = find_move_among(&heap->graph.space, &roster->active, address);
+    return found ? found : find_move_among(&heap->graph.space, &roster->parked, address);
 }
 
 void crew_take_stack(gc_heap *heap, const gc_stack *stack) {
@@ -198,10 +198,14 @@ void crew_after_fork_in_child(gc_heap *heap, const member_state *survivor) {
     lock_forget_waiters(&roster->lock);
     roster_choose_fence(roster);
     background_forget_after_fork(&heap->scheduler->background);
+    /* fork has not returned yet, so the program has had no chance to make its own locks usable. */
+    const collection_observer observer = heap->scheduler->pause.observer;
+    pause_observe(&heap->scheduler->pause, (collection_observer){0});
     for (member_state *other;
          (other = any_but(&roster->active, survivor)) || (other = any_but(&roster->parked, survivor));) {
         dismiss(heap, other);
     }
+    pause_observe(&heap->scheduler->pause, observer);
     pressure_note_fork(&heap->scheduler->pressure);
     roster_unlock(roster, ON_ANY_THREAD);
 }

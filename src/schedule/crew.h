@@ -23,7 +23,7 @@ void crew_suspend_background(gc_heap *heap);
 void crew_checkpoint_owner(gc_heap *heap, const node *young);
 void crew_take_stack(gc_heap *heap, const gc_stack *stack);
 /* moves_find, for the moves of every member. It stops the others until the visit ends. */
-cell_id crew_find_move(gc_heap *heap, const void *address);
+node *crew_find_move(gc_heap *heap, const void *address);
 
 /* The lock is held from the first until one of the other two. `survivor` is the forking thread's member, or
  * NULL, and the child has no use for any other. */

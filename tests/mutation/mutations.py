@@ -247,7 +247,10 @@ MUTATIONS = [
     skips("shared-28-clone-does-not-settle", "scheduler_await_links", "epochs_settle"),
     starts("shared-move-touches-dropped-source", "move_slowly", "copy_and_clear(slot, from, pointer); return;"),
     skips("shared-child-keeps-settling", "crew_after_fork_in_child", "pressure_note_fork"),
-    assumes("shared-29-move-of-another-is-unknown", "moved_from", "crew_find_move", "id_of(NULL)"),
+    assumes("shared-29-move-of-another-is-unknown", "moved_from", "crew_find_move", "NULL"),
+    assumes("shared-29-all-of-a-shrunk-piece-is-withheld", "remote_withhold", "pages_truncate",
+            "((extent){left.address, left.capacity})"),
+    skips("shared-destructor-is-forgotten", "epochs_step_aside", "mutator_note_destroyed_by"),
     skips("shared-29-left-body-is-not-withheld", "remote_withhold", "moves_note"),
 
     # Labels, the profile and pressure.

@@ -36,7 +36,7 @@ endfunction()
 
 # These cases run in each way that the library can be linked.
 set(runner cases.c ../support/process.c)
-set(cases ${runner} errands.c c_frames.c cancellation.c descriptors.c last_thread.c split_mappings.c system_calls.c
+set(cases ${runner} errands.c c_frames.c cancellation.c descriptors.c last_thread.c mappings.c system_calls.c
     thread_exit.c thread_local.cpp unwinding.cpp)
 set_source_files_properties(c_frames.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 add_library(process_cases OBJECT main.c ${cases})

@@ -1,6 +1,7 @@
 /* Nothing that can block runs under a lock of the library's. In each case the main thread blocks inside a
  * call, on something that another thread gives up only after it has used the heap. */
 #include "cases.h"
+#include "support/process.h"
 
 #include <dlfcn.h>
 #include <sched.h>
@@ -223,6 +224,35 @@ CASE(stderr_is_locked_beside_an_error, SHARED_HEAPS) {
     exit_heap();
 }
 
+static sem_t is_handling;
+
+static void announce_and_print(const gc_collection *what, void *context) {
+    sem_post(&is_handling);
+    print_collection(what, context);
+}
+
+static void *join_other_heap_with_stderr_locked(void *other_heap) {
+    flockfile(stderr);
+    let_main_block();
+    gc_heap_use(other_heap);
+    funlockfile(stderr);
+    return NULL;
+}
+
+/* gc_exit waits for the library's thread, which waits for stderr. */
+CASE(stderr_is_locked_beside_the_end_of_a_heap, "background=on") {
+    start(variant, "");
+    require(sem_init(&is_handling, 0, 0) == 0);
+    const pthread_t thread = start_thread(join_other_heap_with_stderr_locked, gc_heap_new("shared=on"));
+    await(&is_holding);
+    gc_on_collection(announce_and_print, NULL);
+    gc_request_major();
+    await(&is_handling);
+    is_calling = true;
+    gc_exit();
+    join_thread(thread);
+}
+
 /* ---- A stream that waits for its reader ---- */
 
 static size_t bytes_read;
@@ -427,4 +457,87 @@ CASE(collection_handler_is_not_called_late_for_earlier_collections, SHARED_HEAPS
         join_thread(threads[i]);
     }
     exit_heap();
+}
+
+static sem_t may_return;
+
+static void wait_for_main(const gc_collection *what, void *context) {
+    (void)what, (void)context;
+    sem_post(&is_holding);
+    await(&may_return);
+    sem_post(&may_return);
+}
+
+static void *collect_in_own_heap(void *options) {
+    require(gc_init_with(options) == GC_OK);
+    gc_on_collection(wait_for_main, NULL);
+    gc_collect();
+    gc_exit();
+    return NULL;
+}
+
+CASE(collection_handler_does_not_pause_another_heap, SHARED_HEAPS) {
+    start(variant, "");
+    require(sem_init(&may_return, 0, 0) == 0);
+    gc_on_collection(count_alone, NULL);
+    const pthread_t thread = start_thread(collect_in_own_heap, (void *)(uintptr_t)variant);
+    await(&is_holding);
+    gc_collect();
+    gc_step(0);
+    require(majors_handled > 0);
+    exit_heap();
+    sem_post(&may_return);
+    join_thread(thread);
+}
+
+static void handle_under_lock(const gc_collection *what, void *is_first) {
+    (void)what;
+    require(pthread_mutex_lock(&program_lock) == 0);
+    handlers_entered++;
+    if (atomic_exchange((atomic_bool *)is_first, false)) {
+        let_main_block();
+    }
+    require(pthread_mutex_unlock(&program_lock) == 0);
+}
+
+static void *collect_once(void *unused) {
+    gc_heap_use(heap);
+    gc_collect();
+    return unused;
+}
+
+static void fork_and_collect(void) {
+    require(succeeds_in_child(gc_collect));
+}
+
+CASE(collection_handler_has_ended_before_a_fork, SHARED_HEAPS) {
+    static atomic_bool is_first = true;
+    start(variant, "");
+    gc_on_collection(handle_under_lock, &is_first);
+    call_beside(collect_once, fork_and_collect);
+}
+
+static void *allocate_and_wait(void *unused) {
+    gc_heap_use(heap);
+    require(gc_new(int) != NULL);
+    sem_post(&is_holding);
+    await(&may_return);
+    return unused;
+}
+
+static void require_no_handler_entered(void) {
+    require(handlers_entered == 0);
+}
+
+/* The child drops the scopes of the other thread, which takes a minor. */
+CASE(collection_handler_is_not_called_inside_fork, "shared=on") {
+    static atomic_bool is_first;
+    start(variant, "");
+    require(sem_init(&may_return, 0, 0) == 0);
+    gc_on_collection(handle_under_lock, &is_first);
+    const pthread_t thread = start_thread(allocate_and_wait, NULL);
+    await(&is_holding);
+    require(succeeds_in_child(require_no_handler_entered));
+    sem_post(&may_return);
+    join_thread(thread);
 }

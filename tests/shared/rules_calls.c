@@ -85,6 +85,42 @@ static void a_finalizer_may_turn_sharing_on(void) {
     require(objects_after_collection() == 1 && gc_stats().threads == 1 && gc_depth() == 0);
 }
 
+static void look_at_heap(size_t index) {
+    (void)index;
+    require(gc_stats().threads == 2);
+}
+
+static void a_finalizer_may_do_so_at_the_end_of_a_scope(void) {
+    gc_exit();
+    gc_init();
+    gc_enter();
+    gc_set_finalizer(gc_new(pair), share_now);
+    gc_leave();
+    while (!gc_get_option(GC_OPT_SHARED)) {
+        gc_enter();
+        gc_new(pair);
+        gc_leave();
+    }
+    crowd_run(1, look_at_heap);
+}
+
+static gc_error outcome_of_sharing;
+
+static void try_to_share(void *object) {
+    (void)object;
+    outcome_of_sharing = gc_configure("background=on");
+}
+
+static void the_last_finalizers_may_not(void) {
+    gc_exit();
+    gc_init();
+    gc_malloc(8, GC_ROOT, try_to_share);
+    gc_exit();
+    require(outcome_of_sharing == GC_ERR_STATE && !gc_heap_current());
+    require_error(GC_ERR_STATE);
+    gc_init();
+}
+
 static pair *shared_pair;
 
 static void read_often(size_t index) {
@@ -261,10 +297,30 @@ static void a_thread_may_assign_what_another_has_resized(void) {
     require(objects_after_collection() == 1);
 }
 
-const rule call_rules[] = {RULE(the_three_calls_work_in_every_heap),
+static void shrink_and_wait(size_t index) {
+    (void)index;
+    gc_realloc(gc_malloc(40 << 20, GC_ROOT, NULL), 100, NULL);
+    sem_post(&to_main);
+    sem_wait(&to_helper);
+}
+
+static void an_idle_thread_does_not_keep_what_its_object_has_lost(void) {
+    gc_configure("hard_limit=64M");
+    helper other;
+    helper_start(&other, shrink_and_wait, 0);
+    sem_wait(&to_main);
+    require(gc_malloc(40 << 20, NULL, NULL) != NULL);
+    sem_post(&to_helper);
+    helper_join(&other);
+}
+
+const rule call_rules[] = {RULE(an_idle_thread_does_not_keep_what_its_object_has_lost),
+                           RULE(the_three_calls_work_in_every_heap),
                            RULE(a_missing_link_is_reported_later),
                            RULE(sharing_cannot_be_turned_off),
                            RULE(a_finalizer_may_turn_sharing_on),
+                           RULE(a_finalizer_may_do_so_at_the_end_of_a_scope),
+                           RULE(the_last_finalizers_may_not),
                            RULE(common_calls_rarely_take_the_lock),
                            RULE(a_stack_moves_between_threads),
                            RULE(a_clone_has_the_links_that_another_thread_made),

@@ -1,7 +1,10 @@
-/* madvise, mlock and mprotect on part of a large object split its mapping, which mremap then refuses. */
+/* The mappings of large objects, beside a program that maps memory too. madvise, mlock and mprotect on part
+ * of one split it, which mremap then refuses. */
 #include "cases.h"
 #include "support/process.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -82,4 +85,37 @@ CASE(split_mapping_never_runs_out_of_address_space, WAYS) {
     require(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
     repeat(grow, variant);
     repeat(reuse, variant);
+}
+
+static atomic_bool is_trying;
+
+static void *try_to_take(void *address) {
+    void *taken = MAP_FAILED;
+    for (is_trying = true; is_trying && taken == MAP_FAILED;) {
+        taken = mmap(address, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    }
+    return taken;
+}
+
+/* The field still has the old address when it is assigned, so no other thread may get that in between. */
+CASE(moved_mapping_keeps_its_old_addresses_from_other_threads, "") {
+    static char *field;
+    require(gc_init() == GC_OK);
+    for (int round = 0; round < ROUNDS; round++) {
+        gc_enter();
+        gc_assign(&field, gc_aligned_alloc((size_t)getpagesize(), 2 * size, NULL, NULL));
+        const pthread_t thread = start_thread(try_to_take, field);
+        while (!is_trying) {
+            sched_yield();
+        }
+        gc_assign(&field, gc_realloc(field, 8 * size, NULL));
+        is_trying = false;
+        require(join_thread(thread) == MAP_FAILED);
+        gc_assign(&field, NULL);
+        gc_leave();
+        gc_collect();
+        gc_trim();
+        require(gc_stats().objects == 0);
+    }
+    exit_heap();
 }
