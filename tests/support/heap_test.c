@@ -6,7 +6,21 @@
 
 enum { MAX_TENURE = 7, OPTIONS_SIZE = 256, MAX_SLICES = 5000 };
 
-static const char *const MODES[] = {"tenure=1", "tenure=3", "tenure=2,early_free=off", "mode=incremental"};
+typedef struct {
+    const char *name;
+    const char *options;
+} heap_kind;
+
+enum { PLAIN, SHARED, BACKGROUND, KIND_COUNT };
+
+static const heap_kind KINDS[KIND_COUNT] = {[PLAIN] = {"plain", ""},
+                                            [SHARED] = {"shared", "shared=on"},
+                                            [BACKGROUND] = {"background", "background=on"}};
+
+static const char *const PLAIN_MODES[] = {"tenure=1", "tenure=3", "tenure=2,early_free=off",
+                                          "mode=incremental", NULL};
+/* Here tenure acts as 1, so a mode that differs in nothing else would be a repeat. */
+static const char *const SHARED_MODES[] = {"tenure=1", "tenure=2,early_free=off", "mode=incremental", NULL};
 
 /* Empty between tests, so that it is set only after a failure. */
 static char open_heap_options[OPTIONS_SIZE];
@@ -23,6 +37,66 @@ static struct {
     uint64_t majors_before;
     bool was_too_late;
 } interruption;
+
+static const heap_kind *chosen_kind(void) {
+    const char *const name = getenv("GENGC_TEST_KIND");
+    const heap_kind *kind = KINDS;
+    while (name != NULL && strcmp(name, kind->name) != 0) {
+        if (++kind == KINDS + KIND_COUNT) {
+            cr_assert_fail("GENGC_TEST_KIND is \"%s\", not plain, shared or background", name);
+        }
+    }
+    return kind;
+}
+
+const char *options_of_kind(void) {
+    return chosen_kind()->options;
+}
+
+bool heap_is_shared(void) {
+    return chosen_kind() != &KINDS[PLAIN];
+}
+
+bool heap_has_background(void) {
+    return chosen_kind() == &KINDS[BACKGROUND];
+}
+
+void use_kind_of_heap(void) {
+    if (heap_is_shared()) {
+        setenv("GENGC_OPTIONS", options_of_kind(), 1);
+    } else {
+        unsetenv("GENGC_OPTIONS");
+    }
+}
+
+static void skip_if(bool is_skipped, const char *reason) {
+    if (!is_skipped) {
+        return;
+    }
+    if (gc_heap_current() != NULL) {
+        gc_exit();
+    }
+    open_heap_options[0] = '\0';
+    cr_skip_test("%s", reason);
+}
+
+void skip_if_shared(const char *reason) {
+    skip_if(heap_is_shared(), reason);
+}
+
+void skip_if_background(const char *reason) {
+    skip_if(heap_has_background(), reason);
+}
+
+void stop_background_freeing(const char *reason) {
+    if (heap_has_background()) {
+        cr_assert(gc_configure("auto=off") == GC_OK, "%s", reason);
+    }
+}
+
+static const char *const *modes_of_kind(void) {
+    return heap_is_shared() ? SHARED_MODES : PLAIN_MODES;
+}
 
 static void record_error(gc_error error, const char *message, void *context) {
     (void)context;
@@ -77,14 +151,14 @@ void assert_within_at(uint64_t actual, uint64_t least, uint64_t most, const char
 
 void name_failed_heap(void) {
     if (open_heap_options[0] != '\0') {
-        cr_log_error("on a heap with \"%s\", interrupted after %zu slices", open_heap_options,
-                     interruption.slices);
+        cr_log_error("on a %s heap with \"%s\", interrupted after %zu slices", chosen_kind()->name,
+                     open_heap_options, interruption.slices);
     }
 }
 
 static void run_on_heap(const char *base, const char *options, test_body body) {
     (void)snprintf(open_heap_options, sizeof open_heap_options, "%s %s", base, options);
-    unsetenv("GENGC_OPTIONS");
+    use_kind_of_heap();
     watch_errors();
     finalized_count = 0;
     assert_equal(gc_init(), GC_OK);
@@ -103,7 +177,7 @@ void run_once(const char *options, test_body body) {
 }
 
 void run_at_every_tenure(const char *options, test_body body) {
-    for (int tenure = 1; tenure <= MAX_TENURE; tenure++) {
+    for (int tenure = 1; tenure <= (heap_is_shared() ? 1 : MAX_TENURE); tenure++) {
         char base[OPTIONS_SIZE / 8];
         (void)snprintf(base, sizeof base, "tenure=%d", tenure);
         run_on_heap(base, options, body);
@@ -111,15 +185,17 @@ void run_at_every_tenure(const char *options, test_body body) {
 }
 
 void run_in_every_mode(const char *options, test_body body) {
-    for (size_t mode = 0; mode < sizeof MODES / sizeof *MODES; mode++) {
-        run_on_heap(MODES[mode], options, body);
+    for (const char *const *mode = modes_of_kind(); *mode != NULL; mode++) {
+        run_on_heap(*mode, options, body);
     }
 }
 
 void run_at_every_slice(const char *options, test_body body) {
-    for (size_t mode = 0; mode < sizeof MODES / sizeof *MODES; mode++) {
+    /* A slice of a shared heap is as many steps as fit in max_pause, and the least of those gives two. */
+    const char *const pause = heap_is_shared() ? ",max_pause=50us" : "";
+    for (const char *const *mode = modes_of_kind(); *mode != NULL; mode++) {
         char base[OPTIONS_SIZE / 4];
-        (void)snprintf(base, sizeof base, "%s,auto=off,stepsize=0", MODES[mode]);
+        (void)snprintf(base, sizeof base, "%s,auto=off,stepsize=0%s", *mode, pause);
         interruption.was_too_late = false;
         for (interruption.slices = 0; !interruption.was_too_late; interruption.slices++) {
             assert_at_most(interruption.slices, MAX_SLICES);

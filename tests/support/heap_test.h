@@ -1,5 +1,8 @@
 /* Criterion tests that each get a fresh heap. When the body ends, gc_verify must find nothing, and every
- * error that was reported must have been claimed with assert_reported. */
+ * error that was reported must have been claimed with assert_reported.
+ *
+ * GENGC_TEST_KIND in the environment chooses the kind of heap: plain, which is the default, shared or
+ * background. Further heaps that the body makes are of that kind too. */
 #ifndef GENGC_TESTS_HEAP_TEST_H
 #define GENGC_TESTS_HEAP_TEST_H
 
@@ -24,13 +27,32 @@ void name_failed_heap(void);
     static void suite##_##name##_body(void)
 
 #define HeapTest(suite, name, options) DEFINE_HEAP_TEST(run_once, suite, name, options)
-/* Generational, at each tenure from 1 to 7. */
+/* Generational, at each tenure from 1 to 7. In a shared heap they all act as 1, so it runs once. */
 #define EveryTenureTest(suite, name, options) DEFINE_HEAP_TEST(run_at_every_tenure, suite, name, options)
 /* Generational with and without early freeing, and incremental. */
 #define EveryModeTest(suite, name, options) DEFINE_HEAP_TEST(run_in_every_mode, suite, name, options)
 /* In every mode, with auto=off and the smallest slices. The body calls interrupt_major, acts, and calls
  * finish_major. It is run again for each slice after which the major can be interrupted. */
 #define EverySliceTest(suite, name, options) DEFINE_HEAP_TEST(run_at_every_slice, suite, name, options)
+
+/* For a body that makes its own heaps, and starts with none. */
+#define OwnHeapTest(suite, ...) Test(suite, __VA_ARGS__, .init = use_kind_of_heap)
+
+/* Has GENGC_OPTIONS ask for the chosen kind and nothing else. */
+void use_kind_of_heap(void);
+const char *options_of_kind(void);
+/* True with background=on too. */
+bool heap_is_shared(void);
+bool heap_has_background(void);
+
+/* The first statement of a test whose subject a shared heap lacks. If only one of its assertions does not
+ * hold there, put that under a condition instead. */
+void skip_if_shared(const char *reason);
+/* The same for a test that the library's thread would race with. */
+void skip_if_background(const char *reason);
+/* For a test that must know which collection frees an old object. With background=on it sets auto=off, so
+ * that the library's thread only applies links and ends epochs. */
+void stop_background_freeing(const char *reason);
 
 void interrupt_major(void);
 void finish_major(void);
