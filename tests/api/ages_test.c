@@ -1,6 +1,7 @@
 #include "support/heap_test.h"
 
 EveryTenureTest(ages, count_minors_up_to_the_tenure, "auto=off") {
+    skip_if_shared("an object turns old as soon as an old one links it");
     const unsigned tenure = (unsigned)gc_get_option(GC_OPT_TENURE);
     const node *object = list_new(GC_ROOT, 3);
     for (unsigned minors = 0; minors < tenure + 3; minors++) {
@@ -15,6 +16,7 @@ EveryTenureTest(ages, count_minors_up_to_the_tenure, "auto=off") {
 }
 
 EveryTenureTest(ages, a_minor_reclaims_a_young_cycle_of_any_age, "auto=off") {
+    skip_if_shared("an object turns old as soon as an old one links it");
     for (int64_t age = 0; age < gc_get_option(GC_OPT_TENURE); age++) {
         node *ring = ring_new(GC_ROOT, 3);
         for (int64_t i = 0; i < age; i++) {
@@ -38,6 +40,7 @@ HeapTest(ages, lowering_the_tenure_promotes_at_the_next_minor, "auto=off,tenure=
 }
 
 HeapTest(ages, raising_the_tenure_leaves_old_objects_old, "auto=off,tenure=1") {
+    skip_if_shared("tenure acts as 1");
     const node *old = node_new(GC_ROOT);
     gc_collect_minor();
     gc_set_option(GC_OPT_TENURE, 5);
@@ -59,6 +62,7 @@ EveryTenureTest(ages, a_parent_that_turns_old_early_keeps_its_young_children, "a
 }
 
 EveryTenureTest(ages, a_young_child_unlinked_from_an_old_parent_dies_young, "auto=off,early_free=off") {
+    skip_if_shared("an object turns old as soon as an old one links it");
     node *parent = node_new(GC_ROOT);
     make_old();
     for (int i = 0; i < 1000; i++) {

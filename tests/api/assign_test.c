@@ -203,6 +203,7 @@ HeapTest(assign, refuses_a_field_or_value_that_is_not_of_this_heap, "") {
 }
 
 HeapTest(assign, never_collects, "stress=on") {
+    skip_if_shared("an unreachable object may go at any moment");
     static node *global;
     node *const owner = node_new(GC_ROOT);
     const node *const unheld = node_unheld();

@@ -34,13 +34,18 @@ EveryTenureTest(collecting, a_minor_reclaims_young_objects_that_no_old_one_links
     make_old();
     const node *linked = list_new(old, 5);
     const node *scoped = list_new(NULL, 5);
-    cut(old, ring_new(old, 5));
+    /* In a shared heap the link would make the ring old. */
+    if (!heap_is_shared()) {
+        cut(old, ring_new(old, 5));
+    }
     make_garbage(1000, 100);
     const gc_statistics before = gc_stats();
     gc_collect_minor();
     assert_equal(object_count(), 11);
     assert_equal(list_length(linked) + list_length(scoped), 10);
-    assert_equal(gc_stats().minors, before.minors + 1);
+    if (!heap_has_background()) {
+        assert_equal(gc_stats().minors, before.minors + 1);
+    }
     assert_equal(gc_stats().majors, before.majors);
 }
 
@@ -64,6 +69,7 @@ EveryModeTest(collecting, an_empty_heap_can_be_collected, "") {
 }
 
 EveryModeTest(collecting, only_calls_that_allocate_collect, "stress=on") {
+    skip_if_shared("an unreachable object may go at any moment");
     node *parent = node_new(GC_ROOT);
     node *child = node_new(GC_ROOT);
     gc_weak_ref *ref = gc_weak_ref_new(child, GC_ROOT);
@@ -104,6 +110,7 @@ static uint64_t fingerprint_of_collections(void) {
 }
 
 EveryModeTest(collecting, the_same_calls_give_the_same_collections, "major=1M") {
+    skip_if_shared("epochs go by the clock too");
     char options[1024];
     gc_options_text(options, sizeof options);
     const uint64_t first = fingerprint_of_collections();
@@ -114,6 +121,7 @@ EveryModeTest(collecting, the_same_calls_give_the_same_collections, "major=1M") 
 }
 
 EveryModeTest(collecting, trim_returns_what_committed_bytes_loses, "auto=off") {
+    skip_if_background("the library's thread returns memory too");
     const node *kept = list_new(GC_ROOT, 10);
     make_garbage(40000, 1000);
     assert_at_least(gc_stats().committed_bytes, 40000 * 1000);
@@ -128,6 +136,7 @@ EveryModeTest(collecting, trim_returns_what_committed_bytes_loses, "auto=off") {
 }
 
 HeapTest(statistics, count_objects_and_bytes_at_once, "auto=off") {
+    skip_if_background("statistics lag while links wait for the library's thread");
     uint64_t bytes = 0;
     for (size_t i = 1; i <= 300; i++) {
         bytes += gc_size(gc_malloc(i * i, NULL, NULL));
@@ -156,8 +165,12 @@ HeapTest(statistics, committed_bytes_includes_bookkeeping, "") {
 }
 
 HeapTest(statistics, count_work_and_pauses, "auto=off") {
-    list_new(GC_ROOT, 1000);
-    assert_equal(gc_stats().pauses + total_work(), 0);
+    skip_if_background("the library's thread may run a minor at any moment");
+    /* In a shared heap a link from the root would leave nothing young, and getting cells is a pause. */
+    list_new(heap_is_shared() ? NULL : GC_ROOT, 1000);
+    if (!heap_is_shared()) {
+        assert_equal(gc_stats().pauses + total_work(), 0);
+    }
     gc_collect_minor();
     assert_at_least(gc_stats().minor_work, 1000);
     assert_equal(gc_stats().major_work, 0);
@@ -170,6 +183,7 @@ HeapTest(statistics, count_work_and_pauses, "auto=off") {
 
 HeapTest(statistics, fill_a_struct_of_any_size, "") {
     node_new(NULL);
+    gc_collect();
     struct {
         gc_statistics known;
         uint64_t future;

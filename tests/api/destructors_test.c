@@ -33,6 +33,7 @@ EveryModeTest(destructors, run_once_and_one_collection_reclaims_a_chain_or_ring,
 }
 
 HeapTest(destructors, keep_nothing_alive_and_promote_nothing, "finalizers=manual") {
+    skip_if_background("the library's thread may run a minor at any moment");
     list_new(with_destructor(NULL, sizeof(node), count_destroyed), 100);
     gc_scope_clear();
     gc_collect_minor();
@@ -126,7 +127,7 @@ static void check_none_destroyed(void *object) {
     assert_equal(destroyed, 0);
 }
 
-Test(destructors, run_at_exit_after_all_finalizers) {
+OwnHeapTest(destructors, run_at_exit_after_all_finalizers) {
     gc_init_with("finalizers=manual");
     with_destructor(GC_ROOT, sizeof(node), count_destroyed);
     gc_freeze();

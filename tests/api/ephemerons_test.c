@@ -89,6 +89,7 @@ EveryTenureTest(ephemerons, minors_keep_a_value_whatever_the_ages, "auto=off") {
 }
 
 EveryTenureTest(ephemerons, a_minor_removes_a_dead_young_key_from_an_old_table, "auto=off") {
+    skip_if_shared("a key turns old as soon as a table names it");
     gc_ephemerons *table = gc_ephemerons_new(GC_ROOT);
     make_old();
     node *value = node_unheld();
@@ -106,11 +107,15 @@ static void read_own_property(void *object) {
 }
 
 EveryModeTest(ephemerons, a_key_stays_until_its_object_is_reclaimed, "") {
+    stop_background_freeing("it looks at the object after its finalizer");
+    /* In a shared heap the key is old at once, so a minor finds it only by early freeing. */
+    const bool minor_finds_it = gc_get_option(GC_OPT_MODE) == GC_GENERATIONAL &&
+                                (!heap_is_shared() || gc_get_option(GC_OPT_EARLY_FREE));
     properties = gc_ephemerons_new(GC_ROOT);
     for (size_t round = 1; round <= 2; round++) {
         gc_ephemerons_put(properties, gc_malloc(8, NULL, read_own_property), list_new(NULL, 3));
         gc_scope_clear();
-        if (round == 1 && gc_get_option(GC_OPT_MODE) == GC_GENERATIONAL) {
+        if (round == 1 && minor_finds_it) {
             gc_collect_minor();
         } else {
             gc_collect();
@@ -123,6 +128,7 @@ EveryModeTest(ephemerons, a_key_stays_until_its_object_is_reclaimed, "") {
 }
 
 EveryModeTest(ephemerons, the_scope_holds_the_key_and_value_that_iteration_returns, "") {
+    stop_background_freeing("the entry is read while it is unreachable");
     gc_ephemerons *table = gc_ephemerons_new(GC_ROOT);
     gc_ephemerons_put(table, node_new(NULL), node_new(NULL));
     gc_scope_clear();

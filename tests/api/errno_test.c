@@ -15,7 +15,7 @@ static void spoil_errno(void *object) {
     count_finalized(object);
 }
 
-Test(errno_value, survives_the_life_of_a_heap) {
+OwnHeapTest(errno_value, survives_the_life_of_a_heap) {
     gc_heap *heap = NULL;
     keeps_errno(gc_init());
     keeps_errno(gc_configure("soft_limit=80%,hard_limit=90%,major=1.5G"));

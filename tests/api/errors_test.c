@@ -67,7 +67,7 @@ static void store_error(gc_error error, const char *message, void *context) {
     *(gc_error *)context = error;
 }
 
-Test(errors, a_handler_may_be_set_before_init_and_gets_its_context) {
+OwnHeapTest(errors, a_handler_may_be_set_before_init_and_gets_its_context) {
     gc_error seen = GC_OK;
     gc_on_error(store_error, &seen);
     gc_enter();
@@ -90,7 +90,7 @@ static void exit_too_early(int number) {
     _exit(number);
 }
 
-Test(errors, misuse_abort_aborts_after_the_report, .signal = SIGABRT) {
+OwnHeapTest(errors, misuse_abort_aborts_after_the_report, .signal = SIGABRT) {
     signal(SIGABRT, exit_too_early);
     gc_on_error(allow_abort, NULL);
     gc_init_with("misuse=abort");

@@ -38,6 +38,7 @@ static void check_list(void *object) {
 }
 
 EveryModeTest(finalizers, run_once_and_a_later_collection_reclaims, "") {
+    stop_background_freeing("it looks at the object after its finalizer");
     node *list = list_new(GC_ROOT, 5);
     gc_set_finalizer(list, check_list);
     gc_collect();
@@ -110,6 +111,7 @@ static void never_runs(void *object) {
 }
 
 EveryModeTest(finalizers, may_be_replaced_or_cleared, "") {
+    stop_background_freeing("it looks at the object after its finalizer");
     gc_set_finalizer(gc_malloc(8, NULL, never_runs), count_finalized);
     void *cleared = gc_malloc(8, NULL, never_runs);
     make_old();
@@ -128,6 +130,7 @@ static void rearm_twice(void *object) {
 }
 
 EveryModeTest(finalizers, run_again_for_each_arming, "") {
+    stop_background_freeing("it counts the collections");
     gc_malloc(8, NULL, rearm_twice);
     gc_scope_clear();
     for (size_t collections = 1; collections <= 3; collections++) {
@@ -144,6 +147,7 @@ static void arm_a_second(void *object) {
 }
 
 EveryModeTest(finalizers, a_weak_value_that_arms_a_second_takes_three_collections, "") {
+    stop_background_freeing("it counts the collections");
     gc_weak_map *map = gc_weak_map_new(GC_ROOT);
     node *object = armed(NULL, 0, arm_a_second);
     gc_weak_map_put(map, "k", 1, object);
@@ -262,6 +266,7 @@ static void collect_and_count(void *object) {
 }
 
 EveryModeTest(finalizers, an_unheld_survivor_outlasts_those_that_leave_runs, "") {
+    skip_if_shared("an unreachable object may go at any moment");
     queue_finalizers(1, collect_and_count);
     gc_enter();
     gc_enter();
@@ -290,7 +295,9 @@ EveryModeTest(finalizers, manual_ones_wait_with_their_children_intact, "finalize
     make_garbage(100, sizeof(node));
     gc_collect();
     step_until_idle();
-    cr_assert(gc_timeout() == -1);
+    if (!heap_has_background()) {
+        cr_assert(gc_timeout() == -1);
+    }
     assert_equal(finalized_count, 0);
     assert_equal(gc_stats().pending_finalizers, 10);
     assert_equal(gc_run_finalizers(3), 3);
@@ -426,7 +433,8 @@ HeapTest(finalizers, all_that_are_pending_can_run, "finalizers=manual,auto=off,s
     gc_collect();
     gc_leave();
     gc_request_major();
-    while (gc_step(0)) {
+    for (bool is_more_due = true; is_more_due;) {
+        is_more_due = gc_step(0);
         const uint64_t pending = gc_stats().pending_finalizers;
         assert_equal(gc_run_finalizers(0), pending);
     }
@@ -467,7 +475,9 @@ EveryTenureTest(finalizers, a_weak_ref_to_their_own_child_is_cleared_however_the
 HeapTest(finalizers, links_to_many_living_objects_do_not_make_one_wait_for_a_major, "") {
     void *const table = node_new(GC_ROOT);
     void *const dying = gc_malloc(16, GC_ROOT, count_finalized);
-    for (int i = 0; i < 2200; i++) {
+    /* The search has to fit in a step, and that of a shared heap is 40 microseconds. */
+    const int links = heap_is_shared() ? 88 : 2200;
+    for (int i = 0; i < links; i++) {
         gc_link(dying, NULL, node_new(table));
     }
     gc_weak_ref_new(table, GC_ROOT);

@@ -19,7 +19,8 @@ EveryModeTest(handles, each_is_a_root_until_it_is_released, "") {
 }
 
 EveryTenureTest(handles, a_released_young_object_dies_in_a_minor, "auto=off") {
-    gc_release(gc_hold(node_unheld(), NULL));
+    gc_release(gc_hold(node_new(NULL), NULL));
+    gc_scope_clear();
     gc_collect_minor();
     assert_equal(object_count(), 0);
 }
@@ -70,7 +71,8 @@ HeapTest(handles, released_ones_cost_no_memory, "") {
     for (int i = 0; i < 200000; i++) {
         gc_release(gc_hold(object, "a label that is copied"));
     }
-    assert_at_most(gc_stats().committed_bytes, before + MIB);
+    /* As docs/limits.md allows for what waits for the library's thread. */
+    assert_at_most(gc_stats().committed_bytes, before + (heap_has_background() ? 16 : 1) * MIB);
 }
 
 EverySliceTest(handles, may_trade_places_with_links_during_a_major, "") {

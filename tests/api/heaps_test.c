@@ -1,6 +1,6 @@
 #include "support/heap_test.h"
 
-Test(heaps, init_and_exit_may_repeat) {
+OwnHeapTest(heaps, init_and_exit_may_repeat) {
     for (size_t round = 1; round <= 3; round++) {
         cr_assert(gc_heap_current() == NULL);
         assert_equal(gc_init(), GC_OK);
@@ -36,7 +36,8 @@ HeapTest(heaps, bad_options_make_no_heap, "") {
 
 HeapTest(heaps, are_independent, "tenure=2") {
     gc_enter();
-    const node *garbage = node_unheld();
+    /* A shared heap could free a node that nothing holds. */
+    const node *garbage = heap_is_shared() ? node_new(NULL) : node_unheld();
     const void *large = gc_malloc(MIB, NULL, NULL);
     gc_heap *first = gc_heap_use(gc_heap_new("tenure=5"));
     assert_equal(gc_depth() + object_count(), 0);

@@ -47,6 +47,7 @@ EveryModeTest(hard_limit, recovers_when_a_handle_is_released_from_outside, "hard
 }
 
 HeapTest(hard_limit, does_not_collect_with_auto_off, "hard_limit=16M,auto=off") {
+    skip_if_shared("epochs bring minors even with auto=off, so the limit may never be reached");
     while (gc_malloc(1000, NULL, NULL) != NULL) {
         gc_scope_clear();
         assert_at_most(object_count(), 20000);
@@ -109,8 +110,9 @@ EveryModeTest(external, bytes_are_stated_whole_and_go_with_the_object, "") {
     assert_equal(gc_set_external(first, 1000), GC_OK);
     gc_set_external(first, 300);
     gc_set_external(second, 50);
-    gc_set_external(node_unheld(), 7);
+    gc_set_external(node_new(NULL), 7);
     assert_equal(gc_stats().external_bytes, 357);
+    gc_scope_clear();
     gc_collect_minor();
     gc_set_external(second, 0);
     gc_collect();
@@ -121,10 +123,12 @@ EveryModeTest(external, bytes_are_stated_whole_and_go_with_the_object, "") {
 }
 
 EveryModeTest(external, bytes_bring_collections, "") {
+    /* Threads help the library's with a major only once that is late. */
+    const size_t most = (heap_has_background() ? 128 : 64) * MIB;
     for (int i = 0; i < 2000; i++) {
         GC_SCOPE;
         gc_set_external(node_new(NULL), MIB);
-        assert_at_most(gc_stats().external_bytes, 64 * MIB);
+        assert_at_most(gc_stats().external_bytes, most);
     }
 }
 

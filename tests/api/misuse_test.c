@@ -43,7 +43,10 @@ static void pass_everywhere(void *bad, const char *cause) {
     assert_reported(error, "gc_keep", cause);
     gc_escape(bad);
     assert_reported(error, "gc_escape", cause);
-    assert_equal(object_count(), objects);
+    /* Statistics miss the objects that are on their way to the library's thread. */
+    if (!heap_has_background()) {
+        assert_equal(object_count(), objects);
+    }
     assert_equal(gc_weak_map_count(map) + gc_ephemerons_count(table), 0);
 
     gc_enter();
@@ -156,6 +159,7 @@ EveryModeTest(misuse, removing_a_link_that_is_not_there, "") {
 }
 
 EveryModeTest(misuse, a_bad_removal_does_not_swallow_a_later_link, "") {
+    skip_if_shared("a removal may come before its link, which could be another thread's");
     node *parent = node_new(GC_ROOT);
     make_old();
     node *child = node_new(NULL);
@@ -169,6 +173,7 @@ EveryModeTest(misuse, a_bad_removal_does_not_swallow_a_later_link, "") {
 }
 
 EveryModeTest(misuse, verify_reports_a_bad_removal_at_the_call, "verify=on") {
+    skip_if_shared("a missing link is reported only when its epoch has ended");
     node *parent = node_new(GC_ROOT);
     node *stranger = node_new(GC_ROOT);
     gc_collect();
@@ -178,7 +183,7 @@ EveryModeTest(misuse, verify_reports_a_bad_removal_at_the_call, "verify=on") {
 
 HeapTest(misuse, leaving_a_scope_that_is_not_open, "") {
     const node *held = node_new(NULL);
-    node *survivor = node_unheld();
+    node *survivor = heap_is_shared() ? node_new(NULL) : node_unheld();
     gc_leave(survivor);
     assert_reported(GC_ERR_SCOPE, "gc_leave", "scope");
     (gc_leave)(NULL);

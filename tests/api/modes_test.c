@@ -25,6 +25,7 @@ HeapTest(modes, incremental_runs_no_minors, "mode=incremental") {
 }
 
 HeapTest(modes, generational_runs_minors_during_a_major, "minor=4K,stepsize=10") {
+    skip_if_background("the library's thread runs majors at its own pace");
     list_new(GC_ROOT, 100000);
     gc_collect();
     gc_request_major();
@@ -59,6 +60,7 @@ static pace pace_of_a_major(const char *options) {
 }
 
 EveryModeTest(modes, stepmul_sets_the_speed_of_a_major, "stepsize=10,major=1000%,cycle=1000") {
+    skip_if_shared("only promotion sets the pace of a major, and this garbage dies young");
     list_new(GC_ROOT, 100000);
     const pace slow = pace_of_a_major("stepmul=100");
     const pace fast = pace_of_a_major("stepmul=800");
@@ -66,6 +68,7 @@ EveryModeTest(modes, stepmul_sets_the_speed_of_a_major, "stepsize=10,major=1000%
 }
 
 EveryModeTest(modes, stepsize_sets_the_number_of_slices, "") {
+    skip_if_shared("a major advances by one short step at each visit");
     list_new(GC_ROOT, 100000);
     const pace fine = pace_of_a_major("stepsize=9");
     const pace coarse = pace_of_a_major("stepsize=13");
@@ -83,7 +86,9 @@ EveryTenureTest(modes, a_switch_keeps_young_objects_and_their_links, "auto=off")
     run_sliced_major();
     gc_set_option(GC_OPT_MODE, GC_GENERATIONAL);
     const node *after = list_new(during, 5);
-    cr_assert(!gc_is_old(after));
+    if (!heap_is_shared()) {
+        cr_assert(!gc_is_old(after));
+    }
     make_garbage(100, sizeof(node));
     make_old();
     assert_equal(list_length(before) + list_length(scoped) + list_length(during) + list_length(after), 20);
@@ -92,6 +97,7 @@ EveryTenureTest(modes, a_switch_keeps_young_objects_and_their_links, "auto=off")
 
 /* Only allocation and the calls under Collecting may reclaim an object. */
 HeapTest(modes, a_switch_reclaims_nothing, "") {
+    skip_if_shared("an unreachable object may go at any moment");
     node *borrowed = node_unheld();
     gc_set_option(GC_OPT_MODE, GC_INCREMENTAL);
     cr_assert(alive(borrowed));

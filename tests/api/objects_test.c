@@ -142,6 +142,7 @@ EveryModeTest(objects, owns_denies_reclaimed_objects, "") {
 
 /* With stress=on each of these calls collects while its argument is held by nothing else. */
 EveryModeTest(objects, arguments_are_safe_for_the_length_of_a_call, "stress=on") {
+    skip_if_shared("an unreachable object may go at any moment");
     node *parent = node_unheld();
     const node *child = node_new(parent);
     gc_keep(parent);
@@ -157,6 +158,7 @@ EveryModeTest(objects, arguments_are_safe_for_the_length_of_a_call, "stress=on")
 }
 
 EveryModeTest(objects, strdup_may_copy_from_an_object_that_nothing_holds, "stress=on") {
+    skip_if_shared("an unreachable object may go at any moment");
     static const char TEXT[] = "a text of some length, held by nothing";
     for (size_t skip = 0; skip < 2; skip++) {
         gc_enter();

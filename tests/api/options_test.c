@@ -88,6 +88,7 @@ HeapTest(options, their_text_configures_an_equal_heap, "minor=20%,major=3M,tenur
 Test(options, calls_override_the_environment) {
     setenv("GENGC_OPTIONS", "tenure=5 stepmul=300", 1);
     assert_equal(gc_init_with("tenure=6"), GC_OK);
+    assert_equal(gc_configure(options_of_kind()), GC_OK);
     assert_equal(gc_get_option(GC_OPT_TENURE), 6);
     assert_equal(gc_get_option(GC_OPT_STEPMUL), 300);
     gc_exit();

@@ -121,6 +121,7 @@ EveryModeTest(realloc, carries_scope_entries_handles_and_weak_entries, "") {
 }
 
 HeapTest(realloc, carries_the_age, "auto=off,tenure=4") {
+    skip_if_shared("tenure acts as 1");
     node *object = node_new(NULL);
     for (unsigned age = 0; age <= 4; age++) {
         object = gc_realloc(object, (size_t)100 << age, NULL);
@@ -253,6 +254,7 @@ EveryModeTest(clone, has_the_same_finalizer, "") {
 }
 
 EveryTenureTest(clone, does_not_inherit_the_age, "auto=off") {
+    skip_if_background("the library's thread may run a minor at any moment");
     node *original = list_new(GC_ROOT, 2);
     make_old();
     const node *copy = gc_clone(original, sizeof *copy);

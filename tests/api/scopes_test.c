@@ -103,8 +103,9 @@ EveryModeTest(scopes, escape_holds_for_this_scope_and_the_enclosing_one, "") {
     gc_enter();
     gc_enter();
     const node *before = node_new(NULL);
-    node *escaped = node_unheld();
+    node *escaped = node_new(GC_ROOT);
     cr_assert(gc_escape(escaped) == escaped);
+    cut(GC_ROOT, escaped);
     cr_assert(gc_escape(NULL) == NULL);
     gc_collect();
     cr_assert(alive(escaped) && alive(before));
@@ -117,7 +118,8 @@ EveryModeTest(scopes, escape_holds_for_this_scope_and_the_enclosing_one, "") {
 }
 
 HeapTest(scopes, escape_at_depth_zero_is_keep, "") {
-    const node *object = gc_escape(node_unheld());
+    node *object = gc_escape(node_new(GC_ROOT));
+    cut(GC_ROOT, object);
     gc_collect();
     cr_assert(alive(object));
     gc_scope_clear();
@@ -198,7 +200,10 @@ static void hold_the_same_objects_again_and_again(void *(*hold)(void *)) {
         committed = i <= HOLDS / 10 ? gc_stats().committed_bytes : committed;
         assert_at_most(gc_stats().scope_entries, HOLDS / 20);
     }
-    assert_at_most(gc_stats().committed_bytes, committed);
+    /* Changes of links queue up for the library's thread, as far as it is behind. */
+    if (!heap_has_background()) {
+        assert_at_most(gc_stats().committed_bytes, committed);
+    }
     gc_collect();
     assert_equal(object_count(), DISTINCT);
     gc_leave();

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 EveryModeTest(stepping, nothing_is_due_on_a_quiet_heap, "idle=off") {
+    skip_if_background("the library's thread may close an epoch at any moment, which makes a step due");
     list_new(GC_ROOT, 10);
     gc_collect();
     step_until_idle();
@@ -15,13 +16,18 @@ EveryModeTest(stepping, nothing_is_due_on_a_quiet_heap, "idle=off") {
 }
 
 EveryModeTest(stepping, a_requested_major_runs_in_slices, "stepsize=8,idle=off") {
+    skip_if_background("the library's thread runs majors at its own pace");
     const node *kept = list_new(GC_ROOT, 20000);
     node *ring = ring_new(GC_ROOT, 100);
     gc_collect();
     cut(GC_ROOT, ring);
     const gc_statistics before = gc_stats();
     gc_request_major();
-    assert_equal(total_work(), before.minor_work + before.major_work + before.early_free_work);
+    assert_equal(gc_stats().major_work, before.major_work);
+    /* In a shared heap the request first ends the holds that were dropped. */
+    if (!heap_is_shared()) {
+        assert_equal(total_work(), before.minor_work + before.major_work + before.early_free_work);
+    }
     size_t active_slices = 0;
     do {
         cr_assert(gc_timeout() == 0);
@@ -35,10 +41,33 @@ EveryModeTest(stepping, a_requested_major_runs_in_slices, "stepsize=8,idle=off")
 }
 
 EveryModeTest(stepping, allocation_alone_carries_a_requested_major, "major=1G,cycle=1000") {
+    skip_if_background("the library's thread runs majors at its own pace");
     cut(GC_ROOT, ring_new(GC_ROOT, 100));
     gc_request_major();
     make_garbage(2000, 1000);
     assert_equal(gc_stats().majors, 1);
+}
+
+static void ask_for_statistics(void) {
+    (void)gc_stats();
+}
+
+static void ask_for_timeout(void) {
+    (void)gc_timeout();
+}
+
+/* In a shared heap these calls take the thread's report of its allocation, and do no work for it. */
+EveryModeTest(stepping, queries_between_allocations_do_not_hold_a_major_up, "major=1G,cycle=1000") {
+    skip_if_background("the library's thread runs majors at its own pace");
+    const test_body queries[] = {ask_for_statistics, ask_for_timeout};
+    for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
+        gc_request_major();
+        for (size_t made = 0; made < 4000; made++) {
+            make_garbage(1, 1000);
+            queries[i]();
+        }
+        assert_equal(gc_stats().majors, i + 1);
+    }
 }
 
 EverySliceTest(stepping, a_major_requested_during_another_sees_later_deaths, "") {
@@ -66,7 +95,9 @@ HeapTest(stepping, a_loop_of_steps_ends_where_a_cycle_never_waits, "mode=increme
             assert_at_most(steps, 100000);
         }
         step_until_idle();
-        cr_assert(gc_timeout() == -1, "with no allocation since the last cycle, none is due");
+        if (!heap_has_background()) {
+            cr_assert(gc_timeout() == -1, "with no allocation since the last cycle, none is due");
+        }
     }
 }
 
@@ -122,7 +153,9 @@ EveryModeTest(stepping, idle_notices_a_scope_that_ended, "idle=1ms") {
     ring_new(NULL, 100);
     gc_collect();
     gc_leave();
-    cr_assert(gc_timeout() >= 0);
+    if (!heap_has_background()) {
+        cr_assert(gc_timeout() >= 0);
+    }
     poll(NULL, 0, 10);
     step_until_idle();
     assert_equal(object_count(), 0);
@@ -133,7 +166,9 @@ EveryModeTest(stepping, idle_notices_a_released_handle, "idle=1ms") {
     gc_scope_clear();
     gc_collect();
     gc_release(handle);
-    cr_assert(gc_timeout() >= 0);
+    if (!heap_has_background()) {
+        cr_assert(gc_timeout() >= 0);
+    }
     poll(NULL, 0, 10);
     step_until_idle();
     assert_equal(object_count(), 0);
@@ -160,10 +195,15 @@ HeapTest(stepping, a_major_advances_though_a_minor_is_due_at_every_step, "auto=o
 }
 
 HeapTest(stepping, a_quiet_heap_near_the_soft_limit_has_a_major_coming, "idle=off") {
+    skip_if_background("the library's thread may close an epoch at any moment, which makes a step due");
     node *ring = ring_new(GC_ROOT, 100000);
     gc_collect();
     step_until_idle();
     cut(GC_ROOT, ring);
+    /* In a shared heap the dropped link makes an epoch due. */
+    if (heap_is_shared()) {
+        step_until_idle();
+    }
     cr_assert(gc_timeout() == -1);
     gc_configure("soft_limit=4M");
     cr_assert(gc_timeout() >= 0);
@@ -184,6 +224,7 @@ static uint64_t majors_in_quiet_periods(size_t periods, bool drops_cycles) {
 }
 
 HeapTest(stepping, idle_marks_nothing_for_garbage_that_has_no_cycle, "idle=1ms") {
+    skip_if_background("a scope that the library's thread finds open leaves a suspect");
     list_new(GC_ROOT, 20000);
     node *const slot = node_new(GC_ROOT);
     gc_collect();
@@ -200,6 +241,7 @@ HeapTest(stepping, idle_marks_nothing_for_garbage_that_has_no_cycle, "idle=1ms")
 }
 
 HeapTest(stepping, idle_majors_back_off_while_they_find_little, "idle=1ms") {
+    skip_if_background("the library's thread ends periods by the clock, so the test cannot count them");
     list_new(GC_ROOT, 20000);
     gc_collect();
     assert_within(majors_in_quiet_periods(128, false), 3, 9);
@@ -229,6 +271,7 @@ HeapTest(stepping, idle_majors_do_not_back_off_while_a_finalizer_waits_for_one, 
 }
 
 HeapTest(stepping, one_object_that_a_scope_leaves_behind_makes_no_step_due, "") {
+    skip_if_shared("a dropped hold makes an epoch due");
     gc_enter();
     node_new(NULL);
     gc_collect();

@@ -1,4 +1,5 @@
-/* gc_store while the heap lends it a buffer. Nothing but the moment of a report may show the difference. */
+/* gc_store while the heap lends it a buffer. Nothing but the moment of a report may show the difference.
+ * A shared heap lends none, so there these tests show that the same stores work without it. */
 #include "support/heap_test.h"
 
 extern _Thread_local gengc_store_room *gc_store_room;
@@ -32,7 +33,7 @@ static bool rewire_until_lent(node *busy) {
 }
 
 static void get_buffer(node *busy) {
-    cr_assert(rewire_until_lent(busy));
+    cr_assert_eq(rewire_until_lent(busy), !heap_is_shared());
 }
 
 /* Only the returned child's link from `parent` holds it, and that link waits in the buffer. */
@@ -43,7 +44,7 @@ static node *store_new_child(node *parent) {
     node *const child = node_new(NULL);
     gc_store(parent, other, child);
     gc_leave();
-    cr_assert_eq(gc_store_room->next, before + 1);
+    cr_assert_eq(gc_store_room->next, heap_is_shared() ? before : before + 1);
     return child;
 }
 
@@ -165,6 +166,7 @@ HeapTest(stores, object_may_move_or_be_cloned_while_its_store_waits, "") {
 }
 
 HeapTest(stores, bad_value_is_reported_later_and_treated_the_same, "") {
+    skip_if_shared("no buffer is lent");
     node *const parent = old_node();
     const node *const replaced = store_new_child(parent);
     gc_enter();
@@ -188,8 +190,9 @@ static void adopt(void *object) {
 
 HeapTest(stores, finalizer_gets_no_buffer, "finalizers=manual") {
     adopter = old_node();
-    node *const dead = node_unheld();
+    node *const dead = node_new(NULL);
     gc_set_finalizer(dead, adopt);
+    gc_scope_clear();
     gc_collect();
     get_buffer(adopter);
     assert_equal(gc_run_finalizers(0), 1);
@@ -273,6 +276,7 @@ HeapTest(stores, wide_parent_may_shrink_while_it_waits_for_the_marker, "auto=off
 
 /* Each parent's array is full, so that one more link would turn it into a set. */
 HeapTest(stores, one_batch_makes_at_most_one_set, "auto=off") {
+    skip_if_shared("no buffer is lent");
     enum { PARENTS = 18, LINKS = 1022 };
     node *const busy = old_node();
     void **const original = gc_calloc(LINKS, sizeof(void *), GC_ROOT, NULL);
@@ -297,6 +301,7 @@ HeapTest(stores, one_batch_makes_at_most_one_set, "auto=off") {
 
 /* gc_depth applies the stores before the buffer is full, so none of them would come to pay the collector. */
 HeapTest(stores, buffer_is_taken_back_once_work_is_owed, "") {
+    skip_if_shared("no buffer is lent");
     node *const wide = fan_new(GC_ROOT, 100);
     node *next = list_new(GC_ROOT, 200000);
     node *const busy = old_node();

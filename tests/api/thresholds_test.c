@@ -33,10 +33,12 @@ static void fill_and_collect(size_t bytes) {
 }
 
 HeapTest(thresholds, minor_bytes_by_string, "minor=256K") {
+    skip_if_background("the library's thread may run a minor at any moment");
     assert_about(minors_during_garbage(16 * MIB), 64);
 }
 
 HeapTest(thresholds, minor_bytes_by_call_are_obeyed_however_small_or_large, "") {
+    skip_if_background("the library's thread may run a minor at any moment");
     for (size_t threshold = 8 * KIB; threshold <= 2 * MIB; threshold *= 4) {
         assert_equal(gc_set_option(GC_OPT_MINOR_BYTES, (int64_t)threshold), GC_OK);
         assert_about(minors_during_garbage(20 * threshold), 20);
@@ -44,8 +46,9 @@ HeapTest(thresholds, minor_bytes_by_call_are_obeyed_however_small_or_large, "") 
 }
 
 Test(thresholds, come_from_the_environment) {
+    skip_if_background("the library's thread runs majors at its own pace");
     setenv("GENGC_OPTIONS", "minor=1M, major=3M, tenure=1", 1);
-    assert_equal(gc_init(), GC_OK);
+    assert_equal(gc_init_with(options_of_kind()), GC_OK);
     assert_about(minors_during_garbage(20 * MIB), 20);
     gc_configure("minor=64K");
     gc_collect();
@@ -54,6 +57,7 @@ Test(thresholds, come_from_the_environment) {
 }
 
 HeapTest(thresholds, minor_percent_follows_the_heap, "minor=10%") {
+    skip_if_background("the library's thread may run a minor at any moment");
     fill_and_collect(10 * MIB);
     assert_about(minors_during_garbage(20 * MIB), 20);
     fill_and_collect(20 * MIB);
@@ -82,6 +86,7 @@ HeapTest(thresholds, the_automatic_minor_follows_max_pause, "") {
 }
 
 HeapTest(thresholds, major_bytes_count_growth_over_the_last_major, "minor=16K,tenure=1") {
+    skip_if_background("the library's thread runs majors at its own pace");
     for (size_t threshold = 256 * KIB; threshold <= 4 * MIB; threshold *= 4) {
         gc_set_option(GC_OPT_MAJOR_BYTES, (int64_t)threshold);
         gc_collect();
@@ -90,6 +95,7 @@ HeapTest(thresholds, major_bytes_count_growth_over_the_last_major, "minor=16K,te
 }
 
 HeapTest(thresholds, major_percent_counts_growth_over_the_last_major, "minor=64K,tenure=1,major=50%") {
+    skip_if_background("the library's thread runs majors at its own pace");
     fill_and_collect(20 * MIB);
     assert_about(growth_until_major(), 10 * MIB);
 }
@@ -109,21 +115,27 @@ EveryModeTest(thresholds, large_garbage_is_collected, "") {
 }
 
 HeapTest(thresholds, a_lower_threshold_takes_effect_at_once, "minor=1G") {
+    skip_if_background("the library's thread may run a minor at any moment");
     assert_equal(minors_during_garbage(2 * MIB), 0);
     gc_configure("minor=1M");
-    assert_equal(minors_during_garbage(480), 1);
+    /* In a shared heap the next call of any kind runs the minor, even gc_stats. */
+    const uint64_t early = heap_is_shared() ? gc_stats().minors : 0;
+    assert_equal(early + minors_during_garbage(480), 1);
 }
 
 EveryModeTest(thresholds, auto_off_collects_only_in_steps, "auto=off,minor=64K,major=64K") {
+    skip_if_background("the library's thread may run a minor at any moment");
     make_garbage(20000, 1000);
     assert_equal(object_count(), 20000);
-    assert_equal(total_work(), 0);
+    /* A shared heap ends epochs all the same, and that is work. */
+    assert_equal(heap_is_shared() ? gc_stats().major_work : total_work(), 0);
     cr_assert(gc_timeout() == 0);
     step_until_idle();
     assert_equal(object_count(), 0);
 }
 
 HeapTest(thresholds, with_auto_off_steps_obey_them, "auto=off,minor=8M,major=8M,idle=off") {
+    skip_if_background("the library's thread may run a minor at any moment");
     make_garbage(1000, 1000);
     step_until_idle();
     assert_equal(object_count(), 1000);
@@ -137,6 +149,7 @@ EveryModeTest(thresholds, turning_auto_on_catches_up, "auto=off") {
 }
 
 HeapTest(thresholds, an_incremental_cycle_starts_at_its_share_of_the_last, "mode=incremental,cycle=150%") {
+    skip_if_background("the library's thread runs majors at its own pace");
     fill_and_collect(20 * MIB);
     assert_about(growth_until_major(), 10 * MIB);
     gc_configure("cycle=100%");

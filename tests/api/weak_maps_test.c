@@ -20,7 +20,8 @@ HeapTest(weak_maps, put_replaces_and_null_removes, "") {
 EveryModeTest(weak_maps, the_death_of_a_replaced_value_leaves_the_entry, "") {
     gc_weak_map *map = gc_weak_map_new(GC_ROOT);
     node *kept = node_new(GC_ROOT);
-    gc_weak_map_put(map, "k", 1, node_unheld());
+    gc_weak_map_put(map, "k", 1, node_new(NULL));
+    gc_scope_clear();
     gc_weak_map_put(map, "k", 1, kept);
     gc_collect_minor();
     gc_collect();
@@ -77,10 +78,13 @@ EveryModeTest(weak_maps, one_value_may_be_under_many_keys_and_in_many_maps, "") 
 
 EveryModeTest(weak_maps, the_scope_holds_what_a_read_returns, "auto=off") {
     gc_weak_map *map = gc_weak_map_new(GC_ROOT);
-    gc_weak_map_put(map, "a", 1, node_unheld());
+    gc_weak_map_put(map, "a", 1, node_new(NULL));
+    gc_scope_clear();
     uint64_t iter = 0;
     const node *by_next = gc_weak_map_next(map, &iter, NULL, NULL);
-    gc_weak_map_put(map, "b", 1, node_unheld());
+    gc_enter();
+    gc_weak_map_put(map, "b", 1, node_new(NULL));
+    gc_leave();
     const node *by_get = gc_weak_map_get(map, "b", 1);
     gc_collect();
     cr_assert(alive(by_next) && alive(by_get));

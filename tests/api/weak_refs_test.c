@@ -16,7 +16,8 @@ EveryModeTest(weak_refs, follow_the_target_until_it_dies, "") {
 }
 
 EveryTenureTest(weak_refs, a_minor_clears_one_to_a_young_target, "auto=off") {
-    gc_weak_ref *ref = gc_weak_ref_new(node_unheld(), GC_ROOT);
+    gc_weak_ref *ref = gc_weak_ref_new(node_new(NULL), GC_ROOT);
+    gc_scope_clear();
     gc_collect_minor();
     cr_assert(gc_weak_ref_get(ref) == NULL);
 }

@@ -46,8 +46,10 @@ HeapTest(weak_sets, given_as_a_parent_gain_a_member, "auto=off") {
 }
 
 EveryModeTest(weak_sets, the_scope_holds_what_a_read_returns, "") {
+    stop_background_freeing("the entry is read while it is unreachable");
     struct gc_weak_table *set = gc_weak_table(GC_ROOT);
-    gc_link(set, NULL, node_unheld());
+    gc_link(set, NULL, node_new(NULL));
+    gc_scope_clear();
     const node *member = gc_weak_next(set, NULL);
     gc_collect();
     cr_assert(alive(member));
@@ -67,10 +69,11 @@ EveryModeTest(weak_sets, yield_a_member_once_however_often_it_is_linked, "") {
 
 EveryModeTest(weak_sets, removal_does_not_hold_the_member, "") {
     struct gc_weak_table *set = gc_weak_table(GC_ROOT);
-    node *member = node_unheld();
+    node *member = node_new(GC_ROOT);
     gc_link(set, NULL, member);
     assert_equal(gc_link(set, member, NULL), GC_OK);
     assert_equal(count_members(set), 0);
+    cut(GC_ROOT, member);
     gc_collect();
     cr_assert(!alive(member));
 }
@@ -79,6 +82,7 @@ EveryModeTest(weak_sets, removing_what_is_no_member_is_no_error, "") {
     struct gc_weak_table *set = gc_weak_table(GC_ROOT);
     node *stranger = node_new(GC_ROOT);
     node *dead = node_new(set);
+    gc_scope_clear();
     gc_collect();
     int local = 0;
     assert_equal(gc_link(set, dead, NULL), GC_OK);

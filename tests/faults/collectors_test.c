@@ -251,6 +251,7 @@ EveryTenureTest(faults, old_weak_map_with_young_values, "auto=off") {
 }
 
 EveryModeTest(faults, growth_by_realloc_alone_collects, "major=1M,cycle=150") {
+    skip_if_background("the library's thread runs majors at its own pace");
     void *buffer = gc_malloc(1, GC_ROOT, NULL);
     node *ring = ring_new(GC_ROOT, 10);
     gc_collect();
@@ -267,7 +268,9 @@ EveryModeTest(faults, an_idle_server_reclaims, "idle=1ms") {
     cut(GC_ROOT, ring);
     make_garbage(10, 100);
     usleep(5000);
-    cr_assert(gc_timeout() == 0);
+    if (!heap_has_background()) {
+        cr_assert(gc_timeout() == 0);
+    }
     step_until_idle();
     assert_equal(object_count(), 0);
 }

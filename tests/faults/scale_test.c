@@ -40,7 +40,9 @@ HeapTest(scale, an_ephemeron_chain_costs_linear_work_in_any_order, "auto=off") {
         const size_t length = order == BACKWARD ? MILLION : MILLION / 10;
         const uint64_t small = work_for_an_ephemeron_chain(length / 10, order, gc_collect);
         assert_within(work_for_an_ephemeron_chain(length, order, gc_collect), length, 12 * small);
-        assert_at_most(work_for_an_ephemeron_chain(100000, order, gc_collect_minor), 20 * 100000);
+        /* In a shared heap the keys are old, so this also ends the scope's hold on each. */
+        assert_at_most(work_for_an_ephemeron_chain(100000, order, gc_collect_minor),
+                       (heap_is_shared() ? 60 : 20) * 100000);
     }
 }
 
@@ -60,14 +62,16 @@ HeapTest(scale, one_new_link_in_a_huge_container_costs_a_minor_one_link, "") {
         gc_malloc(0, parent, NULL);
     }
     assert_equal(minor_work_for_a_new_link(parent), beside_ten);
-    assert_within(beside_ten, 1, 10);
+    /* In a shared heap the link itself makes the child old. */
+    assert_within(beside_ten, heap_is_shared() ? 0 : 1, 10);
 }
 
 static void collect_a_deep_list(void) {
     enum { LENGTH = 10 * MILLION };
     cr_assert(gc_init_with("auto=off") == GC_OK);
     void *head = gc_malloc(0, GC_ROOT, NULL);
-    for (void *tail = head; object_count() < LENGTH;) {
+    void *tail = head;
+    for (size_t length = 1; length < LENGTH; length++) {
         tail = gc_malloc(0, tail, NULL);
     }
     gc_collect_minor();
@@ -83,7 +87,7 @@ static void collect_a_deep_list(void) {
     gc_exit();
 }
 
-Test(scale, a_deep_list_needs_no_recursion) {
+OwnHeapTest(scale, a_deep_list_needs_no_recursion) {
     run_on_small_stack(128 * KIB, collect_a_deep_list);
 }
 
