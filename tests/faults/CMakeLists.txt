@@ -1,2 +1,4 @@
-gengc_criterion_test(faults INTERNAL collectors_test.c manualgc_test.c LIBRARIES test_support test_heaps)
-gengc_criterion_test(faults-scale scale_test.c LIBRARIES test_support test_heaps LABELS release-only)
+include(${PROJECT_SOURCE_DIR}/tests/api/kinds.cmake)
+
+test_in_every_kind(faults INTERNAL collectors_test.c manualgc_test.c)
+test_in_every_kind(faults-scale scale_test.c LABELS release-only)
