@@ -2,6 +2,15 @@ if(CMAKE_CROSSCOMPILING)
     return()
 endif()
 
-gengc_plain_test(cpp main.cpp classes.cpp pointers.cpp threads.cpp vectors.cpp INTERNAL LABELS core threads)
-gengc_plain_test(cpp-graphs main.cpp graphs.cpp INTERNAL)
-gengc_plain_test(cpp-scale main.cpp scale.cpp LABELS release-only)
+# Adds NAME for plain heaps, and NAME-shared and NAME-background, which run the same program.
+function(cpp_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LABELS")
+    gengc_plain_test(${name} ${ARGN})
+    foreach(kind shared background)
+        gengc_script_test(${name}-${kind} COMMAND test-${name} ${kind} LABELS ${arg_LABELS})
+    endforeach()
+endfunction()
+
+cpp_test(cpp main.cpp classes.cpp pointers.cpp threads.cpp vectors.cpp INTERNAL LABELS core threads)
+cpp_test(cpp-graphs main.cpp graphs.cpp INTERNAL)
+cpp_test(cpp-scale main.cpp scale.cpp LABELS release-only)

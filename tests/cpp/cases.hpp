@@ -1,5 +1,6 @@
 /* Each CASE runs on a fresh heap in several modes. When it ends, no error may be left unclaimed, and one
- * collection must reclaim everything. The cases also build without exceptions and RTTI. */
+ * collection must reclaim everything. The cases also build without exceptions and RTTI. The program's
+ * argument chooses the kind of heap: plain, which is the default, shared or background. */
 #ifndef GENGC_TESTS_CPP_CASES_HPP
 #define GENGC_TESTS_CPP_CASES_HPP
 

@@ -87,7 +87,11 @@ CASE_WITH(make_runs_destructors_unless_they_are_manual, "minor=2K") {
     for (int i = 0; i < 10000; i++) {
         make<item>();
     }
-    EXPECT(tracked::living < 100);
+    /* In a shared heap those that minors find alive wait for an epoch, and then for the library's thread if
+     * there is one. */
+    if (gc_get_option(GC_OPT_BACKGROUND) == 0) {
+        EXPECT(tracked::living < (gc_get_option(GC_OPT_SHARED) != 0 ? 1000 : 100));
+    }
     gc_configure("finalizers=manual");
     for (int i = 0; i < 10000; i++) {
         make<item>();
