@@ -60,6 +60,7 @@ void member_count_allocation(member_state *member) {
     member->counted_budget = member->mutator.budget.bytes;
     member->young_bytes += spent;
     member->report.allocated += spent;
+    member->allocated_since_share += spent;
     sampler_pass(&member->mutator.sampler, spent);
 }
 
@@ -69,6 +70,10 @@ member_report member_take_report(member_state *member) {
     member->report.allocated = member->report.correction = member->report.minor_work = member->report.minors =
         0;
     return taken;
+}
+
+void member_note_share(member_state *member) {
+    member->allocated_since_share = 0;
 }
 
 void member_note_checkpoint(member_state *member, epoch_number epoch) {
@@ -126,7 +131,7 @@ void member_renew_budget(member_state *member) {
     const size_t until_minor =
         excess(awaits_scope_end ? terms->forced : terms->at_scope_end, member->young_bytes);
     const size_t bytes = min_size(min_size(until_minor, member_room_before_sample(member)),
-                                  excess(terms->until_report, member->report.allocated));
+                                  excess(terms->until_report, member->allocated_since_share));
     const size_t margin =
         awaits_scope_end && !member->scope_ended ? OUTERMOST_LEAVE_IS_SLOW : EVERY_LEAVE_IS_FAST;
     member->counted_budget = member->scope_ended ? 0 : (ptrdiff_t)bytes;

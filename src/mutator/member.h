@@ -61,6 +61,8 @@ typedef struct member_state {
     ptrdiff_t counted_budget; /* budget.bytes when the next two were last brought up to date */
     size_t young_bytes;
     member_report report;
+    /* gc_stats and the like take the report and do no work, so its count would never make a share due. */
+    size_t allocated_since_share;
     bool needs_checkpoint;  /* its last minor has published what only its scopes or roots hold */
     cell_tally handed_over; /* of the new nodes in its supplies */
     uint32_t survivors[CLASS_COUNT];
@@ -85,6 +87,7 @@ member_state *mutator_act_for(mutator_state *heaps, member_state *member);
 /* Tells the graph of all that the member has published and logged. */
 void member_hand_over(member_state *member);
 member_report member_take_report(member_state *member);
+void member_note_share(member_state *member);
 void member_note_checkpoint(member_state *member, epoch_number epoch);
 /* Replaces the cells and records that have survived, as far as there is memory. */
 void member_restock(member_state *member);
@@ -114,7 +117,7 @@ static inline bool member_minor_is_due(const member_state *member) {
 }
 
 static inline bool member_report_is_due(const member_state *member) {
-    return member->needs_checkpoint || member->report.allocated >= member->terms.until_report ||
+    return member->needs_checkpoint || member->allocated_since_share >= member->terms.until_report ||
            member->report.minors == UNREPORTED_MINORS_MAX;
 }
 

@@ -55,6 +55,7 @@ static void pay(gc_heap *heap, member_state *member) {
     } else {
         checkpoint_hand_over_only(heap);
     }
+    member_note_share(member);
     share_work(heap);
     pause_end(&scheduler->pause);
     share_hold_back(heap);
