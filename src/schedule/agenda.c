@@ -84,6 +84,13 @@ static bool period_is_over(const agenda_state *agenda, worker who) {
            milliseconds_to_end_of_period(agenda, who) == 0;
 }
 
+/* With auto=off a member's terms have no threshold, so only gc_step can notice it. */
+bool agenda_has_callers_minor(const agenda_state *agenda) {
+    const gc_heap *const heap = agenda->due->heap;
+    const member_state *const caller = heap->mutator.caller;
+    return caller && !option_of(heap, GC_OPT_AUTO) && caller->young_bytes >= agenda->due->minor.forced;
+}
+
 static bool is_due(const agenda_state *agenda, step_kind kind, worker who) {
     const gc_heap *const heap = agenda->due->heap;
     switch (kind) {
@@ -95,6 +102,9 @@ static bool is_due(const agenda_state *agenda, step_kind kind, worker who) {
     case STEP_CHORES:
         return chores_are_waiting(heap) && !cleans_up_at_once(heap, who);
     case STEP_MINOR:
+        if (who == IN_GC_STEP && agenda_has_callers_minor(agenda)) {
+            return true;
+        }
         return cleans_up_at_once(heap, who)
                    ? cleanup_is_waiting(heap)
                    : may_collect(heap, who) && (due_minor(agenda->due) || agenda_has_early_backlog(agenda));

@@ -57,6 +57,7 @@ size_t agenda_growth_while_due(const agenda_state *agenda);
 
 /* Whether early freeing has enough candidates left to be worth a minor. */
 bool agenda_has_early_backlog(const agenda_state *agenda);
+bool agenda_has_callers_minor(const agenda_state *agenda);
 /* After the minor that ends a period. Returns the cause of the major that is to follow, or CAUSE_NONE. */
 cause agenda_end_period(agenda_state *agenda);
 

@@ -18,6 +18,9 @@ static void end_period(gc_heap *heap) {
 static void run_minor(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     const bool had_backlog = agenda_has_early_backlog(&scheduler->agenda);
+    if (agenda_has_callers_minor(&scheduler->agenda)) {
+        checkpoint_take(heap, CAUSE_GC_STEP);
+    }
     task_minor(heap, is_shared(heap) ? CAUSE_BACKLOG : CAUSE_GC_STEP, CLEAN_WITHIN_PAUSE);
     trigger_check_soft_limit(&scheduler->trigger);
     /* Early freeing has filled the supplies with cells, and no allocation may come to take them. */
