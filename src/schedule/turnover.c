@@ -42,6 +42,7 @@ void turnover_note_close(turnover_state *turnover) {
     turnover->extra_bytes_at_close = extra_bytes(turnover);
     turnover->closed_at = turnover->waiting_since = clock_now();
     turnover->weight_at_close = weight(turnover);
+    turnover->snapshots_at_close = turnover->heap->graph.marks.snapshots;
     turnover->allocated_at_close = turnover->ledger->allocated;
 }
 
@@ -85,7 +86,10 @@ int turnover_timeout(const turnover_state *turnover, worker who) {
     const bool is_long =
         option_of(heap, GC_OPT_AUTO) &&
         turnover->ledger->allocated - turnover->allocated_at_close >= active * allocation_per_epoch;
-    if (!epochs_have_every_hold(&heap->graph.epochs) || turnover_is_heavy(turnover) ||
+    /* Postponed holds are roots, so without this one major after another could keep the same garbage. */
+    const bool has_outlasted_major = has_holds && option_of(heap, GC_OPT_AUTO) &&
+                                     heap->graph.marks.snapshots != turnover->snapshots_at_close;
+    if (!epochs_have_every_hold(&heap->graph.epochs) || turnover_is_heavy(turnover) || has_outlasted_major ||
         ((has_holds || has_others) && is_long)) {
         return 0;
     }

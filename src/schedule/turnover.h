@@ -29,6 +29,7 @@ typedef struct {
     uint64_t weight_at_close;
     uint64_t allocated_at_close;
     size_t extra_bytes_at_close;
+    table_stamp snapshots_at_close;
 } turnover_state;
 
 /* `turnover` is all zeros. */
