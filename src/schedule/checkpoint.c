@@ -7,7 +7,7 @@ static void enter_report(gc_heap *heap, bool counts_minors) {
     scheduler_state *const scheduler = heap->scheduler;
     const member_report done = member_take_report(heap->mutator.caller);
     meter_record(&heap->graph.meter, WORK_MINOR, done.minor_work);
-    for (size_t i = 0; counts_minors && i < done.minors; i++) {
+    for (size_t i = 0; counts_minors && !is_incremental(heap) && i < done.minors; i++) {
         statistics_add_collection(&scheduler->statistics, false);
         statistics_add_pause(&scheduler->statistics, done.minor_lengths[i]);
     }
@@ -28,9 +28,13 @@ void checkpoint_take(gc_heap *heap, cause why) {
     enter_report(heap, true);
     member_reclaim_rest(heap, member);
     const bool collects = member_has_young(member) || why == CAUSE_GC_COLLECT_MINOR;
-    const nanoseconds started = collects ? pause_begin_stretch(&scheduler->pause) : 0;
-    if (collects) {
+    /* In incremental mode every new node is old already, so this only restarts the supplies. */
+    const bool is_minor = collects && !is_incremental(heap);
+    const nanoseconds started = is_minor ? pause_begin_stretch(&scheduler->pause) : 0;
+    if (is_minor) {
         pause_open_record(&scheduler->pause, false, why);
+    }
+    if (collects) {
         member_minor(member);
         member_reclaim_rest(heap, member);
         enter_report(heap, false);
@@ -43,7 +47,7 @@ void checkpoint_take(gc_heap *heap, cause why) {
     roots_flush(&heap->mutator.roots);
     member_hand_over(member);
     roster_note_checkpoint(&scheduler->roster, member);
-    if (collects) {
+    if (is_minor) {
         pause_end_stretch(&scheduler->pause, false, started);
         pause_close_collection(&scheduler->pause, false);
     }
