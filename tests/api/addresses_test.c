@@ -36,6 +36,25 @@ EveryModeTest(base, finds_an_object_of_any_size_until_it_dies, "") {
     }
 }
 
+/* NaN boxes and tags in the top byte look like this. */
+HeapTest(base, takes_no_value_with_high_bits_for_an_object, "") {
+    node *const object = node_new(GC_ROOT);
+    node *const owner = node_new(GC_ROOT);
+    for (uintptr_t high = 1; high <= UINT16_MAX; high += 1 + high / 64) {
+        node *const value = (node *)((uintptr_t)object | high << 48);
+        cr_assert(!gc_owns(value) && gc_base(value) == NULL, "%p", (void *)value);
+        assert_equal(gc_link(owner, NULL, value), GC_ERR_POINTER);
+        assert_equal(gc_link(value, NULL, owner), GC_ERR_POINTER);
+        cr_assert(gc_size(value) == 0 && gc_malloc(16, value, NULL) == NULL);
+        assert_equal(claim_errors(GC_ERR_POINTER), 4);
+        gc_assign(&owner->next, value);
+        cr_assert(owner->next == value);
+    }
+    cut(GC_ROOT, object);
+    gc_collect();
+    assert_equal(object_count(), 1);
+}
+
 HeapTest(base, follows_realloc_between_any_two_sizes, "") {
     EACH_SIZE(from) {
         EACH_SIZE(to) {

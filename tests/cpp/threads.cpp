@@ -82,7 +82,40 @@ void run_threads() {
     EXPECT(survivors() == 0 && living_notes == 0);
 }
 
+struct chain {
+    ptr<chain> next;
+};
+
+void pop_chains(gc_heap *heap) {
+    gc_heap_use(heap);
+    for (int round = 0; round < 300; round++) {
+        ptr<chain> head;
+        int length = 0;
+        for (; length < 200; length++) {
+            ptr<chain> first = make<chain>();
+            first->next = std::move(head);
+            head = std::move(first);
+        }
+        for (; head; length--) {
+            head = std::move(head->next);
+        }
+        EXPECT(length == 0);
+    }
+}
+
 } // namespace
+
+/* The source of the move lies in the object that the assignment lets go of. */
+CASE_WITH(threads_pop_lists_by_moving_from_the_head, "shared=on,minor=4K,major=64K") {
+    std::vector<std::thread> threads(4);
+    for (std::thread &each : threads) {
+        each = std::thread(pop_chains, gc_heap_current());
+    }
+    for (std::thread &each : threads) {
+        each.join();
+    }
+    EXPECT(survivors() == 0);
+}
 
 CASE_WITH(threads_pass_pointers_around, "shared=on,minor=8K,major=64K") {
     run_threads();
