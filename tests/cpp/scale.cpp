@@ -19,9 +19,11 @@ CASE_WITH(a_list_of_ten_million_dies_without_recursion, "") {
 
 /* `turn` replaces one of the thousand objects that live. */
 template <class Turn> static void check_memory_is_level(Turn turn) {
+    /* As docs/limits.md allows for what waits for the library's thread. */
+    const std::uint64_t most = gc_get_option(GC_OPT_BACKGROUND) != 0 ? 17 << 20 : 10 << 20;
     for (std::size_t i = 0; i < 2000000; i++) {
         turn(i % 1000);
-        EXPECT(i % 1000 != 0 || gc_stats().committed_bytes < 10 << 20);
+        EXPECT(i % 1000 != 0 || gc_stats().committed_bytes < most);
     }
 }
 
