@@ -142,18 +142,22 @@ void agenda_note_end_of_steps(agenda_state *agenda) {
     agenda->loop = (step_loop){0};
 }
 
+static size_t old_and_side_bytes(const gc_heap *heap) {
+    return heap->graph.usage.old_bytes + space_side_bytes(&heap->graph.space);
+}
+
 void agenda_note_progress(agenda_state *agenda) {
     const gc_heap *const heap = agenda->due->heap;
     const bool awaits_major =
         !major_is_under_way(&heap->graph.marks) && is_due(agenda, STEP_MAJOR, IN_PASSING);
     if (!is_due(agenda, STEP_MINOR, IN_PASSING) && !is_due(agenda, STEP_CHORES, IN_PASSING) &&
         !awaits_major && turnover_timeout(agenda->turnover, IN_PASSING) != 0) {
-        agenda->old_bytes_when_caught_up = heap->graph.usage.old_bytes;
+        agenda->bytes_when_caught_up = old_and_side_bytes(heap);
     }
 }
 
 size_t agenda_growth_while_due(const agenda_state *agenda) {
-    return excess(agenda->due->heap->graph.usage.old_bytes, agenda->old_bytes_when_caught_up);
+    return excess(old_and_side_bytes(agenda->due->heap), agenda->bytes_when_caught_up);
 }
 
 void agenda_note_step(agenda_state *agenda, step_kind taken) {

@@ -39,7 +39,7 @@ typedef struct {
     nanoseconds period_ended;
     uint64_t allocated_at_period;
     unsigned periods_without_major;
-    size_t old_bytes_when_caught_up;
+    size_t bytes_when_caught_up;
 } agenda_state;
 
 /* `agenda` is all zeros. */
@@ -50,8 +50,9 @@ step_kind agenda_next_step(const agenda_state *agenda, worker who);
 void agenda_note_step(agenda_state *agenda, step_kind taken);
 void agenda_note_end_of_steps(agenda_state *agenda);
 
-/* For a shared heap: by how much the old generation has grown while an epoch, cleanup or the start of a major
- * was due all the time. The first has to be called whenever that may have stopped being so. */
+/* For a shared heap: by how much the old generation and its records have grown while an epoch, cleanup or the
+ * start of a major was due all the time. The first has to be called whenever that may have stopped being so.
+ */
 void agenda_note_progress(agenda_state *agenda);
 size_t agenda_growth_while_due(const agenda_state *agenda);
 

@@ -47,8 +47,13 @@ static bool is_behind(const gc_heap *heap) {
     return has_backlog(heap) || major_is_late(heap);
 }
 
-/* It stops for a thread that wants the lock, which then carries the work on. One that helps the library's
- * thread takes one step at a time, and comes back soon. */
+/* A thread that helps the library's takes one step at a time, and comes back soon. That does not keep up with
+ * garbage that is dear to free, such as objects with weak entries. */
+static bool one_step_is_enough(const gc_heap *heap) {
+    return has_background(heap) && agenda_growth_while_due(&heap->scheduler->agenda) <= 2 * backlog_bytes_max;
+}
+
+/* It stops for a thread that wants the lock, which then carries the work on. */
 static void take_steps(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     bool has_marked = false;
@@ -56,7 +61,7 @@ static void take_steps(gc_heap *heap) {
         step_take(heap, next);
         due_read(&scheduler->due, 0);
         has_marked |= next == STEP_MAJOR;
-        if (!pause_has_room(&scheduler->pause) || (has_background(heap) && next != STEP_EPOCH) ||
+        if (!pause_has_room(&scheduler->pause) || (next != STEP_EPOCH && one_step_is_enough(heap)) ||
             (lock_is_wanted(&scheduler->roster.lock) && !is_behind(heap))) {
             return;
         }
