@@ -1,5 +1,6 @@
 #include "driver.h"
 
+#include "base/interleave.h"
 #include "calls.h"
 #include "checks.h"
 #include "memory/system.h"
@@ -121,6 +122,7 @@ static void check_after_call(model *m) {
 }
 
 static void make_call(model *m, const call_kind *kind) {
+    interleaved_wait_is_over = false;
     if (kind->place == OUTERMOST && m->finalizing != NULL) {
         return;
     }

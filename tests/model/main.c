@@ -21,9 +21,10 @@ static const char usage[] =
 
 static bool is_shared;
 
-/* With a hook, the scheduler does not go by the clock, and so a seed replays. */
+/* With a hook, the scheduler does not go by the clock, and so a seed replays. No other thread runs during a
+ * call, so a wait for one is over as soon as it has begun. */
 static void go_on(bool is_waiting) {
-    (void)is_waiting;
+    interleaved_wait_is_over |= is_waiting;
 }
 
 static void run_calls(uint64_t seed, bool tracing) {
