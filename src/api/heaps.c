@@ -132,7 +132,8 @@ static gc_error apply_text(const char *call, const char *source, const char *tex
 static gc_error apply_environment(const char *call, settings *options) {
     static const char variable[] = "GENGC_OPTIONS";
     const char *const text = secure_getenv(variable);
-    if (!text && getenv(variable) && getenv(variable)[0]) {
+    const char *const ignored = text ? NULL : getenv(variable);
+    if (ignored && ignored[0]) {
         report(NULL, GC_ERR_OPTION, call,
                "GENGC_OPTIONS is ignored, since the program has privileges from setuid, setgid or setcap; "
                "it has to pass options to gc_init_with or gc_configure");

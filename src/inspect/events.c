@@ -189,8 +189,11 @@ static void forget_other_threads(void) {
         next = queue_at(queue->link.next);
         queue->is_delivering = is_delivering_here(queue);
         queue->waiting_threads = 0;
-        while (queue->length > queue->is_delivering) {
-            drop_event(queue, queue->events.last);
+        for (list_link *link = queue->is_delivering ? queue->events.first->next : queue->events.first;
+             link;) {
+            list_link *const dropped = link;
+            link = link->next;
+            drop_event(queue, dropped);
         }
         free_if_unused(queue);
     }

@@ -56,8 +56,9 @@ static inline node *move_from(const space_state *space, const move_record *recor
         return NULL;
     }
     node *const owner = node_at(space, record->owner);
-    const bool has_address = record->kind != LEFT_OWN_CELL || cell_around(&space->map, address) == owner;
-    return has_address && cell_is_node(owner) ? owner : NULL;
+    const bool is_owners =
+        record->kind != LEFT_OWN_CELL || (uintptr_t)address - (uintptr_t)owner < node_cell_size(space, owner);
+    return is_owners && cell_is_node(owner) ? owner : NULL;
 }
 
 /* The node whose payload had this address, or NULL. */

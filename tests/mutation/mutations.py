@@ -212,7 +212,7 @@ MUTATIONS = [
     starts("pacing-idle-backs-off", "policy_idle_periods", "return 1;"),
 
     skips("rule-29-quick-move-is-forgotten", "remote_move_quickly", "moves_note"),
-    assumes("rule-29-left-mapping-is-not-kept", "remote_withhold", "mapping_reserve", "false"),
+    assumes("rule-29-left-mapping-is-not-kept", "remote_withhold", "mapping_is_reserved", "false"),
     skips("rule-29-finalizer-forgets-move", "begin_call", "moves_enter_finalizer"),
     skips("rule-29-move-outlasts-allocation", "object_new", "heap_forget_move"),
 
