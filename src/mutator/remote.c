@@ -110,7 +110,7 @@ void remote_withhold(mutator_state *mutator, const node *owner, remote_payload l
         poison_forbid(left.address, left.capacity);
     }
     /* The thread may make no further call, so it must not withhold more than the object now has. */
-    if (kind == LEFT_OTHER_REMOTE && !left.is_in_body && !mutator->graph->quarantine.is_on) {
+    if (kind == LEFT_OTHER_REMOTE && !left.is_in_body) {
         const extent kept = pages_truncate(&space->pages, (extent){left.address, left.capacity},
                                            payload_extent(space, owner).capacity);
         left = describe(kept, (page_request){0}, false);

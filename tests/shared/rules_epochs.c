@@ -299,6 +299,7 @@ static void step_aside_in_destructor(void *object) {
 static void a_destructor_keeps_its_object_while_another_thread_has_the_lock(void) {
     helper other;
     helper_start(&other, run_errands, 0);
+    have_helper(report_holds);
     for (has_stepped_aside = false; !has_stepped_aside; make_garbage(10000)) {
         GC_SCOPE;
         gc_set_destructor(gc_new(pair), step_aside_in_destructor);
