@@ -29,8 +29,10 @@ void source_start(void) {
  * sees neither the host's MALLOC_CONF nor /etc/malloc.conf, and so that its pthread key is known.
  *
  *   narenas, tcache  a thread's first call then needs no memory, without which it would crash
- *   retain           freed address space goes back, where the host's malloc can have it */
-__attribute__((used)) const char *gengc_jemalloc_conf = "narenas:1,tcache:false,retain:false";
+ *   retain           freed address space goes back, where the host's malloc can have it
+ *   decay            freed pages go back at once, and not many in some later call, whose pause would grow */
+__attribute__((used)) const char *gengc_jemalloc_conf =
+    "narenas:1,tcache:false,retain:false,dirty_decay_ms:0,muzzy_decay_ms:0";
 
 /* The option cache_oblivious, which jemalloc 5.3.0 does not take as text. It would add a page to each chunk,
  * and so leave a gap as large as a chunk after it. */
@@ -53,10 +55,16 @@ __attribute__((used)) int gengc_jemalloc_key_create(pthread_key_t *key, void (*d
     }
     return failure;
 }
-#endif
 
-/* The library's arena returns freed pages at once. Left to itself, jemalloc would return many in some later
- * call, and lengthen that pause. Returns 0 without memory. */
+/* A fork takes the locks of every arena, and ThreadSanitizer aborts a thread that holds those of two. */
+static int arena_flag(void) {
+    return MALLOCX_ARENA(0);
+}
+
+#else
+
+/* In the host's jemalloc the library has an arena of its own, so that it too can return freed pages at once.
+ * Returns 0 without memory. */
 static unsigned create_arena(void) {
     unsigned index = 0;
     size_t size = sizeof index;
@@ -74,20 +82,22 @@ static unsigned create_arena(void) {
 }
 
 /* There is no lock, since fork could copy it while it is held. Two threads that race here make one arena too
- * many, which is harmless. */
-static unsigned own_arena(void) {
+ * many, which is harmless. Returns 0 without memory. */
+static int arena_flag(void) {
     static atomic_uint shared;
     unsigned index = atomic_load(&shared);
     if (index == 0 && (index = create_arena()) != 0) {
         atomic_store(&shared, index);
     }
-    return index;
+    return index ? MALLOCX_ARENA(index) : 0;
 }
+
+#endif
 
 void *source_alloc(size_t size, size_t alignment) {
     KEEP_ERRNO;
-    const unsigned arena = system_injects_failure() ? 0 : own_arena();
-    return arena ? mallocx(size, MALLOCX_ARENA(arena) | MALLOCX_TCACHE_NONE | MALLOCX_ZERO |
+    const int arena = system_injects_failure() ? 0 : arena_flag();
+    return arena ? mallocx(size, arena | MALLOCX_TCACHE_NONE | MALLOCX_ZERO |
                                      MALLOCX_LG_ALIGN(lowest_bit(alignment)))
                  : NULL;
 }

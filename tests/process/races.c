@@ -74,3 +74,16 @@ static void use_jobs_after_release(void) {
 CASE(use_after_release_is_a_race, "") {
     require(!succeeds_in_child(use_jobs_after_release) && has_printed("ThreadSanitizer: data race"));
 }
+
+static void collect_and_exit(void) {
+    gc_collect();
+    exit_heap();
+}
+
+/* The sanitizer aborts a thread that holds more than 64 locks, and jemalloc takes all of its own for a fork.
+ */
+CASE(a_program_with_a_heap_may_fork, "", "shared=on") {
+    require(gc_init_with(variant) == GC_OK && gc_malloc(100, GC_ROOT, NULL));
+    require(succeeds_in_child(collect_and_exit));
+    exit_heap();
+}
