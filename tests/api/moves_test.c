@@ -165,15 +165,24 @@ EveryModeTest(moves, outlast_a_finalizer_that_runs_before_the_store, "finalizers
     assert_equal(object_count(), 1);
 }
 
-HeapTest(moves, leave_an_address_that_is_no_object_and_soon_names_nothing, "") {
+static void check_move_is_forgotten_after(void (*next_call)(void)) {
     char *const before = gc_malloc(2000, GC_ROOT, NULL);
     cr_assert(gc_realloc(before, 5000, NULL) != before);
     cr_assert(!gc_owns(before) && gc_base(before + 8) == NULL);
     assert_equal(gc_link(GC_ROOT, NULL, before), GC_ERR_POINTER);
     assert_reported(GC_ERR_POINTER, "gc_link", "stale");
-    gc_collect();
+    next_call();
     assert_equal(gc_link(GC_ROOT, before, NULL), GC_ERR_POINTER);
     assert_reported(GC_ERR_POINTER, "gc_link", "stale");
+}
+
+static void allocate_a_buffer(void) {
+    gc_malloc(MIB, NULL, NULL);
+}
+
+HeapTest(moves, leave_an_address_that_is_no_object_and_soon_names_nothing, "") {
+    check_move_is_forgotten_after(gc_collect);
+    check_move_is_forgotten_after(allocate_a_buffer);
 }
 
 HeapTest(moves, withhold_no_memory_from_the_next_allocation, "hard_limit=40M") {

@@ -307,7 +307,48 @@ static void a_destructor_keeps_its_object_while_another_thread_has_the_lock(void
     dismiss(&other);
 }
 
-const rule epoch_rules[] = {RULE(a_destructor_keeps_its_object_while_another_thread_has_the_lock),
+static const member_state *mover;
+static gc_slot *source;
+static bool source_is_freed;
+
+static void collect_and_look_for_source(void) {
+    gc_collect();
+    source_is_freed = !gc_owns(source);
+}
+
+static void collect_between_steps(bool is_waiting) {
+    (void)is_waiting;
+    if (current_member == mover && !mover->presence.is_busy && !source_is_freed) {
+        const bool is_emptied = !source->hold;
+        interleaving_hook = NULL;
+        have_helper(collect_and_look_for_source);
+        interleaving_hook = collect_between_steps;
+        require(is_emptied || !source_is_freed);
+    }
+}
+
+/* `head = std::move(head->next)` */
+static void a_move_empties_its_source_before_another_thread_can_free_it(void) {
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(report_holds);
+    gc_slot head = {0};
+    gc_enter();
+    source = gc_calloc(1, sizeof *source, NULL, NULL);
+    gc_slot_set(source, gc_new(pair));
+    gc_slot_set(&head, source);
+    gc_leave();
+    mover = current_member;
+    interleaving_hook = collect_between_steps;
+    gc_slot_move(&head, source, source->pointer);
+    interleaving_hook = NULL;
+    dismiss(&other);
+    require(source_is_freed && objects_after_collection() == 1 && gc_owns(head.pointer));
+    gc_slot_clear(&head);
+}
+
+const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread_can_free_it),
+                            RULE(a_destructor_keeps_its_object_while_another_thread_has_the_lock),
                             RULE(an_object_passes_from_a_thread_that_lags_to_one_that_does_not),
                             RULE(an_object_passes_from_a_thread_that_lags_and_ends),
                             RULE(an_object_passes_from_a_thread_that_lags_and_is_left_behind_by_fork),
