@@ -1,7 +1,9 @@
 /* Functions of the sanitizers' runtimes. Each is NULL unless the program is built with that sanitizer, so the
- * release library serves all of them. memory/poison.c has those that concern payloads. */
+ * release library serves all of them. */
 #ifndef GENGC_BASE_SANITIZERS_H
 #define GENGC_BASE_SANITIZERS_H
+
+#include <stddef.h>
 
 #define OF_SANITIZER(symbol) __asm__(symbol) __attribute__((weak, visibility("default")))
 
@@ -15,5 +17,15 @@ extern void tsan_acquire(void *address) OF_SANITIZER("__tsan_acquire");
 extern void *asan_current_fake_stack(void) OF_SANITIZER("__asan_get_current_fake_stack");
 extern void *asan_real_frame(void *fake_stack, const void *local, void **begin, void **end)
     OF_SANITIZER("__asan_addr_is_in_fake_stack");
+
+/* AddressSanitizer reports any access to poisoned memory. LeakSanitizer looks for pointers in a root region.
+ */
+extern void asan_poison(const volatile void *memory, size_t size) OF_SANITIZER("__asan_poison_memory_region");
+extern void asan_unpoison(const volatile void *memory, size_t size)
+    OF_SANITIZER("__asan_unpoison_memory_region");
+extern void lsan_register(const volatile void *memory, size_t size)
+    OF_SANITIZER("__lsan_register_root_region");
+extern void lsan_unregister(const volatile void *memory, size_t size)
+    OF_SANITIZER("__lsan_unregister_root_region");
 
 #endif

@@ -1,18 +1,10 @@
 #include "memory/poison.h"
 
 #include "base/compiler.h"
+#include "base/sanitizers.h"
 #include "memory/memcheck.h"
 
 #include <stdatomic.h>
-
-#define SANITIZER_HOOK(name, symbol)                                                                         \
-    extern void name(const volatile void *memory, size_t size) __asm__(symbol)                               \
-        __attribute__((weak, visibility("default")))
-
-SANITIZER_HOOK(asan_poison, "__asan_poison_memory_region");
-SANITIZER_HOOK(asan_unpoison, "__asan_unpoison_memory_region");
-SANITIZER_HOOK(lsan_register, "__lsan_register_root_region");
-SANITIZER_HOOK(lsan_unregister, "__lsan_unregister_root_region");
 
 static atomic_bool is_watched;
 
