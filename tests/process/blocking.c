@@ -168,25 +168,11 @@ CASE(dlopen_beside_a_pointer_with_no_link, "gc_verify", "gc_collect") {
 
 /* ---- The lock of stderr ---- */
 
-/* Enough for many minors, and for majors. */
-static void allocate_cycles(void) {
-    enum { KEPT = 4096 };
-    GC_SCOPE;
-    void **const kept = gc_calloc(KEPT, sizeof *kept, NULL, NULL);
-    for (size_t i = 0; i < 100000; i++) {
-        gc_enter();
-        void **const cycle = gc_calloc(1, 300, NULL, NULL);
-        gc_assign(cycle, cycle);
-        gc_assign(&kept[i % KEPT], cycle);
-        gc_leave();
-    }
-}
-
 static void *allocate_with_stderr_locked(void *unused) {
     flockfile(stderr);
     let_main_block();
     take_the_lock_of_the_heap();
-    allocate_cycles();
+    churn();
     funlockfile(stderr);
     return unused;
 }
@@ -194,7 +180,7 @@ static void *allocate_with_stderr_locked(void *unused) {
 CASE(stderr_is_locked_beside_the_log, SHARED_HEAPS) {
     start(variant, "log=on");
     call_beside(allocate_with_stderr_locked, gc_collect);
-    call_beside(allocate_with_stderr_locked, allocate_cycles);
+    call_beside(allocate_with_stderr_locked, churn);
     exit_heap();
     require(has_printed("(gc_collect)") && has_printed("gengc: minor"));
 }
@@ -208,7 +194,7 @@ CASE(stderr_is_locked_beside_a_handler_that_prints, SHARED_HEAPS) {
     start(variant, "");
     gc_on_collection(print_collection, NULL);
     call_beside(allocate_with_stderr_locked, gc_collect);
-    call_beside(allocate_with_stderr_locked, allocate_cycles);
+    call_beside(allocate_with_stderr_locked, churn);
     exit_heap();
     require(has_printed("handled a major") && has_printed("handled a minor"));
 }
@@ -405,7 +391,7 @@ static void linger(const gc_collection *what, void *is_first) {
 static void *collect_and_allocate(void *unused) {
     gc_heap_use(heap);
     gc_collect();
-    allocate_cycles();
+    churn();
     return unused;
 }
 

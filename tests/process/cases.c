@@ -208,6 +208,23 @@ void *new_watched(bool *is_gone) {
     return object;
 }
 
+typedef struct cycle {
+    struct cycle *self;
+} cycle;
+
+void churn(void) {
+    enum { KEPT = 4096 };
+    GC_SCOPE;
+    cycle **const kept = gc_calloc(KEPT, sizeof *kept, NULL, NULL);
+    for (size_t i = 0; i < 100000; i++) {
+        gc_enter();
+        cycle *const made = gc_calloc(1, 300, NULL, NULL);
+        gc_store(made, self, made);
+        gc_assign(&kept[i % KEPT], made);
+        gc_leave();
+    }
+}
+
 void exit_heap(void) {
     require(gc_heap_current() != NULL && gc_verify() == 0);
     gc_exit();

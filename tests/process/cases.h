@@ -45,6 +45,8 @@ void await_sleep_of(pid_t thread);
 
 /* A new object that the current scope holds, and whose destructor sets `*is_gone`. */
 void *new_watched(bool *is_gone);
+/* Makes cycles that turn old before they die, so that there are minors and majors. */
+void churn(void);
 /* Frees the current heap, which must be sound and have no other user. */
 void exit_heap(void);
 

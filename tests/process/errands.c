@@ -45,20 +45,6 @@ static bool is_shared(void) {
     return gc_get_option(GC_OPT_SHARED) == 1;
 }
 
-/* Cycles that turn old before they die, so that there are minors and majors. */
-static void churn(void) {
-    enum { KEPT = 4096 };
-    GC_SCOPE;
-    pair **const kept = gc_calloc(KEPT, sizeof *kept, NULL, NULL);
-    for (size_t i = 0; i < 60000; i++) {
-        gc_enter();
-        pair *const made = gc_calloc(1, 200, NULL, NULL);
-        gc_store(made, left, made);
-        gc_assign(&kept[i % KEPT], made);
-        gc_leave();
-    }
-}
-
 static void use_objects(void) {
     GC_SCOPE;
     pair *const first = gc_new(pair);
