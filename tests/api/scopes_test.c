@@ -200,10 +200,8 @@ static void hold_the_same_objects_again_and_again(void *(*hold)(void *)) {
         committed = i <= HOLDS / 10 ? gc_stats().committed_bytes : committed;
         assert_at_most(gc_stats().scope_entries, HOLDS / 20);
     }
-    /* Changes of links queue up for the library's thread, as far as it is behind. */
-    if (!heap_has_background()) {
-        assert_at_most(gc_stats().committed_bytes, committed);
-    }
+    /* As docs/limits.md allows for what waits for the library's thread. */
+    assert_at_most(gc_stats().committed_bytes, committed + (heap_has_background() ? 16 * MIB : 0));
     gc_collect();
     assert_equal(object_count(), DISTINCT);
     gc_leave();
