@@ -27,8 +27,10 @@ class Cache(ServerTest):
                 client = self.connect(server)
                 empty = server.memory()
                 stored = self.load(client, size, 10 * LIMIT)
-                kept = stored - client.info()["evicted_keys"]
-                self.assertEqual(client.call("DBSIZE"), kept)
+                # The server goes on evicting between requests, so both counts come from one reply.
+                info = client.text("INFO")
+                evicted, kept = (int(re.findall(rf"{name}(\d+)", info)[0]) for name in ("evicted_keys:", "db0:keys="))
+                self.assertEqual(kept, stored - evicted)
                 self.assertGreater(kept * size, LIMIT / 2)
                 self.assertLess(server.memory() - empty, 1.1 * LIMIT)
                 self.assertNotIn(None, client.pipeline(["GET", key] for key in range(stored - 200, stored)))
