@@ -1,10 +1,9 @@
 #include "api/membership.h"
 
-#include "base/bell.h"
-#include "base/deferred.h"
-#include "base/lock.h"
-#include "base/thread_end.h"
-#include "memory/source.h"
+#include "base/report.h"
+#include "base/stacks.h"
+#include "base/sync.h"
+#include "memory/system.h"
 #include "schedule/crew.h"
 
 #include <pthread.h>

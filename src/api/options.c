@@ -1,7 +1,7 @@
 /* The calls on the options of the current heap. */
 #include "api/current.h"
 #include "api/heaps.h"
-#include "base/cancel.h"
+#include "base/compiler.h"
 
 static gc_error apply(gc_heap *heap, const char *call, bool accepted, const settings *options,
                       const refusal *why) {

@@ -2,10 +2,10 @@
 
 #include "api/membership.h"
 #include "base/compiler.h"
-#include "base/machine_stack.h"
 #include "base/report.h"
+#include "base/stacks.h"
 #include "inspect/events.h"
-#include "memory/source.h"
+#include "memory/system.h"
 
 #include <pthread.h>
 #include <stdlib.h>

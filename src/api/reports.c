@@ -1,10 +1,9 @@
 /* The calls that write to a stream. */
 #include "inspect/reports.h"
-
 #include "api/arguments.h"
 #include "api/current.h"
 #include "api/registry.h"
-#include "base/cancel.h"
+#include "base/compiler.h"
 #include "inspect/metrics.h"
 #include "inspect/profile.h"
 

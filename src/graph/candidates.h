@@ -11,7 +11,7 @@
 #define GENGC_GRAPH_CANDIDATES_H
 
 #include "graph/node.h"
-#include "memory/id_stack.h"
+#include "memory/space.h"
 
 enum { KNOWN_SUSPECTS_MAX = 16 };
 

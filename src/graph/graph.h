@@ -13,7 +13,7 @@
 #include "graph/postponed.h"
 #include "graph/remembered.h"
 #include "graph/samples.h"
-#include "memory/quarantine.h"
+#include "memory/space.h"
 
 typedef struct {
     epoch_state epochs;

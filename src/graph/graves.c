@@ -1,7 +1,7 @@
 #include "graph/graves.h"
 
 #include "graph/labels.h"
-#include "memory/quarantine.h"
+#include "memory/space.h"
 
 #include <stdio.h>
 

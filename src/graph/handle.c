@@ -1,9 +1,9 @@
 #include "graph/handle.h"
 
-#include "base/bell.h"
-#include "base/sanitizers.h"
+#include "base/compiler.h"
+#include "base/sync.h"
 #include "graph/hold.h"
-#include "memory/source.h"
+#include "memory/system.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #define GENGC_GRAPH_HANDLE_H
 
 #include "graph/graph.h"
-#include "memory/slab.h"
+#include "memory/system.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 #include "graph/labels.h"
 
-#include "base/siphash.h"
+#include "memory/table.h"
 
 /* Names that last take at most about 200 KiB of a heap. */
 enum { LASTING_TEXTS_MAX = 1024, LASTING_LENGTH_MAX = 127 };

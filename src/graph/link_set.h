@@ -10,7 +10,7 @@
 #ifndef GENGC_GRAPH_LINK_SET_H
 #define GENGC_GRAPH_LINK_SET_H
 
-#include "base/work.h"
+#include "base/units.h"
 #include "graph/link_bitmaps.h"
 
 enum {

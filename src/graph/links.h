@@ -15,7 +15,7 @@
 #include "graph/link_set.h"
 #include "graph/meter.h"
 #include "graph/node.h"
-#include "memory/record_cache.h"
+#include "memory/space.h"
 
 /* Capacities that fill cells of 32, 128 and 4,096 bytes. */
 enum { ARRAY_FIRST_CAPACITY = 6, SHORT_ARRAY_MAX = 30, LONG_ARRAY_MAX = 1022 };

@@ -10,9 +10,9 @@
 #ifndef GENGC_GRAPH_MARKS_H
 #define GENGC_GRAPH_MARKS_H
 
-#include "base/work.h"
+#include "base/units.h"
 #include "graph/node.h"
-#include "memory/id_stack.h"
+#include "memory/space.h"
 
 /* Each phase ends before the next begins. The program and minors may run at any point of any phase. */
 typedef enum {

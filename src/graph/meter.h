@@ -7,7 +7,7 @@
 #define GENGC_GRAPH_METER_H
 
 #include "base/compiler.h"
-#include "base/work.h"
+#include "base/units.h"
 
 /* One for each counter of work in gc_statistics. Upkeep is applying the link cache, counting and packing
  * scopes, and stepping over dead weak entries. */

@@ -12,7 +12,7 @@
 #define GENGC_GRAPH_PAYLOAD_H
 
 #include "graph/notes.h"
-#include "memory/poison.h"
+#include "memory/system.h"
 
 /* A larger limit would leave more behind when an object shrinks, and a smaller one would give more objects
  * two cells. */

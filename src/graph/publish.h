@@ -7,7 +7,7 @@
 #ifndef GENGC_GRAPH_PUBLISH_H
 #define GENGC_GRAPH_PUBLISH_H
 
-#include "base/interleave.h"
+#include "base/sync.h"
 #include "graph/links.h"
 #include "graph/node_vector.h"
 

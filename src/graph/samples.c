@@ -1,6 +1,6 @@
 #include "graph/samples.h"
 
-#include "base/siphash.h"
+#include "memory/table.h"
 
 #include <stdio.h>
 #include <string.h>

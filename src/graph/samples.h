@@ -4,7 +4,7 @@
 #ifndef GENGC_GRAPH_SAMPLES_H
 #define GENGC_GRAPH_SAMPLES_H
 
-#include "base/call_stack.h"
+#include "base/stacks.h"
 #include "graph/notes.h"
 
 /* A sample seldom stands for a whole number of objects, so those are counted in parts. */

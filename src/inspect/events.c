@@ -1,8 +1,7 @@
 #include "inspect/events.h"
 
-#include "base/cancel.h"
 #include "base/compiler.h"
-#include "base/deferred.h"
+#include "base/report.h"
 
 #include <pthread.h>
 #include <stdlib.h>

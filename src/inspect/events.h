@@ -6,6 +6,7 @@
 #define GENGC_INSPECT_EVENTS_H
 
 #include <gengc/gc.h>
+
 #include <stdbool.h>
 
 typedef void (*collection_handler)(const gc_collection *what, void *context);

@@ -1,6 +1,6 @@
 #include "inspect/log.h"
 
-#include "base/deferred.h"
+#include "base/report.h"
 #include "inspect/text.h"
 
 #include <inttypes.h>

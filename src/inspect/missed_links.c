@@ -4,7 +4,7 @@
 #include "inspect/strict.h"
 #include "inspect/text.h"
 #include "inspect/walk.h"
-#include "options/keys.h"
+#include "options/settings.h"
 
 typedef struct {
     heap_walk walk;

@@ -1,6 +1,6 @@
 #include "inspect/names.h"
 
-#include "base/deferred.h"
+#include "base/report.h"
 #include "inspect/addresses.h"
 #include "weak/container.h"
 

@@ -1,6 +1,6 @@
 #include "inspect/pointers.h"
 
-#include "memory/poison.h"
+#include "memory/system.h"
 
 #include <string.h>
 

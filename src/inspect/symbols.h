@@ -3,7 +3,7 @@
 #ifndef GENGC_INSPECT_SYMBOLS_H
 #define GENGC_INSPECT_SYMBOLS_H
 
-#include "memory/cell.h"
+#include "memory/address.h"
 
 enum { BUILD_ID_MAX = 32 };
 

@@ -1,7 +1,6 @@
 #include "memory/run.h"
 
-#include "memory/clear.h"
-#include "memory/poison.h"
+#include "memory/chunk.h"
 #include "memory/system.h"
 
 #include <assert.h>

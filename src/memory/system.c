@@ -1,10 +1,13 @@
 #include "memory/system.h"
 
-#include "base/clock.h"
 #include "base/compiler.h"
+#include "base/stacks.h"
+#include "base/units.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <linux/futex.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -122,3 +125,234 @@ bool system_injects_failure(void) {
     return true;
 }
 #endif
+
+#ifdef GENGC_PLUGIN
+
+void *source_alloc(size_t size, size_t alignment) {
+    return system_map(size, alignment);
+}
+
+void source_free(void *memory, size_t size) {
+    system_unmap(memory, size);
+}
+
+void source_start(void) {
+}
+
+#else
+
+#include <jemalloc/jemalloc.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#ifdef GENGC_PRIVATE_JEMALLOC
+/* packaging/jemalloc.cmake points the private copy at what follows, so that it has only these options and
+ * sees neither the host's MALLOC_CONF nor /etc/malloc.conf, and so that its pthread key is known.
+ *
+ *   narenas, tcache  a thread's first call then needs no memory, without which it would crash
+ *   retain           freed address space goes back, where the host's malloc can have it
+ *   decay            freed pages go back at once, and not many in some later call, whose pause would grow */
+__attribute__((used)) const char *gengc_jemalloc_conf =
+    "narenas:1,tcache:false,retain:false,dirty_decay_ms:0,muzzy_decay_ms:0";
+
+/* The option cache_oblivious, which jemalloc 5.3.0 does not take as text. It would add a page to each chunk,
+ * and so leave a gap as large as a chunk after it. */
+__attribute__((used)) bool gengc_jemalloc_pads = false;
+
+__attribute__((used)) char *gengc_jemalloc_getenv(const char *name) {
+    (void)name;
+    return NULL;
+}
+
+__attribute__((used)) ssize_t gengc_jemalloc_readlink(const char *path, const char *target, size_t size) {
+    (void)path, (void)target, (void)size;
+    return -1;
+}
+
+__attribute__((used)) int gengc_jemalloc_key_create(pthread_key_t *key, void (*destructor)(void *)) {
+    const int failure = pthread_key_create(key, destructor);
+    if (!failure) {
+        thread_ends_ignore(*key);
+    }
+    return failure;
+}
+
+/* A fork takes the locks of every arena, and ThreadSanitizer aborts a thread that holds those of two. */
+static int arena_flag(void) {
+    return MALLOCX_ARENA(0);
+}
+
+#else
+
+/* In the host's jemalloc the library has an arena of its own, so that it too can return freed pages at once.
+ * Returns 0 without memory. */
+static unsigned create_arena(void) {
+    unsigned index = 0;
+    size_t size = sizeof index;
+    if (mallctl("arenas.create", &index, &size, NULL, 0) != 0) {
+        return 0;
+    }
+    static const char *const decays[] = {"dirty", "muzzy"};
+    for (size_t i = 0; i < sizeof decays / sizeof *decays; i++) {
+        char name[64];
+        ssize_t at_once = 0;
+        (void)snprintf(name, sizeof name, "arena.%u.%s_decay_ms", index, decays[i]);
+        mallctl(name, NULL, NULL, &at_once, sizeof at_once);
+    }
+    return index;
+}
+
+/* There is no lock, since fork could copy it while it is held. Two threads that race here make one arena too
+ * many, which is harmless. Returns 0 without memory. */
+static int arena_flag(void) {
+    static atomic_uint shared;
+    unsigned index = atomic_load(&shared);
+    if (index == 0 && (index = create_arena()) != 0) {
+        atomic_store(&shared, index);
+    }
+    return index ? MALLOCX_ARENA(index) : 0;
+}
+
+#endif
+
+void *source_alloc(size_t size, size_t alignment) {
+    KEEP_ERRNO;
+    const int arena = system_injects_failure() ? 0 : arena_flag();
+    return arena ? mallocx(size, arena | MALLOCX_TCACHE_NONE | MALLOCX_ZERO |
+                                     MALLOCX_LG_ALIGN(lowest_bit(alignment)))
+                 : NULL;
+}
+
+void source_free(void *memory, size_t size) {
+    KEEP_ERRNO;
+    (void)size;
+    dallocx(memory, MALLOCX_TCACHE_NONE);
+}
+
+void source_start(void) {
+    KEEP_ERRNO;
+    const char *version = NULL;
+    mallctl("version", (void *)&version, &(size_t){sizeof version}, NULL, 0);
+}
+
+#endif
+
+static atomic_bool is_watched;
+
+void poison_detect(void) {
+    /* Only Memcheck answers this request, so Valgrind's profilers see the usual fast paths. */
+    const char probe = 0;
+    char validity = 0;
+    atomic_store(&is_watched,
+                 asan_poison || memcheck_ask(MEMCHECK_GET_VBITS, &probe, (uintptr_t)&validity, 1) == 1);
+}
+
+bool poison_is_watched(void) {
+    return UNLIKELY(atomic_load_explicit(&is_watched, memory_order_relaxed));
+}
+
+void poison_forbid(const void *memory, size_t size) {
+    if (asan_poison) {
+        asan_poison(memory, size);
+    } else if (poison_is_watched()) {
+        memcheck_ask(MEMCHECK_MAKE_NOACCESS, memory, size, 0);
+    }
+}
+
+void poison_allow(const void *memory, size_t size) {
+    if (asan_unpoison) {
+        asan_unpoison(memory, size);
+    } else if (poison_is_watched()) {
+        memcheck_ask(MEMCHECK_MAKE_DEFINED, memory, size, 0);
+    }
+}
+
+void poison_allow_unset(const void *memory, size_t size) {
+    poison_allow(memory, size);
+    memcheck_ask(MEMCHECK_MAKE_UNDEFINED, memory, size, 0);
+}
+
+void poison_add_leak_root(const void *memory, size_t size) {
+    if (lsan_register) {
+        lsan_register(memory, size);
+    }
+}
+
+void poison_remove_leak_root(const void *memory, size_t size) {
+    if (lsan_unregister) {
+        lsan_unregister(memory, size);
+    }
+}
+
+enum { SLAB_SIZE = SYSTEM_PAGE_ALIGNMENT, SLAB_CELLS = SLAB_SIZE / SLAB_CELL_SIZE - 1 };
+
+typedef struct free_cell {
+    struct free_cell *next;
+} free_cell;
+
+/* It takes the place of the first cell. */
+typedef struct slab {
+    list_link link;
+    free_cell *given; /* cells that have been used before */
+    size_t cut;       /* how many have ever been used; the pages of the rest are untouched */
+    size_t in_use;
+} slab;
+
+static_assert(sizeof(slab) <= SLAB_CELL_SIZE, "a slab's header fits its first cell");
+
+static bool add_slab(slab_state *slabs) {
+    slab *const added = slabs->empty ? slabs->empty : source_alloc(SLAB_SIZE, SLAB_SIZE);
+    if (added) {
+        slabs->bytes += slabs->empty ? 0 : SLAB_SIZE;
+        slabs->empty = NULL;
+        list_push_front(&slabs->with_room, &added->link);
+    }
+    return added != NULL;
+}
+
+void *slab_take(slab_state *slabs) {
+    if (system_injects_failure() || (!slabs->with_room.first && !add_slab(slabs))) {
+        return NULL;
+    }
+    slab *const home = CONTAINER_OF(slabs->with_room.first, slab, link);
+    void *const cell = home->given ? (void *)home->given : (char *)home + ++home->cut * SLAB_CELL_SIZE;
+    home->given = home->given ? home->given->next : NULL;
+    if (++home->in_use == SLAB_CELLS) {
+        list_remove(&slabs->with_room, &home->link);
+        list_push_front(&slabs->full, &home->link);
+    }
+    return cell;
+}
+
+static void free_slab(slab_state *slabs, slab *freed) {
+    if (freed) {
+        source_free(freed, SLAB_SIZE);
+        slabs->bytes -= SLAB_SIZE;
+    }
+}
+
+void slab_give(slab_state *slabs, void *cell) {
+    slab *const home = (slab *)round_down((uintptr_t)cell, SLAB_SIZE);
+    free_cell *const given = cell;
+    given->next = home->given;
+    home->given = given;
+    if (home->in_use-- == SLAB_CELLS) {
+        list_remove(&slabs->full, &home->link);
+        list_push_back(&slabs->with_room, &home->link);
+    } else if (home->in_use == 0) {
+        list_remove(&slabs->with_room, &home->link);
+        free_slab(slabs, slabs->empty);
+        slabs->empty = home;
+    }
+}
+
+void slabs_free_all(slab_state *slabs) {
+    list_splice_front(&slabs->full, &slabs->with_room);
+    for (list_link *link; (link = slabs->full.first);) {
+        list_remove(&slabs->full, link);
+        free_slab(slabs, CONTAINER_OF(link, slab, link));
+    }
+    free_slab(slabs, slabs->empty);
+    slabs->empty = NULL;
+}

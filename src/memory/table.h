@@ -1,10 +1,22 @@
-/* A hash table for a collector with short pauses. It is made of 4 KiB pages, and no call copies or rehashes
- * more than one. It is also ordered by key, so a walk needs to remember only the last key, and can resume
- * after any change. */
+/* SipHash-1-3 (Aumasson and Bernstein): a keyed hash for keys that a client may choose. */
 #ifndef GENGC_MEMORY_TABLE_H
 #define GENGC_MEMORY_TABLE_H
 
 #include "memory/pool.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t low;
+    uint64_t high;
+} siphash_key;
+
+uint64_t siphash(siphash_key key, const void *bytes, size_t length);
+
+/* A hash table for a collector with short pauses. It is made of 4 KiB pages, and no call copies or rehashes
+ * more than one. It is also ordered by key, so a walk needs to remember only the last key, and can resume
+ * after any change. */
 
 /* One table. All zeros is an empty one. */
 typedef struct {

@@ -4,8 +4,8 @@
 #define GENGC_MUTATOR_BUDGET_H
 
 #include "base/compiler.h"
-#include "base/work.h"
-#include "memory/cell.h"
+#include "base/units.h"
+#include "memory/address.h"
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 #include "mutator/fields.h"
 
-#include "base/sanitizers.h"
+#include "base/compiler.h"
 #include "graph/permanent.h"
 
 #include <string.h>

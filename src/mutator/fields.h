@@ -5,7 +5,7 @@
 #ifndef GENGC_MUTATOR_FIELDS_H
 #define GENGC_MUTATOR_FIELDS_H
 
-#include "base/machine_stack.h"
+#include "base/stacks.h"
 #include "mutator/root.h"
 
 enum { LOCALS_PER_PAGE = 256 };

@@ -6,10 +6,10 @@
 #ifndef GENGC_MUTATOR_MEMBER_H
 #define GENGC_MUTATOR_MEMBER_H
 
-#include "base/clock.h"
+#include "base/units.h"
 #include "graph/parcel.h"
 #include "graph/publish.h"
-#include "memory/record_cache.h"
+#include "memory/space.h"
 #include "mutator/mutator.h"
 #include "mutator/presence.h"
 

@@ -12,8 +12,7 @@
 #ifndef GENGC_MUTATOR_PRESENCE_H
 #define GENGC_MUTATOR_PRESENCE_H
 
-#include "base/fence.h"
-#include "base/interleave.h"
+#include "base/sync.h"
 #include "graph/epoch.h"
 
 #define NO_TICKET ((epoch_number)0)

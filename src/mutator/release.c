@@ -1,6 +1,6 @@
 #include "mutator/release.h"
 
-#include "memory/poison.h"
+#include "memory/system.h"
 #include "mutator/remote.h"
 
 #include <string.h>

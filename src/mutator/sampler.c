@@ -1,7 +1,7 @@
 #include "mutator/sampler.h"
 
-#include "base/clock.h"
-#include "base/siphash.h"
+#include "base/units.h"
+#include "memory/table.h"
 
 static void move_to_next_point(sampler_state *sampler) {
     sampler->random = siphash((siphash_key){0}, &sampler->random, sizeof sampler->random);

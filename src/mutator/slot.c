@@ -1,6 +1,6 @@
 #include "mutator/slot.h"
 
-#include "memory/poison.h"
+#include "memory/system.h"
 
 #include <string.h>
 

@@ -15,8 +15,9 @@
 
 #include "base/compiler.h"
 
-#include <assert.h>
 #include <gengc/gc.h>
+
+#include <assert.h>
 #include <stdbool.h>
 
 enum {

@@ -1,7 +1,7 @@
 #include "schedule/background.h"
 
-#include "base/bell.h"
-#include "base/cancel.h"
+#include "base/compiler.h"
+#include "base/sync.h"
 
 #include <signal.h>
 

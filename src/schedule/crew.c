@@ -1,6 +1,6 @@
 #include "schedule/crew.h"
 
-#include "base/cancel.h"
+#include "base/compiler.h"
 #include "collect/minor.h"
 #include "mutator/scope.h"
 #include "schedule/epochs.h"

@@ -1,6 +1,6 @@
 #include "schedule/epochs.h"
 
-#include "base/bell.h"
+#include "base/sync.h"
 #include "collect/chores.h"
 #include "schedule/state.h"
 #include "schedule/tasks.h"

@@ -2,7 +2,7 @@
 #ifndef GENGC_SCHEDULE_OBSERVER_H
 #define GENGC_SCHEDULE_OBSERVER_H
 
-#include "base/clock.h"
+#include "base/units.h"
 #include "collect/heap.h"
 #include "schedule/cause.h"
 

@@ -3,7 +3,7 @@
 #ifndef GENGC_SCHEDULE_POLICY_H
 #define GENGC_SCHEDULE_POLICY_H
 
-#include "base/work.h"
+#include "base/units.h"
 #include "options/settings.h"
 
 /* Percent thresholds never go below these, so that a small heap does not thrash. */

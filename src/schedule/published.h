@@ -3,9 +3,10 @@
 #ifndef GENGC_SCHEDULE_PUBLISHED_H
 #define GENGC_SCHEDULE_PUBLISHED_H
 
-#include "base/clock.h"
+#include "base/units.h"
 
 #include <gengc/gc.h>
+
 #include <stdatomic.h>
 
 enum { PAUSE_BUCKETS = 12 };

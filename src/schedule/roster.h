@@ -4,8 +4,8 @@
 #ifndef GENGC_SCHEDULE_ROSTER_H
 #define GENGC_SCHEDULE_ROSTER_H
 
-#include "base/deferred.h"
-#include "base/lock.h"
+#include "base/report.h"
+#include "base/sync.h"
 #include "mutator/member.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "weak/destructor.h"
 
 #include "graph/payload.h"
-#include "memory/poison.h"
+#include "memory/system.h"
 #include "mutator/member.h"
 #include "mutator/release.h"
 #include "mutator/slot.h"

@@ -9,7 +9,7 @@
 #ifndef GENGC_WEAK_FINALIZER_H
 #define GENGC_WEAK_FINALIZER_H
 
-#include "base/cancel.h"
+#include "base/compiler.h"
 #include "weak/destructor.h"
 
 typedef struct {

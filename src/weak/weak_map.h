@@ -3,7 +3,7 @@
 #ifndef GENGC_WEAK_WEAK_MAP_H
 #define GENGC_WEAK_WEAK_MAP_H
 
-#include "base/siphash.h"
+#include "memory/table.h"
 #include "weak/weak.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* The expected values are Python 3.11's, whose hash of bytes is SipHash-1-3:
  *
  *   PYTHONHASHSEED=SEED python3 -c 'print(hex(hash(bytes(range(200, 200 + LENGTH))) % 2**64))' */
-#include "base/siphash.h"
+#include "memory/table.h"
 
 #include <criterion/criterion.h>
 

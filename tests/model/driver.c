@@ -1,6 +1,6 @@
 #include "driver.h"
 
-#include "base/interleave.h"
+#include "base/sync.h"
 #include "calls.h"
 #include "checks.h"
 #include "memory/system.h"

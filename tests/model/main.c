@@ -1,6 +1,6 @@
 /* Runs the model-based test over a range of seeds. Each seed is printed before it runs, so that the last line
  * replays a failure, or a crash. */
-#include "base/interleave.h"
+#include "base/sync.h"
 #include "driver.h"
 #include "memory/system.h"
 #include "support/arguments.h"

@@ -1,7 +1,7 @@
 /* Text that is accepted, and what it means. */
 #include "support.h"
 
-#include "options/machine_memory.h"
+#include "options/value.h"
 
 #include <errno.h>
 

@@ -1,5 +1,5 @@
 /* Finding the memory limit, in a made-up /proc and /sys. */
-#include "options/machine_memory.h"
+#include "options/value.h"
 #include "support.h"
 
 #include <errno.h>

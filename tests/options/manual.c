@@ -1,7 +1,7 @@
 /* docs/options.md says what the parser does. */
 #include "support.h"
 
-#include "options/keys.h"
+#include "options/settings.h"
 
 #include <stdio.h>
 

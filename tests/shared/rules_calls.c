@@ -1,4 +1,4 @@
-#include "memory/poison.h"
+#include "memory/system.h"
 #include "rules.h"
 
 #include <stdatomic.h>

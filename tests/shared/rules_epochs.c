@@ -1,7 +1,7 @@
 /* Orders of events that are too rare for the seeded scheduler to find in a short run. Each is set up step by
  * step, with a helper that does one thing at a time. */
 #include "api/current.h"
-#include "base/interleave.h"
+#include "base/sync.h"
 #include "schedule/epochs.h"
 #include "schedule/state.h"
 

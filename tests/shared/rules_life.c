@@ -1,5 +1,5 @@
-#include "base/racing.h"
-#include "memory/poison.h"
+#include "base/compiler.h"
+#include "memory/system.h"
 #include "rules.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "turns.h"
 
-#include "base/interleave.h"
+#include "base/sync.h"
 #include "support/require.h"
 
 #include <pthread.h>

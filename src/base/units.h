@@ -1,12 +1,35 @@
+/* The monotonic clock, and the time of day. */
+#ifndef GENGC_BASE_UNITS_H
+#define GENGC_BASE_UNITS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+typedef uint64_t nanoseconds;
+
+#define MICROSECOND ((nanoseconds)1000)
+#define MILLISECOND ((nanoseconds)1000000)
+#define SECOND ((nanoseconds)1000000000)
+
+static inline nanoseconds clock_read(clockid_t which) {
+    struct timespec now;
+    clock_gettime(which, &now);
+    return (nanoseconds)now.tv_sec * SECOND + (nanoseconds)now.tv_nsec;
+}
+
+static inline nanoseconds clock_now(void) {
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+static inline nanoseconds clock_since_1970(void) {
+    return clock_read(CLOCK_REALTIME);
+}
+
 /* The collector measures its work in units, not in time, so that the same calls give the same collections. A
  * unit stands for about 25 ns. Each cost below is that of the bad case, in which the heap is far larger than
  * the processor's caches, so a pause is usually shorter than its units say. `bench/run pauses` checks
  * them. */
-#ifndef GENGC_BASE_WORK_H
-#define GENGC_BASE_WORK_H
-
-#include <stddef.h>
-#include <stdint.h>
 
 typedef size_t work_units;
 

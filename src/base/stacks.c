@@ -1,0 +1,196 @@
+#include "base/stacks.h"
+
+#include "base/compiler.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unwind.h>
+
+/* The C library calls the destructors of keys in the order of their numbers, and goes round again while any
+ * key has been set anew, up to four times. So the library's key has a high number, and sets itself anew until
+ * no other has a value. Counting rounds alone would not do, since a thread may make its first call from a
+ * destructor. */
+
+#define NO_KEY ((pthread_key_t)PTHREAD_KEYS_MAX)
+
+static _Atomic pthread_key_t lasting_key = NO_KEY;
+static _Atomic pthread_key_t ignored_key = NO_KEY;
+static _Thread_local void (*actions[END_STAGES])(void) TLS_MODEL;
+static _Thread_local unsigned rounds TLS_MODEL;
+
+/* A sanitizer has the first key, and stays until the last round, after which its checks no longer work on
+ * this thread. */
+static bool another_key_waits(void) {
+    for (pthread_key_t key = tsan_acquire || asan_real_frame; key < NO_KEY; key++) {
+        if (key != ignored_key && pthread_getspecific(key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void end_round(void *unused) {
+    (void)unused;
+    if (++rounds < PTHREAD_DESTRUCTOR_ITERATIONS && another_key_waits()) {
+        pthread_setspecific(lasting_key, &rounds);
+        return;
+    }
+    for (thread_end_stage stage = 0; stage < END_STAGES; stage++) {
+        void (*const action)(void) = actions[stage];
+        actions[stage] = NULL;
+        if (action) {
+            action();
+        }
+    }
+}
+
+/* A new key gets the lowest number that is free, so the lower ones are taken for a moment. NO_KEY if none is
+ * left. */
+static pthread_key_t create_high_key(void) {
+    enum { HIGH = PTHREAD_KEYS_MAX / 4 };
+    pthread_key_t taken[HIGH + 1];
+    size_t count = 0;
+    while ((count == 0 || taken[count - 1] < HIGH) && pthread_key_create(&taken[count], end_round) == 0) {
+        count++;
+    }
+    for (size_t i = 0; i + 1 < count; i++) {
+        pthread_key_delete(taken[i]);
+    }
+    return count > 0 ? taken[count - 1] : NO_KEY;
+}
+
+/* It takes no lock, since fork could copy that while it is held. */
+static pthread_key_t own_key(void) {
+    pthread_key_t known = lasting_key;
+    const pthread_key_t fresh = known == NO_KEY ? create_high_key() : NO_KEY;
+    if (fresh != NO_KEY && !atomic_compare_exchange_strong(&lasting_key, &known, fresh)) {
+        pthread_key_delete(fresh);
+    }
+    return lasting_key;
+}
+
+bool on_thread_end(thread_end_stage stage, void (*action)(void)) {
+    KEEP_ERRNO;
+    const pthread_key_t key = own_key();
+    const bool is_set = key != NO_KEY && pthread_setspecific(key, &rounds) == 0;
+    actions[stage] = is_set ? action : NULL;
+    return is_set;
+}
+
+void thread_ends_ignore(pthread_key_t key) {
+    ignored_key = key;
+}
+
+void thread_ends_forget(void) {
+    if (lasting_key != NO_KEY) {
+        pthread_key_delete(lasting_key);
+    }
+}
+
+/* Without a limit on its size, the main thread's stack is said to reach down to the memory of malloc, which
+ * then grows into that range. */
+static const size_t stack_size_max = 1024 * MIB;
+/* The kernel maps nothing within twice this of the main thread's stack, whatever the limit is later set to.
+ */
+static const size_t guessed_size_max = 64 * MIB;
+
+_Thread_local machine_stack *own_machine_stack TLS_MODEL;
+
+static _Atomic uint64_t ended_count;
+static unsigned forks; /* only a child changes it, while it has one thread */
+
+void machine_stack_retain(machine_stack *stack) {
+    atomic_fetch_add(&stack->users, 1);
+}
+
+void machine_stack_release(machine_stack *stack) {
+    if (atomic_fetch_sub(&stack->users, 1) == 1) {
+        free(stack);
+    }
+}
+
+bool machine_stack_has_ended(const machine_stack *stack) {
+    return atomic_load(&stack->has_ended) || stack->forks != forks;
+}
+
+uint64_t machine_stacks_ended(void) {
+    return atomic_load(&ended_count);
+}
+
+void machine_stacks_note_fork(void) {
+    forks++;
+    atomic_fetch_add(&ended_count, 1);
+    if (own_machine_stack) {
+        own_machine_stack->forks = forks;
+    }
+}
+
+static void end_own_stack(void) {
+    machine_stack *const stack = own_machine_stack;
+    own_machine_stack = NULL;
+    atomic_store(&stack->has_ended, true);
+    atomic_fetch_add(&ended_count, 1);
+    machine_stack_release(stack);
+}
+
+/* For the main thread the C library has to open a file, which it may not be able to. But the kernel has put
+ * the random bytes of the auxiliary vector above that thread's frames. */
+static bool find_bounds(machine_stack *stack) {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        void *start = NULL;
+        size_t size = 0;
+        pthread_attr_getstack(&attributes, &start, &size);
+        pthread_attr_destroy(&attributes);
+        stack->low = (uintptr_t)start + excess(size, stack_size_max);
+        stack->high = (uintptr_t)start + size;
+        return true;
+    }
+    struct rlimit limit = {guessed_size_max, guessed_size_max};
+    getrlimit(RLIMIT_STACK, &limit);
+    stack->high = getauxval(AT_RANDOM);
+    stack->low = stack->high - min_size(limit.rlim_cur, guessed_size_max);
+    return machine_stack_has(stack, __builtin_frame_address(0));
+}
+
+static NEVER_INLINE machine_stack *measure_stack(void) {
+    KEEP_ERRNO;
+    machine_stack *const stack = malloc(sizeof *stack);
+    if (!stack) {
+        return NULL;
+    }
+    *stack = (machine_stack){.users = 1, .forks = forks};
+    if (!find_bounds(stack) || !on_thread_end(END_MACHINE_STACK, end_own_stack)) {
+        free(stack);
+        return NULL;
+    }
+    return stack;
+}
+
+machine_stack *machine_stack_of_thread(void) {
+    if (UNLIKELY(!own_machine_stack)) {
+        own_machine_stack = measure_stack();
+    }
+    return own_machine_stack;
+}
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context) {
+    call_stack *const out = context;
+    const uintptr_t address = _Unwind_GetIP(frame);
+    if (address != 0 && (out->depth > 0 || address == out->returns[0])) {
+        out->returns[out->depth++] = address;
+    }
+    return out->depth < CALL_STACK_DEPTH_MAX ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+void call_stack_read(call_stack *out, const void *site) {
+    KEEP_ERRNO;
+    out->depth = 0;
+    out->returns[0] = (uintptr_t)site;
+    _Unwind_Backtrace(add_frame, out);
+    out->depth = max_size(out->depth, 1);
+}

@@ -1,0 +1,156 @@
+#include "memory/address.h"
+
+#include "memory/system.h"
+
+#include <assert.h>
+
+#define FOUR(each, first, step)                                                                              \
+    each(first), each((first) + (step)), each((first) + 2 * (step)), each((first) + 3 * (step))
+#define EVERY_PAYLOAD_SIZE(each)                                                                             \
+    FOUR(each, 16, 16), FOUR(each, 80, 16), FOUR(each, 144, 16), FOUR(each, 208, 16), FOUR(each, 272, 16),   \
+        FOUR(each, 336, 16), FOUR(each, 400, 16), FOUR(each, 464, 16), FOUR(each, 640, 128),                 \
+        FOUR(each, 1280, 256), FOUR(each, 2560, 512), FOUR(each, 5120, 1024), each(10240)
+
+#define CELL_SIZE(payload) ((payload) + GRANULE_SIZE)
+#define INVERSE(payload) (UINT32_MAX / (CELL_SIZE(payload) / GRANULE_SIZE) + 1)
+
+const uint32_t class_size[CLASS_COUNT] = {0, EVERY_PAYLOAD_SIZE(CELL_SIZE)};
+const uint32_t class_inverse[CLASS_COUNT] = {0, EVERY_PAYLOAD_SIZE(INVERSE)};
+
+void address_map_init(address_map_state *map) {
+    map->quick_limit = (uintptr_t)1 << 48;
+}
+
+static size_t slot_of(const void *home) {
+    return id_of(home).bits >> ID_CHUNK_SHIFT;
+}
+
+static uint64_t rank_bit(unsigned rank) {
+    return (uint64_t)1 << (rank % 64);
+}
+
+/* Returns CHUNK_SLOTS if every rank is in use. */
+static unsigned find_free_rank(address_map_state *map) {
+    while (map->lowest_free_rank < CHUNK_SLOTS &&
+           (map->ranks_in_use[map->lowest_free_rank / 64] & rank_bit(map->lowest_free_rank))) {
+        map->lowest_free_rank++;
+    }
+    return map->lowest_free_rank;
+}
+
+bool address_map_is_full(address_map_state *map) {
+    return find_free_rank(map) == CHUNK_SLOTS;
+}
+
+bool address_map_has_slot_for(const address_map_state *map, const void *new_chunk) {
+    return map->chunk_bias[slot_of(new_chunk)] == 0;
+}
+
+uintptr_t address_map_free_place_below(const address_map_state *map, uintptr_t near) {
+    uintptr_t place = round_down(near, CHUNK_SIZE);
+    do {
+        place -= CHUNK_SIZE;
+    } while (!address_map_has_slot_for(map, (const void *)place));
+    return place;
+}
+
+void address_map_add_chunk(address_map_state *map, const void *added) {
+    const size_t slot = slot_of(added);
+    const unsigned rank = find_free_rank(map);
+    assert(rank < CHUNK_SLOTS && address_map_has_slot_for(map, added));
+    map->chunk_bias[slot] = (uintptr_t)added - (slot << CHUNK_BITS) + 1;
+    map->ranks_in_use[rank / 64] |= rank_bit(rank);
+    map->rank_of_slot[slot] = (uint16_t)rank;
+    map->slot_of_rank[rank] = (uint16_t)slot;
+}
+
+void address_map_remove_chunk(address_map_state *map, const void *removed) {
+    const unsigned rank = map->rank_of_slot[slot_of(removed)];
+    map->ranks_in_use[rank / 64] &= ~rank_bit(rank);
+    map->lowest_free_rank = (unsigned)min_size(map->lowest_free_rank, rank);
+    map->chunk_bias[slot_of(removed)] = 0;
+}
+
+void address_map_add_nodes(address_map_state *map, const void *start, size_class class_index) {
+    map->node_class[id_of(start).bits >> ID_BLOCK_SHIFT] = (uint8_t)class_index;
+}
+
+void address_map_remove_nodes(address_map_state *map, const void *start) {
+    map->node_class[id_of(start).bits >> ID_BLOCK_SHIFT] = 0;
+    map->quick_factor[quick_slot((uintptr_t)start)] = map->quick_term[quick_slot((uintptr_t)start)] = 0;
+}
+
+void address_map_make_quick(address_map_state *map, const void *start, size_class class_index) {
+    assert(class_at(map, id_of(start)) == class_index);
+    const uintptr_t first_payload = (uintptr_t)start + GRANULE_SIZE;
+    const uint64_t factor = UINT64_MAX / class_size[class_index] + 2;
+    const uint64_t term = QUICK_ORIGIN - first_payload * factor;
+    const size_t slot = quick_slot(first_payload);
+    /* Writing what is there already would take the line from the caches of a shared heap's other threads. */
+    if (map->quick_factor[slot] != factor || map->quick_term[slot] != term) {
+        map->quick_factor[slot] = factor;
+        map->quick_term[slot] = term;
+    }
+}
+
+/* A leaf covers 32 GiB, and only its pages for addresses in use are ever touched. */
+static const size_t leaf_bytes = PAGE_MAP_LEAF_LENGTH * sizeof(page_map_entry);
+
+_Atomic(page_map_entry *) page_map_leaves[PAGE_MAP_LEAVES];
+
+static size_t map_leaf_of(uintptr_t address) {
+    return address >> (CHUNK_BITS + PAGE_MAP_LEAF_BITS);
+}
+
+static bool add_leaf(size_t index) {
+    page_map_entry *const fresh = system_map(leaf_bytes, 1);
+    page_map_entry *none = NULL;
+    if (fresh && !atomic_compare_exchange_strong(&page_map_leaves[index], &none, fresh)) {
+        system_unmap(fresh, leaf_bytes);
+    }
+    return fresh != NULL;
+}
+
+bool page_map_prepare(const void *start, size_t size) {
+    for (size_t index = map_leaf_of((uintptr_t)start); index <= map_leaf_of((uintptr_t)start + size - 1);
+         index++) {
+        if (index >= PAGE_MAP_LEAVES || (!atomic_load(&page_map_leaves[index]) && !add_leaf(index))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static page_map_entry *entry_at(uintptr_t address) {
+    return &atomic_load(
+        &page_map_leaves[map_leaf_of(address)])[(address >> CHUNK_BITS) % PAGE_MAP_LEAF_LENGTH];
+}
+
+void page_map_set(const void *start, size_t size, tenant_id tenant, struct mapping *home) {
+    assert((uintptr_t)start % CHUNK_SIZE == 0);
+    for (size_t offset = 0; offset < size; offset += CHUNK_SIZE) {
+        page_map_entry *const entry = entry_at((uintptr_t)start + offset);
+        atomic_store_explicit(&entry->tenant, tenant.address, memory_order_relaxed);
+        atomic_store_explicit(&entry->mapping, home, memory_order_relaxed);
+        atomic_store_explicit(&entry->bytes, min_size(size - offset, CHUNK_SIZE), memory_order_relaxed);
+    }
+}
+
+void page_map_shrink(const void *start, size_t size, size_t kept) {
+    for (size_t offset = round_down(kept, CHUNK_SIZE); offset < size; offset += CHUNK_SIZE) {
+        page_map_entry *const entry = entry_at((uintptr_t)start + offset);
+        atomic_store_explicit(&entry->bytes, excess(kept, offset), memory_order_relaxed);
+        /* Or the old tenant could see its own name beside the next one's figures. */
+        if (kept <= offset) {
+            atomic_store_explicit(&entry->tenant, NULL, memory_order_relaxed);
+        }
+    }
+}
+
+void page_map_free(void) {
+    for (size_t index = 0; index < PAGE_MAP_LEAVES; index++) {
+        if (atomic_load(&page_map_leaves[index])) {
+            system_unmap(atomic_exchange(&page_map_leaves[index], NULL), leaf_bytes);
+        }
+    }
+}

@@ -1,0 +1,246 @@
+/* The units of memory, and the 32-bit ids that stand for addresses.
+ *
+ *   chunk  4 MiB from jemalloc, aligned to its size
+ *   page   4 KiB of a chunk, whatever the size of the kernel's pages
+ *   block  16 pages, cut into cells of one size
+ *   cell   a whole number of 16-byte granules
+ *
+ * A cell's id is bits 4 to 35 of its address. It takes half the room of a pointer, so three links fit in a
+ * 16-byte node. address_map.h turns an id back into an address. */
+#ifndef GENGC_MEMORY_ADDRESS_H
+#define GENGC_MEMORY_ADDRESS_H
+
+#include "base/compiler.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum {
+    GRANULE_BITS = 4,
+    PAGE_BYTES = 4096,
+    BLOCK_BITS = 16,
+    CHUNK_BITS = 22,
+    GRANULE_SIZE = 1 << GRANULE_BITS,
+    BLOCK_SIZE = 1 << BLOCK_BITS,
+    CHUNK_SIZE = 1 << CHUNK_BITS,
+    ID_BLOCK_SHIFT = BLOCK_BITS - GRANULE_BITS,
+    ID_CHUNK_SHIFT = CHUNK_BITS - GRANULE_BITS,
+    BLOCK_GRANULES = 1 << ID_BLOCK_SHIFT,
+    CHUNK_GRANULES = 1 << ID_CHUNK_SHIFT,
+    CHUNK_BLOCKS = CHUNK_SIZE / BLOCK_SIZE,
+    CHUNK_PAGES = CHUNK_SIZE / PAGE_BYTES,
+    BLOCK_PAGES = BLOCK_SIZE / PAGE_BYTES,
+    BLOCK_CELLS_MAX = BLOCK_GRANULES / 2
+};
+
+/* The first block of a chunk holds no cells, so no cell has an id below BLOCK_GRANULES. The id 0 means none,
+ * and is also what id_of gives for NULL. */
+typedef struct {
+    uint32_t bits;
+} cell_id;
+
+typedef struct {
+    void *address;
+    size_t capacity;
+} extent;
+
+ALWAYS_INLINE bool extent_has(extent range, const void *address) {
+    return (uintptr_t)address - (uintptr_t)range.address < range.capacity;
+}
+
+ALWAYS_INLINE cell_id id_of(const void *cell) {
+    return (cell_id){(uint32_t)((uintptr_t)cell >> GRANULE_BITS)};
+}
+
+/* The sizes that cells come in. A cell has one granule of header and then a payload. Payloads step by a
+ * granule up to 512 bytes, and from there by a quarter of each power of two. Past the
+ * last of them, whole pages fit as closely. */
+
+/* Classes are numbered from 1, and 0 means none. */
+typedef unsigned size_class;
+
+enum { CLASS_COUNT = 50, SMALL_PAYLOAD_MAX = 10240, CELL_SIZE_MAX = SMALL_PAYLOAD_MAX + GRANULE_SIZE };
+
+/* The bytes of a cell, header included. */
+extern HIDDEN const uint32_t class_size[CLASS_COUNT];
+/* 2^32 divided by the granules of a cell, rounded up. Multiplying by it takes the place of a division. */
+extern HIDDEN const uint32_t class_inverse[CLASS_COUNT];
+
+/* The smallest class with room for `size` bytes, which is at most SMALL_PAYLOAD_MAX. */
+static inline size_class class_of_payload(size_t size) {
+    if (size <= 512) {
+        return (size_class)max_size((size + GRANULE_SIZE - 1) / GRANULE_SIZE, 1);
+    }
+    const unsigned power = highest_bit(size - 1);
+    const size_t quarter = ((size - 1) >> (power - 2)) % 4;
+    return (size_class)(512 / GRANULE_SIZE + (power - 9) * 4 + quarter + 1);
+}
+
+/* Raw memory has no header, so it has the whole cell. `size` is at most CELL_SIZE_MAX. */
+static inline size_class class_of_raw(size_t size) {
+    return class_of_payload(excess(size, GRANULE_SIZE));
+}
+
+/* The number of a cell within its block, counting from 0. */
+ALWAYS_INLINE size_t cell_index(cell_id id, size_class class_index) {
+    return (size_t)((uint64_t)(id.bits % BLOCK_GRANULES) * class_inverse[class_index] >> 32);
+}
+
+/* Which addresses belong to one heap. It turns ids into addresses, and tells whether a node lies at an
+ * address without reading memory that may not be there.
+ *
+ * The high 14 bits of an id are its chunk's slot. No two chunks of a heap share a slot, so one table gives
+ * the rest of the address. The tables are large, but only the pages for chunks in use are ever touched. */
+
+enum { CHUNK_SLOTS = 1 << (32 - ID_CHUNK_SHIFT), QUICK_SLOTS = 1 << (32 - BLOCK_BITS) };
+
+typedef struct {
+    unsigned lowest_free_rank;
+    uint64_t ranks_in_use[CHUNK_SLOTS / 64];
+    /* These three are for is_payload_quickly, and with all zeros it refuses every address. The limit is a
+     * field, and the arrays are two, since each saves that check an instruction. */
+    uintptr_t quick_limit;
+    uint64_t quick_factor[QUICK_SLOTS];
+    uint64_t quick_term[QUICK_SLOTS];
+    uintptr_t chunk_bias[CHUNK_SLOTS]; /* the address bits above an id, plus one; 0 in a slot with no chunk */
+    uint16_t rank_of_slot[CHUNK_SLOTS];
+    uint16_t slot_of_rank[CHUNK_SLOTS];
+    uint8_t node_class[CHUNK_SLOTS * CHUNK_BLOCKS]; /* for each block; 0 unless it holds nodes */
+} address_map_state;
+
+/* `map` is all zeros. */
+void address_map_init(address_map_state *map);
+bool address_map_is_full(address_map_state *map);
+bool address_map_has_slot_for(const address_map_state *map, const void *new_chunk);
+/* The highest place for a chunk below `near` whose slot is free. Some slot is. */
+uintptr_t address_map_free_place_below(const address_map_state *map, uintptr_t near);
+void address_map_add_chunk(address_map_state *map, const void *added);
+void address_map_remove_chunk(address_map_state *map, const void *removed);
+
+/* Each of these takes the address at which a block starts. */
+void address_map_add_nodes(address_map_state *map, const void *start, size_class class_index);
+void address_map_remove_nodes(address_map_state *map, const void *start);
+/* Makes is_payload_quickly answer for this block of nodes, in the place of any other that shares its slot. */
+void address_map_make_quick(address_map_state *map, const void *start, size_class class_index);
+
+ALWAYS_INLINE uintptr_t address_of(const address_map_state *map, cell_id id) {
+    return RACING(uintptr_t, map->chunk_bias[id.bits >> ID_CHUNK_SHIFT]) - 1 +
+           ((uintptr_t)id.bits << GRANULE_BITS);
+}
+
+ALWAYS_INLINE void *cell_at(const address_map_state *map, cell_id id) {
+    return (void *)address_of(map, id);
+}
+
+ALWAYS_INLINE size_class class_at(const address_map_state *map, cell_id id) {
+    return RACING(uint8_t, map->node_class[id.bits >> ID_BLOCK_SHIFT]);
+}
+
+/* Whether a cell of a block of nodes starts at `id`, so that its header may be read. The id may be that of a
+ * node which is long gone.
+ *
+ * A cell starts where the offset in the block is a multiple of the cell size. Such an offset, times the
+ * inverse of the size, overflows to less than the inverse, and no other does. Without a class the inverse is
+ * 0. */
+ALWAYS_INLINE bool is_node_cell(const address_map_state *map, cell_id id) {
+    const uint32_t inverse = class_inverse[class_at(map, id)];
+    return (id.bits % BLOCK_GRANULES) * inverse < inverse;
+}
+
+/* The same for any address at all. */
+ALWAYS_INLINE bool is_node_address(const address_map_state *map, uintptr_t address) {
+    const cell_id id = {(uint32_t)(address >> GRANULE_BITS)};
+    return address_of(map, id) == address && is_node_cell(map, id);
+}
+
+#define QUICK_ORIGIN (UINT64_MAX << 18)
+
+ALWAYS_INLINE size_t quick_slot(uintptr_t address) {
+    return (uint32_t)address >> BLOCK_BITS;
+}
+
+/* Whether `address` is where a payload starts in a block of nodes, so that the header before it may be read.
+ * The fast paths check every pointer this way, at the cost of one multiplication.
+ *
+ * The factor is just above 2^64 divided by the cell size, so stepping by a whole cell overflows and adds very
+ * little, while any other step adds a lot. The term puts the block's first payload at QUICK_ORIGIN. Its later
+ * payloads then land a little above that, and every other address below 2^48 lands under it. Higher bits
+ * could overflow without a trace, so they are tested apart.
+ *
+ * Blocks that lie 4 GiB apart share a slot, and it describes only one of them. So true is certain, but false
+ * means only that the caller must ask is_node_address. */
+ALWAYS_INLINE bool is_payload_quickly(const address_map_state *map, uintptr_t address) {
+    const size_t slot = quick_slot(address);
+    return LIKELY(address < RACING(uintptr_t, map->quick_limit)) &&
+           address * RACING(uint64_t, map->quick_factor[slot]) + RACING(uint64_t, map->quick_term[slot]) >=
+               QUICK_ORIGIN;
+}
+
+/* A cell's rank is its id with the chunk's slot replaced by the chunk's number in this heap. The slot depends
+ * on where the kernel put the chunk, and the rank does not. Tables are ordered by rank, so that the same
+ * calls give the same collections in every run. */
+static inline uint32_t rank_of(const address_map_state *map, cell_id id) {
+    return (uint32_t)map->rank_of_slot[id.bits >> ID_CHUNK_SHIFT] << ID_CHUNK_SHIFT |
+           id.bits % CHUNK_GRANULES;
+}
+
+static inline cell_id id_of_rank(const address_map_state *map, uint32_t rank) {
+    return (cell_id){(uint32_t)map->slot_of_rank[rank >> ID_CHUNK_SHIFT] << ID_CHUNK_SHIFT |
+                     rank % CHUNK_GRANULES};
+}
+
+/* Says, for any address at all, which heap's chunk or mapping it lies in. The process has one such map, and
+ * any thread may read it.
+ *
+ * Chunks and mappings start at multiples of CHUNK_SIZE, so no two meet within one such stretch, and the map
+ * has an entry for each stretch. An entry is written only by the heap that has the addresses, and only while
+ * it has them. */
+
+enum { PAGE_MAP_LEAF_BITS = 13, PAGE_MAP_LEAF_LENGTH = 1 << PAGE_MAP_LEAF_BITS, PAGE_MAP_LEAVES = 1 << 13 };
+
+/* Stands for one heap. It is only compared. */
+typedef struct {
+    const void *address;
+} tenant_id;
+
+typedef struct {
+    _Atomic(const void *) tenant;
+    _Atomic(struct mapping *) mapping; /* NULL for a chunk */
+    _Atomic size_t bytes;              /* the tenant's, from the start of the stretch */
+} page_map_entry;
+
+extern HIDDEN _Atomic(page_map_entry *) page_map_leaves[PAGE_MAP_LEAVES];
+
+/* Makes sure that page_map_set can take the range. False without memory. */
+bool page_map_prepare(const void *start, size_t size);
+/* The range is the end of a chunk or mapping, from a multiple of CHUNK_SIZE on. */
+void page_map_set(const void *start, size_t size, tenant_id tenant, struct mapping *home);
+/* Forgets all but the first `kept` bytes of a chunk or mapping. Comes before the addresses go back to the
+ * system. */
+void page_map_shrink(const void *start, size_t size, size_t kept);
+/* For when the library is unloaded. No heap is left. */
+void page_map_free(void);
+
+/* NULL if no heap has the address. */
+ALWAYS_INLINE const page_map_entry *page_map_find(uintptr_t address) {
+    const size_t stretch = address >> CHUNK_BITS;
+    if (stretch >= (size_t)PAGE_MAP_LEAVES * PAGE_MAP_LEAF_LENGTH) {
+        return NULL;
+    }
+    const page_map_entry *const leaf =
+        atomic_load_explicit(&page_map_leaves[stretch >> PAGE_MAP_LEAF_BITS], memory_order_acquire);
+    const page_map_entry *const entry = leaf ? &leaf[stretch % PAGE_MAP_LEAF_LENGTH] : NULL;
+    return entry && address % CHUNK_SIZE < atomic_load_explicit(&entry->bytes, memory_order_relaxed) ? entry
+                                                                                                     : NULL;
+}
+
+ALWAYS_INLINE bool page_map_entry_is_of(const page_map_entry *entry, tenant_id tenant) {
+    return atomic_load_explicit(&entry->tenant, memory_order_relaxed) == tenant.address;
+}
+
+/* Only the tenant may follow the result. */
+ALWAYS_INLINE struct mapping *page_map_mapping(const page_map_entry *entry) {
+    return atomic_load_explicit(&entry->mapping, memory_order_relaxed);
+}
+
+#endif
