@@ -6,7 +6,7 @@
 #include "api/sampling.h"
 #include "mutator/link.h"
 #include "mutator/scope.h"
-#include "weak/weak_set.h"
+#include "weak/containers.h"
 
 bool size_is_allowed(const gc_heap *heap, const char *call, size_t size) {
     if (size > PIECE_SIZE_MAX) {

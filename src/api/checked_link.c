@@ -1,9 +1,9 @@
 #include "api/checked_link.h"
 
 #include "api/arguments.h"
-#include "graph/permanent.h"
+#include "graph/hold.h"
 #include "mutator/scope.h"
-#include "weak/weak_set.h"
+#include "weak/containers.h"
 
 /* `prev` is not checked, because a former member of a weak set may have been freed by now. */
 static gc_error link_weakly(gc_heap *heap, weak_container *set, const void *prev, node *added) {

@@ -2,7 +2,7 @@
 #ifndef GENGC_API_OBJECTS_H
 #define GENGC_API_OBJECTS_H
 
-#include "graph/labels.h"
+#include "graph/metadata.h"
 
 /* gc_malloc with no finalizer, for the public function `call`, which returns to `site`. */
 void *object_malloc(const char *call, size_t size, void *parent, const void *site);

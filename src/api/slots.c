@@ -7,9 +7,9 @@
 #include "api/stores.h"
 #include "api/take.h"
 #include "api/unlocked.h"
-#include "graph/permanent.h"
+#include "graph/hold.h"
 #include "mutator/slot.h"
-#include "weak/container.h"
+#include "weak/weak.h"
 
 static const char CALL[] = "gengc::ptr";
 

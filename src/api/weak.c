@@ -1,7 +1,7 @@
 /* The calls on weak refs, sets and maps, and on tables of ephemerons. */
 #include "api/birth.h"
 #include "api/current.h"
-#include "weak/ephemerons.h"
+#include "weak/containers.h"
 
 #include <string.h>
 

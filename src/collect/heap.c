@@ -1,5 +1,9 @@
 #include "collect/heap.h"
 
+#include "graph/hold.h"
+#include "mutator/release.h"
+#include "mutator/remote.h"
+
 bool heap_init(gc_heap *heap, struct scheduler_state *scheduler) {
     graph_state *const graph = &heap->graph;
     if (!graph_init(graph)) {
@@ -65,4 +69,54 @@ heap_size heap_size_of(const gc_heap *heap) {
     /* Corrections for the young nodes of others may have been counted, though their cells have not. */
     size.usable_bytes = (ptrdiff_t)size.usable_bytes < 0 ? 0 : size.usable_bytes;
     return size;
+}
+
+bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
+    graph_state *const graph = &heap->graph;
+    if (node_has(dead, NODE_SPILLED)) {
+        links_free_spill(&graph->links, dead);
+        *done += COST_COLD;
+    }
+    if (node_has(dead, NODE_WEAK_VALUE | NODE_WEAK_KEY | NODE_CONTAINER)) {
+        *done += weak_forget(&heap->weak, dead);
+    }
+    if (UNLIKELY(graph->quarantine.is_on) && option_of(heap, GC_OPT_STRESS)) {
+        grave_add(&graph->graves, dead);
+    }
+    const size_t size = node_has(dead, NODE_DESTRUCTOR) ? payload_size(&graph->payloads, dead) : 0;
+    if (node_has(dead, NODE_REMOTE | NODE_NOTED)) {
+        payload_forget(&graph->payloads, dead);
+    }
+    if (node_has(dead, NODE_REMOTE)) {
+        *done += remote_cost(payload_remote(&graph->space, dead));
+    }
+    if (node_has(dead, NODE_NOTED)) {
+        label_free(&graph->labels, dead);
+        samples_free(&graph->samples, dead);
+        notes_free(&graph->notes, dead);
+        *done += COST_TABLE;
+    }
+    if (node_has(dead, NODE_DESTRUCTOR)) {
+        destructor_enqueue(&heap->finalizers.destructors, dead);
+        destructor_note_slack(dead, payload_extent(&graph->space, dead).capacity - size);
+        return false;
+    }
+    return release_payload(&heap->mutator.nursery, dead);
+}
+
+void freeze_all(gc_heap *heap) {
+    space_state *const space = &heap->graph.space;
+    pools_abandon(&space->pools);
+    for (block *owner = NULL; (owner = node_block_after(&space->pages.runs.chunks, owner));) {
+        if (owner->is_frozen) {
+            continue;
+        }
+        block_freeze(&space->pools, owner);
+        for (node *cell = NULL; (cell = block_node_after(owner, cell));) {
+            if (!node_has(cell, NODE_PINNED)) {
+                node_freeze(cell);
+                weak_stamp_entries_of(&heap->weak, cell);
+            }
+        }
+    }
 }

@@ -4,12 +4,13 @@
 #define GENGC_COLLECT_HEAP_H
 
 #include "graph/handle.h"
+#include "graph/hold.h"
 #include "mutator/label_log.h"
 #include "mutator/member.h"
 #include "mutator/remote.h"
 #include "options/settings.h"
+#include "weak/containers.h"
 #include "weak/finalizer.h"
-#include "weak/weak_map.h"
 
 struct gc_heap {
     mutator_state mutator;
@@ -77,5 +78,55 @@ static inline void heap_flush_labels(gc_heap *heap) {
 static inline major_phase heap_phase(const gc_heap *heap) {
     return heap->graph.marks.phase;
 }
+
+/* Chores are the deferred work that frees no object, and that any call may therefore do: removing dead weak
+ * entries, dropping released handles, releasing the frames of ended scopes and dead parents, and ending the
+ * holds that a shared heap has postponed. */
+
+/* Returns less than the budget only when none is left. */
+static inline work_units chores_do(gc_heap *heap, work_units budget) {
+    work_units done = weak_purge(&heap->weak, budget);
+    done += handles_drop_posted(&heap->handles, excess(budget, done));
+    done += holds_end_postponed(&heap->graph, excess(budget, done));
+    done += frames_drop_ended(&heap->frames, excess(budget, done));
+    done += frames_release(&heap->frames, HOLDS_DROPPED, excess(budget, done));
+    return done + frames_release(&heap->frames, HOLDS_STALE, excess(budget, done));
+}
+
+static inline bool chores_are_waiting(const gc_heap *heap) {
+    return frames_are_waiting(&heap->frames) || weak_has_garbage(&heap->weak) ||
+           handles_are_posted(&heap->handles) || postponed_due(&heap->graph.postponed);
+}
+
+/* How many old nodes and ended holds are waiting for cleanup. */
+static inline size_t cleanup_backlog(const gc_heap *heap) {
+    return candidates_count(&heap->graph.candidates) + heap->frames.members - heap->frames.open_members +
+           heap->graph.postponed.count;
+}
+
+/* Cleanup is chores and early freeing together. */
+static inline bool cleanup_is_waiting(const gc_heap *heap) {
+    return graph_has_candidates(&heap->graph) || chores_are_waiting(heap);
+}
+
+/* The end of a node, whichever collection found it dead. */
+
+/* A dead node that has any of these flags must go through reclaim_attachments. For the others it is enough to
+ * erase the header and give the cell back. The quarantine has to see every node, and each has at least one
+ * flag. */
+static inline node_flags flags_to_reclaim(const gc_heap *heap) {
+    return heap->graph.quarantine.is_on ? ~(node_flags)0 : NODE_ATTACHMENTS;
+}
+
+/* Frees all that a dead node has but its cell, and adds the work to `done`. The node's links hold nothing by
+ * now. Returns true if the caller is to give the cell back, and false if the quarantine or the queue of
+ * destructors has taken it. */
+bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done);
+
+/* gc_freeze makes every object permanent, so that the children of a forking server keep sharing their
+ * pages. */
+
+/* Comes right after a whole major and a trim, when no node is young or dead. */
+void freeze_all(gc_heap *heap);
 
 #endif

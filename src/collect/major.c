@@ -1,10 +1,10 @@
 #include "collect/major.h"
 
-#include "collect/chores.h"
+#include "collect/heap.h"
 #include "collect/minor.h"
 #include "mutator/remote.h"
 #include "mutator/stack_pack.h"
-#include "weak/ephemerons.h"
+#include "weak/containers.h"
 
 void major_init(major_state *major, gc_heap *heap) {
     marker_init(&major->marker, heap);

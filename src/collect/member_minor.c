@@ -1,6 +1,6 @@
 #include "collect/member_minor.h"
 
-#include "collect/reclaim.h"
+#include "collect/heap.h"
 #include "graph/hold.h"
 
 static void publish_roots(member_state *member) {

@@ -1,7 +1,7 @@
 #include "collect/sweep.h"
 
-#include "collect/reclaim.h"
-#include "graph/count.h"
+#include "collect/heap.h"
+#include "graph/graph.h"
 
 void sweep_start(sweeper_state *sweeper, gc_heap *heap) {
     space_state *const space = &heap->graph.space;

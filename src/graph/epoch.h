@@ -9,7 +9,10 @@
 #ifndef GENGC_GRAPH_EPOCH_H
 #define GENGC_GRAPH_EPOCH_H
 
-#include "graph/node_vector.h"
+#include "base/sync.h"
+#include "graph/links.h"
+#include "graph/marks.h"
+#include "graph/node.h"
 
 #include <stdatomic.h>
 
@@ -71,6 +74,101 @@ ALWAYS_INLINE void epoch_note_postponed(epoch_state *epochs, size_t holds) {
 
 static inline void epochs_act_for(epoch_state *epochs, node_vector *published) {
     epochs->published = published;
+}
+
+/* The queue of holds that have gone, and that a shared heap keeps until their epoch has ended. They are
+ * counted, and roots of a major. hold.h puts them here and ends them. */
+
+/* With a parent it is the removal of a link that the graph has not heard of yet, and it holds both nodes. */
+typedef struct {
+    cell_id parent;
+    cell_id child;
+} postponed_hold;
+
+/* It fills a cell of 2 KiB, and is shaded in one step. */
+enum { POSTPONED_PER_SEGMENT = 254 };
+
+typedef struct {
+    list_link link;
+    epoch_number epoch;
+    uint32_t first;
+    uint32_t end;
+    postponed_hold holds[POSTPONED_PER_SEGMENT];
+} postponed_segment;
+
+typedef struct {
+    space_state *space;
+    const epoch_state *epochs;
+    size_t count;
+    list segments; /* oldest first; the marker uses the cursor */
+} postponed_state;
+
+/* `postponed` is all zeros. */
+void postponed_init(postponed_state *postponed, space_state *space, const epoch_state *epochs);
+/* NULL without memory. */
+postponed_segment *postponed_add_segment(postponed_state *postponed);
+/* Removes that many from the oldest segment. */
+void postponed_remove(postponed_state *postponed, size_t count);
+
+/* Whether a hold on the node waits for an epoch that has not ended. It may search the whole queue. */
+bool postponed_has_later(const postponed_state *postponed, cell_id child);
+
+/* For the moment of a snapshot. */
+void postponed_start_marking(postponed_state *postponed);
+/* Shades what one segment holds. Returns 0 when there are no more. */
+work_units postponed_shade_next(postponed_state *postponed, marks_state *marks);
+
+ALWAYS_INLINE postponed_segment *segment_at(list_link *link) {
+    return link ? CONTAINER_OF(link, postponed_segment, link) : NULL;
+}
+
+/* Adds one to the open epoch. False without memory. */
+ALWAYS_INLINE bool postponed_add(postponed_state *postponed, postponed_hold added) {
+    postponed_segment *last = segment_at(postponed->segments.last);
+    if (UNLIKELY(!last || last->end == POSTPONED_PER_SEGMENT || last->epoch != postponed->epochs->open) &&
+        !(last = postponed_add_segment(postponed))) {
+        return false;
+    }
+    last->holds[last->end++] = added;
+    postponed->count++;
+    return true;
+}
+
+/* The oldest segment if its epoch has ended, and otherwise NULL. */
+static inline const postponed_segment *postponed_due(const postponed_state *postponed) {
+    const postponed_segment *const oldest = segment_at(postponed->segments.first);
+    return oldest && oldest->epoch <= postponed->epochs->ended ? oldest : NULL;
+}
+
+/* Publication: how a young node of a shared heap turns old, without the lock.
+ *
+ * A young node belongs to one thread, which alone changes it and whose minor frees it. Before anything else
+ * may hold it, its owner publishes it, together with all young nodes that it reaches. From then on only the
+ * lock's holder writes to them. They are pending until promote_published has counted their children, and
+ * until then no major traces or frees them. */
+
+/* `published` gets each node, and has room for all that its thread has. The caller has to add a hold on
+ * `young` before it hands them over, since the graph knows of none. */
+void publish_all_from(const space_state *space, node_vector *published, node *young);
+
+/* The release lets a thread that sees the node old also see its links. The owner touches neither again. */
+ALWAYS_INLINE void publish_header(node *young) {
+    const node_flags flags = young->state & (NODE_AGE_ONE - 1) & ~(node_flags)NODE_REMEMBERED;
+    interleave();
+    __atomic_store_n(&young->state, flags | NODE_OLD | NODE_PENDING, __ATOMIC_RELEASE);
+}
+
+/* Does nothing to an old node. */
+ALWAYS_INLINE void publish(const space_state *space, node_vector *published, node *subject) {
+    if (node_is_old(subject)) {
+        return;
+    }
+    if (node_has_no_links(subject)) {
+        node_vector_push(published, subject);
+        publish_header(subject);
+    } else {
+        publish_all_from(space, published, subject);
+    }
 }
 
 #endif

@@ -25,3 +25,99 @@ void graph_destroy(graph_state *graph) {
     quarantine_drain(&graph->quarantine);
     space_destroy(&graph->space);
 }
+
+/* For a node that has just turned old: its children, and its bytes outside its cell. */
+ALWAYS_INLINE work_units count_attachments(graph_state *graph, node *subject) {
+    if (node_has(subject, NODE_REMOTE | NODE_NOTED)) {
+        usage_change_beyond_cell(&graph->usage, subject, 0, payload_beyond_cell(&graph->payloads, subject));
+    }
+    const bool is_in_long_array = links_are_in_long_array(&graph->space, subject);
+    if (is_in_long_array) {
+        node_clear(subject, NODE_PLAIN);
+    }
+    link_batch batch;
+    for (link_cursor cursor = {0}; links_next(&graph->space, subject, &cursor, &batch);) {
+        batch_prefetch(&graph->space, &batch);
+        for (size_t i = 0; i < batch.count; i++) {
+            count_up_by(graph, node_at(&graph->space, batch.ids[i]), batch.times);
+        }
+    }
+    return COST_WARM + excess(links_count(&graph->space, subject), INLINE_LINKS) *
+                           (is_in_long_array ? COST_ARRAY_LINK : COST_COLD);
+}
+
+work_units promote(graph_state *graph, node *subject) {
+    promote_header(&graph->marks, subject, major_is_under_way(&graph->marks));
+    /* With no count, its only holders are young. Their death will lower no count, so it has to become a
+     * candidate now. */
+    if (!node_is_counted(subject)) {
+        candidate_add(&graph->candidates, subject);
+    }
+    return count_attachments(graph, subject);
+}
+
+work_units promote_at_birth(graph_state *graph, node *subject) {
+    const work_units done = promote(graph, subject);
+    usage_add_old(&graph->usage, cells_of_class(1, node_class(&graph->space, subject)));
+    meter_charge(&graph->meter, COST_CHASED);
+    return done;
+}
+
+void promote_early(graph_state *graph, node *subject) {
+    meter_record(&graph->meter, WORK_MINOR, promote_at_birth(graph, subject));
+    usage_note_promoted(&graph->usage, 1);
+}
+
+static NEVER_INLINE work_units count_unusual(graph_state *graph, node *subject) {
+    epoch_note_promoted(&graph->epochs, payload_beyond_cell(&graph->payloads, subject));
+    return count_attachments(graph, subject);
+}
+
+/* Unlike promote, this makes no candidate: whoever published the node has seen to a hold on it. */
+ALWAYS_INLINE work_units end_pending(graph_state *graph, node *subject, cell_tally *cells) {
+    node_clear(subject, NODE_PENDING);
+    if (UNLIKELY(major_is_under_way(&graph->marks)) && awaits_sweep(&graph->marks, subject)) {
+        set_mark(subject);
+    }
+    cells->objects++;
+    cells->bytes += node_cell_size(&graph->space, subject);
+    if (UNLIKELY(node_has(subject, PROMOTE_UNUSUAL))) {
+        return COST_WARM + count_unusual(graph, subject);
+    }
+    for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
+        if (subject->links[slot].bits) {
+            count_up(graph, node_at(&graph->space, subject->links[slot]));
+        }
+    }
+    return 2 * COST_WARM;
+}
+
+static void count_promoted(graph_state *graph, cell_tally cells) {
+    usage_add_cells(&graph->usage, cells);
+    usage_add_old(&graph->usage, cells);
+    usage_note_promoted(&graph->usage, cells.objects);
+    epoch_note_promoted(&graph->epochs, cells.bytes);
+    meter_charge(&graph->meter, cells.objects * COST_CHASED);
+}
+
+work_units promote_published(graph_state *graph, node *subject) {
+    cell_tally cells = {0};
+    const work_units done = end_pending(graph, subject, &cells);
+    count_promoted(graph, cells);
+    return done;
+}
+
+void promote_all_published(graph_state *graph, node *const *published, size_t count) {
+    enum { FETCHED_AHEAD = 16 };
+    cell_tally cells = {0};
+    work_units done = 0;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(published[min_size(i + FETCHED_AHEAD, count - 1)], 1);
+        assert(node_is_old(published[i]));
+        if (LIKELY(node_has(published[i], NODE_PENDING))) {
+            done += end_pending(graph, published[i], &cells);
+        }
+    }
+    count_promoted(graph, cells);
+    meter_record(&graph->meter, WORK_UPKEEP, done);
+}

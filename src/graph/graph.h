@@ -4,15 +4,12 @@
 #define GENGC_GRAPH_GRAPH_H
 
 #include "base/report.h"
-#include "graph/candidates.h"
-#include "graph/graves.h"
-#include "graph/labels.h"
+#include "graph/epoch.h"
 #include "graph/links.h"
 #include "graph/marks.h"
+#include "graph/metadata.h"
 #include "graph/payload.h"
-#include "graph/postponed.h"
 #include "graph/remembered.h"
-#include "graph/samples.h"
 #include "memory/space.h"
 
 typedef struct {
@@ -55,5 +52,138 @@ static inline bool graph_has_candidates(const graph_state *graph) {
 static inline bool graph_has_suspects(const graph_state *graph) {
     return graph->candidates.suspects > 0;
 }
+
+/* A hold is anything that keeps a node alive. A node's count is the number of its counted holds:
+ *
+ *   counted      links from old nodes and the root; scope entries that a minor has seen; frames; handles;
+ *                settled roots; guards; waiting finalizers; ephemerons whose key and table are old
+ *   not counted  links from young nodes; changes still in the link cache or a root; newer scope entries;
+ *                other ephemerons
+ *
+ * Both kinds of frequent collection rest on it. A young node with a count is a root of the next minor. After
+ * a minor, early freeing briefly counts the few holds that are left, and an old node without a count is then
+ * dead.
+ *
+ * Every counted hold begins and ends in this module, which therefore also fills the remembered set, finds the
+ * candidates and suspects, and applies the barrier. Only link_log.c, hold.h, collect/early_free.c and
+ * weak/ephemerons.c apply the barrier themselves. */
+
+/* count_up, for a loop that keeps its own copy of the remembered set in registers. */
+ALWAYS_INLINE void count_up_remembering(node_vector *remembered, node *child) {
+    assert(child->state != 0);
+    if (LIKELY(!node_count_is_stuck(child))) {
+        child->state += NODE_COUNT_ONE;
+        remember(remembered, child);
+    }
+}
+
+ALWAYS_INLINE void count_up(graph_state *graph, node *child) {
+    count_up_remembering(&graph->remembered, child);
+}
+
+static inline void count_up_by(graph_state *graph, node *child, uint64_t times) {
+    count_up(graph, child);
+    if (times > 1) {
+        const uint32_t room = (NODE_COUNT_STUCK >> NODE_COUNT_SHIFT) - node_count(child);
+        child->state += (uint32_t)min_size(times - 1, room) << NODE_COUNT_SHIFT;
+    }
+}
+
+/* Lowers the count and nothing else. Returns true if that leaves an old node without any. */
+ALWAYS_INLINE bool count_lower(node *child) {
+    assert(node_is_counted(child));
+    if (UNLIKELY(node_count_is_stuck(child))) {
+        return false;
+    }
+    child->state -= NODE_COUNT_ONE;
+    return !node_is_counted(child) && node_is_old(child);
+}
+
+/* Ends all but one of `times` equal holds. The caller ends the last with one of the three calls below. */
+static inline void count_lower_repeats(node *child, uint64_t times) {
+    if (times > 1 && !node_count_is_stuck(child)) {
+        assert(node_count(child) >= times);
+        child->state -= (uint32_t)(times - 1) << NODE_COUNT_SHIFT;
+    }
+}
+
+/* Ends a hold with no barrier, and notes no suspect. That is right only for a hold that lasted a moment, or
+ * whose holder was garbage at the snapshot of the major under way. */
+ALWAYS_INLINE void count_forget(graph_state *graph, node *child) {
+    if (count_lower(child)) {
+        candidate_add(&graph->candidates, child);
+    }
+}
+
+/* Ends a hold for which the caller has applied the barrier, or knows that none is needed. */
+ALWAYS_INLINE void count_drop(graph_state *graph, node *child) {
+    if (count_lower(child)) {
+        candidate_add(&graph->candidates, child);
+    } else if (node_is_counted(child)) {
+        suspect_note_node(&graph->candidates, child);
+    }
+}
+
+/* The usual way to end a hold. */
+ALWAYS_INLINE void count_down(graph_state *graph, node *child) {
+    barrier(&graph->marks, child);
+    count_drop(graph, child);
+}
+
+/* These two change a count and have no other effect, so that the second exactly undoes the first. They are
+ * for asking what would die with a node. */
+static inline void count_suspend(node *child, uint64_t times) {
+    if (!node_count_is_stuck(child)) {
+        assert(node_count(child) >= times);
+        child->state -= (uint32_t)times << NODE_COUNT_SHIFT;
+    }
+}
+
+static inline void count_resume(node *child, uint64_t times) {
+    if (!node_count_is_stuck(child)) {
+        child->state += (uint32_t)times << NODE_COUNT_SHIFT;
+    }
+}
+
+/* Promotion: the one way in which a node turns old.
+ *
+ * Links from old nodes are counted, so promoting a node counts its children. That puts the young ones in the
+ * remembered set, which is how a minor goes on to reach them. A node that is promoted during a major was not
+ * in its snapshot and must not be swept, so it is made black. */
+
+/* With any of these, promotion has more to do than count three slots. */
+enum { PROMOTE_UNUSUAL = NODE_SPILLED | NODE_REMOTE | NODE_NOTED };
+
+/* A loop passes a constant for `during_major`, and so gets a version without the test. */
+ALWAYS_INLINE void promote_header(const marks_state *marks, node *subject, bool during_major) {
+    assert(!node_is_old(subject) && during_major == major_is_under_way(marks));
+    subject->state = (subject->state & ~(node_flags)(NODE_REMEMBERED | NODE_AGE_MASK)) | NODE_OLD;
+    if (during_major && awaits_sweep(marks, subject)) {
+        set_mark(subject);
+    }
+}
+
+/* For a minor, which afterwards tells usage.h of all the cells that turned old at once. */
+work_units promote(graph_state *graph, node *subject);
+
+/* The same for the usual node, which has a count and nothing unusual. It costs COST_WARM. */
+ALWAYS_INLINE void promote_plain(graph_state *graph, node *subject, bool during_major,
+                                 node_vector *remembered) {
+    promote_header(&graph->marks, subject, during_major);
+    for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
+        if (subject->links[slot].bits) {
+            count_up_remembering(remembered, node_at(&graph->space, subject->links[slot]));
+        }
+    }
+}
+
+/* These two are for use outside a minor. The statistics do not count a node that is born old as promoted. */
+work_units promote_at_birth(graph_state *graph, node *subject);
+void promote_early(graph_state *graph, node *subject);
+
+/* These two complete the promotion of pending nodes, whose children are all published. The second passes over
+ * those that the first has had. */
+work_units promote_published(graph_state *graph, node *subject);
+void promote_all_published(graph_state *graph, node *const *published, size_t count);
 
 #endif

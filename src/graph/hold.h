@@ -4,8 +4,8 @@
 #ifndef GENGC_GRAPH_HOLD_H
 #define GENGC_GRAPH_HOLD_H
 
-#include "graph/count.h"
-#include "graph/publish.h"
+#include "graph/epoch.h"
+#include "graph/graph.h"
 
 /* The rest of this file is for a shared heap, but for the last three functions. */
 
@@ -47,5 +47,46 @@ ALWAYS_INLINE void hold_end(graph_state *graph, node *held) {
         count_down(graph, held);
     }
 }
+
+/* Nodes that stay until the heap ends. Their counts are stuck.
+ *
+ * gc_freeze makes every node frozen. No collection writes to a frozen node, so a forked child keeps sharing
+ * its page. No major scans one either, which is right as long as all its children are permanent too.
+ *
+ * A pinned node may have any children, so every major scans it. */
+
+/* Pinning needs no memory. So when there is none to record a hold, the node is pinned: it leaks, but never
+ * dangles. */
+void node_pin(graph_state *graph, node *subject);
+
+/* The node is old, and not pinned. */
+void node_freeze(node *subject);
+/* Comes before any change to what a node holds. If the node is frozen, it becomes pinned instead. */
+void node_thaw(graph_state *graph, node *changing);
+
+/* Applies changes of links to the graph, and keeps the children's counts as it does. This is the one consumer
+ * of what the link cache (mutator/link_cache.h) gathers. */
+
+/* The link from `parent` to `prev` goes, and one to `now` comes. Either child may be NULL. */
+typedef struct {
+    node *parent;
+    node *prev;
+    node *now;
+} link_change;
+
+/* Changes to old parents, oldest first. */
+typedef struct {
+    const link_change *begin;
+    const link_change *end;
+} link_log;
+
+/* The order matters: a later change may remove the link that an earlier one adds. Errors are reported. */
+void link_log_apply(graph_state *graph, link_log log);
+
+/* The same for the log of one thread of a shared heap, in which the logs of others may come earlier or later.
+ * A change with no children only holds its parent, until the open epoch has ended. */
+void link_log_apply_shared(graph_state *graph, link_log log);
+/* Applies one change to a parent of any age. Errors are reported, and `now` is safe whatever happens. */
+gc_error link_apply(graph_state *graph, link_change change);
 
 #endif

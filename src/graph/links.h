@@ -13,7 +13,6 @@
 #define GENGC_GRAPH_LINKS_H
 
 #include "graph/link_set.h"
-#include "graph/meter.h"
 #include "graph/node.h"
 #include "memory/space.h"
 

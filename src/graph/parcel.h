@@ -6,7 +6,7 @@
 #ifndef GENGC_GRAPH_PARCEL_H
 #define GENGC_GRAPH_PARCEL_H
 
-#include "graph/link_log.h"
+#include "graph/hold.h"
 
 typedef struct {
     node *const *published;

@@ -1,5 +1,9 @@
 #include "graph/payload.h"
 
+#include "graph/metadata.h"
+#include "memory/space.h"
+
+#include <stdio.h>
 #include <string.h>
 
 static_assert(sizeof(remote_payload) <= GRANULE_SIZE, "the smallest cell can say where its payload is");
@@ -171,4 +175,34 @@ void payload_forget(payload_state *payloads, const node *owner) {
         payloads->remote_count--;
         payload_forget_if_recent(payloads, owner);
     }
+}
+
+/* An address may be in use again once it has left the quarantine. */
+enum { GRAVES_MAX = QUARANTINE_LENGTH };
+
+void graves_init(grave_state *graves, const payload_state *payloads) {
+    graves->payloads = payloads;
+}
+
+void grave_add(grave_state *graves, const node *dead) {
+    space_state *const space = graves->payloads->space;
+    if (!graves->ring && !(graves->ring = space_alloc_raw(space, GRAVES_MAX * sizeof(grave), REFUSABLE))) {
+        return;
+    }
+    const label given = label_of(dead);
+    const table_value *const site = note_find(graves->payloads->notes, dead, NOTE_SITE);
+    grave *const added = &graves->ring[graves->added++ % GRAVES_MAX];
+    added->payload = payload_extent(space, dead);
+    added->site = site ? site->pointer : given.site;
+    (void)snprintf(added->name, sizeof added->name, "%s", given.name ? given.name : "");
+}
+
+const grave *grave_at(const grave_state *graves, const void *address) {
+    for (size_t back = 1; back <= min_size(graves->added, GRAVES_MAX); back++) {
+        const grave *const next = &graves->ring[(graves->added - back) % GRAVES_MAX];
+        if (extent_has(next->payload, address)) {
+            return next;
+        }
+    }
+    return NULL;
 }

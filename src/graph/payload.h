@@ -11,7 +11,7 @@
 #ifndef GENGC_GRAPH_PAYLOAD_H
 #define GENGC_GRAPH_PAYLOAD_H
 
-#include "graph/notes.h"
+#include "graph/metadata.h"
 #include "memory/system.h"
 
 /* A larger limit would leave more behind when an object shrinks, and a smaller one would give more objects
@@ -148,5 +148,28 @@ ALWAYS_INLINE void payload_move_to_body(payload_state *payloads, node *owner, no
 
 /* The cell that a remote payload lies in. */
 node *body_of(const space_state *space, remote_payload remote);
+
+/* Under `stress`, remembers the objects that were reclaimed last, so that gc_why can name what a stale
+ * pointer meant. */
+
+typedef struct {
+    extent payload;
+    const void *site; /* where it was made, or NULL */
+    char name[104];   /* the start of its label, if that is a name */
+} grave;
+
+typedef struct {
+    const payload_state *payloads;
+    grave *ring; /* NULL until the first is added */
+    size_t added;
+} grave_state;
+
+/* `graves` is all zeros. */
+void graves_init(grave_state *graves, const payload_state *payloads);
+
+/* The node still has its notes. Without memory it is forgotten. */
+void grave_add(grave_state *graves, const node *dead);
+/* The latest whose payload had the address, or NULL. */
+const grave *grave_at(const grave_state *graves, const void *address);
 
 #endif

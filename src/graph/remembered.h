@@ -7,7 +7,7 @@
 #ifndef GENGC_GRAPH_REMEMBERED_H
 #define GENGC_GRAPH_REMEMBERED_H
 
-#include "graph/node_vector.h"
+#include "graph/node.h"
 
 /* Adds a node unless it is old or in the set already. */
 ALWAYS_INLINE void remember(node_vector *remembered, node *subject) {

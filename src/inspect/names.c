@@ -2,7 +2,7 @@
 
 #include "base/report.h"
 #include "inspect/addresses.h"
-#include "weak/container.h"
+#include "weak/weak.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

@@ -5,8 +5,8 @@
 #ifndef GENGC_MUTATOR_CHARGE_H
 #define GENGC_MUTATOR_CHARGE_H
 
+#include "graph/graph.h"
 #include "graph/hold.h"
-#include "graph/promote.h"
 #include "mutator/member.h"
 
 /* The node is young. */

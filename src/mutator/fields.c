@@ -1,7 +1,7 @@
 #include "mutator/fields.h"
 
 #include "base/compiler.h"
-#include "graph/permanent.h"
+#include "graph/hold.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #ifndef GENGC_MUTATOR_LABEL_LOG_H
 #define GENGC_MUTATOR_LABEL_LOG_H
 
-#include "graph/labels.h"
+#include "graph/metadata.h"
 
 /* As many of the smallest cells as there are when the end of a scope brings on a minor. */
 enum { LABEL_LOG_CAPACITY = 8192 };

@@ -1,6 +1,6 @@
 #include "mutator/link.h"
 
-#include "graph/permanent.h"
+#include "graph/hold.h"
 #include "mutator/charge.h"
 #include "mutator/member_link.h"
 

@@ -7,7 +7,7 @@
 #ifndef GENGC_MUTATOR_LINK_CACHE_H
 #define GENGC_MUTATOR_LINK_CACHE_H
 
-#include "graph/link_log.h"
+#include "graph/hold.h"
 
 /* A member of a shared heap needs the lock for each flush, so it uses more of the buffer. */
 enum { LINK_CACHE_LENGTH = 256, LINK_CACHE_CAPACITY = 1024 };

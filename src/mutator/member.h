@@ -7,8 +7,8 @@
 #define GENGC_MUTATOR_MEMBER_H
 
 #include "base/units.h"
+#include "graph/epoch.h"
 #include "graph/parcel.h"
-#include "graph/publish.h"
 #include "memory/space.h"
 #include "mutator/mutator.h"
 #include "mutator/presence.h"

@@ -1,6 +1,6 @@
 #include "mutator/nursery.h"
 
-#include "graph/promote.h"
+#include "graph/graph.h"
 
 #include <string.h>
 

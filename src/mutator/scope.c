@@ -1,7 +1,6 @@
 #include "mutator/scope.h"
 
 #include "graph/hold.h"
-#include "graph/permanent.h"
 #include "mutator/stack_pack.h"
 
 static NEVER_INLINE void grow_or_pack(stack_state *stacks) {

@@ -1,6 +1,6 @@
 #include "mutator/stack_pack.h"
 
-#include "graph/permanent.h"
+#include "graph/hold.h"
 
 /* During marking, an entry may move to a frame that the marker has already passed. It is still marked,
  * because uncounting its old place applies the barrier. */

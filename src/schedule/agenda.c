@@ -1,6 +1,6 @@
 #include "schedule/agenda.h"
 
-#include "collect/chores.h"
+#include "collect/heap.h"
 
 #include <limits.h>
 

@@ -1,6 +1,6 @@
 #include "schedule/due.h"
 
-#include "collect/chores.h"
+#include "collect/heap.h"
 
 /* The scheduler looks at least once in this much allocation, and publishes the statistics as often. */
 static const size_t grant_max = 256 * KIB;

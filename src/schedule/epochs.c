@@ -1,7 +1,7 @@
 #include "schedule/epochs.h"
 
 #include "base/sync.h"
-#include "collect/chores.h"
+#include "collect/heap.h"
 #include "schedule/state.h"
 #include "schedule/tasks.h"
 

@@ -1,7 +1,6 @@
 #include "schedule/explicit.h"
 
-#include "collect/chores.h"
-#include "collect/freeze.h"
+#include "collect/heap.h"
 #include "schedule/epochs.h"
 #include "schedule/state.h"
 #include "schedule/tasks.h"

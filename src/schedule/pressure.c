@@ -1,6 +1,6 @@
 #include "schedule/pressure.h"
 
-#include "collect/chores.h"
+#include "collect/heap.h"
 
 void pressure_init(pressure_state *pressure, gc_heap *heap) {
     pressure->heap = heap;

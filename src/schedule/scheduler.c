@@ -1,6 +1,6 @@
 #include "schedule/scheduler.h"
 
-#include "collect/chores.h"
+#include "collect/heap.h"
 #include "collect/minor.h"
 #include "schedule/background_work.h"
 #include "schedule/epochs.h"

@@ -1,6 +1,6 @@
 #include "schedule/share.h"
 
-#include "collect/chores.h"
+#include "collect/heap.h"
 #include "schedule/epochs.h"
 #include "schedule/state.h"
 #include "schedule/steps.h"

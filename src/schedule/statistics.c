@@ -1,6 +1,6 @@
 #include "schedule/statistics.h"
 
-#include "collect/chores.h"
+#include "collect/heap.h"
 
 void statistics_init(statistics_state *statistics, const ledger_state *ledger, const roster_state *roster) {
     statistics->ledger = ledger;

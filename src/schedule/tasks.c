@@ -1,9 +1,8 @@
 #include "schedule/tasks.h"
 
-#include "collect/chores.h"
 #include "collect/early_free.h"
+#include "collect/heap.h"
 #include "collect/minor.h"
-#include "collect/suspects.h"
 #include "schedule/state.h"
 
 /* Before a minor, this share of a slice goes to chores, so that what a released handle held can still die

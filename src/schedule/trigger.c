@@ -1,6 +1,6 @@
 #include "schedule/trigger.h"
 
-#include "collect/chores.h"
+#include "collect/heap.h"
 
 enum {
     /* Even a heap without cycles has a few suspects at each minor, from the scopes that are open. One that

@@ -6,8 +6,8 @@
 #ifndef GENGC_SCHEDULE_TRIGGER_H
 #define GENGC_SCHEDULE_TRIGGER_H
 
+#include "collect/early_free.h"
 #include "collect/major.h"
-#include "collect/trial.h"
 #include "schedule/cause.h"
 #include "schedule/ledger.h"
 #include "schedule/pressure.h"

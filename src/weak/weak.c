@@ -1,7 +1,176 @@
 #include "weak/weak.h"
 
+#include "graph/hold.h"
 #include "mutator/charge.h"
 #include "mutator/scope.h"
+
+static const node_flags flag_of_kind[WATCH_KINDS] = {
+    [WATCH_VALUE] = NODE_WEAK_VALUE, [WATCH_KEY] = NODE_WEAK_KEY};
+
+void watches_init(watch_state *watches, graph_state *graph) {
+    watches->graph = graph;
+}
+
+watch *watch_of(const watch_state *watches, const node *target, watch_kind kind) {
+    if (!node_has(target, flag_of_kind[kind])) {
+        return NULL;
+    }
+    return table_get(&watches->by_target[kind], node_key(&watches->graph->space, target)).pointer;
+}
+
+watch *watch_acquire(watch_state *watches, mutator_state *mutator, node *target, watch_kind kind) {
+    space_state *const space = &watches->graph->space;
+    watch *watched = watch_of(watches, target, kind);
+    charge_weak_record(mutator, target, COST_RECORD);
+    if (!watched) {
+        watched = space_alloc(space, sizeof *watched);
+        table_value *const slot =
+            watched ? table_insert(&space->tables, &watches->by_target[kind], node_key(space, target)) : NULL;
+        if (!slot) {
+            space_free(space, watched, sizeof *watched);
+            return NULL;
+        }
+        *watched = (watch){.target = target, .kind = kind};
+        slot->pointer = watched;
+        node_set(target, flag_of_kind[kind]);
+    }
+    watched->references++;
+    return watched;
+}
+
+static void detach_from_target(watch_state *watches, watch *watched) {
+    space_state *const space = &watches->graph->space;
+    table_remove(&space->tables, &watches->by_target[watched->kind], node_key(space, watched->target));
+    node_clear(watched->target, flag_of_kind[watched->kind]);
+    watched->target = NULL;
+}
+
+static void free_if_unused(watch_state *watches, watch *watched) {
+    if (watched->references > 0 || watched->entries.first) {
+        return;
+    }
+    if (watched->target) {
+        detach_from_target(watches, watched);
+    }
+    space_free(&watches->graph->space, watched, sizeof *watched);
+}
+
+void watch_release(watch_state *watches, watch *watched) {
+    assert(watched->references > 0);
+    watched->references--;
+    free_if_unused(watches, watched);
+}
+
+void watch_add_entry(watch *watched, list_link *entry) {
+    assert(watched->target);
+    list_push_front(&watched->entries, entry);
+    watched->entry_count++;
+}
+
+void watch_remove_entry(watch_state *watches, watch *watched, list_link *entry) {
+    list_remove(&watched->entries, entry);
+    watched->entry_count--;
+    free_if_unused(watches, watched);
+}
+
+work_units watch_kill(watch_state *watches, watch *watched) {
+    if (!watched) {
+        return 0;
+    }
+    detach_from_target(watches, watched);
+    if (watched->entries.first) {
+        watched->references++;
+        watched->next_dead = watches->dead;
+        watches->dead = watched;
+    } else {
+        free_if_unused(watches, watched);
+    }
+    return COST_RECORD;
+}
+
+void watch_bury_first(watch_state *watches) {
+    watch *const first = watches->dead;
+    assert(!first->entries.first);
+    watches->dead = first->next_dead;
+    watch_release(watches, first);
+}
+
+void ephemerons_init(ephemeron_state *ephemerons, graph_state *graph) {
+    ephemerons->graph = graph;
+}
+
+static bool can_settle(const ephemeron *pair) {
+    return node_is_old(pair->entry.container->owner) && node_is_old(pair->entry.watched->target);
+}
+
+static list *list_of(ephemeron_state *ephemerons, const ephemeron *pair) {
+    return pair->is_young ? &ephemerons->young : &ephemerons->settled;
+}
+
+void ephemeron_count_value(ephemeron_state *ephemerons, ephemeron *pair) {
+    if (!pair->is_counted) {
+        pair->is_counted = true;
+        hold_begin(ephemerons->graph, pair->value);
+    }
+}
+
+static void file_by_age(ephemeron_state *ephemerons, ephemeron *pair) {
+    pair->is_young = !can_settle(pair);
+    list_push_front(list_of(ephemerons, pair), &pair->in_age);
+    if (!pair->is_young) {
+        ephemeron_count_value(ephemerons, pair);
+    }
+}
+
+void ephemeron_start_holding(ephemeron_state *ephemerons, ephemeron *pair, node *value) {
+    pair->value = value;
+    pair->is_counted = false;
+    file_by_age(ephemerons, pair);
+}
+
+/* There is no barrier here. A dead ephemeron must shade nothing, and ephemerons_put applies it for a living
+ * one. */
+void ephemeron_stop_holding(ephemeron_state *ephemerons, ephemeron *pair) {
+    list_remove(list_of(ephemerons, pair), &pair->in_age);
+    if (pair->is_counted) {
+        count_drop(ephemerons->graph, pair->value);
+    }
+}
+
+void ephemeron_try_to_settle(ephemeron_state *ephemerons, ephemeron *pair) {
+    assert(pair->is_young);
+    if (can_settle(pair)) {
+        list_remove(&ephemerons->young, &pair->in_age);
+        file_by_age(ephemerons, pair);
+    }
+}
+
+work_units ephemerons_lend_counts(ephemeron_state *ephemerons) {
+    work_units done = 0;
+    for (list_link *link = ephemerons->young.first; link; link = link->next, done += COST_WARM) {
+        ephemeron_count_value(ephemerons, ephemeron_in_age(link));
+    }
+    return done;
+}
+
+void ephemerons_return_counts(ephemeron_state *ephemerons) {
+    for (list_link *link = ephemerons->young.first; link; link = link->next) {
+        ephemeron *const pair = ephemeron_in_age(link);
+        if (pair->is_counted) {
+            pair->is_counted = false;
+            count_forget(ephemerons->graph, pair->value);
+        }
+    }
+}
+
+void ephemerons_start_walk(ephemeron_state *ephemerons) {
+    list_rewind(&ephemerons->settled);
+}
+
+ephemeron *ephemerons_next_settled(ephemeron_state *ephemerons) {
+    list_link *const link = list_advance(&ephemerons->settled);
+    return link ? ephemeron_in_age(link) : NULL;
+}
 
 void weak_init(weak_state *weak, graph_state *graph) {
     weak->graph = graph;

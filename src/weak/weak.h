@@ -1,13 +1,189 @@
+/* Whatever names a node weakly does so through the node's watch. When the node dies, only the watch has to be
+ * told. So a death takes the same short time however many weak refs and entries name the node, and no
+ * collection needs to search a container for dead entries. The entries of a dead watch are removed later, a
+ * few at a time.
+ *
+ * A node may have one watch as a weak value and another as the key of ephemerons. They are apart because a
+ * value is cleared before the node's finalizer runs, and a key only when the node is freed. */
+#ifndef GENGC_WEAK_WEAK_H
+#define GENGC_WEAK_WEAK_H
+
+#include "mutator/mutator.h"
+
+typedef enum { WATCH_VALUE, WATCH_KEY, WATCH_KINDS } watch_kind;
+
+typedef struct watch {
+    node *target; /* NULL once it is dead */
+    list entries; /* of containers; the marker uses the cursor */
+    size_t entry_count;
+    size_t references; /* other than entries: weak refs, the list of dead watches, and calls under way */
+    struct watch *next_dead;
+    watch_kind kind;
+} watch;
+
+typedef struct {
+    graph_state *graph;
+    table by_target[WATCH_KINDS];
+    watch *dead; /* those that still have entries */
+} watch_state;
+
+/* `watches` is all zeros. */
+void watches_init(watch_state *watches, graph_state *graph);
+
+/* NULL if the node has none. */
+watch *watch_of(const watch_state *watches, const node *target, watch_kind kind);
+/* Finds or makes the watch, and adds a reference to it. NULL without memory. */
+watch *watch_acquire(watch_state *watches, mutator_state *mutator, node *target, watch_kind kind);
+/* Drops a reference. A watch is freed when it has neither references nor entries. */
+void watch_release(watch_state *watches, watch *watched);
+
+void watch_add_entry(watch *watched, list_link *entry);
+void watch_remove_entry(watch_state *watches, watch *watched, list_link *entry);
+
+/* The target is dead. `watched` may be NULL. */
+work_units watch_kill(watch_state *watches, watch *watched);
+/* Takes the first dead watch off the list, once its entries are gone. */
+void watch_bury_first(watch_state *watches);
+
+/* Whether any weak ref, set or map names a living node. */
+static inline bool watches_have_values(const watch_state *watches) {
+    return watches->by_target[WATCH_VALUE].count > 0;
+}
+
+/* Takes a dead node out of every weak ref, set and map. */
+static inline void watch_clear_values_of(watch_state *watches, const node *dead) {
+    watch_kill(watches, watch_of(watches, dead, WATCH_VALUE));
+}
+
+/* What the four kinds of weak container are made of. A container is an object whose payload belongs to the
+ * library.
+ *
+ *   node -> weak_payload -> weak_container -> table of weak_entry -> watch -> target node
+ *
+ * A weak ref has no entries, and its payload points straight to the watch. */
+
+typedef enum { WEAK_SET, WEAK_REF, WEAK_MAP, WEAK_EPHEMERONS } weak_kind;
+
+static inline const char *weak_kind_name(weak_kind kind) {
+    static const char *const names[] = {[WEAK_SET] = "weak set",
+                                        [WEAK_REF] = "weak ref",
+                                        [WEAK_MAP] = "weak map",
+                                        [WEAK_EPHEMERONS] = "ephemeron table"};
+    return names[kind];
+}
+
+/* It outlives its object until its entries have been removed. */
+typedef struct weak_container {
+    node *owner; /* NULL once it is dead */
+    table entries;
+    struct weak_container *next_dead;
+    table_key purge_cursor;
+    weak_kind kind;
+} weak_container;
+
+typedef struct {
+    weak_kind kind;
+    union {
+        weak_container *container;
+        watch *referent; /* NULL in a ref to nothing */
+    };
+} weak_payload;
+
+/* Each kind of entry starts with this. */
+typedef struct {
+    list_link in_watch;
+    watch *watched;
+    weak_container *container;
+    table_key key;
+    uint32_t size;  /* of the whole entry */
+    uint32_t stamp; /* the low 32 bits of the last that it was given; see weak.h */
+} weak_entry;
+
+static inline weak_payload *weak_payload_of(const node *owner) {
+    assert(node_has(owner, NODE_CONTAINER));
+    return (weak_payload *)((uintptr_t)owner + sizeof(node));
+}
+
+static inline bool node_is_weak(const node *owner, weak_kind kind) {
+    return node_has(owner, NODE_CONTAINER) && weak_payload_of(owner)->kind == kind;
+}
+
+/* 0 for a node that is no container. */
+static inline size_t weak_entries_in(const node *owner) {
+    const bool has_entries = node_has(owner, NODE_CONTAINER) && !node_is_weak(owner, WEAK_REF);
+    return has_entries ? weak_payload_of(owner)->container->entries.count : 0;
+}
+
+static inline weak_entry *entry_in_watch(list_link *link) {
+    return CONTAINER_OF(link, weak_entry, in_watch);
+}
+
+static inline bool entry_is_dead(const weak_entry *entry) {
+    return !entry->watched->target || !entry->container->owner;
+}
+
+/* An ephemeron is an entry that holds its value for as long as both its key and its table live. This module
+ * keeps those holds.
+ *
+ * While the key or the table is young, so is the ephemeron: its hold is not counted, and each minor looks at
+ * it. Once both are old it is settled. Its hold is then counted, and minors take it to be alive. */
+
+typedef struct {
+    weak_entry entry; /* whose target is the key */
+    list_link in_age;
+    node *value;
+    bool is_young;
+    bool is_counted;
+} ephemeron;
+
+typedef struct {
+    graph_state *graph;
+    list young;
+    list settled; /* the major uses the cursor */
+} ephemeron_state;
+
+/* `ephemerons` is all zeros. */
+void ephemerons_init(ephemeron_state *ephemerons, graph_state *graph);
+
+void ephemeron_start_holding(ephemeron_state *ephemerons, ephemeron *pair, node *value);
+void ephemeron_stop_holding(ephemeron_state *ephemerons, ephemeron *pair);
+
+/* Counts the hold ahead of time, for an ephemeron that is sure to settle in the minor under way. */
+void ephemeron_count_value(ephemeron_state *ephemerons, ephemeron *pair);
+/* Settles a young ephemeron if its key and table are old by now. */
+void ephemeron_try_to_settle(ephemeron_state *ephemerons, ephemeron *pair);
+
+/* Early freeing needs every hold counted. The first counts those of young ephemerons, and the second undoes
+ * that. */
+work_units ephemerons_lend_counts(ephemeron_state *ephemerons);
+void ephemerons_return_counts(ephemeron_state *ephemerons);
+
+/* A walk over the settled ones that can stop and resume. The second returns NULL at the end. */
+void ephemerons_start_walk(ephemeron_state *ephemerons);
+ephemeron *ephemerons_next_settled(ephemeron_state *ephemerons);
+
+static inline ephemeron *ephemeron_of(weak_entry *entry) {
+    assert(entry->container->kind == WEAK_EPHEMERONS);
+    return CONTAINER_OF(entry, ephemeron, entry);
+}
+
+static inline ephemeron *ephemeron_in_age(list_link *link) {
+    return CONTAINER_OF(link, ephemeron, in_age);
+}
+
+/* Whether the major under way keeps both its key and its table, going by what it has marked so far. */
+static inline bool major_keeps_ephemeron(const ephemeron *pair) {
+    const weak_entry *const entry = &pair->entry;
+    return !entry_is_dead(entry) && major_keeps(entry->watched->target) &&
+           major_keeps(entry->container->owner);
+}
+
 /* What the weak containers share: their entries, reading through them, and removing the dead ones.
  *
  * A major may find nearly every target of a large container dead, and removing those entries takes many
  * slices. An iteration must not have to step over them all meanwhile. So an entry is stamped in its
  * container's table with the number of the latest major: when it is made, and again whenever a major marks
  * its target. An iteration then skips every page of the table that has no stamp from the last marking. */
-#ifndef GENGC_WEAK_WEAK_H
-#define GENGC_WEAK_WEAK_H
-
-#include "weak/ephemeron_hold.h"
 
 typedef struct {
     graph_state *graph;

@@ -1,7 +1,7 @@
 #include "suspicion.h"
 
 #include "api/current.h"
-#include "collect/chores.h"
+#include "collect/heap.h"
 
 bool collector_rules_out_garbage(void) {
     const gc_heap *const heap = current_heap();

@@ -1,3 +1,46 @@
+/* Notes are facts that few nodes have, and that therefore lie in side tables. NODE_NOTED saves every other
+ * node the search. */
+#ifndef GENGC_GRAPH_METADATA_H
+#define GENGC_GRAPH_METADATA_H
+
+#include "base/stacks.h"
+#include "graph/node.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+typedef enum {
+    NOTE_EXTERNAL,   /* the bytes that the object owns outside the heap */
+    NOTE_EXACT_SIZE, /* under a sanitizer, the size that the program asked for */
+    NOTE_REPORTED,   /* `verify` has reported a missed link to it, and has not seen it reachable since */
+    NOTE_MISMATCHED, /* verify=strict has reported that its links and pointers differ, and they still do */
+    NOTE_SITE,       /* under `stress`, where an object with a name was made */
+    NOTE_SAMPLES,    /* the first of its samples in the heap profile */
+    NOTE_KINDS
+} note_kind;
+
+typedef struct {
+    space_state *space;
+    usage_state *usage;
+    table by_node[NOTE_KINDS];
+} note_state;
+
+/* `notes` is all zeros. */
+void notes_init(note_state *notes, space_state *space, usage_state *usage);
+
+size_t note_external(const note_state *notes, const node *owner);
+/* NULL if there is none. */
+const table_value *note_find(const note_state *notes, const node *owner, note_kind kind);
+
+/* These change nothing when they return false, which is without memory. */
+bool note_set_external(note_state *notes, node *owner, size_t bytes);
+/* The kinds from NOTE_EXACT_SIZE on are only a number. */
+bool note_set_number(note_state *notes, node *owner, note_kind kind, size_t number);
+void note_remove_number(note_state *notes, node *owner, note_kind kind);
+
+/* For a node that is being freed. */
+void notes_free(note_state *notes, const node *owner);
+
 /* A node's label is a name, or else the place that made it. It is one word in its block's annex, so labelling
  * takes no search.
  *
@@ -6,13 +49,6 @@
  *
  * So a free cell may keep the word of its last node. While labels are on, each new node overwrites that.
  * While they are off, a word is 0 unless its node is permanent or has NODE_NOTED. */
-#ifndef GENGC_GRAPH_LABELS_H
-#define GENGC_GRAPH_LABELS_H
-
-#include "graph/node.h"
-
-#include <stdatomic.h>
-#include <string.h>
 
 /* A name, or else the return address of the call that made the object. Both are NULL if it has no label. */
 typedef struct {
@@ -89,6 +125,50 @@ ALWAYS_INLINE bool label_set_quickly(const label_state *labels, const node *owne
     }
     atomic_store_explicit(word, value, memory_order_relaxed);
     return true;
+}
+
+/* The data of the heap profile. A sample is an allocation that stands for many, and an origin is a call stack
+ * with the sum of its samples. A sampled node has a note that leads to its samples, so that its death is
+ * taken off their origins. */
+
+/* A sample seldom stands for a whole number of objects, so those are counted in parts. */
+enum { PARTS_PER_OBJECT = 1024 };
+
+typedef struct {
+    uint64_t object_parts;
+    uint64_t bytes;
+} sample_amount;
+
+enum { ORIGIN_NAME_SIZE = 128 };
+
+typedef struct {
+    list_link link;
+    sample_amount allocated;
+    sample_amount in_use;
+    char name[ORIGIN_NAME_SIZE]; /* the start of the one that the objects were made with, or empty */
+    size_t depth;
+    uintptr_t returns[];
+} sample_origin;
+
+typedef struct {
+    note_state *notes;
+    table origins_by_hash;
+    list origins; /* they last as long as the heap */
+} sample_state;
+
+/* `samples` is all zeros. */
+void samples_init(sample_state *samples, note_state *notes);
+
+/* For an object that is new or has grown. `name` may be NULL. Without memory the sample is lost. */
+void sample_add(sample_state *samples, node *owner, const call_stack *calls, const char *name,
+                sample_amount amount);
+/* The object now has only this share of its bytes. */
+void samples_shrink(const sample_state *samples, const node *owner, double share);
+/* For a node that is being freed, while it still has its notes. */
+void samples_free(const sample_state *samples, const node *owner);
+
+static inline size_t origin_size(size_t depth) {
+    return sizeof(sample_origin) + depth * sizeof(uintptr_t);
 }
 
 #endif
