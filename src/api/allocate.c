@@ -181,11 +181,11 @@ bool object_resize(gc_heap *heap, node *object, size_t size, const void *site) {
         const size_t capacity_before = payload_extent(&graph->space, object).capacity;
         const size_t held_before = payload_beyond_cell(&graph->payloads, object);
         heap_forget_move(heap);
-        scheduler_before_allocation(heap, (arguments){.first = object}, size);
+        scheduler_before_allocation(heap, (kept_nodes){.first = object}, size);
         bool moved = try_move(heap, object, request);
         for (effort how_hard = EFFORT_MINOR; !moved && size > size_before && how_hard < EFFORT_COUNT;
              how_hard++) {
-            scheduler_make_room(heap, (arguments){.first = object}, size, how_hard);
+            scheduler_make_room(heap, (kept_nodes){.first = object}, size, how_hard);
             moved = try_move(heap, object, request);
         }
         const size_t taken = excess(payload_beyond_cell(&graph->payloads, object), held_before);

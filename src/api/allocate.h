@@ -9,7 +9,7 @@ typedef struct {
     size_t alignment; /* any up to a granule is the same */
     bool zeroed;
     label made;
-    arguments arguments;
+    kept_nodes arguments;
 } allocation;
 
 /* A new node, with its label, that nothing holds yet, or NULL without memory. It may collect first.

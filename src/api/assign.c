@@ -4,7 +4,7 @@
 #include "api/current.h"
 #include "api/unlocked.h"
 #include "mutator/link.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 #include "schedule/scheduler.h"
 
 bool field_is_usable(const mutator_state *mutator, const char *call, const void *field, place found) {

@@ -5,7 +5,7 @@
 #include "api/locals.h"
 #include "api/sampling.h"
 #include "mutator/link.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 #include "weak/containers.h"
 
 bool size_is_allowed(const gc_heap *heap, const char *call, size_t size) {

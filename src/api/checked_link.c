@@ -2,7 +2,7 @@
 
 #include "api/arguments.h"
 #include "graph/hold.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 #include "weak/containers.h"
 
 /* `prev` is not checked, because a former member of a weak set may have been freed by now. */

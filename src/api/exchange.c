@@ -8,7 +8,7 @@
 #include "graph/hold.h"
 #include "mutator/link.h"
 #include "mutator/member_link.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 
 typedef struct {
     const char *call;

@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 #include "base/report.h"
 #include "base/stacks.h"
-#include "inspect/events.h"
+#include "inspect/observe.h"
 #include "memory/system.h"
 
 #include <pthread.h>

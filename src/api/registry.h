@@ -5,7 +5,7 @@
 
 #include "base/compiler.h"
 #include "base/list.h"
-#include "inspect/metrics.h"
+#include "inspect/reports.h"
 
 /* One heap's entry. */
 typedef struct {

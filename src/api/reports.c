@@ -4,7 +4,6 @@
 #include "api/current.h"
 #include "api/registry.h"
 #include "base/compiler.h"
-#include "inspect/metrics.h"
 #include "inspect/profile.h"
 
 #include <errno.h>

@@ -87,7 +87,7 @@ void *gc_clone(void *object, size_t size) {
         return NULL;
     }
     const size_t links = mutator_copy_links(&heap->mutator, copy, original);
-    scheduler_after_copy(heap, (arguments){original, copy}, links);
+    scheduler_after_copy(heap, (kept_nodes){original, copy}, links);
     return memcpy(payload_of(&heap->graph.space, copy), object,
                   min_size(size, payload_size(&heap->graph.payloads, original)));
 }

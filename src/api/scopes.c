@@ -3,7 +3,7 @@
 #include "api/current.h"
 #include "api/locals.h"
 #include "api/unlocked.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 
 #include <stdarg.h>
 

@@ -1,6 +1,6 @@
 #include "api/unlocked.h"
 #include "mutator/member_link.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 
 ALWAYS_INLINE gc_stack *stack_of(const member_state *member) {
     return member->mutator.stacks.current;

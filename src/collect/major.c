@@ -3,7 +3,7 @@
 #include "collect/heap.h"
 #include "collect/minor.h"
 #include "mutator/remote.h"
-#include "mutator/stack_pack.h"
+#include "mutator/stack.h"
 #include "weak/containers.h"
 
 void major_init(major_state *major, gc_heap *heap) {

@@ -3,6 +3,7 @@
 #ifndef GENGC_INSPECT_TEXT_H
 #define GENGC_INSPECT_TEXT_H
 
+#include <stdint.h>
 #include <stdio.h>
 
 /* All but the first are for use between double quotes. */
@@ -19,5 +20,19 @@ void text_write(FILE *out, const char *text, text_style style);
 size_t text_length(const char *text, text_style style);
 /* As many whole characters as fit, and then "..." if there were more. */
 short_text text_shorten(const char *text, text_style style);
+
+/* What several reports do with raw addresses. */
+
+/* For qsort and the like, on addresses, or on structs whose first member is one. */
+static inline int compare_addresses(const void *left, const void *right) {
+    const uintptr_t first = *(const uintptr_t *)left;
+    const uintptr_t second = *(const uintptr_t *)right;
+    return (first > second) - (first < second);
+}
+
+/* One byte back from a return address is inside the call, and so on its line. */
+static inline uintptr_t call_before(uintptr_t return_address) {
+    return return_address - 1;
+}
 
 #endif

@@ -7,7 +7,13 @@
 #ifndef GENGC_MUTATOR_LINK_CACHE_H
 #define GENGC_MUTATOR_LINK_CACHE_H
 
+#include "base/compiler.h"
 #include "graph/hold.h"
+
+#include <gengc/gc.h>
+
+#include <assert.h>
+#include <stdbool.h>
 
 /* A member of a shared heap needs the lock for each flush, so it uses more of the buffer. */
 enum { LINK_CACHE_LENGTH = 256, LINK_CACHE_CAPACITY = 1024 };
@@ -54,6 +60,92 @@ static inline link_log link_cache_hand_over(link_cache_state *cache) {
     const link_log log = {cache->changes, cache->next};
     cache->next = cache->changes;
     return log;
+}
+
+/* The store buffer: room for changes of links, which the library lends to the program's own code.
+ *
+ * gc_store appends its three pointers here, in line and unchecked. That takes so few instructions that the
+ * processor can overlap the cache misses of one operation with those of the next. api/stores.h checks and
+ * applies them later, in order. Until then the heap is as if the stores had not been made yet, so they have
+ * to be applied before any call that depends on them: one that collects, removes a link, moves an object or
+ * opens a scope. No buffer is lent while a finalizer runs, so the library's own code never finds one that has
+ * been filled since its call began.
+ *
+ * A buffered store takes more instructions than gc_link, and is faster only if its nodes are not in the
+ * processor's cache. Young nodes usually are. So the buffer is first lent when changes to old parents fill
+ * the link cache, and is taken back unless most stores go to old parents. */
+
+enum {
+    STORE_BUFFER_CAPACITY = 128,
+    /* The gain says whether lending pays. A store to an old parent adds one, any other takes one off, and
+       each batch takes off this. */
+    STORE_BATCH_LOSS = 3,
+    /* So a few poor batches in a row do not end a long run of good ones. */
+    STORE_GAIN_MAX = 64
+};
+
+typedef struct {
+    gengc_store_room lent; /* programs advance `next`, so its layout is part of the ABI */
+    /* The stores from here on were made in the current scope, which is to hold what they replaced. The scopes
+     * of earlier ones have ended. */
+    const gengc_store_entry *in_scope;
+    size_t allowed; /* the entries that may be lent */
+    size_t gain;    /* of recent batches; with 0, nothing is lent */
+    gengc_store_entry entries[STORE_BUFFER_CAPACITY];
+} store_buffer_state;
+
+/* Stores that wait to be applied, oldest first. */
+typedef struct {
+    const gengc_store_entry *begin;
+    const gengc_store_entry *in_scope;
+    const gengc_store_entry *end;
+} store_batch;
+
+static inline void store_buffer_init(store_buffer_state *stores) {
+    stores->in_scope = stores->lent.end = stores->lent.next = stores->entries;
+}
+
+static inline void store_buffer_set_gain(store_buffer_state *stores, size_t gain) {
+    stores->gain = min_size(gain, STORE_GAIN_MAX);
+    stores->lent.end = stores->entries + (gain > 0 ? stores->allowed : 0);
+}
+
+/* Lets gc_store append until there are `length` stores. With 0, it calls gc_link instead. */
+static inline void store_buffer_allow(store_buffer_state *stores, size_t length) {
+    assert(length <= STORE_BUFFER_CAPACITY);
+    stores->allowed = length;
+    store_buffer_set_gain(stores, stores->gain);
+}
+
+/* Lends it for a trial of one batch, unless it is lent already. */
+static inline void store_buffer_offer(store_buffer_state *stores) {
+    store_buffer_set_gain(stores, max_size(stores->gain, 1));
+}
+
+/* Enters a batch that has been applied in the gain. */
+static inline void store_buffer_judge(store_buffer_state *stores, size_t batch_length, size_t old_parents) {
+    store_buffer_set_gain(stores,
+                          excess(stores->gain + old_parents, batch_length - old_parents + STORE_BATCH_LOSS));
+}
+
+ALWAYS_INLINE bool stores_are_waiting(const store_buffer_state *stores) {
+    return (uintptr_t)stores->lent.next > (uintptr_t)stores->entries;
+}
+
+ALWAYS_INLINE bool stores_wait_in_scope(const store_buffer_state *stores) {
+    return stores->lent.next != stores->in_scope;
+}
+
+/* The current scope has dropped all that it held. */
+ALWAYS_INLINE void stores_note_scope_end(store_buffer_state *stores) {
+    stores->in_scope = stores->lent.next;
+}
+
+/* The buffer is empty at once, so the calls that apply the batch do not apply it again. */
+static inline store_batch store_buffer_hand_over(store_buffer_state *stores) {
+    const store_batch batch = {stores->entries, stores->in_scope, stores->lent.next};
+    stores->in_scope = stores->lent.next = stores->entries;
+    return batch;
 }
 
 #endif

@@ -8,14 +8,12 @@
 #define GENGC_MUTATOR_MUTATOR_H
 
 #include "mutator/budget.h"
-#include "mutator/fields.h"
-#include "mutator/guard.h"
 #include "mutator/link_cache.h"
 #include "mutator/moves.h"
 #include "mutator/nursery.h"
+#include "mutator/root.h"
 #include "mutator/sampler.h"
 #include "mutator/stack.h"
-#include "mutator/store_buffer.h"
 
 /* What code under the lock of a shared heap has to ask of later folders. */
 typedef struct {

@@ -142,4 +142,35 @@ ALWAYS_INLINE void stack_pop_marker(gc_stack *stack) {
     stack->depth--;
 }
 
+/* stack_pack moves the entries of the current stack into one frame for each open scope, and drops duplicates.
+ * It runs when the stack is full, and at the start of a major.
+ *
+ * A stack never has more than STACK_CAPACITY_MAX entries, so packing is always short. And a scope that holds
+ * millions of objects has nearly all of them in its frame, which is dropped in one step when the scope
+ * ends. */
+
+/* What to do when there is no memory for a frame. Only the second is sure to leave the stack empty. */
+typedef enum { PACK_OR_LEAVE_IN_PLACE, PACK_OR_PIN } pack_fallback;
+
+void stack_pack(stack_state *stacks, pack_fallback fallback);
+
+/* The scopes of the current stack: the slow paths of gc_enter, gc_leave, gc_keep and their like. None can
+ * fail. */
+
+#define SCOPE_DEPTH_MAX ((size_t)1 << 24)
+
+void scope_hold(stack_state *stacks, const node *held);
+/* Has the scope around the current one hold the node. */
+void scope_escape(stack_state *stacks, node *held);
+void scope_clear(stack_state *stacks);
+
+void scope_enter(stack_state *stacks);
+void scope_leave(stack_state *stacks);
+
+/* A gc_enter past SCOPE_DEPTH_MAX opens no scope, and so the gc_leave that matches it must end none. The
+ * second returns whether it has taken back such a refusal, and the third takes back all. */
+void scope_refuse(stack_state *stacks);
+bool scope_leave_refused(stack_state *stacks);
+void scope_forget_refused(stack_state *stacks);
+
 #endif

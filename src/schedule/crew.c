@@ -2,7 +2,7 @@
 
 #include "base/compiler.h"
 #include "collect/minor.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 #include "schedule/epochs.h"
 #include "schedule/share.h"
 #include "schedule/state.h"

@@ -107,7 +107,7 @@ const list *scheduler_active_members(const gc_heap *heap) {
 }
 
 /* In a shared heap arguments have to be reachable anyway. */
-static void guard_arguments(gc_heap *heap, arguments kept) {
+static void guard_arguments(gc_heap *heap, kept_nodes kept) {
     if (is_shared(heap)) {
         return;
     }
@@ -184,7 +184,7 @@ static void do_what_is_due(gc_heap *heap, size_t size) {
     }
 }
 
-void scheduler_before_allocation(gc_heap *heap, arguments kept, size_t size) {
+void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size) {
     scheduler_state *const scheduler = heap->scheduler;
     /* The visit has begun with what was due. */
     if (is_shared(heap) && !option_of(heap, GC_OPT_STRESS)) {
@@ -205,7 +205,7 @@ void scheduler_before_allocation(gc_heap *heap, arguments kept, size_t size) {
     } else {
         do_what_is_due(heap, size);
     }
-    guard_arguments(heap, (arguments){0});
+    guard_arguments(heap, (kept_nodes){0});
     pause_end(&scheduler->pause);
 }
 
@@ -219,7 +219,7 @@ static bool major_may_help(const gc_heap *heap) {
     return minor_may_help(heap) || graph_has_suspects(&heap->graph) || major_is_under_way(&heap->graph.marks);
 }
 
-void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_hard) {
+void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how_hard) {
     scheduler_state *const scheduler = heap->scheduler;
     const size_t limit = heap->graph.space.pages.hard_limit;
     const cause why = limit ? CAUSE_HARD_LIMIT : CAUSE_OUT_OF_MEMORY;
@@ -234,7 +234,7 @@ void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_
         } else {
             task_whole_major(heap, why);
         }
-        guard_arguments(heap, (arguments){0});
+        guard_arguments(heap, (kept_nodes){0});
     }
     if (how_hard == EFFORT_ALL) {
         retention_release_all(&scheduler->retention);
@@ -243,7 +243,7 @@ void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_
     pause_end(&scheduler->pause);
 }
 
-void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links) {
+void scheduler_after_copy(gc_heap *heap, kept_nodes kept, size_t links) {
     scheduler_state *const scheduler = heap->scheduler;
     const work_units copying = links * COST_SET_MEMBER;
     if (copying <= scheduler->due.slice / 2 || is_shared(heap) || !option_of(heap, GC_OPT_AUTO)) {
@@ -258,7 +258,7 @@ void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links) {
         task_start_major(heap, major, MAJOR_SLICED);
     }
     pay_major(heap, 2 * copying);
-    guard_arguments(heap, (arguments){0});
+    guard_arguments(heap, (kept_nodes){0});
     pause_end(&scheduler->pause);
 }
 

@@ -27,20 +27,20 @@ const list *scheduler_active_members(const gc_heap *heap);
 typedef struct {
     node *first;
     node *second;
-} arguments;
+} kept_nodes;
 
 /* Does what is due. */
-void scheduler_before_allocation(gc_heap *heap, arguments kept, size_t size);
+void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size);
 
 /* After a failed allocation of `size`. The caller tries each effort in turn, until there is room. */
 typedef enum { EFFORT_MINOR, EFFORT_ALL, EFFORT_COUNT } effort;
-void scheduler_make_room(gc_heap *heap, arguments kept, size_t size, effort how_hard);
+void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how_hard);
 
 /* Returns once the node has the links that any thread has given it before the call. */
 void scheduler_await_links(gc_heap *heap, const node *parent);
 /* gc_clone makes any number of links in one call. Later calls, at a slice each, might never catch up with
  * that, so it does the work that those links owe itself. */
-void scheduler_after_copy(gc_heap *heap, arguments kept, size_t links);
+void scheduler_after_copy(gc_heap *heap, kept_nodes kept, size_t links);
 
 /* ---- Events in which no object is freed. */
 

@@ -2,7 +2,7 @@
 
 #include "mutator/charge.h"
 #include "mutator/remote.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 
 #include <errno.h>
 

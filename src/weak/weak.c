@@ -2,7 +2,7 @@
 
 #include "graph/hold.h"
 #include "mutator/charge.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 
 static const node_flags flag_of_kind[WATCH_KINDS] = {
     [WATCH_VALUE] = NODE_WEAK_VALUE, [WATCH_KEY] = NODE_WEAK_KEY};

@@ -2,7 +2,7 @@
 #include "stepped_heap.h"
 
 #include "mutator/link_cache.h"
-#include "mutator/scope.h"
+#include "mutator/stack.h"
 
 SteppedTest(counts, young_parent_lends_its_links) {
     gc_configure("tenure=3");

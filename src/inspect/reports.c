@@ -1,0 +1,535 @@
+#include "inspect/reports.h"
+
+#include "base/report.h"
+#include "inspect/text.h"
+#include "inspect/walk.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* gc_census and gc_dryrun: objects and bytes for each label. */
+
+static void add(tally *sum, tally more) {
+    sum->objects += more.objects;
+    sum->bytes += more.bytes;
+    sum->external += more.external;
+}
+
+static void count(heap_walk *walk, const node *subject) {
+    add(&walk_name(walk, subject)->counted, (tally){1, payload_size(&walk->graph->payloads, subject),
+                                                    note_external(&walk->graph->notes, subject)});
+}
+
+static int largest_first(const void *left, const void *right) {
+    const node_name *const first = *(node_name *const *)left;
+    const node_name *const second = *(node_name *const *)right;
+    const size_t first_size = first->counted.bytes + first->counted.external;
+    const size_t second_size = second->counted.bytes + second->counted.external;
+    if (first_size != second_size) {
+        return first_size > second_size ? -1 : 1;
+    }
+    return strcmp(first->text, second->text);
+}
+
+static void write_row(FILE *out, const node_name *row) {
+    const tally counted = row->counted;
+    fprintf(out, "%10zu %12zu %12zu  ", counted.objects, counted.bytes, counted.external);
+    name_write(out, row, TEXT_PLAIN);
+    fputc('\n', out);
+}
+
+static void write_table(name_table *names, FILE *out) {
+    if (names->count > 1) {
+        qsort((void *)names->all, names->count, sizeof *names->all, largest_first);
+    }
+    fprintf(out, "%10s %12s %12s  %s\n", "objects", "bytes", "external", "label");
+    node_name total = {.text = "(total)"};
+    for (size_t i = 0; i < names->count; i++) {
+        write_row(out, names->all[i]);
+        add(&total.counted, names->all[i]->counted);
+    }
+    write_row(out, &total);
+}
+
+void write_census(heap_walk *walk, FILE *out) {
+    for (size_t i = 0; i < walk->live; i++) {
+        count(walk, walk_node(walk, i));
+    }
+    write_table(&walk->names, out);
+}
+
+void write_dryrun(heap_walk *walk, FILE *out) {
+    enum { LISTED_MAX = 100 };
+    walk_add_finalizable(walk);
+    size_t dead = 0;
+    for (const node *subject = NULL; (subject = space_node_after(&walk->graph->space, subject));) {
+        if (walk_reached(walk, subject)) {
+            continue;
+        }
+        count(walk, subject);
+        if (++dead <= LISTED_MAX) {
+            fprintf(out, "would free %p ", payload_of(&walk->graph->space, subject));
+            name_write(out, walk_name(walk, subject), TEXT_PLAIN);
+            fputc('\n', out);
+        }
+    }
+    if (dead > LISTED_MAX) {
+        fprintf(out, "... and %zu more\n", dead - LISTED_MAX);
+    }
+    if (dead > 0) {
+        write_table(&walk->names, out);
+    }
+    fprintf(out, "objects: %zu to free, %zu kept for finalizers, %zu live\n", dead, walk->count - walk->live,
+            walk->live);
+}
+
+/* gc_why: the shortest chain from a root to one object. */
+
+/* Of a longer chain, this many objects are shown at each end. */
+enum { CHAIN_END = 50 };
+
+typedef struct {
+    const heap_walk *walk;
+    const node *target;
+    edge first; /* the first found that keeps the target alive */
+} edge_search;
+
+static void match(void *context, const edge *found) {
+    edge_search *const search = context;
+    if (found->target == search->target && !search->first.target && walk_follows(search->walk, found)) {
+        search->first = *found;
+    }
+}
+
+static edge edge_to(const heap_walk *walk, const node *subject) {
+    edge_search search = {.walk = walk, .target = subject};
+    const node *const parent = walk_parent_of(walk, subject);
+    if (parent) {
+        edges_each(walk->heap, parent, (edge_visitor){match, &search});
+    } else {
+        roots_each(&walk->roots, walk_root_of(walk, subject), (edge_visitor){match, &search});
+    }
+    return search.first;
+}
+
+static void write_object(heap_walk *walk, const node *subject, FILE *out) {
+    name_write(out, walk_name(walk, subject), TEXT_PLAIN);
+    fprintf(out, " %p", payload_of(&walk->graph->space, subject));
+}
+
+static void write_handle(const gc_handle *handle, FILE *out) {
+    if (handle->kind == HANDLE_OF_FIELD) {
+        fprintf(out, "the field at %p, outside the heap, which gc_assign made a root", handle->field);
+    } else if (handle->kind == HANDLE_OF_SLOT) {
+        fputs("a gengc::ptr outside the heap: a variable, or one in a std::vector, std::function or the like",
+              out);
+    } else {
+        fputs("the handle \"", out);
+        text_write(out, handle_label(handle), TEXT_PLAIN);
+        fputc('"', out);
+    }
+}
+
+static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
+    switch (hold->kind) {
+    case EDGE_ROOT:
+        fputs("the root", out);
+        break;
+    case EDGE_HANDLE:
+        write_handle(hold->handle, out);
+        break;
+    case EDGE_SCOPE:
+        fprintf(out, "the scope at depth %zu", hold->depth);
+        if (hold->stack != walk->heap->mutator.stacks.own) {
+            fprintf(out, " of the stack %p", (const void *)hold->stack);
+        }
+        break;
+    case EDGE_CALL:
+        fputs("the call or finalizer that is running", out);
+        break;
+    case EDGE_WAITING:
+        fputs("a finalizer that waits to run", out);
+        break;
+    case EDGE_PERMANENT:
+        fputs("the heap, for good (gc_freeze, or a link that could not be recorded)", out);
+        break;
+    default:
+        fputs("a finalizer that has yet to run", out);
+    }
+}
+
+static void write_offset(const heap_walk *walk, const node *parent, const node *child, FILE *out) {
+    for (pointer_scan scan = pointer_scan_of(walk->graph, parent); pointer_scan_next(&scan);) {
+        if (scan.target == child) {
+            fprintf(out, ", by the field at offset %zu", scan.offset);
+            return;
+        }
+    }
+}
+
+static void write_step(heap_walk *walk, const node *subject, FILE *out) {
+    const edge step = edge_to(walk, subject);
+    const size_t external = note_external(&walk->graph->notes, subject);
+    fputs("  -> ", out);
+    write_object(walk, subject, out);
+    fprintf(out, " (%zu bytes", payload_size(&walk->graph->payloads, subject));
+    if (external) {
+        fprintf(out, " and %zu external", external);
+    }
+    fputs(node_is_old(subject) ? ", old)" : ", young)", out);
+    if (step.kind == EDGE_LINK) {
+        write_offset(walk, walk_parent_of(walk, subject), subject, out);
+    }
+    if (edge_is_ephemeron(&step)) {
+        fputs(step.kind == EDGE_KEY_TO_VALUE ? ", its value in " : ", the value of the key ", out);
+        write_object(walk, step.partner, out);
+    }
+    fputc('\n', out);
+}
+
+void write_why(heap_walk *walk, const node *subject, FILE *out) {
+    const bool lives = walk_reached(walk, subject);
+    if (!lives) {
+        walk_add_finalizable(walk);
+    }
+    write_object(walk, subject, out);
+    if (!walk_reached(walk, subject)) {
+        fputs(" is unreachable: the next gc_collect frees it\n", out);
+        return;
+    }
+    /* The walk is over, so its list can hold the chain, from the object back to the root. */
+    size_t length = 0;
+    for (const node *step = subject; step; step = walk_parent_of(walk, step)) {
+        walk->order[length++] = id_of(step);
+    }
+    const edge hold = edge_to(walk, walk_node(walk, length - 1));
+    fputs(lives ? " is held by " : " is unreachable, but kept for ", out);
+    write_root(walk, &hold, out);
+    fputs(":\n", out);
+    for (size_t shown = 0, left = length; left > 0; shown++) {
+        if (shown == CHAIN_END && left > CHAIN_END + 1) {
+            fprintf(out, "  ... %zu more objects\n", left - CHAIN_END);
+            left = CHAIN_END;
+        }
+        write_step(walk, walk_node(walk, --left), out);
+    }
+}
+
+void write_grave(heap_walk *walk, const grave *gone, FILE *out) {
+    text_write(out, gone->name[0] ? gone->name : "the object", TEXT_PLAIN);
+    fprintf(out, " %p is gone: nothing held it, so it was reclaimed", gone->payload.address);
+    if (gone->site) {
+        fputs(". It was made at ", out);
+        name_write(out, name_of_site(&walk->names, (uintptr_t)gone->site), TEXT_PLAIN);
+    }
+    fputc('\n', out);
+}
+
+/* V8's .heapsnapshot. Entry 0 leads to one entry for each kind of root, and the objects follow in the order
+ * of the walk. The edges of all entries are one list in the same order, and name a target by its offset in
+ * "nodes". */
+
+enum { NODE_FIELDS = 7, FIRST_OBJECT = 1 + EDGE_ARMED };
+
+/* Indexes into the lists of types below. */
+typedef enum { V8_OBJECT = 3, V8_SYNTHETIC = 9 } v8_node_type;
+typedef enum { V8_ELEMENT = 1, V8_PROPERTY = 2, V8_WEAK = 6 } v8_edge_type;
+
+static const char meta[] =
+    "{\"node_fields\":[\"type\",\"name\",\"id\",\"self_size\",\"edge_count\",\"trace_node_id\","
+    "\"detachedness\"],"
+    "\"node_types\":[[\"hidden\",\"array\",\"string\",\"object\",\"code\",\"closure\",\"regexp\",\"number\","
+    "\"native\",\"synthetic\",\"concatenated string\",\"sliced string\",\"symbol\",\"bigint\"],"
+    "\"string\",\"number\",\"number\",\"number\",\"number\",\"number\"],"
+    "\"edge_fields\":[\"type\",\"name_or_index\",\"to_node\"],"
+    "\"edge_types\":[[\"context\",\"element\",\"property\",\"internal\",\"hidden\",\"shortcut\",\"weak\"],"
+    "\"string_or_number\",\"node\"],"
+    "\"trace_function_info_fields\":[],\"trace_node_fields\":[],\"sample_fields\":[],"
+    "\"location_fields\":[\"object_index\",\"script_id\",\"line\",\"column\"]}";
+
+typedef struct {
+    heap_walk *walk;
+    FILE *out; /* NULL while edges are only counted */
+    size_t edges;
+} edge_writer;
+
+static size_t string_of(heap_walk *walk, const char *text) {
+    return name_of_text(&walk->names, text)->index;
+}
+
+static void write_edge(void *context, const edge *found) {
+    edge_writer *const writer = context;
+    heap_walk *const walk = writer->walk;
+    if (!walk_shows(walk, found)) {
+        return;
+    }
+    size_t tag = writer->edges++;
+    if (!writer->out) {
+        return;
+    }
+    v8_edge_type type = V8_PROPERTY;
+    if (found->kind == EDGE_HANDLE) {
+        tag = string_of(walk, handle_label(found->handle));
+    } else if (found->kind == EDGE_SCOPE) {
+        char text[32];
+        snprintf(text, sizeof text, "depth %zu", found->depth);
+        tag = string_of(walk, text);
+    } else if (found->kind == EDGE_KEY_TO_VALUE) {
+        tag = string_of(walk, "ephemeron");
+    } else if (found->kind > EDGE_KEY_TO_VALUE) {
+        type = V8_WEAK;
+        tag = string_of(walk, "weak");
+    } else {
+        type = V8_ELEMENT;
+    }
+    const size_t target = *node_map_at(&walk->reached_by, found->target);
+    fprintf(writer->out, ",%d,%zu,%zu\n", (int)type, tag, target * NODE_FIELDS);
+}
+
+/* Returns how many edges an entry after the first has, and writes them unless `out` is NULL. */
+static size_t edges_of_entry(heap_walk *walk, size_t entry, FILE *out) {
+    edge_writer writer = {.walk = walk, .out = out};
+    const edge_visitor to = {write_edge, &writer};
+    if (entry < FIRST_OBJECT) {
+        roots_each(&walk->roots, (edge_kind)(entry - 1), to);
+    } else {
+        edges_each(walk->heap, walk_node(walk, entry - FIRST_OBJECT), to);
+    }
+    return writer.edges;
+}
+
+/* An object keeps its id from one snapshot to the next, so DevTools can compare the two. V8 gives its objects
+ * odd ids. Cells are at least two ranks apart, so making a rank odd keeps it distinct. */
+static void write_entry(heap_walk *walk, size_t entry, FILE *out) {
+    size_t string = 0;
+    size_t id = 2 * entry + 1;
+    size_t size = 0;
+    if (entry < FIRST_OBJECT) {
+        string = string_of(walk, root_names[entry - 1]);
+    } else {
+        const node *const subject = walk_node(walk, entry - FIRST_OBJECT);
+        string = walk_name(walk, subject)->index;
+        id = rank_of(&walk->graph->space.map, id_of(subject)) | 1;
+        size = min_size(payload_size(&walk->graph->payloads, subject) +
+                            note_external(&walk->graph->notes, subject),
+                        UINT32_MAX);
+    }
+    fprintf(out, ",%d,%zu,%zu,%zu,%zu,0,0\n", V8_OBJECT, string, id, size, edges_of_entry(walk, entry, NULL));
+}
+
+void write_chrome_snapshot(heap_walk *walk, FILE *out) {
+    const size_t entries = FIRST_OBJECT + walk->live;
+    /* From here on the map gives the entry of a node. */
+    for (size_t i = 0; i < walk->live; i++) {
+        *node_map_at(&walk->reached_by, walk_node(walk, i)) = (uint32_t)(FIRST_OBJECT + i);
+    }
+    size_t edges = FIRST_OBJECT - 1;
+    for (size_t entry = 1; entry < entries; entry++) {
+        edges += edges_of_entry(walk, entry, NULL);
+    }
+    fprintf(out,
+            "{\"snapshot\":{\"meta\":%s,\"node_count\":%zu,\"edge_count\":%zu,\"trace_function_count\":0},\n",
+            meta, entries, edges);
+
+    fprintf(out, "\"nodes\":[%d,%zu,1,0,%d,0,0\n", V8_SYNTHETIC, string_of(walk, ""), FIRST_OBJECT - 1);
+    for (size_t entry = 1; entry < entries && !ferror(out); entry++) {
+        write_entry(walk, entry, out);
+    }
+    fputs("],\n\"edges\":[", out);
+    for (size_t entry = 1; entry < FIRST_OBJECT; entry++) {
+        fprintf(out, "%s%d,%zu,%zu\n", entry > 1 ? "," : "", V8_ELEMENT, entry, entry * NODE_FIELDS);
+    }
+    for (size_t entry = 1; entry < entries && !ferror(out); entry++) {
+        edges_of_entry(walk, entry, out);
+    }
+    fputs("],\n\"trace_function_infos\":[],\"trace_tree\":[],\"samples\":[],\"locations\":[],\n\"strings\":[",
+          out);
+    for (size_t i = 0; i < walk->names.count; i++) {
+        fputs(i > 0 ? ",\n\"" : "\"", out);
+        name_write(out, walk->names.all[i], TEXT_JSON);
+        fputc('"', out);
+    }
+    fputs("]}\n", out);
+}
+
+typedef struct {
+    const heap_walk *walk;
+    FILE *out;
+    char source[32];
+    bool has_edges;
+} dot_writer;
+
+static uint32_t number_of(const heap_walk *walk, const node *subject) {
+    return rank_of(&walk->graph->space.map, id_of(subject));
+}
+
+static void write_dot_edge(void *context, const edge *found) {
+    dot_writer *const writer = context;
+    FILE *const out = writer->out;
+    if (!walk_shows(writer->walk, found)) {
+        return;
+    }
+    writer->has_edges = true;
+    fprintf(out, "  %s -> n%" PRIu32, writer->source, number_of(writer->walk, found->target));
+    if (found->kind == EDGE_HANDLE) {
+        const short_text shown = text_shorten(handle_label(found->handle), TEXT_DOT);
+        fprintf(out, " [label=\"%s\"]", shown.text);
+    } else if (found->kind == EDGE_SCOPE) {
+        fprintf(out, " [label=\"depth %zu\"]", found->depth);
+    } else if (found->kind == EDGE_KEY_TO_VALUE) {
+        fputs(" [label=\"ephemeron\"]", out);
+    } else if (found->kind > EDGE_KEY_TO_VALUE) {
+        fputs(" [style=dashed]", out);
+    }
+    fputs(";\n", out);
+}
+
+void write_dot_snapshot(heap_walk *walk, FILE *out) {
+    dot_writer writer = {.walk = walk, .out = out};
+    const edge_visitor to = {write_dot_edge, &writer};
+    fputs("digraph heap {\n  rankdir=LR;\n  node [shape=box];\n", out);
+    for (edge_kind kind = EDGE_ROOT; kind < EDGE_ARMED; kind++) {
+        snprintf(writer.source, sizeof writer.source, "roots%u", (unsigned)kind);
+        writer.has_edges = false;
+        roots_each(&walk->roots, kind, to);
+        if (writer.has_edges) {
+            fprintf(out, "  %s [label=\"%s\", shape=ellipse];\n", writer.source, root_names[kind]);
+        }
+    }
+    for (size_t i = 0; i < walk->live && !ferror(out); i++) {
+        const node *const subject = walk_node(walk, i);
+        const short_text shown = name_shorten(walk_name(walk, subject), TEXT_DOT);
+        snprintf(writer.source, sizeof writer.source, "n%" PRIu32, number_of(walk, subject));
+        fprintf(out, "  %s [label=\"%s\\n%zu bytes\", tooltip=\"%p\"];\n", writer.source, shown.text,
+                payload_size(&walk->graph->payloads, subject) + note_external(&walk->graph->notes, subject),
+                payload_of(&walk->graph->space, subject));
+        edges_each(walk->heap, subject, to);
+    }
+    fputs("}\n", out);
+}
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    const char *help;
+} metric;
+
+#define FIELD(name) offsetof(heap_figures, totals.name)
+#define SETTING(name) offsetof(heap_figures, name)
+
+/* By Prometheus's convention the end of a name gives the type and the unit. */
+static const metric metrics[] = {
+    {"objects", FIELD(objects), "Objects allocated and not yet reclaimed."},
+    {"object_bytes", FIELD(bytes), "Usable bytes of those objects."},
+    {"young_objects", FIELD(young_objects), "Objects in the young generation."},
+    {"old_objects", FIELD(old_objects), "Objects in the old generation."},
+    {"committed_bytes", FIELD(committed_bytes), "All memory that the heap holds, bookkeeping included."},
+    {"external_bytes", FIELD(external_bytes), "Memory that objects own outside the heap."},
+    {"minors_total", FIELD(minors), "Completed minor collections."},
+    {"majors_total", FIELD(majors), "Completed major collections."},
+    {"major_active", FIELD(major_active), "1 while a major collection is under way."},
+    {"minor_work_total", FIELD(minor_work), "Units of work done by minors."},
+    {"major_work_total", FIELD(major_work), "Units of work done by majors."},
+    {"promoted_objects_total", FIELD(promoted_objects), "Objects that turned old."},
+    {"early_freed_objects_total", FIELD(early_freed_objects), "Old objects freed without a major."},
+    {"early_free_work_total", FIELD(early_free_work), "Units of work done by early freeing and releasing."},
+    {"upkeep_work_total", FIELD(upkeep_work), "Units of all other work: links, scopes and returning memory."},
+    {"pending_finalizers", FIELD(pending_finalizers), "Finalizers waiting to run."},
+    {"scope_entries", FIELD(scope_entries), "Entries held by scopes."},
+    {"threads", FIELD(threads), "Threads that have used the shared heap and have not ended."},
+    {"epochs_total", FIELD(epochs), "Epochs of the shared heap that have ended."},
+    {"locks_total", FIELD(locks), "Times that the lock of the shared heap was taken."},
+    {"allocated_bytes_total", FIELD(allocated_bytes), "Bytes allocated, with headers and external bytes."},
+    {"handles", FIELD(handles), "Handles from gc_hold."},
+    {"backlog", FIELD(backlog), "Old objects and ended holds that cleanup has yet to go over."},
+    {"pressure_calls_total", FIELD(pressure_calls), "Calls of the handler of gc_on_pressure."},
+    {"soft_limit_bytes", SETTING(soft_limit), "The option soft_limit, or 0."},
+    {"hard_limit_bytes", SETTING(hard_limit), "The option hard_limit, or 0."},
+    {"minor_threshold_bytes", SETTING(minor_threshold), "The allocation that makes a minor due."},
+    {"major_threshold_bytes", SETTING(major_threshold), "The growth that makes a major due."},
+    {"pause_max_seconds", FIELD(pause_max_ns), "The longest pause."},
+};
+
+static void write_header(FILE *out, const char *name, const char *type, const char *help) {
+    fprintf(out, "# HELP gengc_%s %s\n# TYPE gengc_%s %s\n", name, help, name, type);
+}
+
+/* The caller closes the braces. Two heaps may have the same name, so the serial number is a label too. */
+static void open_series(FILE *out, const char *name, const heap_sample *sample) {
+    fprintf(out, "gengc_%s{heap=\"", name);
+    text_write(out, sample->name, TEXT_PROMETHEUS);
+    fprintf(out, "\",id=\"%" PRIu64 "\"", sample->serial);
+}
+
+/* In integers, since the locale decides the decimal point of %f. */
+static void write_seconds(FILE *out, nanoseconds length) {
+    fprintf(out, "%" PRIu64, length / SECOND);
+    nanoseconds fraction = length % SECOND;
+    int digits = 9;
+    for (; fraction && fraction % 10 == 0; fraction /= 10) {
+        digits--;
+    }
+    if (fraction) {
+        fprintf(out, ".%0*" PRIu64, digits, fraction);
+    }
+}
+
+static void write_value(FILE *out, const char *name, const heap_sample *sample, uint64_t value) {
+    open_series(out, name, sample);
+    fputs("} ", out);
+    if (strstr(name, "_seconds") && !strstr(name, "_count")) {
+        write_seconds(out, value);
+    } else {
+        fprintf(out, "%" PRIu64, value);
+    }
+    fputc('\n', out);
+}
+
+/* The count is summed from the buckets, so that the two agree even if the heap's thread published while they
+ * were being read. */
+static void write_pauses(FILE *out, const heap_sample *sample) {
+    uint64_t pauses = 0;
+    for (size_t bucket = 0; bucket <= PAUSE_BUCKETS; bucket++) {
+        pauses += sample->figures.pause_buckets[bucket];
+        open_series(out, "pause_seconds_bucket", sample);
+        fputs(",le=\"", out);
+        if (bucket < PAUSE_BUCKETS) {
+            write_seconds(out, pause_bounds[bucket]);
+        } else {
+            fputs("+Inf", out);
+        }
+        fprintf(out, "\"} %" PRIu64 "\n", pauses);
+    }
+    write_value(out, "pause_seconds_sum", sample, sample->figures.totals.pause_total_ns);
+    write_value(out, "pause_seconds_count", sample, pauses);
+}
+
+/* Errors belong to the process, since some come with no heap. */
+static void write_errors(FILE *out) {
+    static const char *const kinds[ERROR_KINDS] = {
+        [GC_ERR_NO_MEMORY] = "no_memory", [GC_ERR_NO_HEAP] = "no_heap", [GC_ERR_POINTER] = "pointer",
+        [GC_ERR_LINK] = "link",           [GC_ERR_SCOPE] = "scope",     [GC_ERR_OPTION] = "option",
+        [GC_ERR_STATE] = "state",         [GC_ERR_IO] = "io",           [GC_ERR_VERIFY] = "verify"};
+    write_header(out, "errors_total", "counter", "Errors that the process has reported, by gc_error.");
+    for (int error = GC_OK + 1; error < ERROR_KINDS; error++) {
+        fprintf(out, "gengc_errors_total{kind=\"%s\"} %" PRIu64 "\n", kinds[error],
+                reports_made((gc_error)error));
+    }
+}
+
+void write_metrics(const heap_sample *samples, size_t count, FILE *out) {
+    for (const metric *next = metrics; next < metrics + sizeof metrics / sizeof *metrics; next++) {
+        write_header(out, next->name, strstr(next->name, "_total") ? "counter" : "gauge", next->help);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t value = 0;
+            memcpy(&value, (const char *)&samples[i].figures + next->offset, sizeof value);
+            write_value(out, next->name, &samples[i], value);
+        }
+    }
+    write_header(out, "pause_seconds", "histogram", "Stretches of collector work inside a call.");
+    for (size_t i = 0; i < count; i++) {
+        write_pauses(out, &samples[i]);
+    }
+    write_errors(out);
+}
