@@ -72,7 +72,7 @@ static node *try_new(gc_heap *heap, allocation request) {
         return NULL;
     }
     const bool is_inline =
-        request.size + payload_redzone() <= INLINE_PAYLOAD_MAX && request.alignment <= GRANULE_SIZE;
+        request.size + payload_redzone() <= SMALL_PAYLOAD_MAX && request.alignment <= GRANULE_SIZE;
     node *const fresh = is_inline ? try_inline(heap, request) : try_remote(heap, request);
     if (fresh && keeps_labels(heap)) {
         object_label_new(heap, fresh, request.made);
@@ -166,7 +166,7 @@ static bool can_stay(const space_state *space, const node *object, page_request 
         return request.size <= capacity;
     }
     const size_t saved = excess(capacity, remote_capacity(request));
-    return saved < SHRINK_BYTES_MIN || saved <= capacity / (payload_remote(space, object).is_in_body ? 4 : 8);
+    return saved < SHRINK_BYTES_MIN || saved <= capacity / (payload_remote(space, object).is_medium ? 4 : 8);
 }
 
 bool object_resize(gc_heap *heap, node *object, size_t size, const void *site) {

@@ -5,7 +5,7 @@
 #include "schedule/scheduler.h"
 
 typedef struct {
-    size_t size;      /* at most PIECE_SIZE_MAX */
+    size_t size;      /* at most LARGE_SIZE_MAX */
     size_t alignment; /* any up to a granule is the same */
     bool zeroed;
     label made;

@@ -9,12 +9,12 @@
 #include "weak/containers.h"
 
 bool size_is_allowed(const gc_heap *heap, const char *call, size_t size) {
-    if (size > PIECE_SIZE_MAX) {
+    if (size > LARGE_SIZE_MAX) {
         report(&heap->graph.errors, GC_ERR_NO_MEMORY, call,
                "%zu bytes is past the limit of 1 TiB for one object", size);
         report_failure(GC_ERR_NO_MEMORY);
     }
-    return size <= PIECE_SIZE_MAX;
+    return size <= LARGE_SIZE_MAX;
 }
 
 void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size) {
@@ -94,7 +94,7 @@ void *birth_object(const birth *request) {
 static bool alignment_is_allowed(const birth *request) {
     const size_t alignment = request->alignment;
     const bool is_power_of_two = count_bits(alignment) == 1;
-    if (is_power_of_two && alignment <= PIECE_ALIGNMENT_MAX) {
+    if (is_power_of_two && alignment <= LARGE_ALIGNMENT_MAX) {
         return true;
     }
     report(current_reporter(), GC_ERR_OPTION, request->call,

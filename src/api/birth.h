@@ -7,7 +7,7 @@
 typedef struct {
     const char *call;
     size_t size;
-    size_t alignment; /* 0, or a power of two up to PIECE_ALIGNMENT_MAX */
+    size_t alignment; /* 0, or a power of two up to LARGE_ALIGNMENT_MAX */
     bool zeroed;
     void *parent;
     bool is_held_by_caller; /* and so by no parent or scope */

@@ -35,7 +35,7 @@ __attribute__((used, retain, section("gengc_layout"))) static layout_fact facts[
     AT(mutator_state, stores.lent.next),
     AT(member_state, in_roster), AT(member_state, mutator),
     AT(queued_parcel, contents.log),
-    AT(chunk, blocks), SIZE(block), AT(block, size_class), AT(block, kind), AT(block, annexes[ANNEX_LABELS]),
+    AT(chunk, blocks), SIZE(block), AT(block, size_class), AT(block, kind), AT(block, metadata[METADATA_LABELS]),
     AT(label_text, name), AT(spill_array, ids), AT(spill_set, set),
     AT(link_set, entries.root), AT(link_set, bitmaps),
     AT(link_bitmaps, length), AT(link_bitmaps, by_block), AT(link_bitmap, words),

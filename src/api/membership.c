@@ -36,13 +36,13 @@ static _Thread_local membership *own_memberships TLS_MODEL;
 static _Thread_local bool thread_is_known TLS_MODEL;
 
 static void lock_memberships(void) {
-    deferring_begin();
+    callbacks_hold();
     lock_take(&membership_lock);
 }
 
 static void unlock_memberships(void) {
     lock_give(&membership_lock);
-    deferring_end();
+    callbacks_release();
 }
 
 static shared_heap *listed_at(list_link *link) {

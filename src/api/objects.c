@@ -43,7 +43,7 @@ static bool take_with_piece(mutator_state *mutator, size_t size, taker who, node
 /* Takes a node as take_for does, and a body or a piece for its payload. */
 static NEVER_INLINE bool take_remote(mutator_state *mutator, size_t size, taker who, node **fresh,
                                      void **object) {
-    if (size > SMALL_PAYLOAD_MAX) {
+    if (size > MEDIUM_PAYLOAD_MAX) {
         return take_with_piece(mutator, size, who, fresh, object);
     }
     const size_class class_index = nursery_class(&mutator->nursery, size);
@@ -62,14 +62,14 @@ static NEVER_INLINE bool take_remote(mutator_state *mutator, size_t size, taker 
 ALWAYS_INLINE node *take_unusual(mutator_state *mutator, size_t size, void *parent, void **object) {
     node *fresh = NULL;
     if (!parent) {
-        return size > INLINE_PAYLOAD_MAX && take_remote(mutator, size, TO_SCOPE, &fresh, object) ? fresh
-                                                                                                 : NULL;
+        return size > SMALL_PAYLOAD_MAX && take_remote(mutator, size, TO_SCOPE, &fresh, object) ? fresh
+                                                                                                : NULL;
     }
     node *const owner = parent == GC_ROOT ? mutator->root : any_node(mutator, parent);
     if (UNLIKELY(!owner || node_has(owner, NODE_CONTAINER))) {
         return NULL;
     }
-    if (LIKELY(size <= INLINE_PAYLOAD_MAX)) {
+    if (LIKELY(size <= SMALL_PAYLOAD_MAX)) {
         fresh = take_for(mutator, size, TO_CALLER, NULL, object) ? node_before(*object) : NULL;
     } else {
         take_remote(mutator, size, TO_CALLER, &fresh, object);
@@ -87,7 +87,7 @@ static NEVER_INLINE void *label_slowly(void *object, label made) {
     return object;
 }
 
-/* For an object of up to INLINE_PAYLOAD_MAX, which it returns. */
+/* For an object of up to SMALL_PAYLOAD_MAX, which it returns. */
 ALWAYS_INLINE void *labelled(void *object, label made) {
     gc_heap *const heap = current_mutator->heap;
     const uintptr_t word = label_word_for(&heap->graph.labels, made);
@@ -97,7 +97,7 @@ ALWAYS_INLINE void *labelled(void *object, label made) {
 /* With labels, take_fast fails at once, and this takes its place. */
 ALWAYS_INLINE bool take_to_label(size_t size, void *parent, void **object) {
     mutator_state *const mutator = current_mutator;
-    return mutator->labels && size <= INLINE_PAYLOAD_MAX && take_inline(mutator, size, parent, object);
+    return mutator->labels && size <= SMALL_PAYLOAD_MAX && take_inline(mutator, size, parent, object);
 }
 
 ALWAYS_INLINE bool take_labelled(size_t size, void *parent, label made, void **object) {
@@ -124,7 +124,7 @@ ALWAYS_INLINE bool take_without_collecting(size_t size, void *parent, label made
 /* For an object that the caller will zero. A piece is left to the slow path, which touches only the pages
  * that need it. */
 ALWAYS_INLINE bool take_to_zero(size_t size, void *parent, label made, void **object) {
-    return size <= SMALL_PAYLOAD_MAX && take_without_collecting(size, parent, made, object);
+    return size <= MEDIUM_PAYLOAD_MAX && take_without_collecting(size, parent, made, object);
 }
 
 static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer finalizer, const void *site) {
@@ -177,7 +177,7 @@ node *object_take_quickly(size_t size, label made) {
     mutator_state *const mutator = current_mutator;
     void *object = NULL;
     node *fresh = NULL;
-    if (size <= INLINE_PAYLOAD_MAX) {
+    if (size <= SMALL_PAYLOAD_MAX) {
         fresh = take_for(mutator, size, TO_CALLER, NULL, &object) ? node_before(object) : NULL;
     } else {
         take_remote(mutator, size, TO_CALLER, &fresh, &object);

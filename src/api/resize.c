@@ -47,7 +47,7 @@ static NEVER_INLINE void *realloc_slowly(void *object, size_t size, void *parent
 void *gc_realloc(void *object, size_t size, void *parent) {
     mutator_state *const mutator = current_mutator;
     stores_apply_any(mutator);
-    if (LIKELY(size <= SMALL_PAYLOAD_MAX && mutator->budget.bytes > 0 &&
+    if (LIKELY(size <= MEDIUM_PAYLOAD_MAX && mutator->budget.bytes > 0 &&
                is_payload_quickly(mutator->map, (uintptr_t)object))) {
         node *const header = node_before(object);
         node *const owner = owner_after_header(mutator->map, header);

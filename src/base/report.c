@@ -13,15 +13,15 @@
 typedef struct {
     list_link link;
     void (*run)(const void *data);
-    deferred_kind kind;
+    callback_thread kind;
     max_align_t data[];
-} deferred_call;
+} callback;
 
-static _Thread_local list deferred_calls TLS_MODEL;
+static _Thread_local list queued_callbacks TLS_MODEL;
 static _Thread_local unsigned locks_held TLS_MODEL;
 
-static deferred_call *deferred_at(list_link *link) {
-    return CONTAINER_OF(link, deferred_call, link);
+static callback *callback_at(list_link *link) {
+    return CONTAINER_OF(link, callback, link);
 }
 
 static void make_call(void (*run)(const void *data), const void *data) {
@@ -30,29 +30,29 @@ static void make_call(void (*run)(const void *data), const void *data) {
     run(data);
 }
 
-void deferring_begin(void) {
+void callbacks_hold(void) {
     locks_held++;
 }
 
 /* A call may take a lock itself, and so come here again. */
-void deferring_end(void) {
+void callbacks_release(void) {
     assert(locks_held > 0);
-    if (--locks_held > 0 || LIKELY(!deferred_calls.first)) {
+    if (--locks_held > 0 || LIKELY(!queued_callbacks.first)) {
         return;
     }
-    list_link *link = deferred_calls.first;
-    deferred_calls = (list){0};
+    list_link *link = queued_callbacks.first;
+    queued_callbacks = (list){0};
     while (link) {
-        deferred_call *const next = deferred_at(link);
+        callback *const next = callback_at(link);
         link = link->next;
         make_call(next->run, next->data);
         free(next);
     }
 }
 
-void call_outside_locks(void (*run)(const void *data), const void *data, size_t size, deferred_kind kind) {
+void call_outside_locks(void (*run)(const void *data), const void *data, size_t size, callback_thread kind) {
     KEEP_ERRNO;
-    deferred_call *const later = locks_held > 0 ? malloc(sizeof *later + size) : NULL;
+    callback *const later = locks_held > 0 ? malloc(sizeof *later + size) : NULL;
     if (!later) {
         make_call(run, data);
         return;
@@ -60,26 +60,26 @@ void call_outside_locks(void (*run)(const void *data), const void *data, size_t 
     later->run = run;
     later->kind = kind;
     memcpy(later->data, data, size);
-    list_push_back(&deferred_calls, &later->link);
+    list_push_back(&queued_callbacks, &later->link);
 }
 
-bool deferred_calls_wait(void) {
-    return deferred_calls.first != NULL;
+bool callbacks_wait(void) {
+    return queued_callbacks.first != NULL;
 }
 
-void deferred_calls_leave(list *left) {
-    for (list_link *link = deferred_calls.first; link;) {
-        deferred_call *const next = deferred_at(link);
+void callbacks_leave(list *left) {
+    for (list_link *link = queued_callbacks.first; link;) {
+        callback *const next = callback_at(link);
         link = link->next;
         if (next->kind == ON_PROGRAMS_THREAD) {
-            list_remove(&deferred_calls, &next->link);
+            list_remove(&queued_callbacks, &next->link);
             list_push_back(left, &next->link);
         }
     }
 }
 
-void deferred_calls_adopt(list *left) {
-    list_splice_front(&deferred_calls, left);
+void callbacks_adopt(list *left) {
+    list_splice_front(&queued_callbacks, left);
 }
 
 enum { LINES_PER_SECOND = 10 };
@@ -90,7 +90,7 @@ typedef struct {
     char message[REPORT_TEXT_SIZE];
 } error_report;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*user_handler)(gc_error, const char *, void *);
 static void *user_context;
 static nanoseconds window_start;
@@ -99,11 +99,11 @@ static unsigned long lines_dropped;
 static _Atomic uint64_t counts[ERROR_KINDS];
 
 void report_lock(void) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&handler_lock);
 }
 
 void report_unlock(void) {
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&handler_lock);
 }
 
 void gc_on_error(void (*handler)(gc_error error, const char *message, void *context), void *context) {

@@ -13,20 +13,20 @@
 #include <stdbool.h>
 
 /* These two bracket the holding of a lock, and may nest. The outermost end makes the calls, oldest first. */
-void deferring_begin(void);
-void deferring_end(void);
+void callbacks_hold(void);
+void callbacks_release(void);
 
 /* The thread of background=on leaves calls of the second kind to the next of the program's that comes by. */
-typedef enum { ON_ANY_THREAD, ON_PROGRAMS_THREAD } deferred_kind;
+typedef enum { ON_ANY_THREAD, ON_PROGRAMS_THREAD } callback_thread;
 
 /* Calls `run` with a copy of the data. That is at once if no lock is held, or if there is no memory to wait
  * in. It cannot be cancelled, and errno stays as it is. */
-void call_outside_locks(void (*run)(const void *data), const void *data, size_t size, deferred_kind kind);
+void call_outside_locks(void (*run)(const void *data), const void *data, size_t size, callback_thread kind);
 
-bool deferred_calls_wait(void);
+bool callbacks_wait(void);
 /* The first moves the thread's calls of the second kind to the list, and the second takes them from it. */
-void deferred_calls_leave(list *left);
-void deferred_calls_adopt(list *left);
+void callbacks_leave(list *left);
+void callbacks_adopt(list *left);
 
 /* Delivers errors to the process-wide handler. */
 

@@ -193,7 +193,7 @@ enum {
     CASCADE_MAX = 256,
     /* Chores are done in pieces of this much, so that the nodes which they leave dead are freed while still
      * cached. */
-    CHORE_PIECE = 512,
+    DECREMENTS_PER_TURN = 512,
     /* A node that more weak entries name is left to a major. Iterations would have to step over all those
      * entries until they are removed, and a major's stamps spare them that. */
     WEAK_ENTRIES_MAX = 1024
@@ -299,7 +299,7 @@ static NEVER_INLINE void free_any(round *run, node *dead) {
         queue_finalizers(run, dead);
     } else if (is_marking && !was_garbage && has_ephemerons(dead)) {
         /* Its ephemerons held their values in the snapshot, and the marker may not have shaded those yet. */
-        candidate_defer(&graph->candidates, dead);
+        candidate_add_after_marking(&graph->candidates, dead);
     } else {
         const size_class class_index = node_class(&graph->space, dead);
         run->done += dead_links_release(&heap->frames, dead, was_garbage ? HOLDS_STALE : HOLDS_DROPPED);
@@ -408,8 +408,8 @@ work_units early_free(gc_heap *heap, freeing_plan plan) {
          * few. */
         if (graph_has_candidates(&heap->graph) && !heap->weak.watches.dead) {
             free_next(&run);
-        } else if (chores_are_waiting(heap)) {
-            run.done += chores_do(heap, min_size(plan.budget - run.done, CHORE_PIECE));
+        } else if (decrements_are_waiting(heap)) {
+            run.done += decrements_apply(heap, min_size(plan.budget - run.done, DECREMENTS_PER_TURN));
         } else {
             break;
         }
@@ -475,7 +475,7 @@ static bool are_harmless(const graph_state *graph, walk *paths) {
 
 /* What was garbage at a snapshot ends its holds without noting suspects, in the sweep or as a chore. */
 static bool garbage_may_hold_nodes(const gc_heap *heap) {
-    return chores_are_waiting(heap) ||
+    return decrements_are_waiting(heap) ||
            (major_is_under_way(&heap->graph.marks) && !heap->graph.candidates.snapshot_was_clean);
 }
 

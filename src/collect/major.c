@@ -133,6 +133,6 @@ work_units major_estimate(const gc_heap *heap) {
         heap->finalizers.records.count + graph->notes.by_node[NOTE_SAMPLES].count + graph->labels.texts.count;
     return graph->usage.old_objects * (COST_COLD + 2 * COST_SHADE) + outside_holds(heap) * 2 * COST_SHADE +
            weak_records * COST_WEAK_ENTRY + other_records * COST_RECORD +
-           graph->payloads.remote_count * COST_BODY +
+           graph->payloads.remote_count * COST_MEDIUM +
            (1 + graph->usage.cell_bytes / CHUNK_SIZE) * COST_CLEAR_MARKS;
 }

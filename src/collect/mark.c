@@ -240,7 +240,7 @@ static work_units visit_next_root(marker_state *marker, gc_heap *heap) {
     work_units done = stacks_shade_next(&heap->mutator.stacks);
     done = done ? done : frames_shade_next(&heap->frames);
     done = done ? done : handles_shade_next(&heap->handles);
-    done = done ? done : postponed_shade_next(&heap->graph.postponed, &heap->graph.marks);
+    done = done ? done : deferred_shade_next(&heap->graph.deferred, &heap->graph.marks);
     done = done ? done : finalizers_shade_next(&heap->finalizers);
     if (done) {
         return done;
@@ -258,7 +258,7 @@ void mark_start(marker_state *marker, gc_heap *heap) {
     stacks_start_marking(&heap->mutator.stacks);
     frames_start_marking(&heap->frames);
     handles_start_marking(&heap->handles);
-    postponed_start_marking(&heap->graph.postponed);
+    deferred_start_marking(&heap->graph.deferred);
     if (heap->graph.marks.has_pinned) {
         start_walking_blocks(marker, heap);
     }

@@ -20,7 +20,7 @@ static void publish_roots(member_state *member) {
 static bool free_body(member_state *member, node *dead) {
     nursery_state *const nursery = &member->mutator.nursery;
     const remote_payload remote = *stored_remote(dead);
-    node *const body = remote.is_in_body ? body_of(member->links.space, remote) : NULL;
+    node *const body = remote.is_medium ? medium_header_of(member->links.space, remote) : NULL;
     const size_class class_index = body ? node_class(member->links.space, body) : 0;
     if (!body || !supply_has_room(&nursery->supplies[class_index])) {
         return false;

@@ -2,35 +2,35 @@
 
 #include "graph/remembered.h"
 
-void postponed_init(postponed_state *postponed, space_state *space, const epoch_state *epochs) {
-    postponed->space = space;
-    postponed->epochs = epochs;
+void deferred_init(deferred_state *deferred, space_state *space, const epoch_state *epochs) {
+    deferred->space = space;
+    deferred->epochs = epochs;
 }
 
-postponed_segment *postponed_add_segment(postponed_state *postponed) {
-    postponed_segment *const added = space_alloc_raw(postponed->space, sizeof *added, ESSENTIAL);
+deferred_segment *deferred_add_segment(deferred_state *deferred) {
+    deferred_segment *const added = space_alloc_raw(deferred->space, sizeof *added, ESSENTIAL);
     if (added) {
-        added->epoch = postponed->epochs->open;
+        added->epoch = deferred->epochs->open;
         added->first = added->end = 0;
-        list_push_back(&postponed->segments, &added->link);
+        list_push_back(&deferred->segments, &added->link);
     }
     return added;
 }
 
-void postponed_remove(postponed_state *postponed, size_t count) {
-    postponed_segment *const oldest = segment_at(postponed->segments.first);
+void deferred_remove(deferred_state *deferred, size_t count) {
+    deferred_segment *const oldest = segment_at(deferred->segments.first);
     assert(oldest->first + count <= oldest->end);
     oldest->first += (uint32_t)count;
-    postponed->count -= count;
+    deferred->count -= count;
     if (oldest->first == oldest->end) {
-        list_remove(&postponed->segments, &oldest->link);
-        space_free_raw(postponed->space, oldest, sizeof *oldest);
+        list_remove(&deferred->segments, &oldest->link);
+        space_free_raw(deferred->space, oldest, sizeof *oldest);
     }
 }
 
-bool postponed_has_later(const postponed_state *postponed, cell_id child) {
-    for (const postponed_segment *next = segment_at(postponed->segments.last);
-         next && next->epoch > postponed->epochs->ended; next = segment_at(next->link.prev)) {
+bool deferred_has_later(const deferred_state *deferred, cell_id child) {
+    for (const deferred_segment *next = segment_at(deferred->segments.last);
+         next && next->epoch > deferred->epochs->ended; next = segment_at(next->link.prev)) {
         for (size_t at = next->first; at < next->end; at++) {
             if (next->holds[at].child.bits == child.bits && next->holds[at].parent.bits == 0) {
                 return true;
@@ -40,20 +40,20 @@ bool postponed_has_later(const postponed_state *postponed, cell_id child) {
     return false;
 }
 
-void postponed_start_marking(postponed_state *postponed) {
-    list_rewind(&postponed->segments);
+void deferred_start_marking(deferred_state *deferred) {
+    list_rewind(&deferred->segments);
 }
 
-work_units postponed_shade_next(postponed_state *postponed, marks_state *marks) {
-    const postponed_segment *const next = segment_at(list_advance(&postponed->segments));
+work_units deferred_shade_next(deferred_state *deferred, marks_state *marks) {
+    const deferred_segment *const next = segment_at(list_advance(&deferred->segments));
     if (!next) {
         return 0;
     }
-    for (const postponed_hold *hold = next->holds + next->first; hold < next->holds + next->end; hold++) {
-        shade(marks, node_at(postponed->space, hold->child));
+    for (const deferred_decrement *hold = next->holds + next->first; hold < next->holds + next->end; hold++) {
+        shade(marks, node_at(deferred->space, hold->child));
         /* The root is scanned anyway, and has no mark. */
-        if (is_node_cell(&postponed->space->map, hold->parent)) {
-            shade(marks, node_at(postponed->space, hold->parent));
+        if (is_node_cell(&deferred->space->map, hold->parent)) {
+            shade(marks, node_at(deferred->space, hold->parent));
         }
     }
     return COST_CHASED + (work_units)(next->end - next->first) * COST_SHADE;

@@ -27,7 +27,7 @@ typedef struct {
     epoch_number unrecorded; /* the last in which a hold could not be kept, for want of memory */
     /* Both for all epochs so far. The scheduler takes them as measures of how much garbage may be waiting. */
     uint64_t promoted_bytes;
-    uint64_t postponed_holds;
+    uint64_t deferred_decrements;
     node_vector *published; /* of the thread for which the lock's holder is acting, or NULL */
 } epoch_state;
 
@@ -68,8 +68,8 @@ ALWAYS_INLINE void epoch_note_promoted(epoch_state *epochs, size_t bytes) {
     epochs->promoted_bytes += bytes;
 }
 
-ALWAYS_INLINE void epoch_note_postponed(epoch_state *epochs, size_t holds) {
-    epochs->postponed_holds += holds;
+ALWAYS_INLINE void epoch_note_deferred(epoch_state *epochs, size_t holds) {
+    epochs->deferred_decrements += holds;
 }
 
 static inline void epochs_act_for(epoch_state *epochs, node_vector *published) {
@@ -83,61 +83,61 @@ static inline void epochs_act_for(epoch_state *epochs, node_vector *published) {
 typedef struct {
     cell_id parent;
     cell_id child;
-} postponed_hold;
+} deferred_decrement;
 
 /* It fills a cell of 2 KiB, and is shaded in one step. */
-enum { POSTPONED_PER_SEGMENT = 254 };
+enum { DEFERRED_PER_SEGMENT = 254 };
 
 typedef struct {
     list_link link;
     epoch_number epoch;
     uint32_t first;
     uint32_t end;
-    postponed_hold holds[POSTPONED_PER_SEGMENT];
-} postponed_segment;
+    deferred_decrement holds[DEFERRED_PER_SEGMENT];
+} deferred_segment;
 
 typedef struct {
     space_state *space;
     const epoch_state *epochs;
     size_t count;
     list segments; /* oldest first; the marker uses the cursor */
-} postponed_state;
+} deferred_state;
 
-/* `postponed` is all zeros. */
-void postponed_init(postponed_state *postponed, space_state *space, const epoch_state *epochs);
+/* `deferred` is all zeros. */
+void deferred_init(deferred_state *deferred, space_state *space, const epoch_state *epochs);
 /* NULL without memory. */
-postponed_segment *postponed_add_segment(postponed_state *postponed);
+deferred_segment *deferred_add_segment(deferred_state *deferred);
 /* Removes that many from the oldest segment. */
-void postponed_remove(postponed_state *postponed, size_t count);
+void deferred_remove(deferred_state *deferred, size_t count);
 
 /* Whether a hold on the node waits for an epoch that has not ended. It may search the whole queue. */
-bool postponed_has_later(const postponed_state *postponed, cell_id child);
+bool deferred_has_later(const deferred_state *deferred, cell_id child);
 
 /* For the moment of a snapshot. */
-void postponed_start_marking(postponed_state *postponed);
+void deferred_start_marking(deferred_state *deferred);
 /* Shades what one segment holds. Returns 0 when there are no more. */
-work_units postponed_shade_next(postponed_state *postponed, marks_state *marks);
+work_units deferred_shade_next(deferred_state *deferred, marks_state *marks);
 
-ALWAYS_INLINE postponed_segment *segment_at(list_link *link) {
-    return link ? CONTAINER_OF(link, postponed_segment, link) : NULL;
+ALWAYS_INLINE deferred_segment *segment_at(list_link *link) {
+    return link ? CONTAINER_OF(link, deferred_segment, link) : NULL;
 }
 
 /* Adds one to the open epoch. False without memory. */
-ALWAYS_INLINE bool postponed_add(postponed_state *postponed, postponed_hold added) {
-    postponed_segment *last = segment_at(postponed->segments.last);
-    if (UNLIKELY(!last || last->end == POSTPONED_PER_SEGMENT || last->epoch != postponed->epochs->open) &&
-        !(last = postponed_add_segment(postponed))) {
+ALWAYS_INLINE bool deferred_add(deferred_state *deferred, deferred_decrement added) {
+    deferred_segment *last = segment_at(deferred->segments.last);
+    if (UNLIKELY(!last || last->end == DEFERRED_PER_SEGMENT || last->epoch != deferred->epochs->open) &&
+        !(last = deferred_add_segment(deferred))) {
         return false;
     }
     last->holds[last->end++] = added;
-    postponed->count++;
+    deferred->count++;
     return true;
 }
 
 /* The oldest segment if its epoch has ended, and otherwise NULL. */
-static inline const postponed_segment *postponed_due(const postponed_state *postponed) {
-    const postponed_segment *const oldest = segment_at(postponed->segments.first);
-    return oldest && oldest->epoch <= postponed->epochs->ended ? oldest : NULL;
+static inline const deferred_segment *deferred_due(const deferred_state *deferred) {
+    const deferred_segment *const oldest = segment_at(deferred->segments.first);
+    return oldest && oldest->epoch <= deferred->epochs->ended ? oldest : NULL;
 }
 
 /* Publication: how a young node of a shared heap turns old, without the lock.

@@ -44,7 +44,7 @@ void frame_drop(frame_state *frames, frame *dropped) {
         drop_now(frames, dropped);
         return;
     }
-    epoch_note_postponed(epochs, dropped->held.members + 1);
+    epoch_note_deferred(epochs, dropped->held.members + 1);
     dropped->ends_with = epochs->open;
     dropped->outer = NULL;
     *(frames->ending ? &frames->last_ending->outer : &frames->ending) = dropped;

@@ -12,7 +12,7 @@ bool graph_init(graph_state *graph) {
     graves_init(&graph->graves, &graph->payloads);
     marks_init(&graph->marks, space);
     candidates_init(&graph->candidates, space);
-    postponed_init(&graph->postponed, space, &graph->epochs);
+    deferred_init(&graph->deferred, space, &graph->epochs);
     graph->root = space_alloc(space, sizeof(node));
     if (!graph->root) {
         return false;

@@ -25,7 +25,7 @@ typedef struct {
     marks_state marks;
     candidate_state candidates;
     grave_state graves;
-    postponed_state postponed;
+    deferred_state deferred;
     quarantine_state quarantine;
     sample_state samples;
     label_state labels;

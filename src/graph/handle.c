@@ -95,7 +95,7 @@ gc_handle *handle_new(handle_state *handles, node *held, const char *text) {
     return handle;
 }
 
-void handle_settle(handle_state *handles, gc_handle *root) {
+void handle_flush(handle_state *handles, gc_handle *root) {
     assert(handle_is_root(root) && root->is_changed);
     root->is_changed = false;
     if (root->wanted != root->held) {

@@ -76,7 +76,7 @@ gc_handle *handle_new(handle_state *handles, node *held, const char *text);
 /* A root that holds nothing, or NULL without memory. */
 gc_handle *handle_new_root(handle_state *handles, uint16_t owner);
 /* Makes a changed root hold what it wants. */
-void handle_settle(handle_state *handles, gc_handle *root);
+void handle_flush(handle_state *handles, gc_handle *root);
 /* It holds nothing, and is not changed. */
 void handle_free(handle_state *handles, gc_handle *handle);
 

@@ -10,7 +10,7 @@ void hold_end_unrecorded(graph_state *graph, node *held) {
 void hold_for_epoch(graph_state *graph, node *held) {
     assert(node_is_old(held));
     count_up(graph, held);
-    hold_postpone(graph, held);
+    hold_defer_end(graph, held);
 }
 
 /* The owner may be in the middle of publishing them. It does not wait meanwhile, so this ends soon. */
@@ -49,7 +49,7 @@ gc_error report_missing_link(graph_state *graph, const node *parent, const node 
 }
 
 void hold_retry_removal(graph_state *graph, node *parent, node *child) {
-    if (!postponed_add(&graph->postponed, (postponed_hold){id_of(parent), id_of(child)})) {
+    if (!deferred_add(&graph->deferred, (deferred_decrement){id_of(parent), id_of(child)})) {
         report(&graph->errors, GC_ERR_NO_MEMORY, "gc_link",
                "no memory to record the removal of a link to %p, which stays",
                payload_of(&graph->space, child));
@@ -57,7 +57,7 @@ void hold_retry_removal(graph_state *graph, node *parent, node *child) {
     }
     count_up(graph, parent);
     count_up(graph, child);
-    epoch_note_postponed(&graph->epochs, 1);
+    epoch_note_deferred(&graph->epochs, 1);
     meter_charge(&graph->meter, COST_TABLE);
 }
 
@@ -68,7 +68,7 @@ static NEVER_INLINE void retry_removal(graph_state *graph, node *parent, node *c
     if (links_remove(&graph->links, parent, child)) {
         count_lower(child);
     } else if (!epochs_have_every_hold(&graph->epochs) ||
-               postponed_has_later(&graph->postponed, id_of(child))) {
+               deferred_has_later(&graph->deferred, id_of(child))) {
         hold_retry_removal(graph, parent, child);
     } else {
         report_missing_link(graph, parent, child);
@@ -78,11 +78,11 @@ static NEVER_INLINE void retry_removal(graph_state *graph, node *parent, node *c
     }
 }
 
-work_units holds_end_postponed(graph_state *graph, work_units budget) {
+work_units holds_end_deferred(graph_state *graph, work_units budget) {
     /* The nodes were last used an epoch ago, and perhaps on another core. */
     enum { FETCHED_AHEAD = 16 };
     work_units done = 0;
-    for (const postponed_segment *due; done < budget && (due = postponed_due(&graph->postponed));) {
+    for (const deferred_segment *due; done < budget && (due = deferred_due(&graph->deferred));) {
         size_t at = due->first;
         for (size_t fetched = at; at < due->end && done < budget; at++, done += COST_COLD) {
             for (; fetched < min_size(at + FETCHED_AHEAD, due->end); fetched++) {
@@ -95,7 +95,7 @@ work_units holds_end_postponed(graph_state *graph, work_units budget) {
             }
             count_down(graph, child);
         }
-        postponed_remove(&graph->postponed, at - due->first);
+        deferred_remove(&graph->deferred, at - due->first);
     }
     return done;
 }
@@ -160,7 +160,7 @@ gc_error link_apply(graph_state *graph, link_change change) {
 static void prefetch_spills(const space_state *space, link_log rest) {
     for (const link_change *change = rest.begin; change < rest.end; change++) {
         if (node_has(change->parent, NODE_SPILLED)) {
-            __builtin_prefetch(cell_at(&space->map, change->parent->links[SPILL_SLOT]), 1);
+            __builtin_prefetch(cell_at(&space->map, change->parent->links[SPILL_LINK]), 1);
         }
     }
 }
@@ -268,7 +268,7 @@ void link_log_apply_shared(graph_state *graph, link_log log) {
             count_up(graph, change->now);
         }
         if (change->prev) {
-            hold_postpone(graph, change->prev);
+            hold_defer_end(graph, change->prev);
         }
     }
 }

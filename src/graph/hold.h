@@ -18,15 +18,15 @@ void node_admit(graph_state *graph, node *subject);
  * again when the open epoch has ended, and only then is it misuse. */
 void hold_retry_removal(graph_state *graph, node *parent, node *child);
 /* Ends holds whose epoch has ended. Returns less than the budget only when none is left. */
-work_units holds_end_postponed(graph_state *graph, work_units budget);
+work_units holds_end_deferred(graph_state *graph, work_units budget);
 void hold_end_unrecorded(graph_state *graph, node *held);
 
 /* The hold keeps its count. The marker may have passed the queue, so the barrier applies now. */
-ALWAYS_INLINE void hold_postpone(graph_state *graph, node *held) {
+ALWAYS_INLINE void hold_defer_end(graph_state *graph, node *held) {
     barrier(&graph->marks, held);
-    epoch_note_postponed(&graph->epochs, 1);
+    epoch_note_deferred(&graph->epochs, 1);
     meter_charge(&graph->meter, COST_COLD);
-    if (UNLIKELY(!postponed_add(&graph->postponed, (postponed_hold){.child = id_of(held)}))) {
+    if (UNLIKELY(!deferred_add(&graph->deferred, (deferred_decrement){.child = id_of(held)}))) {
         hold_end_unrecorded(graph, held);
     }
 }
@@ -42,7 +42,7 @@ ALWAYS_INLINE void hold_begin(graph_state *graph, node *held) {
 
 ALWAYS_INLINE void hold_end(graph_state *graph, node *held) {
     if (UNLIKELY(epochs_are_on(&graph->epochs))) {
-        hold_postpone(graph, held);
+        hold_defer_end(graph, held);
     } else {
         count_down(graph, held);
     }

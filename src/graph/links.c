@@ -47,7 +47,7 @@ void links_free_spill(link_state *links, node *parent) {
     } else {
         space_free(links->space, array, set ? sizeof(spill_set) : array_size(array->capacity));
     }
-    parent->links[SPILL_SLOT].bits = 0;
+    parent->links[SPILL_LINK].bits = 0;
     node_clear(parent, NODE_SPILLED);
 }
 
@@ -64,7 +64,7 @@ static void replace_spill(link_state *links, node *parent, const void *spill, si
     if (node_has(parent, NODE_SPILLED)) {
         links_free_spill(links, parent);
     }
-    parent->links[SPILL_SLOT] = id_of(spill);
+    parent->links[SPILL_LINK] = id_of(spill);
     node_set(parent, NODE_SPILLED);
     links->spilled += length;
 }
@@ -121,7 +121,7 @@ void links_prepare_for_changes(link_state *links, node *parent) {
 /* For a node whose own slots are full. */
 static bool make_room(link_state *links, node *parent) {
     if (!node_has(parent, NODE_SPILLED)) {
-        return spill_to_array(links, parent, &parent->links[SPILL_SLOT], 1, ARRAY_FIRST_CAPACITY);
+        return spill_to_array(links, parent, &parent->links[SPILL_LINK], 1, ARRAY_FIRST_CAPACITY);
     }
     const spill_array *const array = array_of(links->space, parent);
     if (array->capacity == 0 || array->length < array->capacity) {
@@ -161,12 +161,12 @@ bool links_add(link_state *links, node *parent, const node *child) {
 spill_array *links_reserve(link_state *links, node *parent, size_t count) {
     assert(!node_is_old(parent));
     const spill_array *const array = node_has(parent, NODE_SPILLED) ? array_of(links->space, parent) : NULL;
-    const uint32_t length = array ? array->length : parent->links[SPILL_SLOT].bits != 0;
+    const uint32_t length = array ? array->length : parent->links[SPILL_LINK].bits != 0;
     if (length + count > max_size(links->array_max, SHORT_ARRAY_MAX) || (array && array->capacity == 0)) {
         return NULL;
     }
     if (!array || length + count > array->capacity) {
-        if (!spill_to_array(links, parent, array ? array->ids : &parent->links[SPILL_SLOT], length,
+        if (!spill_to_array(links, parent, array ? array->ids : &parent->links[SPILL_LINK], length,
                             capacity_for(max_size(length + count, 2 * (size_t)length)))) {
             return NULL;
         }
@@ -271,7 +271,7 @@ bool links_next(const space_state *space, const node *parent, link_cursor *curso
     cursor->is_past_node = true;
     const bool spilled = node_has(parent, NODE_SPILLED);
     size_t count = 0;
-    for (size_t slot = 0; slot < (spilled ? SPILL_SLOT : INLINE_LINKS); slot++) {
+    for (size_t slot = 0; slot < (spilled ? SPILL_LINK : INLINE_LINKS); slot++) {
         batch->ids[count] = parent->links[slot];
         count += parent->links[slot].bits != 0;
     }
@@ -289,7 +289,7 @@ bool links_next(const space_state *space, const node *parent, link_cursor *curso
 size_t links_count(const space_state *space, const node *parent) {
     size_t count = (size_t)(parent->links[0].bits != 0) + (parent->links[1].bits != 0);
     if (!node_has(parent, NODE_SPILLED)) {
-        return count + (parent->links[SPILL_SLOT].bits != 0);
+        return count + (parent->links[SPILL_LINK].bits != 0);
     }
     const link_set *const set = links_set(space, parent);
     return count + (set ? set->members + set->repeated_members : array_of(space, parent)->length);

@@ -96,7 +96,7 @@ static inline void batch_prefetch(const space_state *space, const link_batch *ba
 
 /* The node has a spill. */
 ALWAYS_INLINE spill_array *array_of(const space_state *space, const node *parent) {
-    return cell_at(&space->map, parent->links[SPILL_SLOT]);
+    return cell_at(&space->map, parent->links[SPILL_LINK]);
 }
 
 /* The link set of a node, or NULL. */
@@ -104,7 +104,7 @@ ALWAYS_INLINE link_set *links_set(const space_state *space, const node *parent) 
     if (!node_has(parent, NODE_SPILLED) || array_of(space, parent)->capacity != 0) {
         return NULL;
     }
-    return &((spill_set *)cell_at(&space->map, parent->links[SPILL_SLOT]))->set;
+    return &((spill_set *)cell_at(&space->map, parent->links[SPILL_LINK]))->set;
 }
 
 /* link_set_change_bits, for the link set of a node. */

@@ -54,11 +54,11 @@ void chunk_clear_marks(chunk *home) {
 
 void candidates_init(candidate_state *candidates, space_state *space) {
     id_stack_init(&candidates->waiting, space);
-    id_stack_init(&candidates->deferred, space);
+    id_stack_init(&candidates->after_marking, space);
 }
 
 static bool any_is_left(const candidate_state *candidates) {
-    return !id_stack_is_empty(&candidates->waiting) || !id_stack_is_empty(&candidates->deferred);
+    return !id_stack_is_empty(&candidates->waiting) || !id_stack_is_empty(&candidates->after_marking);
 }
 
 void candidates_turn(candidate_state *candidates, bool on) {
@@ -92,13 +92,13 @@ void candidate_add(candidate_state *candidates, node *subject) {
     add_to(candidates, &candidates->waiting, subject);
 }
 
-void candidate_defer(candidate_state *candidates, node *subject) {
-    add_to(candidates, &candidates->deferred, subject);
+void candidate_add_after_marking(candidate_state *candidates, node *subject) {
+    add_to(candidates, &candidates->after_marking, subject);
 }
 
 node *candidate_take(candidate_state *candidates) {
     id_stack *const stack =
-        id_stack_is_empty(&candidates->waiting) ? &candidates->deferred : &candidates->waiting;
+        id_stack_is_empty(&candidates->waiting) ? &candidates->after_marking : &candidates->waiting;
     /* Candidates may have waited long, so a later one is fetched meanwhile. */
     enum { FETCHED_AHEAD = 12 };
     __builtin_prefetch(node_at(stack->space, id_stack_peek(stack, FETCHED_AHEAD)), 1);

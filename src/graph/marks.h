@@ -146,7 +146,7 @@ typedef struct {
     cell_id suspected[KNOWN_SUSPECTS_MAX];
     /* An id on these may be that of a node which has been linked again, or freed, since it was pushed. */
     id_stack waiting;
-    id_stack deferred; /* until marking has ended */
+    id_stack after_marking; /* until marking has ended */
 } candidate_state;
 
 /* `candidates` is all zeros. */
@@ -155,18 +155,18 @@ void candidates_turn(candidate_state *candidates, bool on);
 
 /* Each does nothing if the node is a candidate already. One that cannot be recorded is a suspect instead. */
 void candidate_add(candidate_state *candidates, node *subject);
-void candidate_defer(candidate_state *candidates, node *subject);
+void candidate_add_after_marking(candidate_state *candidates, node *subject);
 /* Takes one id, and returns NULL if that turns out to be no candidate any more. At least one is left. */
 node *candidate_take(candidate_state *candidates);
 void candidates_forget_all(candidate_state *candidates);
 
 static inline bool candidates_are_ready(const candidate_state *candidates, bool is_marking) {
     return candidates->are_collected && (!id_stack_is_empty(&candidates->waiting) ||
-                                         (!id_stack_is_empty(&candidates->deferred) && !is_marking));
+                                         (!id_stack_is_empty(&candidates->after_marking) && !is_marking));
 }
 
 static inline size_t candidates_count(const candidate_state *candidates) {
-    return id_stack_count(&candidates->waiting) + id_stack_count(&candidates->deferred);
+    return id_stack_count(&candidates->waiting) + id_stack_count(&candidates->after_marking);
 }
 
 /* For an event that has left no garbage unless `subject` is on a cycle, or has a count that is stuck. */

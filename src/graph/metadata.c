@@ -71,7 +71,7 @@ void note_remove_number(note_state *notes, node *owner, note_kind kind) {
         }
     }
     /* A label may need the flag too. */
-    if (!block_of(owner)->annexes[ANNEX_LABELS]) {
+    if (!block_of(owner)->metadata[METADATA_LABELS]) {
         node_clear(owner, NODE_NOTED);
     }
 }
@@ -156,13 +156,13 @@ static void replace(label_state *labels, label_word *word, uintptr_t value) {
 }
 
 void label_set(label_state *labels, node *owner, label given) {
-    if (block_annex(&labels->space->pools, block_of(owner), ANNEX_LABELS, REFUSABLE)) {
+    if (block_metadata(&labels->space->pools, block_of(owner), METADATA_LABELS, REFUSABLE)) {
         replace(labels, label_word_of(owner), acquire(labels, owner, given));
     }
 }
 
 void label_set_word(label_state *labels, const node *owner, uintptr_t word) {
-    if (block_annex(&labels->space->pools, block_of(owner), ANNEX_LABELS, REFUSABLE)) {
+    if (block_metadata(&labels->space->pools, block_of(owner), METADATA_LABELS, REFUSABLE)) {
         assert(!text_in(*label_word_of(owner)) || text_in(*label_word_of(owner))->users == 0);
         atomic_store_explicit(label_word_of(owner), word, memory_order_relaxed);
     }
@@ -178,7 +178,7 @@ void label_free(label_state *labels, const node *owner) {
 void labels_stop(label_state *labels) {
     const chunk_state *const chunks = &labels->space->pages.runs.chunks;
     for (const block *home = NULL; (home = node_block_after(chunks, home));) {
-        label_word *const words = home->annexes[ANNEX_LABELS];
+        label_word *const words = home->metadata[METADATA_LABELS];
         for (size_t i = 0; words && i < home->cell_count; i++) {
             node *const cell = (node *)(void *)(block_start(home) + i * class_size[home->size_class]);
             if (!cell_is_node(cell)) {

@@ -92,7 +92,7 @@ void label_free(label_state *labels, const node *owner);
 /* NULL if the block has had no label. */
 ALWAYS_INLINE label_word *label_word_of(const node *owner) {
     const block *const home = block_of(owner);
-    label_word *const annex = __atomic_load_n(&home->annexes[ANNEX_LABELS], __ATOMIC_ACQUIRE);
+    label_word *const annex = __atomic_load_n(&home->metadata[METADATA_LABELS], __ATOMIC_ACQUIRE);
     return annex ? annex + cell_index(id_of(owner), home->size_class) : NULL;
 }
 

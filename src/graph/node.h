@@ -12,7 +12,7 @@
 
 #include <assert.h>
 
-enum { INLINE_LINKS = 3, SPILL_SLOT = INLINE_LINKS - 1 };
+enum { INLINE_LINKS = 3, SPILL_LINK = INLINE_LINKS - 1 };
 
 typedef struct {
     cell_id links[INLINE_LINKS]; /* 0 is an empty slot */
@@ -61,7 +61,7 @@ enum {
     NODE_PENDING = NODE_AGE_ONE,
     /* The whole state of a cell that holds a remote payload and is no node (payload.h). No node gets so old.
      * To a major it looks young, and so is left alone. */
-    NODE_BODY = NODE_AGE_MASK,
+    NODE_MEDIUM = NODE_AGE_MASK,
     /* The state of a dead node that waits for its destructor, but for NODE_REMOTE. It too is left alone. */
     NODE_DEAD = NODE_AGE_MASK | NODE_DESTRUCTOR,
     /* The count takes the top bits, so comparing the whole word compares counts. See count.h. A young
@@ -135,7 +135,7 @@ ALWAYS_INLINE unsigned node_age(const node *subject) {
 }
 
 ALWAYS_INLINE void node_grow_older(node *subject) {
-    assert(!node_is_old(subject) && node_age(subject) + 1 < NODE_BODY >> NODE_AGE_SHIFT);
+    assert(!node_is_old(subject) && node_age(subject) + 1 < NODE_MEDIUM >> NODE_AGE_SHIFT);
     subject->state += NODE_AGE_ONE;
 }
 

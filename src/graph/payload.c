@@ -69,8 +69,8 @@ size_t payload_alignment(const space_state *space, const node *owner) {
     return node_has(owner, NODE_REMOTE) ? (size_t)1 << payload_remote(space, owner).alignment_bits : 1;
 }
 
-node *body_of(const space_state *space, remote_payload remote) {
-    assert(remote.is_in_body);
+node *medium_header_of(const space_state *space, remote_payload remote) {
+    assert(remote.is_medium);
     return remote.alignment_bits ? cell_around(&space->map, remote.address) : node_before(remote.address);
 }
 
@@ -79,7 +79,7 @@ static node *likely_owner(const space_state *space, const void *pointer) {
     node *const cell = cell_around(&space->map, pointer);
     if (cell) {
         const uint32_t state = node_state(cell);
-        return state == NODE_BODY ? node_at(space, cell->links[BODY_OWNER_SLOT]) : state ? cell : NULL;
+        return state == NODE_MEDIUM ? node_at(space, cell->links[MEDIUM_OWNER_LINK]) : state ? cell : NULL;
     }
     const cell_id noted = pages_owner_at(&space->pages, pointer);
     return is_node_cell(&space->map, noted) && node_has(node_at(space, noted), NODE_REMOTE)
@@ -112,8 +112,8 @@ node *node_find(const payload_state *payloads, const void *pointer) {
     if (!is_node_address(map, (uintptr_t)header) || node_state(header) == 0) {
         return node_find_anywhere(payloads->space, pointer);
     }
-    if (node_state(header) == NODE_BODY) {
-        return owner_after_body(map, header);
+    if (node_state(header) == NODE_MEDIUM) {
+        return owner_after_medium(map, header);
     }
     return node_has(header, NODE_REMOTE) || node_is_dead(header) ? NULL : header;
 }
@@ -128,14 +128,14 @@ NEVER_INLINE node *node_find_and_note(payload_state *payloads, const void *point
 }
 
 static void lead_back(const space_state *space, remote_payload remote, const node *owner) {
-    if (!remote.is_in_body) {
+    if (!remote.is_medium) {
         pages_set_owner((extent){remote.address, remote.capacity}, id_of(owner));
         return;
     }
-    node *const body = body_of(space, remote);
+    node *const body = medium_header_of(space, remote);
     const uint32_t offset = (uint32_t)((uintptr_t)remote.address - (uintptr_t)(body + 1));
-    *body = (node){.links = {[BODY_OWNER_SLOT] = id_of(owner), [BODY_OFFSET_SLOT] = {offset}},
-                   .state = NODE_BODY};
+    *body = (node){.links = {[MEDIUM_OWNER_LINK] = id_of(owner), [MEDIUM_OFFSET_LINK] = {offset}},
+                   .state = NODE_MEDIUM};
 }
 
 void payload_move(payload_state *payloads, node *owner, remote_payload remote) {

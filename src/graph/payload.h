@@ -1,13 +1,13 @@
 /* Where a node's payload is, and which node a program's pointer names.
  *
- * A payload follows its node, unless it is larger than INLINE_PAYLOAD_MAX, is aligned, or gc_realloc has
+ * A payload follows its node, unless it is larger than SMALL_PAYLOAD_MAX, is aligned, or gc_realloc has
  * moved it. Then it is remote, and the node's own cell says where it is. A node never moves, so links and
  * handles to it stay valid, and its cell is small, so a remote payload that shrinks leaves little behind.
  *
- * A remote payload leads back to its node without any search. One of up to SMALL_PAYLOAD_MAX lies in a body:
+ * A remote payload leads back to its node without any search. One of up to MEDIUM_PAYLOAD_MAX lies in a body:
  * a cell like a node's, whose header names the owner. A larger one is a piece, whose pages do.
  *
- *   [ node | address, capacity ] <--> [ NODE_BODY, owner | payload ] */
+ *   [ node | address, capacity ] <--> [ NODE_MEDIUM, owner | payload ] */
 #ifndef GENGC_GRAPH_PAYLOAD_H
 #define GENGC_GRAPH_PAYLOAD_H
 
@@ -16,7 +16,7 @@
 
 /* A larger limit would leave more behind when an object shrinks, and a smaller one would give more objects
  * two cells. */
-enum { INLINE_PAYLOAD_MAX = 1024 };
+enum { SMALL_PAYLOAD_MAX = 1024 };
 
 typedef struct {
     space_state *space;
@@ -33,7 +33,7 @@ typedef struct {
     void *address;
     uint64_t capacity : 48;
     uint8_t alignment_bits; /* 0 unless the program asked for more than a granule */
-    bool is_in_body;
+    bool is_medium;
 } remote_payload;
 
 /* `payloads` is all zeros. */
@@ -109,19 +109,20 @@ ALWAYS_INLINE node *cell_around(const address_map_state *map, const void *inside
 }
 
 /* The slots of a body's header. The payload of an aligned object may start further into the cell. */
-enum { BODY_OWNER_SLOT, BODY_OFFSET_SLOT };
+enum { MEDIUM_OWNER_LINK, MEDIUM_OFFSET_LINK };
 
 /* The node whose payload starts right after this header, if that is a body's and the node lives. Otherwise
  * NULL. */
-ALWAYS_INLINE node *owner_after_body(const address_map_state *map, const node *header) {
-    const bool starts_payload = node_state(header) == NODE_BODY && header->links[BODY_OFFSET_SLOT].bits == 0;
-    node *const owner = starts_payload ? cell_at(map, header->links[BODY_OWNER_SLOT]) : NULL;
+ALWAYS_INLINE node *owner_after_medium(const address_map_state *map, const node *header) {
+    const bool starts_payload =
+        node_state(header) == NODE_MEDIUM && header->links[MEDIUM_OFFSET_LINK].bits == 0;
+    node *const owner = starts_payload ? cell_at(map, header->links[MEDIUM_OWNER_LINK]) : NULL;
     return owner && !node_is_dead(owner) ? owner : NULL;
 }
 
 /* The same, but the header may also be that of a plain node. */
 ALWAYS_INLINE node *owner_after_header(const address_map_state *map, node *header) {
-    return node_has(header, NODE_PLAIN) ? header : owner_after_body(map, header);
+    return node_has(header, NODE_PLAIN) ? header : owner_after_medium(map, header);
 }
 
 /* Where a remote node says where its payload is. Under a sanitizer only payload.c may read it. */
@@ -130,7 +131,7 @@ ALWAYS_INLINE remote_payload *stored_remote(const node *owner) {
 }
 
 /* payload_move for a payload that fills its body, without a sanitizer. */
-ALWAYS_INLINE void payload_move_to_body(payload_state *payloads, node *owner, node *body, size_t capacity) {
+ALWAYS_INLINE void payload_move_to_medium(payload_state *payloads, node *owner, node *body, size_t capacity) {
     assert(!poison_is_watched());
     const bool was_remote = node_has(owner, NODE_REMOTE);
     const size_t before = was_remote ? stored_remote(owner)->capacity : 0;
@@ -142,12 +143,12 @@ ALWAYS_INLINE void payload_move_to_body(payload_state *payloads, node *owner, no
     payload_forget_if_recent(payloads, owner);
     owner->state = (owner->state & ~(node_flags)NODE_PLAIN) | NODE_REMOTE;
     *stored_remote(owner) =
-        (remote_payload){.address = body + 1, .capacity = (uint32_t)capacity, .is_in_body = true};
-    *body = (node){.links = {[BODY_OWNER_SLOT] = id_of(owner)}, .state = NODE_BODY};
+        (remote_payload){.address = body + 1, .capacity = (uint32_t)capacity, .is_medium = true};
+    *body = (node){.links = {[MEDIUM_OWNER_LINK] = id_of(owner)}, .state = NODE_MEDIUM};
 }
 
 /* The cell that a remote payload lies in. */
-node *body_of(const space_state *space, remote_payload remote);
+node *medium_header_of(const space_state *space, remote_payload remote);
 
 /* Under `stress`, remembers the objects that were reclaimed last, so that gc_why can name what a stale
  * pointer meant. */

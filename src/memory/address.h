@@ -59,14 +59,14 @@ ALWAYS_INLINE cell_id id_of(const void *cell) {
 /* Classes are numbered from 1, and 0 means none. */
 typedef unsigned size_class;
 
-enum { CLASS_COUNT = 50, SMALL_PAYLOAD_MAX = 10240, CELL_SIZE_MAX = SMALL_PAYLOAD_MAX + GRANULE_SIZE };
+enum { CLASS_COUNT = 50, MEDIUM_PAYLOAD_MAX = 10240, CELL_SIZE_MAX = MEDIUM_PAYLOAD_MAX + GRANULE_SIZE };
 
 /* The bytes of a cell, header included. */
 extern HIDDEN const uint32_t class_size[CLASS_COUNT];
 /* 2^32 divided by the granules of a cell, rounded up. Multiplying by it takes the place of a division. */
 extern HIDDEN const uint32_t class_inverse[CLASS_COUNT];
 
-/* The smallest class with room for `size` bytes, which is at most SMALL_PAYLOAD_MAX. */
+/* The smallest class with room for `size` bytes, which is at most MEDIUM_PAYLOAD_MAX. */
 static inline size_class class_of_payload(size_t size) {
     if (size <= 512) {
         return (size_class)max_size((size + GRANULE_SIZE - 1) / GRANULE_SIZE, 1);

@@ -137,12 +137,12 @@ typedef enum { POOL_NODES, POOL_RAW, POOL_KINDS } pool_kind;
 
 /* An annex is a run of pages with a word for each cell of a block, for a fact that many of its nodes may
  * have. */
-typedef enum { ANNEX_DESTRUCTORS, ANNEX_LABELS, ANNEX_KINDS } annex_kind;
+typedef enum { METADATA_DESTRUCTORS, METADATA_LABELS, METADATA_KINDS } metadata_kind;
 
 typedef struct {
     /* Written by pool.c. */
     list_link link;
-    void *annexes[ANNEX_KINDS]; /* NULL until needed */
+    void *metadata[METADATA_KINDS]; /* NULL until needed */
     uint16_t cell_count;
     uint16_t free_count;
     uint8_t size_class; /* 0 while its pages are no block */

@@ -10,8 +10,8 @@
 
 #include "memory/run.h"
 
-#define PIECE_SIZE_MAX ((size_t)1 << 40)
-#define PIECE_ALIGNMENT_MAX (2 * MIB)
+#define LARGE_SIZE_MAX ((size_t)1 << 40)
+#define LARGE_ALIGNMENT_MAX (2 * MIB)
 
 typedef struct mapping {
     list_link link;

@@ -28,24 +28,24 @@ static void leave_pool(pool_state *pools, block *owner) {
     owner->is_in_pool = false;
 }
 
-static size_t annex_size(const block *owner) {
+static size_t metadata_size(const block *owner) {
     return round_up(owner->cell_count * sizeof(void *), PAGE_BYTES);
 }
 
-void *block_annex(pool_state *pools, block *owner, annex_kind kind, urgency need) {
-    if (!owner->annexes[kind]) {
-        const extent annex =
-            pages_take(pools->pages, (page_request){.size = annex_size(owner), .need = need, .zeroed = true});
+void *block_metadata(pool_state *pools, block *owner, metadata_kind kind, urgency need) {
+    if (!owner->metadata[kind]) {
+        const extent annex = pages_take(
+            pools->pages, (page_request){.size = metadata_size(owner), .need = need, .zeroed = true});
         /* A thread of a shared heap may read this without the lock, and then writes to the pages. */
-        __atomic_store_n(&owner->annexes[kind], annex.address, __ATOMIC_RELEASE);
+        __atomic_store_n(&owner->metadata[kind], annex.address, __ATOMIC_RELEASE);
     }
-    return owner->annexes[kind];
+    return owner->metadata[kind];
 }
 
 static void retire(pool_state *pools, block *empty) {
-    for (annex_kind kind = 0; kind < ANNEX_KINDS; kind++) {
-        if (empty->annexes[kind]) {
-            pages_give(pools->pages, (extent){empty->annexes[kind], annex_size(empty)});
+    for (metadata_kind kind = 0; kind < METADATA_KINDS; kind++) {
+        if (empty->metadata[kind]) {
+            pages_give(pools->pages, (extent){empty->metadata[kind], metadata_size(empty)});
         }
     }
     leave_pool(pools, empty);

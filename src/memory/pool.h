@@ -35,7 +35,7 @@ void pool_give(pool_state *pools, void *cell);
 void pool_give_all(pool_state *pools, void *const *cells, size_t count);
 
 /* Makes the annex if the block has none. NULL without memory. Its words start as 0. */
-void *block_annex(pool_state *pools, block *owner, annex_kind kind, urgency need);
+void *block_metadata(pool_state *pools, block *owner, metadata_kind kind, urgency need);
 
 /* Retires the one empty block that each pool may keep. */
 void pools_trim(pool_state *pools);

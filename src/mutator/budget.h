@@ -20,10 +20,10 @@ enum {
 typedef struct {
     ptrdiff_t bytes;      /* of cells that the fast path may allocate */
     ptrdiff_t young_work; /* that the next minor has room for, beyond visiting the young cells */
-    /* A piece takes only its size divided by this from `bytes`, and adds the rest to `piece_bytes`. With 0 it
+    /* A piece takes only its size divided by this from `bytes`, and adds the rest to `large_bytes`. With 0 it
      * needs the slow path. */
-    size_t piece_divisor;
-    size_t piece_bytes;
+    size_t large_divisor;
+    size_t large_bytes;
     size_t leave_margin; /* a scope ends by the fast path only if its base is further above the watermark */
     /* The payload of a cell that the fast path has taken since the grant, or nothing. Its fields are usually
      * the next to be assigned. Every collection ends with a new grant, so the cell is still there. */
@@ -52,9 +52,9 @@ ALWAYS_INLINE void budget_note_newest(budget_state *budget, extent payload) {
 }
 
 static inline void budget_spend_on_piece(budget_state *budget, size_t capacity) {
-    const size_t charged = capacity / budget->piece_divisor;
+    const size_t charged = capacity / budget->large_divisor;
     budget->bytes -= (ptrdiff_t)charged;
-    budget->piece_bytes += capacity - charged;
+    budget->large_bytes += capacity - charged;
 }
 
 /* For work that hangs on a young node, and that the next minor will therefore have to do. */

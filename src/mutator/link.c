@@ -82,7 +82,7 @@ static size_t copy_array(mutator_state *mutator, node *copy, const node *origina
         return 0;
     }
     cell_id *next = to->ids + to->length;
-    for (size_t slot = 0; slot < SPILL_SLOT; slot++) {
+    for (size_t slot = 0; slot < SPILL_LINK; slot++) {
         if (original->links[slot].bits) {
             *next++ = original->links[slot];
         }

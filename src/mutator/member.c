@@ -150,7 +150,7 @@ void member_note_scope_end(member_state *member, const gc_stack *stack) {
 
 void member_set_terms(member_state *member, member_terms terms) {
     member->terms = terms;
-    member->quick_size_limit = terms.allocates && !terms.keeps_labels ? INLINE_PAYLOAD_MAX + 1 : 0;
+    member->quick_size_limit = terms.allocates && !terms.keeps_labels ? SMALL_PAYLOAD_MAX + 1 : 0;
     mutator_keep_labels(&member->mutator, terms.keeps_labels);
     sampler_set_interval(&member->mutator.sampler, terms.sample_interval);
     link_cache_allow(&member->mutator.cache, terms.log_length);

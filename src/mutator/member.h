@@ -140,7 +140,7 @@ ALWAYS_INLINE void member_charge(member_state *member, size_t spent, size_t allo
  * this stops short by that much. */
 static inline size_t member_room_before_sample(const member_state *member) {
     const size_t uncounted = (size_t)(member->counted_budget - member->mutator.budget.bytes);
-    return excess(sampler_room(&member->mutator.sampler), uncounted + INLINE_PAYLOAD_MAX + sizeof(node));
+    return excess(sampler_room(&member->mutator.sampler), uncounted + SMALL_PAYLOAD_MAX + sizeof(node));
 }
 
 ALWAYS_INLINE void member_note_lack_of_roots(member_state *member) {

@@ -10,7 +10,7 @@ static bool can_take_body(const member_state *member, size_class class_index) {
 
 static node *take_with_body(member_state *member, size_t size, void **payload) {
     mutator_state *const mutator = &member->mutator;
-    const size_class class_index = size <= SMALL_PAYLOAD_MAX ? nursery_class(&mutator->nursery, size) : 0;
+    const size_class class_index = size <= MEDIUM_PAYLOAD_MAX ? nursery_class(&mutator->nursery, size) : 0;
     node *const fresh =
         can_take_body(member, class_index) ? member_take_cell(member, sizeof(remote_payload), NULL) : NULL;
     *payload = fresh ? remote_move_quickly(mutator, &member->meter, fresh, class_index, 0) : NULL;
@@ -20,7 +20,7 @@ static node *take_with_body(member_state *member, size_t size, void **payload) {
 /* A node that cannot be labelled is left. Nothing holds it, so the next minor frees it. */
 node *member_take_any(member_state *member, size_t size, label made, void **payload) {
     node *fresh = NULL;
-    if (size > INLINE_PAYLOAD_MAX) {
+    if (size > SMALL_PAYLOAD_MAX) {
         fresh = take_with_body(member, size, payload);
     } else if (member->terms.allocates && (fresh = member_take_cell(member, size, NULL))) {
         *payload = fresh + 1;
@@ -31,7 +31,7 @@ node *member_take_any(member_state *member, size_t size, label made, void **payl
 
 void *member_resize(member_state *member, void *object, size_t size) {
     mutator_state *const mutator = &member->mutator;
-    if (size > SMALL_PAYLOAD_MAX || !member->terms.allocates ||
+    if (size > MEDIUM_PAYLOAD_MAX || !member->terms.allocates ||
         !is_payload_quickly(mutator->map, (uintptr_t)object)) {
         return NULL;
     }

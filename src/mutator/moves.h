@@ -10,7 +10,7 @@
 
 typedef enum {
     LEFT_OWN_CELL, /* which the node keeps, so there is nothing to give back */
-    LEFT_PLAIN_BODY,
+    LEFT_PLAIN_MEDIUM,
     LEFT_OTHER_REMOTE,
     LEFT_ADDRESSES /* of a mapping whose pages have moved along */
 } left_kind;

@@ -34,7 +34,7 @@ void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, nod
 }
 
 static void limit_fast_path(mutator_state *mutator) {
-    mutator->quick_size_limit = mutator->sharing || mutator->labels ? 0 : INLINE_PAYLOAD_MAX + 1;
+    mutator->quick_size_limit = mutator->sharing || mutator->labels ? 0 : SMALL_PAYLOAD_MAX + 1;
 }
 
 void mutator_keep_labels(mutator_state *mutator, bool keeps) {

@@ -107,8 +107,8 @@ static size_t add_some_cells(nursery_state *nursery, size_class class_index, siz
     void **const cells = (void **)supply->limit;
     wanted = min_size(wanted, (size_t)(supply->end - supply->limit));
     /* A large cell shares few of its lines with its neighbours, and is not worth a block for each thread. */
-    const bool claims = epochs_are_on(&nursery->graph->epochs) &&
-                        class_size[class_index] <= INLINE_PAYLOAD_MAX + sizeof(node);
+    const bool claims =
+        epochs_are_on(&nursery->graph->epochs) && class_size[class_index] <= SMALL_PAYLOAD_MAX + sizeof(node);
     const size_t added =
         claims ? pool_take_claimed(pools, class_index, &nursery->claims[class_index], cells, wanted)
                : pool_take_nodes(pools, class_index, cells, wanted);

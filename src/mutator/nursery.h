@@ -22,7 +22,7 @@ typedef struct {
     cell_supply supplies[CLASS_COUNT];
     /* Copies of what size_class.h says, which the fast path can read with no further address. */
     uint32_t cell_size[CLASS_COUNT];
-    uint8_t class_by_granules[SMALL_PAYLOAD_MAX / GRANULE_SIZE + 1];
+    uint8_t class_by_granules[MEDIUM_PAYLOAD_MAX / GRANULE_SIZE + 1];
 
     size_t supply_capacity;     /* of all the arrays together */
     node_vector aged;           /* the nodes that have survived a minor and are still young */

@@ -6,7 +6,7 @@ static size_t body_size(page_request request) {
 }
 
 static bool fits_body(page_request request) {
-    return body_size(request) <= SMALL_PAYLOAD_MAX && request.alignment < PAGE_BYTES;
+    return body_size(request) <= MEDIUM_PAYLOAD_MAX && request.alignment < PAGE_BYTES;
 }
 
 size_t remote_capacity(page_request request) {
@@ -14,12 +14,12 @@ size_t remote_capacity(page_request request) {
                               : pages_capacity(request);
 }
 
-static remote_payload describe(extent room, page_request request, bool is_in_body) {
+static remote_payload describe(extent room, page_request request, bool is_medium) {
     return (remote_payload){.address = room.address,
                             .capacity = room.capacity & (((uint64_t)1 << 48) - 1),
                             .alignment_bits =
                                 request.alignment > GRANULE_SIZE ? (uint8_t)lowest_bit(request.alignment) : 0,
-                            .is_in_body = is_in_body};
+                            .is_medium = is_medium};
 }
 
 remote_payload remote_take(nursery_state *nursery, page_request request) {
@@ -46,22 +46,22 @@ remote_payload remote_take_piece_quickly(mutator_state *mutator, size_t size) {
     budget_state *const budget = &mutator->budget;
     const page_request request = {.size = size, .need = REFUSABLE};
     assert(!fits_body(request));
-    if (size > (size_t)CACHED_PAGES_MAX * PAGE_BYTES || budget->piece_divisor == 0 ||
-        budget->young_work < COST_PIECE ||
-        budget_bytes_after(budget, (size + PAGE_BYTES) / budget->piece_divisor + 2 * sizeof(node)) < 0) {
+    if (size > (size_t)CACHED_PAGES_MAX * PAGE_BYTES || budget->large_divisor == 0 ||
+        budget->young_work < COST_LARGE ||
+        budget_bytes_after(budget, (size + PAGE_BYTES) / budget->large_divisor + 2 * sizeof(node)) < 0) {
         return (remote_payload){0};
     }
     const extent piece = pages_take(&mutator->graph->space.pages, request);
     if (piece.address) {
         budget_spend_on_piece(budget, piece.capacity);
-        meter_charge(&mutator->graph->meter, COST_PIECE);
-        charge_next_minor(budget, COST_PIECE);
+        meter_charge(&mutator->graph->meter, COST_LARGE);
+        charge_next_minor(budget, COST_LARGE);
     }
     return describe(piece, request, false);
 }
 
 remote_payload remote_resize(nursery_state *nursery, remote_payload remote, page_request request) {
-    if (remote.is_in_body || fits_body(request)) {
+    if (remote.is_medium || fits_body(request)) {
         return (remote_payload){0};
     }
     const extent piece = {remote.address, remote.capacity};
@@ -70,8 +70,8 @@ remote_payload remote_resize(nursery_state *nursery, remote_payload remote, page
 
 static NEVER_INLINE void give_to_quarantine(graph_state *graph, remote_payload remote) {
     poison_forbid(remote.address, remote.capacity);
-    if (remote.is_in_body) {
-        node *const body = body_of(&graph->space, remote);
+    if (remote.is_medium) {
+        node *const body = medium_header_of(&graph->space, remote);
         body->state = 0;
         quarantine_add(&graph->quarantine, (extent){body, 0});
     } else {
@@ -83,8 +83,8 @@ void remote_give(nursery_state *nursery, remote_payload remote) {
     graph_state *const graph = nursery->graph;
     if (UNLIKELY(graph->quarantine.is_on)) {
         give_to_quarantine(graph, remote);
-    } else if (remote.is_in_body) {
-        node *const body = body_of(&graph->space, remote);
+    } else if (remote.is_medium) {
+        node *const body = medium_header_of(&graph->space, remote);
         body->state = 0;
         /* No sweep looks at a frozen block, so its cells must not be used again. */
         if (UNLIKELY(graph->space.pools.has_frozen_blocks) && block_of(body)->is_frozen) {
@@ -110,14 +110,14 @@ void remote_withhold(mutator_state *mutator, const node *owner, remote_payload l
         poison_forbid(left.address, left.capacity);
     }
     /* The thread may make no further call, so it must not withhold more than the object now has. */
-    if (kind == LEFT_OTHER_REMOTE && !left.is_in_body) {
+    if (kind == LEFT_OTHER_REMOTE && !left.is_medium) {
         const extent kept = pages_truncate(&space->pages, (extent){left.address, left.capacity},
                                            payload_extent(space, owner).capacity);
         left = describe(kept, (page_request){0}, false);
     }
-    if (left.is_in_body) {
-        body_of(space, left)->state = 0;
-        kind = left.alignment_bits == 0 ? LEFT_PLAIN_BODY : kind;
+    if (left.is_medium) {
+        medium_header_of(space, left)->state = 0;
+        kind = left.alignment_bits == 0 ? LEFT_PLAIN_MEDIUM : kind;
     }
     moves_note(&mutator->moves, (move_record){left, id_of(owner), kind});
 }

@@ -9,8 +9,8 @@
 
 enum {
     /* Freeing a body, which is a cache miss or two. */
-    COST_BODY = 2 * COST_COLD,
-    COST_PIECE = COST_RECORD
+    COST_MEDIUM = 2 * COST_COLD,
+    COST_LARGE = COST_RECORD
 };
 
 /* The address is NULL without memory. Any alignment up to a granule is the same. */
@@ -28,7 +28,7 @@ void remote_end_withholding(mutator_state *mutator);
 size_t remote_capacity(page_request request);
 
 static inline work_units remote_cost(remote_payload remote) {
-    return remote.is_in_body ? COST_BODY : COST_PIECE;
+    return remote.is_medium ? COST_MEDIUM : COST_LARGE;
 }
 
 /* A piece for a node that the fast path is about to make, if the budget has room for both. Otherwise its
@@ -39,7 +39,7 @@ remote_payload remote_take_piece_quickly(mutator_state *mutator, size_t size);
  * that grants bytes has no quarantine and no sanitizer. */
 ALWAYS_INLINE bool remote_can_take_quickly(const mutator_state *mutator, size_class class_index,
                                            size_t bytes) {
-    return budget_bytes_after(&mutator->budget, bytes) >= 0 && mutator->budget.young_work >= COST_BODY &&
+    return budget_bytes_after(&mutator->budget, bytes) >= 0 && mutator->budget.young_work >= COST_MEDIUM &&
            supply_free_cells(&mutator->nursery.supplies[class_index]) > 0;
 }
 
@@ -50,7 +50,7 @@ ALWAYS_INLINE bool payload_can_stay(size_t capacity, size_t size) {
 }
 
 ALWAYS_INLINE size_class class_to_grow_into(const nursery_state *nursery, size_t capacity, size_t size) {
-    return nursery_class(nursery, max_size(size, min_size(capacity + capacity / 8, SMALL_PAYLOAD_MAX)));
+    return nursery_class(nursery, max_size(size, min_size(capacity + capacity / 8, MEDIUM_PAYLOAD_MAX)));
 }
 
 /* Whether remote_move_quickly can give back what the last move left. No sweep looks at a frozen block, so its
@@ -59,7 +59,7 @@ ALWAYS_INLINE bool remote_can_move_quickly(const mutator_state *mutator) {
     const move_record *const last = &mutator->moves.latest;
     const nursery_state *const nursery = &mutator->nursery;
     return last->kind == LEFT_OWN_CELL ||
-           (last->kind == LEFT_PLAIN_BODY &&
+           (last->kind == LEFT_PLAIN_MEDIUM &&
             supply_has_room(&nursery->supplies[nursery_class(nursery, last->left.capacity)]) &&
             (LIKELY(!mutator->graph->space.pools.has_frozen_blocks) ||
              !block_of(last->left.address)->is_frozen));
@@ -76,14 +76,14 @@ ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, meter_state *met
     if (kept > 0) {
         const move_record *const last = &mutator->moves.latest;
         void *const left = was_remote ? stored_remote(owner)->address : owner + 1;
-        if (last->kind == LEFT_PLAIN_BODY) {
+        if (last->kind == LEFT_PLAIN_MEDIUM) {
             nursery_recycle(nursery, nursery_class(nursery, last->left.capacity),
                             node_before(last->left.address));
         }
         moves_note(&mutator->moves,
-                   (move_record){{.address = left, .capacity = (uint32_t)kept, .is_in_body = was_remote},
+                   (move_record){{.address = left, .capacity = (uint32_t)kept, .is_medium = was_remote},
                                  id_of(owner),
-                                 was_remote ? LEFT_PLAIN_BODY : LEFT_OWN_CELL});
+                                 was_remote ? LEFT_PLAIN_MEDIUM : LEFT_OWN_CELL});
         memcpy(body + 1, left, kept);
     }
     size_t growth = capacity;
@@ -91,11 +91,11 @@ ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, meter_state *met
         growth -= kept;
         node_before(stored_remote(owner)->address)->state = 0;
     } else {
-        meter_charge(meter, COST_BODY);
-        charge_next_minor(&mutator->budget, node_is_old(owner) ? 0 : COST_BODY);
+        meter_charge(meter, COST_MEDIUM);
+        charge_next_minor(&mutator->budget, node_is_old(owner) ? 0 : COST_MEDIUM);
     }
     budget_spend_down_to(&mutator->budget, budget_bytes_after(&mutator->budget, growth));
-    payload_move_to_body(mutator->payloads, owner, body, capacity);
+    payload_move_to_medium(mutator->payloads, owner, body, capacity);
     return body + 1;
 }
 

@@ -30,7 +30,7 @@ void roots_flush(root_state *roots) {
     while (roots->changed) {
         gc_handle *const root = roots->changed;
         roots->changed = root->next_changed;
-        handle_settle(roots->handles, root);
+        handle_flush(roots->handles, root);
     }
     roots->changed_count = 0;
     roots_free_unused(roots, CHANGED_ROOTS_MAX);

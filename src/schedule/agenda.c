@@ -37,7 +37,7 @@ static bool major_is_due(const agenda_state *agenda, worker who) {
         return who != IN_PASSING || ledger_major_debt(agenda->due->ledger) > 0;
     }
     return trigger_cause(agenda->due->trigger) && epochs_have_every_hold(&graph->epochs) &&
-           !postponed_due(&graph->postponed) && !frames_have_ended(&agenda->due->heap->frames);
+           !deferred_due(&graph->deferred) && !frames_have_ended(&agenda->due->heap->frames);
 }
 
 /* The length of a period, where 0 is endless. Near the soft limit it is short: a tenth of a second, and
@@ -100,7 +100,7 @@ static bool is_due(const agenda_state *agenda, step_kind kind, worker who) {
                 (heap->finalizers.errand && !agenda->loop.has_run_errand) ||
                 (heap->finalizers.waiting_for_program > 0 && !heap->finalizers.found.first));
     case STEP_CHORES:
-        return chores_are_waiting(heap) && !cleans_up_at_once(heap, who);
+        return decrements_are_waiting(heap) && !cleans_up_at_once(heap, who);
     case STEP_MINOR:
         if (who == IN_GC_STEP && agenda_has_callers_minor(agenda)) {
             return true;

@@ -71,7 +71,7 @@ cause due_minor(const due_state *due) {
 }
 
 bool due_chores(const due_state *due) {
-    return owes_cleanup(due) && chores_are_waiting(due->heap);
+    return owes_cleanup(due) && decrements_are_waiting(due->heap);
 }
 
 bool due_marking(const due_state *due) {
@@ -154,7 +154,7 @@ static void grant_to_one_user(due_state *due) {
     const bool counts_every_byte = ledger->is_in_major || ledger->has_backlog || sampler->interval > 0;
     const budget_state budget = {.bytes = (ptrdiff_t)min_size(bytes_until_due(due), sampler_room(sampler)),
                                  .young_work = (ptrdiff_t)young_room - (ptrdiff_t)ledger->young_work,
-                                 .piece_divisor = counts_every_byte ? 0 : due->minor.piece_divisor,
+                                 .large_divisor = counts_every_byte ? 0 : due->minor.large_divisor,
                                  .leave_margin = leave_margin(due, is_behind)};
     ledger_grant(ledger, (allowance){budget, is_behind ? -1 : (ptrdiff_t)undo_until_look(due)});
     link_cache_allow(&heap->mutator.cache, is_behind ? 0 : due->link_cache_length);

@@ -81,7 +81,7 @@ bool epochs_advance(gc_heap *heap, bool is_awaited) {
 }
 
 static work_units end_holds(gc_heap *heap, work_units budget) {
-    work_units done = holds_end_postponed(&heap->graph, budget);
+    work_units done = holds_end_deferred(&heap->graph, budget);
     done += frames_drop_ended(&heap->frames, excess(budget, done));
     meter_record(&heap->graph.meter, WORK_CLEANUP, done);
     return done;
@@ -146,7 +146,7 @@ void epochs_await_end(gc_heap *heap) {
 
 /* Other threads tell of what they have let go of only after the first epoch is closed, so it goes with the
  * second. */
-void epochs_settle(gc_heap *heap) {
+void epochs_synchronize(gc_heap *heap) {
     const scheduler_state *const scheduler = heap->scheduler;
     for (size_t left = heap->handles.count; left > 0 && handles_are_posted(&heap->handles);) {
         left = excess(left, handles_drop_posted(&heap->handles, scheduler->due.step) / COST_RECORD);
@@ -155,8 +155,8 @@ void epochs_settle(gc_heap *heap) {
     epochs_await_end(heap);
     epochs_await_end(heap);
     const epoch_number settled = heap->graph.epochs.ended;
-    for (const postponed_segment *due;
-         ((due = postponed_due(&heap->graph.postponed)) && due->epoch <= settled) ||
+    for (const deferred_segment *due;
+         ((due = deferred_due(&heap->graph.deferred)) && due->epoch <= settled) ||
          (heap->frames.ending && heap->frames.ending->ends_with <= settled);) {
         end_holds(heap, scheduler->due.step);
         epochs_step_aside(heap, false);

@@ -19,6 +19,6 @@ void epochs_step_aside(gc_heap *heap, bool waits);
 /* Returns once the epoch that is open now has ended. */
 void epochs_await_end(gc_heap *heap);
 /* Returns once the graph has lost every hold that the program had let go of at the call. */
-void epochs_settle(gc_heap *heap);
+void epochs_synchronize(gc_heap *heap);
 
 #endif

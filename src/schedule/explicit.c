@@ -46,7 +46,7 @@ static void clean_up_in_steps(gc_heap *heap, cause why) {
 static void collect_in_steps(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     const marks_state *const marks = &heap->graph.marks;
-    epochs_settle(heap);
+    epochs_synchronize(heap);
     const table_stamp wanted = marks->snapshots + 1;
     while (marks->snapshots - major_is_under_way(marks) < wanted) {
         if (!major_is_under_way(marks) && !epochs_have_every_hold(&heap->graph.epochs)) {
@@ -62,9 +62,9 @@ static void collect_in_steps(gc_heap *heap) {
         epochs_step_aside(heap, false);
     }
     for (size_t left = heap->weak.entry_count + heap->frames.members + 1;
-         left > 0 && chores_are_waiting(heap); left--) {
+         left > 0 && decrements_are_waiting(heap); left--) {
         pause_begin(&scheduler->pause);
-        task_chores(heap, scheduler->due.step);
+        task_decrements(heap, scheduler->due.step);
         pause_end(&scheduler->pause);
         epochs_step_aside(heap, false);
     }
@@ -77,7 +77,7 @@ static void collect_own_young(gc_heap *heap) {
     checkpoint_take(heap, option_of(heap, GC_OPT_VERIFY) ? CAUSE_EPOCH : CAUSE_GC_COLLECT_MINOR);
     pause_end(&heap->scheduler->pause);
     if (heap->scheduler->roster.active_count == 1) {
-        epochs_settle(heap);
+        epochs_synchronize(heap);
     }
     clean_up_in_steps(heap, CAUSE_GC_COLLECT_MINOR);
     statistics_publish(&heap->scheduler->statistics, heap);
@@ -100,9 +100,9 @@ void explicit_collect_minor(gc_heap *heap) {
         return;
     }
     pause_begin(&heap->scheduler->pause);
-    task_chores(heap, WORK_UNBOUNDED);
+    task_decrements(heap, WORK_UNBOUNDED);
     task_minor(heap, CAUSE_GC_COLLECT_MINOR, CLEAN_WHAT_IS_OWED);
-    task_chores(heap, WORK_UNBOUNDED);
+    task_decrements(heap, WORK_UNBOUNDED);
     end_and_publish(heap);
     run_finalizers(heap);
 }
@@ -110,7 +110,7 @@ void explicit_collect_minor(gc_heap *heap) {
 void explicit_request_major(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     if (is_shared(heap)) {
-        epochs_settle(heap);
+        epochs_synchronize(heap);
     }
     due_read(&scheduler->due, 0);
     trigger_request(&scheduler->trigger, CAUSE_REQUESTED);
@@ -119,7 +119,7 @@ void explicit_request_major(gc_heap *heap) {
 
 static size_t release_all(gc_heap *heap) {
     pause_begin(&heap->scheduler->pause);
-    task_chores(heap, WORK_UNBOUNDED);
+    task_decrements(heap, WORK_UNBOUNDED);
     const size_t released = retention_release_all(&heap->scheduler->retention);
     end_and_publish(heap);
     return released;

@@ -71,7 +71,7 @@ void ledger_read(ledger_state *ledger, size_t bytes) {
 
 uint64_t ledger_allocated_now(const ledger_state *ledger) {
     return ledger->allocated + ledger_unread_bytes(ledger) +
-           (ledger->heap->mutator.budget.piece_bytes - ledger->seen.budget.piece_bytes);
+           (ledger->heap->mutator.budget.large_bytes - ledger->seen.budget.large_bytes);
 }
 
 void ledger_note_allocated(ledger_state *ledger, size_t bytes) {

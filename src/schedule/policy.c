@@ -54,7 +54,7 @@ work_units policy_step(const settings *options) {
 static minor_thresholds unbounded_minor(size_t at_scope_end, size_t forced) {
     return (minor_thresholds){.at_scope_end = at_scope_end,
                               .forced = forced,
-                              .piece_divisor = 1,
+                              .large_divisor = 1,
                               .young_work = WORK_UNBOUNDED,
                               .aging_work = WORK_UNBOUNDED};
 }
@@ -62,7 +62,7 @@ static minor_thresholds unbounded_minor(size_t at_scope_end, size_t forced) {
 /* A piece is no more work for a minor than a small object, and the program often touches little of it. So the
  * young generation may take more of those: up to a quarter of the heap, or of the room under the soft limit,
  * and at most 32 times its usual size. */
-static size_t piece_divisor(size_t live_bytes, size_t room) {
+static size_t large_divisor(size_t live_bytes, size_t room) {
     return min_size(max_size(min_size(live_bytes, room) / 4 / auto_minor_max, 1), 32);
 }
 
@@ -101,8 +101,8 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t
                               .forced = bytes / sooner,
                               .young_work = young_work,
                               .aging_work = young_work / 4,
-                              .piece_divisor =
-                                  sooner * piece_divisor(min_size(heap_bytes, major_due_bytes),
+                              .large_divisor =
+                                  sooner * large_divisor(min_size(heap_bytes, major_due_bytes),
                                                          limit ? excess(limit, heap_bytes) : SIZE_MAX),
                               .fits_pause = true};
 }

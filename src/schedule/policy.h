@@ -24,7 +24,7 @@ typedef struct {
     size_t forced;         /* at this many bytes the minor runs wherever the program is */
     work_units young_work; /* the work that the minor has room for, beyond visiting the young cells */
     work_units aging_work; /* the most that it spends on nodes that stay young */
-    size_t piece_divisor;  /* the bytes of pieces count towards the first two only after division by this */
+    size_t large_divisor;  /* the bytes of pieces count towards the first two only after division by this */
     bool fits_pause; /* otherwise the program has chosen its size, and a backlog causes no extra minors */
 } minor_thresholds;
 

@@ -27,7 +27,7 @@ static void relieve(gc_heap *heap) {
     finalizers_call_as_one(&heap->finalizers, &heap->mutator, call_handler, &call);
     if (is_shared(heap)) {
         pressure_enter_phase(pressure, RELIEF_SETTLING);
-        epochs_settle(heap);
+        epochs_synchronize(heap);
     }
     pressure_enter_phase(pressure, RELIEF_NONE);
 }

@@ -9,14 +9,14 @@ void roster_init(roster_state *roster, const epoch_state *epochs) {
 }
 
 void roster_lock(roster_state *roster) {
-    deferring_begin();
+    callbacks_hold();
     lock_take(&roster->lock);
 }
 
-void roster_unlock(roster_state *roster, deferred_kind takes) {
-    (takes == ON_PROGRAMS_THREAD ? deferred_calls_adopt : deferred_calls_leave)(&roster->left_calls);
+void roster_unlock(roster_state *roster, callback_thread takes) {
+    (takes == ON_PROGRAMS_THREAD ? callbacks_adopt : callbacks_leave)(&roster->left_calls);
     lock_give(&roster->lock);
-    deferring_end();
+    callbacks_release();
 }
 
 void roster_choose_fence(roster_state *roster) {

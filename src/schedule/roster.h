@@ -27,7 +27,7 @@ void roster_init(roster_state *roster, const epoch_state *epochs);
 /* Calls are deferred while the lock is held, and the second makes them. With ON_ANY_THREAD it leaves those of
  * the other kind for later. */
 void roster_lock(roster_state *roster);
-void roster_unlock(roster_state *roster, deferred_kind takes);
+void roster_unlock(roster_state *roster, callback_thread takes);
 /* For a heap that becomes shared, and again for the child of a fork. */
 void roster_choose_fence(roster_state *roster);
 

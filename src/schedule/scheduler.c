@@ -71,7 +71,7 @@ void scheduler_count_every_hold(gc_heap *heap) {
 void scheduler_await_links(gc_heap *heap, const node *parent) {
     /* A removal that came before its link is done only when the second epoch has ended. */
     if (is_shared(heap) && node_is_old(parent)) {
-        epochs_settle(heap);
+        epochs_synchronize(heap);
     }
 }
 
@@ -123,7 +123,7 @@ static void stop_others(gc_heap *heap, checkpoint_kind kind) {
 
 static void stress(gc_heap *heap) {
     stop_others(heap, THEN_GO_ON);
-    task_chores(heap, WORK_UNBOUNDED);
+    task_decrements(heap, WORK_UNBOUNDED);
     task_minor(heap, CAUSE_STRESS, CLEAN_ALL);
     if (trigger_stress_is_due(&heap->scheduler->trigger)) {
         stop_others(heap, THEN_GO_ON);
@@ -171,7 +171,7 @@ static void do_what_is_due(gc_heap *heap, size_t size) {
         task_minor(heap, minor, scheduler->due.minor.fits_pause ? CLEAN_WITHIN_PAUSE : CLEAN_WHAT_IS_OWED);
         trigger_check_soft_limit(&scheduler->trigger);
     } else if (due_chores(&scheduler->due)) {
-        task_chores(heap, pause_room(pause));
+        task_decrements(heap, pause_room(pause));
     }
     /* A major starts with a minor of its own. That needs room in the pause, unless one has just run. */
     const cause major = automatic_major(heap);
@@ -229,7 +229,7 @@ void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how
     if (collects && (how_hard == EFFORT_MINOR ? minor_may_help(heap) : major_may_help(heap))) {
         guard_arguments(heap, kept);
         if (how_hard == EFFORT_MINOR) {
-            task_chores(heap, WORK_UNBOUNDED);
+            task_decrements(heap, WORK_UNBOUNDED);
             task_minor(heap, why, CLEAN_ALL);
         } else {
             task_whole_major(heap, why);
@@ -265,13 +265,13 @@ void scheduler_after_copy(gc_heap *heap, kept_nodes kept, size_t links) {
 void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
     due_state *const due = &heap->scheduler->due;
     if (is_shared(heap)) {
-        member_charge(heap->mutator.caller, bytes > CELL_SIZE_MAX ? bytes / due->minor.piece_divisor : bytes,
+        member_charge(heap->mutator.caller, bytes > CELL_SIZE_MAX ? bytes / due->minor.large_divisor : bytes,
                       bytes);
         return;
     }
     due_read(due, bytes);
     if (bytes > CELL_SIZE_MAX) {
-        ledger_discount_young(due->ledger, bytes - bytes / due->minor.piece_divisor);
+        ledger_discount_young(due->ledger, bytes - bytes / due->minor.large_divisor);
     }
     due_grant(due);
 }
@@ -295,7 +295,7 @@ void scheduler_make_room_in_place(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     pause_begin(&scheduler->pause);
     stop_others(heap, THEN_PARK);
-    task_chores(heap, WORK_UNBOUNDED);
+    task_decrements(heap, WORK_UNBOUNDED);
     retention_release_all(&scheduler->retention);
     pools_use_every_cell(&heap->graph.space.pools);
     pause_end(&scheduler->pause);
@@ -311,7 +311,7 @@ static void settle(gc_heap *heap, bool does_chores) {
     }
     const work_units share = scheduler->due.slice / (does_chores && marks ? 2 : 1);
     pause_begin(&scheduler->pause);
-    task_chores(heap, does_chores ? share : 0);
+    task_decrements(heap, does_chores ? share : 0);
     if (marks) {
         task_advance_major(heap, PHASE_CLEAR_KEYS, share);
     }

@@ -32,7 +32,7 @@ static bool has_backlog(const gc_heap *heap) {
     const scheduler_state *const scheduler = heap->scheduler;
     return share_queue_is_full(heap) || agenda_growth_while_due(&scheduler->agenda) > backlog_bytes_max ||
            (scheduler->ledger.cleanup_debt > SLICES_TO_HELP * scheduler->due.slice &&
-            (option_of(heap, GC_OPT_AUTO) ? cleanup_is_waiting(heap) : chores_are_waiting(heap)));
+            (option_of(heap, GC_OPT_AUTO) ? cleanup_is_waiting(heap) : decrements_are_waiting(heap)));
 }
 
 /* The library's thread marks at its own speed, so a major may take it twice the window. */

@@ -57,7 +57,7 @@ void step_take(gc_heap *heap, step_kind kind) {
         advance_major(heap);
         break;
     case STEP_CHORES:
-        task_chores(heap, pause_room(&scheduler->pause));
+        task_decrements(heap, pause_room(&scheduler->pause));
         break;
     case STEP_EPOCH:
         (void)interleave_as(!epochs_advance(heap, false));
@@ -72,7 +72,7 @@ void step_take(gc_heap *heap, step_kind kind) {
 
 void step_take_in_own_pause(gc_heap *heap, step_kind kind) {
     if (kind == STEP_END_PERIOD && is_shared(heap)) {
-        epochs_settle(heap);
+        epochs_synchronize(heap);
     }
     pause_begin(&heap->scheduler->pause);
     step_take(heap, kind);

@@ -15,10 +15,10 @@ static void enter_cleanup(gc_heap *heap, old_size before, work_units done) {
     trigger_follow_shrinking(&heap->scheduler->trigger, before);
 }
 
-void task_chores(gc_heap *heap, work_units budget) {
-    if (chores_are_waiting(heap)) {
+void task_decrements(gc_heap *heap, work_units budget) {
+    if (decrements_are_waiting(heap)) {
         const old_size before = old_size_of(heap);
-        enter_cleanup(heap, before, chores_do(heap, budget));
+        enter_cleanup(heap, before, decrements_apply(heap, budget));
     }
 }
 
@@ -94,7 +94,7 @@ void task_minor(gc_heap *heap, cause why, cleanup_extent how_much) {
     pause_open_collection(pause, false, why);
     const nanoseconds started = pause_begin_stretch(pause);
 
-    task_chores(heap, scheduler->due.slice / EARLY_CHORES_DIVISOR);
+    task_decrements(heap, scheduler->due.slice / EARLY_CHORES_DIVISOR);
     const minor_outcome outcome = minor_collect(heap, MINOR_BY_AGE, aging_budget(heap, why, how_much));
     meter_record(&heap->graph.meter, WORK_MINOR, is_incremental(heap) ? 0 : outcome.work);
     allow_for_old_children(scheduler);
@@ -151,7 +151,7 @@ static void run_fresh_major(gc_heap *heap, cause why) {
     if (is_shared(heap)) {
         frames_release(&heap->frames, HOLDS_DROPPED, WORK_UNBOUNDED);
     } else {
-        task_chores(heap, WORK_UNBOUNDED);
+        task_decrements(heap, WORK_UNBOUNDED);
     }
     task_start_major(heap, why, MAJOR_WHOLE);
     task_finish_major(heap);
@@ -165,6 +165,6 @@ void task_whole_major(gc_heap *heap, cause why) {
     ledger_note_minor_backlog(&heap->scheduler->ledger, false);
     /* Another thread may have released a handle meanwhile. Its candidate must not be forgotten with the
      * others. */
-    task_chores(heap, WORK_UNBOUNDED);
+    task_decrements(heap, WORK_UNBOUNDED);
     enter_cleanup(heap, old_size_of(heap), 0);
 }

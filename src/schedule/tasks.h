@@ -16,7 +16,7 @@ typedef enum {
 /* A minor, then early freeing and chores. In incremental mode nothing is young, and it does not count as a
  * minor. */
 void task_minor(gc_heap *heap, cause why, cleanup_extent how_much);
-void task_chores(gc_heap *heap, work_units budget);
+void task_decrements(gc_heap *heap, work_units budget);
 
 void task_start_major(gc_heap *heap, cause why, major_kind kind);
 /* Goes no further than the end of the phase `last`. */

@@ -25,7 +25,7 @@ void turnover_init(turnover_state *turnover, const ledger_state *ledger, const r
 
 static uint64_t weight(const turnover_state *turnover) {
     const epoch_state *const epochs = &turnover->heap->graph.epochs;
-    return epochs->promoted_bytes + epochs->postponed_holds * WEIGHT_OF_HOLD;
+    return epochs->promoted_bytes + epochs->deferred_decrements * WEIGHT_OF_HOLD;
 }
 
 static size_t extra_bytes(const turnover_state *turnover) {
@@ -58,7 +58,7 @@ bool turnover_has_waited_enough(const turnover_state *turnover, bool is_awaited)
 }
 
 static bool open_epoch_has_holds(const gc_heap *heap) {
-    const postponed_segment *const newest = segment_at(heap->graph.postponed.segments.last);
+    const deferred_segment *const newest = segment_at(heap->graph.deferred.segments.last);
     const epoch_number open = heap->graph.epochs.open;
     return (newest && newest->epoch == open) ||
            (heap->frames.ending && heap->frames.last_ending->ends_with == open);
@@ -86,7 +86,7 @@ int turnover_timeout(const turnover_state *turnover, worker who) {
     const bool is_long =
         option_of(heap, GC_OPT_AUTO) &&
         turnover->ledger->allocated - turnover->allocated_at_close >= active * allocation_per_epoch;
-    /* Postponed holds are roots, so without this one major after another could keep the same garbage. */
+    /* Deferred holds are roots, so without this one major after another could keep the same garbage. */
     const bool has_outlasted_major = has_holds && option_of(heap, GC_OPT_AUTO) &&
                                      heap->graph.marks.snapshots != turnover->snapshots_at_close;
     if (!epochs_have_every_hold(&heap->graph.epochs) || turnover_is_heavy(turnover) || has_outlasted_major ||

@@ -108,8 +108,8 @@ void visit_end(gc_heap *heap) {
                                member ? BACKGROUND_TICK_MS : INT_MAX);
     mutator_act_for(&heap->mutator, NULL);
     /* A handler may take long, and the library's thread should not wait for that. */
-    deferring_begin();
+    callbacks_hold();
     roster_unlock(&scheduler->roster, ON_PROGRAMS_THREAD);
     background_run_errand(errand);
-    deferring_end();
+    callbacks_release();
 }

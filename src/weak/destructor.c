@@ -19,7 +19,8 @@ bool destructor_set(destructor_state *destructors, node *object, gc_finalizer fu
         node_clear(object, NODE_DESTRUCTOR);
         return true;
     }
-    return block_annex(&destructors->graph->space.pools, block_of(object), ANNEX_DESTRUCTORS, ESSENTIAL) &&
+    return block_metadata(&destructors->graph->space.pools, block_of(object), METADATA_DESTRUCTORS,
+                          ESSENTIAL) &&
            destructor_set_quickly(object, function);
 }
 
@@ -81,7 +82,7 @@ ALWAYS_INLINE destructor_call prepare(const destructor_state *destructors, const
         slots_mark_dead(&space->map, payload);
     }
     return (destructor_call){
-        object, *destructor_place(home->annexes[ANNEX_DESTRUCTORS], object, home->size_class), payload};
+        object, *destructor_place(home->metadata[METADATA_DESTRUCTORS], object, home->size_class), payload};
 }
 
 ALWAYS_INLINE void call(guard_state *guards, destructor_call prepared) {
@@ -131,7 +132,8 @@ size_t destructors_run_living(destructor_state *destructors, mutator_state *muta
     const chunk_state *const chunks = &destructors->graph->space.pages.runs.chunks;
     size_t count = 0;
     for (const block *home = NULL; (home = node_block_after(chunks, home));) {
-        for (node *next = NULL; home->annexes[ANNEX_DESTRUCTORS] && (next = block_node_after(home, next));) {
+        for (node *next = NULL;
+             home->metadata[METADATA_DESTRUCTORS] && (next = block_node_after(home, next));) {
             if (node_has(next, NODE_DESTRUCTOR)) {
                 guard_set(&mutator->guards, GUARD_FINALIZING, next);
                 node_clear(next, NODE_DESTRUCTOR);

@@ -70,7 +70,7 @@ ALWAYS_INLINE gc_finalizer *destructor_place(void *annex, const node *object, si
 /* The fast path of destructor_set. False if the block has no annex yet. */
 ALWAYS_INLINE bool destructor_set_quickly(node *object, gc_finalizer function) {
     const block *const home = block_of(object);
-    void *const annex = __atomic_load_n(&home->annexes[ANNEX_DESTRUCTORS], __ATOMIC_ACQUIRE);
+    void *const annex = __atomic_load_n(&home->metadata[METADATA_DESTRUCTORS], __ATOMIC_ACQUIRE);
     if (UNLIKELY(!annex)) {
         return false;
     }

@@ -50,7 +50,7 @@ SteppedTest(overflow, gray_nodes_that_missed_the_stack_are_rescanned) {
     for (int i = 0; i < WIDTH; i++) {
         gc_release(handles[i]);
     }
-    task_chores(current_heap(), WORK_UNBOUNDED);
+    task_decrements(current_heap(), WORK_UNBOUNDED);
     check(current_heap()->graph.marks.gray_overflowed);
     while (heap_phase(current_heap()) != PHASE_IDLE) {
         task_advance_major(current_heap(), PHASE_TIDY, 100);

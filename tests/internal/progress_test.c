@@ -35,7 +35,7 @@ SteppedTest(progress, marking_ends_while_small_objects_are_pushed_beside_large_o
 SteppedTest(progress, dropped_hold_of_a_young_node_makes_no_work) {
     start_major();
     gc_release(gc_hold(young_object(NULL), NULL));
-    task_chores(current_heap(), WORK_UNBOUNDED);
+    task_decrements(current_heap(), WORK_UNBOUNDED);
     check(!current_heap()->handles.all.first && id_stack_is_empty(&current_heap()->graph.marks.gray));
 }
 

@@ -264,7 +264,7 @@ SteppedTest(rule_5, no_chunk_goes_during_the_sweep) {
     }
     promote_all();
     gc_scope_clear();
-    task_chores(current_heap(), WORK_UNBOUNDED);
+    task_decrements(current_heap(), WORK_UNBOUNDED);
     const address_map_state *const memory = &current_heap()->graph.space.map;
     const uint64_t chunks = memory->ranks_in_use[0];
     start_major();

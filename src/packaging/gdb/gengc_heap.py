@@ -128,7 +128,7 @@ class Heap:
                 size_class = number(block + facts["block.size_class"], 1)
                 if size_class and number(block + facts["block.kind"], 1) == facts["POOL_NODES"]:
                     yield (Address(chunk + index * facts["BLOCK_SIZE"]), facts[f"class {size_class}"],
-                           pointer(block + facts["block.annexes[ANNEX_LABELS]"]))
+                           pointer(block + facts["block.metadata[METADATA_LABELS]"]))
 
     def nodes(self) -> Iterator[Node]:
         body, is_remote = self.facts["NODE_AGE_MASK"], self.facts["NODE_REMOTE"]
