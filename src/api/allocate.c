@@ -208,9 +208,9 @@ bool object_resize(gc_heap *heap, node *object, size_t size, const void *site) {
 }
 
 bool object_set_external(gc_heap *heap, node *object, size_t bytes) {
-    const size_t growth = excess(bytes, note_external(&heap->graph.notes, object));
+    const size_t growth = excess(bytes, note_external(&heap->graph.metadata, object));
     charge_side_record(&heap->mutator, object, COST_TABLE);
-    if (!note_set_external(&heap->graph.notes, object, bytes)) {
+    if (!note_set_external(&heap->graph.metadata, &heap->graph.usage, object, bytes)) {
         return false;
     }
     scheduler_after_external(heap, growth);
@@ -220,7 +220,7 @@ bool object_set_external(gc_heap *heap, node *object, size_t bytes) {
 void object_set_label(gc_heap *heap, node *object, label given) {
     const bool was_noted = node_has(object, NODE_NOTED);
     heap_flush_labels(heap);
-    label_set(&heap->graph.labels, object, given);
+    label_set(&heap->graph.metadata, object, given);
     if (!was_noted && node_has(object, NODE_NOTED)) {
         charge_side_record(&heap->mutator, object, COST_TABLE);
     }
@@ -229,7 +229,7 @@ void object_set_label(gc_heap *heap, node *object, label given) {
 /* With a quarantine, dead nodes need their labels too. */
 void object_label_new(gc_heap *heap, node *fresh, label made) {
     if (is_shared(heap) || is_incremental(heap) || heap->graph.quarantine.is_on ||
-        !label_log_add(&heap->new_labels, fresh, label_word_for(&heap->graph.labels, made))) {
+        !label_log_add(&heap->new_labels, fresh, label_word_for(&heap->graph.metadata, made))) {
         object_set_label(heap, fresh, made);
     }
 }

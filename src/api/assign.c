@@ -49,7 +49,7 @@ void assign_link(mutator_state *mutator, node *owner, node *prev, node *now) {
 }
 
 void assign_root(mutator_state *mutator, const void *field, node *now) {
-    const node *const prev = field_set(&mutator->fields, field, now);
+    const node *const prev = field_set(&mutator->fields, &mutator->roots, field, now);
     if (prev && prev != now) {
         scope_hold(&mutator->stacks, prev);
     }
@@ -58,7 +58,7 @@ void assign_root(mutator_state *mutator, const void *field, node *now) {
 /* After an error the field stays as it was, so that it is still what its holds say. */
 static NEVER_INLINE void assign_slowly(void *field, const void *now) {
     mutator_state *const mutator = current_mutator;
-    if (!now && is_being_destroyed(&mutator->guards, field)) {
+    if (!now && guards_cover_destroyed(&mutator->guards, field)) {
         field_write(field, now);
         return;
     }
@@ -84,7 +84,7 @@ static NEVER_INLINE void assign_outside_cells(void *field, const void *now) {
         unlocked_assign(field, now);
         return;
     }
-    gc_handle *const root = root_of_local(&mutator->fields, field);
+    gc_handle *const root = root_of_local(&mutator->fields, &mutator->roots, field);
     if (!root || !is_plain_object(mutator, now) || !stack_has_room(mutator->stacks.current)) {
         assign_slowly(field, now);
         return;

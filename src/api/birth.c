@@ -62,7 +62,7 @@ ALWAYS_INLINE node *give_birth(gc_heap *heap, const birth *request) {
         sample_new_object(heap, fresh, weight, request->labelled);
     }
     if (fresh && request->labelled.name && option_of(heap, GC_OPT_STRESS)) {
-        note_set_number(&heap->graph.notes, fresh, NOTE_SITE, (uintptr_t)request->labelled.site);
+        note_set_number(&heap->graph.metadata, fresh, NOTE_SITE, (uintptr_t)request->labelled.site);
     }
     if (fresh &&
         (!request->finalizer ||

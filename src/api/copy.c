@@ -130,7 +130,8 @@ static bool fits(const mutator_state *mutator, const node *owner, transfer all) 
 
 /* False after a report, with nothing changed. */
 static bool change_holds(mutator_state *mutator, transfer all) {
-    if (is_being_destroyed(&mutator->guards, all.to) && (!all.from || are_all_null(all.from, all.count))) {
+    if (guards_cover_destroyed(&mutator->guards, all.to) &&
+        (!all.from || are_all_null(all.from, all.count))) {
         return true;
     }
     const place where = place_of(mutator, all.to);

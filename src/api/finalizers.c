@@ -27,7 +27,7 @@ gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
     if (!found) {
         return GC_ERR_POINTER;
     }
-    return destructor_set(&heap->finalizers.destructors, found, destructor)
+    return destructor_set(&heap->graph.space, found, destructor)
                ? GC_OK
                : report_no_memory(heap, "gc_set_destructor", "a destructor");
 }

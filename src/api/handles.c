@@ -10,7 +10,7 @@ gc_handle *gc_hold(void *object, const char *name) {
         return report_failure(GC_ERR_POINTER);
     }
 
-    gc_handle *const handle = handle_new(&heap->handles, held, name ? name : "");
+    gc_handle *const handle = handle_new(&heap->handles, &heap->graph, held, name ? name : "");
     if (!handle) {
         report_no_memory(heap, "gc_hold", "a handle");
     }

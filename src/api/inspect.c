@@ -19,9 +19,9 @@ void gc_stats_sized(gc_statistics *out, size_t size) {
 }
 
 static bool label_while_busy(const member_state *member, const void *object, label given) {
-    const label_state *const labels = member->mutator.labels;
+    const metadata_state *const labels = member->mutator.labels;
     const node *const found = member_find(member, object);
-    return found && (!labels || label_set_quickly(labels, found, given));
+    return found && (!labels || label_set_inline(labels, found, given));
 }
 
 /* A program usually labels the object that it has just made. */

@@ -40,7 +40,7 @@ static NEVER_INLINE gc_error link_slowly(void *parent, void *prev, void *now) {
     if (!heap) {
         return GC_ERR_NO_HEAP;
     }
-    if (!now && is_being_destroyed(&heap->mutator.guards, parent)) {
+    if (!now && guards_cover_destroyed(&heap->mutator.guards, parent)) {
         return GC_OK;
     }
     const gc_error outcome = link_checked(heap, (gengc_store_entry){parent, prev, now}, SCOPE_TAKES_PREV);

@@ -12,7 +12,7 @@ enum { LOCALS_ENDED_IN_PASSING = 256 };
 static inline void end_returned_locals(gc_heap *heap, const void *stack_pointer, size_t most) {
     mutator_state *const mutator = &heap->mutator;
     if (mutator->fields.locals && mutator->stacks.current == mutator->stacks.own) {
-        fields_end_locals(&mutator->fields, stack_pointer, most);
+        fields_end_locals(&mutator->fields, &mutator->roots, stack_pointer, most);
     }
 }
 

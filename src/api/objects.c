@@ -90,7 +90,7 @@ static NEVER_INLINE void *label_slowly(void *object, label made) {
 /* For an object of up to SMALL_PAYLOAD_MAX, which it returns. */
 ALWAYS_INLINE void *labelled(void *object, label made) {
     gc_heap *const heap = current_mutator->heap;
-    const uintptr_t word = label_word_for(&heap->graph.labels, made);
+    const uintptr_t word = label_word_for(&heap->graph.metadata, made);
     return label_log_add(&heap->new_labels, node_before(object), word) ? object : label_slowly(object, made);
 }
 

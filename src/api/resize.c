@@ -50,7 +50,7 @@ void *gc_realloc(void *object, size_t size, void *parent) {
     if (LIKELY(size <= MEDIUM_PAYLOAD_MAX && mutator->budget.bytes > 0 &&
                is_payload_quickly(mutator->map, (uintptr_t)object))) {
         node *const header = node_before(object);
-        node *const owner = owner_after_header(mutator->map, header);
+        node *const owner = node_after_header(mutator->map, header);
         const size_t capacity =
             mutator->nursery.cell_size[class_at(mutator->map, id_of(header))] - sizeof *header;
         if (owner && payload_can_stay(capacity, size)) {
@@ -58,7 +58,7 @@ void *gc_realloc(void *object, size_t size, void *parent) {
         }
         const size_class class_index = class_to_grow_into(&mutator->nursery, capacity, size);
         if (owner && size > capacity && remote_can_move_quickly(mutator) &&
-            (owner == header || stored_remote(owner)->alignment_bits == 0) &&
+            (owner == header || payload_stored_remote(owner)->alignment_bits == 0) &&
             remote_can_take_quickly(mutator, class_index, mutator->nursery.cell_size[class_index])) {
             return remote_move_quickly(mutator, &mutator->graph->meter, owner, class_index, capacity);
         }
@@ -75,7 +75,7 @@ void *gc_clone(void *object, size_t size) {
     }
     scheduler_await_links(heap, original);
     heap_flush_labels(heap);
-    const finalizer_record *const record = finalizer_of(&heap->finalizers, original);
+    const finalizer_record *const record = finalizer_of(&heap->finalizers, &heap->graph, original);
     node *const copy =
         birth_node(heap, &(birth){.call = "gc_clone",
                                   .size = size,
@@ -119,8 +119,8 @@ gc_error gc_set_external(void *object, size_t bytes) {
     if (!owner) {
         return GC_ERR_POINTER;
     }
-    if (bytes >
-        external_max - (heap->graph.space.pages.external_bytes - note_external(&heap->graph.notes, owner))) {
+    if (bytes > external_max -
+                    (heap->graph.space.pages.external_bytes - note_external(&heap->graph.metadata, owner))) {
         return report(&heap->graph.errors, GC_ERR_NO_MEMORY, "gc_set_external",
                       "%zu bytes is past the limit of 256 TiB of external bytes for one heap", bytes);
     }

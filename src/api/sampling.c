@@ -10,7 +10,7 @@ ALWAYS_INLINE void record(gc_heap *heap, node *owner, label made, sample_amount 
     call_stack calls;
     call_stack_read(&calls, made.site);
     charge_side_record(&heap->mutator, owner, COST_TABLE);
-    sample_add(&heap->graph.samples, owner, &calls, made.name, amount);
+    sample_add(&heap->graph.metadata, owner, &calls, made.name, amount);
 }
 
 void sample_new_object(gc_heap *heap, node *fresh, double weight, label made) {
@@ -22,7 +22,7 @@ void sample_resized_object(gc_heap *heap, node *object, double weight, size_t ca
                            const void *site) {
     const size_t capacity = payload_extent(&heap->graph.space, object).capacity;
     if (capacity < capacity_before) {
-        samples_shrink(&heap->graph.samples, object, (double)capacity / (double)capacity_before);
+        samples_shrink(&heap->graph.metadata, object, (double)capacity / (double)capacity_before);
     } else if (weight > 0) {
         record(heap, object, (label){.site = site},
                (sample_amount){.bytes = scaled(capacity - capacity_before, weight)});

@@ -18,7 +18,7 @@ ALWAYS_INLINE bool is_own_root(const mutator_state *mutator, uintptr_t hold) {
 }
 
 ALWAYS_INLINE bool is_dying(const mutator_state *mutator, const gc_slot *slot) {
-    return is_being_destroyed(&mutator->guards, slot);
+    return guards_cover_destroyed(&mutator->guards, slot);
 }
 
 static void end_root(mutator_state *mutator, gc_handle *root) {
@@ -278,7 +278,7 @@ static NEVER_INLINE void *new_in_slot_slowly(gc_slot *slot, size_t size, const g
         return NULL;
     }
     put(&heap->mutator, slot, fresh, payload_of(&heap->graph.space, fresh));
-    if (slot->pointer && !destructor_set(&heap->finalizers.destructors, fresh, type->destructor)) {
+    if (slot->pointer && !destructor_set(&heap->graph.space, fresh, type->destructor)) {
         gc_slot_clear(slot);
         report_no_memory(heap, "gengc::make", "a destructor");
     }
@@ -293,7 +293,7 @@ void *gc_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type) {
     if (UNLIKELY(size >= mutator->quick_size_limit || type->alignment > GRANULE_SIZE || slot->hold ||
                  mutator->budget.leave_margin == EVERY_LEAVE_IS_SLOW || !roots_are_ready(&mutator->roots) ||
                  !is_outside_heaps(slot) || !take_for(mutator, size, TO_CALLER, NULL, &object) ||
-                 (type->destructor && !destructor_set_quickly(node_before(object), type->destructor)))) {
+                 (type->destructor && !destructor_set_inline(node_before(object), type->destructor)))) {
         return new_in_slot_slowly(slot, size, type, __builtin_return_address(0));
     }
     budget_note_newest(&mutator->budget, (extent){object, size});
@@ -311,7 +311,7 @@ int gc_slot_disarm(const gc_slot *slot) {
     LOCK_IF_SHARED;
     const mutator_state *const mutator = current_mutator;
     node *const held = held_by(mutator, slot);
-    return held && destructor_set(&mutator->heap->finalizers.destructors, held, NULL);
+    return held && destructor_set(&mutator->heap->graph.space, held, NULL);
 }
 
 int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {

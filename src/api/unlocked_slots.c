@@ -57,7 +57,7 @@ static bool member_put(member_state *member, gc_slot *slot, node *now, void *poi
 
 NEVER_INLINE void unlocked_slot_clear(gc_slot *slot) {
     member_state *const member = current_member;
-    if (slot_is_link(slot->hold) && is_being_destroyed(&member->mutator.guards, slot)) {
+    if (slot_is_link(slot->hold) && guards_cover_destroyed(&member->mutator.guards, slot)) {
         *slot = (gc_slot){0};
     } else if (!WHILE_BUSY(member, member_put(member, slot, NULL, NULL))) {
         LOCK_IF_SHARED;
@@ -95,7 +95,7 @@ static void *make(member_state *member, gc_slot *slot, size_t size, const gc_slo
         member->terms.leaves || !type->runs_destructors || member->mutator.guards.destroyed.address
             ? member_take_any(member, size, (label){type->label, site}, &object)
             : NULL;
-    if (!fresh || (type->destructor && !destructor_set_quickly(fresh, type->destructor))) {
+    if (!fresh || (type->destructor && !destructor_set_inline(fresh, type->destructor))) {
         return NULL;
     }
     if (!member_put(member, slot, fresh, object)) {

@@ -138,21 +138,21 @@ gc_error gc_weak_map_put(gc_weak_map *map, const void *key, size_t length, void 
     if (value && !target) {
         return GC_ERR_POINTER;
     }
-    const int no_key = target ? weak_maps_draw_secret(&to.heap->maps) : 0;
+    const int no_key = target ? weak_maps_draw_secret(&to.heap->weak) : 0;
     if (no_key) {
         return report(&to.heap->graph.errors, GC_ERR_IO, "gc_weak_map_put",
                       "no random key for hashing: getentropy failed: %s", strerror(no_key));
     }
     const map_key named = {key, length};
     return finish_put(&to, "gc_weak_map_put",
-                      UNTIL_ROOM_IS_MADE(to.heap, weak_map_put(&to.heap->maps, &to.heap->mutator,
+                      UNTIL_ROOM_IS_MADE(to.heap, weak_map_put(&to.heap->weak, &to.heap->mutator,
                                                                to.payload->container, named, target)));
 }
 
 void *gc_weak_map_get(gc_weak_map *map, const void *key, size_t length) {
     LOCK_IF_SHARED;
     const access to = open_map("gc_weak_map_get", map, (map_key){key, length});
-    return to.heap ? finish_read(&to, weak_map_get(&to.heap->maps, &to.heap->mutator, to.payload->container,
+    return to.heap ? finish_read(&to, weak_map_get(&to.heap->weak, &to.heap->mutator, to.payload->container,
                                                    (map_key){key, length}))
                    : NULL;
 }

@@ -45,7 +45,7 @@ static void add_guess(trial *run, node *child) {
 /* Guesses matter only if there are weak values, which a finalizer must not find uncleared. */
 static void add_member_or_guess(trial *run, node *child) {
     if (node_is_counted(child)) {
-        if (!node_has_no_links(child) && watches_have_values(&run->heap->weak.watches)) {
+        if (!node_has_no_links(child) && watches_have_values(&run->heap->weak)) {
             add_guess(run, child);
         }
     } else if (run->member_count < TRIAL_MEMBERS_MAX && run->work <= run->budget) {
@@ -62,24 +62,17 @@ static void add_member_or_guess(trial *run, node *child) {
  * holder is still in a thread's log, and its own links are in no count that could be lowered. */
 static void release_children(trial *run, const node *parent, void (*lowered)(trial *, node *)) {
     assert(!node_is_pending(parent));
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(run->space, parent, &cursor, &batch);) {
-        for (size_t i = 0; i < batch.count; i++) {
-            node *const child = node_at(run->space, batch.ids[i]);
-            count_suspend(child, batch.times);
-            if (!node_count_is_stuck(child) && !node_is_pending(child)) {
-                lowered(run, child);
-            }
+    FOR_EACH_CHILD (child, run->space, parent, CHILDREN_ANY) {
+        count_suspend(child.target, child.times);
+        if (!node_count_is_stuck(child.target) && !node_is_pending(child.target)) {
+            lowered(run, child.target);
         }
     }
 }
 
 static void restore_children(const trial *run, const node *parent) {
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(run->space, parent, &cursor, &batch);) {
-        for (size_t i = 0; i < batch.count; i++) {
-            count_resume(node_at(run->space, batch.ids[i]), batch.times);
-        }
+    FOR_EACH_CHILD (child, run->space, parent, CHILDREN_ANY) {
+        count_resume(child.target, child.times);
     }
 }
 
@@ -160,9 +153,10 @@ static void restore_counts(const trial *run) {
 }
 
 static void condemn(gc_heap *heap, const node *dead) {
-    watch_clear_values_of(&heap->weak.watches, dead);
+    watch_clear_values_of(&heap->weak, dead);
     if (node_has(dead, NODE_FINALIZER)) {
-        finalizer_add_to_batch(&heap->finalizers, finalizer_of(&heap->finalizers, dead));
+        finalizer_add_to_batch(&heap->finalizers, &heap->graph,
+                               finalizer_of(&heap->finalizers, &heap->graph, dead));
     }
 }
 
@@ -177,8 +171,7 @@ trial_outcome trial_queue_finalizers(gc_heap *heap, trial_members *room, node *d
     }
     restore_counts(&run);
     /* If only a part were queued, its finalizers could read the rest from weak containers. */
-    const bool queues =
-        found_all || (terms == TRIAL_MAY_QUEUE_A_PART && !watches_have_values(&heap->weak.watches));
+    const bool queues = found_all || (terms == TRIAL_MAY_QUEUE_A_PART && !watches_have_values(&heap->weak));
     for (size_t i = 0; queues && i < run.member_count; i++) {
         condemn(heap, member_at(&run, i));
     }
@@ -212,13 +205,10 @@ static work_units lend_young_links(gc_heap *heap) {
     graph_state *const graph = &heap->graph;
     const node_vector *const aged = &heap->mutator.nursery.aged;
     work_units done = 0;
-    link_batch batch;
-    for (size_t at = 0; at < aged->count; at++) {
-        for (link_cursor cursor = {0}; links_next(&graph->space, aged->nodes[at], &cursor, &batch);) {
-            for (size_t i = 0; i < batch.count; i++) {
-                count_up_by(graph, node_at(&graph->space, batch.ids[i]), batch.times);
-            }
-            done += (batch.count + 1) * COST_WARM;
+    for (size_t at = 0; at < aged->count; at++, done += COST_WARM) {
+        FOR_EACH_CHILD (child, &graph->space, aged->nodes[at], CHILDREN_ANY) {
+            count_up_by(graph, child.target, child.times);
+            done += COST_WARM;
         }
     }
     return done;
@@ -227,14 +217,10 @@ static work_units lend_young_links(gc_heap *heap) {
 static void return_young_links(gc_heap *heap) {
     graph_state *const graph = &heap->graph;
     const node_vector *const aged = &heap->mutator.nursery.aged;
-    link_batch batch;
     for (size_t at = 0; at < aged->count; at++) {
-        for (link_cursor cursor = {0}; links_next(&graph->space, aged->nodes[at], &cursor, &batch);) {
-            for (size_t i = 0; i < batch.count; i++) {
-                node *const child = node_at(&graph->space, batch.ids[i]);
-                count_lower_repeats(child, batch.times);
-                count_forget(graph, child);
-            }
+        FOR_EACH_CHILD (child, &graph->space, aged->nodes[at], CHILDREN_ANY) {
+            count_lower_repeats(child.target, child.times);
+            count_forget(graph, child.target);
         }
     }
 }
@@ -244,7 +230,7 @@ static void return_young_links(gc_heap *heap) {
  * cycle. */
 static node *take_dead_candidate(graph_state *graph) {
     node *const candidate = candidate_take(&graph->candidates);
-    if (!candidate || is_doomed(&graph->marks, candidate)) {
+    if (!candidate || node_is_doomed(&graph->marks, candidate)) {
         return NULL;
     }
     if (node_is_counted(candidate)) {
@@ -275,7 +261,7 @@ static void queue_finalizers(round *run, node *dead) {
 }
 
 static bool has_many_weak_entries(const gc_heap *heap, const node *target) {
-    const watch *const watched = watch_of(&heap->weak.watches, target, WATCH_VALUE);
+    const watch *const watched = watch_of(&heap->weak, target, WATCH_VALUE);
     return watched && watched->entry_count > WEAK_ENTRIES_MAX;
 }
 
@@ -288,7 +274,7 @@ static NEVER_INLINE void free_any(round *run, node *dead) {
     gc_heap *const heap = run->heap;
     graph_state *const graph = &heap->graph;
     const bool is_marking = graph->marks.barrier_is_on;
-    const bool was_garbage = is_marking && !is_marked(dead);
+    const bool was_garbage = is_marking && !node_is_marked(dead);
     run->done += COST_CHASED;
     if (was_garbage && node_has(dead, NODE_FINALIZER)) {
         return; /* the major under way will find it, with all that it reaches */
@@ -302,7 +288,8 @@ static NEVER_INLINE void free_any(round *run, node *dead) {
         candidate_add_after_marking(&graph->candidates, dead);
     } else {
         const size_class class_index = node_class(&graph->space, dead);
-        run->done += dead_links_release(&heap->frames, dead, was_garbage ? HOLDS_STALE : HOLDS_DROPPED);
+        run->done += frames_release_children(&heap->frames, &heap->graph, dead,
+                                             was_garbage ? HOLDS_STALE : HOLDS_DROPPED);
         if (reclaim_attachments(heap, dead, &run->done)) {
             nursery_recycle(&heap->mutator.nursery, class_index, dead);
         }
@@ -338,28 +325,25 @@ ALWAYS_INLINE void cascade(round *run, node *first, bool is_marking) {
     do {
         node *const dead = pending[--length];
         assert(node_is_promoted(dead) && !node_is_counted(dead));
-        if (UNLIKELY(node_has(dead, NODE_ATTACHMENTS))) {
+        if (UNLIKELY(node_has(dead, NODE_ATTACHMENTS | NODE_INDIRECT_CHILDREN))) {
             run->done = done;
             free_any(run, dead);
             done = run->done;
-            if (run->needs_more_room || heap->weak.watches.dead) {
+            if (run->needs_more_room || heap->weak.dead_watches) {
                 break;
             }
             continue;
         }
-        const bool shades = is_marking && is_marked(dead);
-        for (size_t slot = INLINE_LINKS; slot-- > 0;) {
-            if (dead->links[slot].bits == 0) {
-                continue;
-            }
-            node *const child = node_at(&graph->space, dead->links[slot]);
+        const bool shades = is_marking && node_is_marked(dead);
+        FOR_EACH_CHILD (link, &graph->space, dead, CHILDREN_INLINE_REVERSED) {
+            node *const child = link.target;
             done += COST_COLD;
             if (is_leaf_held_once(child)) {
                 free_cell(heap, child, &freed);
                 continue;
             }
             if (shades) {
-                barrier(&graph->marks, child);
+                marks_barrier(&graph->marks, child);
             }
             if (count_lower(child)) {
                 pending[length++] = child;
@@ -400,13 +384,13 @@ work_units early_free(gc_heap *heap, freeing_plan plan) {
         return 0;
     }
     work_units lending = lend_young_links(heap);
-    lending += ephemerons_lend_counts(&heap->weak.ephemerons);
+    lending += ephemerons_lend_counts(&heap->weak);
     /* Returning the counts will cost as much again. */
     round run = {.heap = heap, .plan = plan, .done = 2 * lending};
     while (run.done < plan.budget && !run.needs_more_room) {
         /* The entries of a dead watch are removed before more nodes die, so that iterations meet only a
          * few. */
-        if (graph_has_candidates(&heap->graph) && !heap->weak.watches.dead) {
+        if (graph_has_candidates(&heap->graph) && !heap->weak.dead_watches) {
             free_next(&run);
         } else if (decrements_are_waiting(heap)) {
             run.done += decrements_apply(heap, min_size(plan.budget - run.done, DECREMENTS_PER_TURN));
@@ -415,7 +399,7 @@ work_units early_free(gc_heap *heap, freeing_plan plan) {
         }
     }
     return_young_links(heap);
-    ephemerons_return_counts(&heap->weak.ephemerons);
+    ephemerons_return_counts(&heap->weak);
     return run.done;
 }
 
@@ -447,14 +431,11 @@ static bool add_children(const space_state *space, walk *paths, const node *pare
         links_count(space, parent) > FOLLOWED_MAX - paths->count) {
         return false;
     }
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(space, parent, &cursor, &batch);) {
-        if (batch.count > FOLLOWED_MAX - paths->count) {
+    FOR_EACH_CHILD (child, space, parent, CHILDREN_ANY) {
+        if (paths->count == FOLLOWED_MAX) {
             return false;
         }
-        for (size_t i = 0; i < batch.count; i++) {
-            paths->found[paths->count++] = node_at(space, batch.ids[i]);
-        }
+        paths->found[paths->count++] = child.target;
     }
     return true;
 }

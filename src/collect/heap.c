@@ -10,13 +10,9 @@ bool heap_init(gc_heap *heap, struct scheduler_state *scheduler) {
         return false;
     }
     heap->scheduler = scheduler;
-    frames_init(&heap->frames, graph);
-    handles_init(&heap->handles, graph);
     parcels_init(&heap->parcels, graph);
-    mutator_init(&heap->mutator, heap, &heap->frames, &heap->handles);
-    finalizers_init(&heap->finalizers, graph);
-    weak_init(&heap->weak, graph);
-    weak_maps_init(&heap->maps, &heap->weak);
+    mutator_init(&heap->mutator, heap, graph, &heap->frames, &heap->handles);
+    heap->weak = (weak_state){.graph = graph};
     return true;
 }
 
@@ -32,7 +28,7 @@ void heap_set_options(gc_heap *heap, const settings *options) {
     assert(link_cache_length(&heap->mutator.cache) == 0);
     heap_flush_labels(heap);
     if (keeps_labels(heap) && !options_keep_labels(options)) {
-        labels_stop(&graph->labels);
+        labels_stop(&graph->metadata);
     }
     heap->options = *options;
     mutator_keep_labels(&heap->mutator, options_keep_labels(options));
@@ -43,8 +39,8 @@ void heap_set_options(gc_heap *heap, const settings *options) {
     quarantine_turn(&graph->quarantine, poison_is_watched() || option_of(heap, GC_OPT_STRESS));
     candidates_turn(&graph->candidates, option_of(heap, GC_OPT_EARLY_FREE));
     link_cache_bypass(&heap->mutator.cache, option_of(heap, GC_OPT_VERIFY));
-    destructors_mark_slots(&heap->finalizers.destructors, option_of(heap, GC_OPT_VERIFY));
-    finalizers_run_automatically(&heap->finalizers, option_of(heap, GC_OPT_AUTO_FINALIZERS));
+    finalizers_configure(&heap->finalizers, option_of(heap, GC_OPT_AUTO_FINALIZERS),
+                         option_of(heap, GC_OPT_VERIFY));
 }
 
 void heap_turn_off(gc_heap *heap, gc_option option) {
@@ -81,7 +77,7 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
         *done += weak_forget(&heap->weak, dead);
     }
     if (UNLIKELY(graph->quarantine.is_on) && option_of(heap, GC_OPT_STRESS)) {
-        grave_add(&graph->graves, dead);
+        grave_add(&graph->graves, &graph->payloads, dead);
     }
     const size_t size = node_has(dead, NODE_DESTRUCTOR) ? payload_size(&graph->payloads, dead) : 0;
     if (node_has(dead, NODE_REMOTE | NODE_NOTED)) {
@@ -91,9 +87,7 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
         *done += remote_cost(payload_remote(&graph->space, dead));
     }
     if (node_has(dead, NODE_NOTED)) {
-        label_free(&graph->labels, dead);
-        samples_free(&graph->samples, dead);
-        notes_free(&graph->notes, dead);
+        metadata_free(&graph->metadata, &graph->usage, dead);
         *done += COST_TABLE;
     }
     if (node_has(dead, NODE_DESTRUCTOR)) {

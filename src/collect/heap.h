@@ -21,7 +21,6 @@ struct gc_heap {
     parcel_state parcels;
     finalizer_state finalizers;
     weak_state weak;
-    weak_map_state maps;
     label_log_state new_labels;
     graph_state graph;
 };
@@ -72,7 +71,7 @@ static inline bool keeps_labels(const gc_heap *heap) {
 }
 
 static inline void heap_flush_labels(gc_heap *heap) {
-    label_log_flush(&heap->new_labels, &heap->graph.labels);
+    label_log_flush(&heap->new_labels, &heap->graph.metadata);
 }
 
 static inline major_phase heap_phase(const gc_heap *heap) {
@@ -86,22 +85,22 @@ static inline major_phase heap_phase(const gc_heap *heap) {
 /* Returns less than the budget only when none is left. */
 static inline work_units decrements_apply(gc_heap *heap, work_units budget) {
     work_units done = weak_purge(&heap->weak, budget);
-    done += handles_drop_posted(&heap->handles, excess(budget, done));
+    done += handles_drop_posted(&heap->handles, &heap->graph, excess(budget, done));
     done += holds_end_deferred(&heap->graph, excess(budget, done));
-    done += frames_drop_ended(&heap->frames, excess(budget, done));
-    done += frames_release(&heap->frames, HOLDS_DROPPED, excess(budget, done));
-    return done + frames_release(&heap->frames, HOLDS_STALE, excess(budget, done));
+    done += frames_drop_ended(&heap->frames, &heap->graph, excess(budget, done));
+    done += frames_release(&heap->frames, &heap->graph, HOLDS_DROPPED, excess(budget, done));
+    return done + frames_release(&heap->frames, &heap->graph, HOLDS_STALE, excess(budget, done));
 }
 
 static inline bool decrements_are_waiting(const gc_heap *heap) {
-    return frames_are_waiting(&heap->frames) || weak_has_garbage(&heap->weak) ||
-           handles_are_posted(&heap->handles) || deferred_due(&heap->graph.deferred);
+    return frames_are_waiting(&heap->frames, &heap->graph) || weak_has_garbage(&heap->weak) ||
+           handles_are_posted(&heap->handles) || deferred_due(&heap->graph.epochs);
 }
 
 /* How many old nodes and ended holds are waiting for cleanup. */
 static inline size_t cleanup_backlog(const gc_heap *heap) {
     return candidates_count(&heap->graph.candidates) + heap->frames.members - heap->frames.open_members +
-           heap->graph.deferred.count;
+           heap->graph.epochs.deferred_count;
 }
 
 /* Cleanup is chores and early freeing together. */

@@ -37,7 +37,7 @@ void major_start(major_state *major, gc_heap *heap, major_kind kind) {
     marks_enter_next_phase(&graph->marks);
     mark_start(&major->marker, heap);
     if (kind == MAJOR_SLICED) {
-        finalizers_mark_ready(&heap->finalizers);
+        list_rewind(&heap->finalizers.ready);
     }
 }
 
@@ -50,7 +50,7 @@ static work_units work_on_phase(major_state *major, gc_heap *heap, work_units bu
     case PHASE_CLEAR_VALUES:
         return weak_clear_unmarked_values(&heap->weak, budget);
     case PHASE_FIND_FINALIZABLE:
-        return finalizers_find_unmarked(&heap->finalizers, budget);
+        return finalizers_find_unmarked(&heap->finalizers, &heap->graph, budget);
     case PHASE_CLEAR_KEYS:
         return ephemerons_clear_unmarked(&heap->weak, budget);
     case PHASE_SWEEP:
@@ -67,16 +67,16 @@ static void start_next_phase(major_state *major, gc_heap *heap) {
         weak_start_clearing_values(&heap->weak);
         break;
     case PHASE_FIND_FINALIZABLE:
-        finalizers_start_finding(&heap->finalizers);
+        list_rewind(&heap->finalizers.armed);
         break;
     case PHASE_REVIVE:
-        finalizers_mark_found(&heap->finalizers);
+        list_rewind(&heap->finalizers.found);
         if (major->kind == MAJOR_WHOLE) {
-            finalizers_mark_ready(&heap->finalizers);
+            list_rewind(&heap->finalizers.ready);
         }
         break;
     case PHASE_CLEAR_KEYS:
-        ephemerons_start_walk(&heap->weak.ephemerons);
+        list_rewind(&heap->weak.old_ephemerons);
         break;
     case PHASE_SWEEP:
         /* Only now may the finalizers run: all that they can reach is marked, and all that is not is out of
@@ -96,7 +96,7 @@ work_units major_advance(major_state *major, gc_heap *heap, major_phase last, wo
     graph_state *const graph = &heap->graph;
     const size_t side_bytes = space_side_bytes(&graph->space);
     work_units done = 0;
-    while (done < budget && phase_is_between(&graph->marks, PHASE_MARK, last)) {
+    while (done < budget && major_phase_is_between(&graph->marks, PHASE_MARK, last)) {
         done += work_on_phase(major, heap, budget - done);
         if (done < budget) {
             start_next_phase(major, heap);
@@ -126,13 +126,13 @@ static size_t outside_holds(const gc_heap *heap) {
 /* Each node is shaded, scanned and swept, and has about one link more than the one that led to it. */
 work_units major_estimate(const gc_heap *heap) {
     const graph_state *const graph = &heap->graph;
-    const table *const watches = heap->weak.watches.by_target;
+    const table *const watches = heap->weak.by_target;
     const size_t weak_records =
         watches[WATCH_VALUE].count + watches[WATCH_KEY].count + heap->weak.entry_count;
-    const size_t other_records =
-        heap->finalizers.records.count + graph->notes.by_node[NOTE_SAMPLES].count + graph->labels.texts.count;
+    const size_t other_records = heap->finalizers.records.count + graph->metadata.notes[NOTE_SAMPLES].count +
+                                 graph->metadata.texts.count;
     return graph->usage.old_objects * (COST_COLD + 2 * COST_SHADE) + outside_holds(heap) * 2 * COST_SHADE +
            weak_records * COST_WEAK_ENTRY + other_records * COST_RECORD +
-           graph->payloads.remote_count * COST_MEDIUM +
+           graph->usage.remote_objects * COST_MEDIUM +
            (1 + graph->usage.cell_bytes / CHUNK_SIZE) * COST_CLEAR_MARKS;
 }

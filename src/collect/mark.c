@@ -6,7 +6,7 @@ void wide_init(wide_state *wide, gc_heap *heap) {
 
 static void shade_value(graph_state *graph, const ephemeron *pair) {
     if (major_keeps_ephemeron(pair)) {
-        shade(&graph->marks, pair->value);
+        marks_shade(&graph->marks, pair->value);
     }
 }
 
@@ -20,14 +20,15 @@ static const node *old_node_at(const graph_state *graph, cell_id id) {
 /* Links move within an array when one is removed, so an array is scanned in one step. That starts with the
  * first batch, since a long array may have become a short one while the node waited. */
 static work_units scan_spill(graph_state *graph, const node *subject, wide_scan *scan) {
-    const link_set *const set = links_set(&graph->space, subject);
+    const bool may_pause = links_walk_may_pause(&graph->space, subject);
     link_batch batch;
-    if (set && link_set_next(&graph->space, set, &scan->in_links, &batch)) {
-        return shade_batch(graph, &batch) + COST_COLD;
+    scan->in_links.is_past_node = true;
+    if (may_pause && links_next(&graph->space, subject, &scan->in_links, &batch)) {
+        return graph_shade_batch(graph, &batch) + COST_COLD;
     }
     work_units done = COST_WARM;
-    for (link_cursor cursor = {0}; !set && links_next(&graph->space, subject, &cursor, &batch);) {
-        done += shade_batch(graph, &batch) + COST_COLD;
+    for (link_cursor cursor = {0}; !may_pause && links_next(&graph->space, subject, &cursor, &batch);) {
+        done += graph_shade_batch(graph, &batch) + COST_COLD;
     }
     scan->stage = WIDE_AS_VALUE;
     return done;
@@ -35,16 +36,16 @@ static work_units scan_spill(graph_state *graph, const node *subject, wide_scan 
 
 /* Visits one of the entries that name the node, and stamps it so that iterations will not skip it. */
 static work_units scan_watch(gc_heap *heap, const node *subject, wide_scan *scan, watch_kind kind) {
-    watch *const watched = watch_of(&heap->weak.watches, subject, kind);
+    watch *const watched = watch_of(&heap->weak, subject, kind);
     if (watched && !scan->is_inside_watch) {
         list_rewind(&watched->entries);
     }
     list_link *const link = watched ? list_advance(&watched->entries) : NULL;
     if (link) {
-        entry_stamp(&heap->weak, entry_in_watch(link));
+        weak_entry_stamp(&heap->weak, weak_entry_in_watch(link));
     }
     if (link && kind == WATCH_KEY) {
-        shade_value(&heap->graph, ephemeron_of(entry_in_watch(link)));
+        shade_value(&heap->graph, ephemeron_of(weak_entry_in_watch(link)));
     }
     scan->is_inside_watch = link && watched->entries.cursor;
     if (!scan->is_inside_watch) {
@@ -129,7 +130,7 @@ static NEVER_INLINE work_units scan_any(marker_state *marker, gc_heap *heap, con
     }
     link_batch batch;
     links_next(&graph->space, subject, &(link_cursor){0}, &batch);
-    work_units done = shade_batch(graph, &batch);
+    work_units done = graph_shade_batch(graph, &batch);
     done += node_has(subject, NODE_SPILLED) ? COST_COLD : 0;
     return done + (is_wide(&graph->space, subject) ? wide_add(&marker->wide, heap, subject) : 0);
 }
@@ -142,17 +143,15 @@ ALWAYS_INLINE bool are_neighbours(cell_id left, cell_id right) {
 
 /* The work that it returns leaves out fetching the node itself. */
 ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *subject) {
-    const node_flags unusual =
-        NODE_FROZEN | NODE_SPILLED | NODE_WEAK_VALUE | NODE_WEAK_KEY | NODE_CONTAINER | NODE_PENDING;
+    const node_flags unusual = NODE_FROZEN | NODE_INDIRECT_CHILDREN | NODE_WEAK_VALUE | NODE_WEAK_KEY |
+                               NODE_CONTAINER | NODE_PENDING;
     if (UNLIKELY((node_state(subject) & (NODE_OLD | unusual)) != NODE_OLD)) {
         return scan_any(marker, heap, subject);
     }
     work_units done = 0;
-    for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
-        if (subject->links[slot].bits) {
-            shade(&heap->graph.marks, node_at(&heap->graph.space, subject->links[slot]));
-            done += are_neighbours(id_of(subject), subject->links[slot]) ? 0 : COST_SHADE;
-        }
+    FOR_EACH_CHILD (child, &heap->graph.space, subject, CHILDREN_INLINE) {
+        marks_shade(&heap->graph.marks, child.target);
+        done += are_neighbours(id_of(subject), child.id) ? 0 : COST_SHADE;
     }
     return done;
 }
@@ -226,10 +225,10 @@ static work_units visit_next_block(marker_state *marker, gc_heap *heap) {
     }
     work_units done = (work_units)owner->cell_count * COST_WARM;
     for (const node *cell = NULL; (cell = block_node_after(owner, cell));) {
-        if (rescans && is_marked(cell)) {
+        if (rescans && node_is_marked(cell)) {
             done += scan_any(marker, heap, cell);
         } else if (node_has(cell, NODE_PINNED)) {
-            shade(&heap->graph.marks, cell);
+            marks_shade(&heap->graph.marks, cell);
         }
     }
     return done;
@@ -238,27 +237,28 @@ static work_units visit_next_block(marker_state *marker, gc_heap *heap) {
 /* Returns 0 when every root has been visited. Guards come last, because each call may change them. */
 static work_units visit_next_root(marker_state *marker, gc_heap *heap) {
     work_units done = stacks_shade_next(&heap->mutator.stacks);
-    done = done ? done : frames_shade_next(&heap->frames);
-    done = done ? done : handles_shade_next(&heap->handles);
-    done = done ? done : deferred_shade_next(&heap->graph.deferred, &heap->graph.marks);
-    done = done ? done : finalizers_shade_next(&heap->finalizers);
+    done = done ? done : frames_shade_next(&heap->frames, &heap->graph);
+    done = done ? done : handles_shade_next(&heap->handles, &heap->graph);
+    done = done ? done : deferred_shade_next(&heap->graph.epochs, &heap->graph.space, &heap->graph.marks);
+    done = done ? done : finalizers_shade_next(&heap->finalizers, &heap->graph);
     if (done) {
         return done;
     }
     if (!marker->is_walking_blocks && marks_take_overflow(&heap->graph.marks)) {
         start_walking_blocks(marker, heap);
     }
-    return marker->is_walking_blocks ? visit_next_block(marker, heap) : guards_shade(&heap->mutator.guards);
+    return marker->is_walking_blocks ? visit_next_block(marker, heap)
+                                     : guards_shade(&heap->mutator.guards, &heap->graph);
 }
 
 void mark_start(marker_state *marker, gc_heap *heap) {
     assert(!marker->is_walking_blocks && !wide_is_waiting(&marker->wide));
     marker->revived_bytes = 0;
     marker->revived_side_bytes = 0;
-    stacks_start_marking(&heap->mutator.stacks);
-    frames_start_marking(&heap->frames);
-    handles_start_marking(&heap->handles);
-    deferred_start_marking(&heap->graph.deferred);
+    list_rewind(&heap->mutator.stacks.all);
+    list_rewind(&heap->frames.open);
+    list_rewind(&heap->handles.all);
+    list_rewind(&heap->graph.epochs.deferred);
     if (heap->graph.marks.has_pinned) {
         start_walking_blocks(marker, heap);
     }

@@ -12,7 +12,7 @@ typedef struct {
     cell_id subject; /* 0 when there is none */
     wide_stage stage;
     bool is_inside_watch;
-    link_set_cursor in_links;
+    link_cursor in_links;
     table_key in_table;
 } wide_scan;
 
@@ -31,8 +31,8 @@ work_units wide_add(wide_state *wide, gc_heap *heap, const node *subject);
 work_units wide_scan_some(wide_state *wide, gc_heap *heap, work_units budget, size_t gray_wanted);
 
 static inline bool is_wide(const space_state *space, const node *subject) {
-    return links_set(space, subject) || links_are_in_long_array(space, subject) ||
-           node_has(subject, NODE_WEAK_VALUE | NODE_WEAK_KEY) || node_is_weak(subject, WEAK_EPHEMERONS);
+    return links_are_wide(space, subject) || node_has(subject, NODE_WEAK_VALUE | NODE_WEAK_KEY) ||
+           node_is_weak(subject, WEAK_EPHEMERONS);
 }
 
 static inline bool wide_is_waiting(const wide_state *wide) {

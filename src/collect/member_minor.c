@@ -6,7 +6,7 @@
 static void publish_roots(member_state *member) {
     const gc_stack *const stack = member->mutator.stacks.current;
     for (size_t at = stack->watermark; at < stack->top; at++) {
-        if (!entry_is_marker(stack->entries[at])) {
+        if (!stack_entry_is_marker(stack->entries[at])) {
             member_publish(member, cell_at(member->mutator.map, stack->entries[at]));
         }
     }
@@ -19,7 +19,7 @@ static void publish_roots(member_state *member) {
 
 static bool free_body(member_state *member, node *dead) {
     nursery_state *const nursery = &member->mutator.nursery;
-    const remote_payload remote = *stored_remote(dead);
+    const remote_payload remote = *payload_stored_remote(dead);
     node *const body = remote.is_medium ? medium_header_of(member->links.space, remote) : NULL;
     const size_class class_index = body ? node_class(member->links.space, body) : 0;
     if (!body || !supply_has_room(&nursery->supplies[class_index])) {

@@ -20,7 +20,7 @@ static NEVER_INLINE work_units sweep_new_nodes(gc_heap *heap, size_class class_i
             *dead_end++ = *cell;
         }
         node **const run_start = cell;
-        while (cell < end && is_reached(*cell)) {
+        while (cell < end && node_is_reached(*cell)) {
             cell++;
         }
         survivors += (size_t)(cell - run_start);
@@ -28,7 +28,7 @@ static NEVER_INLINE work_units sweep_new_nodes(gc_heap *heap, size_class class_i
         for (; cell < end && ((*cell)->state & not_simply_dead) == NODE_DESTRUCTOR; cell++) {
             destructor_enqueue(&heap->finalizers.destructors, *cell);
         }
-        if (cell < end && !is_reached(*cell) && node_has(*cell, to_reclaim)) {
+        if (cell < end && !node_is_reached(*cell) && node_has(*cell, to_reclaim)) {
             *dead_end = *cell++;
             dead_end += reclaim_attachments(heap, *dead_end, &done);
         }
@@ -43,7 +43,7 @@ static work_units sweep_aged_nodes(gc_heap *heap) {
     work_units done = nursery->aged.count * COST_WARM;
     for (size_t i = 0; i < nursery->aged.count; i++) {
         node *const young = nursery->aged.nodes[i];
-        if (!is_reached(young)) {
+        if (!node_is_reached(young)) {
             const size_class class_index = node_class(&heap->graph.space, young);
             usage_remove_cells(&heap->graph.usage, cells_of_class(1, class_index));
             if (reclaim_attachments(heap, young, &done)) {
@@ -77,16 +77,17 @@ typedef struct {
 /* An old key or table counts as alive: only a major or early freeing can tell otherwise. */
 static bool minor_keeps_ephemeron(const ephemeron *pair) {
     const weak_entry *const entry = &pair->entry;
-    return !entry_is_dead(entry) && is_reached(entry->watched->target) && is_reached(entry->container->owner);
+    return !weak_entry_is_dead(entry) && node_is_reached(entry->watched->target) &&
+           node_is_reached(entry->container->owner);
 }
 
 static void reach_value(trace *run, ephemeron *pair) {
     if (minor_keeps_ephemeron(pair)) {
-        remember(&run->heap->graph.remembered, pair->value);
+        remembered_add(&run->heap->graph.remembered, pair->value);
         /* With this tenure the ephemeron settles at the end of the minor. Counting its hold now keeps the
          * value from turning old without a count, which would make it a candidate. */
         if (run->tenure == 1 && !node_is_old(pair->value)) {
-            ephemeron_count_value(&run->heap->weak.ephemerons, pair);
+            ephemeron_count_value(&run->heap->weak, pair);
         }
     }
     run->work += COST_COLD;
@@ -95,9 +96,9 @@ static void reach_value(trace *run, ephemeron *pair) {
 /* Each ephemeron is looked at again when its key or its table is reached. So a chain of them takes linear
  * time, in whatever order it was made. */
 static void follow_ephemerons(trace *run, const node *subject) {
-    const watch *const as_key = watch_of(&run->heap->weak.watches, subject, WATCH_KEY);
+    const watch *const as_key = watch_of(&run->heap->weak, subject, WATCH_KEY);
     for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
-        reach_value(run, ephemeron_of(entry_in_watch(link)));
+        reach_value(run, ephemeron_of(weak_entry_in_watch(link)));
     }
     if (node_is_weak(subject, WEAK_EPHEMERONS)) {
         const table *const entries = &weak_payload_of(subject)->container->entries;
@@ -113,16 +114,10 @@ static work_units age(graph_state *graph, node *subject) {
     node_grow_older(subject);
     work_units done = COST_WARM;
     const bool is_in_long_array = links_are_in_long_array(&graph->space, subject);
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(&graph->space, subject, &cursor, &batch);) {
-        batch_prefetch(&graph->space, &batch);
-        for (size_t i = 0; i < batch.count; i++) {
-            node *const child = node_at(&graph->space, batch.ids[i]);
-            done += is_in_long_array                                        ? COST_ARRAY_LINK
-                    : node_is_old(child) || node_has(subject, NODE_SPILLED) ? COST_COLD
-                                                                            : COST_WARM;
-            remember(&graph->remembered, child);
-        }
+    FOR_EACH_CHILD (child, &graph->space, subject, CHILDREN_PREFETCHED) {
+        const bool is_cold = node_is_old(child.target) || node_has(subject, NODE_SPILLED);
+        done += is_in_long_array ? COST_ARRAY_LINK : is_cold ? COST_COLD : COST_WARM;
+        remembered_add(&graph->remembered, child.target);
     }
     return done;
 }
@@ -133,7 +128,7 @@ static NEVER_INLINE void scan_any_young(trace *run, node *subject) {
         follow_ephemerons(run, subject);
     }
     if (node_age(subject) + 1 >= run->tenure || run->aging_work >= run->aging_budget) {
-        run->work += promote(&run->heap->graph, subject);
+        run->work += promote_any(&run->heap->graph, subject);
         return;
     }
     const size_t ephemerons = (run->work - before) / COST_COLD;
@@ -150,7 +145,7 @@ ALWAYS_INLINE void scan_queue_in_phase(trace *run, bool during_major) {
     graph_state *const graph = &run->heap->graph;
     /* The usual node is due for promotion, has a count, and has none of these flags. One comparison tests all
      * but the count. */
-    const node_flags tested = PROMOTE_UNUSUAL | NODE_WEAK_KEY | NODE_CONTAINER | NODE_AGE_MASK;
+    const node_flags tested = NODE_COSTLY_TO_PROMOTE | NODE_WEAK_KEY | NODE_CONTAINER | NODE_AGE_MASK;
     const node_flags usual = (run->tenure - 1) << NODE_AGE_SHIFT;
     node_vector queue = graph->remembered;
     work_units work = 0;
@@ -183,22 +178,22 @@ static void reach_roots(trace *run) {
     stack_count_entries(&heap->mutator.stacks);
     run->work += heap->graph.remembered.count / CELLS_PER_UNIT;
     remembered_keep_only_roots(&heap->graph.remembered);
-    for (list_link *link = heap->weak.ephemerons.young.first; link; link = link->next) {
+    for (list_link *link = heap->weak.young_ephemerons.first; link; link = link->next) {
         reach_value(run, ephemeron_in_age(link));
     }
 }
 
-static void clear_if_unreached(void *watches, node *young) {
-    if (node_has(young, NODE_WEAK_VALUE) && !is_reached(young)) {
-        watch_clear_values_of(watches, young);
+static void clear_if_unreached(void *weak, node *young) {
+    if (node_has(young, NODE_WEAK_VALUE) && !node_is_reached(young)) {
+        watch_clear_values_of(weak, young);
     }
 }
 
 static void clear_unreached_values(trace *run) {
-    watch_state *const watches = &run->heap->weak.watches;
-    const size_t before = watches->by_target[WATCH_VALUE].count;
-    nursery_visit_young(&run->heap->mutator.nursery, clear_if_unreached, watches);
-    run->work += (before - watches->by_target[WATCH_VALUE].count) * COST_RECORD;
+    weak_state *const weak = &run->heap->weak;
+    const size_t before = weak->by_target[WATCH_VALUE].count;
+    nursery_visit_young(&run->heap->mutator.nursery, clear_if_unreached, weak);
+    run->work += (before - weak->by_target[WATCH_VALUE].count) * COST_RECORD;
 }
 
 /* A dead object with a finalizer survives, with all that it reaches, until that has run. The order matters
@@ -207,19 +202,19 @@ static void clear_unreached_values(trace *run) {
  * finalized. */
 static void queue_dead_finalizable(trace *run, minor_kind kind) {
     finalizer_state *const finalizers = &run->heap->finalizers;
-    bool values_are_cleared = !watches_have_values(&run->heap->weak.watches);
+    bool values_are_cleared = !watches_have_values(&run->heap->weak);
     for (list_link *link = finalizers->young.first; link; run->work += COST_COLD) {
         finalizer_record *const record = finalizer_in_young(link);
         link = link->next;
         if (kind == MINOR_PROMOTE_ALL || node_is_old(record->object)) {
-            remember(&run->heap->graph.remembered, record->object);
+            remembered_add(&run->heap->graph.remembered, record->object);
             finalizer_leave_young(finalizers, record);
-        } else if (!is_reached(record->object)) {
+        } else if (!node_is_reached(record->object)) {
             if (!values_are_cleared) {
                 clear_unreached_values(run);
                 values_are_cleared = true;
             }
-            finalizer_add_to_batch(finalizers, record);
+            finalizer_add_to_batch(finalizers, &run->heap->graph, record);
         }
     }
 }
@@ -242,10 +237,10 @@ minor_outcome minor_collect(gc_heap *heap, minor_kind kind, work_units aging_bud
     scan_queue(&run);
     queue_dead_finalizable(&run, kind);
     scan_queue(&run);
-    label_log_flush_survivors(&heap->new_labels, &graph->labels);
+    label_log_flush_survivors(&heap->new_labels, &graph->metadata);
     run.work += minor_sweep(heap);
     nursery_end_minor(&heap->mutator.nursery, run.tenure > 1);
-    run.work += ephemerons_settle(&heap->weak);
+    run.work += ephemerons_end_minor(&heap->weak);
 
     /* Each promoted node will have to be freed as an old one some day. */
     const size_t promoted = graph->usage.old_objects - old_before;

@@ -18,7 +18,7 @@ static size_t orphaned_bytes(const space_state *space, const node *dead) {
 
 static NEVER_INLINE work_units free_with_attachments(sweeper_state *sweeper, gc_heap *heap, node *dead) {
     sweeper->orphaned_side_bytes += orphaned_bytes(&heap->graph.space, dead);
-    work_units done = COST_COLD + dead_links_release(&heap->frames, dead, HOLDS_STALE);
+    work_units done = COST_COLD + frames_release_children(&heap->frames, &heap->graph, dead, HOLDS_STALE);
     if (reclaim_attachments(heap, dead, &done)) {
         pool_give(&heap->graph.space.pools, dead);
     }
@@ -27,9 +27,9 @@ static NEVER_INLINE work_units free_with_attachments(sweeper_state *sweeper, gc_
 
 static work_units free_plain(graph_state *graph, node *dead) {
     work_units done = COST_COLD;
-    for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
-        if (dead->links[slot].bits && is_marked(node_at(&graph->space, dead->links[slot]))) {
-            count_forget(graph, node_at(&graph->space, dead->links[slot]));
+    FOR_EACH_CHILD (child, &graph->space, dead, CHILDREN_INLINE) {
+        if (node_is_marked(child.target)) {
+            count_forget(graph, child.target);
             done += COST_COLD;
         }
     }
@@ -61,7 +61,7 @@ static work_units sweep_word(sweeper_state *sweeper, gc_heap *heap, block *owner
     work_units done = COST_WARM + passed / CELLS_PER_UNIT;
     const size_t end = min_size(first + 64, owner->cell_count) * step;
     const size_t old_bytes = graph->usage.old_bytes;
-    const node_flags to_reclaim = flags_to_reclaim(heap);
+    const node_flags to_reclaim = flags_to_reclaim(heap) | NODE_INDIRECT_CHILDREN;
     size_t freed = 0;
     block_note_swept_to(owner, end);
     for (; dead && (freed == 0 || done < budget); freed++) {
@@ -88,7 +88,7 @@ work_units sweep_some(sweeper_state *sweeper, gc_heap *heap, work_units budget) 
     work_units done = 0;
     while (done < budget) {
         if (heap->frames.stale.first) {
-            done += frames_release(&heap->frames, HOLDS_STALE, budget - done);
+            done += frames_release(&heap->frames, &heap->graph, HOLDS_STALE, budget - done);
         } else if (weak_has_garbage(&heap->weak)) {
             done += weak_purge(&heap->weak, budget - done);
         } else if (needs_sweep(space, sweeper->current)) {

@@ -28,6 +28,8 @@ typedef struct {
     /* Both for all epochs so far. The scheduler takes them as measures of how much garbage may be waiting. */
     uint64_t promoted_bytes;
     uint64_t deferred_decrements;
+    list deferred; /* the segments of the queue, oldest first; the marker uses the cursor */
+    size_t deferred_count;
     node_vector *published; /* of the thread for which the lock's holder is acting, or NULL */
 } epoch_state;
 
@@ -96,48 +98,37 @@ typedef struct {
     deferred_decrement holds[DEFERRED_PER_SEGMENT];
 } deferred_segment;
 
-typedef struct {
-    space_state *space;
-    const epoch_state *epochs;
-    size_t count;
-    list segments; /* oldest first; the marker uses the cursor */
-} deferred_state;
-
-/* `deferred` is all zeros. */
-void deferred_init(deferred_state *deferred, space_state *space, const epoch_state *epochs);
 /* NULL without memory. */
-deferred_segment *deferred_add_segment(deferred_state *deferred);
+deferred_segment *deferred_add_segment(epoch_state *epochs, space_state *space);
 /* Removes that many from the oldest segment. */
-void deferred_remove(deferred_state *deferred, size_t count);
+void deferred_remove(epoch_state *epochs, space_state *space, size_t count);
 
 /* Whether a hold on the node waits for an epoch that has not ended. It may search the whole queue. */
-bool deferred_has_later(const deferred_state *deferred, cell_id child);
+bool deferred_has_later(const epoch_state *epochs, cell_id child);
 
-/* For the moment of a snapshot. */
-void deferred_start_marking(deferred_state *deferred);
 /* Shades what one segment holds. Returns 0 when there are no more. */
-work_units deferred_shade_next(deferred_state *deferred, marks_state *marks);
+work_units deferred_shade_next(epoch_state *epochs, space_state *space, marks_state *marks);
 
-ALWAYS_INLINE deferred_segment *segment_at(list_link *link) {
+ALWAYS_INLINE deferred_segment *deferred_segment_at(list_link *link) {
     return link ? CONTAINER_OF(link, deferred_segment, link) : NULL;
 }
 
 /* Adds one to the open epoch. False without memory. */
-ALWAYS_INLINE bool deferred_add(deferred_state *deferred, deferred_decrement added) {
-    deferred_segment *last = segment_at(deferred->segments.last);
-    if (UNLIKELY(!last || last->end == DEFERRED_PER_SEGMENT || last->epoch != deferred->epochs->open) &&
-        !(last = deferred_add_segment(deferred))) {
+ALWAYS_INLINE bool deferred_add(epoch_state *epochs, space_state *space, deferred_decrement added) {
+    deferred_segment *last = deferred_segment_at(epochs->deferred.last);
+    if (UNLIKELY(!last || last->end == DEFERRED_PER_SEGMENT || last->epoch != epochs->open) &&
+        !(last = deferred_add_segment(epochs, space))) {
         return false;
     }
     last->holds[last->end++] = added;
-    deferred->count++;
+    epochs->deferred_count++;
     return true;
 }
 
 /* The oldest segment if its epoch has ended, and otherwise NULL. */
-static inline const deferred_segment *deferred_due(const deferred_state *deferred) {
-    const deferred_segment *const oldest = segment_at(deferred->segments.first);
-    return oldest && oldest->epoch <= deferred->epochs->ended ? oldest : NULL;
+static inline const deferred_segment *deferred_due(const epoch_state *epochs) {
+    const deferred_segment *const oldest = deferred_segment_at(epochs->deferred.first);
+    return oldest && oldest->epoch <= epochs->ended ? oldest : NULL;
 }
 
 /* Publication: how a young node of a shared heap turns old, without the lock.
@@ -149,7 +140,7 @@ static inline const deferred_segment *deferred_due(const deferred_state *deferre
 
 /* `published` gets each node, and has room for all that its thread has. The caller has to add a hold on
  * `young` before it hands them over, since the graph knows of none. */
-void publish_all_from(const space_state *space, node_vector *published, node *young);
+void node_publish_any(const space_state *space, node_vector *published, node *young);
 
 /* The release lets a thread that sees the node old also see its links. The owner touches neither again. */
 ALWAYS_INLINE void publish_header(node *young) {
@@ -159,7 +150,7 @@ ALWAYS_INLINE void publish_header(node *young) {
 }
 
 /* Does nothing to an old node. */
-ALWAYS_INLINE void publish(const space_state *space, node_vector *published, node *subject) {
+ALWAYS_INLINE void node_publish(const space_state *space, node_vector *published, node *subject) {
     if (node_is_old(subject)) {
         return;
     }
@@ -167,7 +158,7 @@ ALWAYS_INLINE void publish(const space_state *space, node_vector *published, nod
         node_vector_push(published, subject);
         publish_header(subject);
     } else {
-        publish_all_from(space, published, subject);
+        node_publish_any(space, published, subject);
     }
 }
 

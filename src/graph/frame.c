@@ -2,12 +2,8 @@
 
 #include "graph/hold.h"
 
-void frames_init(frame_state *frames, graph_state *graph) {
-    frames->graph = graph;
-}
-
-static frame *frame_new_in(frame_state *frames, list *kind) {
-    frame *const fresh = space_alloc(&frames->graph->space, sizeof *fresh);
+static frame *frame_new_in(graph_state *graph, list *kind) {
+    frame *const fresh = space_alloc(&graph->space, sizeof *fresh);
     if (fresh) {
         *fresh = (frame){0};
         list_push_front(kind, &fresh->link);
@@ -15,13 +11,12 @@ static frame *frame_new_in(frame_state *frames, list *kind) {
     return fresh;
 }
 
-frame *frame_new(frame_state *frames) {
-    meter_charge(&frames->graph->meter, COST_TABLE);
-    return frame_new_in(frames, &frames->open);
+frame *frame_new(frame_state *frames, graph_state *graph) {
+    meter_charge(&graph->meter, COST_TABLE);
+    return frame_new_in(graph, &frames->open);
 }
 
-set_outcome frame_hold(frame_state *frames, frame *holder, node *member) {
-    graph_state *const graph = frames->graph;
+set_outcome frame_hold(frame_state *frames, graph_state *graph, frame *holder, node *member) {
     const set_outcome outcome = link_set_add_once(&graph->space, &holder->held, id_of(member));
     if (outcome == SET_ADDED) {
         hold_begin(graph, member);
@@ -38,8 +33,8 @@ static void drop_now(frame_state *frames, frame *dropped) {
     list_push_front(&frames->dropped, &dropped->link);
 }
 
-void frame_drop(frame_state *frames, frame *dropped) {
-    epoch_state *const epochs = &frames->graph->epochs;
+void frame_drop(frame_state *frames, graph_state *graph, frame *dropped) {
+    epoch_state *const epochs = &graph->epochs;
     if (!epochs_are_on(epochs)) {
         drop_now(frames, dropped);
         return;
@@ -51,9 +46,9 @@ void frame_drop(frame_state *frames, frame *dropped) {
     frames->last_ending = dropped;
 }
 
-work_units frames_drop_ended(frame_state *frames, work_units budget) {
+work_units frames_drop_ended(frame_state *frames, const graph_state *graph, work_units budget) {
     work_units done = 0;
-    for (; done < budget && frames_have_ended(frames); done += COST_CHASED) {
+    for (; done < budget && frames_have_ended(frames, graph); done += COST_CHASED) {
         drop_now(frames, frames->ending);
         frames->ending = frames->ending->outer;
     }
@@ -64,21 +59,17 @@ static list *frames_of_age(frame_state *frames, hold_age age) {
     return age == HOLDS_STALE ? &frames->stale : &frames->dropped;
 }
 
-static void release_batch(graph_state *graph, const link_batch *batch, hold_age age) {
-    for (size_t i = 0; i < batch->count; i++) {
-        node *const child = node_at(&graph->space, batch->ids[i]);
-        if (age == HOLDS_DROPPED) {
-            count_lower_repeats(child, batch->times);
-            count_down(graph, child);
-        } else if (graph->marks.phase != PHASE_SWEEP || is_marked(child)) {
-            count_lower_repeats(child, batch->times);
-            count_forget(graph, child);
-        }
+ALWAYS_INLINE void release_hold(graph_state *graph, node *held, uint64_t times, hold_age age) {
+    if (age == HOLDS_DROPPED) {
+        count_lower_repeats(held, times);
+        count_down(graph, held);
+    } else if (graph->marks.phase != PHASE_SWEEP || node_is_marked(held)) {
+        count_lower_repeats(held, times);
+        count_forget(graph, held);
     }
 }
 
-work_units frames_release(frame_state *frames, hold_age age, work_units budget) {
-    graph_state *const graph = frames->graph;
+work_units frames_release(frame_state *frames, graph_state *graph, hold_age age, work_units budget) {
     list *const waiting = frames_of_age(frames, age);
     work_units done = 0;
     for (; done < budget && waiting->first; done += COST_TABLE) {
@@ -86,7 +77,9 @@ work_units frames_release(frame_state *frames, hold_age age, work_units budget) 
         const size_t members = ended->held.members;
         link_batch batch;
         if (link_set_take_next(&graph->space, &ended->held, &ended->release_cursor, &batch)) {
-            release_batch(graph, &batch, age);
+            for (size_t i = 0; i < batch.count; i++) {
+                release_hold(graph, node_at(&graph->space, batch.ids[i]), batch.times, age);
+            }
             done += COST_COLD + batch.count * COST_RELEASED_MEMBER;
             frames->members -= members - ended->held.members;
         } else {
@@ -98,21 +91,19 @@ work_units frames_release(frame_state *frames, hold_age age, work_units budget) 
     return done;
 }
 
-work_units dead_links_release(frame_state *frames, node *dead, hold_age age) {
+work_units frames_release_children(frame_state *frames, graph_state *graph, node *dead, hold_age age) {
     assert(node_is_old(dead));
-    graph_state *const graph = frames->graph;
     /* Without memory for a frame, the link set is released here and now with the other links. */
     frame *const later =
-        links_set(&graph->space, dead) ? frame_new_in(frames, frames_of_age(frames, age)) : NULL;
+        links_set(&graph->space, dead) ? frame_new_in(graph, frames_of_age(frames, age)) : NULL;
     if (later) {
         later->held = links_take_set(&graph->links, dead);
         frames->members += later->held.members;
     }
     work_units done = 0;
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(&graph->space, dead, &cursor, &batch);) {
-        release_batch(graph, &batch, age);
-        done += batch.count * COST_COLD;
+    FOR_EACH_CHILD (child, &graph->space, dead, CHILDREN_ANY) {
+        release_hold(graph, child.target, child.times, age);
+        done += COST_COLD;
     }
     return done;
 }
@@ -122,19 +113,14 @@ void frames_go_stale(frame_state *frames) {
     list_splice_front(&frames->stale, &frames->dropped);
 }
 
-void frames_start_marking(frame_state *frames) {
-    list_rewind(&frames->open);
-}
-
-work_units frames_shade_next(frame_state *frames) {
+work_units frames_shade_next(frame_state *frames, graph_state *graph) {
     if (!frames->open.cursor) {
-        return frames_release(frames, HOLDS_DROPPED, 1);
+        return frames_release(frames, graph, HOLDS_DROPPED, 1);
     }
-    graph_state *const graph = frames->graph;
     frame *const holder = CONTAINER_OF(frames->open.cursor, frame, link);
     link_batch batch;
     if (link_set_next(&graph->space, &holder->held, &holder->mark_cursor, &batch)) {
-        return shade_batch(graph, &batch) + COST_COLD;
+        return graph_shade_batch(graph, &batch) + COST_COLD;
     }
     holder->mark_cursor = (link_set_cursor){0};
     list_advance(&frames->open);

@@ -24,7 +24,6 @@ typedef struct frame {
 } frame;
 
 typedef struct {
-    graph_state *graph;
     list open;
     list dropped;
     list stale;
@@ -39,35 +38,31 @@ typedef struct {
  * time. */
 typedef enum { HOLDS_DROPPED, HOLDS_STALE } hold_age;
 
-/* `frames` is all zeros. */
-void frames_init(frame_state *frames, graph_state *graph);
-
 /* A frame for an open scope, or NULL without memory. */
-frame *frame_new(frame_state *frames);
+frame *frame_new(frame_state *frames, graph_state *graph);
 /* A frame holds a member once, however often it is added. */
-set_outcome frame_hold(frame_state *frames, frame *holder, node *member);
-void frame_drop(frame_state *frames, frame *dropped);
+set_outcome frame_hold(frame_state *frames, graph_state *graph, frame *holder, node *member);
+void frame_drop(frame_state *frames, graph_state *graph, frame *dropped);
 /* Drops frames whose epoch has ended. Returns less than the budget only when none is left. */
-work_units frames_drop_ended(frame_state *frames, work_units budget);
+work_units frames_drop_ended(frame_state *frames, const graph_state *graph, work_units budget);
 
 /* Returns less than the budget only when no frame of that age is left. */
-work_units frames_release(frame_state *frames, hold_age age, work_units budget);
+work_units frames_release(frame_state *frames, graph_state *graph, hold_age age, work_units budget);
 /* Ends the holds that a dead old node has on its children. A link set becomes a frame, to be released
  * later. */
-work_units dead_links_release(frame_state *frames, node *dead, hold_age age);
+work_units frames_release_children(frame_state *frames, graph_state *graph, node *dead, hold_age age);
 
 /* These two are for the moment of a snapshot. */
 void frames_go_stale(frame_state *frames);
-void frames_start_marking(frame_state *frames);
 /* Shades a few of the nodes that frames held at the snapshot. Returns 0 when there are no more. */
-work_units frames_shade_next(frame_state *frames);
+work_units frames_shade_next(frame_state *frames, graph_state *graph);
 
-static inline bool frames_have_ended(const frame_state *frames) {
-    return frames->ending && frames->ending->ends_with <= frames->graph->epochs.ended;
+static inline bool frames_have_ended(const frame_state *frames, const graph_state *graph) {
+    return frames->ending && frames->ending->ends_with <= graph->epochs.ended;
 }
 
-static inline bool frames_are_waiting(const frame_state *frames) {
-    return frames->dropped.first || frames->stale.first || frames_have_ended(frames);
+static inline bool frames_are_waiting(const frame_state *frames, const graph_state *graph) {
+    return frames->dropped.first || frames->stale.first || frames_have_ended(frames, graph);
 }
 
 #endif

@@ -4,15 +4,11 @@ bool graph_init(graph_state *graph) {
     space_state *const space = &graph->space;
     space_init(space);
     quarantine_init(&graph->quarantine, space);
-    links_init(&graph->links, space, &graph->meter);
-    notes_init(&graph->notes, space, &graph->usage);
-    labels_init(&graph->labels, space);
-    samples_init(&graph->samples, &graph->notes);
-    payloads_init(&graph->payloads, &graph->notes, &graph->usage);
-    graves_init(&graph->graves, &graph->payloads);
+    graph->links = (link_state){.space = space, .meter = &graph->meter};
+    graph->payloads = (payload_state){.space = space, .usage = &graph->usage, .metadata = &graph->metadata};
+    graph->metadata = (metadata_state){.space = space};
     marks_init(&graph->marks, space);
     candidates_init(&graph->candidates, space);
-    deferred_init(&graph->deferred, space, &graph->epochs);
     graph->root = space_alloc(space, sizeof(node));
     if (!graph->root) {
         return false;
@@ -35,18 +31,14 @@ ALWAYS_INLINE work_units count_attachments(graph_state *graph, node *subject) {
     if (is_in_long_array) {
         node_clear(subject, NODE_PLAIN);
     }
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(&graph->space, subject, &cursor, &batch);) {
-        batch_prefetch(&graph->space, &batch);
-        for (size_t i = 0; i < batch.count; i++) {
-            count_up_by(graph, node_at(&graph->space, batch.ids[i]), batch.times);
-        }
+    FOR_EACH_CHILD (child, &graph->space, subject, CHILDREN_PREFETCHED) {
+        count_up_by(graph, child.target, child.times);
     }
     return COST_WARM + excess(links_count(&graph->space, subject), INLINE_LINKS) *
                            (is_in_long_array ? COST_ARRAY_LINK : COST_COLD);
 }
 
-work_units promote(graph_state *graph, node *subject) {
+work_units promote_any(graph_state *graph, node *subject) {
     promote_header(&graph->marks, subject, major_is_under_way(&graph->marks));
     /* With no count, its only holders are young. Their death will lower no count, so it has to become a
      * candidate now. */
@@ -56,39 +48,32 @@ work_units promote(graph_state *graph, node *subject) {
     return count_attachments(graph, subject);
 }
 
-work_units promote_at_birth(graph_state *graph, node *subject) {
-    const work_units done = promote(graph, subject);
+work_units promote_new(graph_state *graph, node *subject) {
+    const work_units done = promote_any(graph, subject);
     usage_add_old(&graph->usage, cells_of_class(1, node_class(&graph->space, subject)));
     meter_charge(&graph->meter, COST_CHASED);
     return done;
 }
 
 void promote_early(graph_state *graph, node *subject) {
-    meter_record(&graph->meter, WORK_MINOR, promote_at_birth(graph, subject));
+    meter_record(&graph->meter, WORK_MINOR, promote_new(graph, subject));
     usage_note_promoted(&graph->usage, 1);
 }
 
-static NEVER_INLINE work_units count_unusual(graph_state *graph, node *subject) {
+static NEVER_INLINE work_units promote_pending_any(graph_state *graph, node *subject) {
+    promote_header(&graph->marks, subject, major_is_under_way(&graph->marks));
     epoch_note_promoted(&graph->epochs, payload_beyond_cell(&graph->payloads, subject));
     return count_attachments(graph, subject);
 }
 
-/* Unlike promote, this makes no candidate: whoever published the node has seen to a hold on it. */
-ALWAYS_INLINE work_units end_pending(graph_state *graph, node *subject, cell_tally *cells) {
-    node_clear(subject, NODE_PENDING);
-    if (UNLIKELY(major_is_under_way(&graph->marks)) && awaits_sweep(&graph->marks, subject)) {
-        set_mark(subject);
-    }
+/* Unlike promote_any, this makes no candidate: whoever published the node has seen to a hold on it. */
+ALWAYS_INLINE work_units promote_pending(graph_state *graph, node *subject, cell_tally *cells) {
     cells->objects++;
     cells->bytes += node_cell_size(&graph->space, subject);
-    if (UNLIKELY(node_has(subject, PROMOTE_UNUSUAL))) {
-        return COST_WARM + count_unusual(graph, subject);
+    if (UNLIKELY(node_has(subject, NODE_COSTLY_TO_PROMOTE))) {
+        return COST_WARM + promote_pending_any(graph, subject);
     }
-    for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
-        if (subject->links[slot].bits) {
-            count_up(graph, node_at(&graph->space, subject->links[slot]));
-        }
-    }
+    promote_plain(graph, subject, UNLIKELY(major_is_under_way(&graph->marks)), &graph->remembered);
     return 2 * COST_WARM;
 }
 
@@ -102,7 +87,7 @@ static void count_promoted(graph_state *graph, cell_tally cells) {
 
 work_units promote_published(graph_state *graph, node *subject) {
     cell_tally cells = {0};
-    const work_units done = end_pending(graph, subject, &cells);
+    const work_units done = promote_pending(graph, subject, &cells);
     count_promoted(graph, cells);
     return done;
 }
@@ -115,7 +100,7 @@ void promote_all_published(graph_state *graph, node *const *published, size_t co
         __builtin_prefetch(published[min_size(i + FETCHED_AHEAD, count - 1)], 1);
         assert(node_is_old(published[i]));
         if (LIKELY(node_has(published[i], NODE_PENDING))) {
-            done += end_pending(graph, published[i], &cells);
+            done += promote_pending(graph, published[i], &cells);
         }
     }
     count_promoted(graph, cells);

@@ -9,7 +9,7 @@
 #include "graph/marks.h"
 #include "graph/metadata.h"
 #include "graph/payload.h"
-#include "graph/remembered.h"
+
 #include "memory/space.h"
 
 typedef struct {
@@ -20,15 +20,12 @@ typedef struct {
     node_vector remembered;
     usage_state usage;
     link_state links;
-    note_state notes;
     payload_state payloads;
     marks_state marks;
     candidate_state candidates;
     grave_state graves;
-    deferred_state deferred;
     quarantine_state quarantine;
-    sample_state samples;
-    label_state labels;
+    metadata_state metadata;
     space_state space;
 } graph_state;
 
@@ -36,9 +33,9 @@ typedef struct {
 bool graph_init(graph_state *graph);
 void graph_destroy(graph_state *graph);
 
-static inline work_units shade_batch(graph_state *graph, const link_batch *batch) {
+static inline work_units graph_shade_batch(graph_state *graph, const link_batch *batch) {
     for (size_t i = 0; i < batch->count; i++) {
-        shade(&graph->marks, node_at(&graph->space, batch->ids[i]));
+        marks_shade(&graph->marks, node_at(&graph->space, batch->ids[i]));
     }
     return batch->count * COST_SHADE;
 }
@@ -73,7 +70,7 @@ ALWAYS_INLINE void count_up_remembering(node_vector *remembered, node *child) {
     assert(child->state != 0);
     if (LIKELY(!node_count_is_stuck(child))) {
         child->state += NODE_COUNT_ONE;
-        remember(remembered, child);
+        remembered_add(remembered, child);
     }
 }
 
@@ -126,7 +123,7 @@ ALWAYS_INLINE void count_drop(graph_state *graph, node *child) {
 
 /* The usual way to end a hold. */
 ALWAYS_INLINE void count_down(graph_state *graph, node *child) {
-    barrier(&graph->marks, child);
+    marks_barrier(&graph->marks, child);
     count_drop(graph, child);
 }
 
@@ -152,33 +149,31 @@ static inline void count_resume(node *child, uint64_t times) {
  * in its snapshot and must not be swept, so it is made black. */
 
 /* With any of these, promotion has more to do than count three slots. */
-enum { PROMOTE_UNUSUAL = NODE_SPILLED | NODE_REMOTE | NODE_NOTED };
+enum { NODE_COSTLY_TO_PROMOTE = NODE_INDIRECT_CHILDREN | NODE_REMOTE | NODE_NOTED };
 
 /* A loop passes a constant for `during_major`, and so gets a version without the test. */
 ALWAYS_INLINE void promote_header(const marks_state *marks, node *subject, bool during_major) {
-    assert(!node_is_old(subject) && during_major == major_is_under_way(marks));
+    assert(!node_is_promoted(subject) && during_major == major_is_under_way(marks));
     subject->state = (subject->state & ~(node_flags)(NODE_REMEMBERED | NODE_AGE_MASK)) | NODE_OLD;
-    if (during_major && awaits_sweep(marks, subject)) {
-        set_mark(subject);
+    if (during_major && marks_await_sweep(marks, subject)) {
+        node_set_mark(subject);
     }
 }
 
 /* For a minor, which afterwards tells usage.h of all the cells that turned old at once. */
-work_units promote(graph_state *graph, node *subject);
+work_units promote_any(graph_state *graph, node *subject);
 
 /* The same for the usual node, which has a count and nothing unusual. It costs COST_WARM. */
 ALWAYS_INLINE void promote_plain(graph_state *graph, node *subject, bool during_major,
                                  node_vector *remembered) {
     promote_header(&graph->marks, subject, during_major);
-    for (size_t slot = 0; slot < INLINE_LINKS; slot++) {
-        if (subject->links[slot].bits) {
-            count_up_remembering(remembered, node_at(&graph->space, subject->links[slot]));
-        }
+    FOR_EACH_CHILD (child, &graph->space, subject, CHILDREN_INLINE) {
+        count_up_remembering(remembered, child.target);
     }
 }
 
 /* These two are for use outside a minor. The statistics do not count a node that is born old as promoted. */
-work_units promote_at_birth(graph_state *graph, node *subject);
+work_units promote_new(graph_state *graph, node *subject);
 void promote_early(graph_state *graph, node *subject);
 
 /* These two complete the promotion of pending nodes, whose children are all published. The second passes over

@@ -12,10 +12,6 @@ static_assert(sizeof(gc_handle) <= SLAB_CELL_SIZE, "a handle fits a cell of a sl
 /* A box's `posted` points to this once the heap is gone. */
 static gc_handle closed;
 
-void handles_init(handle_state *handles, graph_state *graph) {
-    handles->graph = graph;
-}
-
 static void count_released(handle_box *box, size_t released) {
     if (atomic_fetch_sub(&box->unreleased, released) == released) {
         slabs_free_all(&box->slabs);
@@ -36,82 +32,82 @@ bool handles_ring_on_release(handle_state *handles, bool rings) {
     return true;
 }
 
-static gc_handle *take_cell(handle_state *handles) {
+static gc_handle *take_cell(handle_state *handles, graph_state *graph) {
     if (!make_box(handles)) {
         return NULL;
     }
     slab_state *const slabs = &handles->box->slabs;
     const size_t before = slabs->bytes;
     gc_handle *const cell = slab_take(slabs);
-    pages_change_apart(&handles->graph->space.pages, before, slabs->bytes);
+    pages_change_apart(&graph->space.pages, before, slabs->bytes);
     return cell;
 }
 
-static void give_cell(handle_state *handles, gc_handle *cell) {
+static void give_cell(handle_state *handles, graph_state *graph, gc_handle *cell) {
     slab_state *const slabs = &handles->box->slabs;
     const size_t before = slabs->bytes;
     slab_give(slabs, cell);
-    pages_change_apart(&handles->graph->space.pages, before, slabs->bytes);
+    pages_change_apart(&graph->space.pages, before, slabs->bytes);
 }
 
-gc_handle *handle_new_root(handle_state *handles, uint16_t owner) {
-    gc_handle *const handle = take_cell(handles);
+gc_handle *handle_new_root(handle_state *handles, graph_state *graph, uint16_t owner) {
+    gc_handle *const handle = take_cell(handles, graph);
     if (handle) {
         *handle = (gc_handle){.home = {(uintptr_t)handles->box | (uintptr_t)owner << HANDLE_OWNER_SHIFT},
                               .kind = HANDLE_OF_SLOT};
         list_push_front(&handles->all, &handle->link);
         handles->count++;
-        meter_charge(&handles->graph->meter, COST_RECORD);
+        meter_charge(&graph->meter, COST_RECORD);
     }
     return handle;
 }
 
-void handle_free(handle_state *handles, gc_handle *handle) {
+void handle_free(handle_state *handles, graph_state *graph, gc_handle *handle) {
     list_remove(&handles->all, &handle->link);
     handles->count--;
     handles->made_by_hold -= !handle_is_root(handle);
     if (handle->kind == HANDLE_WITH_LONG_LABEL) {
-        space_free(&handles->graph->space, handle->long_label, strlen(handle->long_label) + 1);
+        space_free(&graph->space, handle->long_label, strlen(handle->long_label) + 1);
     }
-    give_cell(handles, handle);
+    give_cell(handles, graph, handle);
 }
 
-gc_handle *handle_new(handle_state *handles, node *held, const char *text) {
+gc_handle *handle_new(handle_state *handles, graph_state *graph, node *held, const char *text) {
     const size_t size = strlen(text) + 1;
-    gc_handle *const handle = handle_new_root(handles, 0);
+    gc_handle *const handle = handle_new_root(handles, graph, 0);
     if (!handle) {
         return NULL;
     }
     const bool is_long = size > sizeof handle->short_label;
-    if (is_long && !(handle->long_label = space_alloc(&handles->graph->space, size))) {
-        handle_free(handles, handle);
+    if (is_long && !(handle->long_label = space_alloc(&graph->space, size))) {
+        handle_free(handles, graph, handle);
         return NULL;
     }
     handle->kind = is_long ? HANDLE_WITH_LONG_LABEL : HANDLE_WITH_SHORT_LABEL;
     memcpy(is_long ? handle->long_label : handle->short_label, text, size);
     handle->held = held;
     handles->made_by_hold++;
-    hold_begin(handles->graph, held);
+    hold_begin(graph, held);
     return handle;
 }
 
-void handle_flush(handle_state *handles, gc_handle *root) {
+void handle_flush(handle_state *handles, graph_state *graph, gc_handle *root) {
     assert(handle_is_root(root) && root->is_changed);
     root->is_changed = false;
     if (root->wanted != root->held) {
         if (root->wanted) {
-            hold_begin(handles->graph, root->wanted);
+            hold_begin(graph, root->wanted);
         }
         if (root->held) {
-            hold_end(handles->graph, root->held);
+            hold_end(graph, root->held);
         }
         root->held = root->wanted;
     }
     if (root->is_dropped) {
         if (root->held) {
-            hold_end(handles->graph, root->held);
+            hold_end(graph, root->held);
         }
-        handle_free(handles, root);
+        handle_free(handles, graph, root);
     }
 }
 
@@ -148,8 +144,7 @@ static gc_handle *take_posted(handle_box *box, gc_handle *replacement) {
     return posted;
 }
 
-static void drop_next_posted(handle_state *handles) {
-    graph_state *const graph = handles->graph;
+static void drop_next_posted(handle_state *handles, graph_state *graph) {
     gc_handle *const handle = handles->taken[0] ? handles->taken[0] : take_posted(handles->box, NULL);
     /* In a shared heap, what a changed root wants needs a hold, so all is left to its flush. */
     node *const held = handle->is_changed ? NULL : handle->held;
@@ -167,14 +162,14 @@ static void drop_next_posted(handle_state *handles) {
     if (handle->is_changed) {
         handle->is_dropped = true;
     } else {
-        handle_free(handles, handle);
+        handle_free(handles, graph, handle);
     }
 }
 
-work_units handles_drop_posted(handle_state *handles, work_units budget) {
+work_units handles_drop_posted(handle_state *handles, graph_state *graph, work_units budget) {
     work_units done = 0;
     for (; done < budget && handles_are_posted(handles); done += COST_RECORD) {
-        drop_next_posted(handles);
+        drop_next_posted(handles, graph);
     }
     return done;
 }
@@ -187,15 +182,11 @@ void handles_go_stale(handle_state *handles) {
     }
 }
 
-void handles_start_marking(handle_state *handles) {
-    list_rewind(&handles->all);
-}
-
 /* Stale handles are still in the list of all, so they are dropped before the walk could shade what they
  * held. */
-work_units handles_shade_next(handle_state *handles) {
+work_units handles_shade_next(handle_state *handles, graph_state *graph) {
     if (handles->taken_are_stale) {
-        return handles_drop_posted(handles, 1);
+        return handles_drop_posted(handles, graph, 1);
     }
     list_link *const link = list_advance(&handles->all);
     if (!link) {
@@ -203,7 +194,7 @@ work_units handles_shade_next(handle_state *handles) {
     }
     const node *const held = CONTAINER_OF(link, gc_handle, link)->held;
     if (held) {
-        shade(&handles->graph->marks, held);
+        marks_shade(&graph->marks, held);
     }
     return COST_CHASED + COST_SHADE;
 }

@@ -52,7 +52,6 @@ struct gc_handle {
 };
 
 typedef struct {
-    graph_state *graph;
     handle_box *box;     /* NULL until the first handle is made */
     list all;            /* whose hold has not been dropped */
     size_t count;        /* of those */
@@ -63,8 +62,6 @@ typedef struct {
     bool taken_are_stale; /* they were released before the snapshot of the major under way */
 } handle_state;
 
-/* `handles` is all zeros. */
-void handles_init(handle_state *handles, graph_state *graph);
 /* The heap is ending. The last handle to be released frees them all. */
 void handles_close(handle_state *handles);
 
@@ -72,25 +69,24 @@ void handles_close(handle_state *handles);
 bool handles_ring_on_release(handle_state *handles, bool rings);
 
 /* NULL without memory. */
-gc_handle *handle_new(handle_state *handles, node *held, const char *text);
+gc_handle *handle_new(handle_state *handles, graph_state *graph, node *held, const char *text);
 /* A root that holds nothing, or NULL without memory. */
-gc_handle *handle_new_root(handle_state *handles, uint16_t owner);
+gc_handle *handle_new_root(handle_state *handles, graph_state *graph, uint16_t owner);
 /* Makes a changed root hold what it wants. */
-void handle_flush(handle_state *handles, gc_handle *root);
+void handle_flush(handle_state *handles, graph_state *graph, gc_handle *root);
 /* It holds nothing, and is not changed. */
-void handle_free(handle_state *handles, gc_handle *handle);
+void handle_free(handle_state *handles, graph_state *graph, gc_handle *handle);
 
 /* Any thread may call these two. An orphan is a handle whose heap is gone. */
 void handle_release(gc_handle *handle);
 bool handle_is_orphan(const gc_handle *handle);
 
-work_units handles_drop_posted(handle_state *handles, work_units budget);
+work_units handles_drop_posted(handle_state *handles, graph_state *graph, work_units budget);
 
 /* These two are for the moment of a snapshot. A handle that has been released by then keeps nothing alive. */
 void handles_go_stale(handle_state *handles);
-void handles_start_marking(handle_state *handles);
 /* Shades one node that a handle held at the snapshot. Returns 0 when there are no more. */
-work_units handles_shade_next(handle_state *handles);
+work_units handles_shade_next(handle_state *handles, graph_state *graph);
 
 ALWAYS_INLINE handle_box *handle_box_of(const gc_handle *handle) {
     return (handle_box *)(handle->home.bits & (((uintptr_t)1 << HANDLE_OWNER_SHIFT) - 1));

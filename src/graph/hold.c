@@ -15,19 +15,16 @@ void hold_for_epoch(graph_state *graph, node *held) {
 
 /* The owner may be in the middle of publishing them. It does not wait meanwhile, so this ends soon. */
 static void wait_for_children(const space_state *space, const node *parent) {
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(space, parent, &cursor, &batch);) {
-        for (size_t i = 0; i < batch.count; i++) {
-            while (!(node_state_acquire(node_at(space, batch.ids[i])) & NODE_OLD)) {
-                let_others_run();
-            }
+    FOR_EACH_CHILD (child, space, parent, CHILDREN_ANY) {
+        while (!(node_state_acquire(child.target) & NODE_OLD)) {
+            let_others_run();
         }
     }
 }
 
 /* What holds the node may still be in its owner's log, which the end of the epoch is sure to bring. */
 void node_admit(graph_state *graph, node *subject) {
-    publish(&graph->space, graph->epochs.published, subject);
+    node_publish(&graph->space, graph->epochs.published, subject);
     if (node_state_acquire(subject) & NODE_PENDING) {
         wait_for_children(&graph->space, subject);
         meter_record(&graph->meter, WORK_UPKEEP, promote_published(graph, subject));
@@ -49,7 +46,7 @@ gc_error report_missing_link(graph_state *graph, const node *parent, const node 
 }
 
 void hold_retry_removal(graph_state *graph, node *parent, node *child) {
-    if (!deferred_add(&graph->deferred, (deferred_decrement){id_of(parent), id_of(child)})) {
+    if (!deferred_add(&graph->epochs, &graph->space, (deferred_decrement){id_of(parent), id_of(child)})) {
         report(&graph->errors, GC_ERR_NO_MEMORY, "gc_link",
                "no memory to record the removal of a link to %p, which stays",
                payload_of(&graph->space, child));
@@ -67,8 +64,7 @@ void hold_retry_removal(graph_state *graph, node *parent, node *child) {
 static NEVER_INLINE void retry_removal(graph_state *graph, node *parent, node *child) {
     if (links_remove(&graph->links, parent, child)) {
         count_lower(child);
-    } else if (!epochs_have_every_hold(&graph->epochs) ||
-               deferred_has_later(&graph->deferred, id_of(child))) {
+    } else if (!epochs_have_every_hold(&graph->epochs) || deferred_has_later(&graph->epochs, id_of(child))) {
         hold_retry_removal(graph, parent, child);
     } else {
         report_missing_link(graph, parent, child);
@@ -82,7 +78,7 @@ work_units holds_end_deferred(graph_state *graph, work_units budget) {
     /* The nodes were last used an epoch ago, and perhaps on another core. */
     enum { FETCHED_AHEAD = 16 };
     work_units done = 0;
-    for (const deferred_segment *due; done < budget && (due = deferred_due(&graph->deferred));) {
+    for (const deferred_segment *due; done < budget && (due = deferred_due(&graph->epochs));) {
         size_t at = due->first;
         for (size_t fetched = at; at < due->end && done < budget; at++, done += COST_COLD) {
             for (; fetched < min_size(at + FETCHED_AHEAD, due->end); fetched++) {
@@ -95,7 +91,7 @@ work_units holds_end_deferred(graph_state *graph, work_units budget) {
             }
             count_down(graph, child);
         }
-        deferred_remove(&graph->deferred, at - due->first);
+        deferred_remove(&graph->epochs, &graph->space, at - due->first);
     }
     return done;
 }
@@ -110,7 +106,7 @@ void node_pin(graph_state *graph, node *subject) {
     hold_begin(graph, subject);
     node_set(subject, NODE_PINNED | NODE_COUNT_STUCK);
     marks_note_pinned(&graph->marks, subject);
-    barrier(&graph->marks, subject);
+    marks_barrier(&graph->marks, subject);
 }
 
 void node_freeze(node *subject) {
@@ -160,7 +156,7 @@ gc_error link_apply(graph_state *graph, link_change change) {
 static void prefetch_spills(const space_state *space, link_log rest) {
     for (const link_change *change = rest.begin; change < rest.end; change++) {
         if (node_has(change->parent, NODE_SPILLED)) {
-            __builtin_prefetch(cell_at(&space->map, change->parent->links[SPILL_LINK]), 1);
+            __builtin_prefetch(links_array(space, change->parent), 1);
         }
     }
 }
@@ -212,12 +208,27 @@ static NEVER_INLINE bool apply_outside_node(graph_state *graph, const link_chang
     return false;
 }
 
-ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool barrier_is_on) {
+/* Callers pass constants for `is_shared` and `shades`, which takes both tests out of the loop. A shared heap
+ * applies the barrier when it defers the decrement, and so needs no `shades`. */
+ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, bool shades) {
+    /* Each change touches two children, which the program has just used. */
+    meter_record(&graph->meter, WORK_UPKEEP, (size_t)(log.end - log.begin) * 2 * COST_WARM);
     prefetching fetched = {.end = log.end};
     for (const link_change *change = log.begin; change < log.end; change++) {
         assert(node_is_old(change->parent));
         node *const prev = change->prev;
         node *const now = change->now;
+        if (is_shared && UNLIKELY(prev == now)) {
+            hold_for_epoch(graph, change->parent);
+            continue;
+        }
+        if (is_shared && UNLIKELY(node_has(change->parent, NODE_PENDING))) {
+            node_admit(graph, change->parent);
+        }
+        /* The call that logged the change could not tell whether the parent had a long array by now. */
+        if (is_shared && UNLIKELY(!node_has(change->parent, NODE_PLAIN))) {
+            links_prepare_for_changes(&graph->links, change->parent);
+        }
         if (UNLIKELY(!node_replace_link(change->parent, id_of(prev), id_of(now))) &&
             !apply_outside_node(graph, change, &fetched)) {
             continue;
@@ -225,10 +236,11 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool barrier_is_
         if (now) {
             count_up(graph, now);
         }
-        if (prev) {
-            /* This is the barrier, with its test of the phase taken out of the loop. */
-            if (barrier_is_on && node_is_old(prev)) {
-                shade(&graph->marks, prev);
+        if (prev && is_shared) {
+            hold_defer_end(graph, prev);
+        } else if (prev) {
+            if (shades && node_is_old(prev)) {
+                marks_shade(&graph->marks, prev);
             }
             count_drop(graph, prev);
         }
@@ -236,39 +248,13 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool barrier_is_
 }
 
 NEVER_INLINE void link_log_apply(graph_state *graph, link_log log) {
-    /* Each change touches two children, which the program has just used. */
-    meter_record(&graph->meter, WORK_UPKEEP, (size_t)(log.end - log.begin) * 2 * COST_WARM);
     if (graph->marks.barrier_is_on) {
-        apply_each(graph, log, true);
+        apply_each(graph, log, false, true);
     } else {
-        apply_each(graph, log, false);
+        apply_each(graph, log, false, false);
     }
 }
 
 void link_log_apply_shared(graph_state *graph, link_log log) {
-    meter_record(&graph->meter, WORK_UPKEEP, (size_t)(log.end - log.begin) * 2 * COST_WARM);
-    prefetching fetched = {.end = log.end};
-    for (const link_change *change = log.begin; change < log.end; change++) {
-        if (UNLIKELY(change->prev == change->now)) {
-            hold_for_epoch(graph, change->parent);
-            continue;
-        }
-        if (UNLIKELY(node_has(change->parent, NODE_PENDING))) {
-            node_admit(graph, change->parent);
-        }
-        /* The call that logged the change could not tell whether the parent had a long array by now. */
-        if (UNLIKELY(!node_has(change->parent, NODE_PLAIN))) {
-            links_prepare_for_changes(&graph->links, change->parent);
-        }
-        if (!node_replace_link(change->parent, id_of(change->prev), id_of(change->now)) &&
-            !apply_outside_node(graph, change, &fetched)) {
-            continue;
-        }
-        if (change->now) {
-            count_up(graph, change->now);
-        }
-        if (change->prev) {
-            hold_defer_end(graph, change->prev);
-        }
-    }
+    apply_each(graph, log, true, false);
 }

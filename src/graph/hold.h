@@ -23,10 +23,10 @@ void hold_end_unrecorded(graph_state *graph, node *held);
 
 /* The hold keeps its count. The marker may have passed the queue, so the barrier applies now. */
 ALWAYS_INLINE void hold_defer_end(graph_state *graph, node *held) {
-    barrier(&graph->marks, held);
+    marks_barrier(&graph->marks, held);
     epoch_note_deferred(&graph->epochs, 1);
     meter_charge(&graph->meter, COST_COLD);
-    if (UNLIKELY(!deferred_add(&graph->deferred, (deferred_decrement){.child = id_of(held)}))) {
+    if (UNLIKELY(!deferred_add(&graph->epochs, &graph->space, (deferred_decrement){.child = id_of(held)}))) {
         hold_end_unrecorded(graph, held);
     }
 }
@@ -35,7 +35,7 @@ gc_error report_missing_link(graph_state *graph, const node *parent, const node 
 
 ALWAYS_INLINE void hold_begin(graph_state *graph, node *held) {
     if (UNLIKELY(graph->epochs.published)) {
-        publish(&graph->space, graph->epochs.published, held);
+        node_publish(&graph->space, graph->epochs.published, held);
     }
     count_up(graph, held);
 }

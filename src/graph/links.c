@@ -2,21 +2,12 @@
 
 #include <string.h>
 
-void links_init(link_state *links, space_state *space, meter_state *meter) {
-    links->space = space;
-    links->meter = meter;
-}
-
 void links_limit_arrays(link_state *links, size_t capacity) {
     links->array_max = min_size(capacity, LONG_ARRAY_MAX);
 }
 
 void links_keep_arrays(link_state *links, bool keeps) {
     links->keeps_arrays = keeps;
-}
-
-void links_use_cache(link_state *links, record_cache_state *cache) {
-    links->cache = cache;
 }
 
 void links_take_over(link_state *links, link_state *members) {
@@ -36,7 +27,7 @@ static uint32_t capacity_for(size_t count) {
 }
 
 void links_free_spill(link_state *links, node *parent) {
-    spill_array *const array = array_of(links->space, parent);
+    spill_array *const array = links_array(links->space, parent);
     link_set *const set = links_set(links->space, parent);
     links->spilled -= set ? set->members : array->length;
     if (set) {
@@ -113,7 +104,7 @@ static void regain_plain_if_short(const link_state *links, node *parent) {
 
 void links_prepare_for_changes(link_state *links, node *parent) {
     if (!links->keeps_arrays && links_are_in_long_array(links->space, parent)) {
-        spill_to_set(links, parent, array_of(links->space, parent));
+        spill_to_set(links, parent, links_array(links->space, parent));
         regain_plain_if_short(links, parent);
     }
 }
@@ -123,7 +114,7 @@ static bool make_room(link_state *links, node *parent) {
     if (!node_has(parent, NODE_SPILLED)) {
         return spill_to_array(links, parent, &parent->links[SPILL_LINK], 1, ARRAY_FIRST_CAPACITY);
     }
-    const spill_array *const array = array_of(links->space, parent);
+    const spill_array *const array = links_array(links->space, parent);
     if (array->capacity == 0 || array->length < array->capacity) {
         return true;
     }
@@ -160,7 +151,8 @@ bool links_add(link_state *links, node *parent, const node *child) {
 
 spill_array *links_reserve(link_state *links, node *parent, size_t count) {
     assert(!node_is_old(parent));
-    const spill_array *const array = node_has(parent, NODE_SPILLED) ? array_of(links->space, parent) : NULL;
+    const spill_array *const array =
+        node_has(parent, NODE_SPILLED) ? links_array(links->space, parent) : NULL;
     const uint32_t length = array ? array->length : parent->links[SPILL_LINK].bits != 0;
     if (length + count > max_size(links->array_max, SHORT_ARRAY_MAX) || (array && array->capacity == 0)) {
         return NULL;
@@ -171,11 +163,11 @@ spill_array *links_reserve(link_state *links, node *parent, size_t count) {
             return NULL;
         }
     }
-    return array_of(links->space, parent);
+    return links_array(links->space, parent);
 }
 
 void links_commit(link_state *links, node *parent, size_t added) {
-    spill_array *const array = array_of(links->space, parent);
+    spill_array *const array = links_array(links->space, parent);
     assert(array->length + added <= array->capacity);
     array->length += (uint32_t)added;
     links->spilled += added;
@@ -217,7 +209,7 @@ static bool remove_from_array(spill_array *array, cell_id id) {
 
 bool links_replace_in_array(const space_state *space, const node *parent, const node *prev, const node *now) {
     cell_id *const place =
-        node_has(parent, NODE_SPILLED) ? find_in_array(array_of(space, parent), id_of(prev)) : NULL;
+        node_has(parent, NODE_SPILLED) ? find_in_array(links_array(space, parent), id_of(prev)) : NULL;
     if (place) {
         *place = id_of(now);
     }
@@ -234,7 +226,7 @@ bool links_remove(link_state *links, node *parent, const node *child) {
     if (node_is_old(parent)) {
         links_prepare_for_changes(links, parent);
     }
-    spill_array *const array = array_of(links->space, parent);
+    spill_array *const array = links_array(links->space, parent);
     link_set *const set = links_set(links->space, parent);
     const bool was_long = array->capacity > SHORT_ARRAY_MAX;
     const size_t before = set ? set->members : array->length;
@@ -266,7 +258,7 @@ bool links_next(const space_state *space, const node *parent, link_cursor *curso
     if (cursor->is_past_node) {
         const link_set *const set = links_set(space, parent);
         return set ? link_set_next(space, set, &cursor->in_spill, batch)
-                   : is_long && next_in_long_array(array_of(space, parent), &cursor->in_spill.key, batch);
+                   : is_long && next_in_long_array(links_array(space, parent), &cursor->in_spill.key, batch);
     }
     cursor->is_past_node = true;
     const bool spilled = node_has(parent, NODE_SPILLED);
@@ -276,7 +268,7 @@ bool links_next(const space_state *space, const node *parent, link_cursor *curso
         count += parent->links[slot].bits != 0;
     }
     if (spilled && !is_long) {
-        const spill_array *const array = array_of(space, parent);
+        const spill_array *const array = links_array(space, parent);
         for (size_t i = 0; i < array->length; i++) {
             batch->ids[count++] = array->ids[i];
         }
@@ -292,5 +284,5 @@ size_t links_count(const space_state *space, const node *parent) {
         return count + (parent->links[SPILL_LINK].bits != 0);
     }
     const link_set *const set = links_set(space, parent);
-    return count + (set ? set->members + set->repeated_members : array_of(space, parent)->length);
+    return count + (set ? set->members + set->repeated_members : links_array(space, parent)->length);
 }

@@ -13,7 +13,7 @@
 #define GENGC_GRAPH_LINKS_H
 
 #include "graph/link_set.h"
-#include "graph/node.h"
+#include "graph/usage.h"
 #include "memory/space.h"
 
 /* Capacities that fill cells of 32, 128 and 4,096 bytes. */
@@ -52,13 +52,10 @@ typedef struct {
     link_set_cursor in_spill; /* in a long array, its key is the index */
 } link_cursor;
 
-/* `links` is all zeros. */
-void links_init(link_state *links, space_state *space, meter_state *meter);
 void links_limit_arrays(link_state *links, size_t capacity);
 /* While this is on, a long array is changed in place, and may grow once past the limit.
  * That is slower for many changes, but no one change takes long. */
 void links_keep_arrays(link_state *links, bool keeps);
-void links_use_cache(link_state *links, record_cache_state *cache);
 /* Adds the links that a member has counted by itself, and gives it the limit on arrays. */
 void links_take_over(link_state *links, link_state *members);
 
@@ -88,20 +85,14 @@ size_t links_count(const space_state *space, const node *parent);
 void links_free_spill(link_state *links, node *parent);
 link_set links_take_set(link_state *links, node *parent);
 
-static inline void batch_prefetch(const space_state *space, const link_batch *batch) {
-    for (size_t i = 0; i < batch->count; i++) {
-        __builtin_prefetch(node_at(space, batch->ids[i]), 1);
-    }
-}
-
 /* The node has a spill. */
-ALWAYS_INLINE spill_array *array_of(const space_state *space, const node *parent) {
+ALWAYS_INLINE spill_array *links_array(const space_state *space, const node *parent) {
     return cell_at(&space->map, parent->links[SPILL_LINK]);
 }
 
 /* The link set of a node, or NULL. */
 ALWAYS_INLINE link_set *links_set(const space_state *space, const node *parent) {
-    if (!node_has(parent, NODE_SPILLED) || array_of(space, parent)->capacity != 0) {
+    if (!node_has(parent, NODE_SPILLED) || links_array(space, parent)->capacity != 0) {
         return NULL;
     }
     return &((spill_set *)cell_at(&space->map, parent->links[SPILL_LINK]))->set;
@@ -118,7 +109,7 @@ ALWAYS_INLINE bool links_change_bits(link_state *links, link_set *set, const nod
 }
 
 ALWAYS_INLINE bool links_are_in_long_array(const space_state *space, const node *parent) {
-    return node_has(parent, NODE_SPILLED) && array_of(space, parent)->capacity > SHORT_ARRAY_MAX;
+    return node_has(parent, NODE_SPILLED) && links_array(space, parent)->capacity > SHORT_ARRAY_MAX;
 }
 
 /* Adds a link if the parent has an array with room for it, and otherwise returns false. */
@@ -126,7 +117,7 @@ ALWAYS_INLINE bool links_append(link_state *links, const node *parent, const nod
     if (!node_has(parent, NODE_SPILLED)) {
         return false;
     }
-    spill_array *const array = array_of(links->space, parent);
+    spill_array *const array = links_array(links->space, parent);
     if (array->length == array->capacity) {
         return false;
     }
@@ -134,6 +125,93 @@ ALWAYS_INLINE bool links_append(link_state *links, const node *parent, const nod
     links->spilled++;
     meter_charge(links->meter, COST_COLD);
     return true;
+}
+
+/* Walking a node's children. Whatever needs them uses FOR_EACH_CHILD, or links_next if it has to stop and
+ * resume, so only this module knows where they are stored. */
+
+/* A node with none of these flags has all its children in its inline links. */
+enum { NODE_INDIRECT_CHILDREN = NODE_SPILLED };
+
+/* How to walk. It is given as a constant, so each loop is compiled for its own case alone. */
+typedef enum {
+    CHILDREN_ANY,
+    CHILDREN_PREFETCHED,     /* of any node, for a loop that writes to them: fetches each batch beforehand */
+    CHILDREN_INLINE,         /* of a node that is known to lack NODE_INDIRECT_CHILDREN */
+    CHILDREN_INLINE_REVERSED /* so that a loop which pushes them on a stack leaves the first on top */
+} child_order;
+
+typedef struct {
+    node *target;
+    cell_id id;
+    uint64_t times; /* how many links this stands for; a child with several may also be met again */
+} child_link;
+
+typedef struct {
+    link_cursor cursor;
+    link_batch batch;
+} child_walk;
+
+ALWAYS_INLINE child_walk *child_walk_start(child_walk *walk) {
+    walk->cursor = (link_cursor){0};
+    return walk;
+}
+
+ALWAYS_INLINE bool child_walk_refill(child_walk *walk, const space_state *space, const node *parent,
+                                     child_order order) {
+    if (order >= CHILDREN_INLINE) {
+        assert(walk->cursor.is_past_node || !node_has(parent, NODE_INDIRECT_CHILDREN));
+        return !walk->cursor.is_past_node && (walk->cursor.is_past_node = true);
+    }
+    const bool has_batch = links_next(space, parent, &walk->cursor, &walk->batch);
+    for (size_t i = 0; order == CHILDREN_PREFETCHED && has_batch && i < walk->batch.count; i++) {
+        __builtin_prefetch(node_at(space, walk->batch.ids[i]), 1);
+    }
+    return has_batch;
+}
+
+/* Sets `child` to the one at `at` in the batch. False for an empty link. */
+ALWAYS_INLINE bool child_walk_read(const child_walk *walk, const space_state *space, const node *parent,
+                                   child_order order, size_t at, child_link *child) {
+    const bool is_inline = order >= CHILDREN_INLINE;
+    const cell_id id = is_inline ? parent->links[order == CHILDREN_INLINE ? at : INLINE_LINKS - 1 - at]
+                                 : walk->batch.ids[at];
+    if (is_inline && id.bits == 0) {
+        return false;
+    }
+    *child = (child_link){node_at(space, id), id, is_inline ? 1 : walk->batch.times};
+    return true;
+}
+
+/* Runs the statement that follows for each child of `parent`, with `child` declared as a child_link. The
+ * statement may use `continue` and `return`, but not `break`, and must not change the parent's links. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name that is being declared
+#define FOR_EACH_CHILD(child, space, parent, order)                                                          \
+    for (child_walk child##_room, *child##_walker = child_walk_start(&child##_room);                         \
+         child_walk_refill(child##_walker, space, parent, order);)                                           \
+        for (size_t child##_at = 0;                                                                          \
+             child##_at < ((order) >= CHILDREN_INLINE ? INLINE_LINKS : child##_walker->batch.count);         \
+             child##_at++)                                                                                   \
+            for (child_link child, *child##_once = &child;                                                   \
+                 child##_once && child_walk_read(child##_walker, space, parent, order, child##_at, &child);  \
+                 child##_once = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Starts fetching the first few children of any node, for a caller that will soon write to them. */
+ALWAYS_INLINE void links_prefetch_children(const space_state *space, const node *parent) {
+    for (size_t i = 0; i < INLINE_LINKS && parent->links[i].bits; i++) {
+        __builtin_prefetch(node_at(space, parent->links[i]), 1);
+    }
+}
+
+/* Whether the program may run, and change the links, between two batches of a walk over them. */
+static inline bool links_walk_may_pause(const space_state *space, const node *parent) {
+    return links_set(space, parent) != NULL;
+}
+
+/* Whether a walk has more batches than its first. */
+static inline bool links_are_wide(const space_state *space, const node *parent) {
+    return links_set(space, parent) || links_are_in_long_array(space, parent);
 }
 
 #endif

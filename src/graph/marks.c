@@ -12,7 +12,7 @@ void marks_enter_next_phase(marks_state *marks) {
     assert((marks->phase != PHASE_MARK && marks->phase != PHASE_REVIVE) ||
            (id_stack_is_empty(&marks->gray) && !marks->gray_overflowed));
     marks->phase = marks->phase == PHASE_TIDY ? PHASE_IDLE : marks->phase + 1;
-    marks->barrier_is_on = phase_is_between(marks, PHASE_MARK, PHASE_REVIVE);
+    marks->barrier_is_on = major_phase_is_between(marks, PHASE_MARK, PHASE_REVIVE);
     if (marks->phase == PHASE_MARK) {
         marks->snapshots++;
         marks->was_undercut = false;
@@ -21,7 +21,7 @@ void marks_enter_next_phase(marks_state *marks) {
 
 void marks_note_weak_read(marks_state *marks, const node *read) {
     marks->was_undercut |= marks->barrier_is_on && !major_keeps(read);
-    barrier(marks, read);
+    marks_barrier(marks, read);
 }
 
 void marks_note_pinned(marks_state *marks, const node *pinned) {
@@ -76,9 +76,7 @@ static NEVER_INLINE void push(candidate_state *candidates, id_stack *stack, node
     }
     node_set(subject, NODE_CANDIDATE);
     /* Freeing the node will lower its children's counts. */
-    for (size_t slot = 0; slot < INLINE_LINKS && subject->links[slot].bits; slot++) {
-        __builtin_prefetch(node_at(stack->space, subject->links[slot]), 1);
-    }
+    links_prefetch_children(stack->space, subject);
 }
 
 static void add_to(candidate_state *candidates, id_stack *stack, node *subject) {

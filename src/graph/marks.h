@@ -11,7 +11,7 @@
 #define GENGC_GRAPH_MARKS_H
 
 #include "base/units.h"
-#include "graph/node.h"
+#include "graph/links.h"
 #include "memory/space.h"
 
 /* Each phase ends before the next begins. The program and minors may run at any point of any phase. */
@@ -61,7 +61,7 @@ ALWAYS_INLINE bool major_is_under_way(const marks_state *marks) {
     return marks->phase != PHASE_IDLE;
 }
 
-ALWAYS_INLINE bool phase_is_between(const marks_state *marks, major_phase first, major_phase last) {
+ALWAYS_INLINE bool major_phase_is_between(const marks_state *marks, major_phase first, major_phase last) {
     return marks->phase >= first && marks->phase <= last;
 }
 
@@ -81,19 +81,19 @@ ALWAYS_INLINE uint64_t mark_bit(const node *subject) {
     return (uint64_t)1 << (id_of(subject).bits % 64);
 }
 
-ALWAYS_INLINE bool is_marked(const node *subject) {
+ALWAYS_INLINE bool node_is_marked(const node *subject) {
     return (*mark_word(subject) & mark_bit(subject)) != 0;
 }
 
-ALWAYS_INLINE void set_mark(const node *subject) {
+ALWAYS_INLINE void node_set_mark(const node *subject) {
     *mark_word(subject) |= mark_bit(subject);
 }
 
 /* Makes a white node gray. It does not read the node, which would often be a cache miss. */
-ALWAYS_INLINE void shade(marks_state *marks, const node *subject) {
+ALWAYS_INLINE void marks_shade(marks_state *marks, const node *subject) {
     assert(marks->barrier_is_on);
-    if (!is_marked(subject)) {
-        set_mark(subject);
+    if (!node_is_marked(subject)) {
+        node_set_mark(subject);
         if (UNLIKELY(!id_stack_push(&marks->gray, id_of(subject)))) {
             marks_note_overflow(marks, subject);
         }
@@ -102,28 +102,29 @@ ALWAYS_INLINE void shade(marks_state *marks, const node *subject) {
 
 /* For a node that is losing a hold. Nothing was young at the snapshot, so a young node needs no shading.
  * Shading it anyway would let a busy program make work for the marker faster than the marker does it. */
-ALWAYS_INLINE void barrier(marks_state *marks, const node *released) {
+ALWAYS_INLINE void marks_barrier(marks_state *marks, const node *released) {
     if (UNLIKELY(marks->barrier_is_on) && node_is_old(released)) {
-        shade(marks, released);
+        marks_shade(marks, released);
     }
 }
 
 /* Whether the sweep of the major under way has yet to judge this node. A mark must be set only while that is
  * so: the sweep takes a marked cell for a survivor, and must not mistake a reused cell for one. */
-ALWAYS_INLINE bool awaits_sweep(const marks_state *marks, const node *subject) {
-    return phase_is_between(marks, PHASE_MARK, PHASE_CLEAR_KEYS) ||
+ALWAYS_INLINE bool marks_await_sweep(const marks_state *marks, const node *subject) {
+    return major_phase_is_between(marks, PHASE_MARK, PHASE_CLEAR_KEYS) ||
            (marks->phase == PHASE_SWEEP && is_unswept(&marks->space->pools, subject));
 }
 
 /* Whether the major under way keeps this node, going by what it has marked so far. */
 ALWAYS_INLINE bool major_keeps(const node *subject) {
-    return is_marked(subject) || !node_is_promoted(subject) || node_has(subject, NODE_FROZEN | NODE_PINNED);
+    return node_is_marked(subject) || !node_is_promoted(subject) ||
+           node_has(subject, NODE_FROZEN | NODE_PINNED);
 }
 
 /* Whether marking has ended without reaching this node. The sweep will free it, unless a finalizer needs
  * it. */
-static inline bool is_doomed(const marks_state *marks, const node *subject) {
-    return marks->phase > PHASE_MARK && awaits_sweep(marks, subject) && !major_keeps(subject);
+static inline bool node_is_doomed(const marks_state *marks, const node *subject) {
+    return marks->phase > PHASE_MARK && marks_await_sweep(marks, subject) && !major_keeps(subject);
 }
 
 /* Keeps track of where the old generation may have garbage.

@@ -5,68 +5,64 @@
 #include <stdio.h>
 #include <string.h>
 
-void notes_init(note_state *notes, space_state *space, usage_state *usage) {
-    notes->space = space;
-    notes->usage = usage;
-}
-
-const table_value *note_find(const note_state *notes, const node *owner, note_kind kind) {
-    return node_has(owner, NODE_NOTED) ? table_find(&notes->by_node[kind], node_key(notes->space, owner))
+const table_value *note_find(const metadata_state *metadata, const node *owner, note_kind kind) {
+    return node_has(owner, NODE_NOTED) ? table_find(&metadata->notes[kind], node_key(metadata->space, owner))
                                        : NULL;
 }
 
 /* The value is 0 if the note is new. NULL without memory. */
-static table_value *find_or_add(note_state *notes, node *owner, note_kind kind) {
+static table_value *find_or_add(metadata_state *metadata, node *owner, note_kind kind) {
     table_value *const value =
-        table_insert(&notes->space->tables, &notes->by_node[kind], node_key(notes->space, owner));
+        table_insert(&metadata->space->tables, &metadata->notes[kind], node_key(metadata->space, owner));
     if (value) {
         node_set(owner, NODE_NOTED);
     }
     return value;
 }
 
-static table_value take(note_state *notes, table_key owner, note_kind kind) {
-    return table_remove(&notes->space->tables, &notes->by_node[kind], owner);
+static table_value take(metadata_state *metadata, table_key owner, note_kind kind) {
+    return table_remove(&metadata->space->tables, &metadata->notes[kind], owner);
 }
 
-size_t note_external(const note_state *notes, const node *owner) {
-    const table_value *const value = note_find(notes, owner, NOTE_EXTERNAL);
+size_t note_external(const metadata_state *metadata, const node *owner) {
+    const table_value *const value = note_find(metadata, owner, NOTE_EXTERNAL);
     return value ? value->number : 0;
 }
 
-static void count_external(note_state *notes, const node *owner, size_t before, size_t after) {
-    pages_change_external(&notes->space->pages, before, after);
-    usage_change_beyond_cell(notes->usage, owner, before, after);
+static void count_external(metadata_state *metadata, usage_state *usage, const node *owner, size_t before,
+                           size_t after) {
+    pages_change_external(&metadata->space->pages, before, after);
+    usage_change_beyond_cell(usage, owner, before, after);
 }
 
-bool note_set_external(note_state *notes, node *owner, size_t bytes) {
-    if (bytes == note_external(notes, owner)) {
+bool note_set_external(metadata_state *metadata, usage_state *usage, node *owner, size_t bytes) {
+    if (bytes == note_external(metadata, owner)) {
         return true;
     }
-    table_value *const place = find_or_add(notes, owner, NOTE_EXTERNAL);
+    table_value *const place = find_or_add(metadata, owner, NOTE_EXTERNAL);
     if (place) {
-        count_external(notes, owner, place->number, bytes);
+        count_external(metadata, usage, owner, place->number, bytes);
         place->number = bytes;
     }
     return place != NULL;
 }
 
-bool note_set_number(note_state *notes, node *owner, note_kind kind, size_t number) {
+bool note_set_number(metadata_state *metadata, node *owner, note_kind kind, size_t number) {
     assert(kind >= NOTE_EXACT_SIZE);
-    table_value *const place = find_or_add(notes, owner, kind);
+    table_value *const place = find_or_add(metadata, owner, kind);
     if (place) {
         place->number = number;
     }
     return place != NULL;
 }
 
-void note_remove_number(note_state *notes, node *owner, note_kind kind) {
-    if (!note_find(notes, owner, kind)) {
+void note_remove_number(metadata_state *metadata, node *owner, note_kind kind) {
+    if (!note_find(metadata, owner, kind)) {
         return;
     }
-    take(notes, node_key(notes->space, owner), kind);
+    take(metadata, node_key(metadata->space, owner), kind);
     for (note_kind other = 0; other < NOTE_KINDS; other++) {
-        if (note_find(notes, owner, other)) {
+        if (note_find(metadata, owner, other)) {
             return;
         }
     }
@@ -76,20 +72,8 @@ void note_remove_number(note_state *notes, node *owner, note_kind kind) {
     }
 }
 
-void notes_free(note_state *notes, const node *owner) {
-    const table_key key = node_key(notes->space, owner);
-    count_external(notes, owner, take(notes, key, NOTE_EXTERNAL).number, 0);
-    for (note_kind kind = NOTE_EXACT_SIZE; kind < NOTE_KINDS; kind++) {
-        take(notes, key, kind);
-    }
-}
-
 /* Names that last take at most about 200 KiB of a heap. */
 enum { LASTING_TEXTS_MAX = 1024, LASTING_LENGTH_MAX = 127 };
-
-void labels_init(label_state *labels, space_state *space) {
-    labels->space = space;
-}
 
 /* NULL for a site, and for no label. */
 static label_text *text_in(uintptr_t word) {
@@ -103,80 +87,80 @@ label label_of(const node *owner) {
                           : (label){.site = (const void *)(value >> 1)};
 }
 
-static label_text *text_acquire(label_state *labels, const char *name) {
+static label_text *text_acquire(metadata_state *metadata, const char *name) {
     const size_t length = strlen(name);
     const table_key key = siphash((siphash_key){0}, name, length) | 1;
-    label_text *const known = table_get(&labels->texts, key).pointer;
+    label_text *const known = table_get(&metadata->texts, key).pointer;
     if (known && strcmp(known->name, name) == 0) {
         if (known->users > 0) {
             known->users++;
         }
         return known;
     }
-    label_text *const fresh = space_alloc(labels->space, sizeof *fresh + length + 1);
+    label_text *const fresh = space_alloc(metadata->space, sizeof *fresh + length + 1);
     if (!fresh) {
         return NULL;
     }
-    table_value *const shared = known ? NULL : table_insert(&labels->space->tables, &labels->texts, key);
+    table_value *const shared = known ? NULL : table_insert(&metadata->space->tables, &metadata->texts, key);
     if (shared) {
         shared->pointer = fresh;
     }
-    const bool lasts = shared && length <= LASTING_LENGTH_MAX && labels->lasting_texts < LASTING_TEXTS_MAX;
-    labels->lasting_texts += lasts;
+    const bool lasts = shared && length <= LASTING_LENGTH_MAX && metadata->lasting_texts < LASTING_TEXTS_MAX;
+    metadata->lasting_texts += lasts;
     fresh->users = !lasts;
     fresh->key = shared ? key : 0;
     memcpy(fresh->name, name, length + 1);
     return fresh;
 }
 
-static void remember_name(label_state *labels, const char *name, const label_text *text) {
+static void remember_name(metadata_state *metadata, const char *name, const label_text *text) {
     const size_t index = recent_name_index(name);
-    labels->recent[index ^ 1] = labels->recent[index];
-    labels->recent[index] = text;
+    metadata->recent[index ^ 1] = metadata->recent[index];
+    metadata->recent[index] = text;
 }
 
 /* 0 without memory. */
-static uintptr_t acquire(label_state *labels, node *owner, label given) {
-    const uintptr_t at_hand = label_word_for(labels, given);
-    const label_text *const text = at_hand ? NULL : text_acquire(labels, given.name);
+static uintptr_t acquire(metadata_state *metadata, node *owner, label given) {
+    const uintptr_t at_hand = label_word_for(metadata, given);
+    const label_text *const text = at_hand ? NULL : text_acquire(metadata, given.name);
     if (text && text->users > 0) {
         node_set(owner, NODE_NOTED);
     } else if (text) {
-        remember_name(labels, given.name, text);
+        remember_name(metadata, given.name, text);
     }
     return text ? (uintptr_t)text : at_hand;
 }
 
-static void replace(label_state *labels, label_word *word, uintptr_t value) {
+static void replace(metadata_state *metadata, label_word *word, uintptr_t value) {
     label_text *const text = text_in(atomic_exchange_explicit(word, value, memory_order_relaxed));
     if (text && text->users > 0 && --text->users == 0) {
-        table_remove(&labels->space->tables, &labels->texts, text->key);
-        space_free(labels->space, text, sizeof *text + strlen(text->name) + 1);
+        table_remove(&metadata->space->tables, &metadata->texts, text->key);
+        space_free(metadata->space, text, sizeof *text + strlen(text->name) + 1);
     }
 }
 
-void label_set(label_state *labels, node *owner, label given) {
-    if (block_metadata(&labels->space->pools, block_of(owner), METADATA_LABELS, REFUSABLE)) {
-        replace(labels, label_word_of(owner), acquire(labels, owner, given));
+void label_set(metadata_state *metadata, node *owner, label given) {
+    if (block_metadata(&metadata->space->pools, block_of(owner), METADATA_LABELS, REFUSABLE)) {
+        replace(metadata, label_word_of(owner), acquire(metadata, owner, given));
     }
 }
 
-void label_set_word(label_state *labels, const node *owner, uintptr_t word) {
-    if (block_metadata(&labels->space->pools, block_of(owner), METADATA_LABELS, REFUSABLE)) {
+void label_set_word(metadata_state *metadata, const node *owner, uintptr_t word) {
+    if (block_metadata(&metadata->space->pools, block_of(owner), METADATA_LABELS, REFUSABLE)) {
         assert(!text_in(*label_word_of(owner)) || text_in(*label_word_of(owner))->users == 0);
         atomic_store_explicit(label_word_of(owner), word, memory_order_relaxed);
     }
 }
 
-void label_free(label_state *labels, const node *owner) {
+static void label_free(metadata_state *metadata, const node *owner) {
     label_word *const word = label_word_of(owner);
     if (word) {
-        replace(labels, word, 0);
+        replace(metadata, word, 0);
     }
 }
 
-void labels_stop(label_state *labels) {
-    const chunk_state *const chunks = &labels->space->pages.runs.chunks;
+void labels_stop(metadata_state *metadata) {
+    const chunk_state *const chunks = &metadata->space->pages.runs.chunks;
     for (const block *home = NULL; (home = node_block_after(chunks, home));) {
         label_word *const words = home->metadata[METADATA_LABELS];
         for (size_t i = 0; words && i < home->cell_count; i++) {
@@ -201,19 +185,15 @@ typedef struct sample {
     sample_amount amount;
 } sample;
 
-void samples_init(sample_state *samples, note_state *notes) {
-    samples->notes = notes;
-}
-
 static table_key origin_key(const uintptr_t *returns, size_t depth, const char *name) {
     const siphash_key fixed = {0};
     return (siphash(fixed, returns, depth * sizeof *returns) ^ siphash(fixed, name, strlen(name))) | 1;
 }
 
 /* NULL without memory. */
-static sample_origin *origin_for(sample_state *samples, const call_stack *calls, const char *name) {
-    space_state *const space = samples->notes->space;
-    table *const origins = &samples->origins_by_hash;
+static sample_origin *origin_for(metadata_state *metadata, const call_stack *calls, const char *name) {
+    space_state *const space = metadata->space;
+    table *const origins = &metadata->origins_by_hash;
     size_t depth = calls->depth;
     table_key key = origin_key(calls->returns, depth, name);
     if (origins->count >= WHOLE_ORIGINS_MAX && !table_find(origins, key)) {
@@ -234,26 +214,26 @@ static sample_origin *origin_for(sample_state *samples, const call_stack *calls,
     *fresh = (sample_origin){.depth = depth};
     (void)snprintf(fresh->name, sizeof fresh->name, "%s", name);
     memcpy(fresh->returns, calls->returns, depth * sizeof *fresh->returns);
-    list_push_back(&samples->origins, &fresh->link);
+    list_push_back(&metadata->origins, &fresh->link);
     return place->pointer = fresh;
 }
 
-static sample *first_sample(const sample_state *samples, const node *owner) {
-    const table_value *const note = note_find(samples->notes, owner, NOTE_SAMPLES);
+static sample *first_sample(const metadata_state *metadata, const node *owner) {
+    const table_value *const note = note_find(metadata, owner, NOTE_SAMPLES);
     return note ? note->pointer : NULL;
 }
 
 /* NULL without memory. */
-static sample *sample_for(sample_state *samples, node *owner, sample_origin *from) {
-    sample *const first = first_sample(samples, owner);
+static sample *sample_for(metadata_state *metadata, node *owner, sample_origin *from) {
+    sample *const first = first_sample(metadata, owner);
     for (sample *known = first; known; known = known->next) {
         if (known->from == from) {
             return known;
         }
     }
-    sample *const fresh = space_alloc(samples->notes->space, sizeof *fresh);
-    if (!fresh || !note_set_number(samples->notes, owner, NOTE_SAMPLES, (uintptr_t)fresh)) {
-        space_free(samples->notes->space, fresh, sizeof *fresh);
+    sample *const fresh = space_alloc(metadata->space, sizeof *fresh);
+    if (!fresh || !note_set_number(metadata, owner, NOTE_SAMPLES, (uintptr_t)fresh)) {
+        space_free(metadata->space, fresh, sizeof *fresh);
         return NULL;
     }
     *fresh = (sample){.next = first, .from = from};
@@ -265,10 +245,10 @@ static void add(sample_amount *sum, sample_amount more) {
     sum->bytes += more.bytes;
 }
 
-void sample_add(sample_state *samples, node *owner, const call_stack *calls, const char *name,
+void sample_add(metadata_state *metadata, node *owner, const call_stack *calls, const char *name,
                 sample_amount amount) {
-    sample_origin *const from = origin_for(samples, calls, name ? name : "");
-    sample *const taken = from ? sample_for(samples, owner, from) : NULL;
+    sample_origin *const from = origin_for(metadata, calls, name ? name : "");
+    sample *const taken = from ? sample_for(metadata, owner, from) : NULL;
     if (taken) {
         add(&taken->amount, amount);
         add(&from->allocated, amount);
@@ -276,21 +256,31 @@ void sample_add(sample_state *samples, node *owner, const call_stack *calls, con
     }
 }
 
-void samples_shrink(const sample_state *samples, const node *owner, double share) {
-    for (sample *each = first_sample(samples, owner); each; each = each->next) {
+void samples_shrink(const metadata_state *metadata, const node *owner, double share) {
+    for (sample *each = first_sample(metadata, owner); each; each = each->next) {
         const uint64_t lost = excess(each->amount.bytes, (uint64_t)((double)each->amount.bytes * share));
         each->amount.bytes -= lost;
         each->from->in_use.bytes -= lost;
     }
 }
 
-void samples_free(const sample_state *samples, const node *owner) {
-    for (sample *next = first_sample(samples, owner); next;) {
+static void samples_free(const metadata_state *metadata, const node *owner) {
+    for (sample *next = first_sample(metadata, owner); next;) {
         sample *const ended = next;
         next = ended->next;
         assert(ended->from->in_use.bytes >= ended->amount.bytes);
         ended->from->in_use.object_parts -= ended->amount.object_parts;
         ended->from->in_use.bytes -= ended->amount.bytes;
-        space_free(samples->notes->space, ended, sizeof *ended);
+        space_free(metadata->space, ended, sizeof *ended);
+    }
+}
+
+void metadata_free(metadata_state *metadata, usage_state *usage, const node *dead) {
+    label_free(metadata, dead);
+    samples_free(metadata, dead);
+    const table_key key = node_key(metadata->space, dead);
+    count_external(metadata, usage, dead, take(metadata, key, NOTE_EXTERNAL).number, 0);
+    for (note_kind kind = NOTE_EXACT_SIZE; kind < NOTE_KINDS; kind++) {
+        take(metadata, key, kind);
     }
 }

@@ -4,7 +4,7 @@
 #define GENGC_GRAPH_METADATA_H
 
 #include "base/stacks.h"
-#include "graph/node.h"
+#include "graph/usage.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -18,28 +18,6 @@ typedef enum {
     NOTE_SAMPLES,    /* the first of its samples in the heap profile */
     NOTE_KINDS
 } note_kind;
-
-typedef struct {
-    space_state *space;
-    usage_state *usage;
-    table by_node[NOTE_KINDS];
-} note_state;
-
-/* `notes` is all zeros. */
-void notes_init(note_state *notes, space_state *space, usage_state *usage);
-
-size_t note_external(const note_state *notes, const node *owner);
-/* NULL if there is none. */
-const table_value *note_find(const note_state *notes, const node *owner, note_kind kind);
-
-/* These change nothing when they return false, which is without memory. */
-bool note_set_external(note_state *notes, node *owner, size_t bytes);
-/* The kinds from NOTE_EXACT_SIZE on are only a number. */
-bool note_set_number(note_state *notes, node *owner, note_kind kind, size_t number);
-void note_remove_number(note_state *notes, node *owner, note_kind kind);
-
-/* For a node that is being freed. */
-void notes_free(note_state *notes, const node *owner);
 
 /* A node's label is a name, or else the place that made it. It is one word in its block's annex, so labelling
  * takes no search.
@@ -67,66 +45,6 @@ typedef _Atomic uintptr_t label_word;
 
 enum { SITE_TAG = 1, RECENT_NAME_BITS = 9 };
 
-typedef struct {
-    space_state *space;
-    table texts; /* by their hash, so that equal names share one copy */
-    size_t lasting_texts;
-    /* Lasting texts, in pairs, by the address at which the program last gave them. Threads of a shared heap
-     * read this without the lock. */
-    _Atomic(const label_text *) recent[1 << RECENT_NAME_BITS];
-} label_state;
-
-/* `labels` is all zeros. */
-void labels_init(label_state *labels, space_state *space);
-/* For when labels are turned off. It goes over every block that has had one. */
-void labels_stop(label_state *labels);
-
-label label_of(const node *owner);
-/* Without memory the node is left with no label. */
-void label_set(label_state *labels, node *owner, label given);
-/* The same for a word from label_word_for. */
-void label_set_word(label_state *labels, const node *owner, uintptr_t word);
-/* For a node with NODE_NOTED that is being freed. */
-void label_free(label_state *labels, const node *owner);
-
-/* NULL if the block has had no label. */
-ALWAYS_INLINE label_word *label_word_of(const node *owner) {
-    const block *const home = block_of(owner);
-    label_word *const annex = __atomic_load_n(&home->metadata[METADATA_LABELS], __ATOMIC_ACQUIRE);
-    return annex ? annex + cell_index(id_of(owner), home->size_class) : NULL;
-}
-
-ALWAYS_INLINE size_t recent_name_index(const char *name) {
-    return key_of_number((uintptr_t)name) >> (64 - RECENT_NAME_BITS);
-}
-
-/* The program may have put another name at the same address, so the text is compared. */
-ALWAYS_INLINE uintptr_t recent_name(const label_state *labels, size_t index, const char *name) {
-    const label_text *const text = atomic_load_explicit(&labels->recent[index], memory_order_acquire);
-    return text && strcmp(text->name, name) == 0 ? (uintptr_t)text : 0;
-}
-
-/* The word for a label that lasts and is at hand, and otherwise 0. */
-ALWAYS_INLINE uintptr_t label_word_for(const label_state *labels, label given) {
-    if (!given.name) {
-        return (uintptr_t)given.site << 1 | SITE_TAG;
-    }
-    const size_t index = recent_name_index(given.name);
-    const uintptr_t first = recent_name(labels, index, given.name);
-    return LIKELY(first) ? first : recent_name(labels, index ^ 1, given.name);
-}
-
-/* label_set for a thread without the lock. False, with nothing changed, if it needs that. */
-ALWAYS_INLINE bool label_set_quickly(const label_state *labels, const node *owner, label given) {
-    const uintptr_t value = label_word_for(labels, given);
-    label_word *const word = label_word_of(owner);
-    if (UNLIKELY(!value || !word || node_has(owner, NODE_NOTED))) {
-        return false;
-    }
-    atomic_store_explicit(word, value, memory_order_relaxed);
-    return true;
-}
-
 /* The data of the heap profile. A sample is an allocation that stands for many, and an origin is a call stack
  * with the sum of its samples. A sampled node has a note that leads to its samples, so that its death is
  * taken off their origins. */
@@ -151,21 +69,82 @@ typedef struct {
 } sample_origin;
 
 typedef struct {
-    note_state *notes;
+    space_state *space;
+    table notes[NOTE_KINDS]; /* by node */
     table origins_by_hash;
     list origins; /* they last as long as the heap */
-} sample_state;
+    table texts;  /* of labels, by their hash, so that equal names share one copy */
+    size_t lasting_texts;
+    /* Lasting texts, in pairs, by the address at which the program last gave them. Threads of a shared heap
+     * read this without the lock. */
+    _Atomic(const label_text *) recent[1 << RECENT_NAME_BITS];
+} metadata_state;
 
-/* `samples` is all zeros. */
-void samples_init(sample_state *samples, note_state *notes);
+/* Frees the label, samples and notes of a dead node that has NODE_NOTED. */
+void metadata_free(metadata_state *metadata, usage_state *usage, const node *dead);
+
+size_t note_external(const metadata_state *metadata, const node *owner);
+/* NULL if there is none. */
+const table_value *note_find(const metadata_state *metadata, const node *owner, note_kind kind);
+
+/* These change nothing when they return false, which is without memory. */
+bool note_set_external(metadata_state *metadata, usage_state *usage, node *owner, size_t bytes);
+/* The kinds from NOTE_EXACT_SIZE on are only a number. */
+bool note_set_number(metadata_state *metadata, node *owner, note_kind kind, size_t number);
+void note_remove_number(metadata_state *metadata, node *owner, note_kind kind);
+
+/* For when labels are turned off. It goes over every block that has had one. */
+void labels_stop(metadata_state *metadata);
+
+label label_of(const node *owner);
+/* Without memory the node is left with no label. */
+void label_set(metadata_state *metadata, node *owner, label given);
+/* The same for a word from label_word_for. */
+void label_set_word(metadata_state *metadata, const node *owner, uintptr_t word);
+
+/* NULL if the block has had no label. */
+ALWAYS_INLINE label_word *label_word_of(const node *owner) {
+    const block *const home = block_of(owner);
+    label_word *const annex = __atomic_load_n(&home->metadata[METADATA_LABELS], __ATOMIC_ACQUIRE);
+    return annex ? annex + cell_index(id_of(owner), home->size_class) : NULL;
+}
+
+ALWAYS_INLINE size_t recent_name_index(const char *name) {
+    return key_of_number((uintptr_t)name) >> (64 - RECENT_NAME_BITS);
+}
+
+/* The program may have put another name at the same address, so the text is compared. */
+ALWAYS_INLINE uintptr_t recent_name(const metadata_state *metadata, size_t index, const char *name) {
+    const label_text *const text = atomic_load_explicit(&metadata->recent[index], memory_order_acquire);
+    return text && strcmp(text->name, name) == 0 ? (uintptr_t)text : 0;
+}
+
+/* The word for a label that lasts and is at hand, and otherwise 0. */
+ALWAYS_INLINE uintptr_t label_word_for(const metadata_state *metadata, label given) {
+    if (!given.name) {
+        return (uintptr_t)given.site << 1 | SITE_TAG;
+    }
+    const size_t index = recent_name_index(given.name);
+    const uintptr_t first = recent_name(metadata, index, given.name);
+    return LIKELY(first) ? first : recent_name(metadata, index ^ 1, given.name);
+}
+
+/* label_set for a thread without the lock. False, with nothing changed, if it needs that. */
+ALWAYS_INLINE bool label_set_inline(const metadata_state *metadata, const node *owner, label given) {
+    const uintptr_t value = label_word_for(metadata, given);
+    label_word *const word = label_word_of(owner);
+    if (UNLIKELY(!value || !word || node_has(owner, NODE_NOTED))) {
+        return false;
+    }
+    atomic_store_explicit(word, value, memory_order_relaxed);
+    return true;
+}
 
 /* For an object that is new or has grown. `name` may be NULL. Without memory the sample is lost. */
-void sample_add(sample_state *samples, node *owner, const call_stack *calls, const char *name,
+void sample_add(metadata_state *metadata, node *owner, const call_stack *calls, const char *name,
                 sample_amount amount);
 /* The object now has only this share of its bytes. */
-void samples_shrink(const sample_state *samples, const node *owner, double share);
-/* For a node that is being freed, while it still has its notes. */
-void samples_free(const sample_state *samples, const node *owner);
+void samples_shrink(const metadata_state *metadata, const node *owner, double share);
 
 static inline size_t origin_size(size_t depth) {
     return sizeof(sample_origin) + depth * sizeof(uintptr_t);

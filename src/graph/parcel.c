@@ -63,7 +63,7 @@ void parcel_receive(parcel_state *parcels, parcel received, epoch_number epoch) 
         published[i] = received.published[i];
         bytes += node_has(published[i], NODE_REMOTE) ? payload_extent(space, published[i]).capacity
                                                      : node_cell_size(space, published[i]);
-        bytes += note_external(&parcels->graph->notes, published[i]);
+        bytes += note_external(&parcels->graph->metadata, published[i]);
     }
     *copy = (queued_parcel){.epoch = epoch,
                             .bytes = bytes,

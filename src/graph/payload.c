@@ -8,17 +8,6 @@
 
 static_assert(sizeof(remote_payload) <= GRANULE_SIZE, "the smallest cell can say where its payload is");
 
-void payloads_init(payload_state *payloads, note_state *notes, usage_state *usage) {
-    payloads->space = notes->space;
-    payloads->usage = usage;
-    payloads->notes = notes;
-}
-
-void payloads_take_over(payload_state *payloads, payload_state *members) {
-    payloads->remote_count += members->remote_count;
-    members->remote_count = 0;
-}
-
 static extent inline_extent(const space_state *space, const node *owner) {
     return (extent){(void *)((uintptr_t)owner + sizeof(node)), node_cell_size(space, owner) - sizeof(node)};
 }
@@ -39,7 +28,7 @@ static NEVER_INLINE remote_payload remote_while_watched(const space_state *space
 
 remote_payload payload_remote(const space_state *space, const node *owner) {
     assert(node_has(owner, NODE_REMOTE));
-    return poison_is_watched() ? remote_while_watched(space, owner) : *stored_remote(owner);
+    return poison_is_watched() ? remote_while_watched(space, owner) : *payload_stored_remote(owner);
 }
 
 extent payload_extent(const space_state *space, const node *owner) {
@@ -56,13 +45,13 @@ void *payload_of(const space_state *space, const node *owner) {
 
 size_t payload_size(const payload_state *payloads, const node *owner) {
     const table_value *const exact =
-        poison_is_watched() ? note_find(payloads->notes, owner, NOTE_EXACT_SIZE) : NULL;
+        poison_is_watched() ? note_find(payloads->metadata, owner, NOTE_EXACT_SIZE) : NULL;
     return exact ? exact->number : payload_extent(payloads->space, owner).capacity;
 }
 
 size_t payload_beyond_cell(const payload_state *payloads, const node *owner) {
     const size_t remote = node_has(owner, NODE_REMOTE) ? payload_extent(payloads->space, owner).capacity : 0;
-    return remote + note_external(payloads->notes, owner);
+    return remote + note_external(payloads->metadata, owner);
 }
 
 size_t payload_alignment(const space_state *space, const node *owner) {
@@ -113,7 +102,7 @@ node *node_find(const payload_state *payloads, const void *pointer) {
         return node_find_anywhere(payloads->space, pointer);
     }
     if (node_state(header) == NODE_MEDIUM) {
-        return owner_after_medium(map, header);
+        return node_after_medium(map, header);
     }
     return node_has(header, NODE_REMOTE) || node_is_dead(header) ? NULL : header;
 }
@@ -144,14 +133,13 @@ void payload_move(payload_state *payloads, node *owner, remote_payload remote) {
     const size_t size_before = payload_size(payloads, owner);
     usage_change_remote(payloads->usage, owner, was_remote ? payload_remote(space, owner).capacity : 0,
                         remote.capacity);
-    payloads->remote_count += !was_remote;
     payload_forget_if_recent(payloads, owner);
     node_clear(owner, NODE_PLAIN);
     node_set(owner, NODE_REMOTE);
     if (poison_is_watched()) {
         copy_while_watched(inline_extent(space, owner), owner + 1, &(remote_payload[]){remote});
     } else {
-        *stored_remote(owner) = remote;
+        *payload_stored_remote(owner) = remote;
     }
     lead_back(space, remote, owner);
     usage_change_usable(payloads->usage, size_before, payload_size(payloads, owner));
@@ -160,7 +148,7 @@ void payload_move(payload_state *payloads, node *owner, remote_payload remote) {
 bool payload_set_exact_size(payload_state *payloads, node *owner, size_t size) {
     assert(poison_is_watched());
     const size_t size_before = payload_size(payloads, owner);
-    if (!note_set_number(payloads->notes, owner, NOTE_EXACT_SIZE, size)) {
+    if (!note_set_number(payloads->metadata, owner, NOTE_EXACT_SIZE, size)) {
         return false;
     }
     usage_change_usable(payloads->usage, size_before, size);
@@ -172,7 +160,6 @@ void payload_forget(payload_state *payloads, const node *owner) {
                         inline_extent(payloads->space, owner).capacity);
     if (node_has(owner, NODE_REMOTE)) {
         usage_change_remote(payloads->usage, owner, payload_remote(payloads->space, owner).capacity, 0);
-        payloads->remote_count--;
         payload_forget_if_recent(payloads, owner);
     }
 }
@@ -180,17 +167,13 @@ void payload_forget(payload_state *payloads, const node *owner) {
 /* An address may be in use again once it has left the quarantine. */
 enum { GRAVES_MAX = QUARANTINE_LENGTH };
 
-void graves_init(grave_state *graves, const payload_state *payloads) {
-    graves->payloads = payloads;
-}
-
-void grave_add(grave_state *graves, const node *dead) {
-    space_state *const space = graves->payloads->space;
+void grave_add(grave_state *graves, const payload_state *payloads, const node *dead) {
+    space_state *const space = payloads->space;
     if (!graves->ring && !(graves->ring = space_alloc_raw(space, GRAVES_MAX * sizeof(grave), REFUSABLE))) {
         return;
     }
     const label given = label_of(dead);
-    const table_value *const site = note_find(graves->payloads->notes, dead, NOTE_SITE);
+    const table_value *const site = note_find(payloads->metadata, dead, NOTE_SITE);
     grave *const added = &graves->ring[graves->added++ % GRAVES_MAX];
     added->payload = payload_extent(space, dead);
     added->site = site ? site->pointer : given.site;

@@ -21,8 +21,7 @@ enum { SMALL_PAYLOAD_MAX = 1024 };
 typedef struct {
     space_state *space;
     usage_state *usage;
-    note_state *notes;
-    size_t remote_count;
+    metadata_state *metadata;
     /* The last piece that was looked for. A large table is often the parent many times in a row. */
     const void *recent_payload;
     node *recent_owner;
@@ -35,11 +34,6 @@ typedef struct {
     uint8_t alignment_bits; /* 0 unless the program asked for more than a granule */
     bool is_medium;
 } remote_payload;
-
-/* `payloads` is all zeros. */
-void payloads_init(payload_state *payloads, note_state *notes, usage_state *usage);
-/* Adds what a member of a shared heap has counted by itself. */
-void payloads_take_over(payload_state *payloads, payload_state *members);
 
 /* The node is remote. */
 remote_payload payload_remote(const space_state *space, const node *owner);
@@ -113,7 +107,7 @@ enum { MEDIUM_OWNER_LINK, MEDIUM_OFFSET_LINK };
 
 /* The node whose payload starts right after this header, if that is a body's and the node lives. Otherwise
  * NULL. */
-ALWAYS_INLINE node *owner_after_medium(const address_map_state *map, const node *header) {
+ALWAYS_INLINE node *node_after_medium(const address_map_state *map, const node *header) {
     const bool starts_payload =
         node_state(header) == NODE_MEDIUM && header->links[MEDIUM_OFFSET_LINK].bits == 0;
     node *const owner = starts_payload ? cell_at(map, header->links[MEDIUM_OWNER_LINK]) : NULL;
@@ -121,12 +115,12 @@ ALWAYS_INLINE node *owner_after_medium(const address_map_state *map, const node 
 }
 
 /* The same, but the header may also be that of a plain node. */
-ALWAYS_INLINE node *owner_after_header(const address_map_state *map, node *header) {
-    return node_has(header, NODE_PLAIN) ? header : owner_after_medium(map, header);
+ALWAYS_INLINE node *node_after_header(const address_map_state *map, node *header) {
+    return node_has(header, NODE_PLAIN) ? header : node_after_medium(map, header);
 }
 
 /* Where a remote node says where its payload is. Under a sanitizer only payload.c may read it. */
-ALWAYS_INLINE remote_payload *stored_remote(const node *owner) {
+ALWAYS_INLINE remote_payload *payload_stored_remote(const node *owner) {
     return (remote_payload *)((uintptr_t)owner + sizeof(node));
 }
 
@@ -134,15 +128,14 @@ ALWAYS_INLINE remote_payload *stored_remote(const node *owner) {
 ALWAYS_INLINE void payload_move_to_medium(payload_state *payloads, node *owner, node *body, size_t capacity) {
     assert(!poison_is_watched());
     const bool was_remote = node_has(owner, NODE_REMOTE);
-    const size_t before = was_remote ? stored_remote(owner)->capacity : 0;
+    const size_t before = was_remote ? payload_stored_remote(owner)->capacity : 0;
     usage_change_remote(payloads->usage, owner, before, capacity);
     usage_change_usable(payloads->usage,
                         was_remote ? before : node_cell_size(payloads->space, owner) - sizeof(node),
                         capacity);
-    payloads->remote_count += !was_remote;
     payload_forget_if_recent(payloads, owner);
     owner->state = (owner->state & ~(node_flags)NODE_PLAIN) | NODE_REMOTE;
-    *stored_remote(owner) =
+    *payload_stored_remote(owner) =
         (remote_payload){.address = body + 1, .capacity = (uint32_t)capacity, .is_medium = true};
     *body = (node){.links = {[MEDIUM_OWNER_LINK] = id_of(owner)}, .state = NODE_MEDIUM};
 }
@@ -160,16 +153,12 @@ typedef struct {
 } grave;
 
 typedef struct {
-    const payload_state *payloads;
     grave *ring; /* NULL until the first is added */
     size_t added;
 } grave_state;
 
-/* `graves` is all zeros. */
-void graves_init(grave_state *graves, const payload_state *payloads);
-
 /* The node still has its notes. Without memory it is forgotten. */
-void grave_add(grave_state *graves, const node *dead);
+void grave_add(grave_state *graves, const payload_state *payloads, const node *dead);
 /* The latest whose payload had the address, or NULL. */
 const grave *grave_at(const grave_state *graves, const void *address);
 

@@ -265,7 +265,7 @@ static sample_origin *origin_at(list_link *link) {
 
 bool profile_copy(heap_profile *profile, const gc_heap *heap) {
     *profile = (heap_profile){.options = heap->options};
-    for (const sample_origin *each = origin_at(heap->graph.samples.origins.first); each;
+    for (const sample_origin *each = origin_at(heap->graph.metadata.origins.first); each;
          each = origin_at(each->link.next)) {
         sample_origin *const copy = malloc(origin_size(each->depth));
         if (!copy) {

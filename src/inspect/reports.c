@@ -18,7 +18,7 @@ static void add(tally *sum, tally more) {
 
 static void count(heap_walk *walk, const node *subject) {
     add(&walk_name(walk, subject)->counted, (tally){1, payload_size(&walk->graph->payloads, subject),
-                                                    note_external(&walk->graph->notes, subject)});
+                                                    note_external(&walk->graph->metadata, subject)});
 }
 
 static int largest_first(const void *left, const void *right) {
@@ -170,7 +170,7 @@ static void write_offset(const heap_walk *walk, const node *parent, const node *
 
 static void write_step(heap_walk *walk, const node *subject, FILE *out) {
     const edge step = edge_to(walk, subject);
-    const size_t external = note_external(&walk->graph->notes, subject);
+    const size_t external = note_external(&walk->graph->metadata, subject);
     fputs("  -> ", out);
     write_object(walk, subject, out);
     fprintf(out, " (%zu bytes", payload_size(&walk->graph->payloads, subject));
@@ -312,7 +312,7 @@ static void write_entry(heap_walk *walk, size_t entry, FILE *out) {
         string = walk_name(walk, subject)->index;
         id = rank_of(&walk->graph->space.map, id_of(subject)) | 1;
         size = min_size(payload_size(&walk->graph->payloads, subject) +
-                            note_external(&walk->graph->notes, subject),
+                            note_external(&walk->graph->metadata, subject),
                         UINT32_MAX);
     }
     fprintf(out, ",%d,%zu,%zu,%zu,%zu,0,0\n", V8_OBJECT, string, id, size, edges_of_entry(walk, entry, NULL));
@@ -402,7 +402,8 @@ void write_dot_snapshot(heap_walk *walk, FILE *out) {
         const short_text shown = name_shorten(walk_name(walk, subject), TEXT_DOT);
         snprintf(writer.source, sizeof writer.source, "n%" PRIu32, number_of(walk, subject));
         fprintf(out, "  %s [label=\"%s\\n%zu bytes\", tooltip=\"%p\"];\n", writer.source, shown.text,
-                payload_size(&walk->graph->payloads, subject) + note_external(&walk->graph->notes, subject),
+                payload_size(&walk->graph->payloads, subject) +
+                    note_external(&walk->graph->metadata, subject),
                 payload_of(&walk->graph->space, subject));
         edges_each(walk->heap, subject, to);
     }

@@ -86,7 +86,7 @@ static size_t compare(const comparison *task, const mention *all, size_t count) 
     return differences;
 }
 
-size_t strict_check(heap_walk *walk, note_state *notes, node *source, const char *call, bool repeats) {
+size_t strict_check(heap_walk *walk, metadata_state *notes, node *source, const char *call, bool repeats) {
     const size_t count = node_has(source, NODE_CONTAINER) ? 0 : gather(walk->graph, source, NULL);
     mention *const all = count > 0 ? malloc(count * sizeof *all) : NULL;
     if (count > 0 && !all) {
@@ -110,7 +110,7 @@ size_t strict_check(heap_walk *walk, note_state *notes, node *source, const char
 
 typedef struct {
     heap_walk walk;
-    note_state *notes;
+    metadata_state *notes;
     const char *call;
     missed_filter filter;
     size_t reported;
@@ -145,7 +145,7 @@ static void check_payload(payload_search *state, const node *source) {
 
 size_t missed_links_report(gc_heap *heap, const char *call, missed_filter filter) {
     KEEP_ERRNO;
-    payload_search state = {.notes = &heap->graph.notes, .call = call, .filter = filter};
+    payload_search state = {.notes = &heap->graph.metadata, .call = call, .filter = filter};
     if (walk_open(&state.walk, heap)) {
         walk_add_finalizable(&state.walk);
         for (size_t i = 0; i < state.walk.live; i++) {
@@ -201,7 +201,7 @@ static void add_to_tally(audit *check, const node *held, uint64_t times, hold_ki
         return;
     }
     expect(check,
-           !holder_lives || !marks_are_final(check->heap) || !is_doomed(&check->heap->graph.marks, held),
+           !holder_lives || !marks_are_final(check->heap) || !node_is_doomed(&check->heap->graph.marks, held),
            "a reachable node is about to be swept", held);
     uint32_t *const found = node_map_at(&check->tallies, held);
     if (kind == COUNTED) {
@@ -214,14 +214,14 @@ static void add_to_tally(audit *check, const node *held, uint64_t times, hold_ki
 static void tally_batch(audit *check, const link_batch *batch, hold_kind kind, bool holder_lives) {
     for (size_t i = 0; i < batch->count; i++) {
         const node *const held = node_at(&check->graph->space, batch->ids[i]);
-        if (holder_lives || heap_phase(check->heap) != PHASE_SWEEP || is_marked(held)) {
+        if (holder_lives || heap_phase(check->heap) != PHASE_SWEEP || node_is_marked(held)) {
             add_to_tally(check, held, batch->times, kind, holder_lives);
         }
     }
 }
 
 static void tally_links(audit *check, const node *parent) {
-    const bool lives = parent == check->graph->root || !is_doomed(&check->heap->graph.marks, parent);
+    const bool lives = parent == check->graph->root || !node_is_doomed(&check->heap->graph.marks, parent);
     link_batch batch;
     for (link_cursor cursor = {0}; links_next(&check->graph->space, parent, &cursor, &batch);) {
         tally_batch(check, &batch, node_is_old(parent) ? COUNTED : UNCOUNTED, lives);
@@ -236,7 +236,7 @@ static size_t tally_stack(audit *check, const gc_stack *stack) {
            "a parked stack has uncounted entries", stack);
     size_t markers = 0;
     for (size_t at = 0; at < stack->top; at++) {
-        if (entry_is_marker(stack->entries[at])) {
+        if (stack_entry_is_marker(stack->entries[at])) {
             markers++;
         } else {
             add_to_tally(check, node_at(&check->graph->space, stack->entries[at]), 1,
@@ -298,7 +298,7 @@ static void tally_finalizers(audit *check) {
         if (!expect_node(check, record->object, "a finalizer has no object")) {
             continue;
         }
-        expect(check, finalizer_of(&check->heap->finalizers, record->object) == record,
+        expect(check, finalizer_of(&check->heap->finalizers, &check->heap->graph, record->object) == record,
                "a finalizer is not its object's", record);
         expect(check, record->is_waiting || record->is_young || node_is_old(record->object),
                "no minor will see a young object's finalizer", record->object);
@@ -317,34 +317,35 @@ static void tally_ephemerons(audit *check, const list *pairs, hold_kind kind) {
         const weak_entry *const entry = &pair->entry;
         expect(check, pair->is_counted == (kind == COUNTED), "an ephemeron is in the wrong list", pair);
         add_to_tally(check, pair->value, 1, kind,
-                     !entry_is_dead(entry) && !is_doomed(&check->heap->graph.marks, entry->watched->target) &&
-                         !is_doomed(&check->heap->graph.marks, entry->container->owner));
+                     !weak_entry_is_dead(entry) &&
+                         !node_is_doomed(&check->heap->graph.marks, entry->watched->target) &&
+                         !node_is_doomed(&check->heap->graph.marks, entry->container->owner));
     }
 }
 
 static void check_watches(audit *check, watch_kind kind) {
     const gc_heap *const heap = check->heap;
-    const table *const watches = &heap->weak.watches.by_target[kind];
+    const table *const watches = &heap->weak.by_target[kind];
     for (const table_entry *next = table_next(watches, 0); next; next = table_next(watches, next->key)) {
         const watch *const watched = next->value.pointer;
         if (!expect_node(check, watched->target, "a weak entry leads to no node")) {
             continue;
         }
-        expect(check, watch_of(&heap->weak.watches, watched->target, kind) == watched,
-               "a watch is not its target's", watched);
+        expect(check, watch_of(&heap->weak, watched->target, kind) == watched, "a watch is not its target's",
+               watched);
         expect(check,
-               heap_phase(heap) != PHASE_SWEEP || !is_doomed(&heap->graph.marks, watched->target) ||
+               heap_phase(heap) != PHASE_SWEEP || !node_is_doomed(&heap->graph.marks, watched->target) ||
                    kind == WATCH_KEY,
                "a weak value was not cleared", watched->target);
         for (list_link *link = watched->entries.first; link; link = link->next) {
-            const weak_entry *const entry = entry_in_watch(link);
+            const weak_entry *const entry = weak_entry_in_watch(link);
             expect(check, table_get(&entry->container->entries, entry->key).pointer == entry,
                    "a weak entry is not in its container", entry);
             const table_entry *const stamped =
                 table_next_stamped(&entry->container->entries, entry->key - 1, heap->weak.living_stamp);
             expect(check,
                    (stamped && stamped->key == entry->key) ||
-                       is_doomed(&heap->graph.marks, watched->target) || !marks_are_final(heap),
+                       node_is_doomed(&heap->graph.marks, watched->target) || !marks_are_final(heap),
                    "an iteration would miss a weak entry", entry);
         }
     }
@@ -380,7 +381,7 @@ static void check_nursery(audit *check) {
 static void check_node(audit *check, const node *subject) {
     const gc_heap *const heap = check->heap;
     const uint32_t found = *node_map_at(&check->tallies, subject);
-    const bool is_swept_soon = heap_phase(heap) == PHASE_SWEEP && is_doomed(&heap->graph.marks, subject);
+    const bool is_swept_soon = heap_phase(heap) == PHASE_SWEEP && node_is_doomed(&heap->graph.marks, subject);
     expect(check,
            node_count(subject) == (found & HOLDS_MASK) || node_count_is_stuck(subject) || is_swept_soon,
            "a node's count differs from its holds", subject);
@@ -402,7 +403,7 @@ static void check_node(audit *check, const node *subject) {
                    (node_count(subject) == 0 || (found & IN_REMEMBERED)),
                "the remembered set is wrong about a node", subject);
     }
-    expect(check, heap_phase(heap) != PHASE_IDLE || !is_marked(subject), "a mark outlived its major",
+    expect(check, heap_phase(heap) != PHASE_IDLE || !node_is_marked(subject), "a mark outlived its major",
            subject);
 }
 
@@ -444,8 +445,8 @@ size_t verify_heap(gc_heap *heap, const char *call) {
         }
         tally_roots(&check);
         tally_finalizers(&check);
-        tally_ephemerons(&check, &heap->weak.ephemerons.settled, COUNTED);
-        tally_ephemerons(&check, &heap->weak.ephemerons.young, UNCOUNTED);
+        tally_ephemerons(&check, &heap->weak.old_ephemerons, COUNTED);
+        tally_ephemerons(&check, &heap->weak.young_ephemerons, UNCOUNTED);
         check_watches(&check, WATCH_VALUE);
         check_watches(&check, WATCH_KEY);
         check_nursery(&check);

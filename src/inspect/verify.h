@@ -8,7 +8,7 @@
 /* Reports each child for which the two differ in number, and returns how many. Pointers to unreachable
  * objects are left to missed_links.h. Unless it `repeats`, it passes over an object that has differed since
  * its last report. */
-size_t strict_check(heap_walk *walk, note_state *notes, node *source, const char *call, bool repeats);
+size_t strict_check(heap_walk *walk, metadata_state *notes, node *source, const char *call, bool repeats);
 
 /* Finds pointers from live payloads to objects that a collection would free. */
 

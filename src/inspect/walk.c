@@ -277,7 +277,7 @@ static void each_scope_entry(const graph_state *graph, const gc_stack *stack, ed
     }
     found.depth = stack->packed_depth;
     for (size_t at = 0; at < stack->top; at++) {
-        if (entry_is_marker(stack->entries[at])) {
+        if (stack_entry_is_marker(stack->entries[at])) {
             found.depth++;
         } else {
             found.target = node_at(&graph->space, stack->entries[at]);
@@ -341,9 +341,9 @@ static void each_entry(const weak_container *container, edge_visitor to) {
 
 void edges_each(const gc_heap *heap, const node *source, edge_visitor to) {
     each_link(&heap->graph, source, EDGE_LINK, to);
-    const watch *const as_key = watch_of(&heap->weak.watches, source, WATCH_KEY);
+    const watch *const as_key = watch_of(&heap->weak, source, WATCH_KEY);
     for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
-        const ephemeron *const pair = ephemeron_of(entry_in_watch(link));
+        const ephemeron *const pair = ephemeron_of(weak_entry_in_watch(link));
         const node *const owner = pair->entry.container->owner;
         if (owner) {
             emit(to, (edge){.kind = EDGE_KEY_TO_VALUE, .target = pair->value, .partner = owner});

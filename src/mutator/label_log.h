@@ -22,9 +22,9 @@ typedef struct {
     logged_label entries[LABEL_LOG_CAPACITY];
 } label_log_state;
 
-void label_log_flush(label_log_state *log, label_state *labels);
+void label_log_flush(label_log_state *log, metadata_state *labels);
 /* For a minor, between its trace and its sweep. */
-void label_log_flush_survivors(label_log_state *log, label_state *labels);
+void label_log_flush_survivors(label_log_state *log, metadata_state *labels);
 
 /* These two return false, with nothing changed, if label_set is needed. The first is for a new node. */
 ALWAYS_INLINE bool label_log_add(label_log_state *log, node *fresh, uintptr_t word) {

@@ -75,7 +75,7 @@ static size_t copy_array(mutator_state *mutator, node *copy, const node *origina
     if (node_is_old(copy) || !node_has(original, NODE_SPILLED) || links_set(links->space, original)) {
         return 0;
     }
-    const spill_array *const from = array_of(links->space, original);
+    const spill_array *const from = links_array(links->space, original);
     const size_t count = links_count(links->space, original);
     spill_array *const to = links_reserve(links, copy, count);
     if (!to) {

@@ -30,7 +30,7 @@ ALWAYS_INLINE bool link_fast(mutator_state *mutator, node *parent, node *prev, n
  * object, or NULL. */
 ALWAYS_INLINE node *any_node(const mutator_state *mutator, const void *object) {
     if (LIKELY(is_payload_quickly(mutator->map, (uintptr_t)object))) {
-        node *const found = owner_after_header(mutator->map, node_before(object));
+        node *const found = node_after_header(mutator->map, node_before(object));
         if (LIKELY(found)) {
             return found;
         }

@@ -12,16 +12,14 @@ void member_init(member_state *member, const mutator_state *heaps, parcel_state 
     member->number = number;
     member->young_state = NODE_PLAIN | (uint32_t)number << NODE_COUNT_SHIFT;
     member->parcels = parcels;
-    links_init(&member->links, &graph->space, &member->meter);
-    links_use_cache(&member->links, &member->records);
-    payloads_init(&member->payloads, &graph->notes, &member->usage);
-    mutator_init_beside(&member->mutator, heaps, &member->published, &member->payloads);
-    roots_set_owner(&member->mutator.roots, number);
+    member->links = (link_state){.space = &graph->space, .meter = &member->meter, .cache = &member->records};
+    member->payloads =
+        (payload_state){.space = &graph->space, .usage = &member->usage, .metadata = &graph->metadata};
+    mutator_init_beside(&member->mutator, heaps, &member->published, &member->payloads, number);
 }
 
 static void add_figures(graph_state *graph, member_state *member) {
     usage_take_over(&graph->usage, &member->usage);
-    payloads_take_over(&graph->payloads, &member->payloads);
     links_take_over(&graph->links, &member->links);
 }
 

@@ -167,7 +167,7 @@ static inline node *member_take_unreclaimed(member_state *member) {
 }
 
 ALWAYS_INLINE void member_publish(member_state *member, node *subject) {
-    publish(member->links.space, &member->published, subject);
+    node_publish(member->links.space, &member->published, subject);
 }
 
 /* Whether a node with this state is old, or the member's own. */

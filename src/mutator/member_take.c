@@ -25,8 +25,8 @@ node *member_take_any(member_state *member, size_t size, label made, void **payl
     } else if (member->terms.allocates && (fresh = member_take_cell(member, size, NULL))) {
         *payload = fresh + 1;
     }
-    const label_state *const labels = member->mutator.labels;
-    return fresh && (!labels || label_set_quickly(labels, fresh, made)) ? fresh : NULL;
+    const metadata_state *const labels = member->mutator.labels;
+    return fresh && (!labels || label_set_inline(labels, fresh, made)) ? fresh : NULL;
 }
 
 void *member_resize(member_state *member, void *object, size_t size) {
@@ -36,7 +36,7 @@ void *member_resize(member_state *member, void *object, size_t size) {
         return NULL;
     }
     node *const header = node_before(object);
-    node *const owner = owner_after_header(mutator->map, header);
+    node *const owner = node_after_header(mutator->map, header);
     const size_class class_before = class_at(mutator->map, id_of(header));
     const size_t capacity = mutator->nursery.cell_size[class_before] - sizeof *header;
     if (owner && payload_can_stay(capacity, size)) {
@@ -44,7 +44,8 @@ void *member_resize(member_state *member, void *object, size_t size) {
     }
     const size_class class_index = class_to_grow_into(&mutator->nursery, capacity, size);
     const bool is_own_young = owner && !node_is_old(owner) && member_may_use(member, node_state(owner));
-    const bool can_leave = is_own_young && (owner == header || stored_remote(owner)->alignment_bits == 0) &&
+    const bool can_leave = is_own_young &&
+                           (owner == header || payload_stored_remote(owner)->alignment_bits == 0) &&
                            remote_can_move_quickly(mutator);
     return can_leave && size > capacity && can_take_body(member, class_index)
                ? remote_move_quickly(mutator, &member->meter, owner, class_index, capacity)

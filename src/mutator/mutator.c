@@ -5,23 +5,21 @@ static address_map_state no_addresses;
 
 mutator_state no_mutator = {.map = &no_addresses, .stacks.current = &no_stack};
 
-void mutator_init(mutator_state *mutator, gc_heap *heap, frame_state *frames, handle_state *handles) {
-    graph_state *const graph = frames->graph;
+void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, frame_state *frames,
+                  handle_state *handles) {
     mutator->heap = heap;
     mutator->graph = graph;
     mutator_share(mutator, NULL);
     mutator->root = graph->root;
     nursery_init(&mutator->nursery, graph, &graph->remembered);
-    roots_init(&mutator->roots, handles);
-    fields_init(&mutator->fields, &mutator->roots);
-    guards_init(&mutator->guards, graph);
-    stacks_init(&mutator->stacks, frames);
+    mutator->roots = (root_state){.graph = graph, .handles = handles};
+    stacks_init(&mutator->stacks, graph, frames);
     store_buffer_init(&mutator->stores);
     link_cache_init(&mutator->cache);
 }
 
 void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, node_vector *published,
-                         payload_state *payloads) {
+                         payload_state *payloads, uint16_t number) {
     graph_state *const graph = heaps->graph;
     mutator->heap = heaps->heap;
     mutator->graph = graph;
@@ -29,7 +27,7 @@ void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, nod
     mutator->payloads = payloads;
     mutator->root = graph->root;
     nursery_init(&mutator->nursery, graph, published);
-    roots_init(&mutator->roots, heaps->roots.handles);
+    mutator->roots = (root_state){.graph = graph, .handles = heaps->roots.handles, .owner = number};
     link_cache_init(&mutator->cache);
 }
 
@@ -38,7 +36,7 @@ static void limit_fast_path(mutator_state *mutator) {
 }
 
 void mutator_keep_labels(mutator_state *mutator, bool keeps) {
-    mutator->labels = keeps ? &mutator->graph->labels : NULL;
+    mutator->labels = keeps ? &mutator->graph->metadata : NULL;
     limit_fast_path(mutator);
 }
 

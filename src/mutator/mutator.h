@@ -37,7 +37,7 @@ typedef struct {
     /* These two are NULL but in the own mutator of a shared heap, whose fast paths all fail. See member.h. */
     const sharing_hooks *sharing;
     struct member_state *caller;
-    const label_state *labels; /* NULL while they are off */
+    const metadata_state *labels; /* NULL while they are off */
     sampler_state sampler;
     move_state moves;
     root_state roots;
@@ -54,11 +54,12 @@ typedef struct {
 extern HIDDEN mutator_state no_mutator;
 
 /* `mutator` is all zeros. */
-void mutator_init(mutator_state *mutator, gc_heap *heap, frame_state *frames, handle_state *handles);
+void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, frame_state *frames,
+                  handle_state *handles);
 
 /* The same for the mutator of a member, which uses no fields and lists no stacks. */
 void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, node_vector *published,
-                         payload_state *payloads);
+                         payload_state *payloads, uint16_t number);
 /* With NULL it is the mutator of the heap's one user again. */
 void mutator_share(mutator_state *mutator, const sharing_hooks *hooks);
 void mutator_keep_labels(mutator_state *mutator, bool keeps);

@@ -177,7 +177,7 @@ node *nursery_new_old(nursery_state *nursery, size_class class_index) {
     }
     *fresh = (node){.state = NODE_PLAIN};
     usage_add_cells(&nursery->graph->usage, cells_of_class(1, class_index));
-    promote_at_birth(nursery->graph, fresh);
+    promote_new(nursery->graph, fresh);
     return fresh;
 }
 

@@ -75,7 +75,7 @@ ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, meter_state *met
     const bool was_remote = node_has(owner, NODE_REMOTE);
     if (kept > 0) {
         const move_record *const last = &mutator->moves.latest;
-        void *const left = was_remote ? stored_remote(owner)->address : owner + 1;
+        void *const left = was_remote ? payload_stored_remote(owner)->address : owner + 1;
         if (last->kind == LEFT_PLAIN_MEDIUM) {
             nursery_recycle(nursery, nursery_class(nursery, last->left.capacity),
                             node_before(last->left.address));
@@ -89,7 +89,7 @@ ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, meter_state *met
     size_t growth = capacity;
     if (was_remote) {
         growth -= kept;
-        node_before(stored_remote(owner)->address)->state = 0;
+        node_before(payload_stored_remote(owner)->address)->state = 0;
     } else {
         meter_charge(meter, COST_MEDIUM);
         charge_next_minor(&mutator->budget, node_is_old(owner) ? 0 : COST_MEDIUM);

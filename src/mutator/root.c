@@ -5,20 +5,12 @@
 
 #include <string.h>
 
-void roots_init(root_state *roots, handle_state *handles) {
-    roots->handles = handles;
-}
-
-void roots_set_owner(root_state *roots, uint16_t owner) {
-    roots->owner = owner;
-}
-
 void roots_free_unused(root_state *roots, size_t kept) {
     assert(!roots->changed);
     for (; roots->unused_count > kept; roots->unused_count--) {
         gc_handle *const surplus = roots->unused;
         roots->unused = surplus->next_unused;
-        handle_free(roots->handles, surplus);
+        handle_free(roots->handles, roots->graph, surplus);
     }
 }
 
@@ -26,11 +18,11 @@ void roots_flush(root_state *roots) {
     if (!roots->changed) {
         return;
     }
-    meter_record(&roots->handles->graph->meter, WORK_UPKEEP, roots->changed_count * 2 * COST_COLD);
+    meter_record(&roots->graph->meter, WORK_UPKEEP, roots->changed_count * 2 * COST_COLD);
     while (roots->changed) {
         gc_handle *const root = roots->changed;
         roots->changed = root->next_changed;
-        handle_flush(roots->handles, root);
+        handle_flush(roots->handles, roots->graph, root);
     }
     roots->changed_count = 0;
     roots_free_unused(roots, CHANGED_ROOTS_MAX);
@@ -38,8 +30,8 @@ void roots_flush(root_state *roots) {
 
 void roots_stock(root_state *roots, size_t count) {
     roots_make_room(roots);
-    for (gc_handle *added;
-         roots->unused_count < count && (added = handle_new_root(roots->handles, roots->owner));) {
+    for (gc_handle *added; roots->unused_count < count &&
+                           (added = handle_new_root(roots->handles, roots->graph, roots->owner));) {
         added->next_unused = roots->unused;
         roots->unused = added;
         roots->unused_count++;
@@ -50,12 +42,6 @@ void roots_stock(root_state *roots, size_t count) {
 bool roots_prepare(root_state *roots) {
     roots_stock(roots, 1);
     return roots->unused != NULL;
-}
-
-void fields_init(field_state *fields, root_state *roots) {
-    fields->roots = roots;
-    fields->lowest_local = fields->lowest_elsewhere = UINTPTR_MAX;
-    fields->space = &roots->handles->graph->space;
 }
 
 /* Moves the calling thread's set to the front. NULL if it has none. */
@@ -71,12 +57,13 @@ static local_set *find_locals(field_state *fields, const machine_stack *stack) {
     return NULL;
 }
 
-static local_set *add_locals(field_state *fields, machine_stack *stack) {
-    local_set *const added = space_alloc(fields->space, sizeof *added);
+static local_set *add_locals(field_state *fields, space_state *space, machine_stack *stack) {
+    local_set *const added = space_alloc(space, sizeof *added);
     if (added) {
         *added = (local_set){.next = fields->locals, .stack = stack};
         fields->locals = added;
-        fields->lowest_local = min_size(fields->lowest_local, stack->low);
+        fields->lowest_local =
+            fields->highest_local ? min_size(fields->lowest_local, stack->low) : stack->low;
         fields->highest_local = max_size(fields->highest_local, stack->high);
         machine_stack_retain(stack);
     }
@@ -84,9 +71,9 @@ static local_set *add_locals(field_state *fields, machine_stack *stack) {
 }
 
 /* NULL without memory. */
-static local_set *own_locals(field_state *fields, machine_stack *own) {
+static local_set *own_locals(field_state *fields, space_state *space, machine_stack *own) {
     local_set *const known = find_locals(fields, own);
-    return known ? known : add_locals(fields, own);
+    return known ? known : add_locals(fields, space, own);
 }
 
 static table_key key_of_field(const void *field) {
@@ -129,8 +116,8 @@ static local_set *locals_around(const field_state *fields, const void *field) {
 }
 
 /* A coroutine's real frames lie elsewhere, or else it has a fake stack of its own, and its roots stay. */
-static NEVER_INLINE gc_handle **place_of_fake_local(field_state *fields, machine_stack *own,
-                                                    const void *field) {
+static NEVER_INLINE gc_handle **place_of_fake_local(field_state *fields, space_state *space,
+                                                    machine_stack *own, const void *field) {
     for (local_set *next = fields->locals; next; next = next->next) {
         table_value *const known = table_find(&next->fakes, key_of_field(field));
         if (known && !machine_stack_has_ended(next->stack)) {
@@ -139,36 +126,36 @@ static NEVER_INLINE gc_handle **place_of_fake_local(field_state *fields, machine
     }
     void *const fake_stack = asan_current_fake_stack();
     const void *const real_frame = asan_real_frame(fake_stack, field, NULL, NULL);
-    local_set *const locals = own && machine_stack_has(own, real_frame) ? own_locals(fields, own) : NULL;
+    local_set *const locals =
+        own && machine_stack_has(own, real_frame) ? own_locals(fields, space, own) : NULL;
     if (!locals || (locals->fakes.count > 0 && locals->fake_stack != fake_stack)) {
         return NULL;
     }
     locals->fake_stack = fake_stack;
-    table_value *const added = table_insert(&fields->space->tables, &locals->fakes, key_of_field(field));
+    table_value *const added = table_insert(&space->tables, &locals->fakes, key_of_field(field));
     return added ? (gc_handle **)&added->pointer : NULL;
 }
 
 /* Where the root of a local is kept. NULL if the field is no local, or without memory: the table takes it
  * then. */
-static gc_handle **place_of_local(field_state *fields, const void *field) {
+static gc_handle **place_of_local(field_state *fields, space_state *space, const void *field) {
     local_set *locals = fields->locals;
     if (UNLIKELY(!locals || locals->stack != own_machine_stack || !machine_stack_has(locals->stack, field))) {
         machine_stack *const own = machine_stack_of_thread();
-        locals =
-            own && machine_stack_has(own, field) ? own_locals(fields, own) : locals_around(fields, field);
+        locals = own && machine_stack_has(own, field) ? own_locals(fields, space, own)
+                                                      : locals_around(fields, field);
         if (!locals) {
-            return asan_real_frame ? place_of_fake_local(fields, own, field) : NULL;
+            return asan_real_frame ? place_of_fake_local(fields, space, own, field) : NULL;
         }
     }
     const size_t index = local_index(locals, field);
     locals->end = max_size(locals->end, index + 1);
     gc_handle **const word = local_at(locals, index);
-    return LIKELY(word) ? word : add_page(fields->space, locals, index);
+    return LIKELY(word) ? word : add_page(space, locals, index);
 }
 
 /* Returns the field's root as it is now, which is NULL if it holds nothing. */
-static gc_handle *change_root(field_state *fields, gc_handle *root, const void *field, node *now) {
-    root_state *const roots = fields->roots;
+static gc_handle *change_root(root_state *roots, gc_handle *root, const void *field, node *now) {
     roots_make_room(roots);
     if (root && now) {
         root_change(roots, root, now);
@@ -181,27 +168,28 @@ static gc_handle *change_root(field_state *fields, gc_handle *root, const void *
         taken->field = field;
         return taken;
     } else if (now) {
-        node_pin(roots->handles->graph, now);
+        node_pin(roots->graph, now);
     }
     return NULL;
 }
 
-static node *set_elsewhere(field_state *fields, const void *field, node *now) {
-    table_state *const tables = &fields->space->tables;
+static node *set_elsewhere(field_state *fields, root_state *roots, const void *field, node *now) {
+    table_state *const tables = &roots->graph->space.tables;
     const table_key key = key_of_field(field);
     table_value *const entry =
         now ? table_insert(tables, &fields->elsewhere, key) : table_find(&fields->elsewhere, key);
     if (!entry) {
         if (now) {
-            node_pin(fields->roots->handles->graph, now);
+            node_pin(roots->graph, now);
         }
         return NULL;
     }
-    fields->lowest_elsewhere = min_size(fields->lowest_elsewhere, (uintptr_t)field);
+    fields->lowest_elsewhere =
+        min_size(fields->highest_elsewhere ? fields->lowest_elsewhere : UINTPTR_MAX, (uintptr_t)field);
     fields->highest_elsewhere = max_size(fields->highest_elsewhere, (uintptr_t)field);
     gc_handle *const root = entry->pointer;
     node *const before = root ? root->wanted : NULL;
-    if (!(entry->pointer = change_root(fields, root, field, now))) {
+    if (!(entry->pointer = change_root(roots, root, field, now))) {
         table_remove(tables, &fields->elsewhere, key);
         table_shrink(tables, &fields->elsewhere);
     }
@@ -210,25 +198,25 @@ static node *set_elsewhere(field_state *fields, const void *field, node *now) {
 
 /* The table has a local's root if another thread assigned it before its own had assigned any, or if there was
  * no memory for its page. */
-node *field_set(field_state *fields, const void *field, node *now) {
-    gc_handle **const word = place_of_local(fields, field);
+node *field_set(field_state *fields, root_state *roots, const void *field, node *now) {
+    gc_handle **const word = place_of_local(fields, &roots->graph->space, field);
     if (!word) {
-        return set_elsewhere(fields, field, now);
+        return set_elsewhere(fields, roots, field, now);
     }
     node *const before = *word ? (*word)->wanted : NULL;
-    *word = change_root(fields, *word, field, now);
-    node *const in_table = may_be_elsewhere(fields, field) ? set_elsewhere(fields, field, NULL) : NULL;
+    *word = change_root(roots, *word, field, now);
+    node *const in_table = may_be_elsewhere(fields, field) ? set_elsewhere(fields, roots, field, NULL) : NULL;
     return in_table ? in_table : before;
 }
 
 /* Ends the roots from the index `living` on, and returns what is left of `most`. */
-static size_t end_roots(field_state *fields, local_set *locals, size_t living, size_t most) {
+static size_t end_roots(root_state *roots, local_set *locals, size_t living, size_t most) {
     for (size_t passed = 0; locals->end > living && passed / LOCALS_PER_PAGE < most; passed++) {
         gc_handle **const word = local_at(locals, --locals->end);
         if (!word) {
             locals->end = round_down(locals->end, LOCALS_PER_PAGE);
         } else if (*word) {
-            *word = change_root(fields, *word, NULL, NULL);
+            *word = change_root(roots, *word, NULL, NULL);
             most--;
         }
     }
@@ -247,14 +235,14 @@ static bool fake_local_has_ended(const local_set *locals, const void *field, con
 
 /* Fake frames lie in no order, so this looks at up to `most` in turn. With no stack pointer it ends them all.
  */
-static void end_fake_roots(field_state *fields, local_set *locals, const void *stack_pointer, size_t most) {
+static void end_fake_roots(root_state *roots, local_set *locals, const void *stack_pointer, size_t most) {
     for (size_t left = min_size(most, locals->fakes.count); left > 0; left--) {
         const table_entry *const later = table_next(&locals->fakes, locals->fake_cursor);
         const table_entry next = later ? *later : *table_next(&locals->fakes, 0);
         locals->fake_cursor = next.key;
         if (fake_local_has_ended(locals, (const void *)(uintptr_t)number_of_key(next.key), stack_pointer)) {
-            table_remove(&fields->space->tables, &locals->fakes, next.key);
-            change_root(fields, next.value.pointer, NULL, NULL);
+            table_remove(&roots->graph->space.tables, &locals->fakes, next.key);
+            change_root(roots, next.value.pointer, NULL, NULL);
         }
     }
 }
@@ -270,34 +258,34 @@ static void free_locals(space_state *space, local_set *locals) {
 }
 
 /* Returns whether none is left. */
-static bool end_locals_of_ended_threads(field_state *fields, size_t most) {
+static bool end_locals_of_ended_threads(field_state *fields, root_state *roots, size_t most) {
     for (local_set **link = &fields->locals; *link;) {
         local_set *const locals = *link;
         if (!machine_stack_has_ended(locals->stack)) {
             link = &locals->next;
             continue;
         }
-        end_fake_roots(fields, locals, NULL, most);
-        most = end_roots(fields, locals, 0, most);
+        end_fake_roots(roots, locals, NULL, most);
+        most = end_roots(roots, locals, 0, most);
         if (locals->end > 0 || locals->fakes.count > 0) {
             return false;
         }
         *link = locals->next;
-        free_locals(fields->space, locals);
+        free_locals(&roots->graph->space, locals);
     }
     return true;
 }
 
-void fields_end_locals(field_state *fields, const void *stack_pointer, size_t most) {
+void fields_end_locals(field_state *fields, root_state *roots, const void *stack_pointer, size_t most) {
     local_set *const locals = find_locals(fields, own_machine_stack);
     if (locals && machine_stack_has(locals->stack, stack_pointer)) {
         if (UNLIKELY(locals->fakes.count > 0) && locals->fake_stack == asan_current_fake_stack()) {
-            end_fake_roots(fields, locals, stack_pointer, most);
+            end_fake_roots(roots, locals, stack_pointer, most);
         }
-        most = end_roots(fields, locals, local_index(locals, stack_pointer) + 1, most);
+        most = end_roots(roots, locals, local_index(locals, stack_pointer) + 1, most);
     }
     const uint64_t ended = machine_stacks_ended();
-    if (ended != fields->ended_threads && end_locals_of_ended_threads(fields, most)) {
+    if (ended != fields->ended_threads && end_locals_of_ended_threads(fields, roots, most)) {
         fields->ended_threads = ended;
     }
 }
@@ -308,15 +296,10 @@ void fields_close(field_state *fields) {
     }
 }
 
-void guards_init(guard_state *guards, graph_state *graph) {
-    guards->graph = graph;
-}
-
 /* Ending an argument's guard notes no suspect, or each refused allocation would be a reason for another
  * major. But a guard may keep a dead cycle through a collection. So a suspect is noted when the guarded node
  * is young, here, or white, in guards_shade. */
-void guard_set(guard_state *guards, guard_kind kind, node *subject) {
-    graph_state *const graph = guards->graph;
+void guard_set(guard_state *guards, graph_state *graph, guard_kind kind, node *subject) {
     node *const previous = guards->held[kind];
     guards->held[kind] = subject == graph->root ? NULL : subject;
     if (guards->held[kind]) {
@@ -332,12 +315,12 @@ void guard_set(guard_state *guards, guard_kind kind, node *subject) {
     }
 }
 
-work_units guards_shade(guard_state *guards) {
+work_units guards_shade(guard_state *guards, graph_state *graph) {
     work_units done = 0;
     for (size_t kind = 0; kind < GUARD_COUNT; kind++) {
         if (guards->held[kind] && !major_keeps(guards->held[kind])) {
-            shade(&guards->graph->marks, guards->held[kind]);
-            suspect_note(&guards->graph->candidates);
+            marks_shade(&graph->marks, guards->held[kind]);
+            suspect_note(&graph->candidates);
             done += COST_SHADE;
         }
     }

@@ -20,19 +20,15 @@ typedef struct {
     size_t changed_count;
     handle_home home; /* of its roots; 0 until the first is made */
     uint16_t owner;   /* the number of a member of a shared heap, and otherwise 0 */
+    graph_state *graph;
     handle_state *handles;
 } root_state;
-
-void roots_init(root_state *roots, handle_state *handles);
 
 /* Counts what the changed roots want, in the place of what they held. */
 void roots_flush(root_state *roots);
 /* Makes sure that roots_are_ready. Without memory it returns false, and only root_take is impossible. */
 bool roots_prepare(root_state *roots);
 
-/* These three are for a member. The second makes room for changes, and makes `count` roots ready as far as
- * there is memory. */
-void roots_set_owner(root_state *roots, uint16_t owner);
 void roots_stock(root_state *roots, size_t count);
 void roots_free_unused(root_state *roots, size_t kept);
 
@@ -105,8 +101,7 @@ typedef struct local_set {
 } local_set;
 
 typedef struct {
-    root_state *roots;
-    space_state *space;
+
     local_set *locals;      /* one for each thread that has assigned a local, the latest user's first */
     uint64_t ended_threads; /* what machine_stacks_ended said when their locals were last ended */
     uintptr_t lowest_local; /* of the stacks that have ever been in that list */
@@ -116,16 +111,15 @@ typedef struct {
     uintptr_t highest_elsewhere;
 } field_state;
 
-void fields_init(field_state *fields, root_state *roots);
 /* The heap is ending. */
 void fields_close(field_state *fields);
 
 /* Makes the field's root hold `now`, which may be NULL, and returns what it held. Without memory `now` is
  * pinned. */
-node *field_set(field_state *fields, const void *field, node *now);
+node *field_set(field_state *fields, root_state *roots, const void *field, node *now);
 /* Ends up to `most` roots of the calling thread's locals that lie below `stack_pointer`, and of threads that
  * have ended. */
-void fields_end_locals(field_state *fields, const void *stack_pointer, size_t most);
+void fields_end_locals(field_state *fields, root_state *roots, const void *stack_pointer, size_t most);
 
 ALWAYS_INLINE size_t local_index(const local_set *locals, const void *address) {
     return (locals->stack->high - 1) / sizeof(void *) - (uintptr_t)address / sizeof(void *);
@@ -144,14 +138,15 @@ ALWAYS_INLINE bool may_be_elsewhere(const field_state *fields, const void *field
 
 /* The root that a local of the calling thread has already, if root_change is all that it takes to change it.
  * Otherwise NULL. */
-ALWAYS_INLINE gc_handle *root_of_local(const field_state *fields, const void *field) {
+ALWAYS_INLINE gc_handle *root_of_local(const field_state *fields, const root_state *roots,
+                                       const void *field) {
     const local_set *const locals = fields->locals;
     if (!locals || locals->stack != own_machine_stack || !machine_stack_has(locals->stack, field) ||
         may_be_elsewhere(fields, field)) {
         return NULL;
     }
     gc_handle *const *const word = local_at(locals, local_index(locals, field));
-    return word && roots_can_change(fields->roots) ? *word : NULL;
+    return word && roots_can_change(roots) ? *word : NULL;
 }
 
 /* Guards are counted holds that last for one call. They keep its arguments alive while it collects, and an
@@ -160,23 +155,20 @@ ALWAYS_INLINE gc_handle *root_of_local(const field_state *fields, const void *fi
 typedef enum { GUARD_ARGUMENT, GUARD_OTHER_ARGUMENT, GUARD_FINALIZING, GUARD_COUNT } guard_kind;
 
 typedef struct {
-    graph_state *graph;
     node *held[GUARD_COUNT];
     extent destroyed; /* the payload whose destructor is running, which needs no hold; otherwise empty */
 } guard_state;
 
-void guards_init(guard_state *guards, graph_state *graph);
-
 /* Holds `subject`, which may be NULL, in the place of what that guard held. */
-void guard_set(guard_state *guards, guard_kind kind, node *subject);
+void guard_set(guard_state *guards, graph_state *graph, guard_kind kind, node *subject);
 /* For the end of marking: shades the guarded nodes that are still white. Returns 0 if there is none. */
-work_units guards_shade(guard_state *guards);
+work_units guards_shade(guard_state *guards, graph_state *graph);
 
 ALWAYS_INLINE void guards_note_destroyed(guard_state *guards, extent payload) {
     guards->destroyed = payload;
 }
 
-ALWAYS_INLINE bool is_being_destroyed(const guard_state *guards, const void *address) {
+ALWAYS_INLINE bool guards_cover_destroyed(const guard_state *guards, const void *address) {
     return extent_has(guards->destroyed, address);
 }
 

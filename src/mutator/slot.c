@@ -32,7 +32,7 @@ node *slot_held_in(const mutator_state *mutator, const gc_slot *slot) {
     }
     node *const child = slot_child(slot->hold);
     return child && address_of(&mutator->graph->space.map, id_of(child)) == (uintptr_t)child &&
-                   !is_being_destroyed(&mutator->guards, slot)
+                   !guards_cover_destroyed(&mutator->guards, slot)
                ? child
                : NULL;
 }

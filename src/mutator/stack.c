@@ -15,8 +15,8 @@ static void add_stack(stack_state *stacks, gc_stack *stack) {
     stacks->total_capacity += STACK_FIRST_CAPACITY;
 }
 
-void stacks_init(stack_state *stacks, frame_state *frames) {
-    stacks->graph = frames->graph;
+void stacks_init(stack_state *stacks, graph_state *graph, frame_state *frames) {
+    stacks->graph = graph;
     stacks->frames = frames;
     add_stack(stacks, &stacks->first);
     stacks->current = stacks->own = &stacks->first;
@@ -105,7 +105,7 @@ bool stack_hold_in_frame(stack_state *stacks, node *held, size_t depth) {
         position = &(*position)->outer;
     }
     if (!*position || (*position)->depth != depth) {
-        frame *const fresh = frame_new(stacks->frames);
+        frame *const fresh = frame_new(stacks->frames, stacks->graph);
         if (!fresh) {
             return false;
         }
@@ -113,7 +113,7 @@ bool stack_hold_in_frame(stack_state *stacks, node *held, size_t depth) {
         fresh->outer = *position;
         *position = fresh;
     }
-    const set_outcome outcome = frame_hold(stacks->frames, *position, held);
+    const set_outcome outcome = frame_hold(stacks->frames, stacks->graph, *position, held);
     stacks->entries_elsewhere += outcome == SET_ADDED;
     return outcome != SET_NO_MEMORY;
 }
@@ -123,7 +123,7 @@ static void drop_frames_of(stack_state *stacks, gc_stack *stack, size_t depth) {
         frame *const dropped = stack->frames;
         stack->frames = dropped->outer;
         stacks->entries_elsewhere -= dropped->held.members;
-        frame_drop(stacks->frames, dropped);
+        frame_drop(stacks->frames, stacks->graph, dropped);
     }
 }
 
@@ -137,7 +137,7 @@ void stack_count_entries(stack_state *stacks) {
     assert(stack->watermark <= stack->top);
     meter_record(&graph->meter, WORK_UPKEEP, (stack->top - stack->watermark) * 2 * COST_WARM);
     for (size_t at = stack->watermark; at < stack->top; at++) {
-        if (!entry_is_marker(stack->entries[at])) {
+        if (!stack_entry_is_marker(stack->entries[at])) {
             hold_begin(graph, node_at(&graph->space, stack->entries[at]));
         }
     }
@@ -148,7 +148,7 @@ static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from) {
     meter_record(&graph->meter, WORK_UPKEEP, excess(stack->watermark, from) * COST_COLD);
     while (stack->watermark > from) {
         const cell_id entry = stack->entries[--stack->watermark];
-        if (!entry_is_marker(entry)) {
+        if (!stack_entry_is_marker(entry)) {
             hold_end(graph, node_at(&graph->space, entry));
         }
     }
@@ -180,10 +180,6 @@ void stack_free(stack_state *stacks, gc_stack *stack) {
     }
 }
 
-void stacks_start_marking(stack_state *stacks) {
-    list_rewind(&stacks->all);
-}
-
 /* Every entry was counted at the snapshot, so those above the watermark are newer and need no shading. */
 work_units stacks_shade_next(stack_state *stacks) {
     list_link *const link = list_advance(&stacks->all);
@@ -193,8 +189,8 @@ work_units stacks_shade_next(stack_state *stacks) {
     graph_state *const graph = stacks->graph;
     const gc_stack *const stack = CONTAINER_OF(link, gc_stack, link);
     for (size_t at = 0; at < stack->watermark; at++) {
-        if (!entry_is_marker(stack->entries[at])) {
-            shade(&graph->marks, node_at(&graph->space, stack->entries[at]));
+        if (!stack_entry_is_marker(stack->entries[at])) {
+            marks_shade(&graph->marks, node_at(&graph->space, stack->entries[at]));
         }
     }
     return COST_CHASED + stack->watermark * COST_SHADE;
@@ -208,7 +204,7 @@ void stack_pack(stack_state *stacks, pack_fallback fallback) {
     meter_record(&graph->meter, WORK_UPKEEP, stack->top * COST_CHASED);
     size_t depth = stack->packed_depth;
     for (size_t at = 0; at < stack->top; at++) {
-        if (entry_is_marker(stack->entries[at])) {
+        if (stack_entry_is_marker(stack->entries[at])) {
             depth++;
             continue;
         }

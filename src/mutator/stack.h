@@ -53,7 +53,7 @@ typedef struct stack_state {
 } stack_state;
 
 /* `stacks` is all zeros. */
-void stacks_init(stack_state *stacks, frame_state *frames);
+void stacks_init(stack_state *stacks, graph_state *graph, frame_state *frames);
 void stacks_limit_capacity(stack_state *stacks, size_t capacity);
 /* In all open scopes of all stacks. */
 size_t stacks_entry_count(const stack_state *stacks);
@@ -85,13 +85,11 @@ void stack_count_entries(stack_state *stacks);
 /* Ends the counted holds of the entries from `from` upward, and lowers the watermark to there. */
 void stack_uncount_from(stack_state *stacks, size_t from);
 
-/* For the moment of a snapshot. */
-void stacks_start_marking(stack_state *stacks);
 /* Shades what one stack held at the snapshot. Returns 0 when there are no more. */
 work_units stacks_shade_next(stack_state *stacks);
 
 /* A scope's marker stores an index into the entries, at most STACK_CAPACITY_MAX. Every id is larger. */
-ALWAYS_INLINE bool entry_is_marker(cell_id entry) {
+ALWAYS_INLINE bool stack_entry_is_marker(cell_id entry) {
     return entry.bits <= STACK_CAPACITY_MAX;
 }
 
@@ -102,7 +100,7 @@ static inline bool stack_is_counted(const gc_stack *stack) {
 /* Whether all that lies above the watermark is markers. */
 static inline bool stack_has_no_new_holds(const gc_stack *stack) {
     size_t at = stack->watermark;
-    while (at < stack->top && entry_is_marker(stack->entries[at])) {
+    while (at < stack->top && stack_entry_is_marker(stack->entries[at])) {
         at++;
     }
     return at == stack->top;

@@ -37,7 +37,8 @@ static bool major_is_due(const agenda_state *agenda, worker who) {
         return who != IN_PASSING || ledger_major_debt(agenda->due->ledger) > 0;
     }
     return trigger_cause(agenda->due->trigger) && epochs_have_every_hold(&graph->epochs) &&
-           !deferred_due(&graph->deferred) && !frames_have_ended(&agenda->due->heap->frames);
+           !deferred_due(&graph->epochs) &&
+           !frames_have_ended(&agenda->due->heap->frames, &agenda->due->heap->graph);
 }
 
 /* The length of a period, where 0 is endless. Near the soft limit it is short: a tenth of a second, and
@@ -97,7 +98,7 @@ static bool is_due(const agenda_state *agenda, step_kind kind, worker who) {
     case STEP_FINALIZE:
         return who == IN_GC_STEP && finalizers_are_due(&heap->finalizers) &&
                (!agenda->loop.has_finalized || heap->finalizers.destructors.waiting > 0 ||
-                (heap->finalizers.errand && !agenda->loop.has_run_errand) ||
+                (heap->finalizers.pressure_call && !agenda->loop.has_run_errand) ||
                 (heap->finalizers.waiting_for_program > 0 && !heap->finalizers.found.first));
     case STEP_CHORES:
         return decrements_are_waiting(heap) && !cleans_up_at_once(heap, who);
@@ -162,7 +163,7 @@ size_t agenda_growth_while_due(const agenda_state *agenda) {
 
 void agenda_note_step(agenda_state *agenda, step_kind taken) {
     agenda->loop.has_finalized |= taken == STEP_FINALIZE;
-    agenda->loop.has_run_errand |= taken == STEP_FINALIZE && agenda->due->heap->finalizers.errand;
+    agenda->loop.has_run_errand |= taken == STEP_FINALIZE && agenda->due->heap->finalizers.pressure_call;
     agenda->loop.has_ended_period |= taken == STEP_MAJOR || taken == STEP_END_PERIOD;
     if (taken != STEP_EPOCH) {
         agenda->last_turn = taken <= STEP_END_PERIOD ? taken : STEP_NONE;

@@ -44,7 +44,7 @@ void crew_start(gc_heap *heap, const sharing_hooks *hooks, member_state *first) 
     stacks_give_back(&heap->mutator.stacks, &first->mutator.stacks);
     mutator_act_for(&heap->mutator, first);
     move_entries_apart(heap);
-    finalizers_note_first_member(&heap->finalizers, &heap->mutator);
+    finalizers_note_sharing(&heap->finalizers, &heap->mutator);
 }
 
 void crew_end(gc_heap *heap, member_state *last) {

@@ -75,8 +75,8 @@ bool due_chores(const due_state *due) {
 }
 
 bool due_marking(const due_state *due) {
-    return phase_is_between(&due->heap->graph.marks, PHASE_MARK, PHASE_CLEAR_KEYS) && is_automatic(due) &&
-           ledger_major_debt(due->ledger) > SLICES_BEHIND * due->slice;
+    return major_phase_is_between(&due->heap->graph.marks, PHASE_MARK, PHASE_CLEAR_KEYS) &&
+           is_automatic(due) && ledger_major_debt(due->ledger) > SLICES_BEHIND * due->slice;
 }
 
 static bool waits_for_scope_end(const due_state *due) {

@@ -82,7 +82,7 @@ bool epochs_advance(gc_heap *heap, bool is_awaited) {
 
 static work_units end_holds(gc_heap *heap, work_units budget) {
     work_units done = holds_end_deferred(&heap->graph, budget);
-    done += frames_drop_ended(&heap->frames, excess(budget, done));
+    done += frames_drop_ended(&heap->frames, &heap->graph, excess(budget, done));
     meter_record(&heap->graph.meter, WORK_CLEANUP, done);
     return done;
 }
@@ -90,7 +90,7 @@ static work_units end_holds(gc_heap *heap, work_units budget) {
 void epochs_stop_all(gc_heap *heap, checkpoint_kind kind) {
     roster_state *const roster = &heap->scheduler->roster;
     roster_stop_all(roster);
-    handles_drop_posted(&heap->handles, WORK_UNBOUNDED);
+    handles_drop_posted(&heap->handles, &heap->graph, WORK_UNBOUNDED);
     /* A checkpoint moves a member that lags to the back of the list, where it must not be met again. */
     member_state *next = member_at(roster->active.first);
     for (size_t left = roster->active_count; left > 0; left--) {
@@ -149,15 +149,15 @@ void epochs_await_end(gc_heap *heap) {
 void epochs_synchronize(gc_heap *heap) {
     const scheduler_state *const scheduler = heap->scheduler;
     for (size_t left = heap->handles.count; left > 0 && handles_are_posted(&heap->handles);) {
-        left = excess(left, handles_drop_posted(&heap->handles, scheduler->due.step) / COST_RECORD);
+        left = excess(left,
+                      handles_drop_posted(&heap->handles, &heap->graph, scheduler->due.step) / COST_RECORD);
         epochs_step_aside(heap, false);
     }
     epochs_await_end(heap);
     epochs_await_end(heap);
     const epoch_number settled = heap->graph.epochs.ended;
-    for (const deferred_segment *due;
-         ((due = deferred_due(&heap->graph.deferred)) && due->epoch <= settled) ||
-         (heap->frames.ending && heap->frames.ending->ends_with <= settled);) {
+    for (const deferred_segment *due; ((due = deferred_due(&heap->graph.epochs)) && due->epoch <= settled) ||
+                                      (heap->frames.ending && heap->frames.ending->ends_with <= settled);) {
         end_holds(heap, scheduler->due.step);
         epochs_step_aside(heap, false);
     }

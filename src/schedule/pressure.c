@@ -8,11 +8,11 @@ void pressure_init(pressure_state *pressure, gc_heap *heap) {
 
 static void give_verdict(pressure_state *pressure, size_t bytes) {
     pressure->verdict = bytes;
-    finalizers_post_errand(&pressure->heap->finalizers, bytes > 0 ? pressure->errand : NULL);
+    finalizers_request_pressure_call(&pressure->heap->finalizers, bytes > 0 ? pressure->errand : NULL);
 }
 
 void pressure_set_handler(pressure_state *pressure, pressure_handler handler, void *context,
-                          finalizer_errand errand) {
+                          pressure_callback errand) {
     pressure->handler = handler;
     pressure->context = context;
     pressure->errand = errand;

@@ -21,7 +21,7 @@ typedef struct {
     gc_heap *heap;
     pressure_handler handler; /* NULL if there is none */
     void *context;
-    finalizer_errand errand; /* runs it */
+    pressure_callback errand; /* runs it */
 
     relief_phase phase;
     bool major_counts;  /* the one under way may give a verdict */
@@ -35,7 +35,7 @@ typedef struct {
 /* `pressure` is all zeros. */
 void pressure_init(pressure_state *pressure, gc_heap *heap);
 void pressure_set_handler(pressure_state *pressure, pressure_handler handler, void *context,
-                          finalizer_errand errand);
+                          pressure_callback errand);
 void pressure_note_options(pressure_state *pressure);
 
 /* What the limits count, less spare pages and the free cells that new objects can take. */

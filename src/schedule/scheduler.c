@@ -111,8 +111,8 @@ static void guard_arguments(gc_heap *heap, kept_nodes kept) {
     if (is_shared(heap)) {
         return;
     }
-    guard_set(&heap->mutator.guards, GUARD_ARGUMENT, kept.first);
-    guard_set(&heap->mutator.guards, GUARD_OTHER_ARGUMENT, kept.second);
+    guard_set(&heap->mutator.guards, &heap->graph, GUARD_ARGUMENT, kept.first);
+    guard_set(&heap->mutator.guards, &heap->graph, GUARD_OTHER_ARGUMENT, kept.second);
 }
 
 static void stop_others(gc_heap *heap, checkpoint_kind kind) {

@@ -149,7 +149,7 @@ void task_finish_major(gc_heap *heap) {
 static void run_fresh_major(gc_heap *heap, cause why) {
     /* In a shared heap, dropping a handle now could lose a hold for want of memory. */
     if (is_shared(heap)) {
-        frames_release(&heap->frames, HOLDS_DROPPED, WORK_UNBOUNDED);
+        frames_release(&heap->frames, &heap->graph, HOLDS_DROPPED, WORK_UNBOUNDED);
     } else {
         task_decrements(heap, WORK_UNBOUNDED);
     }

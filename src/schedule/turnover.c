@@ -58,7 +58,7 @@ bool turnover_has_waited_enough(const turnover_state *turnover, bool is_awaited)
 }
 
 static bool open_epoch_has_holds(const gc_heap *heap) {
-    const deferred_segment *const newest = segment_at(heap->graph.deferred.segments.last);
+    const deferred_segment *const newest = deferred_segment_at(heap->graph.epochs.deferred.last);
     const epoch_number open = heap->graph.epochs.open;
     return (newest && newest->epoch == open) ||
            (heap->frames.ending && heap->frames.last_ending->ends_with == open);

@@ -3,9 +3,7 @@
 #include "graph/hold.h"
 #include "mutator/charge.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/random.h>
 
 typedef struct {
     weak_entry entry;
@@ -13,10 +11,10 @@ typedef struct {
 } set_entry;
 
 bool weak_set_add(weak_state *weak, mutator_state *mutator, weak_container *set, node *member) {
-    weak_entry *entry = entry_of_target(weak, set, member);
+    weak_entry *entry = weak_entry_of_target(weak, set, member);
     if (!entry) {
-        entry =
-            entry_put(weak, mutator, set, node_key(&weak->graph->space, member), member, sizeof(set_entry));
+        entry = weak_entry_put(weak, mutator, set, node_key(&weak->graph->space, member), member,
+                               sizeof(set_entry));
         if (!entry) {
             return false;
         }
@@ -27,9 +25,9 @@ bool weak_set_add(weak_state *weak, mutator_state *mutator, weak_container *set,
 }
 
 void weak_set_remove(weak_state *weak, const weak_container *set, const node *member) {
-    weak_entry *const entry = entry_of_target(weak, set, member);
+    weak_entry *const entry = weak_entry_of_target(weak, set, member);
     if (entry && --CONTAINER_OF(entry, set_entry, entry)->links == 0) {
-        entry_remove(weak, entry);
+        weak_entry_remove(weak, entry);
     }
 }
 
@@ -42,28 +40,14 @@ typedef struct {
  * take different places in the row. */
 enum { COLLIDING_MAX = 16 };
 
-void weak_maps_init(weak_map_state *maps, weak_state *weak) {
-    maps->weak = weak;
-}
-
-int weak_maps_draw_secret(weak_map_state *maps) {
-    if (maps->has_secret) {
-        return 0;
-    }
-    KEEP_ERRNO;
-    maps->has_secret = getentropy(&maps->secret, sizeof maps->secret) == 0;
-    return maps->has_secret ? 0 : errno;
-}
-
 map_key weak_map_key_of(const weak_entry *entry) {
     return (map_key){((const map_entry *)entry)->key, entry->size - sizeof(map_entry)};
 }
 
 /* Also sets `place` to the table key that the entry has or could have. That is 0 if its row is full. */
-static weak_entry *find(const weak_map_state *maps, const weak_container *map, map_key key,
-                        table_key *place) {
+static weak_entry *find(const weak_state *weak, const weak_container *map, map_key key, table_key *place) {
     const table_key first =
-        (siphash(maps->secret, key.bytes, key.length) / COLLIDING_MAX | 1) * COLLIDING_MAX;
+        (siphash(weak->map_secret, key.bytes, key.length) / COLLIDING_MAX | 1) * COLLIDING_MAX;
     uint64_t taken = 0;
     for (const table_entry *next = table_next(&map->entries, first - 1);
          next && next->key - first < COLLIDING_MAX; next = table_next(&map->entries, next->key)) {
@@ -79,32 +63,30 @@ static weak_entry *find(const weak_map_state *maps, const weak_container *map, m
     return NULL;
 }
 
-bool weak_map_put(const weak_map_state *maps, mutator_state *mutator, weak_container *map, map_key key,
-                  node *value) {
-    assert(maps->has_secret || !value);
+bool weak_map_put(weak_state *weak, mutator_state *mutator, weak_container *map, map_key key, node *value) {
+    assert(weak->has_map_secret || !value);
     table_key place = 0;
-    weak_entry *const known = find(maps, map, key, &place);
+    weak_entry *const known = find(weak, map, key, &place);
     if (known && value) {
-        return entry_retarget(maps->weak, mutator, known, value);
+        return weak_entry_retarget(weak, mutator, known, value);
     }
     if (known) {
-        entry_remove(maps->weak, known);
+        weak_entry_remove(weak, known);
     }
     if (!value) {
         return true;
     }
     weak_entry *const entry =
-        place ? entry_put(maps->weak, mutator, map, place, value, sizeof(map_entry) + key.length) : NULL;
+        place ? weak_entry_put(weak, mutator, map, place, value, sizeof(map_entry) + key.length) : NULL;
     if (entry && key.length) {
         memcpy(CONTAINER_OF(entry, map_entry, entry)->key, key.bytes, key.length);
     }
     return entry != NULL;
 }
 
-node *weak_map_get(const weak_map_state *maps, mutator_state *mutator, const weak_container *map,
-                   map_key key) {
+node *weak_map_get(const weak_state *weak, mutator_state *mutator, const weak_container *map, map_key key) {
     table_key place = 0;
-    const weak_entry *const entry = find(maps, map, key, &place);
+    const weak_entry *const entry = find(weak, map, key, &place);
     return entry ? weak_read(mutator, entry->watched) : NULL;
 }
 
@@ -117,27 +99,27 @@ enum {
 
 bool ephemerons_put(weak_state *weak, mutator_state *mutator, weak_container *pairs, node *key, node *value) {
     graph_state *const graph = weak->graph;
-    weak_entry *const known = entry_of_target(weak, pairs, key);
+    weak_entry *const known = weak_entry_of_target(weak, pairs, key);
     if (known && mutator->caller) {
         hold_for_epoch(graph, ephemeron_of(known)->value);
     } else if (known) {
-        barrier(&graph->marks, ephemeron_of(known)->value);
+        marks_barrier(&graph->marks, ephemeron_of(known)->value);
     }
     if (!value) {
         if (known) {
-            entry_remove(weak, known);
+            weak_entry_remove(weak, known);
         }
         return true;
     }
     promote_or_charge_minor(mutator, key, COST_YOUNG_EPHEMERON);
     promote_or_charge_minor(mutator, pairs->owner, COST_YOUNG_EPHEMERON);
     weak_entry *const entry =
-        entry_put(weak, mutator, pairs, node_key(&graph->space, key), key, sizeof(ephemeron));
+        weak_entry_put(weak, mutator, pairs, node_key(&graph->space, key), key, sizeof(ephemeron));
     if (!entry) {
         return false;
     }
     node_thaw(graph, pairs->owner);
-    ephemeron_start_holding(&weak->ephemerons, ephemeron_of(entry), value);
+    ephemeron_start_holding(weak, ephemeron_of(entry), value);
     if (!node_is_old(pairs->owner) && pairs->entries.count > YOUNG_TABLE_MAX) {
         promote_early(graph, pairs->owner);
     }
@@ -146,15 +128,15 @@ bool ephemerons_put(weak_state *weak, mutator_state *mutator, weak_container *pa
 
 node *ephemerons_get(const weak_state *weak, mutator_state *mutator, const weak_container *pairs,
                      const node *key) {
-    weak_entry *const entry = entry_of_target(weak, pairs, key);
+    weak_entry *const entry = weak_entry_of_target(weak, pairs, key);
     return entry ? weak_hold(mutator, ephemeron_of(entry)->value) : NULL;
 }
 
 node *ephemerons_next(weak_state *weak, mutator_state *mutator, const weak_container *pairs,
                       table_key *cursor, node **key) {
-    for (weak_entry *entry; (entry = entry_next(weak, pairs, cursor));) {
+    for (weak_entry *entry; (entry = weak_entry_next(weak, pairs, cursor));) {
         node *const target = entry->watched->target;
-        if (target && !is_doomed(&weak->graph->marks, target)) {
+        if (target && !node_is_doomed(&weak->graph->marks, target)) {
             *key = weak_hold(mutator, target);
             return weak_hold(mutator, ephemeron_of(entry)->value);
         }
@@ -162,16 +144,16 @@ node *ephemerons_next(weak_state *weak, mutator_state *mutator, const weak_conta
     return NULL;
 }
 
-work_units ephemerons_settle(weak_state *weak) {
+work_units ephemerons_end_minor(weak_state *weak) {
     work_units done = 0;
-    for (list_link *link = weak->ephemerons.young.first; link; done += COST_COLD) {
+    for (list_link *link = weak->young_ephemerons.first; link; done += COST_COLD) {
         ephemeron *const pair = ephemeron_in_age(link);
         link = link->next;
-        if (entry_is_dead(&pair->entry)) {
-            entry_remove(weak, &pair->entry);
+        if (weak_entry_is_dead(&pair->entry)) {
+            weak_entry_remove(weak, &pair->entry);
             done += COST_RECORD;
         } else {
-            ephemeron_try_to_settle(&weak->ephemerons, pair);
+            ephemeron_try_to_promote(weak, pair);
         }
     }
     return done;
@@ -181,10 +163,11 @@ work_units ephemerons_settle(weak_state *weak) {
  * there would be no count to lower. */
 work_units ephemerons_clear_unmarked(weak_state *weak, work_units budget) {
     work_units done = 0;
-    for (ephemeron *pair; done < budget && (pair = ephemerons_next_settled(&weak->ephemerons));) {
+    for (list_link *link; done < budget && (link = list_advance(&weak->old_ephemerons));) {
+        ephemeron *const pair = ephemeron_in_age(link);
         done += COST_RECORD;
         if (!major_keeps_ephemeron(pair)) {
-            entry_remove(weak, &pair->entry);
+            weak_entry_remove(weak, &pair->entry);
             done += COST_WEAK_ENTRY;
         }
     }

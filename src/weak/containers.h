@@ -19,23 +19,10 @@ typedef struct {
 
 #define MAP_KEY_LENGTH_MAX ((size_t)1 << 30)
 
-typedef struct {
-    weak_state *weak;
-    siphash_key secret;
-    bool has_secret;
-} weak_map_state;
-
-/* `maps` is all zeros. */
-void weak_maps_init(weak_map_state *maps, weak_state *weak);
-/* Comes before a value is put. Returns 0, or the errno of getentropy. */
-int weak_maps_draw_secret(weak_map_state *maps);
-
 /* A NULL value removes the key. False, with nothing changed, without memory. */
-bool weak_map_put(const weak_map_state *maps, mutator_state *mutator, weak_container *map, map_key key,
-                  node *value);
+bool weak_map_put(weak_state *weak, mutator_state *mutator, weak_container *map, map_key key, node *value);
 /* The current scope holds the value. */
-node *weak_map_get(const weak_map_state *maps, mutator_state *mutator, const weak_container *map,
-                   map_key key);
+node *weak_map_get(const weak_state *weak, mutator_state *mutator, const weak_container *map, map_key key);
 map_key weak_map_key_of(const weak_entry *entry);
 
 /* Tables of ephemerons: the program's calls on them, and the removal of those whose key or table has died. */
@@ -49,7 +36,7 @@ node *ephemerons_next(weak_state *weak, mutator_state *mutator, const weak_conta
                       table_key *cursor, node **key);
 
 /* At the end of a minor: removes the young ephemerons that have died, and settles those that it can. */
-work_units ephemerons_settle(weak_state *weak);
+work_units ephemerons_end_minor(weak_state *weak);
 /* PHASE_CLEAR_KEYS, after ephemerons_start_walk. Returns less than the budget only when the phase is over. */
 work_units ephemerons_clear_unmarked(weak_state *weak, work_units budget);
 

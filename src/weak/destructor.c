@@ -6,22 +6,13 @@
 #include "mutator/release.h"
 #include "mutator/slot.h"
 
-void destructors_init(destructor_state *destructors, graph_state *graph) {
-    destructors->graph = graph;
-}
-
-void destructors_mark_slots(destructor_state *destructors, bool on) {
-    destructors->marks_slots = on;
-}
-
-bool destructor_set(destructor_state *destructors, node *object, gc_finalizer function) {
+bool destructor_set(space_state *space, node *object, gc_finalizer function) {
     if (!function) {
         node_clear(object, NODE_DESTRUCTOR);
         return true;
     }
-    return block_metadata(&destructors->graph->space.pools, block_of(object), METADATA_DESTRUCTORS,
-                          ESSENTIAL) &&
-           destructor_set_quickly(object, function);
+    return block_metadata(&space->pools, block_of(object), METADATA_DESTRUCTORS, ESSENTIAL) &&
+           destructor_set_inline(object, function);
 }
 
 ALWAYS_INLINE void finish(destructor_state *destructors, nursery_state *nursery, node *dead) {
@@ -32,7 +23,7 @@ ALWAYS_INLINE void finish(destructor_state *destructors, nursery_state *nursery,
     }
     /* No sweep looks at a frozen block, so its cells must not be used again. */
     if (UNLIKELY(home->is_frozen)) {
-        pool_give(&destructors->graph->space.pools, dead);
+        pool_give(&nursery->graph->space.pools, dead);
     } else {
         nursery_recycle(nursery, home->size_class, dead);
     }
@@ -46,7 +37,7 @@ static void end_batch(destructor_state *destructors, member_state *caller) {
         if (i < destructors->batch_started) {
             finish(destructors, &caller->mutator.nursery, dead);
         } else {
-            const size_t slack = dead->links[DEAD_SLACK_SLOT].bits;
+            const size_t slack = dead->links[DEAD_SLACK_LINK].bits;
             destructor_enqueue(destructors, dead);
             destructor_note_slack(dead, slack);
         }
@@ -65,20 +56,19 @@ void destructor_stop_running(destructor_state *destructors, mutator_state *mutat
     }
 }
 
-ALWAYS_INLINE destructor_call prepare(const destructor_state *destructors, const mutator_state *mutator,
-                                      node *object) {
-    const space_state *const space = &destructors->graph->space;
+ALWAYS_INLINE destructor_call prepare(const mutator_state *mutator, bool marks_slots, node *object) {
+    const space_state *const space = &mutator->graph->space;
     const block *const home = block_of(object);
     extent payload = UNLIKELY(node_has(object, NODE_REMOTE))
                          ? payload_extent(space, object)
                          : (extent){(void *)((uintptr_t)object + sizeof(node)),
                                     mutator->nursery.cell_size[home->size_class] - sizeof(node)};
     if (UNLIKELY(poison_is_watched())) {
-        payload.capacity = node_is_dead(object) ? payload.capacity - object->links[DEAD_SLACK_SLOT].bits
+        payload.capacity = node_is_dead(object) ? payload.capacity - object->links[DEAD_SLACK_LINK].bits
                                                 : payload_size(&mutator->graph->payloads, object);
     }
 
-    if (UNLIKELY(destructors->marks_slots)) {
+    if (UNLIKELY(marks_slots)) {
         slots_mark_dead(&space->map, payload);
     }
     return (destructor_call){
@@ -90,17 +80,19 @@ ALWAYS_INLINE void call(guard_state *guards, destructor_call prepared) {
     prepared.function(prepared.payload.address);
 }
 
-ALWAYS_INLINE node *dequeue(destructor_state *destructors) {
+ALWAYS_INLINE node *dequeue(destructor_state *destructors, const mutator_state *mutator) {
     node *const dead = destructors->first;
-    destructors->first = node_at(&destructors->graph->space, dead->links[0]);
+    destructors->first = node_at(&mutator->graph->space, dead->links[0]);
     destructors->waiting--;
     return dead;
 }
 
-static void run_batch(destructor_state *destructors, mutator_state *mutator, size_t length) {
+static void run_batch(destructor_state *destructors, mutator_state *mutator, bool marks_slots,
+                      size_t length) {
     member_state *const caller = mutator->caller;
     for (; destructors->batch_length < length; destructors->batch_length++) {
-        destructors->batch[destructors->batch_length] = prepare(destructors, mutator, dequeue(destructors));
+        destructors->batch[destructors->batch_length] =
+            prepare(mutator, marks_slots, dequeue(destructors, mutator));
     }
     mutator->sharing->unlock(mutator->heap);
     while (destructors->batch_started < length) {
@@ -110,34 +102,34 @@ static void run_batch(destructor_state *destructors, mutator_state *mutator, siz
     destructor_stop_running(destructors, mutator);
 }
 
-size_t destructors_run(destructor_state *destructors, mutator_state *mutator, size_t most) {
+size_t destructors_run(destructor_state *destructors, mutator_state *mutator, bool marks_slots, size_t most) {
     const size_t count = min_size(most, destructors->waiting);
     if (mutator->sharing) {
         for (size_t ran = 0; ran < count; ran += DESTRUCTOR_BATCH_MAX) {
-            run_batch(destructors, mutator, min_size(count - ran, DESTRUCTOR_BATCH_MAX));
+            run_batch(destructors, mutator, marks_slots, min_size(count - ran, DESTRUCTOR_BATCH_MAX));
         }
         return count;
     }
     for (size_t left = count; left > 0; left--) {
-        node *const dead = dequeue(destructors);
+        node *const dead = dequeue(destructors, mutator);
         destructors->running = dead;
-        call(&mutator->guards, prepare(destructors, mutator, dead));
+        call(&mutator->guards, prepare(mutator, marks_slots, dead));
         finish(destructors, &mutator->nursery, dead);
     }
     return count;
 }
 
 /* The guard keeps the place of the walk, should a destructor collect. */
-size_t destructors_run_living(destructor_state *destructors, mutator_state *mutator) {
-    const chunk_state *const chunks = &destructors->graph->space.pages.runs.chunks;
+size_t destructors_run_living(mutator_state *mutator, bool marks_slots) {
+    const chunk_state *const chunks = &mutator->graph->space.pages.runs.chunks;
     size_t count = 0;
     for (const block *home = NULL; (home = node_block_after(chunks, home));) {
         for (node *next = NULL;
              home->metadata[METADATA_DESTRUCTORS] && (next = block_node_after(home, next));) {
             if (node_has(next, NODE_DESTRUCTOR)) {
-                guard_set(&mutator->guards, GUARD_FINALIZING, next);
+                guard_set(&mutator->guards, mutator->graph, GUARD_FINALIZING, next);
                 node_clear(next, NODE_DESTRUCTOR);
-                call(&mutator->guards, prepare(destructors, mutator, next));
+                call(&mutator->guards, prepare(mutator, marks_slots, next));
                 guards_note_destroyed(&mutator->guards, (extent){0});
                 count++;
             }

@@ -19,11 +19,9 @@ typedef struct {
 } destructor_call;
 
 typedef struct {
-    graph_state *graph;
     node *first; /* of the queue, if any is waiting */
     size_t waiting;
-    node *running;    /* NULL also while that of a living object runs, at the end of the heap */
-    bool marks_slots; /* the option verify */
+    node *running; /* NULL also while that of a living object runs, at the end of the heap */
     /* In a shared heap these take the place of `running`. Only the thread that runs them uses them. */
     size_t batch_length;
     size_t batch_started;
@@ -31,12 +29,8 @@ typedef struct {
     destructor_call batch[DESTRUCTOR_BATCH_MAX];
 } destructor_state;
 
-/* `destructors` is all zeros. */
-void destructors_init(destructor_state *destructors, graph_state *graph);
-void destructors_mark_slots(destructor_state *destructors, bool on);
-
 /* Sets, replaces or with NULL clears one. False, with nothing changed, without memory. */
-bool destructor_set(destructor_state *destructors, node *object, gc_finalizer function);
+bool destructor_set(space_state *space, node *object, gc_finalizer function);
 
 /* For a node that has lost all else. */
 ALWAYS_INLINE void destructor_enqueue(destructor_state *destructors, node *dead) {
@@ -47,28 +41,28 @@ ALWAYS_INLINE void destructor_enqueue(destructor_state *destructors, node *dead)
 
 /* Under a sanitizer a payload has an exact size, whose note goes when the node dies. So the node
  * keeps the difference from its capacity. */
-enum { DEAD_SLACK_SLOT = 1 };
+enum { DEAD_SLACK_LINK = 1 };
 
 static inline void destructor_note_slack(node *dead, size_t slack) {
-    dead->links[DEAD_SLACK_SLOT].bits = (uint32_t)slack;
+    dead->links[DEAD_SLACK_LINK].bits = (uint32_t)slack;
 }
 
 /* Runs up to `most` that wait, frees their objects, and returns how many. The caller has opened a scope for
  * them. */
-size_t destructors_run(destructor_state *destructors, mutator_state *mutator, size_t most);
+size_t destructors_run(destructor_state *destructors, mutator_state *mutator, bool marks_slots, size_t most);
 /* The running one has returned, or has been left by an exception or longjmp. It does nothing if there is
  * none. */
 void destructor_stop_running(destructor_state *destructors, mutator_state *mutator);
 
 /* For the end of the heap: runs those of the objects that still live, which stay. Returns how many. */
-size_t destructors_run_living(destructor_state *destructors, mutator_state *mutator);
+size_t destructors_run_living(mutator_state *mutator, bool marks_slots);
 
 ALWAYS_INLINE gc_finalizer *destructor_place(void *annex, const node *object, size_class class_index) {
     return (gc_finalizer *)annex + cell_index(id_of(object), class_index);
 }
 
 /* The fast path of destructor_set. False if the block has no annex yet. */
-ALWAYS_INLINE bool destructor_set_quickly(node *object, gc_finalizer function) {
+ALWAYS_INLINE bool destructor_set_inline(node *object, gc_finalizer function) {
     const block *const home = block_of(object);
     void *const annex = __atomic_load_n(&home->metadata[METADATA_DESTRUCTORS], __ATOMIC_ACQUIRE);
     if (UNLIKELY(!annex)) {

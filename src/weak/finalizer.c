@@ -19,28 +19,25 @@ enum {
     LAST_ROUNDS_MAX = 16
 };
 
-void finalizers_init(finalizer_state *finalizers, graph_state *graph) {
-    finalizers->graph = graph;
-    destructors_init(&finalizers->destructors, graph);
-}
-
-void finalizers_run_automatically(finalizer_state *finalizers, bool on) {
-    finalizers->run_automatically = on;
+void finalizers_configure(finalizer_state *finalizers, bool run_automatically, bool verifies) {
+    finalizers->run_automatically = run_automatically;
+    finalizers->marks_slots = verifies;
 }
 
 static finalizer_record *record_at(list_link *link) {
     return CONTAINER_OF(link, finalizer_record, link);
 }
 
-finalizer_record *finalizer_of(const finalizer_state *finalizers, const node *object) {
+finalizer_record *finalizer_of(const finalizer_state *finalizers, const graph_state *graph,
+                               const node *object) {
     if (!node_has(object, NODE_FINALIZER)) {
         return NULL;
     }
-    return table_get(&finalizers->records, node_key(&finalizers->graph->space, object)).pointer;
+    return table_get(&finalizers->records, node_key(&graph->space, object)).pointer;
 }
 
 static bool arm(finalizer_state *finalizers, mutator_state *mutator, node *object, gc_finalizer function) {
-    space_state *const space = &finalizers->graph->space;
+    space_state *const space = &mutator->graph->space;
     finalizer_record *const record = space_alloc(space, sizeof *record);
     table_value *const slot =
         record ? table_insert(&space->tables, &finalizers->records, node_key(space, object)) : NULL;
@@ -72,7 +69,8 @@ void finalizer_leave_young(finalizer_state *finalizers, finalizer_record *record
     }
 }
 
-static void start_waiting(finalizer_state *finalizers, finalizer_record *record, list *queue) {
+static void start_waiting(finalizer_state *finalizers, graph_state *graph, finalizer_record *record,
+                          list *queue) {
     assert(!record->is_waiting);
     list_remove(&finalizers->armed, &record->link);
     finalizer_leave_young(finalizers, record);
@@ -80,10 +78,10 @@ static void start_waiting(finalizer_state *finalizers, finalizer_record *record,
     record->is_waiting = true;
     finalizers->waiting++;
     finalizers->waiting_for_program += !record->armed_by_finalizer;
-    count_up(finalizers->graph, record->object);
+    count_up(graph, record->object);
 }
 
-static void stop_waiting(finalizer_state *finalizers, finalizer_record *record) {
+static void stop_waiting(finalizer_state *finalizers, graph_state *graph, finalizer_record *record) {
     /* A batch is released before the program runs again, so the record is in one of the other two lists. */
     assert(!finalizers->batch.first);
     const bool is_found = record->found_in_round > finalizers->round;
@@ -92,13 +90,13 @@ static void stop_waiting(finalizer_state *finalizers, finalizer_record *record) 
     finalizers->waiting--;
     finalizers->may_shelter_garbage &= finalizers->waiting > 0;
     finalizers->waiting_for_program -= !record->armed_by_finalizer;
-    hold_end(finalizers->graph, record->object);
+    hold_end(graph, record->object);
 }
 
-static void discard(finalizer_state *finalizers, finalizer_record *record) {
-    space_state *const space = &finalizers->graph->space;
+static void discard(finalizer_state *finalizers, graph_state *graph, finalizer_record *record) {
+    space_state *const space = &graph->space;
     if (record->is_waiting) {
-        stop_waiting(finalizers, record);
+        stop_waiting(finalizers, graph, record);
     } else {
         list_remove(&finalizers->armed, &record->link);
         finalizer_leave_young(finalizers, record);
@@ -110,22 +108,22 @@ static void discard(finalizer_state *finalizers, finalizer_record *record) {
 
 /* As in Lua, replacing the function is no new arming: the record keeps its place in the order. */
 bool finalizer_set(finalizer_state *finalizers, mutator_state *mutator, node *object, gc_finalizer function) {
-    finalizer_record *const record = finalizer_of(finalizers, object);
+    finalizer_record *const record = finalizer_of(finalizers, mutator->graph, object);
     if (!record) {
         return !function || finalizers->are_closed || arm(finalizers, mutator, object, function);
     }
     if (function) {
         record->function = function;
     } else {
-        discard(finalizers, record);
+        discard(finalizers, mutator->graph, record);
     }
     return true;
 }
 
-void finalizer_add_to_batch(finalizer_state *finalizers, finalizer_record *record) {
+void finalizer_add_to_batch(finalizer_state *finalizers, graph_state *graph, finalizer_record *record) {
     finalizers->batch_is_unsorted |=
         finalizers->batch.first && record_at(finalizers->batch.first)->arming < record->arming;
-    start_waiting(finalizers, record, &finalizers->batch);
+    start_waiting(finalizers, graph, record, &finalizers->batch);
 }
 
 /* Puts the oldest arming first. It is a radix sort on lists, because that needs no memory. */
@@ -171,17 +169,13 @@ void finalizers_start_major(finalizer_state *finalizers) {
     finalizers->some_await_major = false;
 }
 
-void finalizers_start_finding(finalizer_state *finalizers) {
-    list_rewind(&finalizers->armed);
-}
-
-work_units finalizers_find_unmarked(finalizer_state *finalizers, work_units budget) {
+work_units finalizers_find_unmarked(finalizer_state *finalizers, graph_state *graph, work_units budget) {
     work_units done = 0;
     for (list_link *link; done < budget && (link = list_advance(&finalizers->armed)); done += COST_TABLE) {
         finalizer_record *const record = record_at(link);
         if (!major_keeps(record->object)) {
             record->found_in_round = finalizers->round + 1;
-            start_waiting(finalizers, record, &finalizers->found);
+            start_waiting(finalizers, graph, record, &finalizers->found);
             finalizers->waiting_for_major++;
         }
     }
@@ -195,20 +189,12 @@ void finalizers_release_found(finalizer_state *finalizers) {
     finalizers->round++;
 }
 
-void finalizers_mark_ready(finalizer_state *finalizers) {
-    list_rewind(&finalizers->ready);
-}
-
-void finalizers_mark_found(finalizer_state *finalizers) {
-    list_rewind(&finalizers->found);
-}
-
-work_units finalizers_shade_next(finalizer_state *finalizers) {
+work_units finalizers_shade_next(finalizer_state *finalizers, graph_state *graph) {
     list_link *const link = list_advance(finalizers->ready.cursor ? &finalizers->ready : &finalizers->found);
     if (!link) {
         return 0;
     }
-    shade(&finalizers->graph->marks, record_at(link)->object);
+    marks_shade(&graph->marks, record_at(link)->object);
     return COST_CHASED + COST_SHADE;
 }
 
@@ -217,14 +203,14 @@ void finalizers_leave_to_runner(finalizer_state *finalizers, const mutator_state
                                       !finalizer_is_running_here(finalizers, mutator);
 }
 
-void finalizers_note_first_member(finalizer_state *finalizers, const mutator_state *mutator) {
+void finalizers_note_sharing(finalizer_state *finalizers, const mutator_state *mutator) {
     finalizers->running_for = mutator->caller;
 }
 
 void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator) {
     finalizers->running_stack = NULL;
     destructor_stop_running(&finalizers->destructors, mutator);
-    guard_set(&mutator->guards, GUARD_FINALIZING, NULL);
+    guard_set(&mutator->guards, mutator->graph, GUARD_FINALIZING, NULL);
     remote_end_withholding(mutator_of_call(mutator));
     moves_leave_finalizer(&mutator_of_call(mutator)->moves);
     cancellation_restore(&finalizers->cancellability);
@@ -275,24 +261,24 @@ void finalizers_call_as_one(finalizer_state *finalizers, mutator_state *mutator,
     function(argument);
 }
 
-void finalizers_post_errand(finalizer_state *finalizers, finalizer_errand errand) {
-    finalizers->errand = errand;
+void finalizers_request_pressure_call(finalizer_state *finalizers, pressure_callback callback) {
+    finalizers->pressure_call = callback;
 }
 
-static void run_errand(finalizer_state *finalizers, const mutator_state *mutator) {
-    const finalizer_errand errand = finalizers->errand;
-    if (errand && !finalizer_is_running(finalizers)) {
-        finalizers->errand = NULL;
-        errand(mutator->heap);
+static void run_pressure_call(finalizer_state *finalizers, const mutator_state *mutator) {
+    const pressure_callback callback = finalizers->pressure_call;
+    if (callback && !finalizer_is_running(finalizers)) {
+        finalizers->pressure_call = NULL;
+        callback(mutator->heap);
     }
 }
 
 static void run_finalizer(finalizer_state *finalizers, mutator_state *mutator, finalizer_record *record) {
     node *const object = record->object;
     const gc_finalizer function = record->function;
-    guard_set(&mutator->guards, GUARD_FINALIZING, object);
-    discard(finalizers, record);
-    finalizers_call_as_one(finalizers, mutator, function, payload_of(&finalizers->graph->space, object));
+    guard_set(&mutator->guards, mutator->graph, GUARD_FINALIZING, object);
+    discard(finalizers, mutator->graph, record);
+    finalizers_call_as_one(finalizers, mutator, function, payload_of(&mutator->graph->space, object));
 }
 
 size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
@@ -301,7 +287,7 @@ size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mu
     }
     KEEP_ERRNO;
     const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
-    return destructors_run(&finalizers->destructors, mutator, most);
+    return destructors_run(&finalizers->destructors, mutator, finalizers->marks_slots, most);
 }
 
 static size_t run_ready(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
@@ -335,7 +321,7 @@ static void run_what_was_left(finalizer_state *finalizers, mutator_state *mutato
 
 size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
     const size_t ran = run_both(finalizers, mutator, most);
-    run_errand(finalizers, mutator);
+    run_pressure_call(finalizers, mutator);
     if (most == SIZE_MAX) {
         run_what_was_left(finalizers, mutator);
     }
@@ -349,7 +335,7 @@ void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator) {
     if (finalizers_are_due(finalizers)) {
         run_ready(finalizers, mutator, most);
         finalizers_run_destructors(finalizers, mutator, SIZE_MAX);
-        run_errand(finalizers, mutator);
+        run_pressure_call(finalizers, mutator);
         run_what_was_left(finalizers, mutator);
     }
 }
@@ -359,13 +345,13 @@ void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator) {
 void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mutator) {
     finalizers->are_closed = true;
     while (finalizers->armed.first) {
-        start_waiting(finalizers, record_at(finalizers->armed.first), &finalizers->ready);
+        start_waiting(finalizers, mutator->graph, record_at(finalizers->armed.first), &finalizers->ready);
     }
     run_ready(finalizers, mutator, SIZE_MAX);
     KEEP_ERRNO;
     const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
     for (size_t round = 0, ran = 1; round < LAST_ROUNDS_MAX && ran > 0; round++) {
-        ran = destructors_run_living(&finalizers->destructors, mutator);
-        ran += destructors_run(&finalizers->destructors, mutator, SIZE_MAX);
+        ran = destructors_run_living(mutator, finalizers->marks_slots);
+        ran += destructors_run(&finalizers->destructors, mutator, finalizers->marks_slots, SIZE_MAX);
     }
 }

@@ -26,10 +26,9 @@ typedef struct {
 } finalizer_record;
 
 /* Other work that has to wait for a call in which finalizers may run. */
-typedef void (*finalizer_errand)(gc_heap *heap);
+typedef void (*pressure_callback)(gc_heap *heap);
 
 typedef struct {
-    graph_state *graph;
     table records; /* by node */
     list armed;    /* newest first */
     list young;    /* those of `armed` that the next minor has to look at, newest first */
@@ -49,10 +48,11 @@ typedef struct {
     bool some_await_major; /* early freeing has left a dead finalizable object to the next major */
 
     bool run_automatically; /* the option finalizers */
+    bool marks_slots;       /* the option verify: the slots of a destroyed object are marked dead */
     bool are_closed;        /* the heap is ending, and arming does nothing */
     size_t extra_runs;      /* what the next batch runs beyond RUNS_MIN, for the armings since the last */
     uint64_t runs;
-    finalizer_errand errand;                /* NULL unless one is waiting */
+    pressure_callback pressure_call;        /* NULL unless one is waiting */
     destructor_state destructors;           /* they run where finalizers do, and as if they were some */
     const gc_stack *running_stack;          /* NULL unless a finalizer is running */
     size_t running_depth;                   /* of that finalizer's own scope */
@@ -61,33 +61,29 @@ typedef struct {
     bool has_been_left_more;                /* another thread would have run all that are ready */
 } finalizer_state;
 
-/* `finalizers` is all zeros. */
-void finalizers_init(finalizer_state *finalizers, graph_state *graph);
-void finalizers_run_automatically(finalizer_state *finalizers, bool on);
+/* Takes the options `finalizers` and `verify`. */
+void finalizers_configure(finalizer_state *finalizers, bool run_automatically, bool verifies);
 
 /* The record of an object, or NULL. */
-finalizer_record *finalizer_of(const finalizer_state *finalizers, const node *object);
+finalizer_record *finalizer_of(const finalizer_state *finalizers, const graph_state *graph,
+                               const node *object);
 /* Arms, replaces or with NULL disarms. False, with nothing changed, without memory. */
 bool finalizer_set(finalizer_state *finalizers, mutator_state *mutator, node *object, gc_finalizer function);
 
 /* For minors and early freeing. A record leaves `young` when minors need not look at it again. */
 void finalizer_leave_young(finalizer_state *finalizers, finalizer_record *record);
-void finalizer_add_to_batch(finalizer_state *finalizers, finalizer_record *record);
+void finalizer_add_to_batch(finalizer_state *finalizers, graph_state *graph, finalizer_record *record);
 void finalizers_release_batch(finalizer_state *finalizers);
 void finalizers_note_sheltering(finalizer_state *finalizers);
 void finalizers_note_left_to_major(finalizer_state *finalizers);
 
 /* For a major, in this order. finalizers_find_unmarked returns less than the budget only when it is over. */
 void finalizers_start_major(finalizer_state *finalizers);
-void finalizers_start_finding(finalizer_state *finalizers);
-work_units finalizers_find_unmarked(finalizer_state *finalizers, work_units budget);
+work_units finalizers_find_unmarked(finalizer_state *finalizers, graph_state *graph, work_units budget);
 void finalizers_release_found(finalizer_state *finalizers);
 
-/* Each makes the objects of its list roots of the marking under way. */
-void finalizers_mark_ready(finalizer_state *finalizers);
-void finalizers_mark_found(finalizer_state *finalizers);
 /* Shades one of those roots. Returns 0 when there are no more. */
-work_units finalizers_shade_next(finalizer_state *finalizers);
+work_units finalizers_shade_next(finalizer_state *finalizers, graph_state *graph);
 
 /* Runs up to `most` that are ready, unless one is running already. Returns how many ran. */
 size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most);
@@ -96,7 +92,7 @@ size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mu
 /* If they are due, runs enough to keep ahead of the program's armings. */
 void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator);
 /* The errand runs once, after the finalizers that are ready. NULL withdraws it. */
-void finalizers_post_errand(finalizer_state *finalizers, finalizer_errand errand);
+void finalizers_request_pressure_call(finalizer_state *finalizers, pressure_callback callback);
 /* For an errand: calls the program's code on the terms of a finalizer. */
 void finalizers_call_as_one(finalizer_state *finalizers, mutator_state *mutator, gc_finalizer function,
                             void *argument);
@@ -105,7 +101,7 @@ void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mu
 /* For a call that would run all that are ready, while another thread is running one. That one does it. */
 void finalizers_leave_to_runner(finalizer_state *finalizers, const mutator_state *mutator);
 /* A finalizer that is running has made the heap shared. */
-void finalizers_note_first_member(finalizer_state *finalizers, const mutator_state *mutator);
+void finalizers_note_sharing(finalizer_state *finalizers, const mutator_state *mutator);
 /* The running finalizer has returned, or longjmp has left it. */
 void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator);
 
@@ -127,7 +123,7 @@ static inline size_t finalizers_pending(const finalizer_state *finalizers) {
 }
 
 static inline bool finalizers_are_due(const finalizer_state *finalizers) {
-    return (finalizers->ready.first || finalizers->destructors.waiting > 0 || finalizers->errand) &&
+    return (finalizers->ready.first || finalizers->destructors.waiting > 0 || finalizers->pressure_call) &&
            !finalizer_is_running(finalizers) && finalizers->run_automatically;
 }
 

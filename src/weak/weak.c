@@ -4,178 +4,144 @@
 #include "mutator/charge.h"
 #include "mutator/stack.h"
 
+#include <sys/random.h>
+
 static const node_flags flag_of_kind[WATCH_KINDS] = {
     [WATCH_VALUE] = NODE_WEAK_VALUE, [WATCH_KEY] = NODE_WEAK_KEY};
 
-void watches_init(watch_state *watches, graph_state *graph) {
-    watches->graph = graph;
-}
-
-watch *watch_of(const watch_state *watches, const node *target, watch_kind kind) {
+watch *watch_of(const weak_state *weak, const node *target, watch_kind kind) {
     if (!node_has(target, flag_of_kind[kind])) {
         return NULL;
     }
-    return table_get(&watches->by_target[kind], node_key(&watches->graph->space, target)).pointer;
+    return table_get(&weak->by_target[kind], node_key(&weak->graph->space, target)).pointer;
 }
 
-watch *watch_acquire(watch_state *watches, mutator_state *mutator, node *target, watch_kind kind) {
-    space_state *const space = &watches->graph->space;
-    watch *watched = watch_of(watches, target, kind);
+static watch *watch_acquire(weak_state *weak, mutator_state *mutator, node *target, watch_kind kind) {
+    space_state *const space = &weak->graph->space;
+    watch *watched = watch_of(weak, target, kind);
     charge_weak_record(mutator, target, COST_RECORD);
     if (!watched) {
         watched = space_alloc(space, sizeof *watched);
-        table_value *const slot =
-            watched ? table_insert(&space->tables, &watches->by_target[kind], node_key(space, target)) : NULL;
-        if (!slot) {
+        table_value *const bucket =
+            watched ? table_insert(&space->tables, &weak->by_target[kind], node_key(space, target)) : NULL;
+        if (!bucket) {
             space_free(space, watched, sizeof *watched);
             return NULL;
         }
         *watched = (watch){.target = target, .kind = kind};
-        slot->pointer = watched;
+        bucket->pointer = watched;
         node_set(target, flag_of_kind[kind]);
     }
     watched->references++;
     return watched;
 }
 
-static void detach_from_target(watch_state *watches, watch *watched) {
-    space_state *const space = &watches->graph->space;
-    table_remove(&space->tables, &watches->by_target[watched->kind], node_key(space, watched->target));
+static void detach_from_target(weak_state *weak, watch *watched) {
+    space_state *const space = &weak->graph->space;
+    table_remove(&space->tables, &weak->by_target[watched->kind], node_key(space, watched->target));
     node_clear(watched->target, flag_of_kind[watched->kind]);
     watched->target = NULL;
 }
 
-static void free_if_unused(watch_state *watches, watch *watched) {
+static void free_if_unused(weak_state *weak, watch *watched) {
     if (watched->references > 0 || watched->entries.first) {
         return;
     }
     if (watched->target) {
-        detach_from_target(watches, watched);
+        detach_from_target(weak, watched);
     }
-    space_free(&watches->graph->space, watched, sizeof *watched);
+    space_free(&weak->graph->space, watched, sizeof *watched);
 }
 
-void watch_release(watch_state *watches, watch *watched) {
+static void watch_release(weak_state *weak, watch *watched) {
     assert(watched->references > 0);
     watched->references--;
-    free_if_unused(watches, watched);
+    free_if_unused(weak, watched);
 }
 
-void watch_add_entry(watch *watched, list_link *entry) {
-    assert(watched->target);
-    list_push_front(&watched->entries, entry);
-    watched->entry_count++;
-}
-
-void watch_remove_entry(watch_state *watches, watch *watched, list_link *entry) {
+static void watch_remove_entry(weak_state *weak, watch *watched, list_link *entry) {
     list_remove(&watched->entries, entry);
     watched->entry_count--;
-    free_if_unused(watches, watched);
+    free_if_unused(weak, watched);
 }
 
-work_units watch_kill(watch_state *watches, watch *watched) {
+work_units watch_kill(weak_state *weak, watch *watched) {
     if (!watched) {
         return 0;
     }
-    detach_from_target(watches, watched);
+    detach_from_target(weak, watched);
     if (watched->entries.first) {
         watched->references++;
-        watched->next_dead = watches->dead;
-        watches->dead = watched;
+        watched->next_dead = weak->dead_watches;
+        weak->dead_watches = watched;
     } else {
-        free_if_unused(watches, watched);
+        free_if_unused(weak, watched);
     }
     return COST_RECORD;
 }
 
-void watch_bury_first(watch_state *watches) {
-    watch *const first = watches->dead;
-    assert(!first->entries.first);
-    watches->dead = first->next_dead;
-    watch_release(watches, first);
-}
-
-void ephemerons_init(ephemeron_state *ephemerons, graph_state *graph) {
-    ephemerons->graph = graph;
-}
-
-static bool can_settle(const ephemeron *pair) {
+static bool can_promote(const ephemeron *pair) {
     return node_is_old(pair->entry.container->owner) && node_is_old(pair->entry.watched->target);
 }
 
-static list *list_of(ephemeron_state *ephemerons, const ephemeron *pair) {
-    return pair->is_young ? &ephemerons->young : &ephemerons->settled;
+static list *list_of(weak_state *weak, const ephemeron *pair) {
+    return pair->is_young ? &weak->young_ephemerons : &weak->old_ephemerons;
 }
 
-void ephemeron_count_value(ephemeron_state *ephemerons, ephemeron *pair) {
+void ephemeron_count_value(weak_state *weak, ephemeron *pair) {
     if (!pair->is_counted) {
         pair->is_counted = true;
-        hold_begin(ephemerons->graph, pair->value);
+        hold_begin(weak->graph, pair->value);
     }
 }
 
-static void file_by_age(ephemeron_state *ephemerons, ephemeron *pair) {
-    pair->is_young = !can_settle(pair);
-    list_push_front(list_of(ephemerons, pair), &pair->in_age);
+static void file_by_age(weak_state *weak, ephemeron *pair) {
+    pair->is_young = !can_promote(pair);
+    list_push_front(list_of(weak, pair), &pair->in_age);
     if (!pair->is_young) {
-        ephemeron_count_value(ephemerons, pair);
+        ephemeron_count_value(weak, pair);
     }
 }
 
-void ephemeron_start_holding(ephemeron_state *ephemerons, ephemeron *pair, node *value) {
+void ephemeron_start_holding(weak_state *weak, ephemeron *pair, node *value) {
     pair->value = value;
     pair->is_counted = false;
-    file_by_age(ephemerons, pair);
+    file_by_age(weak, pair);
 }
 
 /* There is no barrier here. A dead ephemeron must shade nothing, and ephemerons_put applies it for a living
  * one. */
-void ephemeron_stop_holding(ephemeron_state *ephemerons, ephemeron *pair) {
-    list_remove(list_of(ephemerons, pair), &pair->in_age);
+void ephemeron_stop_holding(weak_state *weak, ephemeron *pair) {
+    list_remove(list_of(weak, pair), &pair->in_age);
     if (pair->is_counted) {
-        count_drop(ephemerons->graph, pair->value);
+        count_drop(weak->graph, pair->value);
     }
 }
 
-void ephemeron_try_to_settle(ephemeron_state *ephemerons, ephemeron *pair) {
+void ephemeron_try_to_promote(weak_state *weak, ephemeron *pair) {
     assert(pair->is_young);
-    if (can_settle(pair)) {
-        list_remove(&ephemerons->young, &pair->in_age);
-        file_by_age(ephemerons, pair);
+    if (can_promote(pair)) {
+        list_remove(&weak->young_ephemerons, &pair->in_age);
+        file_by_age(weak, pair);
     }
 }
 
-work_units ephemerons_lend_counts(ephemeron_state *ephemerons) {
+work_units ephemerons_lend_counts(weak_state *weak) {
     work_units done = 0;
-    for (list_link *link = ephemerons->young.first; link; link = link->next, done += COST_WARM) {
-        ephemeron_count_value(ephemerons, ephemeron_in_age(link));
+    for (list_link *link = weak->young_ephemerons.first; link; link = link->next, done += COST_WARM) {
+        ephemeron_count_value(weak, ephemeron_in_age(link));
     }
     return done;
 }
 
-void ephemerons_return_counts(ephemeron_state *ephemerons) {
-    for (list_link *link = ephemerons->young.first; link; link = link->next) {
+void ephemerons_return_counts(weak_state *weak) {
+    for (list_link *link = weak->young_ephemerons.first; link; link = link->next) {
         ephemeron *const pair = ephemeron_in_age(link);
         if (pair->is_counted) {
             pair->is_counted = false;
-            count_forget(ephemerons->graph, pair->value);
+            count_forget(weak->graph, pair->value);
         }
     }
-}
-
-void ephemerons_start_walk(ephemeron_state *ephemerons) {
-    list_rewind(&ephemerons->settled);
-}
-
-ephemeron *ephemerons_next_settled(ephemeron_state *ephemerons) {
-    list_link *const link = list_advance(&ephemerons->settled);
-    return link ? ephemeron_in_age(link) : NULL;
-}
-
-void weak_init(weak_state *weak, graph_state *graph) {
-    weak->graph = graph;
-    watches_init(&weak->watches, graph);
-    ephemerons_init(&weak->ephemerons, graph);
 }
 
 bool weak_make_container(weak_state *weak, mutator_state *mutator, node *owner, weak_kind kind,
@@ -189,7 +155,7 @@ bool weak_make_container(weak_state *weak, mutator_state *mutator, node *owner, 
         }
         *payload.container = (weak_container){.owner = owner, .kind = kind};
     } else if (target) {
-        payload.referent = watch_acquire(&weak->watches, mutator, target, WATCH_VALUE);
+        payload.referent = watch_acquire(weak, mutator, target, WATCH_VALUE);
         if (!payload.referent) {
             return false;
         }
@@ -208,7 +174,7 @@ static bool has_latest_stamp(const weak_state *weak, const weak_entry *entry) {
     return entry->stamp == (uint32_t)latest_stamp(weak);
 }
 
-void entry_stamp(const weak_state *weak, weak_entry *entry) {
+void weak_entry_stamp(const weak_state *weak, weak_entry *entry) {
     if (node_has(entry->watched->target, NODE_FROZEN)) {
         table_raise_stamp(&entry->container->entries, entry->key, UINT64_MAX);
     } else if (!has_latest_stamp(weak, entry)) {
@@ -219,7 +185,7 @@ void entry_stamp(const weak_state *weak, weak_entry *entry) {
 
 /* Undoes the stamp of an entry that is being removed, so that iterations can skip its page again. Otherwise
  * entries that come and go during a major would leave a stamp on every page. */
-static void return_stamp(const weak_state *weak, const weak_entry *entry) {
+static void entry_unstamp(const weak_state *weak, const weak_entry *entry) {
     if (has_latest_stamp(weak, entry)) {
         table_return_stamp(&entry->container->entries, entry->key, latest_stamp(weak));
     }
@@ -227,14 +193,14 @@ static void return_stamp(const weak_state *weak, const weak_entry *entry) {
 
 void weak_stamp_entries_of(const weak_state *weak, const node *frozen) {
     for (watch_kind kind = 0; kind < WATCH_KINDS; kind++) {
-        const watch *const watched = watch_of(&weak->watches, frozen, kind);
+        const watch *const watched = watch_of(weak, frozen, kind);
         for (list_link *link = watched ? watched->entries.first : NULL; link; link = link->next) {
-            entry_stamp(weak, entry_in_watch(link));
+            weak_entry_stamp(weak, weak_entry_in_watch(link));
         }
     }
 }
 
-weak_entry *entry_next(weak_state *weak, const weak_container *container, table_key *cursor) {
+weak_entry *weak_entry_next(weak_state *weak, const weak_container *container, table_key *cursor) {
     const table_entry *const next = table_next_stamped(&container->entries, *cursor, weak->living_stamp);
     if (!next) {
         return NULL;
@@ -245,36 +211,38 @@ weak_entry *entry_next(weak_state *weak, const weak_container *container, table_
 }
 
 static void join_watch(const weak_state *weak, weak_entry *entry, watch *watched) {
+    assert(watched->target);
     entry->watched = watched;
-    watch_add_entry(watched, &entry->in_watch);
-    entry_stamp(weak, entry);
+    list_push_front(&watched->entries, &entry->in_watch);
+    watched->entry_count++;
+    weak_entry_stamp(weak, entry);
     assert(has_latest_stamp(weak, entry) || node_has(watched->target, NODE_FROZEN));
 }
 
-bool entry_retarget(weak_state *weak, mutator_state *mutator, weak_entry *entry, node *target) {
-    watch *const watched = watch_acquire(&weak->watches, mutator, target, WATCH_VALUE);
+bool weak_entry_retarget(weak_state *weak, mutator_state *mutator, weak_entry *entry, node *target) {
+    watch *const watched = watch_acquire(weak, mutator, target, WATCH_VALUE);
     if (!watched) {
         return false;
     }
-    watch_remove_entry(&weak->watches, entry->watched, &entry->in_watch);
+    watch_remove_entry(weak, entry->watched, &entry->in_watch);
     join_watch(weak, entry, watched);
-    watch_release(&weak->watches, watched);
+    watch_release(weak, watched);
     return true;
 }
 
 /* The entry is no longer in its container's table. */
 static void entry_free(weak_state *weak, weak_entry *entry) {
     if (entry->container->kind == WEAK_EPHEMERONS) {
-        ephemeron_stop_holding(&weak->ephemerons, ephemeron_of(entry));
+        ephemeron_stop_holding(weak, ephemeron_of(entry));
     }
-    watch_remove_entry(&weak->watches, entry->watched, &entry->in_watch);
+    watch_remove_entry(weak, entry->watched, &entry->in_watch);
     weak->entry_count--;
     space_free(&weak->graph->space, entry, entry->size);
 }
 
-void entry_remove(weak_state *weak, weak_entry *entry) {
+void weak_entry_remove(weak_state *weak, weak_entry *entry) {
     table_state *const tables = &weak->graph->space.tables;
-    return_stamp(weak, entry);
+    entry_unstamp(weak, entry);
     table_remove(tables, &entry->container->entries, entry->key);
     if (entry->container->owner) {
         table_shrink(tables, &entry->container->entries);
@@ -282,22 +250,22 @@ void entry_remove(weak_state *weak, weak_entry *entry) {
     entry_free(weak, entry);
 }
 
-weak_entry *entry_put(weak_state *weak, mutator_state *mutator, weak_container *container, table_key key,
-                      node *target, size_t size) {
+weak_entry *weak_entry_put(weak_state *weak, mutator_state *mutator, weak_container *container, table_key key,
+                           node *target, size_t size) {
     space_state *const space = &weak->graph->space;
     if (!pages_admit(&space->pages, 0)) {
         return NULL;
     }
-    watch *const watched = watch_acquire(&weak->watches, mutator, target,
-                                         container->kind == WEAK_EPHEMERONS ? WATCH_KEY : WATCH_VALUE);
+    watch *const watched =
+        watch_acquire(weak, mutator, target, container->kind == WEAK_EPHEMERONS ? WATCH_KEY : WATCH_VALUE);
     if (!watched) {
         return NULL;
     }
     weak_entry *entry = space_alloc(space, size);
-    table_value *const slot = entry ? table_insert(&space->tables, &container->entries, key) : NULL;
-    if (slot) {
-        weak_entry *const replaced = slot->pointer;
-        slot->pointer = entry;
+    table_value *const bucket = entry ? table_insert(&space->tables, &container->entries, key) : NULL;
+    if (bucket) {
+        weak_entry *const replaced = bucket->pointer;
+        bucket->pointer = entry;
         /* It starts with an earlier stamp, so that join_watch gives it the latest. */
         *entry = (weak_entry){.container = container,
                               .key = key,
@@ -307,19 +275,20 @@ weak_entry *entry_put(weak_state *weak, mutator_state *mutator, weak_container *
         weak->entry_count++;
         meter_charge(&weak->graph->meter, COST_WEAK_ENTRY + size / RELEASED_BYTES_PER_UNIT);
         if (replaced) {
-            return_stamp(weak, replaced);
+            entry_unstamp(weak, replaced);
             entry_free(weak, replaced);
         }
     } else if (entry) {
         space_free(space, entry, size);
         entry = NULL;
     }
-    watch_release(&weak->watches, watched);
+    watch_release(weak, watched);
     return entry;
 }
 
 /* The key alone does not settle it: a dead entry may still be there for an earlier node in the same cell. */
-weak_entry *entry_of_target(const weak_state *weak, const weak_container *container, const node *target) {
+weak_entry *weak_entry_of_target(const weak_state *weak, const weak_container *container,
+                                 const node *target) {
     weak_entry *const entry = table_get(&container->entries, node_key(&weak->graph->space, target)).pointer;
     return entry && entry->watched->target == target ? entry : NULL;
 }
@@ -335,7 +304,7 @@ static node *note_read(graph_state *graph, node *read) {
     if (epochs_are_on(&graph->epochs)) {
         hold_for_epoch(graph, read);
     }
-    assert(major_keeps(read) || !awaits_sweep(&graph->marks, read));
+    assert(major_keeps(read) || !marks_await_sweep(&graph->marks, read));
     return read;
 }
 
@@ -363,14 +332,14 @@ node *weak_read(mutator_state *mutator, const watch *watched) {
 
 weak_entry *weak_read_next(weak_state *weak, mutator_state *mutator, const weak_container *container,
                            table_key *cursor) {
-    for (weak_entry *entry; (entry = entry_next(weak, container, cursor));) {
+    for (weak_entry *entry; (entry = weak_entry_next(weak, container, cursor));) {
         if (weak_read(mutator, entry->watched)) {
             return entry;
         }
         /* The major has yet to clear this entry. It goes now, because a program that starts many iterations
          * from the beginning would otherwise step over it in each. */
         if (entry->watched->target) {
-            entry_remove(weak, entry);
+            weak_entry_remove(weak, entry);
             meter_record(&weak->graph->meter, WORK_UPKEEP, COST_RECORD);
         }
     }
@@ -378,9 +347,9 @@ weak_entry *weak_read_next(weak_state *weak, mutator_state *mutator, const weak_
 }
 
 work_units weak_forget(weak_state *weak, const node *dead) {
-    watch_state *const watches = &weak->watches;
-    work_units done = watch_kill(watches, watch_of(watches, dead, WATCH_VALUE));
-    done += watch_kill(watches, watch_of(watches, dead, WATCH_KEY));
+
+    work_units done = watch_kill(weak, watch_of(weak, dead, WATCH_VALUE));
+    done += watch_kill(weak, watch_of(weak, dead, WATCH_KEY));
     if (!node_has(dead, NODE_CONTAINER)) {
         return done;
     }
@@ -390,7 +359,7 @@ work_units weak_forget(weak_state *weak, const node *dead) {
         payload.container->next_dead = weak->dead_containers;
         weak->dead_containers = payload.container;
     } else if (payload.referent) {
-        watch_release(watches, payload.referent);
+        watch_release(weak, payload.referent);
     }
     return done + COST_RECORD;
 }
@@ -400,7 +369,7 @@ static work_units purge_from_container(weak_state *weak) {
     const table_entry *const next = table_next(&dead->entries, dead->purge_cursor);
     if (next) {
         dead->purge_cursor = next->key;
-        entry_remove(weak, next->value.pointer);
+        weak_entry_remove(weak, next->value.pointer);
     } else {
         weak->dead_containers = dead->next_dead;
         space_free(&weak->graph->space, dead, sizeof *dead);
@@ -409,12 +378,13 @@ static work_units purge_from_container(weak_state *weak) {
 }
 
 static work_units purge_from_watch(weak_state *weak) {
-    const watch *const dead = weak->watches.dead;
+    watch *const dead = weak->dead_watches;
     if (dead->entries.first) {
-        entry_remove(weak, entry_in_watch(dead->entries.first));
+        weak_entry_remove(weak, weak_entry_in_watch(dead->entries.first));
     }
     if (!dead->entries.first) {
-        watch_bury_first(&weak->watches);
+        weak->dead_watches = dead->next_dead;
+        watch_release(weak, dead);
     }
     return COST_RECORD;
 }
@@ -423,7 +393,7 @@ static work_units purge_from_watch(weak_state *weak) {
 work_units weak_purge(weak_state *weak, work_units budget) {
     work_units done = 0;
     while (done < budget && weak_has_garbage(weak)) {
-        done += weak->watches.dead ? purge_from_watch(weak) : purge_from_container(weak);
+        done += weak->dead_watches ? purge_from_watch(weak) : purge_from_container(weak);
     }
     return done;
 }
@@ -436,17 +406,26 @@ void weak_start_clearing_values(weak_state *weak) {
 work_units weak_clear_unmarked_values(weak_state *weak, work_units budget) {
     work_units done = 0;
     while (done < budget) {
-        if (weak->watches.dead) {
+        if (weak->dead_watches) {
             done += purge_from_watch(weak);
             continue;
         }
-        const table_entry *const next = table_next(&weak->watches.by_target[WATCH_VALUE], weak->value_cursor);
+        const table_entry *const next = table_next(&weak->by_target[WATCH_VALUE], weak->value_cursor);
         if (!next) {
             break;
         }
         weak->value_cursor = next->key;
         watch *const watched = next->value.pointer;
-        done += COST_TABLE + (major_keeps(watched->target) ? 0 : watch_kill(&weak->watches, watched));
+        done += COST_TABLE + (major_keeps(watched->target) ? 0 : watch_kill(weak, watched));
     }
     return done;
+}
+
+int weak_maps_draw_secret(weak_state *weak) {
+    if (weak->has_map_secret) {
+        return 0;
+    }
+    KEEP_ERRNO;
+    weak->has_map_secret = getentropy(&weak->map_secret, sizeof weak->map_secret) == 0;
+    return weak->has_map_secret ? 0 : errno;
 }

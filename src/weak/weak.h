@@ -21,40 +21,6 @@ typedef struct watch {
     watch_kind kind;
 } watch;
 
-typedef struct {
-    graph_state *graph;
-    table by_target[WATCH_KINDS];
-    watch *dead; /* those that still have entries */
-} watch_state;
-
-/* `watches` is all zeros. */
-void watches_init(watch_state *watches, graph_state *graph);
-
-/* NULL if the node has none. */
-watch *watch_of(const watch_state *watches, const node *target, watch_kind kind);
-/* Finds or makes the watch, and adds a reference to it. NULL without memory. */
-watch *watch_acquire(watch_state *watches, mutator_state *mutator, node *target, watch_kind kind);
-/* Drops a reference. A watch is freed when it has neither references nor entries. */
-void watch_release(watch_state *watches, watch *watched);
-
-void watch_add_entry(watch *watched, list_link *entry);
-void watch_remove_entry(watch_state *watches, watch *watched, list_link *entry);
-
-/* The target is dead. `watched` may be NULL. */
-work_units watch_kill(watch_state *watches, watch *watched);
-/* Takes the first dead watch off the list, once its entries are gone. */
-void watch_bury_first(watch_state *watches);
-
-/* Whether any weak ref, set or map names a living node. */
-static inline bool watches_have_values(const watch_state *watches) {
-    return watches->by_target[WATCH_VALUE].count > 0;
-}
-
-/* Takes a dead node out of every weak ref, set and map. */
-static inline void watch_clear_values_of(watch_state *watches, const node *dead) {
-    watch_kill(watches, watch_of(watches, dead, WATCH_VALUE));
-}
-
 /* What the four kinds of weak container are made of. A container is an object whose payload belongs to the
  * library.
  *
@@ -114,11 +80,11 @@ static inline size_t weak_entries_in(const node *owner) {
     return has_entries ? weak_payload_of(owner)->container->entries.count : 0;
 }
 
-static inline weak_entry *entry_in_watch(list_link *link) {
+static inline weak_entry *weak_entry_in_watch(list_link *link) {
     return CONTAINER_OF(link, weak_entry, in_watch);
 }
 
-static inline bool entry_is_dead(const weak_entry *entry) {
+static inline bool weak_entry_is_dead(const weak_entry *entry) {
     return !entry->watched->target || !entry->container->owner;
 }
 
@@ -138,29 +104,49 @@ typedef struct {
 
 typedef struct {
     graph_state *graph;
-    list young;
-    list settled; /* the major uses the cursor */
-} ephemeron_state;
+    table by_target[WATCH_KINDS]; /* the watches of living nodes */
+    watch *dead_watches;          /* that still have entries to remove */
+    list young_ephemerons;
+    list old_ephemerons;             /* the major uses the cursor */
+    weak_container *dead_containers; /* that still have entries to remove */
+    size_t entry_count;
+    table_stamp living_stamp; /* every entry whose target lives has this stamp or a later one */
+    table_key value_cursor;   /* the place of PHASE_CLEAR_VALUES among the watches */
+    siphash_key map_secret;
+    bool has_map_secret;
+} weak_state;
 
-/* `ephemerons` is all zeros. */
-void ephemerons_init(ephemeron_state *ephemerons, graph_state *graph);
+/* NULL if the node has none. */
+watch *watch_of(const weak_state *weak, const node *target, watch_kind kind);
 
-void ephemeron_start_holding(ephemeron_state *ephemerons, ephemeron *pair, node *value);
-void ephemeron_stop_holding(ephemeron_state *ephemerons, ephemeron *pair);
+/* The target is dead. `watched` may be NULL. */
+work_units watch_kill(weak_state *weak, watch *watched);
+
+/* Whether any weak ref, set or map names a living node. */
+static inline bool watches_have_values(const weak_state *weak) {
+    return weak->by_target[WATCH_VALUE].count > 0;
+}
+
+/* Takes a dead node out of every weak ref, set and map. */
+static inline void watch_clear_values_of(weak_state *weak, const node *dead) {
+    watch_kill(weak, watch_of(weak, dead, WATCH_VALUE));
+}
+
+/* Comes before a value is put in a weak map. Returns 0, or the errno of getentropy. */
+int weak_maps_draw_secret(weak_state *weak);
+
+void ephemeron_start_holding(weak_state *weak, ephemeron *pair, node *value);
+void ephemeron_stop_holding(weak_state *weak, ephemeron *pair);
 
 /* Counts the hold ahead of time, for an ephemeron that is sure to settle in the minor under way. */
-void ephemeron_count_value(ephemeron_state *ephemerons, ephemeron *pair);
+void ephemeron_count_value(weak_state *weak, ephemeron *pair);
 /* Settles a young ephemeron if its key and table are old by now. */
-void ephemeron_try_to_settle(ephemeron_state *ephemerons, ephemeron *pair);
+void ephemeron_try_to_promote(weak_state *weak, ephemeron *pair);
 
 /* Early freeing needs every hold counted. The first counts those of young ephemerons, and the second undoes
  * that. */
-work_units ephemerons_lend_counts(ephemeron_state *ephemerons);
-void ephemerons_return_counts(ephemeron_state *ephemerons);
-
-/* A walk over the settled ones that can stop and resume. The second returns NULL at the end. */
-void ephemerons_start_walk(ephemeron_state *ephemerons);
-ephemeron *ephemerons_next_settled(ephemeron_state *ephemerons);
+work_units ephemerons_lend_counts(weak_state *weak);
+void ephemerons_return_counts(weak_state *weak);
 
 static inline ephemeron *ephemeron_of(weak_entry *entry) {
     assert(entry->container->kind == WEAK_EPHEMERONS);
@@ -174,7 +160,7 @@ static inline ephemeron *ephemeron_in_age(list_link *link) {
 /* Whether the major under way keeps both its key and its table, going by what it has marked so far. */
 static inline bool major_keeps_ephemeron(const ephemeron *pair) {
     const weak_entry *const entry = &pair->entry;
-    return !entry_is_dead(entry) && major_keeps(entry->watched->target) &&
+    return !weak_entry_is_dead(entry) && major_keeps(entry->watched->target) &&
            major_keeps(entry->container->owner);
 }
 
@@ -185,38 +171,25 @@ static inline bool major_keeps_ephemeron(const ephemeron *pair) {
  * container's table with the number of the latest major: when it is made, and again whenever a major marks
  * its target. An iteration then skips every page of the table that has no stamp from the last marking. */
 
-typedef struct {
-    graph_state *graph;
-    watch_state watches;
-    ephemeron_state ephemerons;
-    weak_container *dead_containers; /* that still have entries to remove */
-    size_t entry_count;
-    table_stamp living_stamp; /* every entry whose target lives has this stamp or a later one */
-    table_key value_cursor;   /* the place of PHASE_CLEAR_VALUES among the watches */
-} weak_state;
-
-/* `weak` is all zeros. */
-void weak_init(weak_state *weak, graph_state *graph);
-
 /* Makes a new node a container. `target` is for a weak ref. False without memory. */
 bool weak_make_container(weak_state *weak, mutator_state *mutator, node *owner, weak_kind kind, node *target);
 
 /* Makes an entry of `size` bytes, which takes the place of any that `key` has. The caller fills in what
  * follows the weak_entry. NULL, with nothing changed, without memory. */
-weak_entry *entry_put(weak_state *weak, mutator_state *mutator, weak_container *container, table_key key,
-                      node *target, size_t size);
+weak_entry *weak_entry_put(weak_state *weak, mutator_state *mutator, weak_container *container, table_key key,
+                           node *target, size_t size);
 /* Gives an entry another weak value. False, with nothing changed, without memory. */
-bool entry_retarget(weak_state *weak, mutator_state *mutator, weak_entry *entry, node *target);
-void entry_remove(weak_state *weak, weak_entry *entry);
+bool weak_entry_retarget(weak_state *weak, mutator_state *mutator, weak_entry *entry, node *target);
+void weak_entry_remove(weak_state *weak, weak_entry *entry);
 /* For a container whose keys are those of its targets: the entry of one, or NULL. */
-weak_entry *entry_of_target(const weak_state *weak, const weak_container *container, const node *target);
+weak_entry *weak_entry_of_target(const weak_state *weak, const weak_container *container, const node *target);
 
 /* Notes that the entry's target lives, as far as the latest major is concerned. */
-void entry_stamp(const weak_state *weak, weak_entry *entry);
+void weak_entry_stamp(const weak_state *weak, weak_entry *entry);
 /* No major marks a frozen node, so the entries that name it are stamped for good. */
 void weak_stamp_entries_of(const weak_state *weak, const node *frozen);
 /* The entry after `cursor`, which moves to it. It gives every entry whose target lives, and some others. */
-weak_entry *entry_next(weak_state *weak, const weak_container *container, table_key *cursor);
+weak_entry *weak_entry_next(weak_state *weak, const weak_container *container, table_key *cursor);
 
 /* Has the current scope hold a node that was read from a container, and returns it. */
 node *weak_hold(mutator_state *mutator, node *read);
@@ -240,7 +213,7 @@ void weak_start_clearing_values(weak_state *weak);
 work_units weak_clear_unmarked_values(weak_state *weak, work_units budget);
 
 static inline bool weak_has_garbage(const weak_state *weak) {
-    return weak->watches.dead || weak->dead_containers;
+    return weak->dead_watches || weak->dead_containers;
 }
 
 #endif

@@ -395,7 +395,7 @@ SteppedTest(rule_9, read_or_removal_after_marking_brings_nothing_back) {
     promote_all();
     start_major();
     advance_to(PHASE_CLEAR_VALUES);
-    check(current_heap()->weak.watches.by_target[WATCH_VALUE].count == 2);
+    check(current_heap()->weak.by_target[WATCH_VALUE].count == 2);
     check(!gc_weak_next(members, NULL));
     gc_link(members, first, NULL);
     gc_link(members, second, NULL);

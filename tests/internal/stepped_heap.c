@@ -62,7 +62,7 @@ uint32_t count_of(const void *object) {
 }
 
 bool is_white(const void *object) {
-    return !is_marked(node_of(object));
+    return !node_is_marked(node_of(object));
 }
 
 void *young_object(void *parent) {

@@ -33,22 +33,26 @@ def drops_barrier(name: str, function: str, ending: str = "hold_end") -> Mutatio
     return swaps(name, function, ending, "count_drop")
 
 
+def omits_walk(name: str, function: str, heap_list: str) -> Mutation:
+    return swaps(name, function, "list_rewind(l)", f"((l) == &heap->{heap_list} ? (void)0 : list_rewind(l))")
+
+
 def colours_promoted(name: str, change: str) -> Mutation:
-    return swaps(name, "promote_header", "awaits_sweep(m, n)", f"(awaits_sweep(m, n) {change})")
+    return swaps(name, "promote_header", "marks_await_sweep(m, n)", f"(marks_await_sweep(m, n) {change})")
 
 
 MUTATIONS = [
-    skips("barrier-count-down", "count_down", "barrier"),
-    skips("barrier-cache-flush", "apply_each", "shade"),
+    skips("barrier-count-down", "count_down", "marks_barrier"),
+    skips("barrier-cache-flush", "apply_each", "marks_shade"),
     drops_barrier("barrier-spilled-link", "link_apply"),
-    drops_barrier("barrier-dropped-frame", "release_batch", "count_down"),
+    drops_barrier("barrier-dropped-frame", "release_hold", "count_down"),
     drops_barrier("barrier-handle", "drop_next_posted"),
     drops_barrier("barrier-scope-entry", "uncount_entries"),
     drops_barrier("barrier-escape", "scope_escape"),
     drops_barrier("barrier-finalizer", "stop_waiting"),
-    skips("barrier-ephemeron", "ephemerons_put", "barrier"),
-    skips("barrier-pin", "node_pin", "barrier"),
-    assumes("barrier-skips-young", "barrier", "node_is_old", "true"),
+    skips("barrier-ephemeron", "ephemerons_put", "marks_barrier"),
+    skips("barrier-pin", "node_pin", "marks_barrier"),
+    assumes("barrier-skips-young", "marks_barrier", "node_is_old", "true"),
     assumes("barrier-flush-skips-young", "apply_each", "node_is_old", "true"),
 
     starts("rule-1-flush-in-order", "link_log_apply",
@@ -71,10 +75,10 @@ MUTATIONS = [
     skips("rule-1-flush-before-options-change", "scheduler_set_options", "mutator_flush_links"),
 
     skips("rule-2-handle-is-counted", "handle_new", "hold_begin"),
-    skips("rule-2-handle-is-a-root", "mark_start", "handles_start_marking"),
+    omits_walk("rule-2-handle-is-a-root", "mark_start", "handles.all"),
     skips("rule-2-waiting-finalizer-is-counted", "start_waiting", "count_up"),
-    skips("rule-2-waiting-finalizer-in-sliced-major", "major_start", "finalizers_mark_ready"),
-    skips("rule-2-waiting-finalizer-in-whole-major", "start_next_phase", "finalizers_mark_ready"),
+    omits_walk("rule-2-waiting-finalizer-in-sliced-major", "major_start", "finalizers.ready"),
+    omits_walk("rule-2-waiting-finalizer-in-whole-major", "start_next_phase", "finalizers.ready"),
     skips("rule-2-running-finalizer-guard", "run_finalizer", "guard_set"),
     starts("rule-2-first-argument-guard", "guard_arguments", "kept.first = NULL;"),
     starts("rule-2-other-argument-guard", "guard_arguments", "kept.second = NULL;"),
@@ -86,20 +90,20 @@ MUTATIONS = [
     swaps("rule-3-promotion-counts-repeats", "count_attachments", "count_up_by(graph, child, times)", "count_up(graph, child)"),
     swaps("rule-3-promotion-leaves-remembered-set", "promote_header", "NODE_REMEMBERED", "0"),
     skips("rule-3-promotion-moves-finalizer", "queue_dead_finalizable", "finalizer_leave_young"),
-    skips("rule-3-promotion-is-black", "promote_header", "set_mark"),
-    assumes("rule-3-promotion-settles-ephemerons", "minor_collect", "ephemerons_settle", "0"),
+    skips("rule-3-promotion-is-black", "promote_header", "node_set_mark"),
+    assumes("rule-3-promotion-settles-ephemerons", "minor_collect", "ephemerons_end_minor", "0"),
     skips("rule-3-mode-switch-promotes", "scheduler_set_options", "minor_keep_all"),
 
     swaps("rule-4-pop-lowers-watermark", "scope_leave", "min_size(watermark, top)", "(watermark)"),
     skips("rule-4-parking-counts-entries", "stack_switch", "stack_count_entries"),
-    skips("rule-4-stack-is-scanned-in-place", "mark_start", "stacks_start_marking"),
-    skips("rule-4-frame-is-a-root", "mark_start", "frames_start_marking"),
+    omits_walk("rule-4-stack-is-scanned-in-place", "mark_start", "mutator.stacks.all"),
+    omits_walk("rule-4-frame-is-a-root", "mark_start", "frames.open"),
 
     swaps("rule-5-nothing-young", "count_every_hold", "MINOR_PROMOTE_ALL", "MINOR_BY_AGE"),
     skips("rule-5-last-sweep-ends-first", "task_whole_major", "task_finish_major"),
     skips("rule-5-dead-links-are-released", "free_plain", "count_forget"),
-    assumes("rule-5-reused-cell-inline", "free_plain", "is_marked", "true"),
-    assumes("rule-5-reused-cell-in-set", "release_batch", "is_marked", "true"),
+    assumes("rule-5-reused-cell-inline", "free_plain", "node_is_marked", "true"),
+    assumes("rule-5-reused-cell-in-set", "release_hold", "node_is_marked", "true"),
     skips("rule-5-sweep-keeps-chunks", "sweep_start", "runs_keep_empty_chunks"),
 
     assumes("rule-6-young-is-kept", "major_keeps", "node_is_promoted", "true"),
@@ -109,23 +113,23 @@ MUTATIONS = [
     swaps("rule-6-new-block-is-swept", "add_block", "block_note_swept(pools, fresh)",
           "((fresh)->sweep_parity = !(pools)->sweep_parity)"),
 
-    skips("rule-7-finalizable-is-marked", "start_next_phase", "finalizers_mark_found"),
-    skips("rule-7-dead-keys-are-cleared", "start_next_phase", "ephemerons_start_walk"),
-    swaps("rule-7-finalizers-wait-for-keys", "start_next_phase", "ephemerons_start_walk(all)",
-          "(ephemerons_start_walk(all), finalizers_release_found(&heap->finalizers))"),
+    omits_walk("rule-7-finalizable-is-marked", "start_next_phase", "finalizers.found"),
+    omits_walk("rule-7-dead-keys-are-cleared", "start_next_phase", "weak.old_ephemerons"),
+    swaps("rule-7-finalizers-wait-for-keys", "start_next_phase", "list_rewind(l)",
+          "(list_rewind(l), (l) == &heap->weak.old_ephemerons ? finalizers_release_found(&heap->finalizers) : (void)0)"),
     skips("rule-7-minor-clears-values-first", "queue_dead_finalizable", "clear_unreached_values"),
     skips("rule-7-early-freeing-clears-values-first", "condemn", "watch_clear_values_of"),
 
     assumes("rule-8-values-are-cleared-everywhere", "work_on_phase", "weak_clear_unmarked_values", "0"),
 
-    skips("rule-9-read-shades", "marks_note_weak_read", "barrier"),
+    skips("rule-9-read-shades", "marks_note_weak_read", "marks_barrier"),
     assumes("rule-9-doomed-value-is-not-read", "weak_revive", "major_keeps", "true"),
-    assumes("rule-9-doomed-key-is-not-read", "ephemerons_next", "is_doomed", "false"),
+    assumes("rule-9-doomed-key-is-not-read", "ephemerons_next", "node_is_doomed", "false"),
     swaps("rule-9-removal-does-not-hold", "link_weakly", "weak_set_remove(weak, set, member)",
           "(weak_set_remove(weak, set, member), scope_hold(&heap->mutator.stacks, member))"),
 
     starts("rule-10-old-key-lives", "minor_keeps_ephemeron",
-           "if (!entry_is_dead(&pair->entry) && node_is_old(pair->entry.watched->target)) return false;"),
+           "if (!weak_entry_is_dead(&pair->entry) && node_is_old(pair->entry.watched->target)) return false;"),
     skips("rule-10-young-entries-are-roots", "reach_roots", "reach_value"),
     skips("rule-10-settled-value-is-counted", "ephemeron_count_value", "hold_begin"),
 
@@ -134,14 +138,14 @@ MUTATIONS = [
     assumes("rule-11-large-parent-thaws", "link_any_child_fast", "node_has", "false"),
     skips("rule-11-thawed-is-a-root", "node_thaw", "node_pin"),
 
-    skips("rule-12-freeing-shades-inline-links", "cascade", "barrier"),
+    skips("rule-12-freeing-shades-inline-links", "cascade", "marks_barrier"),
     swaps("rule-12-freeing-shades-other-links", "free_any", "HOLDS_DROPPED", "HOLDS_STALE"),
     assumes("rule-12-ephemerons-wait-for-marking", "free_any", "has_ephemerons", "false"),
-    assumes("rule-12-candidate-is-not-doomed", "take_dead_candidate", "is_doomed", "false"),
+    assumes("rule-12-candidate-is-not-doomed", "take_dead_candidate", "node_is_doomed", "false"),
 
     skips("rule-13-dropped-frame-is-no-root", "major_start", "frames_go_stale"),
     skips("rule-13-released-handle-is-no-root", "major_start", "handles_go_stale"),
-    assumes("rule-13-garbage-shades-nothing", "cascade", "is_marked", "true"),
+    assumes("rule-13-garbage-shades-nothing", "cascade", "node_is_marked", "true"),
 
     skips("rule-14-lost-hold-is-a-suspect", "count_drop", "suspect_note_node"),
     skips("rule-14-relinked-candidate-is-a-suspect", "take_dead_candidate", "suspect_note_node"),
@@ -150,9 +154,9 @@ MUTATIONS = [
     assumes("rule-14-no-dismissal-beside-garbage", "suspects_dismiss", "garbage_may_hold_nodes", "false"),
     assumes("rule-14-stuck-count-is-not-dismissed", "add_suspect", "node_count_is_stuck", "false"),
 
-    skips("rule-15-new-entry-is-stamped", "join_watch", "entry_stamp"),
-    skips("rule-15-marking-stamps", "scan_watch", "entry_stamp"),
-    swaps("rule-15-frozen-is-stamped-for-good", "entry_stamp", "UINT64_MAX", "0"),
+    skips("rule-15-new-entry-is-stamped", "join_watch", "weak_entry_stamp"),
+    skips("rule-15-marking-stamps", "scan_watch", "weak_entry_stamp"),
+    swaps("rule-15-frozen-is-stamped-for-good", "weak_entry_stamp", "UINT64_MAX", "0"),
     starts("rule-15-stamp-stays-for-other-keys", "add_stamps", "to->stamped_keys = to->stamped_keys && stamp < to->stamp;"),
 
     Mutation("rule-16-young-links-are-lent", "early_free", {"lend_young_links(...)": "0", "return_young_links(...)": ""}),
@@ -170,21 +174,21 @@ MUTATIONS = [
     skips("rule-18-lost-scope-entry-pins", "stack_pack", "node_pin"),
     skips("rule-18-lost-escape-pins", "scope_escape", "node_pin"),
     skips("rule-18-pin-is-a-root", "node_pin", "marks_note_pinned"),
-    skips("rule-18-gray-overflow-rescans", "shade", "marks_note_overflow"),
+    skips("rule-18-gray-overflow-rescans", "marks_shade", "marks_note_overflow"),
     assumes("rule-18-wide-overflow-scans-at-once", "wide_add", "scan_at_once", "0"),
 
     skips("rule-19-roots-are-counted", "minor_collect", "roots_flush"),
     drops_barrier("rule-19-changed-root-has-the-barrier", "handle_flush"),
     assumes("rule-19-living-locals-stay", "fields_end_locals", "local_index", "0"),
     starts("rule-19-coroutines-end-no-locals", "end_returned_locals",
-           "fields_end_locals(&heap->mutator.fields, stack_pointer, most);"),
+           "fields_end_locals(&heap->mutator.fields, &heap->mutator.roots, stack_pointer, most);"),
     skips("rule-19-replaced-value-is-held", "assign_root", "scope_hold"),
     assumes("rule-20-dead-node-is-no-object", "node_find", "node_is_dead", "false"),
-    assumes("rule-20-dead-owner-is-no-object", "owner_after_medium", "node_is_dead", "false"),
+    assumes("rule-20-dead-owner-is-no-object", "node_after_medium", "node_is_dead", "false"),
     starts("fields-overlap-changes-the-right-end", "without_overlap", "all.count -= all.count > 2;"),
     assumes("fields-replaced-links-go", "link_in_one_pass", "are_all_null", "true"),
 
-    swaps("memory-long-array-is-marked", "scan_spill", "shade_batch(g, b)", "(set ? shade_batch(g, b) : 0)"),
+    swaps("memory-long-array-is-marked", "scan_spill", "graph_shade_batch(g, b)", "(may_pause ? graph_shade_batch(g, b) : 0)"),
     skips("memory-piece-leads-to-its-node", "lead_back", "pages_set_owner"),
     skips("memory-moved-payload-is-not-recent", "payload_move", "payload_forget_if_recent"),
     skips("memory-dead-payload-is-not-recent", "payload_forget", "payload_forget_if_recent"),
@@ -200,8 +204,8 @@ MUTATIONS = [
     assumes("pacing-debt-is-paid-in-slices", "pay_major", "pause_room", "WORK_UNBOUNDED"),
     starts("pacing-clone-pays-for-its-links", "scheduler_after_copy", "return;"),
     starts("pacing-large-allocation-marks", "policy_large_share", "return 0;"),
-    starts("pacing-removal-returns-its-stamp", "return_stamp", "return;"),
-    swaps("pacing-iteration-skips-the-dead", "entry_next", "table_next_stamped(entries, after, least)",
+    starts("pacing-removal-returns-its-stamp", "entry_unstamp", "return;"),
+    swaps("pacing-iteration-skips-the-dead", "weak_entry_next", "table_next_stamped(entries, after, least)",
           "table_next(entries, after)"),
     assumes("pacing-refusals-share-a-major", "scheduler_make_room", "major_may_help", "true"),
     skips("pacing-refusal-uses-every-cell", "scheduler_make_room", "pools_use_every_cell"),
@@ -219,24 +223,25 @@ MUTATIONS = [
     # The rules of a shared heap.
     swaps("shared-21-call-ignores-epoch", "presence_begin_quickly", "LIKELY(same)", "(ticket != NO_TICKET || (same))"),
     starts("shared-21-ending-thread-lags", "dismiss", "roster_note_checkpoint(&heap->scheduler->roster, member);"),
-    assumes("shared-22-link-goes-at-once", "link_log_apply_shared", "hold_defer_end", "count_down(__VA_ARGS__)"),
+    assumes("shared-22-link-goes-at-once", "apply_each", "hold_defer_end", "count_down(__VA_ARGS__)"),
     assumes("shared-22-hold-goes-at-once", "hold_end", "hold_defer_end", "count_down(__VA_ARGS__)"),
     assumes("shared-22-frame-goes-at-once", "frame_drop", "epochs_are_on", "false"),
     skips("shared-22-ephemeron-value-goes-at-once", "ephemerons_put", "hold_for_epoch"),
     skips("shared-22-weak-read-holds-nothing", "note_read", "hold_for_epoch"),
     skips("shared-22-unrecorded-hold-is-ignored", "hold_end_unrecorded", "epoch_note_unrecorded"),
-    skips("shared-23-deferred-are-no-roots", "mark_start", "deferred_start_marking"),
-    skips("shared-23-postponing-has-no-barrier", "hold_defer_end", "barrier"),
+    omits_walk("shared-23-deferred-are-no-roots", "mark_start", "graph.epochs.deferred"),
+    skips("shared-23-postponing-has-no-barrier", "hold_defer_end", "marks_barrier"),
     swaps("shared-23-pending-is-swept", "major_keeps", "node_is_promoted", "node_is_old"),
     assumes("shared-23-pending-is-tried", "release_children", "node_is_pending", "false"),
-    skips("shared-23-promoted-is-white", "end_pending", "set_mark"),
+    Mutation("shared-23-promoted-is-white", "promote_header", {"node_set_mark(n)": "(was_pending ? (void)0 : node_set_mark(n))"},
+             "const bool was_pending = node_is_pending(subject);"),
     assumes("shared-24-epoch-ends-before-its-parcels", "epochs_advance", "parcels_are_waiting_for", "false"),
     assumes("shared-24-busy-thread-is-parked", "park_some_lagging", "presence_is_stopped", "true"),
     skips("shared-24-checkpoint-counts-no-scope", "checkpoint_take", "stack_count_entries"),
     skips("shared-24-checkpoint-counts-no-root", "checkpoint_take", "roots_flush"),
     skips("shared-25-link-does-not-publish", "member_log", "member_publish"),
     swaps("shared-25-exchange-leaves-parent-young", "swap_while_busy", "node_is_old(n)", "((n) == owner || node_is_old(n))"),
-    skips("shared-25-published-parent-has-no-hold", "link_log_apply_shared", "hold_for_epoch"),
+    skips("shared-25-published-parent-has-no-hold", "apply_each", "hold_for_epoch"),
     skips("shared-25-admitted-has-no-hold", "node_admit", "hold_for_epoch"),
     skips("shared-25-admitted-before-its-children", "node_admit", "wait_for_children"),
     starts("shared-26-young-node-of-another-is-used", "member_may_use", "if (state != 0) return true;"),
@@ -255,11 +260,11 @@ MUTATIONS = [
 
     # Labels, the profile and pressure.
     skips("labels-stay-in-free-cells", "heap_set_options", "labels_stop"),
-    skips("labels-are-never-freed", "reclaim_attachments", "label_free"),
+    skips("labels-are-never-freed", "metadata_free", "label_free"),
     skips("labels-miss-survivors", "minor_collect", "label_log_flush_survivors"),
     skips("labels-miss-inspection", "scheduler_count_every_hold", "heap_flush_labels"),
     assumes("labels-go-by-address", "recent_name", "strcmp", "0"),
-    skips("production-samples-never-die", "reclaim_attachments", "samples_free"),
+    skips("production-samples-never-die", "metadata_free", "samples_free"),
     assumes("production-fast-path-passes-samples", "grant_to_one_user", "sampler_room", "SIZE_MAX"),
     assumes("production-member-passes-samples", "member_renew_budget", "member_room_before_sample", "SIZE_MAX"),
     assumes("production-minor-ignores-cycles", "pressure_after_minor", "graph_has_suspects", "false"),

@@ -6,7 +6,7 @@
 
 static const node *living_node(const void *object) {
     const node *const found = node_find(&w.heap->graph.payloads, object);
-    require(found != NULL && !is_doomed(&w.heap->graph.marks, found));
+    require(found != NULL && !node_is_doomed(&w.heap->graph.marks, found));
     return found;
 }
 
@@ -20,7 +20,7 @@ static void check_buffer(const buffer *bytes) {
 static void check_item(const item *subject) {
     const node *const found = living_node(subject);
     const node *const ref = subject->ref ? living_node(subject->ref) : NULL;
-    const finalizer_record *const record = finalizer_of(&w.heap->finalizers, found);
+    const finalizer_record *const record = finalizer_of(&w.heap->finalizers, &w.heap->graph, found);
     require(subject->was_dead || !record || !record->is_waiting);
     require(subject->was_dead || !ref || weak_payload_of(ref)->referent->target == found);
     check_buffer(&subject->bytes);
