@@ -123,8 +123,8 @@ SteppedTest(barriers, finalizer_that_runs_during_marking) {
 SteppedTest(barriers, argument_of_a_call_during_marking) {
     void *const object = old_object(NULL);
     start_major_and_hide(object);
-    guard_set(&current_mutator->guards, GUARD_ARGUMENT, node_of(object));
-    guard_set(&current_mutator->guards, GUARD_ARGUMENT, NULL);
+    guard_set(&current_mutator->guards, current_mutator->graph, GUARD_ARGUMENT, node_of(object));
+    guard_set(&current_mutator->guards, current_mutator->graph, GUARD_ARGUMENT, NULL);
     check_survives(object);
 }
 
