@@ -1,7 +1,15 @@
 #include "collect/early_free.h"
 
-#include "collect/heap.h"
-#include "graph/graph.h"
+/* Trial deletion: finds what dies together with an old finalizable node that nothing holds.
+ *
+ * Such a node keeps its children until its finalizer has run, so their counts do not show that they are dead
+ * too. A minor or a major would still clear their weak entries and queue their finalizers. To do the same, a
+ * trial lowers the counts as freeing would, notes which reach zero, and raises them again. */
+
+typedef struct {
+    bool has_queued; /* otherwise too much dies with the node, and nothing has changed */
+    work_units work;
+} trial_outcome;
 
 /* A member is dead for certain, because its count has reached zero. A child that keeps a count may be dead
  * too, as part of a cycle, and is called a guess. Most are shared with the living, though, and following them
@@ -86,7 +94,7 @@ static bool pay_for_children(trial *run, const node *parent) {
     return fits;
 }
 
-/* Returns whether it has found them all. */
+/* Adds to the members whatever loses its last count with them. Returns whether it has found them all. */
 static bool find_members(trial *run) {
     for (; run->released < run->member_count; run->released++) {
         const node *const member = member_at(run, run->released);
@@ -160,8 +168,9 @@ static void condemn(gc_heap *heap, const node *dead) {
     }
 }
 
-trial_outcome trial_queue_finalizers(gc_heap *heap, trial_members *room, node *dead, trial_terms terms,
-                                     work_units budget) {
+/* Every hold has to be counted. The finalizers that it finds are left in the batch. */
+static trial_outcome trial_queue_finalizers(gc_heap *heap, trial_members *room, node *dead, trial_terms terms,
+                                            work_units budget) {
     assert(node_is_old(dead) && !node_is_counted(dead) && node_has(dead, NODE_FINALIZER));
     trial run = {.heap = heap, .space = &heap->graph.space, .budget = budget, .members = room->ids};
     add_member_or_guess(&run, dead);
@@ -181,11 +190,13 @@ trial_outcome trial_queue_finalizers(gc_heap *heap, trial_members *room, node *d
     return (trial_outcome){.has_queued = queues, .work = run.work};
 }
 
+/* Freeing candidates. */
+
 enum {
     /* So many dead nodes can wait on the machine stack. Any more become candidates. */
     CASCADE_MAX = 256,
-    /* Chores are done in pieces of this much, so that the nodes which they leave dead are freed while still
-     * cached. */
+    /* Decrements are applied this much at a time, so that the nodes which they leave dead are freed while
+     * still cached. */
     DECREMENTS_PER_TURN = 512,
     /* A node that more weak entries name is left to a major. Iterations would have to step over all those
      * entries until they are removed, and a major's stamps spare them that. */
@@ -403,6 +414,13 @@ work_units early_free(gc_heap *heap, freeing_plan plan) {
     return run.done;
 }
 
+/* Dismissing suspects.
+ *
+ * Garbage that early freeing cannot free hangs from a cycle that nothing else holds, or from a node whose
+ * count is stuck. When the last hold from outside ends, a node of that cycle becomes a suspect. So a suspect
+ * is harmless if its node has been freed, or if all paths from it end: should that node come to be on a cycle
+ * later, the end of its present holds will be noted anew. */
+
 /* The links that one attempt may follow, for all suspects together. */
 enum { FOLLOWED_MAX = 128 };
 
@@ -412,7 +430,7 @@ typedef struct {
     size_t count;
 } walk;
 
-/* These return false if the suspects cannot be dismissed. */
+/* Starts the walk at the node of a suspect. False if that suspect cannot be dismissed. */
 static bool add_suspect(const graph_state *graph, walk *paths, cell_id suspected) {
     if (suspected.bits == 0) {
         return false;
@@ -425,6 +443,7 @@ static bool add_suspect(const graph_state *graph, walk *paths, cell_id suspected
     return !node_count_is_stuck(subject);
 }
 
+/* Adds a node's children to the walk. False if they do not fit, which they never do on a cycle. */
 static bool add_children(const space_state *space, walk *paths, const node *parent) {
     /* A cycle may also lead through an ephemeron, from its key or its table. */
     if (node_has(parent, NODE_WEAK_KEY | NODE_CONTAINER) ||
@@ -454,7 +473,7 @@ static bool are_harmless(const graph_state *graph, walk *paths) {
     return true;
 }
 
-/* What was garbage at a snapshot ends its holds without noting suspects, in the sweep or as a chore. */
+/* What was garbage at a snapshot ends its holds without noting suspects, in the sweep or as a decrement. */
 static bool garbage_may_hold_nodes(const gc_heap *heap) {
     return decrements_are_waiting(heap) ||
            (major_is_under_way(&heap->graph.marks) && !heap->graph.candidates.snapshot_was_clean);

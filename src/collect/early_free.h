@@ -1,14 +1,17 @@
-/* Trial deletion: finds what dies together with an old finalizable node that nothing holds.
+/* Early freeing: frees old nodes without any marking. When every hold is counted, an old node without a count
+ * is dead. Freeing it lowers its children's counts, and those may die in turn. A major is still needed for
+ * cycles, for stuck counts, and for nodes that are too costly to free here.
  *
- * Such a node keeps its children until its finalizer has run, so their counts do not show that they are dead
- * too. A minor or a major would still clear their weak entries and queue their finalizers. To do the same, a
- * trial lowers the counts as freeing would, notes which reach zero, and raises them again. */
+ * It goes on while a major marks. A dead node that is marked may have been part of the snapshot, so its
+ * children are shaded, just as if the program had removed its links. A dead node that is not marked was
+ * garbage at the snapshot, since the barrier would have shaded it when it lost a hold. Its children lose a
+ * count, but are not shaded. */
 #ifndef GENGC_COLLECT_EARLY_FREE_H
 #define GENGC_COLLECT_EARLY_FREE_H
 
 #include "collect/heap.h"
 
-/* The most nodes that one trial takes in. */
+/* The most nodes that one trial deletion takes in. A trial finds what dies with a finalizable node. */
 enum { TRIAL_MEMBERS_MAX = 2048 };
 
 /* Room for the members of a trial, which would be too much for a coroutine's machine stack. */
@@ -22,43 +25,19 @@ typedef struct {
 typedef enum { TRIAL_ALL_OR_NOTHING, TRIAL_MAY_QUEUE_A_PART } trial_terms;
 
 typedef struct {
-    bool has_queued; /* otherwise too much dies with the node, and nothing has changed */
-    work_units work;
-} trial_outcome;
-
-/* Every hold has to be counted. The finalizers that it finds are left in the batch. */
-trial_outcome trial_queue_finalizers(gc_heap *heap, trial_members *room, node *dead, trial_terms terms,
-                                     work_units budget);
-
-/* Early freeing: frees old nodes without any marking. When every hold is counted, an old node without a count
- * is dead. Freeing it lowers its children's counts, and those may die in turn. A major is still needed for
- * cycles, for stuck counts, and for nodes that are too costly to free here.
- *
- * It goes on while a major marks. A dead node that is marked may have been part of the snapshot, so its
- * children are shaded, just as if the program had removed its links. A dead node that is not marked was
- * garbage at the snapshot, since the barrier would have shaded it when it lost a hold. Its children lose a
- * count, but are not shaded. */
-
-typedef struct {
     work_units budget;
     work_units trial_budget; /* the most for one trial deletion */
     trial_terms terms;
     trial_members *room;
 } freeing_plan;
 
-/* Frees candidates and does chores, each of which may lead to more of the other. Unless the heap is shared,
- * it must run right after a minor. The finalizers that it finds are left in the batch. */
+/* Frees candidates and applies decrements, each of which may lead to more of the other. Unless the heap is
+ * shared, it must run right after a minor. The finalizers that it finds are left in the batch. */
 work_units early_free(gc_heap *heap, freeing_plan plan);
 
-/* Dismisses suspects that cannot have left garbage, which spares a heap without cycles its majors.
- *
- * Garbage that early freeing cannot free hangs from a cycle that nothing else holds, or from a node whose
- * count is stuck. When the last hold from outside ends, a node of that cycle becomes a suspect. So a suspect
- * is harmless if its node has been freed, or if all paths from it end: should that node come to be on a cycle
- * later, the end of its present holds will be noted anew. */
-
-/* For the time right after a minor, when the graph has every link. It dismisses all suspects or none, and
- * follows only a few links to find out. */
+/* Dismisses the suspects if they cannot have left garbage, which spares a heap without cycles its majors. It
+ * is for the time right after a minor, when the graph has every link. It dismisses all or none, and follows
+ * only a few links to find out. */
 void suspects_dismiss(gc_heap *heap);
 
 #endif

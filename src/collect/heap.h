@@ -1,5 +1,6 @@
-/* A heap: all that a collection works on. The struct only gathers the modules of the folders that this one
- * may include, each of which keeps its own state. */
+/* A heap: all that a collection works on. This module gathers the states of the folders below it, passes them
+ * their options, and has what every kind of collection shares: applying decrements, and freeing a dead node.
+ */
 #ifndef GENGC_COLLECT_HEAP_H
 #define GENGC_COLLECT_HEAP_H
 
@@ -52,7 +53,7 @@ static inline bool is_shared(const gc_heap *heap) {
     return heap->mutator.sharing != NULL;
 }
 
-/* The one that new objects come from. */
+/* The nursery that new objects come from. */
 static inline nursery_state *nursery_of(gc_heap *heap) {
     return &mutator_of_call(&heap->mutator)->nursery;
 }
@@ -78,7 +79,7 @@ static inline major_phase heap_phase(const gc_heap *heap) {
     return heap->graph.marks.phase;
 }
 
-/* Chores are the deferred work that frees no object, and that any call may therefore do: removing dead weak
+/* Decrements are the cleanup that frees no object, and that any call may therefore do: removing dead weak
  * entries, dropping released handles, releasing the frames of ended scopes and dead parents, and ending the
  * holds that a shared heap has deferred. */
 
@@ -103,7 +104,7 @@ static inline size_t cleanup_backlog(const gc_heap *heap) {
            heap->graph.epochs.deferred_count;
 }
 
-/* Cleanup is chores and early freeing together. */
+/* Cleanup is decrements and early freeing together. */
 static inline bool cleanup_is_waiting(const gc_heap *heap) {
     return graph_has_candidates(&heap->graph) || decrements_are_waiting(heap);
 }

@@ -1,14 +1,6 @@
 #include "collect/major.h"
 
-#include "collect/heap.h"
 #include "collect/minor.h"
-#include "mutator/remote.h"
-#include "mutator/stack.h"
-#include "weak/containers.h"
-
-void major_init(major_state *major, gc_heap *heap) {
-    marker_init(&major->marker, heap);
-}
 
 static void count_every_hold(gc_heap *heap) {
     graph_state *const graph = &heap->graph;
@@ -60,6 +52,8 @@ static work_units work_on_phase(major_state *major, gc_heap *heap, work_units bu
     }
 }
 
+/* A phase that walks a list starts by rewinding its cursor. For a list of finalizers in a marking phase, that
+ * makes their objects roots. */
 static void start_next_phase(major_state *major, gc_heap *heap) {
     marks_enter_next_phase(&heap->graph.marks);
     switch (heap_phase(heap)) {
@@ -107,7 +101,7 @@ work_units major_advance(major_state *major, gc_heap *heap, major_phase last, wo
     return done;
 }
 
-/* Chores between the slices may have freed most of what the dead nodes left, and that does not show in
+/* Decrements between the slices may have freed most of what the dead nodes left, and that does not show in
  * freed_side_bytes. Neither figure is too high, so the higher is the better. */
 major_findings major_findings_of(const major_state *major) {
     return (major_findings){.dead = major->sweeper.swept_bytes,

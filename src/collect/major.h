@@ -26,9 +26,6 @@ typedef struct {
     size_t revived_side;
 } major_findings;
 
-/* `major` is all zeros. */
-void major_init(major_state *major, gc_heap *heap);
-
 void major_start(major_state *major, gc_heap *heap, major_kind kind);
 /* Does about `budget`, or less if the phase `last` ends first. No object is freed before PHASE_SWEEP. */
 work_units major_advance(major_state *major, gc_heap *heap, major_phase last, work_units budget);

@@ -1,7 +1,14 @@
 #include "collect/mark.h"
 
-void wide_init(wide_state *wide, gc_heap *heap) {
-    id_stack_init(&wide->waiting, &heap->graph.space);
+/* Scanning wide nodes. */
+
+static bool is_wide(const space_state *space, const node *subject) {
+    return links_are_wide(space, subject) || node_has(subject, NODE_WEAK_VALUE | NODE_WEAK_KEY) ||
+           node_is_weak(subject, WEAK_EPHEMERONS);
+}
+
+static bool wide_is_waiting(const marker_state *marker) {
+    return marker->wide.subject.bits || !id_stack_is_empty(&marker->wide_waiting);
 }
 
 static void shade_value(graph_state *graph, const ephemeron *pair) {
@@ -34,7 +41,7 @@ static work_units scan_spill(graph_state *graph, const node *subject, wide_scan 
     return done;
 }
 
-/* Visits one of the entries that name the node, and stamps it so that iterations will not skip it. */
+/* Takes one of the entries that name the node, and stamps it so that iterations will not skip it. */
 static work_units scan_watch(gc_heap *heap, const node *subject, wide_scan *scan, watch_kind kind) {
     watch *const watched = watch_of(&heap->weak, subject, kind);
     if (watched && !scan->is_inside_watch) {
@@ -101,27 +108,28 @@ static work_units scan_at_once(gc_heap *heap, const node *subject) {
     return done;
 }
 
-work_units wide_add(wide_state *wide, gc_heap *heap, const node *subject) {
-    return id_stack_push(&wide->waiting, id_of(subject)) ? 0 : scan_at_once(heap, subject);
+/* Puts the node off for later. Without memory for that it is scanned now, and the work is returned. */
+static work_units wide_add(marker_state *marker, gc_heap *heap, const node *subject) {
+    return id_stack_push(&marker->wide_waiting, id_of(subject)) ? 0 : scan_at_once(heap, subject);
 }
 
-work_units wide_scan_some(wide_state *wide, gc_heap *heap, work_units budget, size_t gray_wanted) {
-    if (!wide->current.subject.bits) {
-        wide->current = (wide_scan){.subject = id_stack_pop(&wide->waiting)};
+/* Scans the next wide node, of which there is one, until the budget ends, the node is done, or `gray_wanted`
+ * nodes are gray. */
+static work_units wide_scan_some(marker_state *marker, gc_heap *heap, work_units budget, size_t gray_wanted) {
+    if (!marker->wide.subject.bits) {
+        marker->wide = (wide_scan){.subject = id_stack_pop(&marker->wide_waiting)};
     }
     work_units done = 0;
     do {
-        done += step(heap, &wide->current);
-    } while (wide->current.subject.bits && done < budget && heap->graph.marks.gray.length < gray_wanted);
+        done += step(heap, &marker->wide);
+    } while (marker->wide.subject.bits && done < budget && heap->graph.marks.gray.length < gray_wanted);
     return done;
 }
 
+/* Scanning gray nodes, and the roots. */
+
 /* Gray nodes are fetched in groups of this many, so that their cache misses overlap. */
 enum { PREFETCHED = 16 };
-
-void marker_init(marker_state *marker, gc_heap *heap) {
-    wide_init(&marker->wide, heap);
-}
 
 static NEVER_INLINE work_units scan_any(marker_state *marker, gc_heap *heap, const node *subject) {
     graph_state *const graph = &heap->graph;
@@ -132,20 +140,20 @@ static NEVER_INLINE work_units scan_any(marker_state *marker, gc_heap *heap, con
     links_next(&graph->space, subject, &(link_cursor){0}, &batch);
     work_units done = graph_shade_batch(graph, &batch);
     done += node_has(subject, NODE_SPILLED) ? COST_COLD : 0;
-    return done + (is_wide(&graph->space, subject) ? wide_add(&marker->wide, heap, subject) : 0);
+    return done + (is_wide(&graph->space, subject) ? wide_add(marker, heap, subject) : 0);
 }
 
-/* Whether two nodes lie in the same 4 KiB. The second and its mark bit are then most likely cached, and cost
- * less. */
+/* Whether two nodes lie in the same 4 KiB. If one has just been scanned, the other and its mark bit are then
+ * most likely cached, and cost less. */
 ALWAYS_INLINE bool are_neighbours(cell_id left, cell_id right) {
     return (left.bits ^ right.bits) < 4096 / GRANULE_SIZE;
 }
 
-/* The work that it returns leaves out fetching the node itself. */
+/* Shades the children of a gray node. The work that it returns leaves out fetching the node itself. */
 ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *subject) {
-    const node_flags unusual = NODE_FROZEN | NODE_INDIRECT_CHILDREN | NODE_WEAK_VALUE | NODE_WEAK_KEY |
-                               NODE_CONTAINER | NODE_PENDING;
-    if (UNLIKELY((node_state(subject) & (NODE_OLD | unusual)) != NODE_OLD)) {
+    const node_flags needs_any = NODE_FROZEN | NODE_INDIRECT_CHILDREN | NODE_WEAK_VALUE | NODE_WEAK_KEY |
+                                 NODE_CONTAINER | NODE_PENDING;
+    if (UNLIKELY((node_state(subject) & (NODE_OLD | needs_any)) != NODE_OLD)) {
         return scan_any(marker, heap, subject);
     }
     work_units done = 0;
@@ -216,7 +224,7 @@ static void start_walking_blocks(marker_state *marker, gc_heap *heap) {
 
 /* No list has the pinned nodes, or the gray ones for which the stack had no memory. Flags on blocks show
  * where to look. */
-static work_units visit_next_block(marker_state *marker, gc_heap *heap) {
+static work_units shade_next_block(marker_state *marker, gc_heap *heap) {
     block *const owner = chunks_next_block(&heap->graph.space.pages.runs.chunks);
     marker->is_walking_blocks = owner != NULL;
     const bool rescans = owner && block_take_rescan(owner);
@@ -234,8 +242,8 @@ static work_units visit_next_block(marker_state *marker, gc_heap *heap) {
     return done;
 }
 
-/* Returns 0 when every root has been visited. Guards come last, because each call may change them. */
-static work_units visit_next_root(marker_state *marker, gc_heap *heap) {
+/* Returns 0 when every root has been shaded. Guards come last, because each call may change them. */
+static work_units shade_next_root(marker_state *marker, gc_heap *heap) {
     work_units done = stacks_shade_next(&heap->mutator.stacks);
     done = done ? done : frames_shade_next(&heap->frames, &heap->graph);
     done = done ? done : handles_shade_next(&heap->handles, &heap->graph);
@@ -247,14 +255,16 @@ static work_units visit_next_root(marker_state *marker, gc_heap *heap) {
     if (!marker->is_walking_blocks && marks_take_overflow(&heap->graph.marks)) {
         start_walking_blocks(marker, heap);
     }
-    return marker->is_walking_blocks ? visit_next_block(marker, heap)
+    return marker->is_walking_blocks ? shade_next_block(marker, heap)
                                      : guards_shade(&heap->mutator.guards, &heap->graph);
 }
 
 void mark_start(marker_state *marker, gc_heap *heap) {
-    assert(!marker->is_walking_blocks && !wide_is_waiting(&marker->wide));
-    marker->revived_bytes = 0;
-    marker->revived_side_bytes = 0;
+    assert(!marker->is_walking_blocks && !wide_is_waiting(marker));
+    if (!marker->wide_waiting.top) {
+        id_stack_init(&marker->wide_waiting, &heap->graph.space);
+    }
+    marker->revived_bytes = marker->revived_side_bytes = 0;
     list_rewind(&heap->mutator.stacks.all);
     list_rewind(&heap->frames.open);
     list_rewind(&heap->handles.all);
@@ -273,10 +283,10 @@ work_units mark_some(marker_state *marker, gc_heap *heap, work_units budget) {
     while (done < budget) {
         if (marks_have_gray(&heap->graph.marks)) {
             done += scan_gray(marker, heap, budget - done);
-        } else if (wide_is_waiting(&marker->wide)) {
-            done += wide_scan_some(&marker->wide, heap, budget - done, PREFETCHED);
+        } else if (wide_is_waiting(marker)) {
+            done += wide_scan_some(marker, heap, budget - done, PREFETCHED);
         } else {
-            const work_units root_work = visit_next_root(marker, heap);
+            const work_units root_work = shade_next_root(marker, heap);
             if (root_work == 0) {
                 break;
             }

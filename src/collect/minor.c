@@ -1,8 +1,7 @@
 #include "collect/minor.h"
 
-#include "collect/heap.h"
-#include "graph/graph.h"
-#include "weak/containers.h"
+/* The minor's sweep frees the young nodes that its trace has not reached. Their links were never counted, so
+ * no child has to be read. */
 
 /* Moves the cells of the dead to the front of the supply's array, as nursery_restart_supply asks. */
 static NEVER_INLINE work_units sweep_new_nodes(gc_heap *heap, size_class class_index) {
@@ -54,7 +53,7 @@ static work_units sweep_aged_nodes(gc_heap *heap) {
     return done;
 }
 
-work_units minor_sweep(gc_heap *heap) {
+static work_units minor_sweep(gc_heap *heap) {
     work_units done = 0;
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         if (supply_new_nodes(&heap->mutator.nursery.supplies[class_index]) > 0) {
@@ -64,7 +63,8 @@ work_units minor_sweep(gc_heap *heap) {
     return done + sweep_aged_nodes(heap);
 }
 
-/* The remembered set is the queue of the trace. Its first `scanned` nodes have had their links followed. */
+/* The minor's trace. The remembered set is the queue. Its first `scanned` nodes have had their links
+ * followed. */
 typedef struct {
     gc_heap *heap;
     unsigned tenure;
@@ -84,7 +84,7 @@ static bool minor_keeps_ephemeron(const ephemeron *pair) {
 static void reach_value(trace *run, ephemeron *pair) {
     if (minor_keeps_ephemeron(pair)) {
         remembered_add(&run->heap->graph.remembered, pair->value);
-        /* With this tenure the ephemeron settles at the end of the minor. Counting its hold now keeps the
+        /* With this tenure the ephemeron turns old at the end of the minor. Counting its hold now keeps the
          * value from turning old without a count, which would make it a candidate. */
         if (run->tenure == 1 && !node_is_old(pair->value)) {
             ephemeron_count_value(&run->heap->weak, pair);

@@ -1,15 +1,10 @@
-/* The second half of a minor: frees the young nodes that its trace has not reached. Their links were never
- * counted, so no child has to be visited. */
+/* A minor collection frees the young nodes that nothing holds. It starts from the remembered set and follows
+ * only the links of young nodes, so its time does not depend on the size of the old generation. It cannot
+ * fail. */
 #ifndef GENGC_COLLECT_MINOR_H
 #define GENGC_COLLECT_MINOR_H
 
 #include "collect/heap.h"
-
-work_units minor_sweep(gc_heap *heap);
-
-/* A minor collection frees the young nodes that nothing holds. It starts from the remembered set and follows
- * only the links of young nodes, so its time does not depend on the size of the old generation. It cannot
- * fail. */
 
 typedef enum {
     /* A survivor turns old once it has survived `tenure` minors. */

@@ -1,7 +1,6 @@
 #include "collect/sweep.h"
 
-#include "collect/heap.h"
-#include "graph/graph.h"
+#include <string.h>
 
 void sweep_start(sweeper_state *sweeper, gc_heap *heap) {
     space_state *const space = &heap->graph.space;
@@ -113,7 +112,7 @@ void tidy_start(sweeper_state *sweeper, gc_heap *heap) {
 work_units tidy_some(sweeper_state *sweeper, gc_heap *heap, work_units budget) {
     work_units done = 0;
     for (chunk *home; done < budget && (home = chunks_next_chunk(&heap->graph.space.pages.runs.chunks));) {
-        chunk_clear_marks(home);
+        memset(home->marks, 0, sizeof home->marks);
         done += COST_CLEAR_MARKS;
     }
     return done + nursery_empty(&heap->mutator.nursery, &sweeper->tidied_classes, excess(budget, done));

@@ -1,4 +1,5 @@
-/* The epochs of a shared heap. docs/design.md has the whole argument.
+/* The epochs of a shared heap, with the decrements that wait for them, and the publication of young nodes.
+ * docs/design.md has the whole argument.
  *
  * Threads tell the graph of their holds late, and in no common order. So a hold is added as soon as the graph
  * hears of it, but one that has gone is kept until the epoch in which the graph heard of that has ended. An
@@ -16,8 +17,26 @@
 
 #include <stdatomic.h>
 
-/* The first is 1. A heap that is not shared stays at 0. */
+/* Epochs are numbered from 1. A heap that is not shared stays at 0. */
 typedef uint64_t epoch_number;
+
+/* A hold that has gone, and that is kept until its epoch has ended. With a parent it is the removal of a link
+ * that the graph has not heard of yet, and it holds both nodes. */
+typedef struct {
+    cell_id parent;
+    cell_id child;
+} deferred_decrement;
+
+/* It fills a cell of 2 KiB, and is shaded in one step. */
+enum { DEFERRED_PER_SEGMENT = 254 };
+
+typedef struct {
+    list_link link;
+    epoch_number epoch;
+    uint32_t first;
+    uint32_t end;
+    deferred_decrement holds[DEFERRED_PER_SEGMENT];
+} deferred_segment;
 
 typedef struct {
     /* A copy of `open` that every call reads. Nothing else lies in its cache line. */
@@ -41,7 +60,8 @@ static inline bool epoch_is_closed(const epoch_state *epochs) {
     return epochs->ended + 1 < epochs->open;
 }
 
-/* Otherwise some hold is missing from the graph, and nothing may be judged dead by a count or a new major. */
+/* False while a hold is missing from the graph for want of memory. Nothing may then be judged dead by a count
+ * or a new major. */
 static inline bool epochs_have_every_hold(const epoch_state *epochs) {
     return epochs->unrecorded <= epochs->ended;
 }
@@ -74,29 +94,13 @@ ALWAYS_INLINE void epoch_note_deferred(epoch_state *epochs, size_t holds) {
     epochs->deferred_decrements += holds;
 }
 
+/* Says where the young nodes go that the lock's holder publishes from now on. */
 static inline void epochs_act_for(epoch_state *epochs, node_vector *published) {
     epochs->published = published;
 }
 
-/* The queue of holds that have gone, and that a shared heap keeps until their epoch has ended. They are
- * counted, and roots of a major. hold.h puts them here and ends them. */
-
-/* With a parent it is the removal of a link that the graph has not heard of yet, and it holds both nodes. */
-typedef struct {
-    cell_id parent;
-    cell_id child;
-} deferred_decrement;
-
-/* It fills a cell of 2 KiB, and is shaded in one step. */
-enum { DEFERRED_PER_SEGMENT = 254 };
-
-typedef struct {
-    list_link link;
-    epoch_number epoch;
-    uint32_t first;
-    uint32_t end;
-    deferred_decrement holds[DEFERRED_PER_SEGMENT];
-} deferred_segment;
+/* The queue of deferred decrements. Its holds are counted, and roots of a major. hold.h adds and ends them.
+ */
 
 /* NULL without memory. */
 deferred_segment *deferred_add_segment(epoch_state *epochs, space_state *space);

@@ -59,6 +59,8 @@ static list *frames_of_age(frame_state *frames, hold_age age) {
     return age == HOLDS_STALE ? &frames->stale : &frames->dropped;
 }
 
+/* A stale hold was no part of the snapshot, so it ends without the barrier. During the sweep its node may be
+ * gone already, unless it is marked. */
 ALWAYS_INLINE void release_hold(graph_state *graph, node *held, uint64_t times, hold_age age) {
     if (age == HOLDS_DROPPED) {
         count_lower_repeats(held, times);
@@ -113,6 +115,7 @@ void frames_go_stale(frame_state *frames) {
     list_splice_front(&frames->stale, &frames->dropped);
 }
 
+/* Frames that were dropped during marking come after the open ones. Releasing those shades their members. */
 work_units frames_shade_next(frame_state *frames, graph_state *graph) {
     if (!frames->open.cursor) {
         return frames_release(frames, graph, HOLDS_DROPPED, 1);

@@ -27,8 +27,8 @@ typedef struct {
     list open;
     list dropped;
     list stale;
-    size_t members;      /* of all three kinds */
-    size_t open_members; /* of the first */
+    size_t members;      /* of open, dropped and stale frames */
+    size_t open_members; /* of open frames */
     /* In a shared heap, a frame stays open until the epoch in which its scope ended is over too. */
     frame *ending; /* a chain of those, oldest first */
     frame *last_ending;
@@ -52,7 +52,7 @@ work_units frames_release(frame_state *frames, graph_state *graph, hold_age age,
  * later. */
 work_units frames_release_children(frame_state *frames, graph_state *graph, node *dead, hold_age age);
 
-/* These two are for the moment of a snapshot. */
+/* For the moment of a snapshot: what dropped frames hold is no part of it. */
 void frames_go_stale(frame_state *frames);
 /* Shades a few of the nodes that frames held at the snapshot. Returns 0 when there are no more. */
 work_units frames_shade_next(frame_state *frames, graph_state *graph);

@@ -1,5 +1,6 @@
-/* The objects of one heap: their memory, their nodes and links, and what is known of which ones are alive.
- * This struct only gathers the modules that keep those. */
+/* The graph is the objects of one heap: their memory, their nodes and links, and what is known of which ones
+ * are alive. This module gathers the states of the modules that keep those, and has the two operations that
+ * involve several of them: changing a count, and promotion. */
 #ifndef GENGC_GRAPH_GRAPH_H
 #define GENGC_GRAPH_GRAPH_H
 
@@ -53,7 +54,7 @@ static inline bool graph_has_suspects(const graph_state *graph) {
 /* A hold is anything that keeps a node alive. A node's count is the number of its counted holds:
  *
  *   counted      links from old nodes and the root; scope entries that a minor has seen; frames; handles;
- *                settled roots; guards; waiting finalizers; ephemerons whose key and table are old
+ *                flushed roots; guards; waiting finalizers; ephemerons whose key and table are old
  *   not counted  links from young nodes; changes still in the link cache or a root; newer scope entries;
  *                other ephemerons
  *
@@ -62,8 +63,8 @@ static inline bool graph_has_suspects(const graph_state *graph) {
  * dead.
  *
  * Every counted hold begins and ends in this module, which therefore also fills the remembered set, finds the
- * candidates and suspects, and applies the barrier. Only link_log.c, hold.h, collect/early_free.c and
- * weak/ephemerons.c apply the barrier themselves. */
+ * candidates and suspects, and applies the barrier. Only graph/hold, collect/early_free.c and the weak
+ * containers apply the barrier themselves. */
 
 /* count_up, for a loop that keeps its own copy of the remembered set in registers. */
 ALWAYS_INLINE void count_up_remembering(node_vector *remembered, node *child) {
@@ -96,7 +97,8 @@ ALWAYS_INLINE bool count_lower(node *child) {
     return !node_is_counted(child) && node_is_old(child);
 }
 
-/* Ends all but one of `times` equal holds. The caller ends the last with one of the three calls below. */
+/* Ends all but one of `times` equal holds. The caller ends the last with count_forget, count_drop or
+ * count_down. */
 static inline void count_lower_repeats(node *child, uint64_t times) {
     if (times > 1 && !node_count_is_stuck(child)) {
         assert(node_count(child) >= times);
@@ -127,8 +129,8 @@ ALWAYS_INLINE void count_down(graph_state *graph, node *child) {
     count_drop(graph, child);
 }
 
-/* These two change a count and have no other effect, so that the second exactly undoes the first. They are
- * for asking what would die with a node. */
+/* count_suspend and count_resume change a count and have no other effect, so that they undo each other
+ * exactly. They are for asking what would die with a node. */
 static inline void count_suspend(node *child, uint64_t times) {
     if (!node_count_is_stuck(child)) {
         assert(node_count(child) >= times);
@@ -148,10 +150,11 @@ static inline void count_resume(node *child, uint64_t times) {
  * remembered set, which is how a minor goes on to reach them. A node that is promoted during a major was not
  * in its snapshot and must not be swept, so it is made black. */
 
-/* With any of these, promotion has more to do than count three slots. */
+/* With any of these, promotion has more to do than count the inline links. */
 enum { NODE_COSTLY_TO_PROMOTE = NODE_INDIRECT_CHILDREN | NODE_REMOTE | NODE_NOTED };
 
-/* A loop passes a constant for `during_major`, and so gets a version without the test. */
+/* Makes a young or pending node old, and leaves its children to the caller. A loop passes a constant for
+ * `during_major`, and so gets a version without the test. */
 ALWAYS_INLINE void promote_header(const marks_state *marks, node *subject, bool during_major) {
     assert(!node_is_promoted(subject) && during_major == major_is_under_way(marks));
     subject->state = (subject->state & ~(node_flags)(NODE_REMEMBERED | NODE_AGE_MASK)) | NODE_OLD;
@@ -160,10 +163,10 @@ ALWAYS_INLINE void promote_header(const marks_state *marks, node *subject, bool 
     }
 }
 
-/* For a minor, which afterwards tells usage.h of all the cells that turned old at once. */
+/* Promotes a node for a minor, which afterwards tells usage.h of all the cells that turned old at once. */
 work_units promote_any(graph_state *graph, node *subject);
 
-/* The same for the usual node, which has a count and nothing unusual. It costs COST_WARM. */
+/* Promotes the usual node, which has a count and lacks NODE_COSTLY_TO_PROMOTE. It costs COST_WARM. */
 ALWAYS_INLINE void promote_plain(graph_state *graph, node *subject, bool during_major,
                                  node_vector *remembered) {
     promote_header(&graph->marks, subject, during_major);
@@ -172,13 +175,14 @@ ALWAYS_INLINE void promote_plain(graph_state *graph, node *subject, bool during_
     }
 }
 
-/* These two are for use outside a minor. The statistics do not count a node that is born old as promoted. */
+/* Promotes a node that is being allocated, which the statistics do not count as a promotion. */
 work_units promote_new(graph_state *graph, node *subject);
+/* Promotes a young node outside a minor. */
 void promote_early(graph_state *graph, node *subject);
 
-/* These two complete the promotion of pending nodes, whose children are all published. The second passes over
- * those that the first has had. */
+/* Completes the promotion of a pending node, whose children are all published. */
 work_units promote_published(graph_state *graph, node *subject);
+/* Completes the promotion of those nodes of the array that are still pending. */
 void promote_all_published(graph_state *graph, node *const *published, size_t count);
 
 #endif

@@ -207,7 +207,8 @@ static size_t chain_length(const gc_handle *handle) {
     return length;
 }
 
-/* Those that the program has released, or will. It knows nothing of the others. */
+/* Counts the handles that the program has released, or will. It knows nothing of unused roots and those of
+ * fields. */
 static size_t count_programs_handles(const handle_state *handles) {
     size_t count = 0;
     for (list_link *link = handles->all.first; link; link = link->next) {

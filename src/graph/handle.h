@@ -18,10 +18,10 @@ typedef struct {
     slab_state slabs;
 } handle_box;
 
-/* The last two are roots, which mutator/root.h takes, changes and ends. */
+/* The handles of slots and fields are roots, which mutator/root.h takes, changes and ends. */
 typedef enum { HANDLE_WITH_SHORT_LABEL, HANDLE_WITH_LONG_LABEL, HANDLE_OF_SLOT, HANDLE_OF_FIELD } handle_kind;
 
-/* The address of a handle's box. Above it is the number of the one member of a shared heap that may change
+/* The address of a handle's box. Above it is the number of the one thread of a shared heap that may change
  * the root, so that one comparison tells a thread whether a root is its own. */
 typedef struct {
     uintptr_t bits;
@@ -74,16 +74,17 @@ gc_handle *handle_new(handle_state *handles, graph_state *graph, node *held, con
 gc_handle *handle_new_root(handle_state *handles, graph_state *graph, uint16_t owner);
 /* Makes a changed root hold what it wants. */
 void handle_flush(handle_state *handles, graph_state *graph, gc_handle *root);
-/* It holds nothing, and is not changed. */
+/* Frees a handle that is not changed, and whose hold has ended. */
 void handle_free(handle_state *handles, graph_state *graph, gc_handle *handle);
 
-/* Any thread may call these two. An orphan is a handle whose heap is gone. */
+/* Posts the handle to its box. Any thread may call it. */
 void handle_release(gc_handle *handle);
+/* Whether the handle's heap is gone. Any thread may ask. */
 bool handle_is_orphan(const gc_handle *handle);
 
 work_units handles_drop_posted(handle_state *handles, graph_state *graph, work_units budget);
 
-/* These two are for the moment of a snapshot. A handle that has been released by then keeps nothing alive. */
+/* For the moment of a snapshot: a handle that has been released by then keeps nothing alive. */
 void handles_go_stale(handle_state *handles);
 /* Shades one node that a handle held at the snapshot. Returns 0 when there are no more. */
 work_units handles_shade_next(handle_state *handles, graph_state *graph);

@@ -1,7 +1,5 @@
 #include "graph/hold.h"
 
-#include "graph/graph.h"
-
 void hold_end_unrecorded(graph_state *graph, node *held) {
     epoch_note_unrecorded(&graph->epochs);
     count_drop(graph, held);
@@ -45,7 +43,9 @@ gc_error report_missing_link(graph_state *graph, const node *parent, const node 
                   payload_of(&graph->space, parent), payload_of(&graph->space, prev));
 }
 
-void hold_retry_removal(graph_state *graph, node *parent, node *child) {
+/* For the removal of a link that is not there. Another thread may have yet to tell of it, so it is tried
+ * again when the open epoch has ended, and only then is it misuse. */
+static void hold_retry_removal(graph_state *graph, node *parent, node *child) {
     if (!deferred_add(&graph->epochs, &graph->space, (deferred_decrement){id_of(parent), id_of(child)})) {
         report(&graph->errors, GC_ERR_NO_MEMORY, "gc_link",
                "no memory to record the removal of a link to %p, which stays",
@@ -161,7 +161,7 @@ static void prefetch_spills(const space_state *space, link_log rest) {
     }
 }
 
-/* The same for the entries of the first parent's link set. */
+/* Fetches the entries of a link set that the log's changes to its parent will need. */
 static void prefetch_members(const space_state *space, const link_set *set, link_log rest) {
     for (const link_change *change = rest.begin; change < rest.end; change++) {
         if (change->parent == rest.begin->parent && change->prev != change->now) {
@@ -177,7 +177,7 @@ typedef struct {
     bool has_members;
 } prefetching;
 
-/* For a change that does not fit the node's own slots. Returns true if it has left the counts to the
+/* For a change that does not fit the node's inline links. Returns true if it has left the counts to the
  * caller. */
 static NEVER_INLINE bool apply_outside_node(graph_state *graph, const link_change *change,
                                             prefetching *fetched) {

@@ -1,24 +1,38 @@
-/* Begins and ends the counted holds that the program asks for, as opposed to those that a collection ends.
- * In a heap that is not shared these are count_up and count_down. In a shared one a hold begins at once, and
- * its end waits for that of the open epoch, because another thread may have taken the node meanwhile. */
+/* Begins and ends the counted holds that the program asks for, as opposed to those that a collection ends:
+ * single holds, the changes of links that a log has gathered, and the holds that make a node permanent.
+ *
+ * In a heap that is not shared a hold is just count_up and count_down. In a shared one it begins at once, but
+ * its decrement is deferred until the open epoch has ended, because another thread may have taken the node
+ * meanwhile. */
 #ifndef GENGC_GRAPH_HOLD_H
 #define GENGC_GRAPH_HOLD_H
 
-#include "graph/epoch.h"
 #include "graph/graph.h"
 
-/* The rest of this file is for a shared heap, but for the last three functions. */
+/* The link from `parent` to `prev` goes, and one to `now` comes. Either child may be NULL. */
+typedef struct {
+    node *parent;
+    node *prev;
+    node *now;
+} link_change;
+
+/* Changes to old parents, oldest first. */
+typedef struct {
+    const link_change *begin;
+    const link_change *end;
+} link_log;
+
+/* Deferred decrements, which only a shared heap has. */
 
 /* Holds an old node until the open epoch has ended. */
 void hold_for_epoch(graph_state *graph, node *held);
 /* Makes a young or pending node fully old, for a caller that is about to change its links or enter it in a
  * table. */
 void node_admit(graph_state *graph, node *subject);
-/* For the removal of a link that is not there. Another thread may have yet to tell of it, so it is tried
- * again when the open epoch has ended, and only then is it misuse. */
-void hold_retry_removal(graph_state *graph, node *parent, node *child);
 /* Ends holds whose epoch has ended. Returns less than the budget only when none is left. */
 work_units holds_end_deferred(graph_state *graph, work_units budget);
+/* Without memory to defer a decrement it is made at once, and nothing is judged dead until the epoch has
+ * ended. */
 void hold_end_unrecorded(graph_state *graph, node *held);
 
 /* The hold keeps its count. The marker may have passed the queue, so the barrier applies now. */
@@ -31,8 +45,9 @@ ALWAYS_INLINE void hold_defer_end(graph_state *graph, node *held) {
     }
 }
 
-gc_error report_missing_link(graph_state *graph, const node *parent, const node *prev);
+/* Holds in any heap. */
 
+/* In a shared heap only old nodes have counts, so a young one is published first. */
 ALWAYS_INLINE void hold_begin(graph_state *graph, node *held) {
     if (UNLIKELY(graph->epochs.published)) {
         node_publish(&graph->space, graph->epochs.published, held);
@@ -64,29 +79,18 @@ void node_freeze(node *subject);
 /* Comes before any change to what a node holds. If the node is frozen, it becomes pinned instead. */
 void node_thaw(graph_state *graph, node *changing);
 
-/* Applies changes of links to the graph, and keeps the children's counts as it does. This is the one consumer
- * of what the link cache (mutator/link_cache.h) gathers. */
-
-/* The link from `parent` to `prev` goes, and one to `now` comes. Either child may be NULL. */
-typedef struct {
-    node *parent;
-    node *prev;
-    node *now;
-} link_change;
-
-/* Changes to old parents, oldest first. */
-typedef struct {
-    const link_change *begin;
-    const link_change *end;
-} link_log;
+/* Changes of links. Applying one also keeps the children's counts. */
 
 /* The order matters: a later change may remove the link that an earlier one adds. Errors are reported. */
 void link_log_apply(graph_state *graph, link_log log);
 
-/* The same for the log of one thread of a shared heap, in which the logs of others may come earlier or later.
- * A change with no children only holds its parent, until the open epoch has ended. */
+/* Applies the log of one thread of a shared heap, in which the logs of others may come earlier or later. A
+ * change with no children only holds its parent, until the open epoch has ended. */
 void link_log_apply_shared(graph_state *graph, link_log log);
 /* Applies one change to a parent of any age. Errors are reported, and `now` is safe whatever happens. */
 gc_error link_apply(graph_state *graph, link_change change);
+
+/* Reports the removal of a link that is not there, unless the link may have gone unrecorded. */
+gc_error report_missing_link(graph_state *graph, const node *parent, const node *prev);
 
 #endif

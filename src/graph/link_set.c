@@ -9,6 +9,18 @@ static size_t index_size(size_t capacity) {
     return sizeof(link_bitmaps) + capacity * sizeof(cell_id);
 }
 
+static void bitmaps_free(space_state *space, link_bitmaps **bitmaps) {
+    link_bitmaps *const index = *bitmaps;
+    if (!index) {
+        return;
+    }
+    for (uint32_t at = 0; at < index->length && index->bytes > index_size(index->capacity); at++) {
+        space_free(space, bitmap_of(space, index, at * BLOCK_GRANULES), sizeof(link_bitmap));
+    }
+    space_free(space, index, index_size(index->capacity));
+    *bitmaps = NULL;
+}
+
 static bool grow_index(space_state *space, link_bitmaps **bitmaps, uint32_t capacity) {
     link_bitmaps *const before = *bitmaps;
     link_bitmaps *const grown = space_alloc(space, index_size(capacity));
@@ -27,7 +39,9 @@ static bool grow_index(space_state *space, link_bitmaps **bitmaps, uint32_t capa
     return true;
 }
 
-bool bitmaps_add_first(space_state *space, link_bitmaps **bitmaps, uint32_t rank, size_t bytes_max) {
+/* Adds a member whose block has no bitmap yet, unless that would take more than `bytes_max` in all, or there
+ * is no memory. */
+static bool bitmaps_add_first(space_state *space, link_bitmaps **bitmaps, uint32_t rank, size_t bytes_max) {
     assert(!bitmap_of(space, *bitmaps, rank));
     const uint32_t index = rank / BLOCK_GRANULES;
     const uint32_t capacity = *bitmaps ? (*bitmaps)->capacity : 0;
@@ -50,7 +64,8 @@ bool bitmaps_add_first(space_state *space, link_bitmaps **bitmaps, uint32_t rank
     return true;
 }
 
-bool bitmaps_remove(space_state *space, link_bitmaps *bitmaps, uint32_t rank) {
+/* False if the member is not there. */
+static bool bitmaps_remove(space_state *space, link_bitmaps *bitmaps, uint32_t rank) {
     link_bitmap *const bitmap = bitmap_of(space, bitmaps, rank);
     if (!bitmap || !bitmap_has(bitmap, rank)) {
         return false;
@@ -64,8 +79,10 @@ bool bitmaps_remove(space_state *space, link_bitmaps *bitmaps, uint32_t rank) {
     return true;
 }
 
-bool bitmaps_next(const space_state *space, const link_bitmaps *bitmaps, uint32_t *cursor,
-                  link_batch *batch) {
+/* Gives the members from the word `*cursor` on, which starts at 0, and moves that on. A batch may be empty,
+ * since no call searches far. False at the end. */
+static bool bitmaps_next(const space_state *space, const link_bitmaps *bitmaps, uint32_t *cursor,
+                         link_batch *batch) {
     if (!bitmaps || *cursor / BITMAP_WORDS >= bitmaps->length) {
         return false;
     }
@@ -92,7 +109,9 @@ bool bitmaps_next(const space_state *space, const link_bitmaps *bitmaps, uint32_
     return true;
 }
 
-cell_id bitmaps_last(space_state *space, link_bitmaps **bitmaps) {
+/* A member of the last bitmap, or the id 0 if a short search finds none. It frees the index once that has no
+ * bitmaps. */
+static cell_id bitmaps_last(space_state *space, link_bitmaps **bitmaps) {
     link_bitmaps *const index = *bitmaps;
     for (size_t step = 0; step < SEARCH_MAX && index->length > 0; step++, index->length--) {
         const uint32_t start = (index->length - 1) * BLOCK_GRANULES;
@@ -107,18 +126,6 @@ cell_id bitmaps_last(space_state *space, link_bitmaps **bitmaps) {
         bitmaps_free(space, bitmaps);
     }
     return id_of(NULL);
-}
-
-void bitmaps_free(space_state *space, link_bitmaps **bitmaps) {
-    link_bitmaps *const index = *bitmaps;
-    if (!index) {
-        return;
-    }
-    for (uint32_t at = 0; at < index->length && index->bytes > index_size(index->capacity); at++) {
-        space_free(space, bitmap_of(space, index, at * BLOCK_GRANULES), sizeof(link_bitmap));
-    }
-    space_free(space, index, index_size(index->capacity));
-    *bitmaps = NULL;
 }
 
 enum {

@@ -1,6 +1,16 @@
-/* The part of a large link set that needs no hashing: a bitmap for each block that has many members, with a
- * bit for each granule. The bitmaps take a 128th of the blocks that they cover, so they stay in the
- * processor's cache long after a table has left it. NULL stands for no bitmaps. */
+/* A link set is a set of ids of any size, in which an id may be more than once. All zeros is an empty set.
+ *
+ * It is a table whose values are 64 bits, one for each of 64 ids in a row. Objects that are made together lie
+ * together, so many members usually share one entry. A member that is there more than once has a second
+ * entry, with the number of its repeats.
+ *
+ * A large set also has bitmaps, as many as its members can pay for, and puts a new member there if it can.
+ * When the set shrinks, they are emptied into the table. Nothing moves the other way, so a walk that takes
+ * the bitmaps first meets every member that stays.
+ *
+ * There is a bitmap for each block that has many members, with a bit for each granule. The bitmaps take a
+ * 128th of the blocks that they cover, so they stay in the processor's cache long after a table has left it.
+ */
 #ifndef GENGC_GRAPH_LINK_SET_H
 #define GENGC_GRAPH_LINK_SET_H
 
@@ -28,18 +38,47 @@ typedef struct {
     cell_id by_block[]; /* indexed by the blocks' ranks; 0 for one without a bitmap */
 } link_bitmaps;
 
-/* Adds a member whose block has no bitmap yet, unless that would take more than `bytes_max` in all, or there
- * is no memory. */
-bool bitmaps_add_first(space_state *space, link_bitmaps **bitmaps, uint32_t rank, size_t bytes_max);
-/* False if it is not there. */
-bool bitmaps_remove(space_state *space, link_bitmaps *bitmaps, uint32_t rank);
-/* Gives the members from the word `*cursor` on, which starts at 0, and moves that on. A batch may be empty,
- * since no call searches far. False at the end. */
-bool bitmaps_next(const space_state *space, const link_bitmaps *bitmaps, uint32_t *cursor, link_batch *batch);
-/* A member of the last bitmap, or the id 0 if a short search finds none. It frees the index once that has no
- * bitmaps. */
-cell_id bitmaps_last(space_state *space, link_bitmaps **bitmaps);
-void bitmaps_free(space_state *space, link_bitmaps **bitmaps);
+enum {
+    /* Lowering the count of a member whose neighbour has just been released, and making it a candidate. */
+    COST_RELEASED_MEMBER = 2 * COST_WARM,
+    /* All that releasing one member costs at worst, which is when it has an entry to itself. */
+    COST_SET_MEMBER = COST_TABLE + COST_COLD + COST_RELEASED_MEMBER,
+    /* Bitmaps are added while they take at most BITMAP_BYTES_TO_ADD for each member. They are emptied once
+       they take more than BITMAP_BYTES_TO_KEEP, which is the most that a member takes in the table. */
+    BITMAP_BYTES_TO_ADD = TABLE_KEY_BYTES / 4,
+    BITMAP_BYTES_TO_KEEP = TABLE_KEY_BYTES
+};
+
+typedef struct {
+    table entries;
+    link_bitmaps *bitmaps; /* NULL if there are none */
+    size_t members;        /* each counted once for the table, and once for the bitmaps */
+    size_t repeated_members;
+} link_set;
+
+/* The place of a walk. All zeros is the start. */
+typedef struct {
+    table_key key;
+    uint32_t bitmap_word;
+} link_set_cursor;
+
+typedef enum { SET_ADDED, SET_WAS_MEMBER, SET_NO_MEMORY } set_outcome;
+
+/* Adds the member only if it is not there. The set has never been given to link_set_add. */
+set_outcome link_set_add_once(space_state *space, link_set *set, cell_id member);
+/* False without memory. */
+bool link_set_add(space_state *space, link_set *set, cell_id member);
+void link_set_prefetch(const space_state *space, const link_set *set, cell_id member);
+/* Removes it once. False if it is not there. */
+bool link_set_remove(space_state *space, link_set *set, cell_id member);
+void link_set_clear(space_state *space, link_set *set);
+
+/* Gives the next batch, which may be empty, or false at the end. The set may change between two calls. The
+ * walk still meets every member that stays, though perhaps twice. */
+bool link_set_next(const space_state *space, const link_set *set, link_set_cursor *cursor, link_batch *batch);
+/* Gives the next batch as link_set_next does, and removes it. Nothing else may change the set from then on.
+ */
+bool link_set_take_next(space_state *space, link_set *set, link_set_cursor *cursor, link_batch *batch);
 
 /* NULL if the block of that rank has none. */
 ALWAYS_INLINE link_bitmap *bitmap_of(const space_state *space, const link_bitmaps *bitmaps, uint32_t rank) {
@@ -65,57 +104,6 @@ ALWAYS_INLINE void bitmap_remove(link_bitmap *bitmap, uint32_t rank) {
     bitmap->words[rank / 64 % BITMAP_WORDS] &= ~((uint64_t)1 << rank % 64);
     bitmap->members--;
 }
-
-/* A set of ids of any size, in which an id may be more than once. All zeros is an empty set.
- *
- * It is a table whose values are 64 bits, one for each of 64 ids in a row. Objects that are made together lie
- * together, so many members usually share one entry. A member that is there more than once has a second
- * entry, with the number of its repeats.
- *
- * A large set also has bitmaps, as many as its members can pay for, and puts a new member there if it can.
- * When the set shrinks, they are emptied into the table. Nothing moves the other way, so a walk that takes
- * the bitmaps first meets every member that stays. */
-
-enum {
-    /* Lowering the count of a member whose neighbour has just been released, and making it a candidate. */
-    COST_RELEASED_MEMBER = 2 * COST_WARM,
-    /* All that releasing one member costs at worst, which is when it has an entry to itself. */
-    COST_SET_MEMBER = COST_TABLE + COST_COLD + COST_RELEASED_MEMBER,
-    /* Bitmaps are added while they take at most the first of these for each member. They are emptied once
-     * they take more than the second, which is the most that a member takes in the table. */
-    BITMAP_BYTES_TO_ADD = TABLE_KEY_BYTES / 4,
-    BITMAP_BYTES_TO_KEEP = TABLE_KEY_BYTES
-};
-
-typedef struct {
-    table entries;
-    link_bitmaps *bitmaps;
-    size_t members; /* each counted once for the table, and once for the bitmaps */
-    size_t repeated_members;
-} link_set;
-
-/* The place of a walk. All zeros is the start. */
-typedef struct {
-    table_key key;
-    uint32_t bitmap_word;
-} link_set_cursor;
-
-typedef enum { SET_ADDED, SET_WAS_MEMBER, SET_NO_MEMORY } set_outcome;
-
-/* Adds the member only if it is not there. The set has never been given to link_set_add. */
-set_outcome link_set_add_once(space_state *space, link_set *set, cell_id member);
-/* False without memory. */
-bool link_set_add(space_state *space, link_set *set, cell_id member);
-void link_set_prefetch(const space_state *space, const link_set *set, cell_id member);
-/* Removes it once. False if it is not there. */
-bool link_set_remove(space_state *space, link_set *set, cell_id member);
-void link_set_clear(space_state *space, link_set *set);
-
-/* Gives the next batch, which may be empty, or false at the end. The set may change between two calls. The
- * walk still meets every member that stays, though perhaps twice. */
-bool link_set_next(const space_state *space, const link_set *set, link_set_cursor *cursor, link_batch *batch);
-/* The same, and removes the batch. Nothing else may change the set from then on. */
-bool link_set_take_next(space_state *space, link_set *set, link_set_cursor *cursor, link_batch *batch);
 
 static inline size_t link_set_bytes(const link_set *set) {
     return set->entries.count * TABLE_KEY_BYTES + (set->bitmaps ? set->bitmaps->bytes : 0);

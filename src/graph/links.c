@@ -2,18 +2,10 @@
 
 #include <string.h>
 
-void links_limit_arrays(link_state *links, size_t capacity) {
-    links->array_max = min_size(capacity, LONG_ARRAY_MAX);
-}
-
-void links_keep_arrays(link_state *links, bool keeps) {
-    links->keeps_arrays = keeps;
-}
-
-void links_take_over(link_state *links, link_state *members) {
-    links->spilled += members->spilled;
-    members->spilled = 0;
-    members->array_max = links->array_max;
+void links_take_over(link_state *links, link_state *of_thread) {
+    links->spilled += of_thread->spilled;
+    of_thread->spilled = 0;
+    of_thread->array_max = links->array_max;
 }
 
 static size_t array_size(size_t capacity) {
@@ -109,7 +101,8 @@ void links_prepare_for_changes(link_state *links, node *parent) {
     }
 }
 
-/* For a node whose own slots are full. */
+/* Makes sure that the spill can take one more link, for a node whose inline links are full. An array grows
+ * until it would be too long for its parent, and then becomes a set. */
 static bool make_room(link_state *links, node *parent) {
     if (!node_has(parent, NODE_SPILLED)) {
         return spill_to_array(links, parent, &parent->links[SPILL_LINK], 1, ARRAY_FIRST_CAPACITY);
@@ -184,8 +177,8 @@ static cell_id *find_in_array(spill_array *array, cell_id id) {
     for (; i + GROUP <= array->length; i += GROUP) {
         uint32_t matches = 0;
 #pragma GCC unroll 1
-        for (size_t member = 0; member < GROUP; member++) {
-            matches |= array->ids[i + member].bits == id.bits ? UINT32_MAX : 0;
+        for (size_t j = 0; j < GROUP; j++) {
+            matches |= array->ids[i + j].bits == id.bits ? UINT32_MAX : 0;
         }
         if (matches) {
             break;
@@ -263,9 +256,9 @@ bool links_next(const space_state *space, const node *parent, link_cursor *curso
     cursor->is_past_node = true;
     const bool spilled = node_has(parent, NODE_SPILLED);
     size_t count = 0;
-    for (size_t slot = 0; slot < (spilled ? SPILL_LINK : INLINE_LINKS); slot++) {
-        batch->ids[count] = parent->links[slot];
-        count += parent->links[slot].bits != 0;
+    for (size_t i = 0; i < (spilled ? SPILL_LINK : INLINE_LINKS); i++) {
+        batch->ids[count] = parent->links[i];
+        count += parent->links[i].bits != 0;
     }
     if (spilled && !is_long) {
         const spill_array *const array = links_array(space, parent);

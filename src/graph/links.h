@@ -1,5 +1,6 @@
-/* Stores the links of nodes. Three fit in the node. With more, the last slot points to a spill, which is an
- * array while it is short and a link set after that. Nothing here changes a count.
+/* Stores the links of nodes, and walks their children. Three links fit in the node. With more, the last
+ * points to a spill, which is an array while it is short and a link set after that. Nothing here changes a
+ * count.
  *
  * Many wide parents are filled once and never changed, and most of those die young. So the array of a young
  * parent may grow long, and becomes a set only when it is changed after promotion. That takes a while, and
@@ -36,13 +37,15 @@ typedef struct {
     link_set set;
 } spill_set;
 
+/* The graph has one of these, and so has each thread of a shared heap, for the young nodes that it changes
+ * without the lock. The pointers tell a function whose meter to charge and where arrays come from. */
 typedef struct {
     space_state *space;
     meter_state *meter;
     size_t spilled;    /* links in all spills; a link set counts each child once */
     size_t array_max;  /* LONG_ARRAY_MAX, or less under a short max_pause */
     bool keeps_arrays; /* see links_keep_arrays */
-    /* For a member of a shared heap, which has no lock: arrays come from here, and none becomes a set. */
+    /* Only in that of a thread: arrays come from here, and none becomes a set. */
     record_cache_state *cache;
 } link_state;
 
@@ -52,16 +55,22 @@ typedef struct {
     link_set_cursor in_spill; /* in a long array, its key is the index */
 } link_cursor;
 
-void links_limit_arrays(link_state *links, size_t capacity);
+static inline void links_limit_arrays(link_state *links, size_t capacity) {
+    links->array_max = min_size(capacity, LONG_ARRAY_MAX);
+}
+
 /* While this is on, a long array is changed in place, and may grow once past the limit.
  * That is slower for many changes, but no one change takes long. */
-void links_keep_arrays(link_state *links, bool keeps);
-/* Adds the links that a member has counted by itself, and gives it the limit on arrays. */
-void links_take_over(link_state *links, link_state *members);
+static inline void links_keep_arrays(link_state *links, bool keeps) {
+    links->keeps_arrays = keeps;
+}
 
-/* These change nothing when they return false: the first without memory, the second if there is no such
- * link. */
+/* Adds the links that a thread has counted by itself to the graph's, and gives it the limit on arrays. */
+void links_take_over(link_state *links, link_state *of_thread);
+
+/* False, with nothing changed, without memory. */
 bool links_add(link_state *links, node *parent, const node *child);
+/* False, with nothing changed, if there is no such link. */
 bool links_remove(link_state *links, node *parent, const node *child);
 /* Turns a long array into a link set, if there is memory for that. */
 void links_prepare_for_changes(link_state *links, node *parent);
@@ -69,23 +78,17 @@ void links_prepare_for_changes(link_state *links, node *parent);
  * false. */
 bool links_replace_in_array(const space_state *space, const node *parent, const node *prev, const node *now);
 
-/* For adding many links at once to a young parent. The first gives an array with room for `count` more, or
- * NULL if they do not fit one. The caller writes `added` ids past its length, and makes the second call. */
+/* Begins adding many links at once to a young parent. Gives an array with room for `count` more, or NULL if
+ * they do not fit one. The caller writes ids past its length, and tells links_commit how many. */
 spill_array *links_reserve(link_state *links, node *parent, size_t count);
 void links_commit(link_state *links, node *parent, size_t added);
 
-/* Gives the next batch of links, or false at the end. The first batch has all that are not in a link set or a
- * long array, and may be empty. */
-bool links_next(const space_state *space, const node *parent, link_cursor *cursor, link_batch *batch);
-/* How many ids such a walk gives. */
-size_t links_count(const space_state *space, const node *parent);
-
-/* These two are for a dead node. The second hands its link set to the caller, who is then to release the
- * children. */
+/* Frees the spill without any regard to the children in it. */
 void links_free_spill(link_state *links, node *parent);
+/* Hands the link set of a dead node to the caller, who is then to release the children. */
 link_set links_take_set(link_state *links, node *parent);
 
-/* The node has a spill. */
+/* The spill of a node that has one, read as an array. */
 ALWAYS_INLINE spill_array *links_array(const space_state *space, const node *parent) {
     return cell_at(&space->map, parent->links[SPILL_LINK]);
 }
@@ -129,6 +132,13 @@ ALWAYS_INLINE bool links_append(link_state *links, const node *parent, const nod
 
 /* Walking a node's children. Whatever needs them uses FOR_EACH_CHILD, or links_next if it has to stop and
  * resume, so only this module knows where they are stored. */
+
+/* Gives the next batch of links, or false at the end. The first batch has all that are not in a link set or a
+ * long array, and may be empty. */
+bool links_next(const space_state *space, const node *parent, link_cursor *cursor, link_batch *batch);
+
+/* How many children a walk meets. */
+size_t links_count(const space_state *space, const node *parent);
 
 /* A node with none of these flags has all its children in its inline links. */
 enum { NODE_INDIRECT_CHILDREN = NODE_SPILLED };

@@ -1,7 +1,5 @@
 #include "graph/marks.h"
 
-#include <string.h>
-
 void marks_init(marks_state *marks, space_state *space) {
     marks->space = space;
     id_stack_init(&marks->gray, space);
@@ -46,10 +44,6 @@ bool block_take_rescan(block *owner) {
     }
     owner->needs_rescan = false;
     return true;
-}
-
-void chunk_clear_marks(chunk *home) {
-    memset(home->marks, 0, sizeof home->marks);
 }
 
 void candidates_init(candidate_state *candidates, space_state *space) {

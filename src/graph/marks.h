@@ -1,4 +1,5 @@
-/* The phase of the major, and the colours that it gives to old nodes.
+/* What is known of which old nodes are alive: the marks of a major, and the candidates and suspects that
+ * arise between majors. A major gives each old node a colour.
  *
  *   white  not marked: not reached yet, or dead once marking has ended
  *   gray   marked, and waiting for its links to be followed
@@ -34,8 +35,8 @@ typedef struct {
     /* A weak read has made the latest major keep a node that may have been garbage. */
     bool was_undercut;
     table_stamp snapshots; /* how many majors have started */
-    space_state *space;
-    id_stack gray; /* an id here may be that of a node which is young, or has been freed since */
+    space_state *space;    /* kept here because promotion, a hot path, asks it how far the sweep is */
+    id_stack gray;         /* an id here may be that of a node which is young, or has been freed since */
 } marks_state;
 
 /* `marks` is all zeros. */
@@ -50,12 +51,12 @@ void marks_note_weak_read(marks_state *marks, const node *read);
 void marks_note_pinned(marks_state *marks, const node *pinned);
 
 /* When the gray stack cannot grow, the node's block is flagged instead, and the marker later scans every
- * marked node of that block again. The last two return their flag and clear it. */
+ * marked node of that block again.  */
 void marks_note_overflow(marks_state *marks, const node *gray);
+/* Returns whether any block has been flagged since the last call. */
 bool marks_take_overflow(marks_state *marks);
+/* Returns whether the block is flagged, and clears the flag. */
 bool block_take_rescan(block *owner);
-
-void chunk_clear_marks(chunk *home);
 
 ALWAYS_INLINE bool major_is_under_way(const marks_state *marks) {
     return marks->phase != PHASE_IDLE;
@@ -127,7 +128,7 @@ static inline bool node_is_doomed(const marks_state *marks, const node *subject)
     return marks->phase > PHASE_MARK && marks_await_sweep(marks, subject) && !major_keeps(subject);
 }
 
-/* Keeps track of where the old generation may have garbage.
+/* Candidates and suspects tell where the old generation may have garbage.
  *
  * A candidate is an old node whose count has fallen to zero. It is dead unless something uncounted holds it,
  * and early freeing will look at it.
@@ -135,7 +136,7 @@ static inline bool node_is_doomed(const marks_state *marks, const node *subject)
  * A suspect is an event after which there may be garbage that early freeing will not find. The usual one is
  * that a node loses a hold but keeps a count, as the last way into a cycle is cut. If there has been none
  * since the last snapshot, and no candidate is waiting, then a major would find nothing. While there are only
- * a few, their nodes are known, and collect/suspects.h may dismiss them. */
+ * a few, their nodes are known, and collect/early_free.h may dismiss them. */
 
 enum { KNOWN_SUSPECTS_MAX = 16 };
 
@@ -143,7 +144,7 @@ typedef struct {
     bool are_collected; /* the option early_free */
     size_t suspects;
     bool snapshot_was_clean; /* the latest major began with no sign of garbage */
-    /* The node of each suspect, which may have been freed since. 0 for one that only a major can settle. */
+    /* The node of each suspect, which may have been freed since. 0 for one that only a major can judge. */
     cell_id suspected[KNOWN_SUSPECTS_MAX];
     /* An id on these may be that of a node which has been linked again, or freed, since it was pushed. */
     id_stack waiting;
@@ -154,10 +155,12 @@ typedef struct {
 void candidates_init(candidate_state *candidates, space_state *space);
 void candidates_turn(candidate_state *candidates, bool on);
 
-/* Each does nothing if the node is a candidate already. One that cannot be recorded is a suspect instead. */
+/* Adding does nothing if the node is a candidate already. One that cannot be recorded is a suspect instead.
+ */
 void candidate_add(candidate_state *candidates, node *subject);
 void candidate_add_after_marking(candidate_state *candidates, node *subject);
-/* Takes one id, and returns NULL if that turns out to be no candidate any more. At least one is left. */
+/* Takes one id off the stacks, which are not both empty. Returns NULL if its node is no candidate any more.
+ */
 node *candidate_take(candidate_state *candidates);
 void candidates_forget_all(candidate_state *candidates);
 
@@ -175,11 +178,12 @@ ALWAYS_INLINE void suspect_note_node(candidate_state *candidates, const node *su
     candidates->suspected[candidates->suspects++ % KNOWN_SUSPECTS_MAX] = id_of(subject);
 }
 
+/* For an event that may have left garbage anywhere. */
 ALWAYS_INLINE void suspect_note(candidate_state *candidates) {
     suspect_note_node(candidates, NULL);
 }
 
-/* No further attempt is to be made at dismissing those that there are. */
+/* Gives up on dismissing the present suspects, so that only a major clears them. */
 static inline void suspects_leave_to_major(candidate_state *candidates) {
     candidates->suspected[0] = id_of(NULL);
 }

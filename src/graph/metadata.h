@@ -1,4 +1,6 @@
-/* Notes are facts that few nodes have, and that therefore lie in side tables. NODE_NOTED saves every other
+/* What is known of a node outside its cell: its notes, its label, and its samples in the heap profile.
+ *
+ * Notes are facts that few nodes have, and that therefore lie in side tables. NODE_NOTED saves every other
  * node the search. */
 #ifndef GENGC_GRAPH_METADATA_H
 #define GENGC_GRAPH_METADATA_H
@@ -19,8 +21,8 @@ typedef enum {
     NOTE_KINDS
 } note_kind;
 
-/* A node's label is a name, or else the place that made it. It is one word in its block's annex, so labelling
- * takes no search.
+/* A node's label is a name, or else the place that made it. It is one word in its block's side metadata, so
+ * labelling takes no search.
  *
  * Most labels need nothing done when their node dies: places, and the first names that a heap meets, which
  * last as long as it does. Any later name counts its users, and they have NODE_NOTED.
@@ -83,15 +85,19 @@ typedef struct {
 /* Frees the label, samples and notes of a dead node that has NODE_NOTED. */
 void metadata_free(metadata_state *metadata, usage_state *usage, const node *dead);
 
+/* Notes. */
+
 size_t note_external(const metadata_state *metadata, const node *owner);
 /* NULL if there is none. */
 const table_value *note_find(const metadata_state *metadata, const node *owner, note_kind kind);
 
-/* These change nothing when they return false, which is without memory. */
+/* Setting a note returns false, with nothing changed, without memory. */
 bool note_set_external(metadata_state *metadata, usage_state *usage, node *owner, size_t bytes);
 /* The kinds from NOTE_EXACT_SIZE on are only a number. */
 bool note_set_number(metadata_state *metadata, node *owner, note_kind kind, size_t number);
 void note_remove_number(metadata_state *metadata, node *owner, note_kind kind);
+
+/* Labels. */
 
 /* For when labels are turned off. It goes over every block that has had one. */
 void labels_stop(metadata_state *metadata);
@@ -99,14 +105,14 @@ void labels_stop(metadata_state *metadata);
 label label_of(const node *owner);
 /* Without memory the node is left with no label. */
 void label_set(metadata_state *metadata, node *owner, label given);
-/* The same for a word from label_word_for. */
+/* Sets a label that label_word_for has given. */
 void label_set_word(metadata_state *metadata, const node *owner, uintptr_t word);
 
 /* NULL if the block has had no label. */
 ALWAYS_INLINE label_word *label_word_of(const node *owner) {
     const block *const home = block_of(owner);
-    label_word *const annex = __atomic_load_n(&home->metadata[METADATA_LABELS], __ATOMIC_ACQUIRE);
-    return annex ? annex + cell_index(id_of(owner), home->size_class) : NULL;
+    label_word *const words = __atomic_load_n(&home->metadata[METADATA_LABELS], __ATOMIC_ACQUIRE);
+    return words ? words + cell_index(id_of(owner), home->size_class) : NULL;
 }
 
 ALWAYS_INLINE size_t recent_name_index(const char *name) {
@@ -129,7 +135,7 @@ ALWAYS_INLINE uintptr_t label_word_for(const metadata_state *metadata, label giv
     return LIKELY(first) ? first : recent_name(metadata, index ^ 1, given.name);
 }
 
-/* label_set for a thread without the lock. False, with nothing changed, if it needs that. */
+/* The common case of label_set, which needs no lock. False, with nothing changed, in any other. */
 ALWAYS_INLINE bool label_set_inline(const metadata_state *metadata, const node *owner, label given) {
     const uintptr_t value = label_word_for(metadata, given);
     label_word *const word = label_word_of(owner);
@@ -139,6 +145,8 @@ ALWAYS_INLINE bool label_set_inline(const metadata_state *metadata, const node *
     atomic_store_explicit(word, value, memory_order_relaxed);
     return true;
 }
+
+/* Samples. */
 
 /* For an object that is new or has grown. `name` may be NULL. Without memory the sample is lost. */
 void sample_add(metadata_state *metadata, node *owner, const call_stack *calls, const char *name,

@@ -1,8 +1,9 @@
-/* A node is the collector's 16 bytes in front of a payload: three links, and one word with its count, age and
- * flags. An object is a node with its payload.
+/* A node is the collector's 16 bytes in front of a payload: three inline links, and one word with its count,
+ * age and flags. An object is a node with its payload. This module also has the array of nodes that the
+ * nursery and the remembered set are made of.
  *
  * The comment on each flag names the module that sets it. The links are written by links.c, and through
- * node_replace_link by link_log.c and the fast paths. The age is raised by collect/minor.c. */
+ * node_replace_link by hold.c and the fast paths. The age is raised by collect/minor.c. */
 #ifndef GENGC_GRAPH_NODE_H
 #define GENGC_GRAPH_NODE_H
 
@@ -15,7 +16,7 @@
 enum { INLINE_LINKS = 3, SPILL_LINK = INLINE_LINKS - 1 };
 
 typedef struct {
-    cell_id links[INLINE_LINKS]; /* 0 is an empty slot */
+    cell_id links[INLINE_LINKS]; /* 0 is an empty link */
     uint32_t state;              /* 0 in a free cell, and only there */
 } node;
 
@@ -23,31 +24,31 @@ typedef uint32_t node_flags;
 
 enum {
     /* The fast paths may handle the node: it is not remote, frozen or a container, nor old with a long array
-     * of links (links.h). It is set at birth, and changed by whoever changes one of those. */
+     * of links (links.h). It is set on allocation, and changed by whoever changes one of those. */
     NODE_PLAIN = 1 << 0,
-    /* In the old generation (promote.h). */
+    /* In the old generation (graph.h). */
     NODE_OLD = 1 << 1,
-    /* Young, and in the remembered set (remembered.h). */
+    /* Young, and in the remembered  set. */
     NODE_REMEMBERED = 1 << 2,
-    /* The last slot holds the id of a spill with more links, instead of a child's id (links.c). */
+    /* The last inline link holds the id of a spill with more links, instead of a child's id (links.c). */
     NODE_SPILLED = 1 << 3,
     /* The payload lies elsewhere, because it is large or aligned, or gc_realloc has moved it (payload.c). */
     NODE_REMOTE = 1 << 4,
     /* It has a finalizer that has yet to run (weak/finalizer.c). */
     NODE_FINALIZER = 1 << 5,
-    /* A weak ref, set or map names it (weak/watch.c). */
+    /* A weak ref, set or map names it (weak/weak.c). */
     NODE_WEAK_VALUE = 1 << 6,
-    /* It is the key of an ephemeron (weak/watch.c). */
+    /* It is the key of an ephemeron (weak/weak.c). */
     NODE_WEAK_KEY = 1 << 7,
-    /* It may have a note, or a label that has to be freed with it (notes.c, labels.c). */
+    /* It may have a note, or a label that has to be freed with it (metadata.c). */
     NODE_NOTED = 1 << 8,
     /* It is itself a weak ref, set or map, or a table of ephemerons (weak/weak.c). */
     NODE_CONTAINER = 1 << 9,
-    /* It is permanent, and so are all its children, so no major needs to scan it (permanent.c). */
+    /* It is permanent, and so are all its children, so no major needs to scan it (hold.c). */
     NODE_FROZEN = 1 << 10,
-    /* It is permanent, and a root of every major (permanent.c). */
+    /* It is permanent, and a root of every major (hold.c). */
     NODE_PINNED = 1 << 11,
-    /* Old, and on a stack of candidates for early freeing (candidates.c). */
+    /* Old, and on a stack of candidates for early freeing (marks.c). */
     NODE_CANDIDATE = 1 << 12,
     /* It has a destructor that has yet to run (weak/destructor.c). */
     NODE_DESTRUCTOR = 1 << 13,
@@ -57,15 +58,15 @@ enum {
     NODE_AGE_ONE = 1 << NODE_AGE_SHIFT,
     NODE_AGE_MASK = 7 * NODE_AGE_ONE,
     /* An old node has no age, so the bit is free to say that it is published, and that its children are not
-     * counted yet (publish.h). */
+     * counted yet (epoch.h). */
     NODE_PENDING = NODE_AGE_ONE,
-    /* The whole state of a cell that holds a remote payload and is no node (payload.h). No node gets so old.
+    /* The whole state of a cell that holds a medium payload and is no node (payload.h). No node gets so old.
      * To a major it looks young, and so is left alone. */
     NODE_MEDIUM = NODE_AGE_MASK,
     /* The state of a dead node that waits for its destructor, but for NODE_REMOTE. It too is left alone. */
     NODE_DEAD = NODE_AGE_MASK | NODE_DESTRUCTOR,
-    /* The count takes the top bits, so comparing the whole word compares counts. See count.h. A young
-     * node of a shared heap has the number of its owner here (mutator/member.h). */
+    /* The count takes the top bits, so comparing the whole word compares counts. See graph.h. A young
+     * node of a shared heap has the number of its thread here. */
     NODE_COUNT_SHIFT = 17,
     NODE_COUNT_ONE = 1 << NODE_COUNT_SHIFT,
 
@@ -98,7 +99,7 @@ ALWAYS_INLINE void node_clear(node *subject, node_flags flags) {
     subject->state &= ~flags;
 }
 
-/* For a node that is not frozen. */
+/* Sets NODE_PLAIN again unless another flag rules it out. The node is not frozen, and has no long array. */
 static inline void node_regain_plain(node *subject) {
     if (!node_has(subject, NODE_REMOTE | NODE_CONTAINER)) {
         node_set(subject, NODE_PLAIN);
@@ -149,6 +150,8 @@ ALWAYS_INLINE bool cell_is_node(const node *cell) {
     return state != 0 && (state & NODE_AGE_MASK) != NODE_AGE_MASK;
 }
 
+/* Turns the header into that of a node which waits for its destructor. Its links are free by now, so one of
+ * them chains the queue. */
 ALWAYS_INLINE void node_make_dead(node *dead, cell_id next_in_queue) {
     assert(node_has(dead, NODE_DESTRUCTOR) && !node_has(dead, NODE_FINALIZER | NODE_FROZEN | NODE_PINNED));
     *dead = (node){.links = {next_in_queue}, .state = NODE_DEAD | (dead->state & NODE_REMOTE)};
@@ -165,9 +168,9 @@ ALWAYS_INLINE bool node_has_no_links(const node *subject) {
     return (subject->links[0].bits | subject->links[1].bits | subject->links[2].bits) == 0;
 }
 
-/* Puts `now` in a slot that holds `prev`, and returns false if none does. An empty slot holds the id of NULL,
- * so this one function adds, removes and replaces. A slot that holds the id of a spill never matches, because
- * a spill is not a node and so cannot be `prev`. */
+/* Puts `now` in an inline link that holds `prev`, and returns false if none does. An empty link holds the id
+ * of NULL, so this one function adds, removes and replaces. The id of a spill never matches, because a spill
+ * is not a node and so cannot be `prev`. */
 ALWAYS_INLINE bool node_replace_link(node *parent, cell_id prev, cell_id now) {
     if (parent->links[0].bits == prev.bits) {
         parent->links[0] = now;
@@ -200,19 +203,18 @@ static inline table_key node_key(const space_state *space, const node *subject) 
 
 /* The node after `previous`, or for NULL the first, among all that have not been freed. NULL at the end. */
 node *space_node_after(const space_state *space, const node *previous);
-/* The same within one block. */
+/* The node after `previous` within one block, or for NULL its first. NULL at the end. */
 node *block_node_after(const block *owner, const node *previous);
 
 /* An array of nodes that grows only when told to, so that adding to it never fails. All zeros is an empty
  * one. */
-
 typedef struct {
     node **nodes;
     size_t count;
     size_t capacity;
 } node_vector;
 
-/* These two change nothing when they return false, which is without memory. */
+/* Resizing and reserving return false, with nothing changed, without memory. */
 bool node_vector_resize(space_state *space, node_vector *vector, size_t capacity);
 bool node_vector_reserve(space_state *space, node_vector *vector, size_t count);
 

@@ -96,8 +96,8 @@ static NEVER_INLINE node *node_find_anywhere(const space_state *space, const voi
 node *node_find(const payload_state *payloads, const void *pointer) {
     const address_map_state *const map = &payloads->space->map;
     node *const header = node_before(pointer);
-    /* A free cell does not rule the pointer out. A piece may start right after a block of nodes, whose unused
-     * tail looks like a free cell. */
+    /* A free cell does not rule the pointer out. A large payload may start right after a block of nodes,
+     * whose unused tail looks like a free cell. */
     if (!is_node_address(map, (uintptr_t)header) || node_state(header) == 0) {
         return node_find_anywhere(payloads->space, pointer);
     }
@@ -116,15 +116,16 @@ NEVER_INLINE node *node_find_and_note(payload_state *payloads, const void *point
     return owner;
 }
 
+/* Records the owner with the payload, so that a pointer into that finds its node. */
 static void lead_back(const space_state *space, remote_payload remote, const node *owner) {
     if (!remote.is_medium) {
         pages_set_owner((extent){remote.address, remote.capacity}, id_of(owner));
         return;
     }
-    node *const body = medium_header_of(space, remote);
-    const uint32_t offset = (uint32_t)((uintptr_t)remote.address - (uintptr_t)(body + 1));
-    *body = (node){.links = {[MEDIUM_OWNER_LINK] = id_of(owner), [MEDIUM_OFFSET_LINK] = {offset}},
-                   .state = NODE_MEDIUM};
+    node *const header = medium_header_of(space, remote);
+    const uint32_t offset = (uint32_t)((uintptr_t)remote.address - (uintptr_t)(header + 1));
+    *header = (node){.links = {[MEDIUM_OWNER_LINK] = id_of(owner), [MEDIUM_OFFSET_LINK] = {offset}},
+                     .state = NODE_MEDIUM};
 }
 
 void payload_move(payload_state *payloads, node *owner, remote_payload remote) {

@@ -4,8 +4,8 @@
  * moved it. Then it is remote, and the node's own cell says where it is. A node never moves, so links and
  * handles to it stay valid, and its cell is small, so a remote payload that shrinks leaves little behind.
  *
- * A remote payload leads back to its node without any search. One of up to MEDIUM_PAYLOAD_MAX lies in a body:
- * a cell like a node's, whose header names the owner. A larger one is a piece, whose pages do.
+ * A remote payload leads back to its node without any search. One of up to MEDIUM_PAYLOAD_MAX is medium, and
+ * lies in a cell like a node's, whose header names the owner. A large payload has pages of its own, which do.
  *
  *   [ node | address, capacity ] <--> [ NODE_MEDIUM, owner | payload ] */
 #ifndef GENGC_GRAPH_PAYLOAD_H
@@ -18,11 +18,13 @@
  * two cells. */
 enum { SMALL_PAYLOAD_MAX = 1024 };
 
+/* The graph has one of these, and so has each thread of a shared heap. The fast paths reach theirs through
+ * the mutator, and its `usage` tells them where to count. */
 typedef struct {
     space_state *space;
     usage_state *usage;
     metadata_state *metadata;
-    /* The last piece that was looked for. A large table is often the parent many times in a row. */
+    /* The last remote payload that was looked for. A large table is often the parent many times in a row. */
     const void *recent_payload;
     node *recent_owner;
 } payload_state;
@@ -35,7 +37,20 @@ typedef struct {
     bool is_medium;
 } remote_payload;
 
-/* The node is remote. */
+/* Under `stress`, graves remember the objects that were reclaimed last, so that gc_why can name what a stale
+ * pointer meant. */
+typedef struct {
+    extent payload;
+    const void *site; /* where it was made, or NULL */
+    char name[104];   /* the start of its label, if that is a name */
+} grave;
+
+typedef struct {
+    grave *ring; /* NULL until the first is added */
+    size_t added;
+} grave_state;
+
+/* Where the payload of a remote node is. */
 remote_payload payload_remote(const space_state *space, const node *owner);
 extent payload_extent(const space_state *space, const node *owner);
 void *payload_of(const space_state *space, const node *owner);
@@ -46,9 +61,9 @@ size_t payload_beyond_cell(const payload_state *payloads, const node *owner);
 /* What the payload keeps when it moves or is cloned. */
 size_t payload_alignment(const space_state *space, const node *owner);
 
-/* The node whose payload starts at `pointer`, or for the second, whose usable bytes contain it. NULL if there
- * is none. The pointer may have any value. */
+/* The node whose payload starts at `pointer`, or NULL. The pointer may have any value. */
 node *node_find(const payload_state *payloads, const void *pointer);
+/* The node whose usable bytes contain `pointer`, or NULL. The pointer may have any value. */
 node *node_containing(const payload_state *payloads, const void *pointer);
 /* node_containing, but it also finds a dead node that waits for its destructor. */
 node *node_around(const payload_state *payloads, const void *pointer);
@@ -61,9 +76,10 @@ bool payload_set_exact_size(payload_state *payloads, node *owner, size_t size);
 /* For a node that is being freed, while it still has its notes. A remote payload is the caller's to free. */
 void payload_forget(payload_state *payloads, const node *owner);
 
+/* node_find, which also keeps a remote payload for node_find_recent. */
 node *node_find_and_note(payload_state *payloads, const void *pointer);
 
-/* node_find, for a pointer that is probably to a piece. */
+/* node_find, for a pointer that is probably to a large payload. */
 ALWAYS_INLINE node *node_find_recent(payload_state *payloads, const void *pointer) {
     return pointer == payloads->recent_payload ? payloads->recent_owner
                                                : node_find_and_note(payloads, pointer);
@@ -102,11 +118,12 @@ ALWAYS_INLINE node *cell_around(const address_map_state *map, const void *inside
                     cell_index(id, class_index) * class_size[class_index]);
 }
 
-/* The slots of a body's header. The payload of an aligned object may start further into the cell. */
+/* What the links hold in the header of a medium payload. The payload of an aligned object may start further
+ * into the cell. */
 enum { MEDIUM_OWNER_LINK, MEDIUM_OFFSET_LINK };
 
-/* The node whose payload starts right after this header, if that is a body's and the node lives. Otherwise
- * NULL. */
+/* The node whose payload starts right after this header, if that is a medium payload's and the node lives.
+ * Otherwise NULL. */
 ALWAYS_INLINE node *node_after_medium(const address_map_state *map, const node *header) {
     const bool starts_payload =
         node_state(header) == NODE_MEDIUM && header->links[MEDIUM_OFFSET_LINK].bits == 0;
@@ -114,7 +131,7 @@ ALWAYS_INLINE node *node_after_medium(const address_map_state *map, const node *
     return owner && !node_is_dead(owner) ? owner : NULL;
 }
 
-/* The same, but the header may also be that of a plain node. */
+/* The plain node that this header is, or else what node_after_medium gives. */
 ALWAYS_INLINE node *node_after_header(const address_map_state *map, node *header) {
     return node_has(header, NODE_PLAIN) ? header : node_after_medium(map, header);
 }
@@ -124,8 +141,9 @@ ALWAYS_INLINE remote_payload *payload_stored_remote(const node *owner) {
     return (remote_payload *)((uintptr_t)owner + sizeof(node));
 }
 
-/* payload_move for a payload that fills its body, without a sanitizer. */
-ALWAYS_INLINE void payload_move_to_medium(payload_state *payloads, node *owner, node *body, size_t capacity) {
+/* payload_move for a medium payload that fills its cell, without a sanitizer. */
+ALWAYS_INLINE void payload_move_to_medium(payload_state *payloads, node *owner, node *header,
+                                          size_t capacity) {
     assert(!poison_is_watched());
     const bool was_remote = node_has(owner, NODE_REMOTE);
     const size_t before = was_remote ? payload_stored_remote(owner)->capacity : 0;
@@ -136,30 +154,16 @@ ALWAYS_INLINE void payload_move_to_medium(payload_state *payloads, node *owner, 
     payload_forget_if_recent(payloads, owner);
     owner->state = (owner->state & ~(node_flags)NODE_PLAIN) | NODE_REMOTE;
     *payload_stored_remote(owner) =
-        (remote_payload){.address = body + 1, .capacity = (uint32_t)capacity, .is_medium = true};
-    *body = (node){.links = {[MEDIUM_OWNER_LINK] = id_of(owner)}, .state = NODE_MEDIUM};
+        (remote_payload){.address = header + 1, .capacity = (uint32_t)capacity, .is_medium = true};
+    *header = (node){.links = {[MEDIUM_OWNER_LINK] = id_of(owner)}, .state = NODE_MEDIUM};
 }
 
-/* The cell that a remote payload lies in. */
+/* The cell that a medium payload lies in. */
 node *medium_header_of(const space_state *space, remote_payload remote);
 
-/* Under `stress`, remembers the objects that were reclaimed last, so that gc_why can name what a stale
- * pointer meant. */
-
-typedef struct {
-    extent payload;
-    const void *site; /* where it was made, or NULL */
-    char name[104];   /* the start of its label, if that is a name */
-} grave;
-
-typedef struct {
-    grave *ring; /* NULL until the first is added */
-    size_t added;
-} grave_state;
-
-/* The node still has its notes. Without memory it is forgotten. */
+/* Gives a grave to a dead node that still has its notes. Without memory it is forgotten. */
 void grave_add(grave_state *graves, const payload_state *payloads, const node *dead);
-/* The latest whose payload had the address, or NULL. */
+/* The latest grave whose payload had the address, or NULL. */
 const grave *grave_at(const grave_state *graves, const void *address);
 
 #endif

@@ -6,7 +6,8 @@
 
 #include "graph/node.h"
 
-/* Measures work: what the collector has done, and what the program's calls have made for it to do later.
+/* The meter measures work: what the collector has done, and what the program's calls have made for it to do
+ * later.
  *
  * Whoever makes work pays for it. A promotion, a link outside its node, a member of a frame, a handle and a
  * side record are each charged what it will cost to undo them. Charges come off an allowance. When that is
@@ -33,8 +34,9 @@ ALWAYS_INLINE void meter_record(meter_state *meter, work_kind kind, work_units d
     meter->done[kind] += done;
 }
 
-/* How many objects a heap has, and how many bytes they take. To keep the fast path short, a new cell is not
- * counted here until it survives a minor; mutator/nursery.h adds those that are still in its supplies. */
+/* The usage is how many objects a heap has, and how many bytes they take. To keep the fast path short, a new
+ * cell is not counted here until it survives a minor; mutator/nursery.h adds those that are still in its
+ * supplies. */
 
 typedef struct {
     size_t objects;

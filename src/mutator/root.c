@@ -1,6 +1,5 @@
 #include "mutator/root.h"
 
-#include "base/compiler.h"
 #include "graph/hold.h"
 
 #include <string.h>
@@ -43,6 +42,8 @@ bool roots_prepare(root_state *roots) {
     roots_stock(roots, 1);
     return roots->unused != NULL;
 }
+
+/* The roots of fields. */
 
 /* Moves the calling thread's set to the front. NULL if it has none. */
 static local_set *find_locals(field_state *fields, const machine_stack *stack) {

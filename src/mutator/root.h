@@ -1,4 +1,6 @@
-/* A root is a handle that stands for one pointer outside the heap: a gengc::ptr, or a field of gc_assign.
+/* What holds nodes for a mutator besides its scopes: roots, and the guards of a call.
+ *
+ * A root is a handle that stands for one pointer outside the heap: a gengc::ptr, or a field of gc_assign.
  *
  * Most roots end before the next minor, so changing one counts nothing. It only notes the wanted node and
  * joins the list of changed roots, which is flushed like the link cache. A root that has ended is kept for
@@ -7,7 +9,7 @@
 #define GENGC_MUTATOR_ROOT_H
 
 #include "base/stacks.h"
-#include "graph/graph.h"
+
 #include "graph/handle.h"
 
 /* So many roots may wait for a flush, and so many unused ones outlast it. */
@@ -19,7 +21,8 @@ typedef struct {
     size_t unused_count;
     size_t changed_count;
     handle_home home; /* of its roots; 0 until the first is made */
-    uint16_t owner;   /* the number of a member of a shared heap, and otherwise 0 */
+    uint16_t owner;   /* the number of a thread of a shared heap, and otherwise 0 */
+    /* The fast paths reach a flush with only the roots at hand. */
     graph_state *graph;
     handle_state *handles;
 } root_state;
@@ -29,10 +32,11 @@ void roots_flush(root_state *roots);
 /* Makes sure that roots_are_ready. Without memory it returns false, and only root_take is impossible. */
 bool roots_prepare(root_state *roots);
 
+/* Makes room for changes, and makes `count` roots ready as far as there is memory. */
 void roots_stock(root_state *roots, size_t count);
 void roots_free_unused(root_state *roots, size_t kept);
 
-/* Any other root can only be read, and released. */
+/* A root of another heap or thread can only be read, and released. */
 ALWAYS_INLINE bool root_is_own(const root_state *roots, const gc_handle *root) {
     return root->home.bits == roots->home.bits;
 }
@@ -73,7 +77,7 @@ ALWAYS_INLINE void root_end(root_state *roots, gc_handle *root) {
     roots->unused_count++;
 }
 
-/* The next change will fit. */
+/* Flushes if that is needed for the next change to fit. */
 static inline void roots_make_room(root_state *roots) {
     if (!roots_can_change(roots)) {
         roots_flush(roots);
@@ -104,10 +108,10 @@ typedef struct {
 
     local_set *locals;      /* one for each thread that has assigned a local, the latest user's first */
     uint64_t ended_threads; /* what machine_stacks_ended said when their locals were last ended */
-    uintptr_t lowest_local; /* of the stacks that have ever been in that list */
+    uintptr_t lowest_local; /* of the stacks that have ever been in `locals`; both are 0 before that */
     uintptr_t highest_local;
     table elsewhere;
-    uintptr_t lowest_elsewhere; /* of the fields that have ever been in that table */
+    uintptr_t lowest_elsewhere; /* of the fields that have ever been in `elsewhere`; both are 0 before that */
     uintptr_t highest_elsewhere;
 } field_state;
 
@@ -168,6 +172,7 @@ ALWAYS_INLINE void guards_note_destroyed(guard_state *guards, extent payload) {
     guards->destroyed = payload;
 }
 
+/* Whether the address lies in the object whose destructor is running. */
 ALWAYS_INLINE bool guards_cover_destroyed(const guard_state *guards, const void *address) {
     return extent_has(guards->destroyed, address);
 }

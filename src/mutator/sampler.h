@@ -21,12 +21,12 @@ void sampler_set_interval(sampler_state *sampler, size_t interval);
 /* For an allocation on the slow path. Returns how many like it this one stands for, or 0. */
 double sampler_pick(sampler_state *sampler, size_t bytes);
 
-/* For what the budget has lost. */
+/* Counts the bytes by which the budget of the fast paths has gone down. */
 static inline void sampler_pass(sampler_state *sampler, size_t bytes) {
     sampler->distance -= (ptrdiff_t)bytes;
 }
 
-/* For the part of that which no fast path has allocated. */
+/* Takes back the part of the passed bytes that no fast path has allocated. */
 static inline void sampler_excuse(sampler_state *sampler, size_t bytes) {
     sampler->distance += (ptrdiff_t)bytes;
 }

@@ -22,11 +22,6 @@ void stacks_init(stack_state *stacks, graph_state *graph, frame_state *frames) {
     stacks->current = stacks->own = &stacks->first;
 }
 
-void stacks_limit_capacity(stack_state *stacks, size_t capacity) {
-    assert(capacity <= STACK_CAPACITY_MAX);
-    stacks->capacity_max = capacity;
-}
-
 static size_t entries_in_place(const gc_stack *stack) {
     const size_t markers = stack->depth - stack->packed_depth;
     return stack->top - markers;
@@ -36,15 +31,11 @@ size_t stacks_entry_count(const stack_state *stacks) {
     return stacks->entries_elsewhere + entries_in_place(stacks->current);
 }
 
-void stacks_start_with(stack_state *members, gc_stack *own) {
-    members->current = members->own = own;
-}
-
-void stacks_borrow(stack_state *stacks, stack_state *members) {
+void stacks_borrow(stack_state *stacks, stack_state *of_thread) {
     assert(stacks->current == &no_stack);
-    stacks->entries_elsewhere -= members->entries_elsewhere;
-    stacks->current = members->current;
-    stacks->own = members->own;
+    stacks->entries_elsewhere -= of_thread->entries_elsewhere;
+    stacks->current = of_thread->current;
+    stacks->own = of_thread->own;
     stacks->current->user = NULL;
 }
 
@@ -53,11 +44,11 @@ void stacks_vacate(stack_state *stacks) {
     stacks->current = stacks->own = &no_stack;
 }
 
-void stacks_give_back(stack_state *stacks, stack_state *members) {
-    members->current = stacks->current;
-    members->own = stacks->own;
-    members->entries_elsewhere = entries_in_place(stacks->current);
-    stacks->current->user = members;
+void stacks_give_back(stack_state *stacks, stack_state *of_thread) {
+    of_thread->current = stacks->current;
+    of_thread->own = stacks->own;
+    of_thread->entries_elsewhere = entries_in_place(stacks->current);
+    stacks->current->user = of_thread;
     stacks_vacate(stacks);
 }
 
@@ -99,7 +90,8 @@ bool stack_grow(stack_state *stacks) {
     return true;
 }
 
-bool stack_hold_in_frame(stack_state *stacks, node *held, size_t depth) {
+/* Has the frame of the current stack's scope at `depth` hold the node. False without memory. */
+static bool stack_hold_in_frame(stack_state *stacks, node *held, size_t depth) {
     frame **position = &stacks->current->frames;
     while (*position && (*position)->depth > depth) {
         position = &(*position)->outer;
@@ -118,6 +110,7 @@ bool stack_hold_in_frame(stack_state *stacks, node *held, size_t depth) {
     return outcome != SET_NO_MEMORY;
 }
 
+/* Drops the frames of the scopes from `depth` inward. */
 static void drop_frames_of(stack_state *stacks, gc_stack *stack, size_t depth) {
     while (stack->frames && stack->frames->depth >= depth) {
         frame *const dropped = stack->frames;
@@ -125,10 +118,6 @@ static void drop_frames_of(stack_state *stacks, gc_stack *stack, size_t depth) {
         stacks->entries_elsewhere -= dropped->held.members;
         frame_drop(stacks->frames, stacks->graph, dropped);
     }
-}
-
-void stack_drop_frames(stack_state *stacks, size_t depth) {
-    drop_frames_of(stacks, stacks->current, depth);
 }
 
 void stack_count_entries(stack_state *stacks) {
@@ -144,6 +133,7 @@ void stack_count_entries(stack_state *stacks) {
     stack->watermark = stack->top;
 }
 
+/* Ends the counted holds of the entries from `from` upward, and lowers the watermark to there. */
 static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from) {
     meter_record(&graph->meter, WORK_UPKEEP, excess(stack->watermark, from) * COST_COLD);
     while (stack->watermark > from) {
@@ -152,10 +142,6 @@ static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from) {
             hold_end(graph, node_at(&graph->space, entry));
         }
     }
-}
-
-void stack_uncount_from(stack_state *stacks, size_t from) {
-    uncount_entries(stacks->graph, stacks->current, from);
 }
 
 void stack_switch(stack_state *stacks, gc_stack *stack) {
@@ -221,7 +207,7 @@ void stack_pack(stack_state *stacks, pack_fallback fallback) {
         node_pin(graph, held);
     }
     assert(depth == stack->depth);
-    stack_uncount_from(stacks, 0);
+    uncount_entries(stacks->graph, stack, 0);
     stack->top = 0;
     stack->base = 0;
     stack->packed_depth = depth;
@@ -283,9 +269,9 @@ void scope_escape(stack_state *stacks, node *held) {
 
 void scope_clear(stack_state *stacks) {
     gc_stack *const stack = stacks->current;
-    stack_uncount_from(stacks, stack->base);
+    uncount_entries(stacks->graph, stack, stack->base);
     stack->top = stack->base;
-    stack_drop_frames(stacks, stack->depth);
+    drop_frames_of(stacks, stack, stack->depth);
 }
 
 void scope_leave(stack_state *stacks) {
@@ -312,8 +298,4 @@ bool scope_leave_refused(stack_state *stacks) {
     const bool was_refused = stack->refused > 0;
     stack->refused -= was_refused;
     return was_refused;
-}
-
-void scope_forget_refused(stack_state *stacks) {
-    stacks->current->refused = 0;
 }

@@ -3,7 +3,7 @@
  *
  * Most scopes end before the next minor, so pushing an entry does not count it. A minor counts the entries
  * above the watermark and raises it, and so does parking a stack. Thus no minor looks at an entry twice, or
- * at a parked stack at all. Only stack.c, stack_pack.c and scope.c write to a gc_stack. */
+ * at a parked stack at all. Only this module writes to a gc_stack. */
 #ifndef GENGC_MUTATOR_STACK_H
 #define GENGC_MUTATOR_STACK_H
 
@@ -32,8 +32,8 @@ struct gc_stack {
     frame *frames;       /* innermost first */
     list_link link;
     const graph_state *owner;
-    struct stack_state
-        *user; /* of the member of a shared heap on which it is current, unless it is borrowed */
+    /* The stacks of the thread on which it is current in a shared heap, unless it is borrowed. */
+    struct stack_state *user;
     cell_id first_entries[STACK_FIRST_CAPACITY];
 };
 
@@ -54,36 +54,39 @@ typedef struct stack_state {
 
 /* `stacks` is all zeros. */
 void stacks_init(stack_state *stacks, graph_state *graph, frame_state *frames);
-void stacks_limit_capacity(stack_state *stacks, size_t capacity);
+
+static inline void stacks_limit_capacity(stack_state *stacks, size_t capacity) {
+    assert(capacity <= STACK_CAPACITY_MAX);
+    stacks->capacity_max = capacity;
+}
+
 /* In all open scopes of all stacks. */
 size_t stacks_entry_count(const stack_state *stacks);
 
 /* In a shared heap all stacks are listed in the heap's state, whose `current` is no_stack unless it has
- * borrowed a member's. A member's state has only `current`, `own`, and in `entries_elsewhere` how many
- * entries it had when it last got them back. Its thread changes only what lies above the watermark without
+ * borrowed a thread's. A thread's state has only `current`, `own`, and in `entries_elsewhere` how many
+ * entries it had when it last got them back. The thread changes only what lies above the watermark without
  * the lock. */
-void stacks_start_with(stack_state *members, gc_stack *own);
-void stacks_borrow(stack_state *stacks, stack_state *members);
-void stacks_give_back(stack_state *stacks, stack_state *members);
-/* For a heap that begins or ends being shared with no member to take or give its stack. */
+static inline void stacks_start_with(stack_state *of_thread, gc_stack *own) {
+    of_thread->current = of_thread->own = own;
+}
+
+void stacks_borrow(stack_state *stacks, stack_state *of_thread);
+void stacks_give_back(stack_state *stacks, stack_state *of_thread);
+/* For a heap that begins or ends being shared with no thread to take or give its stack. */
 void stacks_vacate(stack_state *stacks);
 void stacks_occupy_first(stack_state *stacks);
 
 /* NULL without memory. */
 gc_stack *stack_new(stack_state *stacks);
-/* The stack is a parked one. The first is only emptied. */
+/* Frees a parked stack. The heap's first stack is only emptied. */
 void stack_free(stack_state *stacks, gc_stack *stack);
 void stack_switch(stack_state *stacks, gc_stack *stack);
 
-/* These five act on the current stack. The two that return bool change nothing when they fail. */
+/* Doubles the capacity of the current stack. False, with nothing changed, at the limit or without memory. */
 bool stack_grow(stack_state *stacks);
-bool stack_hold_in_frame(stack_state *stacks, node *held, size_t depth);
-/* Drops the frames of the scopes from `depth` inward. */
-void stack_drop_frames(stack_state *stacks, size_t depth);
-/* Counts the entries above the watermark, and raises it to the top. */
+/* Counts the current stack's entries above the watermark, and raises that to the top. */
 void stack_count_entries(stack_state *stacks);
-/* Ends the counted holds of the entries from `from` upward, and lowers the watermark to there. */
-void stack_uncount_from(stack_state *stacks, size_t from);
 
 /* Shades what one stack held at the snapshot. Returns 0 when there are no more. */
 work_units stacks_shade_next(stack_state *stacks);
@@ -147,7 +150,7 @@ ALWAYS_INLINE void stack_pop_marker(gc_stack *stack) {
  * millions of objects has nearly all of them in its frame, which is dropped in one step when the scope
  * ends. */
 
-/* What to do when there is no memory for a frame. Only the second is sure to leave the stack empty. */
+/* What to do when there is no memory for a frame. Only pinning is sure to leave the stack empty. */
 typedef enum { PACK_OR_LEAVE_IN_PLACE, PACK_OR_PIN } pack_fallback;
 
 void stack_pack(stack_state *stacks, pack_fallback fallback);
@@ -165,10 +168,13 @@ void scope_clear(stack_state *stacks);
 void scope_enter(stack_state *stacks);
 void scope_leave(stack_state *stacks);
 
-/* A gc_enter past SCOPE_DEPTH_MAX opens no scope, and so the gc_leave that matches it must end none. The
- * second returns whether it has taken back such a refusal, and the third takes back all. */
+/* A gc_enter past SCOPE_DEPTH_MAX opens no scope, and so the gc_leave that matches it must end none. */
 void scope_refuse(stack_state *stacks);
+/* Takes back one refusal, and returns whether there was any. */
 bool scope_leave_refused(stack_state *stacks);
-void scope_forget_refused(stack_state *stacks);
+
+static inline void scope_forget_refused(stack_state *stacks) {
+    stacks->current->refused = 0;
+}
 
 #endif

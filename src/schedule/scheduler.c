@@ -24,7 +24,6 @@ void scheduler_init(gc_heap *heap) {
     background_init(&scheduler->background, heap);
     agenda_init(&scheduler->agenda, &scheduler->due, &scheduler->retention, &scheduler->turnover);
     statistics_init(&scheduler->statistics, &scheduler->ledger, &scheduler->roster);
-    major_init(&scheduler->major, heap);
 }
 
 gc_error scheduler_set_options(gc_heap *heap, const settings *options) {

@@ -93,7 +93,7 @@ node *weak_map_get(const weak_state *weak, mutator_state *mutator, const weak_co
 enum {
     /* A table with more entries than this turns old, so that no minor has to scan it. */
     YOUNG_TABLE_MAX = 256,
-    /* A minor visits a young ephemeron up to three times, and may have to remove it. */
+    /* A minor looks at a young ephemeron up to three times, and may have to remove it. */
     COST_YOUNG_EPHEMERON = 3 * COST_COLD + COST_RECORD
 };
 

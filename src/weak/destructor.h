@@ -2,8 +2,8 @@
  * Only its payload stays, in a queue, until the destructor has run. So it keeps nothing alive, and no
  * collection looks at it again.
  *
- * The function lies in its block's annex, which has a word for each cell, and the queue runs through the dead
- * nodes' first slots. So neither needs a table, and a collection needs no memory for them. */
+ * The function lies in its block's side metadata, which has a word for each cell, and the queue runs through
+ * the dead nodes' first links. So neither needs a table, and a collection needs no memory for them. */
 #ifndef GENGC_WEAK_DESTRUCTOR_H
 #define GENGC_WEAK_DESTRUCTOR_H
 
@@ -57,18 +57,18 @@ void destructor_stop_running(destructor_state *destructors, mutator_state *mutat
 /* For the end of the heap: runs those of the objects that still live, which stay. Returns how many. */
 size_t destructors_run_living(mutator_state *mutator, bool marks_slots);
 
-ALWAYS_INLINE gc_finalizer *destructor_place(void *annex, const node *object, size_class class_index) {
-    return (gc_finalizer *)annex + cell_index(id_of(object), class_index);
+ALWAYS_INLINE gc_finalizer *destructor_place(void *functions, const node *object, size_class class_index) {
+    return (gc_finalizer *)functions + cell_index(id_of(object), class_index);
 }
 
-/* The fast path of destructor_set. False if the block has no annex yet. */
+/* The fast path of destructor_set. False if the block has no side metadata for destructors yet. */
 ALWAYS_INLINE bool destructor_set_inline(node *object, gc_finalizer function) {
     const block *const home = block_of(object);
-    void *const annex = __atomic_load_n(&home->metadata[METADATA_DESTRUCTORS], __ATOMIC_ACQUIRE);
-    if (UNLIKELY(!annex)) {
+    void *const functions = __atomic_load_n(&home->metadata[METADATA_DESTRUCTORS], __ATOMIC_ACQUIRE);
+    if (UNLIKELY(!functions)) {
         return false;
     }
-    *destructor_place(annex, object, home->size_class) = function;
+    *destructor_place(functions, object, home->size_class) = function;
     node_set(object, NODE_DESTRUCTOR);
     return true;
 }

@@ -15,7 +15,8 @@ enum {
     /* Finalizers that arm more and collect could keep one call going for ever. It stops after this many of
      * those. */
     LATER_ARMINGS_MAX = 1024,
-    /* The same for destructors that set more at the end of the heap, in rounds of all that there are. */
+    /* Destructors that set more could keep a heap from ending. It stops after this many rounds of all that
+       there are. */
     LAST_ROUNDS_MAX = 16
 };
 
@@ -82,7 +83,7 @@ static void start_waiting(finalizer_state *finalizers, graph_state *graph, final
 }
 
 static void stop_waiting(finalizer_state *finalizers, graph_state *graph, finalizer_record *record) {
-    /* A batch is released before the program runs again, so the record is in one of the other two lists. */
+    /* A batch is released before the program runs again, so the record is in `found` or `ready`. */
     assert(!finalizers->batch.first);
     const bool is_found = record->found_in_round > finalizers->round;
     list_remove(is_found ? &finalizers->found : &finalizers->ready, &record->link);
@@ -156,14 +157,6 @@ void finalizers_release_batch(finalizer_state *finalizers) {
     list_splice_front(&finalizers->ready, &finalizers->batch);
 }
 
-void finalizers_note_sheltering(finalizer_state *finalizers) {
-    finalizers->may_shelter_garbage = true;
-}
-
-void finalizers_note_left_to_major(finalizer_state *finalizers) {
-    finalizers->some_await_major = true;
-}
-
 void finalizers_start_major(finalizer_state *finalizers) {
     assert(!finalizers->batch.first && !finalizers->found.first && !finalizers->young.first);
     finalizers->some_await_major = false;
@@ -203,10 +196,6 @@ void finalizers_leave_to_runner(finalizer_state *finalizers, const mutator_state
                                       !finalizer_is_running_here(finalizers, mutator);
 }
 
-void finalizers_note_sharing(finalizer_state *finalizers, const mutator_state *mutator) {
-    finalizers->running_for = mutator->caller;
-}
-
 void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator) {
     finalizers->running_stack = NULL;
     destructor_stop_running(&finalizers->destructors, mutator);
@@ -235,6 +224,7 @@ static void end_call(const finalizer_call *call) {
     finalizer_stop_running(call->finalizers, call->mutator);
 }
 
+/* Opens a scope for the program's code, and closes the fast paths that must not be taken inside it. */
 static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mutator) {
     gc_stack *const stack = mutator->stacks.current;
     const finalizer_call call = {finalizers, mutator, stack, stack->depth};
@@ -259,10 +249,6 @@ void finalizers_call_as_one(finalizer_state *finalizers, mutator_state *mutator,
         mutator->sharing->unlock(mutator->heap);
     }
     function(argument);
-}
-
-void finalizers_request_pressure_call(finalizer_state *finalizers, pressure_callback callback) {
-    finalizers->pressure_call = callback;
 }
 
 static void run_pressure_call(finalizer_state *finalizers, const mutator_state *mutator) {
@@ -312,6 +298,7 @@ static size_t run_both(finalizer_state *finalizers, mutator_state *mutator, size
     return ran + finalizers_run_destructors(finalizers, mutator, most - ran);
 }
 
+/* Runs what another thread has left to this one; see finalizers_leave_to_runner. */
 static void run_what_was_left(finalizer_state *finalizers, mutator_state *mutator) {
     if (finalizers->has_been_left_more && !finalizer_is_running(finalizers)) {
         finalizers->has_been_left_more = false;

@@ -25,7 +25,7 @@ typedef struct {
     bool armed_by_finalizer;
 } finalizer_record;
 
-/* Other work that has to wait for a call in which finalizers may run. */
+/* Calls the program's pressure handler, which has to wait for a call in which finalizers may run. */
 typedef void (*pressure_callback)(gc_heap *heap);
 
 typedef struct {
@@ -56,7 +56,7 @@ typedef struct {
     destructor_state destructors;           /* they run where finalizers do, and as if they were some */
     const gc_stack *running_stack;          /* NULL unless a finalizer is running */
     size_t running_depth;                   /* of that finalizer's own scope */
-    const struct member_state *running_for; /* the member of a shared heap on whose thread it runs */
+    const struct member_state *running_for; /* in a shared heap, the thread on which it runs */
     cancellability cancellability;          /* of that thread before it */
     bool has_been_left_more;                /* another thread would have run all that are ready */
 } finalizer_state;
@@ -70,38 +70,54 @@ finalizer_record *finalizer_of(const finalizer_state *finalizers, const graph_st
 /* Arms, replaces or with NULL disarms. False, with nothing changed, without memory. */
 bool finalizer_set(finalizer_state *finalizers, mutator_state *mutator, node *object, gc_finalizer function);
 
-/* For minors and early freeing. A record leaves `young` when minors need not look at it again. */
+/* A record leaves `young` when minors need not look at it again. */
 void finalizer_leave_young(finalizer_state *finalizers, finalizer_record *record);
+/* Makes the finalizer of a dead object wait, until the collection releases its batch. */
 void finalizer_add_to_batch(finalizer_state *finalizers, graph_state *graph, finalizer_record *record);
 void finalizers_release_batch(finalizer_state *finalizers);
-void finalizers_note_sheltering(finalizer_state *finalizers);
-void finalizers_note_left_to_major(finalizer_state *finalizers);
+
+/* Only a part of what died together has been queued; see may_shelter_garbage. */
+static inline void finalizers_note_sheltering(finalizer_state *finalizers) {
+    finalizers->may_shelter_garbage = true;
+}
+
+static inline void finalizers_note_left_to_major(finalizer_state *finalizers) {
+    finalizers->some_await_major = true;
+}
 
 /* For a major, in this order. finalizers_find_unmarked returns less than the budget only when it is over. */
 void finalizers_start_major(finalizer_state *finalizers);
 work_units finalizers_find_unmarked(finalizer_state *finalizers, graph_state *graph, work_units budget);
 void finalizers_release_found(finalizer_state *finalizers);
 
-/* Shades one of those roots. Returns 0 when there are no more. */
+/* Shades the object of one waiting finalizer, from the cursor of `ready` or `found`. Returns 0 at the end. */
 work_units finalizers_shade_next(finalizer_state *finalizers, graph_state *graph);
 
 /* Runs up to `most` that are ready, unless one is running already. Returns how many ran. */
 size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most);
-/* The same for destructors alone. */
+/* Runs up to `most` destructors and no finalizer, unless one is running already. Returns how many ran. */
 size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most);
 /* If they are due, runs enough to keep ahead of the program's armings. */
 void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator);
-/* The errand runs once, after the finalizers that are ready. NULL withdraws it. */
-void finalizers_request_pressure_call(finalizer_state *finalizers, pressure_callback callback);
-/* For an errand: calls the program's code on the terms of a finalizer. */
+
+/* The callback runs once, after the finalizers that are ready. NULL withdraws it. */
+static inline void finalizers_request_pressure_call(finalizer_state *finalizers, pressure_callback callback) {
+    finalizers->pressure_call = callback;
+}
+
+/* Calls the program's code on the terms of a finalizer: in a scope of its own, and without the lock. */
 void finalizers_call_as_one(finalizer_state *finalizers, mutator_state *mutator, gc_finalizer function,
                             void *argument);
 /* For the end of the heap. */
 void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mutator);
 /* For a call that would run all that are ready, while another thread is running one. That one does it. */
 void finalizers_leave_to_runner(finalizer_state *finalizers, const mutator_state *mutator);
+
 /* A finalizer that is running has made the heap shared. */
-void finalizers_note_sharing(finalizer_state *finalizers, const mutator_state *mutator);
+static inline void finalizers_note_sharing(finalizer_state *finalizers, const mutator_state *mutator) {
+    finalizers->running_for = mutator->caller;
+}
+
 /* The running finalizer has returned, or longjmp has left it. */
 void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator);
 

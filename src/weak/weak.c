@@ -16,6 +16,7 @@ watch *watch_of(const weak_state *weak, const node *target, watch_kind kind) {
     return table_get(&weak->by_target[kind], node_key(&weak->graph->space, target)).pointer;
 }
 
+/* Finds or makes the watch, and adds a reference to it. NULL without memory. */
 static watch *watch_acquire(weak_state *weak, mutator_state *mutator, node *target, watch_kind kind) {
     space_state *const space = &weak->graph->space;
     watch *watched = watch_of(weak, target, kind);
@@ -65,6 +66,7 @@ static void watch_remove_entry(weak_state *weak, watch *watched, list_link *entr
     free_if_unused(weak, watched);
 }
 
+/* A watch that still has entries joins the dead ones, whose list holds a reference to it. */
 work_units watch_kill(weak_state *weak, watch *watched) {
     if (!watched) {
         return 0;
@@ -111,7 +113,7 @@ void ephemeron_start_holding(weak_state *weak, ephemeron *pair, node *value) {
 
 /* There is no barrier here. A dead ephemeron must shade nothing, and ephemerons_put applies it for a living
  * one. */
-void ephemeron_stop_holding(weak_state *weak, ephemeron *pair) {
+static void ephemeron_stop_holding(weak_state *weak, ephemeron *pair) {
     list_remove(list_of(weak, pair), &pair->in_age);
     if (pair->is_counted) {
         count_drop(weak->graph, pair->value);
@@ -286,7 +288,7 @@ weak_entry *weak_entry_put(weak_state *weak, mutator_state *mutator, weak_contai
     return entry;
 }
 
-/* The key alone does not settle it: a dead entry may still be there for an earlier node in the same cell. */
+/* The key alone is not enough: a dead entry may still be there for an earlier node in the same cell. */
 weak_entry *weak_entry_of_target(const weak_state *weak, const weak_container *container,
                                  const node *target) {
     weak_entry *const entry = table_get(&container->entries, node_key(&weak->graph->space, target)).pointer;

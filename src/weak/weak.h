@@ -1,4 +1,6 @@
-/* Whatever names a node weakly does so through the node's watch. When the node dies, only the watch has to be
+/* What weak refs, sets, maps and tables of ephemerons are made of, and how collections clear them.
+ *
+ * Whatever names a node weakly does so through the node's watch. When the node dies, only the watch has to be
  * told. So a death takes the same short time however many weak refs and entries name the node, and no
  * collection needs to search a container for dead entries. The entries of a dead watch are removed later, a
  * few at a time.
@@ -21,7 +23,7 @@ typedef struct watch {
     watch_kind kind;
 } watch;
 
-/* What the four kinds of weak container are made of. A container is an object whose payload belongs to the
+/* A container is an object whose payload belongs to the
  * library.
  *
  *   node -> weak_payload -> weak_container -> table of weak_entry -> watch -> target node
@@ -29,14 +31,6 @@ typedef struct watch {
  * A weak ref has no entries, and its payload points straight to the watch. */
 
 typedef enum { WEAK_SET, WEAK_REF, WEAK_MAP, WEAK_EPHEMERONS } weak_kind;
-
-static inline const char *weak_kind_name(weak_kind kind) {
-    static const char *const names[] = {[WEAK_SET] = "weak set",
-                                        [WEAK_REF] = "weak ref",
-                                        [WEAK_MAP] = "weak map",
-                                        [WEAK_EPHEMERONS] = "ephemeron table"};
-    return names[kind];
-}
 
 /* It outlives its object until its entries have been removed. */
 typedef struct weak_container {
@@ -62,8 +56,43 @@ typedef struct {
     weak_container *container;
     table_key key;
     uint32_t size;  /* of the whole entry */
-    uint32_t stamp; /* the low 32 bits of the last that it was given; see weak.h */
+    uint32_t stamp; /* the low 32 bits of the last that it was given */
 } weak_entry;
+
+/* An ephemeron is an entry that holds its value for as long as both its key and its table live.
+ *
+ * While the key or the table is young, so is the ephemeron: its hold is not counted, and each minor looks at
+ * it. Once both are old so is the ephemeron. Its hold is then counted, and minors take it to be alive. */
+
+typedef struct {
+    weak_entry entry; /* whose target is the key */
+    list_link in_age;
+    node *value;
+    bool is_young;
+    bool is_counted;
+} ephemeron;
+
+typedef struct {
+    graph_state *graph; /* nearly every function here needs it, most of them through several calls */
+    table by_target[WATCH_KINDS]; /* the watches of living nodes */
+    watch *dead_watches;          /* that still have entries to remove */
+    list young_ephemerons;
+    list old_ephemerons;             /* the major uses the cursor */
+    weak_container *dead_containers; /* that still have entries to remove */
+    size_t entry_count;
+    table_stamp living_stamp; /* every entry whose target lives has this stamp or a later one */
+    table_key value_cursor;   /* the place of PHASE_CLEAR_VALUES among the watches */
+    siphash_key map_secret;
+    bool has_map_secret;
+} weak_state;
+
+static inline const char *weak_kind_name(weak_kind kind) {
+    static const char *const names[] = {[WEAK_SET] = "weak set",
+                                        [WEAK_REF] = "weak ref",
+                                        [WEAK_MAP] = "weak map",
+                                        [WEAK_EPHEMERONS] = "ephemeron table"};
+    return names[kind];
+}
 
 static inline weak_payload *weak_payload_of(const node *owner) {
     assert(node_has(owner, NODE_CONTAINER));
@@ -88,33 +117,7 @@ static inline bool weak_entry_is_dead(const weak_entry *entry) {
     return !entry->watched->target || !entry->container->owner;
 }
 
-/* An ephemeron is an entry that holds its value for as long as both its key and its table live. This module
- * keeps those holds.
- *
- * While the key or the table is young, so is the ephemeron: its hold is not counted, and each minor looks at
- * it. Once both are old it is settled. Its hold is then counted, and minors take it to be alive. */
-
-typedef struct {
-    weak_entry entry; /* whose target is the key */
-    list_link in_age;
-    node *value;
-    bool is_young;
-    bool is_counted;
-} ephemeron;
-
-typedef struct {
-    graph_state *graph;
-    table by_target[WATCH_KINDS]; /* the watches of living nodes */
-    watch *dead_watches;          /* that still have entries to remove */
-    list young_ephemerons;
-    list old_ephemerons;             /* the major uses the cursor */
-    weak_container *dead_containers; /* that still have entries to remove */
-    size_t entry_count;
-    table_stamp living_stamp; /* every entry whose target lives has this stamp or a later one */
-    table_key value_cursor;   /* the place of PHASE_CLEAR_VALUES among the watches */
-    siphash_key map_secret;
-    bool has_map_secret;
-} weak_state;
+/* Watches. */
 
 /* NULL if the node has none. */
 watch *watch_of(const weak_state *weak, const node *target, watch_kind kind);
@@ -135,16 +138,17 @@ static inline void watch_clear_values_of(weak_state *weak, const node *dead) {
 /* Comes before a value is put in a weak map. Returns 0, or the errno of getentropy. */
 int weak_maps_draw_secret(weak_state *weak);
 
-void ephemeron_start_holding(weak_state *weak, ephemeron *pair, node *value);
-void ephemeron_stop_holding(weak_state *weak, ephemeron *pair);
+/* The holds of ephemerons. */
 
-/* Counts the hold ahead of time, for an ephemeron that is sure to settle in the minor under way. */
+void ephemeron_start_holding(weak_state *weak, ephemeron *pair, node *value);
+
+/* Counts the hold ahead of time, for an ephemeron that is sure to turn old in the minor under way. */
 void ephemeron_count_value(weak_state *weak, ephemeron *pair);
-/* Settles a young ephemeron if its key and table are old by now. */
+/* Promotes a young ephemeron if its key and table are old by now. */
 void ephemeron_try_to_promote(weak_state *weak, ephemeron *pair);
 
-/* Early freeing needs every hold counted. The first counts those of young ephemerons, and the second undoes
- * that. */
+/* Early freeing needs every hold counted. So young ephemerons lend their values a count, until it is
+ * returned. */
 work_units ephemerons_lend_counts(weak_state *weak);
 void ephemerons_return_counts(weak_state *weak);
 
@@ -164,7 +168,7 @@ static inline bool major_keeps_ephemeron(const ephemeron *pair) {
            major_keeps(entry->container->owner);
 }
 
-/* What the weak containers share: their entries, reading through them, and removing the dead ones.
+/* Containers and their entries.
  *
  * A major may find nearly every target of a large container dead, and removing those entries takes many
  * slices. An iteration must not have to step over them all meanwhile. So an entry is stamped in its
@@ -193,10 +197,10 @@ weak_entry *weak_entry_next(weak_state *weak, const weak_container *container, t
 
 /* Has the current scope hold a node that was read from a container, and returns it. */
 node *weak_hold(mutator_state *mutator, node *read);
-/* The same for the target of a weak value. NULL if that is dead or about to be cleared, or if `watched` is
- * NULL. */
+/* Has the current scope hold the target of a weak value, and returns it. NULL if that is dead or about to be
+ * cleared, or if `watched` is NULL. */
 node *weak_read(mutator_state *mutator, const watch *watched);
-/* The same, but it is for the caller to hold the node, before any collection. */
+/* Gives what weak_read would, but leaves it to the caller to hold the node, before any collection. */
 node *weak_revive(graph_state *graph, const watch *watched);
 /* The next entry of a set or map whose value lives. The current scope holds that value. */
 weak_entry *weak_read_next(weak_state *weak, mutator_state *mutator, const weak_container *container,
@@ -208,8 +212,9 @@ work_units weak_forget(weak_state *weak, const node *dead);
  * more. */
 work_units weak_purge(weak_state *weak, work_units budget);
 
-/* PHASE_CLEAR_VALUES. The second returns less than the budget only when the phase is over. */
+/* Begins PHASE_CLEAR_VALUES. */
 void weak_start_clearing_values(weak_state *weak);
+/* Returns less than the budget only when the phase is over. */
 work_units weak_clear_unmarked_values(weak_state *weak, work_units budget);
 
 static inline bool weak_has_garbage(const weak_state *weak) {

@@ -84,7 +84,7 @@ MUTATIONS = [
     starts("rule-2-other-argument-guard", "guard_arguments", "kept.second = NULL;"),
     skips("rule-2-last-collection-guard", "scheduler_make_room", "guard_arguments"),
     drops_barrier("rule-2-released-guard-is-a-loss", "guard_set"),
-    assumes("rule-2-guard-is-a-root", "visit_next_root", "guards_shade", "0"),
+    assumes("rule-2-guard-is-a-root", "shade_next_root", "guards_shade", "0"),
 
     skips("rule-3-promotion-counts-inline-links", "promote_plain", "count_up_remembering"),
     swaps("rule-3-promotion-counts-repeats", "count_attachments", "count_up_by(graph, child, times)", "count_up(graph, child)"),
