@@ -4,7 +4,7 @@
 #include "schedule/crew.h"
 
 static const char *what_it_is(const graph_state *graph, const void *pointer) {
-    const address_map_state *const map = &graph->space.map;
+    const address_map_state *const map = space_map(&graph->space);
     if (!pointer) {
         return "NULL, not an object";
     }
@@ -16,7 +16,7 @@ static const char *what_it_is(const graph_state *graph, const void *pointer) {
         return node_is_dead(around) ? "a dead object, which only its destructor may read and write"
                                     : "an interior pointer, not the start of an object";
     }
-    if (is_node_address(map, (uintptr_t)node_before(pointer))) {
+    if (address_is_node(map, (uintptr_t)node_before(pointer))) {
         if (node_has(node_before(pointer), NODE_REMOTE)) {
             return "a stale pointer: gc_realloc moved that object";
         }

@@ -40,12 +40,12 @@ ALWAYS_INLINE bool link_in_one_pass(mutator_state *mutator, node *owner, transfe
     if (!array) {
         return false;
     }
-    const address_map_state *const map = &mutator->graph->space.map;
+    const address_map_state *const map = space_map(&mutator->graph->space);
     cell_id *const first = array->ids + array->length;
     cell_id *next = first;
     for (const char *at = all.from; at < all.from + all.count * sizeof(void *); at += sizeof(void *)) {
         const void *const value = field_read(at);
-        if (LIKELY(is_payload_quickly(map, (uintptr_t)value)) &&
+        if (LIKELY(address_check_inline(map, (uintptr_t)value)) &&
             LIKELY(is_usual(node_before(value), is_shared_heap))) {
             *next++ = id_of(node_before(value));
         } else if (value && !is_outside_heaps(value)) {

@@ -6,7 +6,7 @@
 #include "api/stores.h"
 #include "api/unload.h"
 #include "base/compiler.h"
-#include "base/stacks.h"
+#include "base/thread.h"
 #include "memory/system.h"
 #include "schedule/scheduler.h"
 #include "schedule/visit.h"
@@ -227,7 +227,7 @@ gc_error gc_init_with(const char *options) {
         return GC_ERR_NO_MEMORY;
     }
     own_heap_serial = host_of(heap)->listing.serial;
-    if (!on_thread_end(END_OWN_HEAP, free_own_heap)) {
+    if (!thread_on_end(END_OWN_HEAP, free_own_heap)) {
         report(NULL, GC_ERR_NO_MEMORY, "gc_init",
                "no pthread key is left, so the heap will outlast its thread");
     }

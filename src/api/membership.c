@@ -1,8 +1,8 @@
 #include "api/membership.h"
 
 #include "base/report.h"
-#include "base/stacks.h"
 #include "base/sync.h"
+#include "base/thread.h"
 #include "memory/system.h"
 #include "schedule/crew.h"
 
@@ -102,7 +102,7 @@ static void leave_at_thread_end(void) {
 
 /* It needs the lock. False if the thread's end would go unnoticed. */
 static bool know_thread(void) {
-    if (!thread_is_known && on_thread_end(END_MEMBERSHIPS, leave_at_thread_end)) {
+    if (!thread_is_known && thread_on_end(END_SHARED_HEAPS, leave_at_thread_end)) {
         thread_is_known = true;
         known_threads++;
     }

@@ -3,7 +3,7 @@
 #include "api/membership.h"
 #include "base/compiler.h"
 #include "base/report.h"
-#include "base/stacks.h"
+#include "base/thread.h"
 #include "inspect/observe.h"
 #include "memory/system.h"
 

@@ -48,7 +48,7 @@ void *gc_realloc(void *object, size_t size, void *parent) {
     mutator_state *const mutator = current_mutator;
     stores_apply_any(mutator);
     if (LIKELY(size <= MEDIUM_PAYLOAD_MAX && mutator->budget.bytes > 0 &&
-               is_payload_quickly(mutator->map, (uintptr_t)object))) {
+               address_check_inline(mutator->map, (uintptr_t)object))) {
         node *const header = node_before(object);
         node *const owner = node_after_header(mutator->map, header);
         const size_t capacity =

@@ -18,7 +18,7 @@ gc_stack *gc_stack_new(void) {
 
 /* The pointer is followed only once it is known to lie in this heap's raw memory. */
 static bool stack_argument(const gc_heap *heap, const char *call, const gc_stack *stack) {
-    const address_map_state *const map = &heap->graph.space.map;
+    const address_map_state *const map = space_map(&heap->graph.space);
     if (address_of(map, id_of(stack)) == (uintptr_t)stack && class_at(map, id_of(stack)) == 0 &&
         stack->owner == &heap->graph) {
         return true;

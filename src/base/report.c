@@ -50,7 +50,7 @@ void callbacks_release(void) {
     }
 }
 
-void call_outside_locks(void (*run)(const void *data), const void *data, size_t size, callback_thread kind) {
+void callback_queue(void (*run)(const void *data), const void *data, size_t size, callback_thread kind) {
     KEEP_ERRNO;
     callback *const later = locks_held > 0 ? malloc(sizeof *later + size) : NULL;
     if (!later) {
@@ -63,7 +63,7 @@ void call_outside_locks(void (*run)(const void *data), const void *data, size_t 
     list_push_back(&queued_callbacks, &later->link);
 }
 
-bool callbacks_wait(void) {
+bool callbacks_are_queued(void) {
     return queued_callbacks.first != NULL;
 }
 
@@ -159,8 +159,8 @@ gc_error report(const reporter *from, gc_error error, const char *call, const ch
     va_start(arguments, format);
     (void)vsnprintf(made.message + prefix, sizeof made.message - prefix, format, arguments);
     va_end(arguments);
-    call_outside_locks(deliver, &made, offsetof(error_report, message) + strlen(made.message) + 1,
-                       ON_PROGRAMS_THREAD);
+    callback_queue(deliver, &made, offsetof(error_report, message) + strlen(made.message) + 1,
+                   ON_PROGRAMS_THREAD);
     return error;
 }
 

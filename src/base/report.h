@@ -21,9 +21,9 @@ typedef enum { ON_ANY_THREAD, ON_PROGRAMS_THREAD } callback_thread;
 
 /* Calls `run` with a copy of the data. That is at once if no lock is held, or if there is no memory to wait
  * in. It cannot be cancelled, and errno stays as it is. */
-void call_outside_locks(void (*run)(const void *data), const void *data, size_t size, callback_thread kind);
+void callback_queue(void (*run)(const void *data), const void *data, size_t size, callback_thread kind);
 
-bool callbacks_wait(void);
+bool callbacks_are_queued(void);
 /* The first moves the thread's calls of the second kind to the list, and the second takes them from it. */
 void callbacks_leave(list *left);
 void callbacks_adopt(list *left);
@@ -33,10 +33,6 @@ void callbacks_adopt(list *left);
 typedef struct {
     atomic_bool abort_on_misuse;
 } reporter;
-
-static inline void report_abort_on_misuse(reporter *errors, bool aborts) {
-    errors->abort_on_misuse = aborts;
-}
 
 /* Reports "call: cause" and returns `error`. `from` is NULL where there is no heap. It leaves errno alone,
  * because a call that succeeds may report too. The handler is told once no lock is held. */

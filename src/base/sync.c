@@ -92,10 +92,6 @@ void fence_by_waiting(void) {
 /* Twice the longest step of a holder that is running. One that takes longer has lost its core. */
 static const nanoseconds spin_max = 100 * MICROSECOND;
 
-void lock_init(lock_state *lock) {
-    pthread_mutex_init(&lock->mutex, NULL);
-}
-
 static bool try_to_take(lock_state *lock) {
     return !atomic_load_explicit(&lock->is_held, memory_order_relaxed) &&
            pthread_mutex_trylock(&lock->mutex) == 0;

@@ -95,6 +95,7 @@ void fence_by_waiting(void);
 /* A mutex whose holder can see that others want it, and so cut its work short. They spin for that long before
  * they sleep. */
 
+/* All zeros is a free lock, as PTHREAD_MUTEX_INITIALIZER is on Linux. */
 typedef struct {
     pthread_mutex_t mutex;
     /* These three are only hints and statistics, so they are relaxed. The mutex orders all else. */
@@ -103,8 +104,6 @@ typedef struct {
     _Atomic uint64_t times_taken;
 } lock_state;
 
-/* `lock` is all zeros. */
-void lock_init(lock_state *lock);
 void lock_take(lock_state *lock);
 void lock_give(lock_state *lock);
 /* Comes after lock_give, and returns once a thread that was waiting has had its turn. */

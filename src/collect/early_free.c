@@ -435,7 +435,8 @@ static bool add_suspect(const graph_state *graph, walk *paths, cell_id suspected
     if (suspected.bits == 0) {
         return false;
     }
-    if (!is_node_cell(&graph->space.map, suspected) || !cell_is_node(node_at(&graph->space, suspected))) {
+    if (!id_is_node_cell(space_map(&graph->space), suspected) ||
+        !cell_is_node(node_at(&graph->space, suspected))) {
         return true;
     }
     const node *const subject = node_at(&graph->space, suspected);

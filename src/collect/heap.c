@@ -33,10 +33,10 @@ void heap_set_options(gc_heap *heap, const settings *options) {
     heap->options = *options;
     mutator_keep_labels(&heap->mutator, options_keep_labels(options));
     sampler_set_interval(&heap->mutator.sampler, (size_t)option_of(heap, GC_OPT_SAMPLE));
-    report_abort_on_misuse(&graph->errors, option_of(heap, GC_OPT_ABORT_ON_MISUSE));
-    pages_set_hard_limit(&graph->space.pages, (size_t)option_of(heap, GC_OPT_HARD_LIMIT));
-    pages_use_huge_pages(&graph->space.pages, option_of(heap, GC_OPT_HUGE_PAGES));
-    quarantine_turn(&graph->quarantine, poison_is_watched() || option_of(heap, GC_OPT_STRESS));
+    graph->errors.abort_on_misuse = option_of(heap, GC_OPT_ABORT_ON_MISUSE);
+    pages_configure(&graph->space.pages, (size_t)option_of(heap, GC_OPT_HARD_LIMIT),
+                    option_of(heap, GC_OPT_HUGE_PAGES));
+    quarantine_turn(&graph->quarantine, &graph->space, poison_is_watched() || option_of(heap, GC_OPT_STRESS));
     candidates_turn(&graph->candidates, option_of(heap, GC_OPT_EARLY_FREE));
     link_cache_bypass(&heap->mutator.cache, option_of(heap, GC_OPT_VERIFY));
     finalizers_configure(&heap->finalizers, option_of(heap, GC_OPT_AUTO_FINALIZERS),
@@ -100,12 +100,12 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
 
 void freeze_all(gc_heap *heap) {
     space_state *const space = &heap->graph.space;
-    pools_abandon(&space->pools);
-    for (block *owner = NULL; (owner = node_block_after(&space->pages.runs.chunks, owner));) {
+    pools_abandon(space);
+    for (block *owner = NULL; (owner = chunks_block_after(&space->pages.runs.chunks, owner));) {
         if (owner->is_frozen) {
             continue;
         }
-        block_freeze(&space->pools, owner);
+        block_freeze(space, owner);
         for (node *cell = NULL; (cell = block_node_after(owner, cell));) {
             if (!node_has(cell, NODE_PINNED)) {
                 node_freeze(cell);

@@ -20,7 +20,7 @@ static void shade_value(graph_state *graph, const ephemeron *pair) {
 /* Early freeing may have taken the node since its id was stored, and even its block may be gone. If the cell
  * holds another old node by now, that one is black, and scanning it does no harm. */
 static const node *old_node_at(const graph_state *graph, cell_id id) {
-    const bool is_node = is_node_cell(&graph->space.map, id) || id.bits == id_of(graph->root).bits;
+    const bool is_node = id_is_node_cell(space_map(&graph->space), id) || id.bits == id_of(graph->root).bits;
     return is_node && node_is_promoted(node_at(&graph->space, id)) ? node_at(&graph->space, id) : NULL;
 }
 
@@ -110,14 +110,16 @@ static work_units scan_at_once(gc_heap *heap, const node *subject) {
 
 /* Puts the node off for later. Without memory for that it is scanned now, and the work is returned. */
 static work_units wide_add(marker_state *marker, gc_heap *heap, const node *subject) {
-    return id_stack_push(&marker->wide_waiting, id_of(subject)) ? 0 : scan_at_once(heap, subject);
+    return id_stack_push(&marker->wide_waiting, &heap->graph.space, id_of(subject))
+               ? 0
+               : scan_at_once(heap, subject);
 }
 
 /* Scans the next wide node, of which there is one, until the budget ends, the node is done, or `gray_wanted`
  * nodes are gray. */
 static work_units wide_scan_some(marker_state *marker, gc_heap *heap, work_units budget, size_t gray_wanted) {
     if (!marker->wide.subject.bits) {
-        marker->wide = (wide_scan){.subject = id_stack_pop(&marker->wide_waiting)};
+        marker->wide = (wide_scan){.subject = id_stack_pop(&marker->wide_waiting, &heap->graph.space)};
     }
     work_units done = 0;
     do {
@@ -202,7 +204,7 @@ static work_units scan_gray(marker_state *marker, gc_heap *heap, work_units budg
             const cell_id id = marks_take_gray(&graph->marks);
             done += are_neighbours(id, previous) ? 2 * COST_WARM : COST_COLD;
             previous = id;
-            if (LIKELY(is_node_cell(&graph->space.map, id))) {
+            if (LIKELY(id_is_node_cell(space_map(&graph->space), id))) {
                 group[count] = node_at(&graph->space, id);
                 __builtin_prefetch(group[count++]);
             }
@@ -261,9 +263,6 @@ static work_units shade_next_root(marker_state *marker, gc_heap *heap) {
 
 void mark_start(marker_state *marker, gc_heap *heap) {
     assert(!marker->is_walking_blocks && !wide_is_waiting(marker));
-    if (!marker->wide_waiting.top) {
-        id_stack_init(&marker->wide_waiting, &heap->graph.space);
-    }
     marker->revived_bytes = marker->revived_side_bytes = 0;
     list_rewind(&heap->mutator.stacks.all);
     list_rewind(&heap->frames.open);

@@ -89,7 +89,7 @@ void member_reclaim_rest(gc_heap *heap, member_state *member) {
     work_units done = 0;
     for (node *dead; (dead = member_take_unreclaimed(member));) {
         if (reclaim_attachments(heap, dead, &done)) {
-            pool_give(&heap->graph.space.pools, dead);
+            pool_give(&heap->graph.space, dead);
         }
     }
     meter_record(&heap->graph.meter, WORK_MINOR, done);

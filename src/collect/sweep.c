@@ -5,7 +5,7 @@
 void sweep_start(sweeper_state *sweeper, gc_heap *heap) {
     space_state *const space = &heap->graph.space;
     *sweeper = (sweeper_state){0};
-    pools_start_sweep(&space->pools);
+    pools_start_sweep(space);
     runs_keep_empty_chunks(&space->pages.runs, true);
     chunks_start_walk(&space->pages.runs.chunks);
 }
@@ -19,7 +19,7 @@ static NEVER_INLINE work_units free_with_attachments(sweeper_state *sweeper, gc_
     sweeper->orphaned_side_bytes += orphaned_bytes(&heap->graph.space, dead);
     work_units done = COST_COLD + frames_release_children(&heap->frames, &heap->graph, dead, HOLDS_STALE);
     if (reclaim_attachments(heap, dead, &done)) {
-        pool_give(&heap->graph.space.pools, dead);
+        pool_give(&heap->graph.space, dead);
     }
     return done;
 }
@@ -33,7 +33,7 @@ static work_units free_plain(graph_state *graph, node *dead) {
         }
     }
     node_erase(dead);
-    pool_give(&graph->space.pools, dead);
+    pool_give(&graph->space, dead);
     return done;
 }
 
@@ -48,7 +48,7 @@ static work_units sweep_word(sweeper_state *sweeper, gc_heap *heap, block *owner
     const size_t place = owner->swept_granules / step;
     const size_t first = place / 64 * 64;
     if (owner->is_frozen || place >= owner->cell_count) {
-        block_note_swept(&graph->space.pools, owner);
+        block_note_swept(&graph->space, owner);
         return COST_WARM;
     }
     uint64_t dead = 0;
@@ -77,7 +77,7 @@ static work_units sweep_word(sweeper_state *sweeper, gc_heap *heap, block *owner
 
 /* The block may have been retired since the last slice, and perhaps taken again. */
 static bool needs_sweep(const space_state *space, const block *owner) {
-    return owner && block_holds_nodes(owner) && !block_is_swept(&space->pools, owner);
+    return owner && block_holds_nodes(owner) && !block_is_swept(space, owner);
 }
 
 /* Stale frames have to be released within this phase, while the marks still show which of their members

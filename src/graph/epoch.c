@@ -41,7 +41,7 @@ work_units deferred_shade_next(epoch_state *epochs, space_state *space, marks_st
     for (const deferred_decrement *hold = next->holds + next->first; hold < next->holds + next->end; hold++) {
         marks_shade(marks, node_at(space, hold->child));
         /* The root is scanned anyway, and has no mark. */
-        if (is_node_cell(&space->map, hold->parent)) {
+        if (id_is_node_cell(space_map(space), hold->parent)) {
             marks_shade(marks, node_at(space, hold->parent));
         }
     }

@@ -2,8 +2,7 @@
 
 bool graph_init(graph_state *graph) {
     space_state *const space = &graph->space;
-    space_init(space);
-    quarantine_init(&graph->quarantine, space);
+    poison_detect();
     graph->links = (link_state){.space = space, .meter = &graph->meter};
     graph->payloads = (payload_state){.space = space, .usage = &graph->usage, .metadata = &graph->metadata};
     graph->metadata = (metadata_state){.space = space};
@@ -18,7 +17,7 @@ bool graph_init(graph_state *graph) {
 }
 
 void graph_destroy(graph_state *graph) {
-    quarantine_drain(&graph->quarantine);
+    quarantine_drain(&graph->quarantine, &graph->space);
     space_destroy(&graph->space);
 }
 

@@ -92,7 +92,7 @@ static bool bitmaps_next(const space_state *space, const link_bitmaps *bitmaps, 
         const link_bitmap *const bitmap = bitmap_of(space, bitmaps, word * 64);
         const size_t before = count;
         uint64_t bits = bitmap ? bitmap->words[word % BITMAP_WORDS] : 0;
-        for (const cell_id first = id_of_rank(&space->map, word * 64); bits && count < LINK_BATCH_MAX;
+        for (const cell_id first = id_of_rank(space_map(space), word * 64); bits && count < LINK_BATCH_MAX;
              bits &= bits - 1) {
             batch->ids[count++] = (cell_id){first.bits + lowest_bit(bits)};
         }
@@ -118,7 +118,7 @@ static cell_id bitmaps_last(space_state *space, link_bitmaps **bitmaps) {
         const link_bitmap *const bitmap = bitmap_of(space, index, start);
         for (uint32_t word = 0; bitmap && word < BITMAP_WORDS; word++) {
             if (bitmap->words[word]) {
-                return id_of_rank(&space->map, start + word * 64 + lowest_bit(bitmap->words[word]));
+                return id_of_rank(space_map(space), start + word * 64 + lowest_bit(bitmap->words[word]));
             }
         }
     }
@@ -147,9 +147,9 @@ static table_key repeats_key(uint32_t rank) {
 }
 
 static set_outcome add_to_word(space_state *space, link_set *set, cell_id member) {
-    const uint32_t rank = rank_of(&space->map, member);
+    const uint32_t rank = rank_of(space_map(space), member);
     const uint64_t bit = (uint64_t)1 << (rank % 64);
-    table_value *const word = table_insert(&space->tables, &set->entries, word_key(rank));
+    table_value *const word = table_insert(space, &set->entries, word_key(rank));
     if (!word) {
         return SET_NO_MEMORY;
     }
@@ -172,7 +172,7 @@ static bool add_to_table(space_state *space, link_set *set, cell_id member) {
         return outcome == SET_ADDED;
     }
     table_value *const repeats =
-        table_insert(&space->tables, &set->entries, repeats_key(rank_of(&space->map, member)));
+        table_insert(space, &set->entries, repeats_key(rank_of(space_map(space), member)));
     if (repeats) {
         set->repeated_members += repeats->number++ == 0;
     }
@@ -193,7 +193,7 @@ static bool add_to_bitmap(space_state *space, link_set *set, uint32_t rank) {
 }
 
 bool link_set_add(space_state *space, link_set *set, cell_id member) {
-    if (add_to_bitmap(space, set, rank_of(&space->map, member))) {
+    if (add_to_bitmap(space, set, rank_of(space_map(space), member))) {
         set->members++;
         return true;
     }
@@ -201,15 +201,15 @@ bool link_set_add(space_state *space, link_set *set, cell_id member) {
 }
 
 void link_set_prefetch(const space_state *space, const link_set *set, cell_id member) {
-    table_prefetch(&set->entries, word_key(rank_of(&space->map, member)));
+    table_prefetch(&set->entries, word_key(rank_of(space_map(space), member)));
 }
 
 static bool remove_from_table(space_state *space, link_set *set, uint32_t rank) {
     table_value *const repeats = set->repeated_members ? table_find(&set->entries, repeats_key(rank)) : NULL;
     if (repeats) {
         if (--repeats->number == 0) {
-            table_remove(&space->tables, &set->entries, repeats_key(rank));
-            table_shrink(&space->tables, &set->entries);
+            table_remove(space, &set->entries, repeats_key(rank));
+            table_shrink(space, &set->entries);
             set->repeated_members--;
         }
         return true;
@@ -222,21 +222,21 @@ static bool remove_from_table(space_state *space, link_set *set, uint32_t rank) 
     set->members--;
     word->number &= ~bit;
     if (word->number == 0) {
-        table_remove(&space->tables, &set->entries, word_key(rank));
-        table_shrink(&space->tables, &set->entries);
+        table_remove(space, &set->entries, word_key(rank));
+        table_shrink(space, &set->entries);
     }
     return true;
 }
 
 static bool remove_from_bitmap(space_state *space, link_set *set, cell_id member) {
-    const bool was_there = bitmaps_remove(space, set->bitmaps, rank_of(&space->map, member));
+    const bool was_there = bitmaps_remove(space, set->bitmaps, rank_of(space_map(space), member));
     set->members -= was_there;
     return was_there;
 }
 
 bool link_set_remove(space_state *space, link_set *set, cell_id member) {
     if (!remove_from_bitmap(space, set, member) &&
-        !remove_from_table(space, set, rank_of(&space->map, member))) {
+        !remove_from_table(space, set, rank_of(space_map(space), member))) {
         return false;
     }
     for (size_t step = 0; step < MOVES_PER_REMOVAL && link_set_has_too_many_bitmaps(set); step++) {
@@ -249,7 +249,7 @@ bool link_set_remove(space_state *space, link_set *set, cell_id member) {
 }
 
 void link_set_clear(space_state *space, link_set *set) {
-    table_clear(&space->tables, &set->entries);
+    table_clear(space, &set->entries);
     bitmaps_free(space, &set->bitmaps);
     *set = (link_set){0};
 }
@@ -265,10 +265,10 @@ static bool next_in_table(const space_state *space, const link_set *set, table_k
     if (number & repeats_tag) {
         batch->count = 1;
         batch->times = entry->value.number;
-        batch->ids[0] = id_of_rank(&space->map, (uint32_t)number);
+        batch->ids[0] = id_of_rank(space_map(space), (uint32_t)number);
         return true;
     }
-    const cell_id first = id_of_rank(&space->map, (uint32_t)number * 64);
+    const cell_id first = id_of_rank(space_map(space), (uint32_t)number * 64);
     size_t count = 0;
     for (uint64_t bits = entry->value.number; bits; bits &= bits - 1) {
         batch->ids[count++] = (cell_id){first.bits + lowest_bit(bits)};
@@ -296,6 +296,6 @@ bool link_set_take_next(space_state *space, link_set *set, link_set_cursor *curs
         return false;
     }
     *(number_of_key(cursor->key) & repeats_tag ? &set->repeated_members : &set->members) -= batch->count;
-    table_remove(&space->tables, &set->entries, cursor->key);
+    table_remove(space, &set->entries, cursor->key);
     return true;
 }

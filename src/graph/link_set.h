@@ -15,7 +15,7 @@
 #define GENGC_GRAPH_LINK_SET_H
 
 #include "base/units.h"
-#include "memory/space.h"
+#include "memory/table.h"
 
 enum { LINK_BATCH_MAX = 64, BITMAP_WORDS = BLOCK_GRANULES / 64 };
 
@@ -84,7 +84,7 @@ bool link_set_take_next(space_state *space, link_set *set, link_set_cursor *curs
 ALWAYS_INLINE link_bitmap *bitmap_of(const space_state *space, const link_bitmaps *bitmaps, uint32_t rank) {
     const uint32_t index = rank / BLOCK_GRANULES;
     return bitmaps && index < bitmaps->length && bitmaps->by_block[index].bits
-               ? cell_at(&space->map, bitmaps->by_block[index])
+               ? cell_at(space_map(space), bitmaps->by_block[index])
                : NULL;
 }
 
@@ -119,8 +119,8 @@ ALWAYS_INLINE bool link_set_change_bits(const space_state *space, link_set *set,
     if (!set->bitmaps || link_set_has_too_many_bitmaps(set)) {
         return false;
     }
-    const uint32_t leaving = rank_of(&space->map, prev);
-    const uint32_t joining = rank_of(&space->map, now);
+    const uint32_t leaving = rank_of(space_map(space), prev);
+    const uint32_t joining = rank_of(space_map(space), now);
     link_bitmap *const from = prev.bits ? bitmap_of(space, set->bitmaps, leaving) : NULL;
     link_bitmap *const to = now.bits ? bitmap_of(space, set->bitmaps, joining) : NULL;
     if ((prev.bits && !(from && from->members > 1 && bitmap_has(from, leaving))) ||

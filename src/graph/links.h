@@ -90,7 +90,7 @@ link_set links_take_set(link_state *links, node *parent);
 
 /* The spill of a node that has one, read as an array. */
 ALWAYS_INLINE spill_array *links_array(const space_state *space, const node *parent) {
-    return cell_at(&space->map, parent->links[SPILL_LINK]);
+    return cell_at(space_map(space), parent->links[SPILL_LINK]);
 }
 
 /* The link set of a node, or NULL. */
@@ -98,7 +98,7 @@ ALWAYS_INLINE link_set *links_set(const space_state *space, const node *parent) 
     if (!node_has(parent, NODE_SPILLED) || links_array(space, parent)->capacity != 0) {
         return NULL;
     }
-    return &((spill_set *)cell_at(&space->map, parent->links[SPILL_LINK]))->set;
+    return &((spill_set *)cell_at(space_map(space), parent->links[SPILL_LINK]))->set;
 }
 
 /* link_set_change_bits, for the link set of a node. */

@@ -2,7 +2,6 @@
 
 void marks_init(marks_state *marks, space_state *space) {
     marks->space = space;
-    id_stack_init(&marks->gray, space);
 }
 
 void marks_enter_next_phase(marks_state *marks) {
@@ -47,8 +46,7 @@ bool block_take_rescan(block *owner) {
 }
 
 void candidates_init(candidate_state *candidates, space_state *space) {
-    id_stack_init(&candidates->waiting, space);
-    id_stack_init(&candidates->after_marking, space);
+    candidates->space = space;
 }
 
 static bool any_is_left(const candidate_state *candidates) {
@@ -64,13 +62,13 @@ void candidates_turn(candidate_state *candidates, bool on) {
 }
 
 static NEVER_INLINE void push(candidate_state *candidates, id_stack *stack, node *subject) {
-    if (!candidates->are_collected || !id_stack_push(stack, id_of(subject))) {
+    if (!candidates->are_collected || !id_stack_push(stack, candidates->space, id_of(subject))) {
         suspect_note(candidates);
         return;
     }
     node_set(subject, NODE_CANDIDATE);
     /* Freeing the node will lower its children's counts. */
-    links_prefetch_children(stack->space, subject);
+    links_prefetch_children(candidates->space, subject);
 }
 
 static void add_to(candidate_state *candidates, id_stack *stack, node *subject) {
@@ -93,9 +91,10 @@ node *candidate_take(candidate_state *candidates) {
         id_stack_is_empty(&candidates->waiting) ? &candidates->after_marking : &candidates->waiting;
     /* Candidates may have waited long, so a later one is fetched meanwhile. */
     enum { FETCHED_AHEAD = 12 };
-    __builtin_prefetch(node_at(stack->space, id_stack_peek(stack, FETCHED_AHEAD)), 1);
-    const cell_id id = id_stack_pop(stack);
-    node *const taken = is_node_cell(&stack->space->map, id) ? node_at(stack->space, id) : NULL;
+    __builtin_prefetch(node_at(candidates->space, id_stack_peek(stack, FETCHED_AHEAD)), 1);
+    const cell_id id = id_stack_pop(stack, candidates->space);
+    node *const taken =
+        id_is_node_cell(space_map(candidates->space), id) ? node_at(candidates->space, id) : NULL;
     if (!taken || !node_has(taken, NODE_CANDIDATE)) {
         return NULL;
     }

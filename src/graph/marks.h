@@ -71,7 +71,7 @@ ALWAYS_INLINE bool marks_have_gray(const marks_state *marks) {
 }
 
 ALWAYS_INLINE cell_id marks_take_gray(marks_state *marks) {
-    return id_stack_pop(&marks->gray);
+    return id_stack_pop(&marks->gray, marks->space);
 }
 
 ALWAYS_INLINE uint64_t *mark_word(const node *subject) {
@@ -95,7 +95,7 @@ ALWAYS_INLINE void marks_shade(marks_state *marks, const node *subject) {
     assert(marks->barrier_is_on);
     if (!node_is_marked(subject)) {
         node_set_mark(subject);
-        if (UNLIKELY(!id_stack_push(&marks->gray, id_of(subject)))) {
+        if (UNLIKELY(!id_stack_push(&marks->gray, marks->space, id_of(subject)))) {
             marks_note_overflow(marks, subject);
         }
     }
@@ -113,7 +113,7 @@ ALWAYS_INLINE void marks_barrier(marks_state *marks, const node *released) {
  * so: the sweep takes a marked cell for a survivor, and must not mistake a reused cell for one. */
 ALWAYS_INLINE bool marks_await_sweep(const marks_state *marks, const node *subject) {
     return major_phase_is_between(marks, PHASE_MARK, PHASE_CLEAR_KEYS) ||
-           (marks->phase == PHASE_SWEEP && is_unswept(&marks->space->pools, subject));
+           (marks->phase == PHASE_SWEEP && cell_is_unswept(marks->space, subject));
 }
 
 /* Whether the major under way keeps this node, going by what it has marked so far. */
@@ -146,6 +146,7 @@ typedef struct {
     bool snapshot_was_clean; /* the latest major began with no sign of garbage */
     /* The node of each suspect, which may have been freed since. 0 for one that only a major can judge. */
     cell_id suspected[KNOWN_SUSPECTS_MAX];
+    space_state *space;
     /* An id on these may be that of a node which has been linked again, or freed, since it was pushed. */
     id_stack waiting;
     id_stack after_marking; /* until marking has ended */

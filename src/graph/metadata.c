@@ -13,7 +13,7 @@ const table_value *note_find(const metadata_state *metadata, const node *owner, 
 /* The value is 0 if the note is new. NULL without memory. */
 static table_value *find_or_add(metadata_state *metadata, node *owner, note_kind kind) {
     table_value *const value =
-        table_insert(&metadata->space->tables, &metadata->notes[kind], node_key(metadata->space, owner));
+        table_insert(metadata->space, &metadata->notes[kind], node_key(metadata->space, owner));
     if (value) {
         node_set(owner, NODE_NOTED);
     }
@@ -21,7 +21,7 @@ static table_value *find_or_add(metadata_state *metadata, node *owner, note_kind
 }
 
 static table_value take(metadata_state *metadata, table_key owner, note_kind kind) {
-    return table_remove(&metadata->space->tables, &metadata->notes[kind], owner);
+    return table_remove(metadata->space, &metadata->notes[kind], owner);
 }
 
 size_t note_external(const metadata_state *metadata, const node *owner) {
@@ -101,7 +101,7 @@ static label_text *text_acquire(metadata_state *metadata, const char *name) {
     if (!fresh) {
         return NULL;
     }
-    table_value *const shared = known ? NULL : table_insert(&metadata->space->tables, &metadata->texts, key);
+    table_value *const shared = known ? NULL : table_insert(metadata->space, &metadata->texts, key);
     if (shared) {
         shared->pointer = fresh;
     }
@@ -134,19 +134,19 @@ static uintptr_t acquire(metadata_state *metadata, node *owner, label given) {
 static void replace(metadata_state *metadata, label_word *word, uintptr_t value) {
     label_text *const text = text_in(atomic_exchange_explicit(word, value, memory_order_relaxed));
     if (text && text->users > 0 && --text->users == 0) {
-        table_remove(&metadata->space->tables, &metadata->texts, text->key);
+        table_remove(metadata->space, &metadata->texts, text->key);
         space_free(metadata->space, text, sizeof *text + strlen(text->name) + 1);
     }
 }
 
 void label_set(metadata_state *metadata, node *owner, label given) {
-    if (block_metadata(&metadata->space->pools, block_of(owner), METADATA_LABELS, REFUSABLE)) {
+    if (block_metadata(metadata->space, block_of(owner), METADATA_LABELS, REFUSABLE)) {
         replace(metadata, label_word_of(owner), acquire(metadata, owner, given));
     }
 }
 
 void label_set_word(metadata_state *metadata, const node *owner, uintptr_t word) {
-    if (block_metadata(&metadata->space->pools, block_of(owner), METADATA_LABELS, REFUSABLE)) {
+    if (block_metadata(metadata->space, block_of(owner), METADATA_LABELS, REFUSABLE)) {
         assert(!text_in(*label_word_of(owner)) || text_in(*label_word_of(owner))->users == 0);
         atomic_store_explicit(label_word_of(owner), word, memory_order_relaxed);
     }
@@ -161,7 +161,7 @@ static void label_free(metadata_state *metadata, const node *owner) {
 
 void labels_stop(metadata_state *metadata) {
     const chunk_state *const chunks = &metadata->space->pages.runs.chunks;
-    for (const block *home = NULL; (home = node_block_after(chunks, home));) {
+    for (const block *home = NULL; (home = chunks_block_after(chunks, home));) {
         label_word *const words = home->metadata[METADATA_LABELS];
         for (size_t i = 0; words && i < home->cell_count; i++) {
             node *const cell = (node *)(void *)(block_start(home) + i * class_size[home->size_class]);
@@ -206,7 +206,7 @@ static sample_origin *origin_for(metadata_state *metadata, const call_stack *cal
         return known;
     }
     sample_origin *const fresh = space_alloc_raw(space, origin_size(depth), REFUSABLE);
-    table_value *const place = fresh ? table_insert(&space->tables, origins, key) : NULL;
+    table_value *const place = fresh ? table_insert(space, origins, key) : NULL;
     if (!place) {
         space_free_raw(space, fresh, origin_size(depth));
         return NULL;

@@ -5,7 +5,7 @@
 #ifndef GENGC_GRAPH_METADATA_H
 #define GENGC_GRAPH_METADATA_H
 
-#include "base/stacks.h"
+#include "base/thread.h"
 #include "graph/usage.h"
 
 #include <stdatomic.h>

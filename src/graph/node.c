@@ -16,8 +16,8 @@ node *block_node_after(const block *owner, const node *previous) {
 
 node *space_node_after(const space_state *space, const node *previous) {
     const chunk_state *const chunks = &space->pages.runs.chunks;
-    const block *owner = previous ? block_of(previous) : node_block_after(chunks, NULL);
-    for (; owner; owner = node_block_after(chunks, owner), previous = NULL) {
+    const block *owner = previous ? block_of(previous) : chunks_block_after(chunks, NULL);
+    for (; owner; owner = chunks_block_after(chunks, owner), previous = NULL) {
         node *const found = block_node_after(owner, previous);
         if (found) {
             return found;

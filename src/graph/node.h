@@ -9,7 +9,7 @@
 
 #include "base/compiler.h"
 #include "base/units.h"
-#include "memory/space.h"
+#include "memory/table.h"
 
 #include <assert.h>
 
@@ -185,11 +185,11 @@ ALWAYS_INLINE bool node_replace_link(node *parent, cell_id prev, cell_id now) {
 }
 
 ALWAYS_INLINE node *node_at(const space_state *space, cell_id id) {
-    return cell_at(&space->map, id);
+    return cell_at(space_map(space), id);
 }
 
 ALWAYS_INLINE size_class node_class(const space_state *space, const node *subject) {
-    return class_at(&space->map, id_of(subject));
+    return class_at(space_map(space), id_of(subject));
 }
 
 ALWAYS_INLINE size_t node_cell_size(const space_state *space, const node *subject) {
@@ -198,7 +198,7 @@ ALWAYS_INLINE size_t node_cell_size(const space_state *space, const node *subjec
 
 /* The key under which side tables keep what they know of the node. */
 static inline table_key node_key(const space_state *space, const node *subject) {
-    return key_of_cell(&space->map, subject);
+    return key_of_cell(space_map(space), subject);
 }
 
 /* The node after `previous`, or for NULL the first, among all that have not been freed. NULL at the end. */

@@ -60,18 +60,19 @@ size_t payload_alignment(const space_state *space, const node *owner) {
 
 node *medium_header_of(const space_state *space, remote_payload remote) {
     assert(remote.is_medium);
-    return remote.alignment_bits ? cell_around(&space->map, remote.address) : node_before(remote.address);
+    return remote.alignment_bits ? cell_around(space_map(space), remote.address)
+                                 : node_before(remote.address);
 }
 
 /* The one node whose payload may have the address, or NULL. */
 static node *likely_owner(const space_state *space, const void *pointer) {
-    node *const cell = cell_around(&space->map, pointer);
+    node *const cell = cell_around(space_map(space), pointer);
     if (cell) {
         const uint32_t state = node_state(cell);
         return state == NODE_MEDIUM ? node_at(space, cell->links[MEDIUM_OWNER_LINK]) : state ? cell : NULL;
     }
     const cell_id noted = pages_owner_at(&space->pages, pointer);
-    return is_node_cell(&space->map, noted) && node_has(node_at(space, noted), NODE_REMOTE)
+    return id_is_node_cell(space_map(space), noted) && node_has(node_at(space, noted), NODE_REMOTE)
                ? node_at(space, noted)
                : NULL;
 }
@@ -94,11 +95,11 @@ static NEVER_INLINE node *node_find_anywhere(const space_state *space, const voi
 }
 
 node *node_find(const payload_state *payloads, const void *pointer) {
-    const address_map_state *const map = &payloads->space->map;
+    const address_map_state *const map = space_map(payloads->space);
     node *const header = node_before(pointer);
     /* A free cell does not rule the pointer out. A large payload may start right after a block of nodes,
      * whose unused tail looks like a free cell. */
-    if (!is_node_address(map, (uintptr_t)header) || node_state(header) == 0) {
+    if (!address_is_node(map, (uintptr_t)header) || node_state(header) == 0) {
         return node_find_anywhere(payloads->space, pointer);
     }
     if (node_state(header) == NODE_MEDIUM) {

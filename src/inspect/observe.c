@@ -152,7 +152,7 @@ static event_number enqueue(const void *source, const collection_event *event) {
 }
 
 static void deliver_later(delivery_terms terms) {
-    call_outside_locks(deliver_events, &terms, sizeof terms, ON_ANY_THREAD);
+    callback_queue(deliver_events, &terms, sizeof terms, ON_ANY_THREAD);
 }
 
 void event_post(const void *source, const collection_event *event) {
@@ -161,7 +161,7 @@ void event_post(const void *source, const collection_event *event) {
     if (own) {
         deliver_later((delivery_terms){source, own, EVENTS_BEHIND_MAX});
     } else {
-        call_outside_locks(call_handler, event, sizeof *event, ON_ANY_THREAD);
+        callback_queue(call_handler, event, sizeof *event, ON_ANY_THREAD);
     }
 }
 
@@ -241,7 +241,7 @@ __attribute__((format(printf, 2, 3))) static void log_line(const gc_heap *heap, 
     va_start(arguments, format);
     vsnprintf(entry.text, sizeof entry.text, format, arguments);
     va_end(arguments);
-    call_outside_locks(print_entry, &entry, sizeof entry, ON_ANY_THREAD);
+    callback_queue(print_entry, &entry, sizeof entry, ON_ANY_THREAD);
 }
 
 void log_collection(const gc_heap *heap, const collection_record *record) {

@@ -310,7 +310,7 @@ static void write_entry(heap_walk *walk, size_t entry, FILE *out) {
     } else {
         const node *const subject = walk_node(walk, entry - FIRST_OBJECT);
         string = walk_name(walk, subject)->index;
-        id = rank_of(&walk->graph->space.map, id_of(subject)) | 1;
+        id = rank_of(space_map(&walk->graph->space), id_of(subject)) | 1;
         size = min_size(payload_size(&walk->graph->payloads, subject) +
                             note_external(&walk->graph->metadata, subject),
                         UINT32_MAX);
@@ -361,7 +361,7 @@ typedef struct {
 } dot_writer;
 
 static uint32_t number_of(const heap_walk *walk, const node *subject) {
-    return rank_of(&walk->graph->space.map, id_of(subject));
+    return rank_of(space_map(&walk->graph->space), id_of(subject));
 }
 
 static void write_dot_edge(void *context, const edge *found) {

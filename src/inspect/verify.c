@@ -186,9 +186,9 @@ static bool expect(audit *check, bool holds, const char *problem, const void *wh
 }
 
 static bool expect_node(audit *check, const node *subject, const char *problem) {
-    return expect(check,
-                  is_node_address(&check->graph->space.map, (uintptr_t)subject) && cell_is_node(subject),
-                  problem, subject);
+    return expect(
+        check, address_is_node(space_map(&check->graph->space), (uintptr_t)subject) && cell_is_node(subject),
+        problem, subject);
 }
 
 /* While finalizable objects are being found and marked, a holder that lives may lead to an unmarked node. */
@@ -412,7 +412,7 @@ static void check_nodes(audit *check) {
     heap_size size = {0};
     size_t old_objects = 0;
     size_t old_bytes = 0;
-    for (const block *owner = NULL; (owner = node_block_after(&graph->space.pages.runs.chunks, owner));) {
+    for (const block *owner = NULL; (owner = chunks_block_after(&graph->space.pages.runs.chunks, owner));) {
         const size_t cell_size = class_size[owner->size_class];
         for (const node *subject = NULL; (subject = block_node_after(owner, subject));) {
             const size_t index = (size_t)((const char *)subject - block_start(owner)) / cell_size;

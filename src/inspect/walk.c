@@ -15,14 +15,14 @@
 #include <string.h>
 
 static size_t index_of(const space_state *space, const block *owner) {
-    return rank_of(&space->map, id_of(block_start(owner))) >> ID_BLOCK_SHIFT;
+    return rank_of(space_map(space), id_of(block_start(owner))) >> ID_BLOCK_SHIFT;
 }
 
 /* One allocation holds the pointers, then the numbers. */
 bool node_map_init(node_map *map, const space_state *space) {
     *map = (node_map){.space = space, .blocks = 1};
     size_t cells = 0;
-    for (const block *owner = NULL; (owner = node_block_after(&space->pages.runs.chunks, owner));) {
+    for (const block *owner = NULL; (owner = chunks_block_after(&space->pages.runs.chunks, owner));) {
         map->blocks = max_size(map->blocks, index_of(space, owner) + 1);
         cells += owner->cell_count;
     }
@@ -31,7 +31,7 @@ bool node_map_init(node_map *map, const space_state *space) {
         return false;
     }
     uint32_t *numbers = (uint32_t *)(void *)(map->by_block + map->blocks);
-    for (const block *owner = NULL; (owner = node_block_after(&space->pages.runs.chunks, owner));) {
+    for (const block *owner = NULL; (owner = chunks_block_after(&space->pages.runs.chunks, owner));) {
         map->by_block[index_of(space, owner)] = numbers;
         numbers += owner->cell_count;
     }
@@ -191,7 +191,7 @@ void report_with_sites(const reporter *errors, const char *call, const char *for
     va_start(arguments, format);
     vsnprintf(found.text, sizeof found.text, format, arguments);
     va_end(arguments);
-    call_outside_locks(report_finding, &found, sizeof found, ON_PROGRAMS_THREAD);
+    callback_queue(report_finding, &found, sizeof found, ON_PROGRAMS_THREAD);
 }
 
 void names_free(name_table *names) {

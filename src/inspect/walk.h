@@ -18,7 +18,7 @@ bool node_map_init(node_map *map, const space_state *space);
 void node_map_free(node_map *map);
 
 static inline uint32_t *node_map_at(const node_map *map, const node *subject) {
-    const uint32_t rank = rank_of(&map->space->map, id_of(subject));
+    const uint32_t rank = rank_of(space_map(map->space), id_of(subject));
     return &map->by_block[rank >> ID_BLOCK_SHIFT]
                          [cell_index(id_of(subject), node_class(map->space, subject))];
 }

@@ -1,4 +1,5 @@
-/* The units of memory, and the 32-bit ids that stand for addresses.
+/* Addresses: the units of memory, the 32-bit ids that stand for cells, and the two maps that say what lies at
+ * an address.
  *
  *   chunk  4 MiB from jemalloc, aligned to its size
  *   page   4 KiB of a chunk, whatever the size of the kernel's pages
@@ -6,18 +7,17 @@
  *   cell   a whole number of 16-byte granules
  *
  * A cell's id is bits 4 to 35 of its address. It takes half the room of a pointer, so three links fit in a
- * 16-byte node. address_map.h turns an id back into an address. */
+ * 16-byte node. The address map turns an id back into an address. */
 #ifndef GENGC_MEMORY_ADDRESS_H
 #define GENGC_MEMORY_ADDRESS_H
 
 #include "base/compiler.h"
+#include "memory/system.h"
 
 #include <stdatomic.h>
-#include <stdbool.h>
 
 enum {
     GRANULE_BITS = 4,
-    PAGE_BYTES = 4096,
     BLOCK_BITS = 16,
     CHUNK_BITS = 22,
     GRANULE_SIZE = 1 << GRANULE_BITS,
@@ -52,9 +52,9 @@ ALWAYS_INLINE cell_id id_of(const void *cell) {
     return (cell_id){(uint32_t)((uintptr_t)cell >> GRANULE_BITS)};
 }
 
-/* The sizes that cells come in. A cell has one granule of header and then a payload. Payloads step by a
- * granule up to 512 bytes, and from there by a quarter of each power of two. Past the
- * last of them, whole pages fit as closely. */
+/* Size classes. A cell has one granule of header and then a payload. Payloads step by a
+ * granule up to 512 bytes, and from there by a quarter of each power of two. Past MEDIUM_PAYLOAD_MAX, whole
+ * pages fit as closely. */
 
 /* Classes are numbered from 1, and 0 means none. */
 typedef unsigned size_class;
@@ -86,42 +86,43 @@ ALWAYS_INLINE size_t cell_index(cell_id id, size_class class_index) {
     return (size_t)((uint64_t)(id.bits % BLOCK_GRANULES) * class_inverse[class_index] >> 32);
 }
 
-/* Which addresses belong to one heap. It turns ids into addresses, and tells whether a node lies at an
- * address without reading memory that may not be there.
+/* The address map knows which addresses belong to one heap. It turns ids into addresses, and tells whether a
+ * node lies at an address without reading memory that may not be there.
  *
- * The high 14 bits of an id are its chunk's slot. No two chunks of a heap share a slot, so one table gives
+ * The high 14 bits of an id are its chunk's index. No two chunks of a heap share an index, so one table gives
  * the rest of the address. The tables are large, but only the pages for chunks in use are ever touched. */
 
-enum { CHUNK_SLOTS = 1 << (32 - ID_CHUNK_SHIFT), QUICK_SLOTS = 1 << (32 - BLOCK_BITS) };
+enum { CHUNK_INDEXES = 1 << (32 - ID_CHUNK_SHIFT), CHECK_ENTRIES = 1 << (32 - BLOCK_BITS) };
 
+/* All zeros is an empty map. */
 typedef struct {
     unsigned lowest_free_rank;
-    uint64_t ranks_in_use[CHUNK_SLOTS / 64];
-    /* These three are for is_payload_quickly, and with all zeros it refuses every address. The limit is a
+    uint64_t ranks_in_use[CHUNK_INDEXES / 64];
+    /* For address_check_inline, which refuses every address while these are zeros. The limit is a
      * field, and the arrays are two, since each saves that check an instruction. */
-    uintptr_t quick_limit;
-    uint64_t quick_factor[QUICK_SLOTS];
-    uint64_t quick_term[QUICK_SLOTS];
-    uintptr_t chunk_bias[CHUNK_SLOTS]; /* the address bits above an id, plus one; 0 in a slot with no chunk */
-    uint16_t rank_of_slot[CHUNK_SLOTS];
-    uint16_t slot_of_rank[CHUNK_SLOTS];
-    uint8_t node_class[CHUNK_SLOTS * CHUNK_BLOCKS]; /* for each block; 0 unless it holds nodes */
+    uintptr_t check_limit;
+    uint64_t check_factor[CHECK_ENTRIES];
+    uint64_t check_term[CHECK_ENTRIES];
+    uintptr_t
+        chunk_bias[CHUNK_INDEXES]; /* the address bits above an id, plus one; 0 at an index with no chunk */
+    uint16_t rank_of_index[CHUNK_INDEXES];
+    uint16_t index_of_rank[CHUNK_INDEXES];
+    uint8_t node_class[CHUNK_INDEXES * CHUNK_BLOCKS]; /* for each block; 0 unless it holds nodes */
 } address_map_state;
 
-/* `map` is all zeros. */
-void address_map_init(address_map_state *map);
 bool address_map_is_full(address_map_state *map);
-bool address_map_has_slot_for(const address_map_state *map, const void *new_chunk);
-/* The highest place for a chunk below `near` whose slot is free. Some slot is. */
+bool address_map_has_room_for(const address_map_state *map, const void *new_chunk);
+/* The highest place for a chunk below `near` whose index is free. The map is not full. */
 uintptr_t address_map_free_place_below(const address_map_state *map, uintptr_t near);
 void address_map_add_chunk(address_map_state *map, const void *added);
 void address_map_remove_chunk(address_map_state *map, const void *removed);
 
-/* Each of these takes the address at which a block starts. */
+/* `start` is the address at which a block starts. */
 void address_map_add_nodes(address_map_state *map, const void *start, size_class class_index);
 void address_map_remove_nodes(address_map_state *map, const void *start);
-/* Makes is_payload_quickly answer for this block of nodes, in the place of any other that shares its slot. */
-void address_map_make_quick(address_map_state *map, const void *start, size_class class_index);
+/* Makes address_check_inline answer for this block of nodes, in the place of any other that shares its entry.
+ */
+void address_map_prefer(address_map_state *map, const void *start, size_class class_index);
 
 ALWAYS_INLINE uintptr_t address_of(const address_map_state *map, cell_id id) {
     return RACING(uintptr_t, map->chunk_bias[id.bits >> ID_CHUNK_SHIFT]) - 1 +
@@ -142,20 +143,20 @@ ALWAYS_INLINE size_class class_at(const address_map_state *map, cell_id id) {
  * A cell starts where the offset in the block is a multiple of the cell size. Such an offset, times the
  * inverse of the size, overflows to less than the inverse, and no other does. Without a class the inverse is
  * 0. */
-ALWAYS_INLINE bool is_node_cell(const address_map_state *map, cell_id id) {
+ALWAYS_INLINE bool id_is_node_cell(const address_map_state *map, cell_id id) {
     const uint32_t inverse = class_inverse[class_at(map, id)];
     return (id.bits % BLOCK_GRANULES) * inverse < inverse;
 }
 
-/* The same for any address at all. */
-ALWAYS_INLINE bool is_node_address(const address_map_state *map, uintptr_t address) {
+/* Whether a cell of a block of nodes starts at `address`, which may be any number at all. */
+ALWAYS_INLINE bool address_is_node(const address_map_state *map, uintptr_t address) {
     const cell_id id = {(uint32_t)(address >> GRANULE_BITS)};
-    return address_of(map, id) == address && is_node_cell(map, id);
+    return address_of(map, id) == address && id_is_node_cell(map, id);
 }
 
-#define QUICK_ORIGIN (UINT64_MAX << 18)
+#define CHECK_ORIGIN (UINT64_MAX << 18)
 
-ALWAYS_INLINE size_t quick_slot(uintptr_t address) {
+ALWAYS_INLINE size_t check_entry(uintptr_t address) {
     return (uint32_t)address >> BLOCK_BITS;
 }
 
@@ -163,34 +164,34 @@ ALWAYS_INLINE size_t quick_slot(uintptr_t address) {
  * The fast paths check every pointer this way, at the cost of one multiplication.
  *
  * The factor is just above 2^64 divided by the cell size, so stepping by a whole cell overflows and adds very
- * little, while any other step adds a lot. The term puts the block's first payload at QUICK_ORIGIN. Its later
+ * little, while any other step adds a lot. The term puts the block's first payload at CHECK_ORIGIN. Its later
  * payloads then land a little above that, and every other address below 2^48 lands under it. Higher bits
  * could overflow without a trace, so they are tested apart.
  *
- * Blocks that lie 4 GiB apart share a slot, and it describes only one of them. So true is certain, but false
- * means only that the caller must ask is_node_address. */
-ALWAYS_INLINE bool is_payload_quickly(const address_map_state *map, uintptr_t address) {
-    const size_t slot = quick_slot(address);
-    return LIKELY(address < RACING(uintptr_t, map->quick_limit)) &&
-           address * RACING(uint64_t, map->quick_factor[slot]) + RACING(uint64_t, map->quick_term[slot]) >=
-               QUICK_ORIGIN;
+ * Blocks that lie 4 GiB apart share an entry, and it describes only one of them. So true is certain, but
+ * false means only that the caller must ask address_is_node. */
+ALWAYS_INLINE bool address_check_inline(const address_map_state *map, uintptr_t address) {
+    const size_t entry = check_entry(address);
+    return LIKELY(address < RACING(uintptr_t, map->check_limit)) &&
+           address * RACING(uint64_t, map->check_factor[entry]) + RACING(uint64_t, map->check_term[entry]) >=
+               CHECK_ORIGIN;
 }
 
-/* A cell's rank is its id with the chunk's slot replaced by the chunk's number in this heap. The slot depends
- * on where the kernel put the chunk, and the rank does not. Tables are ordered by rank, so that the same
- * calls give the same collections in every run. */
+/* A cell's rank is its id with the chunk's index replaced by the chunk's number in this heap. The index
+ * depends on where the kernel put the chunk, and the rank does not. Tables are ordered by rank, so that the
+ * same calls give the same collections in every run. */
 static inline uint32_t rank_of(const address_map_state *map, cell_id id) {
-    return (uint32_t)map->rank_of_slot[id.bits >> ID_CHUNK_SHIFT] << ID_CHUNK_SHIFT |
+    return (uint32_t)map->rank_of_index[id.bits >> ID_CHUNK_SHIFT] << ID_CHUNK_SHIFT |
            id.bits % CHUNK_GRANULES;
 }
 
 static inline cell_id id_of_rank(const address_map_state *map, uint32_t rank) {
-    return (cell_id){(uint32_t)map->slot_of_rank[rank >> ID_CHUNK_SHIFT] << ID_CHUNK_SHIFT |
+    return (cell_id){(uint32_t)map->index_of_rank[rank >> ID_CHUNK_SHIFT] << ID_CHUNK_SHIFT |
                      rank % CHUNK_GRANULES};
 }
 
-/* Says, for any address at all, which heap's chunk or mapping it lies in. The process has one such map, and
- * any thread may read it.
+/* The page map says, for any address at all, which heap's chunk or mapping it lies in. The process has one
+ * such map, and any thread may read it.
  *
  * Chunks and mappings start at multiples of CHUNK_SIZE, so no two meet within one such stretch, and the map
  * has an entry for each stretch. An entry is written only by the heap that has the addresses, and only while

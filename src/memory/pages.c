@@ -1,50 +1,44 @@
 #include "memory/pages.h"
 
-#include "memory/chunk.h"
-#include "memory/system.h"
-
-#include <assert.h>
 #include <wchar.h>
+
+/* Mappings. */
 
 enum {
     /* A search looks at this many of the free mappings, newest first. */
     CANDIDATES_MAX = 16,
-    /* A piece does not take a mapping that is over this many times its size, which a larger piece may want
+    /* An extent does not take a mapping that is over this many times its size, which a larger extent may want
      * soon. */
     OVERSIZE_MAX = 16
 };
-
-void mappings_init(mapping_state *mappings, tenant_id tenant) {
-    mappings->tenant = tenant;
-}
 
 static size_t header_bytes(page_request request) {
     return max_size(request.alignment, PAGE_BYTES);
 }
 
-size_t mapping_capacity(page_request request) {
+static size_t mapping_capacity(page_request request) {
     return round_up(header_bytes(request) + request.size, SYSTEM_PAGE_ALIGNMENT) - header_bytes(request);
 }
 
 /* A mapping is taken out of all lists and figures while it changes, because it may move. */
-static void withdraw(mapping_state *mappings, mapping *home) {
-    list_remove(home->used ? &mappings->in_use : &mappings->free, &home->link);
+static void withdraw(pages_state *pages, mapping *home) {
+    list_remove(home->used ? &pages->mappings.in_use : &pages->mappings.free, &home->link);
     if (home->used < home->size) {
-        list_remove(&mappings->with_spare, &home->in_spare);
+        list_remove(&pages->mappings.with_spare, &home->in_spare);
     }
-    mappings->committed -= home->size;
-    mappings->spare_bytes -= home->size - home->used;
+    pages->mappings.committed -= home->size;
+    pages->mappings.spare_bytes -= home->size - home->used;
     poison_remove_leak_root(home, home->size);
 }
 
-static void enter(mapping_state *mappings, mapping *home) {
+static void enter(pages_state *pages, mapping *home) {
     assert(home->used <= home->size && home->size % SYSTEM_PAGE_ALIGNMENT == 0);
-    list_push_front(home->used ? &mappings->in_use : &mappings->free, &home->link);
+    list_push_front(home->used ? &pages->mappings.in_use : &pages->mappings.free, &home->link);
     if (home->used < home->size) {
-        list_push_front(&mappings->with_spare, &home->in_spare);
+        list_push_front(&pages->mappings.with_spare, &home->in_spare);
     }
-    mappings->committed += home->size;
-    mappings->spare_bytes += home->size - home->used;
+    pages->mappings.committed += home->size;
+    pages->mappings.spare_bytes += home->size - home->used;
     poison_add_leak_root(home, home->size);
 }
 
@@ -58,11 +52,11 @@ static mapping *map_addresses(size_t size) {
     return fresh;
 }
 
-static mapping *map_new(const mapping_state *mappings, size_t size) {
+static mapping *map_new(const pages_state *pages, size_t size) {
     mapping *const fresh = map_addresses(size);
     if (fresh) {
-        system_use_huge_pages(fresh, size, mappings->uses_huge_pages);
-        page_map_set(fresh, size, mappings->tenant, fresh);
+        system_use_huge_pages(fresh, size, pages->runs.chunks.uses_huge_pages);
+        page_map_set(fresh, size, tenant_of(&pages->runs.chunks.map), fresh);
         fresh->size = size;
     }
     return fresh;
@@ -73,9 +67,9 @@ static mapping *move_pages(mapping *home, size_t before, size_t size, move_origi
     return target && system_move(home, before, target, size, origin) ? target : NULL;
 }
 
-/* Moves a mapping, and keeps the addresses that its piece had. They read as zeros, so the header there names
+/* Moves a mapping, and keeps the addresses that its extent had. They read as zeros, so the header there names
  * no owner. An old kernel frees them for a moment, in which another thread may take them. */
-static mapping *move_and_reserve(const mapping_state *mappings, mapping *home, size_t size) {
+static mapping *move_and_reserve(const pages_state *pages, mapping *home, size_t size) {
     const size_t before = home->size;
     const size_t used = home->used;
     mapping *const stopover = used > 0 ? move_pages(home, before, size, ORIGIN_STAYS_MAPPED) : NULL;
@@ -85,43 +79,43 @@ static mapping *move_and_reserve(const mapping_state *mappings, mapping *home, s
         system_unmap((char *)stopover + before, moved ? size - before : 0);
     }
     if (stopover || (moved && used > 0 && system_map_at((uintptr_t)home, used, false))) {
-        page_map_set(home, used, mappings->tenant, home);
+        page_map_set(home, used, tenant_of(&pages->runs.chunks.map), home);
     }
     return moved ? moved : stopover;
 }
 
 /* Returns where the mapping is now, or NULL if it could not grow. */
-static mapping *grow(const mapping_state *mappings, mapping *home, size_t size) {
+static mapping *grow(const pages_state *pages, mapping *home, size_t size) {
     const size_t before = home->size;
     if (page_map_prepare(home, size) && system_extend(home, before, size)) {
         const size_t known = round_down(before, CHUNK_SIZE);
-        page_map_set((char *)home + known, size - known, mappings->tenant, home);
+        page_map_set((char *)home + known, size - known, tenant_of(&pages->runs.chunks.map), home);
         home->size = size;
         return home;
     }
     poison_allow(home, before);
     page_map_shrink(home, before, 0);
-    mapping *const moved = move_and_reserve(mappings, home, size);
+    mapping *const moved = move_and_reserve(pages, home, size);
     home = moved ? moved : home;
     home->size = moved ? size : before;
-    page_map_set(home, home->size, mappings->tenant, home);
+    page_map_set(home, home->size, tenant_of(&pages->runs.chunks.map), home);
     return moved;
 }
 
-static void *set_used(mapping_state *mappings, mapping *home, size_t used) {
-    withdraw(mappings, home);
-    mapping *const changed = used > home->size ? grow(mappings, home, used) : home;
+static void *set_used(pages_state *pages, mapping *home, size_t used) {
+    withdraw(pages, home);
+    mapping *const changed = used > home->size ? grow(pages, home, used) : home;
     if (changed) {
         changed->used = used;
     }
-    enter(mappings, changed ? changed : home);
+    enter(pages, changed ? changed : home);
     return changed;
 }
 
 /* The smallest that is large enough, or else the largest. */
-static mapping *best_free(const mapping_state *mappings, size_t size) {
+static mapping *best_free(const pages_state *pages, size_t size) {
     mapping *best = NULL;
-    list_link *link = mappings->free.first;
+    list_link *link = pages->mappings.free.first;
     for (size_t seen = 0; link && seen < CANDIDATES_MAX; link = link->next, seen++) {
         mapping *const next = CONTAINER_OF(link, mapping, link);
         const bool is_better = !best || (best->size < size ? next->size > best->size
@@ -131,56 +125,53 @@ static mapping *best_free(const mapping_state *mappings, size_t size) {
     return best;
 }
 
-void *mapping_take(mapping_state *mappings, page_request request) {
+/* NULL without memory. */
+static void *mapping_take(pages_state *pages, page_request request) {
     const size_t header = header_bytes(request);
     const size_t size = header + mapping_capacity(request);
-    mapping *home = best_free(mappings, size);
+    mapping *home = best_free(pages, size);
     size_t written = home ? min_size(home->size, size) : 0;
     /* One that the program has split, as by madvise, cannot grow. */
-    home = home ? set_used(mappings, home, size) : NULL;
-    if (!home && (home = map_new(mappings, size))) {
+    home = home ? set_used(pages, home, size) : NULL;
+    if (!home && (home = map_new(pages, size))) {
         written = 0;
         home->used = size;
-        enter(mappings, home);
+        enter(pages, home);
     }
     if (!home) {
         return NULL;
     }
-    char *const piece = (char *)home + header;
+    char *const start = (char *)home + header;
     poison_forbid(home + 1, header - sizeof *home);
-    poison_allow(piece, size - header);
+    poison_allow(start, size - header);
     if (request.zeroed) {
-        clear_pages(piece, excess(written, header));
+        system_clear(start, excess(written, header));
     }
-    return piece;
+    return start;
 }
 
-void *mapping_resize(mapping_state *mappings, mapping *home, void *piece, size_t capacity) {
-    const size_t header = (size_t)((char *)piece - (char *)home);
-    char *const changed = set_used(mappings, home, header + capacity);
+/* The extent may move. Returns NULL, with nothing changed, without memory. */
+static void *mapping_resize(pages_state *pages, mapping *home, void *start, size_t capacity) {
+    const size_t header = (size_t)((char *)start - (char *)home);
+    char *const changed = set_used(pages, home, header + capacity);
     return changed ? changed + header : NULL;
 }
 
-/* The whole of the mapping that a piece filled. */
-static extent addresses_around(extent piece) {
-    const size_t header = (uintptr_t)piece.address % CHUNK_SIZE;
-    return (extent){(char *)piece.address - header, header + piece.capacity};
+/* The whole of the mapping that an extent filled. */
+static extent addresses_around(extent taken) {
+    const size_t header = (uintptr_t)taken.address % CHUNK_SIZE;
+    return (extent){(char *)taken.address - header, header + taken.capacity};
 }
 
-bool mapping_is_reserved(const mapping_state *mappings, extent piece) {
-    const page_map_entry *const entry = page_map_find((uintptr_t)piece.address);
-    return entry && page_map_entry_is_of(entry, mappings->tenant);
+bool mapping_is_reserved(const pages_state *pages, extent left) {
+    const page_map_entry *const entry = page_map_find((uintptr_t)left.address);
+    return entry && page_map_entry_is_of(entry, tenant_of(&pages->runs.chunks.map));
 }
 
-void mapping_end_reservation(extent piece) {
-    const extent all = addresses_around(piece);
+void mapping_end_reservation(extent left) {
+    const extent all = addresses_around(left);
     page_map_shrink(all.address, all.capacity, 0);
     system_unmap(all.address, all.capacity);
-}
-
-void mapping_give(mapping_state *mappings, mapping *home) {
-    poison_forbid(home + 1, home->used - sizeof *home);
-    set_used(mappings, home, 0);
 }
 
 /* The mapping has been withdrawn. With 0 it is gone afterwards. */
@@ -192,89 +183,60 @@ static void cut_down_to(mapping *home, size_t kept) {
     system_unmap((char *)home + kept, size - kept);
 }
 
-size_t mappings_release(mapping_state *mappings, size_t wanted) {
+static size_t mappings_release(pages_state *pages, size_t wanted) {
     size_t released = 0;
-    while (released < wanted && mappings->with_spare.last) {
-        mapping *const oldest = CONTAINER_OF(mappings->with_spare.last, mapping, in_spare);
+    while (released < wanted && pages->mappings.with_spare.last) {
+        mapping *const oldest = CONTAINER_OF(pages->mappings.with_spare.last, mapping, in_spare);
         const size_t spare = oldest->size - oldest->used;
         const size_t cut = round_up(min_size(wanted - released, spare), SYSTEM_PAGE_ALIGNMENT);
         const size_t kept = oldest->size - cut;
-        withdraw(mappings, oldest);
+        withdraw(pages, oldest);
         cut_down_to(oldest, kept);
         if (kept > 0) {
-            enter(mappings, oldest);
+            enter(pages, oldest);
         }
         /* It is still the oldest, and so the next to be cut. */
         if (cut < spare) {
-            list_remove(&mappings->with_spare, &oldest->in_spare);
-            list_push_back(&mappings->with_spare, &oldest->in_spare);
+            list_remove(&pages->mappings.with_spare, &oldest->in_spare);
+            list_push_back(&pages->mappings.with_spare, &oldest->in_spare);
         }
         released += cut;
     }
     return released;
 }
 
-void mappings_free_all(mapping_state *mappings) {
-    while (mappings->in_use.first) {
-        set_used(mappings, CONTAINER_OF(mappings->in_use.first, mapping, link), 0);
-    }
-    mappings_release(mappings, SIZE_MAX);
-}
-
-static void advise_mappings(const list *members, bool wanted) {
-    for (list_link *link = members->first; link; link = link->next) {
+static void advise_mappings(const list *mappings, bool wanted) {
+    for (list_link *link = mappings->first; link; link = link->next) {
         mapping *const home = CONTAINER_OF(link, mapping, link);
         system_use_huge_pages(home, home->size, wanted);
     }
 }
 
-void mappings_use_huge_pages(mapping_state *mappings, bool wanted) {
-    if (wanted != mappings->uses_huge_pages) {
-        mappings->uses_huge_pages = wanted;
-        advise_mappings(&mappings->in_use, wanted);
-        advise_mappings(&mappings->free, wanted);
-    }
-}
+/* Runs and mappings together. */
 
 /* Below this a heap touches its pages one by one, so that a small heap stays small. */
 static const size_t populate_from_bytes = 8 * MIB;
 
-void pages_init(pages_state *pages, address_map_state *map) {
-    runs_init(&pages->runs, map);
-    mappings_init(&pages->mappings, tenant_of(map));
-}
-
 void pages_free_all(pages_state *pages) {
-    mappings_free_all(&pages->mappings);
+    while (pages->mappings.in_use.first) {
+        set_used(pages, CONTAINER_OF(pages->mappings.in_use.first, mapping, link), 0);
+    }
+    mappings_release(pages, SIZE_MAX);
     chunks_free_all(&pages->runs.chunks);
 }
 
-void pages_set_hard_limit(pages_state *pages, size_t limit) {
-    pages->hard_limit = limit;
-}
-
-void pages_use_huge_pages(pages_state *pages, bool wanted) {
-    chunks_use_huge_pages(&pages->runs.chunks, wanted);
-    mappings_use_huge_pages(&pages->mappings, wanted);
-}
-
-void pages_set_growth_terms(pages_state *pages, growth_terms terms) {
-    pages->terms = terms;
-}
-
-void pages_change_apart(pages_state *pages, size_t before, size_t after) {
-    assert(pages->apart_bytes >= before);
-    pages->apart_bytes += after - before;
-}
-
-void pages_change_external(pages_state *pages, size_t before, size_t after) {
-    assert(pages->external_bytes >= before);
-    pages->external_bytes += after - before;
+void pages_configure(pages_state *pages, size_t hard_limit, bool uses_huge_pages) {
+    pages->hard_limit = hard_limit;
+    if (uses_huge_pages != pages->runs.chunks.uses_huge_pages) {
+        chunks_use_huge_pages(&pages->runs.chunks, uses_huge_pages);
+        advise_mappings(&pages->mappings.in_use, uses_huge_pages);
+        advise_mappings(&pages->mappings.free, uses_huge_pages);
+    }
 }
 
 static size_t release_kind(pages_state *pages, page_kind kind, size_t wanted) {
     const size_t released =
-        kind == IN_CHUNKS ? runs_release(&pages->runs, wanted) : mappings_release(&pages->mappings, wanted);
+        kind == IN_CHUNKS ? runs_release(&pages->runs, wanted) : mappings_release(pages, wanted);
     pages->released_bytes += released;
     return released;
 }
@@ -289,10 +251,6 @@ static size_t release_usable(pages_state *pages, page_kind kind, size_t wanted) 
 size_t pages_release(pages_state *pages, size_t wanted) {
     const size_t released = release_usable(pages, IN_MAPPINGS, wanted);
     return released + release_usable(pages, IN_CHUNKS, excess(wanted, released));
-}
-
-void pages_forget_releases(pages_state *pages) {
-    pages->released_lately[IN_CHUNKS] = pages->released_lately[IN_MAPPINGS] = 0;
 }
 
 /* Objects stop short of the limit, to leave room for the records of their links. */
@@ -350,12 +308,12 @@ block *pages_take_block(pages_state *pages, urgency need, bool *is_zeroed) {
         return NULL;
     }
     const size_t committed = pages_committed(pages);
-    const list_link *const newest_chunk = pages->runs.chunks.with_slot.first;
+    const list_link *const newest_chunk = pages->runs.chunks.indexed.first;
     block *const taken = run_take_block(&pages->runs, need, is_zeroed);
     if (taken && pages_committed(pages) > committed) {
         make_room_for_growth(pages, IN_CHUNKS, committed, need);
         if (committed >= populate_from_bytes) {
-            populate(taken, pages->runs.chunks.with_slot.first != newest_chunk);
+            populate(taken, pages->runs.chunks.indexed.first != newest_chunk);
         }
     }
     return taken;
@@ -380,13 +338,13 @@ extent pages_take(pages_state *pages, page_request request) {
     const size_t committed = pages_committed(pages);
     const page_kind kind = run_can_serve(request) ? IN_CHUNKS : IN_MAPPINGS;
     void *const address = kind == IN_CHUNKS ? run_take(&pages->runs, request, pages->terms.spare)
-                                            : mapping_take(&pages->mappings, request);
+                                            : mapping_take(pages, request);
     make_room_for_growth(pages, kind, committed, request.need);
     return (extent){address, capacity};
 }
 
-static mapping *mapping_of(extent piece) {
-    return page_map_mapping(page_map_find((uintptr_t)piece.address));
+static mapping *mapping_of(extent taken) {
+    return page_map_mapping(page_map_find((uintptr_t)taken.address));
 }
 
 static void *resize_run(run_state *runs, extent run, size_t capacity) {
@@ -396,47 +354,48 @@ static void *resize_run(run_state *runs, extent run, size_t capacity) {
     return capacity <= run.capacity || run_extend(runs, run, capacity - run.capacity) ? run.address : NULL;
 }
 
-extent pages_resize(pages_state *pages, extent piece, page_request request) {
+extent pages_resize(pages_state *pages, extent taken, page_request request) {
     request = in_whole_pages(request);
-    mapping *const home = mapping_of(piece);
+    mapping *const home = mapping_of(taken);
     const size_t capacity = pages_capacity(request);
-    const size_t growth = excess(capacity, piece.capacity);
+    const size_t growth = excess(capacity, taken.capacity);
     if (run_can_serve(request) == (home != NULL) ||
         (growth > 0 && (system_injects_failure() || !pages_admit(pages, growth)))) {
         return (extent){0};
     }
     const size_t committed = pages_committed(pages);
-    void *const address = home ? mapping_resize(&pages->mappings, home, piece.address, capacity)
-                               : resize_run(&pages->runs, piece, capacity);
+    void *const address = home ? mapping_resize(pages, home, taken.address, capacity)
+                               : resize_run(&pages->runs, taken, capacity);
     make_room_for_growth(pages, home ? IN_MAPPINGS : IN_CHUNKS, committed, REFUSABLE);
     return (extent){address, capacity};
 }
 
-extent pages_truncate(pages_state *pages, extent piece, size_t size) {
-    mapping *const home = mapping_of(piece);
+extent pages_truncate(pages_state *pages, extent taken, size_t size) {
+    mapping *const home = mapping_of(taken);
     const size_t unit = home ? SYSTEM_PAGE_ALIGNMENT : PAGE_BYTES;
-    const size_t capacity = piece.capacity - round_down(excess(piece.capacity, size), unit);
-    return (extent){home ? mapping_resize(&pages->mappings, home, piece.address, capacity)
-                         : resize_run(&pages->runs, piece, capacity),
+    const size_t capacity = taken.capacity - round_down(excess(taken.capacity, size), unit);
+    return (extent){home ? mapping_resize(pages, home, taken.address, capacity)
+                         : resize_run(&pages->runs, taken, capacity),
                     capacity};
 }
 
-void pages_give(pages_state *pages, extent piece) {
-    mapping *const home = mapping_of(piece);
+void pages_give(pages_state *pages, extent taken) {
+    mapping *const home = mapping_of(taken);
     if (home) {
-        mapping_give(&pages->mappings, home);
+        poison_forbid(home + 1, home->used - sizeof *home);
+        set_used(pages, home, 0);
     } else {
-        run_recycle(&pages->runs, piece, pages->terms.spare);
+        run_recycle(&pages->runs, taken, pages->terms.spare);
     }
 }
 
-void pages_set_owner(extent piece, cell_id owner) {
-    mapping *const home = mapping_of(piece);
+void pages_set_owner(extent taken, cell_id owner) {
+    mapping *const home = mapping_of(taken);
     if (home) {
         home->owner = owner;
         return;
     }
-    cell_id *const owners = &chunk_of(piece.address)->page_owners[page_in_chunk(piece.address)];
+    cell_id *const owners = &chunk_of(taken.address)->page_owners[page_in_chunk(taken.address)];
     static_assert(sizeof(wchar_t) == sizeof owner, "wmemset fills ids");
-    wmemset((wchar_t *)owners, (wchar_t)owner.bits, piece.capacity / PAGE_BYTES);
+    wmemset((wchar_t *)owners, (wchar_t)owner.bits, taken.capacity / PAGE_BYTES);
 }

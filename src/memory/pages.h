@@ -1,62 +1,33 @@
-/* A piece that is too large for a chunk has a mapping of its own, from the kernel, so that it can grow
- * without being copied.
+/* All that a heap has from the system, and the hard limit on it. It is handed out as blocks, and as extents
+ * for large payloads and records. An extent is a run of pages in a chunk or, if it is too large for that,
+ * part of a mapping of its own.
  *
- *   | header | ...the piece... | ...spare... |
- *
- * Giving memory back takes time in proportion to its size. So freeing or shrinking a piece only makes its
- * pages spare. They are either used again, or cut off the mapping's end later, a part at a time. */
+ * Committed memory is what may be resident. The part of it that holds nothing is spare. The scheduler decides
+ * how much spare memory a heap keeps, and this module only carries that out. */
 #ifndef GENGC_MEMORY_PAGES_H
 #define GENGC_MEMORY_PAGES_H
 
 #include "memory/run.h"
 
+#include <assert.h>
+
 #define LARGE_SIZE_MAX ((size_t)1 << 40)
 #define LARGE_ALIGNMENT_MAX (2 * MIB)
 
+/* A mapping comes from the kernel, so that its extent can grow
+ * without being copied.
+ *
+ *   | header | ...the extent... | ...spare... |
+ *
+ * Giving memory back takes time in proportion to its size. So freeing or shrinking an extent only makes its
+ * pages spare. They are either used again, or cut off the mapping's end later, a part at a time. */
 typedef struct mapping {
     list_link link;
     list_link in_spare; /* while it has spare bytes */
     size_t size;
     size_t used;   /* from its start; 0 if it is free */
-    cell_id owner; /* written by pages.h */
+    cell_id owner; /* see pages_set_owner */
 } mapping;
-
-typedef struct {
-    tenant_id tenant;
-    size_t committed;
-    size_t spare_bytes;
-    list in_use;
-    list free;
-    list with_spare; /* the one that gained some last in front */
-    bool uses_huge_pages;
-} mapping_state;
-
-/* `mappings` is all zeros. */
-void mappings_init(mapping_state *mappings, tenant_id tenant);
-void mappings_free_all(mapping_state *mappings);
-void mappings_use_huge_pages(mapping_state *mappings, bool wanted);
-
-/* The capacity that a request gets. */
-size_t mapping_capacity(page_request request);
-
-/* These two return NULL, with nothing changed, without memory. The second takes a size from mapping_capacity,
- * and may move the piece. */
-void *mapping_take(mapping_state *mappings, page_request request);
-void *mapping_resize(mapping_state *mappings, mapping *home, void *piece, size_t capacity);
-void mapping_give(mapping_state *mappings, mapping *home);
-/* The addresses that mapping_resize has moved a piece from stay part of the heap, with no memory, until the
- * second. The first tells whether that has worked. */
-bool mapping_is_reserved(const mapping_state *mappings, extent piece);
-void mapping_end_reservation(extent piece);
-
-/* Gives about `wanted` spare bytes to the system, and returns how many it gave. */
-size_t mappings_release(mapping_state *mappings, size_t wanted);
-
-/* All that a heap has from the system, and the hard limit on it. It comes as blocks, and as pieces: a piece
- * is a run of pages in a chunk or, if it is too large for that, a mapping.
- *
- * Committed memory is what may be resident. The part of it that holds nothing is spare. How much spare memory
- * a heap keeps is decided in schedule/retention.c, and this module only carries that out. */
 
 /* Spare memory in chunks is of no use for a mapping, nor the other way round. */
 typedef enum { IN_CHUNKS, IN_MAPPINGS, PAGE_KINDS } page_kind;
@@ -65,10 +36,11 @@ typedef enum { IN_CHUNKS, IN_MAPPINGS, PAGE_KINDS } page_kind;
  * much is released, as far as these figures say. */
 typedef struct {
     size_t spare;       /* is always kept */
-    size_t committed;   /* up to here, spare memory of the same kind is kept too, */
+    size_t committed;   /* up to here, spare memory of the kind that is taken is kept too, */
     size_t other_spare; /* and this much of the other kind */
 } growth_terms;
 
+/* All zeros has no memory and no limit. */
 typedef struct {
     size_t apart_bytes;    /* committed outside chunks and mappings: the heap's own struct, and handles */
     size_t external_bytes; /* that objects own outside the heap, and that count towards the limits */
@@ -77,43 +49,65 @@ typedef struct {
     uint64_t released_bytes;            /* ever given back to the system */
     size_t released_lately[PAGE_KINDS]; /* and not taken anew so far */
     uint64_t retaken_bytes; /* ever taken anew after that, which shows that it should have been kept */
-    mapping_state mappings;
+    struct {
+        size_t committed;
+        size_t spare_bytes;
+        list in_use;
+        list free;
+        list with_spare; /* the one that gained some last in front */
+    } mappings;
     run_state runs;
 } pages_state;
 
-/* `pages` is all zeros. */
-void pages_init(pages_state *pages, address_map_state *map);
+void pages_configure(pages_state *pages, size_t hard_limit, bool uses_huge_pages);
 void pages_free_all(pages_state *pages);
-
-void pages_set_hard_limit(pages_state *pages, size_t limit);
-void pages_use_huge_pages(pages_state *pages, bool wanted);
-void pages_set_growth_terms(pages_state *pages, growth_terms terms);
-void pages_change_apart(pages_state *pages, size_t before, size_t after);
-void pages_change_external(pages_state *pages, size_t before, size_t after);
 
 /* NULL without memory. */
 block *pages_take_block(pages_state *pages, urgency need, bool *is_zeroed);
 
-/* The capacity of the piece that a request gets. */
+/* The capacity of the extent that a request gets. */
 size_t pages_capacity(page_request request);
 /* The address is NULL without memory. */
 extent pages_take(pages_state *pages, page_request request);
-/* Gives a piece the capacity for a request without copying it, though a mapping may move. If that cannot be
+/* Gives an extent the capacity for a request without copying it, though a mapping may move. If that cannot be
  * done, the address is NULL and nothing has changed. What it gains is not zeroed. */
-extent pages_resize(pages_state *pages, extent piece, page_request request);
-/* Gives back the end of a piece, and keeps at least `size` bytes, which is not 0. It never moves or fails. */
-extent pages_truncate(pages_state *pages, extent piece, size_t size);
-void pages_give(pages_state *pages, extent piece);
+extent pages_resize(pages_state *pages, extent taken, page_request request);
+/* Gives back the end of an extent, and keeps at least `size` bytes, which is not 0. It never moves or fails.
+ */
+extent pages_truncate(pages_state *pages, extent taken, size_t size);
+void pages_give(pages_state *pages, extent taken);
 
-/* Notes whose payload a piece is, for pages_owner_at. */
-void pages_set_owner(extent piece, cell_id owner);
+/* The addresses that pages_resize has moved an extent from stay part of the heap, with no memory, until
+ * mapping_end_reservation. Keeping them may fail, which mapping_is_reserved tells. */
+bool mapping_is_reserved(const pages_state *pages, extent left);
+void mapping_end_reservation(extent left);
+
+/* Notes whose payload an extent is, for pages_owner_at. */
+void pages_set_owner(extent taken, cell_id owner);
 
 /* Whether the hard limit lets objects take `growth` more bytes. */
 bool pages_admit(pages_state *pages, size_t growth);
 
 /* Gives about `wanted` spare bytes to the system, and returns how many it gave. */
 size_t pages_release(pages_state *pages, size_t wanted);
-void pages_forget_releases(pages_state *pages);
+
+static inline void pages_set_growth_terms(pages_state *pages, growth_terms terms) {
+    pages->terms = terms;
+}
+
+static inline void pages_change_apart(pages_state *pages, size_t before, size_t after) {
+    assert(pages->apart_bytes >= before);
+    pages->apart_bytes += after - before;
+}
+
+static inline void pages_change_external(pages_state *pages, size_t before, size_t after) {
+    assert(pages->external_bytes >= before);
+    pages->external_bytes += after - before;
+}
+
+static inline void pages_forget_releases(pages_state *pages) {
+    pages->released_lately[IN_CHUNKS] = pages->released_lately[IN_MAPPINGS] = 0;
+}
 
 /* Locked memory is spare too, but cannot go back until its whole chunk does. */
 static inline bool pages_can_release(const pages_state *pages) {
@@ -121,11 +115,11 @@ static inline bool pages_can_release(const pages_state *pages) {
            runs_can_free_chunk(&pages->runs);
 }
 
-/* The owner that was last noted for this address in this heap, or 0. The piece may have been given back
+/* The owner that was last noted for this address in this heap, or 0. The extent may have been given back
  * since, so the caller has to check the answer. */
 ALWAYS_INLINE cell_id pages_owner_at(const pages_state *pages, const void *address) {
     const page_map_entry *const entry = page_map_find((uintptr_t)address);
-    if (!entry || !page_map_entry_is_of(entry, pages->mappings.tenant)) {
+    if (!entry || !page_map_entry_is_of(entry, tenant_of(&pages->runs.chunks.map))) {
         return id_of(NULL);
     }
     const mapping *const home = page_map_mapping(entry);
@@ -149,7 +143,7 @@ static inline size_t pages_limited(const pages_state *pages) {
     return pages_committed(pages) + pages->external_bytes;
 }
 
-/* The same if all spare memory were released. */
+/* What the limits would be compared with if all spare memory were released. */
 static inline size_t pages_limited_in_use(const pages_state *pages) {
     return pages_limited(pages) - pages_spare(pages);
 }

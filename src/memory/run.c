@@ -1,15 +1,253 @@
 #include "memory/run.h"
 
-#include "memory/chunk.h"
-#include "memory/system.h"
-
 #include <assert.h>
 
-static const page_range usable_pages = {BLOCK_PAGES, CHUNK_PAGES};
+/* Sets of pages. */
 
-void runs_init(run_state *runs, address_map_state *map) {
-    chunks_init(&runs->chunks, map);
+/* The pages from `first` up to, but not including, `end`. */
+typedef struct {
+    size_t first;
+    size_t end;
+} page_range;
+
+static size_t range_pages(page_range range) {
+    return range.end - range.first;
 }
+
+/* The first page from `from` on that is, or is not, in the set. CHUNK_PAGES if there is none. */
+ALWAYS_INLINE size_t page_set_next(const page_set *set, size_t from, bool is_member) {
+    const uint64_t flip = is_member ? 0 : UINT64_MAX;
+    uint64_t wanted = UINT64_MAX << (from % 64);
+    for (size_t word = from / 64; word < PAGE_SET_WORDS; word++, wanted = UINT64_MAX) {
+        const uint64_t bits = (set->words[word] ^ flip) & wanted;
+        if (bits) {
+            return word * 64 + lowest_bit(bits);
+        }
+    }
+    return CHUNK_PAGES;
+}
+
+/* One past the last page below `before` that is, or is not, in the set. 0 if there is none. */
+ALWAYS_INLINE size_t page_set_previous(const page_set *set, size_t before, bool is_member) {
+    const uint64_t flip = is_member ? 0 : UINT64_MAX;
+    uint64_t wanted = UINT64_MAX >> (-before % 64);
+    for (size_t word = (before + 63) / 64; word-- > 0; wanted = UINT64_MAX) {
+        const uint64_t bits = (set->words[word] ^ flip) & wanted;
+        if (bits) {
+            return word * 64 + highest_bit(bits) + 1;
+        }
+    }
+    return 0;
+}
+
+/* The first members in a row from `from` on. It is empty if there are none. */
+ALWAYS_INLINE page_range page_set_next_range(const page_set *set, size_t from) {
+    const size_t first = page_set_next(set, from, true);
+    return (page_range){first, page_set_next(set, first, false)};
+}
+
+/* The range is not empty. */
+ALWAYS_INLINE void page_set_assign(page_set *set, page_range range, bool is_member) {
+    const size_t last = (range.end - 1) / 64;
+    uint64_t bits = UINT64_MAX << (range.first % 64);
+    for (size_t word = range.first / 64; word <= last; word++, bits = UINT64_MAX) {
+        bits &= word == last ? UINT64_MAX >> (-range.end % 64) : UINT64_MAX;
+        set->words[word] = is_member ? set->words[word] | bits : set->words[word] & ~bits;
+    }
+}
+
+/* A bit for each block that has a page in the range, which is not empty. */
+ALWAYS_INLINE uint64_t blocks_touching(page_range range) {
+    return UINT64_MAX << (range.first / BLOCK_PAGES) & UINT64_MAX >> (63 - (range.end - 1) / BLOCK_PAGES);
+}
+
+/* A bit for each block that has all its pages in the range. */
+ALWAYS_INLINE uint64_t blocks_within(page_range range) {
+    const page_range whole = {round_up(range.first, BLOCK_PAGES), round_down(range.end, BLOCK_PAGES)};
+    return whole.first < whole.end ? blocks_touching(whole) : 0;
+}
+
+/* The free index. Each chunk has a set of its free pages, so neighbours join by themselves when they are
+ * freed. The index keeps chunks in bins by their longest row, and in a list if they have a whole block free.
+ * A search takes the chunk whose longest row is the shortest that fits, and then the best fit within it. That
+ * fills chunks one by one, and lets the others become empty. */
+
+/* `home` is NULL if nothing was found. */
+typedef struct {
+    free_pages *home;
+    page_range range;
+    size_t longest_left; /* what `longest` will be once the range is removed, or more */
+} free_place;
+
+/* The place of a range that no search has found. */
+static free_place free_place_at(free_pages *home, page_range range) {
+    return (free_place){home, range, home->longest};
+}
+
+/* The bin of the wanted length also has chunks whose rows are a little too short. A search passes over this
+ * many. */
+enum { MISSES_MAX = 4 };
+
+static size_t bin_of(size_t pages) {
+    const size_t shift = highest_bit(pages | 8) - 3;
+    return shift * 8 + (pages >> shift);
+}
+
+/* A chunk without free pages is in no bin. */
+static void set_longest(free_index_state *index, free_pages *home, size_t longest) {
+    const size_t before = bin_of(home->longest);
+    const size_t after = bin_of(longest);
+    home->longest = longest;
+    if (before != after && before > 0) {
+        list_remove(&index->bins[before], &home->in_bin);
+        index->used_bins &= ~((uint64_t)(index->bins[before].first == NULL) << before);
+    }
+    if (before != after && after > 0) {
+        list_push_front(&index->bins[after], &home->in_bin);
+        index->used_bins |= (uint64_t)1 << after;
+    }
+}
+
+static void set_blocks(free_index_state *index, free_pages *home, uint64_t blocks) {
+    if (blocks == home->blocks) {
+        return;
+    }
+    if (home->blocks == 0) {
+        list_push_front(&index->with_blocks, &home->in_blocks);
+    } else if (blocks == 0) {
+        list_remove(&index->with_blocks, &home->in_blocks);
+    }
+    const size_t changed = count_bits(blocks ^ home->blocks);
+    index->block_count += blocks > home->blocks ? changed : -changed;
+    home->blocks = blocks;
+}
+
+/* The pages are not in the set. */
+static void free_index_add(free_index_state *index, free_pages *home, page_range range) {
+    assert(page_set_next(&home->pages, range.first, true) >= range.end);
+    page_set_assign(&home->pages, range, true);
+    const page_range joined = {page_set_previous(&home->pages, range.first, false),
+                               page_set_next(&home->pages, range.end, false)};
+    set_longest(index, home, max_size(home->longest, range_pages(joined)));
+    if (!home->offers_no_blocks) {
+        set_blocks(index, home, home->blocks | blocks_within(joined));
+    }
+}
+
+/* Some of the pages may not be in the set. */
+static void free_index_remove(free_index_state *index, free_place place) {
+    page_set_assign(&place.home->pages, place.range, false);
+    set_longest(index, place.home, place.longest_left);
+    set_blocks(index, place.home, place.home->blocks & ~blocks_touching(place.range));
+}
+
+/* For a chunk that is of use only for runs. */
+static void free_index_withdraw_blocks(free_index_state *index, free_pages *home) {
+    home->offers_no_blocks = true;
+    set_blocks(index, home, 0);
+}
+
+/* Finds the shortest row of at least `needed` pages. If there is none, it corrects the chunk's `longest`. */
+static free_place best_row(free_index_state *index, free_pages *home, size_t needed) {
+    page_range best = {0, SIZE_MAX};
+    size_t longest = 0;
+    size_t second = 0;
+    for (page_range row = page_set_next_range(&home->pages, 0); row.first < CHUNK_PAGES;
+         row = page_set_next_range(&home->pages, row.end)) {
+        const size_t length = range_pages(row);
+        best = length >= needed && length < range_pages(best) ? row : best;
+        second = max_size(second, min_size(length, longest));
+        longest = max_size(longest, length);
+    }
+    if (longest < needed) {
+        set_longest(index, home, longest);
+        return (free_place){0};
+    }
+    return (free_place){home, best, range_pages(best) == longest ? second : longest};
+}
+
+/* It changes no set. The first page is a multiple of `alignment`, which is a power of two. */
+static free_place free_index_find_run(free_index_state *index, size_t pages, size_t alignment) {
+    const size_t needed = pages + alignment - 1;
+    assert(pages > 0 && needed < CHUNK_PAGES);
+    uint64_t wanted_bins = UINT64_MAX << bin_of(needed);
+    for (size_t misses = 0; index->used_bins & wanted_bins;) {
+        list *const bin = &index->bins[lowest_bit(index->used_bins & wanted_bins)];
+        free_pages *const home = CONTAINER_OF(bin->first, free_pages, in_bin);
+        if (home->longest < needed) {
+            list_remove(bin, &home->in_bin);
+            list_push_back(bin, &home->in_bin);
+            wanted_bins <<= ++misses == MISSES_MAX || bin->first == bin->last;
+            continue;
+        }
+        free_place found = best_row(index, home, needed);
+        if (found.home) {
+            const page_range row = found.range;
+            found.range.first = round_up(row.first, alignment);
+            found.range.end = found.range.first + pages;
+            found.longest_left = max_size(found.longest_left,
+                                          max_size(found.range.first - row.first, row.end - found.range.end));
+            return found;
+        }
+    }
+    return (free_place){0};
+}
+
+static free_place free_index_find_block(const free_index_state *index) {
+    if (!index->with_blocks.first) {
+        return (free_place){0};
+    }
+    free_pages *const home = CONTAINER_OF(index->with_blocks.first, free_pages, in_blocks);
+    const size_t first = (size_t)lowest_bit(home->blocks) * BLOCK_PAGES;
+    return free_place_at(home, (page_range){first, first + BLOCK_PAGES});
+}
+
+/* The run cache. */
+
+static bool run_cache_is_full(const run_cache_state *cache) {
+    return cache->unused == 0 && cache->ever_used == CACHED_RUNS_MAX;
+}
+
+ALWAYS_INLINE void run_cache_put(run_cache_state *cache, extent run) {
+    const size_t bit = run.capacity / PAGE_BYTES - 1;
+    assert(bit < CACHED_PAGES_MAX && !run_cache_is_full(cache));
+    const cache_entry entry = cache->unused ? cache->unused : ++cache->ever_used;
+    cache->unused = cache->unused ? cache->next[entry] : 0;
+    cache->address[entry] = run.address;
+    cache->next[entry] = cache->newest[bit];
+    cache->newest[bit] = entry;
+    cache->lengths |= (uint64_t)1 << bit;
+    cache->bytes += run.capacity;
+}
+
+/* The newest run of exactly that many pages, or NULL. */
+ALWAYS_INLINE void *run_cache_take(run_cache_state *cache, size_t pages) {
+    const size_t bit = pages - 1;
+    const cache_entry entry = bit < CACHED_PAGES_MAX ? cache->newest[bit] : 0;
+    if (entry == 0) {
+        return NULL;
+    }
+    cache->newest[bit] = cache->next[entry];
+    cache->lengths &= ~((uint64_t)(cache->next[entry] == 0) << bit);
+    cache->next[entry] = cache->unused;
+    cache->unused = entry;
+    cache->bytes -= pages * PAGE_BYTES;
+    return cache->address[entry];
+}
+
+/* Takes a run of each length in turn, so that a length which is no longer asked for does not stay. The cache
+ * is not empty. */
+static extent run_cache_evict(run_cache_state *cache) {
+    assert(cache->lengths != 0);
+    const uint64_t longer = cache->lengths & (UINT64_MAX - 1) << cache->last_evicted;
+    cache->last_evicted = lowest_bit(longer ? longer : cache->lengths);
+    const size_t pages = cache->last_evicted + (size_t)1;
+    return (extent){run_cache_take(cache, pages), pages * PAGE_BYTES};
+}
+
+/* Taking, giving and releasing. */
+
+static const page_range usable_pages = {BLOCK_PAGES, CHUNK_PAGES};
 
 static extent extent_of(chunk *home, page_range range) {
     return (extent){(char *)home + range.first * PAGE_BYTES, range_pages(range) * PAGE_BYTES};
@@ -20,7 +258,7 @@ static page_range range_of(extent pages) {
     return (page_range){first, first + pages.capacity / PAGE_BYTES};
 }
 
-/* Moves a chunk to the front of one of the two lists, or with NULL out of both. */
+/* Moves a chunk to the front of `releasable` or `empty`, or with NULL out of both. */
 static void enqueue(chunk *home, list *queue) {
     if (home->queue) {
         list_remove(home->queue, &home->in_queue);
@@ -67,13 +305,13 @@ static bool add_chunk(run_state *runs) {
 }
 
 /* Returns how many of the pages were spare, and clears those if asked. */
-static size_t visit_spare(chunk *home, page_range range, bool clears) {
+static size_t count_spare(chunk *home, page_range range, bool clears) {
     size_t pages = 0;
     for (size_t at = range.first;
          at < range.end && (at = page_set_next(&home->spare.pages, at, true)) < range.end;) {
         const page_range spare = {at, min_size(page_set_next(&home->spare.pages, at, false), range.end)};
         if (clears) {
-            clear_pages(extent_of(home, spare).address, extent_of(home, spare).capacity);
+            system_clear(extent_of(home, spare).address, extent_of(home, spare).capacity);
         }
         pages += range_pages(spare);
         at = spare.end;
@@ -86,7 +324,7 @@ static size_t take(run_state *runs, free_place found, bool clears) {
     chunk *const home = chunk_of(found.home);
     const bool is_all_spare = found.home == &home->spare;
     const size_t pages = range_pages(found.range);
-    const size_t spare = is_all_spare && !clears ? pages : visit_spare(home, found.range, clears);
+    const size_t spare = is_all_spare && !clears ? pages : count_spare(home, found.range, clears);
     free_index_remove(&runs->spare, is_all_spare ? found : free_place_at(&home->spare, found.range));
     free_index_remove(&runs->free, is_all_spare ? free_place_at(&home->free, found.range) : found);
     home->used_pages += pages;
@@ -155,7 +393,7 @@ void *run_take(run_state *runs, page_request request, size_t spare_max) {
         return take_from_chunks(runs, request, spare_max);
     }
     if (request.zeroed) {
-        clear_pages(cached, request.size);
+        system_clear(cached, request.size);
     }
     poison_allow(cached, request.size);
     return cached;
@@ -172,7 +410,7 @@ block *run_take_block(run_state *runs, urgency need, bool *is_zeroed) {
             continue;
         }
         chunk *const home = chunk_of(found.home);
-        if (chunk_claim_slot(&runs->chunks, home)) {
+        if (chunk_claim_index(&runs->chunks, home)) {
             *is_zeroed = take(runs, found, false) == 0;
             return &home->blocks[found.range.first / BLOCK_PAGES];
         }
@@ -266,15 +504,6 @@ bool runs_can_free_chunk(const run_state *runs) {
     return runs->empty.last && !runs->keeps_empty_chunks &&
            chunk_of(runs->empty.last)->last_given <= runs->unseen_since &&
            runs->free.block_count >= count_bits(chunk_of(runs->empty.last)->free.blocks) + RESERVED_BLOCKS;
-}
-
-void runs_set_clock(run_state *runs, uint64_t now, uint64_t unseen_since) {
-    runs->now = now;
-    runs->unseen_since = unseen_since;
-}
-
-void runs_keep_empty_chunks(run_state *runs, bool keeps) {
-    runs->keeps_empty_chunks = keeps;
 }
 
 size_t runs_release(run_state *runs, size_t wanted) {

@@ -1,13 +1,13 @@
 #include "memory/system.h"
 
 #include "base/compiler.h"
-#include "base/stacks.h"
+#include "base/thread.h"
 #include "base/units.h"
 
 #include <assert.h>
-#include <errno.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -69,7 +69,7 @@ static bool word_is_at(const uint32_t *place, uint32_t value) {
 }
 
 /* The kernel unmaps `target`, and then moves the pages there and adds the rest, all as one mapping. It may
- * fail before or after the first step, and by then another thread may have those addresses. So `target` gets
+ * fail before or after the unmapping, and by then another thread may have those addresses. So `target` gets
  * a token, which shows whether it is still there. */
 bool system_move(void *memory, size_t size, void *target, size_t new_size, move_origin origin) {
     KEEP_ERRNO;
@@ -102,6 +102,41 @@ void system_use_huge_pages(void *memory, size_t size, bool wanted) {
     advise(memory, size, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
+/* Fewer pages in a row than this are not worth a system call. */
+enum { DISCARDED_PAGES_MIN = 16 };
+
+/* Reading a page that was never touched leaves it without memory of its own. */
+static bool clear_if_written(char *page) {
+    if (page[0] == 0 && memcmp(page, page + 1, PAGE_BYTES - 1) == 0) {
+        return false;
+    }
+    memset(page, 0, PAGE_BYTES);
+    return true;
+}
+
+/* Pages that the last user wrote to will probably be written again, so they stay. But reading an untouched
+ * page costs a fault. So after a stretch of those, a longer one is discarded unread, and each is twice the
+ * last. */
+void system_clear(char *start, size_t size) {
+    poison_allow(start, size);
+    const size_t page_size = system_page_size();
+    const size_t least = DISCARDED_PAGES_MIN * page_size;
+    const char *const end = start + size;
+    size_t unwritten = 0;
+    for (char *at = start; at < end;) {
+        const size_t skipped = min_size(unwritten, round_down((size_t)(end - at), page_size));
+        if (skipped >= least && (uintptr_t)at % page_size == 0) {
+            const bool is_discarded = system_discard(at, skipped);
+            at += is_discarded ? skipped : 0;
+            unwritten = is_discarded ? unwritten + skipped : 0;
+        }
+        if (at < end) {
+            unwritten = clear_if_written(at) ? 0 : unwritten + PAGE_BYTES;
+            at += PAGE_BYTES;
+        }
+    }
+}
+
 #ifdef GENGC_TESTING
 static _Thread_local uint64_t countdown;
 static _Thread_local uint64_t failures;
@@ -126,6 +161,8 @@ bool system_injects_failure(void) {
 }
 #endif
 
+/* The source of chunks. */
+
 #ifdef GENGC_PLUGIN
 
 void *source_alloc(size_t size, size_t alignment) {
@@ -142,7 +179,6 @@ void source_start(void) {
 #else
 
 #include <jemalloc/jemalloc.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -238,6 +274,42 @@ void source_start(void) {
 
 #endif
 
+/* Requests to Valgrind's Memcheck. Its interface is a sequence of instructions that changes nothing on a real
+ * processor, so no header or library is needed. */
+
+typedef enum {
+    MEMCHECK_MAKE_NOACCESS = 'M' << 24 | 'C' << 16,
+    MEMCHECK_MAKE_UNDEFINED,
+    MEMCHECK_MAKE_DEFINED,
+    MEMCHECK_GET_VBITS = MEMCHECK_MAKE_NOACCESS + 8
+} memcheck_request;
+
+/* Gives 0 unless the program runs under Memcheck. */
+static uintptr_t memcheck_ask(memcheck_request request, const void *memory, uintptr_t second,
+                              uintptr_t third) {
+    const volatile uintptr_t words[6] = {request, (uintptr_t)memory, second, third};
+#if defined(__x86_64__)
+    uintptr_t answer = 0;
+    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
+                     : "+d"(answer)
+                     : "a"(words)
+                     : "cc", "memory");
+    return answer;
+#elif defined(__aarch64__)
+    register uintptr_t answer __asm__("x3") = 0;
+    register const volatile uintptr_t *const arguments __asm__("x4") = words;
+    __asm__ volatile("ror x12, x12, #3; ror x12, x12, #13; ror x12, x12, #51; ror x12, x12, #61;"
+                     "orr x10, x10, x10"
+                     : "+r"(answer)
+                     : "r"(arguments)
+                     : "cc", "memory");
+    return answer;
+#else
+    (void)words;
+    return 0;
+#endif
+}
+
 static atomic_bool is_watched;
 
 void poison_detect(void) {
@@ -285,6 +357,8 @@ void poison_remove_leak_root(const void *memory, size_t size) {
     }
 }
 
+/* Slabs. */
+
 enum { SLAB_SIZE = SYSTEM_PAGE_ALIGNMENT, SLAB_CELLS = SLAB_SIZE / SLAB_CELL_SIZE - 1 };
 
 typedef struct free_cell {
@@ -295,7 +369,7 @@ typedef struct free_cell {
 typedef struct slab {
     list_link link;
     free_cell *given; /* cells that have been used before */
-    size_t cut;       /* how many have ever been used; the pages of the rest are untouched */
+    size_t cut;       /* how many have ever been used; the pages of later cells are untouched */
     size_t in_use;
 } slab;
 

@@ -1,30 +1,33 @@
-/* What the library asks of the kernel about memory. Nothing here changes errno. */
+/* What the library asks about memory of those around it: the kernel, jemalloc and the memory checkers.
+ * Nothing here changes errno. */
 #ifndef GENGC_MEMORY_SYSTEM_H
 #define GENGC_MEMORY_SYSTEM_H
 
 #include "base/list.h"
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+
+/* The page that the library counts in, whatever the size of the kernel's pages. */
+enum { PAGE_BYTES = 4096 };
 
 /* An alignment that is whole pages on every supported kernel. */
 #define SYSTEM_PAGE_ALIGNMENT ((size_t)1 << 16)
 
 size_t system_page_size(void);
 
-/* These return zeros that take no resident memory until they are used, or NULL. The second fails if anything
- * is at that address. */
+/* A new mapping is zeros that take no resident memory until they are used, or NULL. system_map_at fails if
+ * anything is at that address. */
 void *system_map(size_t size, size_t alignment);
 void *system_map_at(uintptr_t address, size_t size, bool is_writable);
 void system_unmap(void *memory, size_t size);
 
-/* The first needs Linux 5.7. It leaves zeros behind, and the kernel then counts the target as two mappings,
- * which cannot grow. */
+/* ORIGIN_STAYS_MAPPED needs Linux 5.7. It leaves zeros behind, and the kernel then counts the target as two
+ * mappings, which cannot grow. */
 typedef enum { ORIGIN_STAYS_MAPPED, ORIGIN_IS_UNMAPPED } move_origin;
 
-/* These make a mapping larger without copying it, and change nothing if they fail. The second moves its pages
- * to `target`, a mapping of the new size, which it unmaps if it fails. */
+/* These make a mapping larger without copying it, and change nothing if they fail. system_move moves its
+ * pages to `target`, a mapping of the new size, which it unmaps if it fails. */
 bool system_extend(void *memory, size_t size, size_t new_size);
 bool system_move(void *memory, size_t size, void *target, size_t new_size, move_origin origin);
 
@@ -32,6 +35,9 @@ bool system_move(void *memory, size_t size, void *target, size_t new_size, move_
 bool system_discard(void *memory, size_t size);
 void system_populate(void *memory, size_t size);
 void system_use_huge_pages(void *memory, size_t size, bool wanted);
+/* Zeroes whole pages of PAGE_BYTES that have been used before, without making any more of them resident. A
+ * program that takes a large zeroed object and touches little of it thus pays only for what it touches. */
+void system_clear(char *start, size_t size);
 
 #ifdef GENGC_TESTING
 /* Fails the nth internal allocation of this thread from now, and all later ones if asked; 0 turns it off. */
@@ -44,8 +50,8 @@ static inline bool system_injects_failure(void) {
 }
 #endif
 
-/* Where chunks and the other fixed parts of a heap come from: jemalloc, or in the library for plugins the
- * kernel. Any thread may call these, and they do not change errno. */
+/* The source is where chunks and the other fixed parts of a heap come from: jemalloc, or in the library for
+ * plugins the kernel. Any thread may call these. */
 
 /* Zeros, or NULL without memory. `alignment` is a power of two. Whole pages take no resident memory until
  * they are used, and give back their address space when they are freed. */
@@ -55,44 +61,8 @@ void source_free(void *memory, size_t size);
  * a thread that is allocating. */
 void source_start(void);
 
-/* Requests to Valgrind's Memcheck. Its interface is a sequence of instructions that changes nothing on a real
- * processor, so no header or library is needed. */
-
-typedef enum {
-    MEMCHECK_MAKE_NOACCESS = 'M' << 24 | 'C' << 16,
-    MEMCHECK_MAKE_UNDEFINED,
-    MEMCHECK_MAKE_DEFINED,
-    MEMCHECK_GET_VBITS = MEMCHECK_MAKE_NOACCESS + 8
-} memcheck_request;
-
-/* Gives 0 unless the program runs under Memcheck. */
-static inline uintptr_t memcheck_ask(memcheck_request request, const void *memory, uintptr_t second,
-                                     uintptr_t third) {
-    const volatile uintptr_t words[6] = {request, (uintptr_t)memory, second, third};
-#if defined(__x86_64__)
-    uintptr_t answer = 0;
-    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
-                     : "+d"(answer)
-                     : "a"(words)
-                     : "cc", "memory");
-    return answer;
-#elif defined(__aarch64__)
-    register uintptr_t answer __asm__("x3") = 0;
-    register const volatile uintptr_t *const arguments __asm__("x4") = words;
-    __asm__ volatile("ror x12, x12, #3; ror x12, x12, #13; ror x12, x12, #51; ror x12, x12, #61;"
-                     "orr x10, x10, x10"
-                     : "+r"(answer)
-                     : "r"(arguments)
-                     : "cc", "memory");
-    return answer;
-#else
-    (void)words;
-    return 0;
-#endif
-}
-
-/* Tells AddressSanitizer and Valgrind's Memcheck which bytes a program may touch. They are found at run time,
- * so the release library serves both. Without either, these calls do nothing. */
+/* Poisoning tells AddressSanitizer and Valgrind's Memcheck which bytes a program may touch. They are found at
+ * run time, so the release library serves both. Without either, these calls do nothing. */
 
 /* Comes before any other call. Any thread may repeat it. */
 void poison_detect(void);
@@ -107,8 +77,8 @@ void poison_allow_unset(const void *memory, size_t size);
 void poison_add_leak_root(const void *memory, size_t size);
 void poison_remove_leak_root(const void *memory, size_t size);
 
-/* Cells of one cache line that lie outside a heap's chunks, and so can outlive the heap. They are cut from
- * slabs, and a slab goes back to its source when it is empty, except for one. */
+/* Slabs are cut into cells of one cache line, which lie outside a heap's chunks and so can outlive the heap.
+ * A slab goes back to its source when it is empty, except for one. */
 
 enum { SLAB_CELL_SIZE = 64 };
 

@@ -1,36 +1,16 @@
-/* SipHash-1-3 (Aumasson and Bernstein): a keyed hash for keys that a client may choose. */
-#ifndef GENGC_MEMORY_TABLE_H
-#define GENGC_MEMORY_TABLE_H
-
-#include "memory/pool.h"
-
-#include <stddef.h>
-#include <stdint.h>
-
-typedef struct {
-    uint64_t low;
-    uint64_t high;
-} siphash_key;
-
-uint64_t siphash(siphash_key key, const void *bytes, size_t length);
-
 /* A hash table for a collector with short pauses. It is made of 4 KiB pages, and no call copies or rehashes
  * more than one. It is also ordered by key, so a walk needs to remember only the last key, and can resume
  * after any change. */
+#ifndef GENGC_MEMORY_TABLE_H
+#define GENGC_MEMORY_TABLE_H
+
+#include "memory/space.h"
 
 /* One table. All zeros is an empty one. */
 typedef struct {
     struct table_page *root;
     size_t count;
 } table;
-
-/* What all the tables of a heap share. */
-typedef struct {
-    pool_state *pools;
-    size_t keys; /* in all of them together */
-} table_state;
-
-void tables_init(table_state *tables, pool_state *pools);
 
 /* A key is already hashed, so its high bits must be well spread. It is never 0, which stands for the start of
  * a walk. */
@@ -54,30 +34,30 @@ enum { TABLE_DIRECTORY_SIZE = 64 };
 
 /* Only table.c uses this, and a debugger. */
 typedef struct table_page {
-    uint8_t slot_bits; /* 0 in a directory */
+    uint8_t bucket_bits; /* 0 in a directory */
     uint8_t depth;
     uint8_t count;
     uint8_t count_max;
     uint32_t stamped_keys; /* how many keys here or below have `stamp`; it may be too high */
     table_stamp stamp;     /* at least the highest stamp of those keys */
-    table_entry slots[];
+    table_entry buckets[];
 } table_page;
 
 /* What a key takes in a page that is half full, as is usual. */
 enum { TABLE_KEY_BYTES = 2 * sizeof(table_entry) };
 
-/* The pointers that the calls below return are valid until the table changes. */
+/* A pointer into a table is valid until the table changes. */
 table_value *table_find(const table *entries, table_key key);
 /* The value of `key`, which is 0 if it is new. NULL without memory. */
-table_value *table_insert(table_state *tables, table *entries, table_key key);
+table_value *table_insert(space_state *space, table *entries, table_key key);
 /* The entry with the smallest key above `after`, or NULL. */
 const table_entry *table_next(const table *entries, table_key after);
 
 /* Gives a stamp to `key`, which is in the table. */
-void table_raise_stamp(table *entries, table_key key, table_stamp stamp);
+void table_stamp_key(table *entries, table_key key, table_stamp stamp);
 /* Takes the stamp back from a key that is about to be removed. No key of the table has a higher one, except
  * UINT64_MAX. */
-void table_return_stamp(table *entries, table_key key, table_stamp stamp);
+void table_unstamp_key(table *entries, table_key key, table_stamp stamp);
 /* As table_next, but it may skip any entry whose key was not given a stamp of at least `least`. */
 const table_entry *table_next_stamped(const table *entries, table_key after, table_stamp least);
 
@@ -85,13 +65,13 @@ const table_entry *table_next_stamped(const table *entries, table_key after, tab
 void table_prefetch(const table *entries, table_key key);
 
 /* Returns the value that `key` had, or 0. Never allocates. */
-table_value table_remove(table_state *tables, table *entries, table_key key);
+table_value table_remove(space_state *space, table *entries, table_key key);
 
 /* Moves a table that removals have left small to a smaller page, if there is memory for one. */
-void table_shrink(table_state *tables, table *entries);
-void table_clear(table_state *tables, table *entries);
+void table_shrink(space_state *space, table *entries);
+void table_clear(space_state *space, table *entries);
 
-/* Multiplying by an odd number can be undone, so each of these two is the inverse of the other. */
+/* Multiplying by an odd number can be undone, so number_of_key is the inverse of key_of_number. */
 static inline table_key key_of_number(uint64_t nonzero) {
     return nonzero * 0x9e3779b97f4a7c15U;
 }
@@ -113,5 +93,13 @@ static inline table_value table_get(const table *entries, table_key key) {
     const table_value *const value = table_find(entries, key);
     return value ? *value : (table_value){0};
 }
+
+/* SipHash-1-3 (Aumasson and Bernstein) is a keyed hash, for keys that a client may choose. */
+typedef struct {
+    uint64_t low;
+    uint64_t high;
+} siphash_key;
+
+uint64_t siphash(siphash_key key, const void *bytes, size_t length);
 
 #endif

@@ -29,7 +29,7 @@ ALWAYS_INLINE bool link_fast(mutator_state *mutator, node *parent, node *prev, n
 /* The next two are a step beyond the fast path, since they ask the graph. This one gives the node of any
  * object, or NULL. */
 ALWAYS_INLINE node *any_node(const mutator_state *mutator, const void *object) {
-    if (LIKELY(is_payload_quickly(mutator->map, (uintptr_t)object))) {
+    if (LIKELY(address_check_inline(mutator->map, (uintptr_t)object))) {
         node *const found = node_after_header(mutator->map, node_before(object));
         if (LIKELY(found)) {
             return found;

@@ -16,7 +16,7 @@ bool member_link_in_spill(member_state *member, node *parent, node *prev, node *
 /* True only if node_before(object) is a plain node that the member may use. The acquire pairs with
  * publish_header: once this thread has seen a node old, it may hand it to the graph. */
 ALWAYS_INLINE bool member_has_plain(const member_state *member, const void *object) {
-    if (UNLIKELY(!is_payload_quickly(member->mutator.map, (uintptr_t)object))) {
+    if (UNLIKELY(!address_check_inline(member->mutator.map, (uintptr_t)object))) {
         return false;
     }
     const uint32_t state = node_state_acquire(node_before(object));
@@ -25,7 +25,7 @@ ALWAYS_INLINE bool member_has_plain(const member_state *member, const void *obje
 
 /* The same for one of its own young nodes that has nothing attached. */
 ALWAYS_INLINE bool member_has_new(const member_state *member, const void *object) {
-    return is_payload_quickly(member->mutator.map, (uintptr_t)object) &&
+    return address_check_inline(member->mutator.map, (uintptr_t)object) &&
            node_state(node_before(object)) == member->young_state;
 }
 

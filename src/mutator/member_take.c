@@ -32,7 +32,7 @@ node *member_take_any(member_state *member, size_t size, label made, void **payl
 void *member_resize(member_state *member, void *object, size_t size) {
     mutator_state *const mutator = &member->mutator;
     if (size > MEDIUM_PAYLOAD_MAX || !member->terms.allocates ||
-        !is_payload_quickly(mutator->map, (uintptr_t)object)) {
+        !address_check_inline(mutator->map, (uintptr_t)object)) {
         return NULL;
     }
     node *const header = node_before(object);

@@ -52,7 +52,7 @@ static inline void moves_hand_over(move_state *to, move_state *from) {
  * that place by now. */
 static inline node *move_from(const space_state *space, const move_record *record, const void *address) {
     if (!extent_has((extent){record->left.address, record->left.capacity}, address) ||
-        !is_node_cell(&space->map, record->owner)) {
+        !id_is_node_cell(space_map(space), record->owner)) {
         return NULL;
     }
     node *const owner = node_at(space, record->owner);

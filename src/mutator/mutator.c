@@ -23,7 +23,7 @@ void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, nod
     graph_state *const graph = heaps->graph;
     mutator->heap = heaps->heap;
     mutator->graph = graph;
-    mutator->map = &graph->space.map;
+    mutator->map = space_map(&graph->space);
     mutator->payloads = payloads;
     mutator->root = graph->root;
     nursery_init(&mutator->nursery, graph, published);
@@ -43,6 +43,6 @@ void mutator_keep_labels(mutator_state *mutator, bool keeps) {
 void mutator_share(mutator_state *mutator, const sharing_hooks *hooks) {
     mutator->sharing = hooks;
     limit_fast_path(mutator);
-    mutator->map = hooks ? &no_addresses : &mutator->graph->space.map;
+    mutator->map = hooks ? &no_addresses : space_map(&mutator->graph->space);
     mutator->payloads = hooks ? NULL : &mutator->graph->payloads;
 }

@@ -82,7 +82,7 @@ static inline bool mutator_has_changes(const mutator_state *mutator) {
 
 /* The fast path of node_find: true only if node_before(pointer) is a plain node. */
 ALWAYS_INLINE bool is_plain_object(const mutator_state *mutator, const void *pointer) {
-    return LIKELY(is_payload_quickly(mutator->map, (uintptr_t)pointer)) &&
+    return LIKELY(address_check_inline(mutator->map, (uintptr_t)pointer)) &&
            LIKELY(node_has(node_before(pointer), NODE_PLAIN));
 }
 

@@ -103,15 +103,15 @@ static size_t add_some_cells(nursery_state *nursery, size_class class_index, siz
         !resize_supply(nursery, supply, max_size(capacity * 2, SUPPLY_FIRST_CAPACITY))) {
         return 0;
     }
-    pool_state *const pools = &nursery->graph->space.pools;
+    space_state *const space = &nursery->graph->space;
     void **const cells = (void **)supply->limit;
     wanted = min_size(wanted, (size_t)(supply->end - supply->limit));
     /* A large cell shares few of its lines with its neighbours, and is not worth a block for each thread. */
     const bool claims =
         epochs_are_on(&nursery->graph->epochs) && class_size[class_index] <= SMALL_PAYLOAD_MAX + sizeof(node);
     const size_t added =
-        claims ? pool_take_claimed(pools, class_index, &nursery->claims[class_index], cells, wanted)
-               : pool_take_nodes(pools, class_index, cells, wanted);
+        claims ? pool_take_claimed(space, class_index, &nursery->claims[class_index], cells, wanted)
+               : pool_take_nodes(space, class_index, cells, wanted);
     supply->limit += added;
     return added;
 }
@@ -160,13 +160,13 @@ node *nursery_refill_and_take(nursery_state *nursery, size_class class_index) {
 static void give_last_cells(nursery_state *nursery, cell_supply *supply, size_t count) {
     if (count > 0) {
         supply->limit -= count;
-        pool_give_all(&nursery->graph->space.pools, (void *const *)supply->limit, count);
+        pool_give_all(&nursery->graph->space, (void *const *)supply->limit, count);
     }
 }
 
 /* More cells are likely to be freed, so this makes room. A block takes many faster than one at a time. */
 NEVER_INLINE void nursery_overflow(nursery_state *nursery, cell_supply *full, node *freed) {
-    pool_give(&nursery->graph->space.pools, freed);
+    pool_give(&nursery->graph->space, freed);
     give_last_cells(nursery, full, min_size(supply_free_cells(full) / 8, OVERFLOW_CELLS_MAX));
 }
 
@@ -228,7 +228,7 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
     const size_t surplus = min_size(excess(supply_free_cells(supply), kept), budget);
     give_last_cells(nursery, supply, surplus);
     if (kept == 0) {
-        pool_end_claim(&graph->space.pools, &nursery->claims[class_index]);
+        pool_end_claim(&graph->space, &nursery->claims[class_index]);
     }
     const size_t cells = (size_t)(supply->limit - supply->begin);
     if (is_oversized((size_t)(supply->end - supply->begin), cells) &&

@@ -18,7 +18,8 @@ place place_of(const mutator_state *mutator, const void *address) {
         return (place){IN_OBJECT, found};
     }
     const page_map_entry *const entry = page_map_find((uintptr_t)address);
-    if (!entry || !mutator->graph || !page_map_entry_is_of(entry, tenant_of(&mutator->graph->space.map))) {
+    if (!entry || !mutator->graph ||
+        !page_map_entry_is_of(entry, tenant_of(space_map(&mutator->graph->space)))) {
         return (place){.lies = entry ? IN_OTHER_HEAP : OUTSIDE_HEAPS};
     }
     do {

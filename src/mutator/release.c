@@ -23,6 +23,6 @@ bool release_unusual_payload(nursery_state *nursery, node *dead) {
         return true;
     }
     poison_forbid(dead + 1, node_cell_size(&graph->space, dead) - sizeof *dead);
-    quarantine_add(&graph->quarantine, (extent){dead, 0});
+    quarantine_add(&graph->quarantine, &graph->space, (extent){dead, 0});
     return false;
 }

@@ -73,9 +73,9 @@ static NEVER_INLINE void give_to_quarantine(graph_state *graph, remote_payload r
     if (remote.is_medium) {
         node *const body = medium_header_of(&graph->space, remote);
         body->state = 0;
-        quarantine_add(&graph->quarantine, (extent){body, 0});
+        quarantine_add(&graph->quarantine, &graph->space, (extent){body, 0});
     } else {
-        quarantine_add(&graph->quarantine, (extent){remote.address, remote.capacity});
+        quarantine_add(&graph->quarantine, &graph->space, (extent){remote.address, remote.capacity});
     }
 }
 
@@ -87,8 +87,8 @@ void remote_give(nursery_state *nursery, remote_payload remote) {
         node *const body = medium_header_of(&graph->space, remote);
         body->state = 0;
         /* No sweep looks at a frozen block, so its cells must not be used again. */
-        if (UNLIKELY(graph->space.pools.has_frozen_blocks) && block_of(body)->is_frozen) {
-            pool_give(&graph->space.pools, body);
+        if (UNLIKELY(graph->space.has_frozen_blocks) && block_of(body)->is_frozen) {
+            pool_give(&graph->space, body);
         } else {
             nursery_recycle(nursery, node_class(&graph->space, body), body);
         }
@@ -102,7 +102,7 @@ void remote_withhold(mutator_state *mutator, const node *owner, remote_payload l
     assert(!mutator->moves.latest.left.address);
     left_kind kind = left.address == owner + 1 ? LEFT_OWN_CELL : LEFT_OTHER_REMOTE;
     if (is_remapped) {
-        if (!mapping_is_reserved(&space->pages.mappings, (extent){left.address, left.capacity})) {
+        if (!mapping_is_reserved(&space->pages, (extent){left.address, left.capacity})) {
             return;
         }
         kind = LEFT_ADDRESSES;

@@ -61,8 +61,7 @@ ALWAYS_INLINE bool remote_can_move_quickly(const mutator_state *mutator) {
     return last->kind == LEFT_OWN_CELL ||
            (last->kind == LEFT_PLAIN_MEDIUM &&
             supply_has_room(&nursery->supplies[nursery_class(nursery, last->left.capacity)]) &&
-            (LIKELY(!mutator->graph->space.pools.has_frozen_blocks) ||
-             !block_of(last->left.address)->is_frozen));
+            (LIKELY(!mutator->graph->space.has_frozen_blocks) || !block_of(last->left.address)->is_frozen));
 }
 
 /* Moves a payload to a larger body, and returns it. The payload is not aligned, and is inline or in a body.

@@ -133,7 +133,7 @@ static NEVER_INLINE gc_handle **place_of_fake_local(field_state *fields, space_s
         return NULL;
     }
     locals->fake_stack = fake_stack;
-    table_value *const added = table_insert(&space->tables, &locals->fakes, key_of_field(field));
+    table_value *const added = table_insert(space, &locals->fakes, key_of_field(field));
     return added ? (gc_handle **)&added->pointer : NULL;
 }
 
@@ -175,10 +175,10 @@ static gc_handle *change_root(root_state *roots, gc_handle *root, const void *fi
 }
 
 static node *set_elsewhere(field_state *fields, root_state *roots, const void *field, node *now) {
-    table_state *const tables = &roots->graph->space.tables;
+    space_state *const space = &roots->graph->space;
     const table_key key = key_of_field(field);
     table_value *const entry =
-        now ? table_insert(tables, &fields->elsewhere, key) : table_find(&fields->elsewhere, key);
+        now ? table_insert(space, &fields->elsewhere, key) : table_find(&fields->elsewhere, key);
     if (!entry) {
         if (now) {
             node_pin(roots->graph, now);
@@ -191,8 +191,8 @@ static node *set_elsewhere(field_state *fields, root_state *roots, const void *f
     gc_handle *const root = entry->pointer;
     node *const before = root ? root->wanted : NULL;
     if (!(entry->pointer = change_root(roots, root, field, now))) {
-        table_remove(tables, &fields->elsewhere, key);
-        table_shrink(tables, &fields->elsewhere);
+        table_remove(space, &fields->elsewhere, key);
+        table_shrink(space, &fields->elsewhere);
     }
     return before;
 }
@@ -242,7 +242,7 @@ static void end_fake_roots(root_state *roots, local_set *locals, const void *sta
         const table_entry next = later ? *later : *table_next(&locals->fakes, 0);
         locals->fake_cursor = next.key;
         if (fake_local_has_ended(locals, (const void *)(uintptr_t)number_of_key(next.key), stack_pointer)) {
-            table_remove(&roots->graph->space.tables, &locals->fakes, next.key);
+            table_remove(&roots->graph->space, &locals->fakes, next.key);
             change_root(roots, next.value.pointer, NULL, NULL);
         }
     }
@@ -253,7 +253,7 @@ static void free_locals(space_state *space, local_set *locals) {
         space_free(space, (void *)locals->pages[i], LOCALS_PER_PAGE * sizeof(gc_handle *));
     }
     space_free(space, (void *)locals->pages, locals->page_count * sizeof *locals->pages);
-    table_clear(&space->tables, &locals->fakes);
+    table_clear(space, &locals->fakes);
     machine_stack_release(locals->stack);
     space_free(space, locals, sizeof *locals);
 }

@@ -8,7 +8,7 @@
 #ifndef GENGC_MUTATOR_ROOT_H
 #define GENGC_MUTATOR_ROOT_H
 
-#include "base/stacks.h"
+#include "base/thread.h"
 
 #include "graph/handle.h"
 

@@ -31,7 +31,7 @@ node *slot_held_in(const mutator_state *mutator, const gc_slot *slot) {
         return handle_box_of(root) == handles_box(mutator->roots.handles) ? root->wanted : NULL;
     }
     node *const child = slot_child(slot->hold);
-    return child && address_of(&mutator->graph->space.map, id_of(child)) == (uintptr_t)child &&
+    return child && address_of(space_map(&mutator->graph->space), id_of(child)) == (uintptr_t)child &&
                    !guards_cover_destroyed(&mutator->guards, slot)
                ? child
                : NULL;

@@ -23,7 +23,7 @@ static void *work(void *argument) {
                 agenda_note_progress(&scheduler->agenda);
             }
         }
-        if (callbacks_wait()) {
+        if (callbacks_are_queued()) {
             roster_unlock(&scheduler->roster, ON_ANY_THREAD);
             roster_lock(&scheduler->roster);
         }

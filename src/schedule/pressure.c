@@ -27,7 +27,7 @@ void pressure_note_options(pressure_state *pressure) {
 size_t bytes_needed(gc_heap *heap) {
     const space_state *const space = &heap->graph.space;
     return excess(pages_limited_in_use(&space->pages),
-                  space->pools.free_bytes + nursery_free_bytes(nursery_of(heap)));
+                  space->free_cell_bytes + nursery_free_bytes(nursery_of(heap)));
 }
 
 static size_t excess_now(const pressure_state *pressure) {

@@ -162,7 +162,7 @@ bool retention_has_surplus(const retention_state *retention) {
 
 static void free_idle_blocks(gc_heap *heap) {
     nursery_free_unused_arrays(nursery_of(heap));
-    pools_trim(&heap->graph.space.pools);
+    pools_trim(&heap->graph.space);
     runs_empty_cache(&heap->graph.space.pages.runs);
 }
 
@@ -185,7 +185,7 @@ size_t retention_release_all(retention_state *retention) {
     gc_heap *const heap = retention->heap;
     pages_state *const pages = pages_of(retention);
     const size_t committed = pages_committed(pages);
-    quarantine_drain(&heap->graph.quarantine);
+    quarantine_drain(&heap->graph.quarantine, &heap->graph.space);
     nursery_empty(nursery_of(heap), &(size_class){0}, WORK_UNBOUNDED);
     free_idle_blocks(heap);
     pages_release(pages, SIZE_MAX);

@@ -4,7 +4,6 @@
 static const size_t parked_bytes = 8 * KIB;
 
 void roster_init(roster_state *roster, const epoch_state *epochs) {
-    lock_init(&roster->lock);
     roster->epochs = epochs;
 }
 

@@ -238,7 +238,7 @@ void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how
     if (how_hard == EFFORT_ALL) {
         retention_release_all(&scheduler->retention);
     }
-    pools_use_every_cell(&heap->graph.space.pools);
+    pools_use_every_cell(&heap->graph.space);
     pause_end(&scheduler->pause);
 }
 
@@ -296,7 +296,7 @@ void scheduler_make_room_in_place(gc_heap *heap) {
     stop_others(heap, THEN_PARK);
     task_decrements(heap, WORK_UNBOUNDED);
     retention_release_all(&scheduler->retention);
-    pools_use_every_cell(&heap->graph.space.pools);
+    pools_use_every_cell(&heap->graph.space);
     pause_end(&scheduler->pause);
 }
 

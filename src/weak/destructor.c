@@ -11,7 +11,7 @@ bool destructor_set(space_state *space, node *object, gc_finalizer function) {
         node_clear(object, NODE_DESTRUCTOR);
         return true;
     }
-    return block_metadata(&space->pools, block_of(object), METADATA_DESTRUCTORS, ESSENTIAL) &&
+    return block_metadata(space, block_of(object), METADATA_DESTRUCTORS, ESSENTIAL) &&
            destructor_set_inline(object, function);
 }
 
@@ -23,7 +23,7 @@ ALWAYS_INLINE void finish(destructor_state *destructors, nursery_state *nursery,
     }
     /* No sweep looks at a frozen block, so its cells must not be used again. */
     if (UNLIKELY(home->is_frozen)) {
-        pool_give(&nursery->graph->space.pools, dead);
+        pool_give(&nursery->graph->space, dead);
     } else {
         nursery_recycle(nursery, home->size_class, dead);
     }
@@ -69,7 +69,7 @@ ALWAYS_INLINE destructor_call prepare(const mutator_state *mutator, bool marks_s
     }
 
     if (UNLIKELY(marks_slots)) {
-        slots_mark_dead(&space->map, payload);
+        slots_mark_dead(space_map(space), payload);
     }
     return (destructor_call){
         object, *destructor_place(home->metadata[METADATA_DESTRUCTORS], object, home->size_class), payload};
@@ -123,7 +123,7 @@ size_t destructors_run(destructor_state *destructors, mutator_state *mutator, bo
 size_t destructors_run_living(mutator_state *mutator, bool marks_slots) {
     const chunk_state *const chunks = &mutator->graph->space.pages.runs.chunks;
     size_t count = 0;
-    for (const block *home = NULL; (home = node_block_after(chunks, home));) {
+    for (const block *home = NULL; (home = chunks_block_after(chunks, home));) {
         for (node *next = NULL;
              home->metadata[METADATA_DESTRUCTORS] && (next = block_node_after(home, next));) {
             if (node_has(next, NODE_DESTRUCTOR)) {

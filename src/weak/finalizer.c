@@ -41,7 +41,7 @@ static bool arm(finalizer_state *finalizers, mutator_state *mutator, node *objec
     space_state *const space = &mutator->graph->space;
     finalizer_record *const record = space_alloc(space, sizeof *record);
     table_value *const slot =
-        record ? table_insert(&space->tables, &finalizers->records, node_key(space, object)) : NULL;
+        record ? table_insert(space, &finalizers->records, node_key(space, object)) : NULL;
     if (!slot) {
         space_free(space, record, sizeof *record);
         return false;
@@ -102,7 +102,7 @@ static void discard(finalizer_state *finalizers, graph_state *graph, finalizer_r
         list_remove(&finalizers->armed, &record->link);
         finalizer_leave_young(finalizers, record);
     }
-    table_remove(&space->tables, &finalizers->records, node_key(space, record->object));
+    table_remove(space, &finalizers->records, node_key(space, record->object));
     node_clear(record->object, NODE_FINALIZER);
     space_free(space, record, sizeof *record);
 }

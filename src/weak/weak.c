@@ -24,7 +24,7 @@ static watch *watch_acquire(weak_state *weak, mutator_state *mutator, node *targ
     if (!watched) {
         watched = space_alloc(space, sizeof *watched);
         table_value *const bucket =
-            watched ? table_insert(&space->tables, &weak->by_target[kind], node_key(space, target)) : NULL;
+            watched ? table_insert(space, &weak->by_target[kind], node_key(space, target)) : NULL;
         if (!bucket) {
             space_free(space, watched, sizeof *watched);
             return NULL;
@@ -39,7 +39,7 @@ static watch *watch_acquire(weak_state *weak, mutator_state *mutator, node *targ
 
 static void detach_from_target(weak_state *weak, watch *watched) {
     space_state *const space = &weak->graph->space;
-    table_remove(&space->tables, &weak->by_target[watched->kind], node_key(space, watched->target));
+    table_remove(space, &weak->by_target[watched->kind], node_key(space, watched->target));
     node_clear(watched->target, flag_of_kind[watched->kind]);
     watched->target = NULL;
 }
@@ -178,10 +178,10 @@ static bool has_latest_stamp(const weak_state *weak, const weak_entry *entry) {
 
 void weak_entry_stamp(const weak_state *weak, weak_entry *entry) {
     if (node_has(entry->watched->target, NODE_FROZEN)) {
-        table_raise_stamp(&entry->container->entries, entry->key, UINT64_MAX);
+        table_stamp_key(&entry->container->entries, entry->key, UINT64_MAX);
     } else if (!has_latest_stamp(weak, entry)) {
         entry->stamp = (uint32_t)latest_stamp(weak);
-        table_raise_stamp(&entry->container->entries, entry->key, latest_stamp(weak));
+        table_stamp_key(&entry->container->entries, entry->key, latest_stamp(weak));
     }
 }
 
@@ -189,7 +189,7 @@ void weak_entry_stamp(const weak_state *weak, weak_entry *entry) {
  * entries that come and go during a major would leave a stamp on every page. */
 static void entry_unstamp(const weak_state *weak, const weak_entry *entry) {
     if (has_latest_stamp(weak, entry)) {
-        table_return_stamp(&entry->container->entries, entry->key, latest_stamp(weak));
+        table_unstamp_key(&entry->container->entries, entry->key, latest_stamp(weak));
     }
 }
 
@@ -243,11 +243,11 @@ static void entry_free(weak_state *weak, weak_entry *entry) {
 }
 
 void weak_entry_remove(weak_state *weak, weak_entry *entry) {
-    table_state *const tables = &weak->graph->space.tables;
+    space_state *const space = &weak->graph->space;
     entry_unstamp(weak, entry);
-    table_remove(tables, &entry->container->entries, entry->key);
+    table_remove(space, &entry->container->entries, entry->key);
     if (entry->container->owner) {
-        table_shrink(tables, &entry->container->entries);
+        table_shrink(space, &entry->container->entries);
     }
     entry_free(weak, entry);
 }
@@ -264,7 +264,7 @@ weak_entry *weak_entry_put(weak_state *weak, mutator_state *mutator, weak_contai
         return NULL;
     }
     weak_entry *entry = space_alloc(space, size);
-    table_value *const bucket = entry ? table_insert(&space->tables, &container->entries, key) : NULL;
+    table_value *const bucket = entry ? table_insert(space, &container->entries, key) : NULL;
     if (bucket) {
         weak_entry *const replaced = bucket->pointer;
         bucket->pointer = entry;

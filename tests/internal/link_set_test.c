@@ -18,7 +18,7 @@ static uint64_t met[CELLS];
 static void open_cells(void) {
     memory = space_open();
     for (size_t at = 0; at < CELLS; at++) {
-        require(pool_take_nodes(&memory->pools, class_of_payload(at % 2 ? 16 : 4000), &cells[at], 1) == 1);
+        require(pool_take_nodes(memory, class_of_payload(at % 2 ? 16 : 4000), &cells[at], 1) == 1);
         *(size_t *)cells[at] = at;
     }
 }
@@ -40,7 +40,7 @@ static void remove_one(size_t at) {
 
 static void note_met(const link_batch *batch) {
     for (size_t i = 0; i < batch->count; i++) {
-        met[*(const size_t *)cell_at(&memory->map, batch->ids[i])] += batch->times;
+        met[*(const size_t *)cell_at(space_map(memory), batch->ids[i])] += batch->times;
     }
 }
 

@@ -4,12 +4,13 @@
 #include <criterion/criterion.h>
 
 static uintptr_t open_block(space_state *memory, size_class class_index, void **cell) {
-    require(pool_take_nodes(&memory->pools, class_index, cell, 1) == 1);
+    require(pool_take_nodes(memory, class_index, cell, 1) == 1);
     return (uintptr_t)block_start(block_of(*cell));
 }
 
 static bool is_refused(const space_state *memory, uintptr_t header) {
-    return !is_node_address(&memory->map, header) && !is_payload_quickly(&memory->map, header + GRANULE_SIZE);
+    return !address_is_node(space_map(memory), header) &&
+           !address_check_inline(space_map(memory), header + GRANULE_SIZE);
 }
 
 Test(pointers, every_offset_of_every_class) {
@@ -19,8 +20,9 @@ Test(pointers, every_offset_of_every_class) {
         const uintptr_t start = open_block(memory, class_index, &cell);
         const size_t size = class_size[class_index];
         for (size_t offset = 0; offset < BLOCK_SIZE; offset++) {
-            require(is_node_address(&memory->map, start + offset) == (offset % size == 0));
-            require(is_payload_quickly(&memory->map, start + offset) == (offset % size == GRANULE_SIZE));
+            require(address_is_node(space_map(memory), start + offset) == (offset % size == 0));
+            require(address_check_inline(space_map(memory), start + offset) ==
+                    (offset % size == GRANULE_SIZE));
         }
     }
     space_destroy(memory);
@@ -63,8 +65,8 @@ Test(pointers, blocks_without_nodes_and_small_numbers) {
     const uintptr_t raw = (uintptr_t)block_start(block_of(space_alloc(memory, 32)));
     void *cell = NULL;
     const uintptr_t retired = open_block(memory, 1, &cell);
-    pool_give(&memory->pools, cell);
-    pools_trim(&memory->pools);
+    pool_give(memory, cell);
+    pools_trim(memory);
     for (size_t offset = 0; offset < BLOCK_SIZE; offset++) {
         require(is_refused(memory, raw + offset) && is_refused(memory, retired + offset));
         require(is_refused(memory, (uintptr_t)chunk_of(cell) + offset));

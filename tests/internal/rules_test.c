@@ -265,7 +265,7 @@ SteppedTest(rule_5, no_chunk_goes_during_the_sweep) {
     promote_all();
     gc_scope_clear();
     task_decrements(current_heap(), WORK_UNBOUNDED);
-    const address_map_state *const memory = &current_heap()->graph.space.map;
+    const address_map_state *const memory = space_map(&current_heap()->graph.space);
     const uint64_t chunks = memory->ranks_in_use[0];
     start_major();
     while (gc_stats().objects > 10) {
@@ -307,7 +307,7 @@ SteppedTest(rule_6, new_block_counts_as_swept) {
     start_major();
     sweep_past(node_of(first));
     void *const object = object_in_later_block(GC_ROOT);
-    check(!is_unswept(&current_heap()->graph.space.pools, node_of(object)));
+    check(!cell_is_unswept(&current_heap()->graph.space, node_of(object)));
 }
 
 SteppedTest(rule_6, promotion_after_the_sweep_is_white) {

@@ -107,7 +107,7 @@ void advance_to(major_phase phase) {
 
 void sweep_past(const node *cell) {
     advance_to(PHASE_SWEEP);
-    while (is_unswept(&current_heap()->graph.space.pools, cell)) {
+    while (cell_is_unswept(&current_heap()->graph.space, cell)) {
         advance();
     }
     check(heap_phase(current_heap()) == PHASE_SWEEP);

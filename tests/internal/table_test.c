@@ -28,7 +28,7 @@ static void open_with(table_key (*key_at)(uint64_t)) {
 
 static void put(size_t at) {
     const uint64_t failures = system_failures();
-    table_value *const value = table_insert(&memory->tables, &entries, keys[at]);
+    table_value *const value = table_insert(memory, &entries, keys[at]);
     require((value == NULL) == (system_failures() != failures));
     if (value) {
         require(value->number == values[at]);
@@ -37,7 +37,7 @@ static void put(size_t at) {
 }
 
 static void take(size_t at) {
-    require(table_remove(&memory->tables, &entries, keys[at]).number == values[at]);
+    require(table_remove(memory, &entries, keys[at]).number == values[at]);
     values[at] = 0;
 }
 

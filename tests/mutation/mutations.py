@@ -110,8 +110,8 @@ MUTATIONS = [
     colours_promoted("rule-6-black-ahead-of-sweep", "&& (m)->phase != PHASE_SWEEP"),
     colours_promoted("rule-6-white-behind-sweep", "|| (m)->phase == PHASE_SWEEP"),
     colours_promoted("rule-6-white-after-sweep", "|| (m)->phase == PHASE_TIDY"),
-    swaps("rule-6-new-block-is-swept", "add_block", "block_note_swept(pools, fresh)",
-          "((fresh)->sweep_parity = !(pools)->sweep_parity)"),
+    swaps("rule-6-new-block-is-swept", "add_block", "block_note_swept(space, fresh)",
+          "((fresh)->sweep_parity = !(space)->sweep_parity)"),
 
     omits_walk("rule-7-finalizable-is-marked", "start_next_phase", "finalizers.found"),
     omits_walk("rule-7-dead-keys-are-cleared", "start_next_phase", "weak.old_ephemerons"),
@@ -192,10 +192,10 @@ MUTATIONS = [
     skips("memory-piece-leads-to-its-node", "lead_back", "pages_set_owner"),
     skips("memory-moved-payload-is-not-recent", "payload_move", "payload_forget_if_recent"),
     skips("memory-dead-payload-is-not-recent", "payload_forget", "payload_forget_if_recent"),
-    skips("memory-used-run-is-cleared", "visit_spare", "clear_pages"),
-    skips("memory-cached-run-is-cleared", "run_take", "clear_pages"),
+    skips("memory-used-run-is-cleared", "count_spare", "system_clear"),
+    skips("memory-cached-run-is-cleared", "run_take", "system_clear"),
     assumes("memory-bitmaps-are-marked", "link_set_next", "bitmaps_next", "false"),
-    skips("memory-used-mapping-is-cleared", "mapping_take", "clear_pages"),
+    skips("memory-used-mapping-is-cleared", "mapping_take", "system_clear"),
     skips("memory-used-block-has-free-headers", "add_block", "clear_headers"),
 
     # These free nothing that lives. They let garbage pile up, or lengthen a call.

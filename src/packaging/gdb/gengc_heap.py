@@ -110,19 +110,19 @@ class Heap:
         return CellId(address // self.facts["GRANULE_SIZE"] % 2**32)
 
     def address_of(self, cell: CellId) -> Address:
-        bias = number(self.field("graph.space.map.chunk_bias") + 8 * (cell // self.granules_in_chunk))
+        bias = number(self.field("graph.space.pages.runs.chunks.map.chunk_bias") + 8 * (cell // self.granules_in_chunk))
         return Address(bias - 1 + cell * self.facts["GRANULE_SIZE"])
 
     def id_of_rank(self, rank: int) -> CellId:
-        slot = number(self.field("graph.space.map.slot_of_rank") + 2 * (rank // self.granules_in_chunk), 2)
-        return CellId(slot * self.granules_in_chunk + rank % self.granules_in_chunk)
+        index = number(self.field("graph.space.pages.runs.chunks.map.index_of_rank") + 2 * (rank // self.granules_in_chunk), 2)
+        return CellId(index * self.granules_in_chunk + rank % self.granules_in_chunk)
 
     # ---- Nodes
 
     def blocks(self) -> Iterator[tuple[Address, int, Address]]:
         """The start, the size of a cell and the labels of each block of nodes."""
         facts = self.facts
-        for chunk in members(self.field("graph.space.pages.runs.chunks.with_slot")):
+        for chunk in members(self.field("graph.space.pages.runs.chunks.indexed")):
             for index in range(1, facts["CHUNK_SIZE"] // facts["BLOCK_SIZE"]):
                 block = chunk + facts["chunk.blocks"] + index * facts["sizeof block"]
                 size_class = number(block + facts["block.size_class"], 1)
@@ -150,12 +150,12 @@ class Heap:
     # ---- Links
 
     def table_entries(self, page: Address) -> Iterator[tuple[int, int]]:
-        slot_bits = number(page + self.facts["table_page.slot_bits"], 1)
-        slots = page + self.facts["table_page.slots"]
-        if slot_bits:
-            yield from (entry for entry in ENTRY.iter_unpack(read(slots, ENTRY.size << slot_bits)) if entry[0])
+        bucket_bits = number(page + self.facts["table_page.bucket_bits"], 1)
+        buckets = page + self.facts["table_page.buckets"]
+        if bucket_bits:
+            yield from (entry for entry in ENTRY.iter_unpack(read(buckets, ENTRY.size << bucket_bits)) if entry[0])
             return
-        for child in {pointer(slots + 8 * index) for index in range(self.facts["TABLE_DIRECTORY_SIZE"])}:
+        for child in {pointer(buckets + 8 * index) for index in range(self.facts["TABLE_DIRECTORY_SIZE"])}:
             yield from self.table_entries(child)
 
     def set_members(self, link_set: int) -> Counter[CellId]:

@@ -1,4 +1,4 @@
-#include "base/stacks.h"
+#include "base/thread.h"
 
 #include "base/compiler.h"
 
@@ -73,7 +73,7 @@ static pthread_key_t own_key(void) {
     return lasting_key;
 }
 
-bool on_thread_end(thread_end_stage stage, void (*action)(void)) {
+bool thread_on_end(thread_end_stage stage, void (*action)(void)) {
     KEEP_ERRNO;
     const pthread_key_t key = own_key();
     const bool is_set = key != NO_KEY && pthread_setspecific(key, &rounds) == 0;
@@ -164,7 +164,7 @@ static NEVER_INLINE machine_stack *measure_stack(void) {
         return NULL;
     }
     *stack = (machine_stack){.users = 1, .forks = forks};
-    if (!find_bounds(stack) || !on_thread_end(END_MACHINE_STACK, end_own_stack)) {
+    if (!find_bounds(stack) || !thread_on_end(END_MACHINE_STACK, end_own_stack)) {
         free(stack);
         return NULL;
     }
