@@ -1,4 +1,4 @@
-/* The last two phases of a major. The sweep frees the old nodes that are white, block by block, and can stop
+/* The phases that end a major. The sweep frees the old nodes that are white, block by block, and can stop
  * at any cell. Tidying then clears the marks.
  *
  * A dead node's links still count in those of its children that survive, so the sweep has to lower those

@@ -20,7 +20,7 @@
 /* Capacities that fill cells of 32, 128 and 4,096 bytes. */
 enum { ARRAY_FIRST_CAPACITY = 6, SHORT_ARRAY_MAX = 30, LONG_ARRAY_MAX = 1022 };
 
-/* Visiting one child of a long array. They are fetched dozens at a time, so their cache misses overlap. */
+/* Reaching one child of a long array. They are fetched dozens at a time, so their cache misses overlap. */
 enum { COST_ARRAY_LINK = COST_WARM };
 
 typedef struct {

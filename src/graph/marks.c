@@ -49,14 +49,10 @@ void candidates_init(candidate_state *candidates, space_state *space) {
     candidates->space = space;
 }
 
-static bool any_is_left(const candidate_state *candidates) {
-    return !id_stack_is_empty(&candidates->waiting) || !id_stack_is_empty(&candidates->after_marking);
-}
-
 void candidates_turn(candidate_state *candidates, bool on) {
     candidates->are_collected = on;
     /* Without early freeing, only a major can free those that are waiting. */
-    if (!on && any_is_left(candidates)) {
+    if (!on && candidates_count(candidates) > 0) {
         suspect_note(candidates);
     }
 }
@@ -103,7 +99,7 @@ node *candidate_take(candidate_state *candidates) {
 }
 
 void candidates_forget_all(candidate_state *candidates) {
-    while (any_is_left(candidates)) {
+    while (candidates_count(candidates) > 0) {
         candidate_take(candidates);
     }
 }

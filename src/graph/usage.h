@@ -47,7 +47,7 @@ typedef struct {
     size_t usable_correction;
     size_t old_objects;
     size_t old_bytes;              /* cells, remote payloads and external bytes */
-    size_t old_bytes_beyond_cells; /* the last two of those */
+    size_t old_bytes_beyond_cells; /* the remote payloads and external bytes among those */
     uint64_t promoted_objects;     /* ever */
     uint64_t early_freed_objects;  /* ever */
 } usage_state;

@@ -15,6 +15,7 @@ bool destructor_set(space_state *space, node *object, gc_finalizer function) {
            destructor_set_inline(object, function);
 }
 
+/* Frees an object whose destructor has run. */
 ALWAYS_INLINE void finish(destructor_state *destructors, nursery_state *nursery, node *dead) {
     const block *const home = block_of(dead);
     destructors->running = NULL;
@@ -56,6 +57,7 @@ void destructor_stop_running(destructor_state *destructors, mutator_state *mutat
     }
 }
 
+/* Reads all that the call needs from the heap, so that the call itself needs no lock. */
 ALWAYS_INLINE destructor_call prepare(const mutator_state *mutator, bool marks_slots, node *object) {
     const space_state *const space = &mutator->graph->space;
     const block *const home = block_of(object);
@@ -87,6 +89,8 @@ ALWAYS_INLINE node *dequeue(destructor_state *destructors, const mutator_state *
     return dead;
 }
 
+/* A shared heap runs destructors without its lock, and frees their objects once it has that again. Any other
+ * heap frees each object at once, while it is still cached. */
 static void run_batch(destructor_state *destructors, mutator_state *mutator, bool marks_slots,
                       size_t length) {
     member_state *const caller = mutator->caller;

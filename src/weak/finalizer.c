@@ -4,8 +4,6 @@
 #include "mutator/remote.h"
 #include "mutator/stack.h"
 
-#include <errno.h>
-
 enum {
     /* A call that runs only some finalizers runs this many, and RUNS_PER_ARMING more for each new arming. */
     RUNS_MIN = 64,
@@ -40,13 +38,13 @@ finalizer_record *finalizer_of(const finalizer_state *finalizers, const graph_st
 static bool arm(finalizer_state *finalizers, mutator_state *mutator, node *object, gc_finalizer function) {
     space_state *const space = &mutator->graph->space;
     finalizer_record *const record = space_alloc(space, sizeof *record);
-    table_value *const slot =
+    table_value *const bucket =
         record ? table_insert(space, &finalizers->records, node_key(space, object)) : NULL;
-    if (!slot) {
+    if (!bucket) {
         space_free(space, record, sizeof *record);
         return false;
     }
-    slot->pointer = record;
+    bucket->pointer = record;
     charge_weak_record(mutator, object, COST_TABLE);
     *record = (finalizer_record){.object = object,
                                  .function = function,
@@ -281,7 +279,7 @@ static size_t run_ready(finalizer_state *finalizers, mutator_state *mutator, siz
         return 0;
     }
     most = min_size(most, finalizers->records.count + LATER_ARMINGS_MAX);
-    const int saved_errno = errno;
+    KEEP_ERRNO;
     size_t ran = 0;
     for (; ran < most && finalizers->ready.last; ran++) {
         run_finalizer(finalizers, mutator, record_at(finalizers->ready.last));
@@ -289,7 +287,6 @@ static size_t run_ready(finalizer_state *finalizers, mutator_state *mutator, siz
     if (!finalizers->ready.last) {
         finalizers->extra_runs = 0;
     }
-    errno = saved_errno;
     return ran;
 }
 

@@ -263,7 +263,7 @@ weak_entry *weak_entry_put(weak_state *weak, mutator_state *mutator, weak_contai
     if (!watched) {
         return NULL;
     }
-    weak_entry *entry = space_alloc(space, size);
+    weak_entry *const entry = space_alloc(space, size);
     table_value *const bucket = entry ? table_insert(space, &container->entries, key) : NULL;
     if (bucket) {
         weak_entry *const replaced = bucket->pointer;
@@ -280,12 +280,11 @@ weak_entry *weak_entry_put(weak_state *weak, mutator_state *mutator, weak_contai
             entry_unstamp(weak, replaced);
             entry_free(weak, replaced);
         }
-    } else if (entry) {
+    } else {
         space_free(space, entry, size);
-        entry = NULL;
     }
     watch_release(weak, watched);
-    return entry;
+    return bucket ? entry : NULL;
 }
 
 /* The key alone is not enough: a dead entry may still be there for an earlier node in the same cell. */

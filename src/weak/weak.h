@@ -23,8 +23,7 @@ typedef struct watch {
     watch_kind kind;
 } watch;
 
-/* A container is an object whose payload belongs to the
- * library.
+/* A container is an object whose payload belongs to the library.
  *
  *   node -> weak_payload -> weak_container -> table of weak_entry -> watch -> target node
  *
