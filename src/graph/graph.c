@@ -6,8 +6,8 @@ bool graph_init(graph_state *graph) {
     graph->links = (link_state){.space = space, .meter = &graph->meter};
     graph->payloads = (payload_state){.space = space, .usage = &graph->usage, .metadata = &graph->metadata};
     graph->metadata = (metadata_state){.space = space};
-    marks_init(&graph->marks, space);
-    candidates_init(&graph->candidates, space);
+    graph->marks = (marks_state){.space = space};
+    graph->candidates = (candidate_state){.space = space};
     graph->root = space_alloc(space, sizeof(node));
     if (!graph->root) {
         return false;

@@ -1,9 +1,5 @@
 #include "graph/marks.h"
 
-void marks_init(marks_state *marks, space_state *space) {
-    marks->space = space;
-}
-
 void marks_enter_next_phase(marks_state *marks) {
     /* A marking phase ends only when nothing is gray. */
     assert((marks->phase != PHASE_MARK && marks->phase != PHASE_REVIVE) ||
@@ -43,10 +39,6 @@ bool block_take_rescan(block *owner) {
     }
     owner->needs_rescan = false;
     return true;
-}
-
-void candidates_init(candidate_state *candidates, space_state *space) {
-    candidates->space = space;
 }
 
 void candidates_turn(candidate_state *candidates, bool on) {

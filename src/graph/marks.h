@@ -35,12 +35,10 @@ typedef struct {
     /* A weak read has made the latest major keep a node that may have been garbage. */
     bool was_undercut;
     table_stamp snapshots; /* how many majors have started */
-    space_state *space;    /* kept here because promotion, a hot path, asks it how far the sweep is */
+    space_state *space;    /* kept here for the barrier and promotion, which are hot paths */
     id_stack gray;         /* an id here may be that of a node which is young, or has been freed since */
 } marks_state;
 
-/* `marks` is all zeros. */
-void marks_init(marks_state *marks, space_state *space);
 /* The last phase is followed by PHASE_IDLE. */
 void marks_enter_next_phase(marks_state *marks);
 
@@ -146,14 +144,12 @@ typedef struct {
     bool snapshot_was_clean; /* the latest major began with no sign of garbage */
     /* The node of each suspect, which may have been freed since. 0 for one that only a major can judge. */
     cell_id suspected[KNOWN_SUSPECTS_MAX];
-    space_state *space;
+    space_state *space; /* kept here because every decrement may add a candidate */
     /* An id on these may be that of a node which has been linked again, or freed, since it was pushed. */
     id_stack waiting;
     id_stack after_marking; /* until marking has ended */
 } candidate_state;
 
-/* `candidates` is all zeros. */
-void candidates_init(candidate_state *candidates, space_state *space);
 void candidates_turn(candidate_state *candidates, bool on);
 
 /* Adding does nothing if the node is a candidate already. One that cannot be recorded is a suspect instead.
