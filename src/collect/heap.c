@@ -33,11 +33,7 @@ void heap_set_options(gc_heap *heap, const settings *options) {
     heap->options = *options;
     mutator_keep_labels(&heap->mutator, options_keep_labels(options));
     sampler_set_interval(&heap->mutator.sampler, (size_t)option_of(heap, GC_OPT_SAMPLE));
-    graph->errors.abort_on_misuse = option_of(heap, GC_OPT_ABORT_ON_MISUSE);
-    pages_configure(&graph->space.pages, (size_t)option_of(heap, GC_OPT_HARD_LIMIT),
-                    option_of(heap, GC_OPT_HUGE_PAGES));
-    quarantine_turn(&graph->quarantine, &graph->space, poison_is_watched() || option_of(heap, GC_OPT_STRESS));
-    candidates_turn(&graph->candidates, option_of(heap, GC_OPT_EARLY_FREE));
+    graph_configure(graph, options);
     link_cache_bypass(&heap->mutator.cache, option_of(heap, GC_OPT_VERIFY));
     finalizers_configure(&heap->finalizers, option_of(heap, GC_OPT_AUTO_FINALIZERS),
                          option_of(heap, GC_OPT_VERIFY));

@@ -16,6 +16,14 @@ bool graph_init(graph_state *graph) {
     return true;
 }
 
+void graph_configure(graph_state *graph, const settings *options) {
+    graph->errors.abort_on_misuse = options->value[GC_OPT_ABORT_ON_MISUSE];
+    pages_configure(&graph->space.pages, (size_t)options->value[GC_OPT_HARD_LIMIT],
+                    options->value[GC_OPT_HUGE_PAGES]);
+    quarantine_turn(&graph->quarantine, &graph->space, poison_is_watched() || options->value[GC_OPT_STRESS]);
+    candidates_turn(&graph->candidates, options->value[GC_OPT_EARLY_FREE]);
+}
+
 void graph_destroy(graph_state *graph) {
     quarantine_drain(&graph->quarantine, &graph->space);
     space_destroy(&graph->space);

@@ -12,6 +12,7 @@
 #include "graph/payload.h"
 
 #include "memory/space.h"
+#include "options/settings.h"
 
 typedef struct {
     epoch_state epochs;
@@ -33,6 +34,8 @@ typedef struct {
 /* `graph` is all zeros. It fails without memory, and graph_destroy is due either way. */
 bool graph_init(graph_state *graph);
 void graph_destroy(graph_state *graph);
+/* Passes the options on to the modules of the graph and its memory. */
+void graph_configure(graph_state *graph, const settings *options);
 
 static inline work_units graph_shade_batch(graph_state *graph, const link_batch *batch) {
     for (size_t i = 0; i < batch->count; i++) {
