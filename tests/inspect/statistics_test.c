@@ -71,6 +71,12 @@ HeapTest(statistics, of_the_current_heap_are_exact_in_the_metrics,
     assert_metric("majors_total", now.majors);
     assert_metric("minor_work_total", now.minor_work);
     assert_metric("major_work_total", now.major_work);
+    assert_metric("major_active", now.major_active);
+    assert_metric("promoted_objects_total", now.promoted_objects);
+    assert_metric("early_freed_objects_total", now.early_freed_objects);
+    assert_metric("early_free_work_total", now.early_free_work);
+    assert_metric("pending_finalizers", now.pending_finalizers);
+    assert_metric("scope_entries", now.scope_entries);
     assert_metric("allocated_bytes_total", now.allocated_bytes);
     assert_metric("soft_limit_bytes", GIB);
     assert_metric("hard_limit_bytes", 2 * GIB);
