@@ -10,24 +10,26 @@ target_compile_definitions(bench_harness PUBLIC _GNU_SOURCE)
 target_compile_options(bench_harness PUBLIC -g $<$<COMPILE_LANGUAGE:C>:-fno-builtin>)
 gengc_warnings(bench_harness)
 
-set(peers gengc)
+set(versions gengc)
 set(gengc_library gengc::gengc)
+
+# For `./run compare`, this folder has the headers of another commit in include/, and its library in build/src/.
+if(GENGC_BASELINE)
+    add_library(bench_baseline INTERFACE)
+    target_compile_definitions(bench_baseline INTERFACE PEER_GENGC)
+    target_include_directories(bench_baseline INTERFACE ${GENGC_BASELINE}/include)
+    target_link_libraries(bench_baseline INTERFACE ${GENGC_BASELINE}/build/src/libgengc.so)
+    set(baseline_library bench_baseline)
+    list(APPEND versions baseline)
+endif()
+
+set(peers ${versions})
 # The other peers replace malloc or scan the stack, which sanitizers do not allow.
 if(NOT GENGC_INSTRUMENTED)
     list(APPEND peers jemalloc mimalloc boehm)
     gengc_require(jemalloc_library LIBRARY jemalloc APT libjemalloc-dev)
     gengc_require(mimalloc_library LIBRARY mimalloc APT libmimalloc-dev)
     gengc_require(boehm_library LIBRARY gc APT libgc-dev)
-endif()
-
-# ./run builds version 0.1.0 in this folder, when that is among the peers asked for.
-if(GENGC_FIRST_RELEASE)
-    list(APPEND peers 0.1.0)
-    set(0.1.0_library first_release)
-    add_library(first_release INTERFACE)
-    target_compile_definitions(first_release INTERFACE PEER_GENGC)
-    target_include_directories(first_release INTERFACE ${GENGC_FIRST_RELEASE}/include)
-    target_link_libraries(first_release INTERFACE ${GENGC_FIRST_RELEASE}/build/src/libgengc.so)
 endif()
 
 # Builds bench-NAME-PEER. It gets the harness's main unless its sources have one.
@@ -48,20 +50,22 @@ foreach(workload trees requests lru queue cycles growth fragment rewire buffers 
     endforeach()
 endforeach()
 
-bench_program(interpreter gengc workloads/interpreter.c)
-bench_program(objects gengc workloads/objects.cpp)
+foreach(peer IN LISTS versions)
+    bench_program(interpreter ${peer} workloads/interpreter.c)
+    bench_program(objects ${peer} workloads/objects.cpp)
+endforeach()
 if(NOT GENGC_INSTRUMENTED)
     bench_program(interpreter boehm workloads/interpreter.c)
     bench_program(objects boehm workloads/objects.cpp)
     bench_program(objects jemalloc workloads/objects.cpp)
-    foreach(peer gengc boehm jemalloc)
+    foreach(peer ${versions} boehm jemalloc)
         target_link_options(bench-objects-${peer} PRIVATE LINKER:--no-as-needed)
         target_link_libraries(bench-objects-${peer} PRIVATE ${jemalloc_library})
     endforeach()
 endif()
 
 # Nothing is shared in `private`, and the queue of `handoff` has a mutex. So those need only one hand-freed peer.
-set(shared_peers gengc)
+set(shared_peers ${versions})
 if(NOT GENGC_INSTRUMENTED)
     list(APPEND shared_peers boehm counts)
     gengc_require(urcu_library LIBRARY urcu-qsbr APT liburcu-dev)

@@ -20,6 +20,8 @@
 #define PEER_ZEROED(count, size, owner) gc_calloc(count, size, owner, NULL)
 #define PEER_FREE(object) (void)(object)
 #define PEER_STORE gc_store
+#define PEER_ASSIGN gc_assign
+#define PEER_COPY gc_copy
 
 static inline void peer_fail(gc_error error, const char *message, void *context) {
     (void)error;
@@ -34,28 +36,6 @@ static inline void peer_start(void) {
 
 static inline void peer_link(void *owner, void *prev, void *now) {
     gc_link(owner, prev, now);
-}
-
-/* Version 0.1.0 has neither gc_assign nor gc_copy. */
-static inline void peer_assign(void *owner, void **field, void *now) {
-#ifdef gc_assign
-    (void)owner;
-    gc_assign(field, now);
-#else
-    gc_link(owner, *field, now);
-    *field = now;
-#endif
-}
-
-static inline void peer_copy(void *owner, void **to, void *const *from, size_t count) {
-#ifdef gc_assign
-    (void)owner;
-    gc_copy(to, from, count);
-#else
-    for (size_t i = 0; i < count; i++) {
-        peer_assign(owner, &to[i], from[i]);
-    }
-#endif
 }
 
 static inline void operation_begin(void) {
@@ -102,6 +82,8 @@ static inline void operation_end(meter *run) {
 
 #define PEER_ROOT NULL
 #define PEER_STORE(owner, field, value) ((owner)->field = (value))
+#define PEER_ASSIGN(field, value) (*(field) = (value))
+#define PEER_COPY(to, from, count) memcpy(to, from, (count) * sizeof(void *))
 
 static inline void peer_start(void) {
     PEER_START();
@@ -111,16 +93,6 @@ static inline void peer_link(void *owner, void *prev, void *now) {
     (void)owner;
     (void)prev;
     (void)now;
-}
-
-static inline void peer_assign(void *owner, void **field, void *now) {
-    (void)owner;
-    *field = now;
-}
-
-static inline void peer_copy(void *owner, void **to, void *const *from, size_t count) {
-    (void)owner;
-    memcpy(to, from, count * sizeof *to);
 }
 
 static inline void operation_begin(void) {
@@ -150,7 +122,7 @@ static inline char *peer_new_text(size_t length, void *owner, uint64_t seed) {
     return text_fill(peer_new_bytes(length, owner), length, seed);
 }
 
-/* An object for peer_copy to fill. Only the collectors need it zeroed. */
+/* An object for PEER_COPY to fill. Only the collectors need it zeroed. */
 static inline void *peer_new_for_pointers(size_t size) {
     return peer_checked(PEER_FREES ? PEER_OBJECT(size, NULL) : PEER_ZEROED(1, size, NULL));
 }

@@ -6,17 +6,20 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .commands import ephemerons, inspection, instructions, pauses, quiet, scale, shared, sweep, table, threads
+from .commands import (compare, ephemerons, inspection, instructions, pauses, quiet, scale, shared, sweep, table,
+                       threads)
 from .programs import PROJECT, BenchError, Programs, build
 from .report import publish
 
-# Each has add_arguments(parser) and run(programs, options), which returns a Report.
-COMMANDS = (table, pauses, scale, sweep, threads, shared, ephemerons, quiet, instructions, inspection)
+# Each has add_arguments(parser) and run(programs, options), which returns a Report. One that needs other
+# programs than the usual ones sets the option `build` to its own function.
+COMMANDS = (table, compare, pauses, scale, sweep, threads, shared, ephemerons, quiet, instructions, inspection)
 
 # The tools that a command needs, with their Debian packages.
 GNUPLOT = {"gnuplot": "gnuplot-nox"}
 VALGRIND = {"valgrind": "valgrind"}
-TOOLS = {"table": GNUPLOT, "pauses": GNUPLOT, "sweep": GNUPLOT, "instructions": VALGRIND, "inspection": VALGRIND}
+TOOLS = {"table": GNUPLOT, "pauses": GNUPLOT, "sweep": GNUPLOT, "instructions": VALGRIND, "inspection": VALGRIND,
+         "compare": {"git": "git"}}
 
 
 def places_parser() -> ArgumentParser:
@@ -38,12 +41,12 @@ def full_parser() -> ArgumentParser:
         command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__,
                                       description=module.__doc__, parents=[places_parser()],
                                       allow_abbrev=False)
+        command.set_defaults(run=module.run, build=lambda options: build(options.build_dir))
         module.add_arguments(command)
         command.add_argument("--options", default="", metavar="TEXT",
                              help="gengc's options; GENGC_OPTIONS and the peers' variables are ignored")
         command.add_argument("--timeout", type=float, default=600, metavar="SECONDS",
                              help="a run that takes longer has failed (default: 600)")
-        command.set_defaults(run=module.run)
     return parser
 
 
@@ -52,7 +55,7 @@ def execute(options: Namespace, command_line: str) -> None:
     for tool, package in tools.items():
         if not shutil.which(tool):
             raise BenchError(f"{tool} is missing: sudo apt-get install {package}")
-    folder = options.programs or build(options.build_dir, vars(options).get("peers", ()))
+    folder = options.programs or options.build(options)
     programs = Programs(folder.resolve(), options.options, options.timeout)
     report = options.run(programs, options)
     for section in report.sections:

@@ -12,8 +12,6 @@ from typing import Any
 
 PROJECT = Path(__file__).resolve().parents[2]
 
-FIRST_RELEASE = "e22716c"
-
 # The variables that would take a peer off its defaults.
 TUNING_PREFIXES = ("GENGC_OPTIONS", "GC_", "MALLOC_CONF", "MIMALLOC_")
 
@@ -34,34 +32,22 @@ class Failure:
         return f"failed: {self.cause}"
 
 
-def build_step(*command: object) -> None:
+def build_step(subject: str, *command: object) -> None:
     step = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
     if step.returncode != 0:
-        raise BenchError(f"the build failed:\n{step.stdout}{step.stderr}")
+        raise BenchError(f"could not build {subject}:\n{step.stdout}{step.stderr}")
 
 
-def build_with_cmake(source: Path, folder: Path, target: str, *definitions: str) -> None:
-    build_step("cmake", "-S", source, "-B", folder, "-DCMAKE_BUILD_TYPE=Release", "-DBUILD_TESTING=OFF", *definitions)
-    build_step("cmake", "--build", folder, "--target", target, "--parallel", os.cpu_count())
+def build_with_cmake(subject: str, source: Path, folder: Path, targets: Sequence[str], definition: str) -> None:
+    print(f"building {subject}", file=sys.stderr)
+    build_step(subject, "cmake", "-S", source, "-B", folder, "-DCMAKE_BUILD_TYPE=Release", "-DBUILD_TESTING=OFF",
+               definition)
+    build_step(subject, "cmake", "--build", folder, "--parallel", os.cpu_count(), "--target", *targets)
 
 
-def build_first_release(folder: Path) -> None:
-    """Takes version 0.1.0 from the history of this repository, and builds its library in folder/build."""
-    folder.mkdir(parents=True, exist_ok=True)
-    build_step("git", "-C", PROJECT, "archive", "--output", folder / "source.tar", FIRST_RELEASE)
-    build_step("tar", "-C", folder, "-xf", folder / "source.tar")
-    build_with_cmake(folder, folder / "build", "gengc", "-DGENGC_BUILD_BENCH=OFF")
-
-
-def build(folder: Path, peers: Sequence[str]) -> Path:
+def build(folder: Path) -> Path:
     """Makes a Release build in folder, and returns the folder of its benchmark programs."""
-    print("building", file=sys.stderr)
-    definitions = []
-    if "0.1.0" in peers:
-        first_release = folder.resolve() / "0.1.0"
-        build_first_release(first_release)
-        definitions.append(f"-DGENGC_FIRST_RELEASE={first_release}")
-    build_with_cmake(PROJECT, folder, "gengc-bench", *definitions)
+    build_with_cmake("the benchmarks", PROJECT, folder, ["gengc-bench"], "-DGENGC_BASELINE=")
     return folder / "bench"
 
 

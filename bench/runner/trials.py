@@ -16,7 +16,6 @@ WORKLOADS = ("trees", "requests", "lru", "queue", "cycles", "growth", "fragment"
 PEER_TITLES = {
     "gengc": "gengc",
     "gengc-background": "gengc, background=on",
-    "0.1.0": "gengc 0.1.0",
     "jemalloc": "jemalloc",
     "mimalloc": "mimalloc",
     "boehm": "Boehm",
@@ -25,8 +24,11 @@ PEER_TITLES = {
 }
 PEERS = tuple(PEER_TITLES)
 
+# gengc as it is in this tree, and in the commit that `compare` is given.
+VERSIONS = ("gengc", "baseline")
+
 # Any other workload is built on every peer. For `objects`, jemalloc stands for std::shared_ptr.
-BUILT_ON = {"interpreter": ("gengc", "boehm"), "objects": ("gengc", "jemalloc", "boehm")}
+BUILT_ON = {"interpreter": (*VERSIONS, "boehm"), "objects": (*VERSIONS, "jemalloc", "boehm")}
 
 
 def program_of(peer: str) -> str:
@@ -47,6 +49,7 @@ class Trial:
     runs: int
     gengc_options: str = ""
     times_operations: bool = False
+    threads: int | None = None  # for the workloads that take a number of them
     results: list[Figures] = field(default_factory=list)
     slow_operations: list[latency.SlowOperations] = field(default_factory=list)
     failure: Failure | None = None
@@ -96,7 +99,8 @@ def run_once(programs: Programs, trial: Trial, trials: Sequence[Trial]) -> Figur
             return Failure("no run of gengc to take the heap size from")
         variables["GC_INITIAL_HEAP_SIZE"] = str(int(gengc.rss))
 
-    command = [programs.path(trial.workload, program_of(trial.peer)), trial.scale]
+    threads = [trial.threads] if trial.threads else []
+    command = [programs.path(trial.workload, program_of(trial.peer)), *threads, trial.scale]
     if not trial.times_operations:
         return programs.run(command, variables, gengc_options)
     if trial.peer.startswith("boehm"):
@@ -127,7 +131,7 @@ def run_interleaved(programs: Programs, trials: Sequence[Trial]) -> None:
 
 def problems(trials: Sequence[Trial]) -> list[str]:
     """What makes a benchmark fail. Another peer's crash is only a result."""
-    found = [f"{trial} {trial.failure}" for trial in trials if trial.failure and program_of(trial.peer) == "gengc"]
+    found = [f"{trial} {trial.failure}" for trial in trials if trial.failure and program_of(trial.peer) in VERSIONS]
     first: dict[tuple[str, float], tuple[str, Trial]] = {}
     for trial in trials:
         for checksum in sorted({result["checksum"] for result in trial.results}):

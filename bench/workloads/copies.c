@@ -25,8 +25,8 @@ static vector *vector_new(size_t length) {
 
 static vector *vector_with(const vector *original, size_t index, void *item) {
     vector *const copy = vector_new(original->length);
-    peer_copy(copy, copy->items, original->items, original->length);
-    peer_assign(copy, &copy->items[index], item);
+    PEER_COPY(copy->items, original->items, original->length);
+    PEER_ASSIGN(&copy->items[index], item);
     return copy;
 }
 
@@ -43,9 +43,9 @@ outcome workload_run(meter *run) {
         operation_begin();
         vector *const first = vector_new(dice_between(&random, LENGTH_MIN, LENGTH_MAX));
         for (size_t slot = 0; slot < first->length; slot++) {
-            peer_copy(first, &first->items[slot], &strings[dice_below(&random, string_count)], 1);
+            PEER_COPY(&first->items[slot], &strings[dice_below(&random, string_count)], 1);
         }
-        peer_assign(vectors, &vectors[i], first);
+        PEER_ASSIGN(&vectors[i], first);
         operation_end(run);
     }
 
@@ -61,7 +61,7 @@ outcome workload_run(meter *run) {
             peer_free(latest);
             latest = copy;
         }
-        peer_assign(vectors, slot, latest);
+        PEER_ASSIGN(slot, latest);
         operation_end(run);
     }
     meter_stop(run);

@@ -6,12 +6,13 @@ set(run ${PROJECT_SOURCE_DIR}/bench/run)
 set(programs ${PROJECT_BINARY_DIR}/bench)
 
 gengc_require(GNUPLOT PROGRAM gnuplot APT gnuplot-nox)
+gengc_require(GIT PROGRAM git APT git)
 
 # With verify=on, a pointer that a workload stores without declaring its link is an error.
 gengc_script_test(bench-links
     COMMAND ${run} table --programs ${programs} --peers gengc --runs 1 --scale 0.0005 --options verify=on)
 
-foreach(suite runner commands)
+foreach(suite runner commands baseline)
     gengc_script_test(bench-${suite} LABELS release-only
         COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/bench BENCH_PROGRAMS=${programs}
                 ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)

@@ -6,6 +6,7 @@ import json
 import os
 import tempfile
 import unittest
+from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest import mock
@@ -100,6 +101,57 @@ class Table(InFolder):
         with mock.patch.dict(os.environ, GENGC_OPTIONS="auto=off", GC_INITIAL_HEAP_SIZE="7"):
             self.table("gengc,boehm,boehm-sized,boehm-incremental", "--runs", "1")
         self.assertEqual(seen.read_text().splitlines(), ["gengc ", "boehm /", "boehm 1048576/", "boehm /1"])
+
+
+class Compare(InFolder):
+    def program(self, name: str, seconds: Sequence[float], mebibytes: int = 1, checksum: str = "ab") -> None:
+        """Its runs take these times in turn, and note how they were called."""
+        script = self.folder / f"bench-{name}"
+        lines = [json.dumps({"seconds": time, "peak_rss_bytes": mebibytes * 2**20, "checksum": checksum})
+                 for time in seconds]
+        script.with_suffix(".runs").write_text("\n".join(lines) + "\n")
+        script.write_text(f'#!/bin/sh\necho {name} "$@" $GENGC_OPTIONS >> {self.folder}/calls\n'
+                          'grep -m1 . "$0.runs" && sed -i 1d "$0.runs"\n')
+        script.chmod(0o755)
+
+    def compare(self, workloads: str, runs: int, *more: str) -> tuple[int, str]:
+        output = io.StringIO()
+        with redirect_stdout(output), redirect_stderr(output):
+            status = cli.main(["compare", "--programs", str(self.folder), "--workloads", workloads,
+                               "--runs", str(runs), *more])
+        return status, output.getvalue()
+
+    def test_ratios_are_this_trees_over_the_commits(self) -> None:
+        self.program("objects-gengc", (9, 8, 1), mebibytes=3)
+        self.program("objects-baseline", (2, 2, 2))
+        self.program("cache-gengc", (1, 1, 1))
+        self.program("cache-baseline", (1, 2, 1), mebibytes=3)
+        status, output = self.compare("objects,cache", 3)
+        self.assertEqual(status, 0)
+        self.assertRegex(output, r"`objects` .*\| 4\.00 +\| 0\.50 +\| 3\.00 ")
+        self.assertRegex(output, r"Geometric mean .*\| 2\.00 +\| 0\.71 +\| 1\.00 ")
+
+    def test_both_sides_run_in_turn_with_the_same_arguments(self) -> None:
+        for name in ("lru-gengc", "lru-baseline", "cache-gengc", "cache-baseline"):
+            self.program(name, (1, 1))
+        self.compare("lru,cache", 2, "--threads", "8", "--scale", "0.5", "--options", "tenure=2")
+        self.assertEqual((self.folder / "calls").read_text().splitlines(),
+                         ["lru-gengc 0.5 tenure=2", "lru-baseline 0.5 tenure=2",
+                          "cache-gengc 8 0.5 tenure=2", "cache-baseline 8 0.5 tenure=2"] * 2)
+
+    def test_a_different_checksum_fails(self) -> None:
+        self.program("lru-gengc", (1,))
+        self.program("lru-baseline", (1,), checksum="cd")
+        status, output = self.compare("lru", 1)
+        self.assertEqual(status, 1)
+        self.assertIn("baseline gave the checksum cd", output)
+
+    def test_a_crash_of_the_commit_fails_and_gives_no_ratio(self) -> None:
+        self.program("lru-gengc", (1, 1))
+        self.program("lru-baseline", (1,))
+        status, output = self.compare("lru", 2)
+        self.assertEqual(status, 1)
+        self.assertRegex(output, r"`lru` .*\| failed +\| +\| +\| +\|")
 
 
 class InstructionGate(InFolder):

@@ -15,23 +15,22 @@ RATIOS = (
     ("Time over Boehm's", "boehm", "seconds"),
     ("Time over jemalloc's", "jemalloc", "seconds"),
     ("Peak RSS over Boehm's", "boehm", "peak_rss_bytes"),
-    ("Time over 0.1.0's", "0.1.0", "seconds"),
     ("Peak RSS over jemalloc's", "jemalloc", "peak_rss_bytes"),
 )
 
-# Ceilings for the first four ratios.
+# Ceilings for the first three ratios.
 TARGETS: dict[str, tuple[float | None, ...]] = {
-    "trees": (0.35, 0.8, 0.7, 0.8),
-    "requests": (0.15, 1.0, 0.9, 0.88),
-    "lru": (1.1, 1.4, 0.8, 0.75),
-    "queue": (0.6, 1.2, 0.9, 0.7),
-    "cycles": (0.15, 1.1, 1.1, 0.85),
-    "growth": (0.65, 1.6, 1.05, 0.6),
-    "fragment": (0.5, 1.4, 1.1, 0.45),
-    "rewire": (0.7, 1.6, 0.9, 0.75),
-    "buffers": (0.12, 1.0, 1.0, 0.45),
-    "builder": (0.6, 1.2, 1.2, 0.42),
-    "copies": (1.0, None, 1.2, 0.07),
+    "trees": (0.35, 0.8, 0.7),
+    "requests": (0.15, 1.0, 0.9),
+    "lru": (1.1, 1.4, 0.8),
+    "queue": (0.6, 1.2, 0.9),
+    "cycles": (0.15, 1.1, 1.1),
+    "growth": (0.65, 1.6, 1.05),
+    "fragment": (0.5, 1.4, 1.1),
+    "rewire": (0.7, 1.6, 0.9),
+    "buffers": (0.12, 1.0, 1.0),
+    "builder": (0.6, 1.2, 1.2),
+    "copies": (1.0, None, 1.2),
     "interpreter": (1.0,),
     "objects": (None, 1.2),
 }
