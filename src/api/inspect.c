@@ -71,5 +71,5 @@ int gc_is_old(const void *object) {
 size_t gc_verify(void) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_verify");
-    return heap ? observe_now(heap) : 0;
+    return heap ? verify_all(heap, "gc_verify", MISSED_ALL) : 0;
 }

@@ -63,9 +63,9 @@ static gc_error write_from_walk(const walk_report *asked, FILE *out) {
     if (walked && asked->write) {
         asked->write(&walk, out);
     } else if (walked && subject) {
-        write_why(&walk, subject, out);
+        reports_write_why(&walk, subject, out);
     } else if (walked) {
-        write_grave(&walk, grave_at(&heap->graph.graves, asked->object), out);
+        reports_write_grave(&walk, grave_at(&heap->graph.graves, asked->object), out);
     }
     const bool had_memory = walked && !walk.names.out_of_memory;
     walk_close(&walk);
@@ -87,7 +87,7 @@ static gc_error write_by_way_of_memory(const walk_report *asked, FILE *out) {
         outcome = GC_ERR_NO_MEMORY;
     }
     if (outcome == GC_OK) {
-        write_with_sites(out, text, asked->style);
+        names_write_with_sites(out, text, asked->style);
     }
     free(text);
     return outcome;
@@ -110,13 +110,13 @@ gc_error gc_why(const void *object, FILE *out) {
 }
 
 gc_error gc_census(FILE *out) {
-    return write_walk(&(walk_report){.call = "gc_census", .write = write_census}, out);
+    return write_walk(&(walk_report){.call = "gc_census", .write = reports_write_census}, out);
 }
 
 gc_error gc_snapshot(FILE *out, gc_snapshot_format format) {
     static const walk_report formats[] = {
-        [GC_SNAPSHOT_CHROME] = {"gc_snapshot", write_chrome_snapshot, TEXT_JSON, NULL},
-        [GC_SNAPSHOT_DOT] = {"gc_snapshot", write_dot_snapshot, TEXT_DOT, NULL}};
+        [GC_SNAPSHOT_CHROME] = {"gc_snapshot", reports_write_chrome_snapshot, TEXT_JSON, NULL},
+        [GC_SNAPSHOT_DOT] = {"gc_snapshot", reports_write_dot_snapshot, TEXT_DOT, NULL}};
     if (format != GC_SNAPSHOT_CHROME && format != GC_SNAPSHOT_DOT) {
         return refuse(report(NULL, GC_ERR_OPTION, "gc_snapshot",
                              "unknown format %d; allowed: GC_SNAPSHOT_CHROME, GC_SNAPSHOT_DOT", (int)format));
@@ -125,7 +125,7 @@ gc_error gc_snapshot(FILE *out, gc_snapshot_format format) {
 }
 
 void gc_dryrun(void) {
-    write_walk(&(walk_report){.call = "gc_dryrun", .write = write_dryrun}, stdout);
+    write_walk(&(walk_report){.call = "gc_dryrun", .write = reports_write_dryrun}, stdout);
 }
 
 static bool copy_current_profile(heap_profile *profile) {
@@ -166,7 +166,7 @@ gc_error gc_write_metrics(FILE *out) {
     heap_sample *const samples = registry_sample(&count);
     const bool had_memory = samples != NULL;
     if (had_memory) {
-        write_metrics(samples, count, out);
+        reports_write_metrics(samples, count, out);
     }
     free(samples);
     return output_close(&to, had_memory);

@@ -1,4 +1,5 @@
-/* What the language lacks: hints to the compiler, and arithmetic on sizes and bits. */
+/* What the language lacks: hints to the compiler, arithmetic on sizes and bits, reads that race, the hooks of
+ * the sanitizers, and control of cancellation. */
 #ifndef GENGC_BASE_COMPILER_H
 #define GENGC_BASE_COMPILER_H
 
@@ -37,7 +38,7 @@ static inline void restore_errno(const int *saved) {
 /* errno has its present value again when the block ends. */
 #define KEEP_ERRNO const int kept_errno ON_EXIT(restore_errno) = errno
 
-#define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define CONTAINER_OF(pointer, type, field) ((type *)(void *)((char *)(pointer)-offsetof(type, field)))
 
 enum { CACHE_LINE_SIZE = 64 };
 
@@ -57,7 +58,7 @@ static inline size_t excess(size_t left, size_t right) {
     return left > right ? left - right : 0;
 }
 
-/* In these two, `step` is a power of two. */
+/* In rounding, `step` is a power of two. */
 static inline size_t round_down(size_t value, size_t step) {
     return value & ~(step - 1);
 }
@@ -78,8 +79,8 @@ static inline unsigned highest_bit(uint64_t bits) {
     return 63U - (unsigned)__builtin_clzll(bits);
 }
 
-/* For the few words that threads of a shared heap read without its lock, while the lock's holder may write
- * them: the flags of nodes, and the address map.
+/* RACING is for the few words that threads of a shared heap read without its lock, while the lock's holder
+ * may write them: the flags of nodes, and the address map.
  *
  * Each is one aligned word, which x86-64 and aarch64 read and write whole, and a writer never changes what a
  * reader with a valid pointer goes by. Atomic types would say so too, but they would keep the compiler from
@@ -132,8 +133,8 @@ ALWAYS_INLINE uint32_t racing_acquire(const uint32_t *place) {
 extern void tsan_release(void *address) OF_SANITIZER("__tsan_release");
 extern void tsan_acquire(void *address) OF_SANITIZER("__tsan_acquire");
 
-/* AddressSanitizer may move a function's locals to a frame of a fake stack. While that function runs, the
- * second gives about where its real frame lies, and afterwards NULL. */
+/* AddressSanitizer may move a function's locals to a frame of a fake stack. While that function runs,
+ * asan_real_frame gives about where its real frame lies, and afterwards NULL. */
 extern void *asan_current_fake_stack(void) OF_SANITIZER("__asan_get_current_fake_stack");
 extern void *asan_real_frame(void *fake_stack, const void *local, void **begin, void **end)
     OF_SANITIZER("__asan_addr_is_in_fake_stack");
@@ -165,7 +166,7 @@ static inline void cancellation_restore(const cancellability *before) {
     pthread_setcancelstate(before->state, NULL);
 }
 
-/* It is off until the block ends. */
+/* Cancellation is off until the block ends. */
 #define NO_CANCELLATION                                                                                      \
     const cancellability kept_cancellability ON_EXIT(cancellation_restore) = cancellation_turn_off()
 

@@ -1,6 +1,6 @@
-/* A doubly linked list whose links lie inside its members. All zeros is an empty list.
+/* A doubly linked list whose links lie inside its items. All zeros is an empty list.
  *
- * Each list has a cursor, so that one walk can stop and resume while members come and go. The walk goes from
+ * Each list has a cursor, so that one walk can stop and resume while items come and go. The walk goes from
  * first to last, so it never meets what is pushed at the front meanwhile. */
 #ifndef GENGC_BASE_LIST_H
 #define GENGC_BASE_LIST_H
@@ -18,27 +18,27 @@ typedef struct {
     list_link *cursor;
 } list;
 
-static inline void list_insert_between(list *members, list_link *link, list_link *prev, list_link *next) {
+static inline void list_insert_between(list *items, list_link *link, list_link *prev, list_link *next) {
     link->prev = prev;
     link->next = next;
-    *(prev ? &prev->next : &members->first) = link;
-    *(next ? &next->prev : &members->last) = link;
+    *(prev ? &prev->next : &items->first) = link;
+    *(next ? &next->prev : &items->last) = link;
 }
 
-static inline void list_push_front(list *members, list_link *link) {
-    list_insert_between(members, link, NULL, members->first);
+static inline void list_push_front(list *items, list_link *link) {
+    list_insert_between(items, link, NULL, items->first);
 }
 
-static inline void list_push_back(list *members, list_link *link) {
-    list_insert_between(members, link, members->last, NULL);
+static inline void list_push_back(list *items, list_link *link) {
+    list_insert_between(items, link, items->last, NULL);
 }
 
-static inline void list_remove(list *members, list_link *link) {
-    if (members->cursor == link) {
-        members->cursor = link->next;
+static inline void list_remove(list *items, list_link *link) {
+    if (items->cursor == link) {
+        items->cursor = link->next;
     }
-    *(link->prev ? &link->prev->next : &members->first) = link->next;
-    *(link->next ? &link->next->prev : &members->last) = link->prev;
+    *(link->prev ? &link->prev->next : &items->first) = link->next;
+    *(link->next ? &link->next->prev : &items->last) = link->prev;
 }
 
 /* Moves all of `source`, in order, to the front of `target`. */
@@ -52,15 +52,15 @@ static inline void list_splice_front(list *target, list *source) {
     *source = (list){0};
 }
 
-static inline void list_rewind(list *members) {
-    members->cursor = members->first;
+static inline void list_rewind(list *items) {
+    items->cursor = items->first;
 }
 
-/* Returns the member at the cursor and moves the cursor on. NULL at the end. */
-static inline list_link *list_advance(list *members) {
-    list_link *const link = members->cursor;
+/* Returns the item at the cursor and moves the cursor on. NULL at the end. */
+static inline list_link *list_advance(list *items) {
+    list_link *const link = items->cursor;
     if (link) {
-        members->cursor = link->next;
+        items->cursor = link->next;
     }
     return link;
 }

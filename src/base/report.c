@@ -4,11 +4,11 @@
 #include "base/units.h"
 
 #include <assert.h>
-#include <errno.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Queued callbacks. */
 
 typedef struct {
     list_link link;
@@ -34,7 +34,7 @@ void callbacks_hold(void) {
     locks_held++;
 }
 
-/* A call may take a lock itself, and so come here again. */
+/* A callback may take a lock itself, and so come here again. */
 void callbacks_release(void) {
     assert(locks_held > 0);
     if (--locks_held > 0 || LIKELY(!queued_callbacks.first)) {
@@ -81,6 +81,8 @@ void callbacks_leave(list *left) {
 void callbacks_adopt(list *left) {
     list_splice_front(&queued_callbacks, left);
 }
+
+/* Errors. */
 
 enum { LINES_PER_SECOND = 10 };
 

@@ -1,4 +1,5 @@
-/* Puts calls off until the thread holds no lock of the library's.
+/* How the library calls out to the program: errors go to the process-wide handler, and every callback is
+ * queued until the thread holds no lock of the library's.
  *
  * The program's handlers, a stream and the dynamic loader may all block, or take a lock whose holder is about
  * to call the library. So none of them may run under a lock that such a call needs. */
@@ -12,24 +13,32 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* These two bracket the holding of a lock, and may nest. The outermost end makes the calls, oldest first. */
+/* Queued callbacks. */
+
+/* The thread of background=on leaves callbacks that are ON_PROGRAMS_THREAD to the next of the program's that
+ * comes by. */
+typedef enum { ON_ANY_THREAD, ON_PROGRAMS_THREAD } callback_thread;
+
+/* Holding and releasing bracket the holding of a lock, and may nest. The outermost release runs the
+ * callbacks, oldest first. */
 void callbacks_hold(void);
 void callbacks_release(void);
-
-/* The thread of background=on leaves calls of the second kind to the next of the program's that comes by. */
-typedef enum { ON_ANY_THREAD, ON_PROGRAMS_THREAD } callback_thread;
 
 /* Calls `run` with a copy of the data. That is at once if no lock is held, or if there is no memory to wait
  * in. It cannot be cancelled, and errno stays as it is. */
 void callback_queue(void (*run)(const void *data), const void *data, size_t size, callback_thread kind);
 
 bool callbacks_are_queued(void);
-/* The first moves the thread's calls of the second kind to the list, and the second takes them from it. */
+/* Leaving moves the thread's callbacks that are ON_PROGRAMS_THREAD to the list, and adopting takes them from
+ * it. */
 void callbacks_leave(list *left);
 void callbacks_adopt(list *left);
 
-/* Delivers errors to the process-wide handler. */
+/* Errors. */
 
+enum { REPORT_TEXT_SIZE = 1024, ERROR_KINDS = GC_ERR_VERIFY + 1 };
+
+/* How a heap wants its errors treated. The heap writes it when its options change. */
 typedef struct {
     atomic_bool abort_on_misuse;
 } reporter;
@@ -38,8 +47,6 @@ typedef struct {
  * because a call that succeeds may report too. The handler is told once no lock is held. */
 gc_error report(const reporter *from, gc_error error, const char *call, const char *format, ...)
     __attribute__((format(printf, 4, 5), cold));
-
-enum { REPORT_TEXT_SIZE = 1024, ERROR_KINDS = GC_ERR_VERIFY + 1 };
 
 /* How many of that kind the process has reported. */
 uint64_t reports_made(gc_error error);

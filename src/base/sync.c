@@ -1,12 +1,8 @@
 #include "base/sync.h"
 
-#include "base/compiler.h"
-#include "base/units.h"
-
 #include <limits.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
-#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,16 +1,16 @@
-/* The places at which it matters that another thread may run, and short waits for one. A test can take over
- * at all of them, and so choose the order in which threads run. */
+/* How threads wait for each other: bells, fences and a lock. */
 #ifndef GENGC_BASE_SYNC_H
 #define GENGC_BASE_SYNC_H
 
 #include "base/compiler.h"
 #include "base/units.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdint.h>
+
+/* Interleaving marks the places at which it matters that another thread may run, and short waits for one. A
+ * test can take over at all of them, and so choose the order in which threads run. */
 
 #ifdef GENGC_TESTING
 /* `is_waiting` says that the calling thread cannot go on until another has. */
@@ -69,10 +69,11 @@ bell_rings bell_listen(const void *name);
 void bell_wait(const void *name, bell_rings heard, int timeout_ms);
 void bell_ring(const void *name);
 
-/* Less than a second. It gives the core to a thread that the caller is waiting for. */
+/* Sleeps for less than a second, which gives the core to a thread that the caller is waiting for. */
 void doze(nanoseconds length);
 
-/* How a rare writer and many frequent readers get a full fence between them. See mutator/presence.h. */
+/* How a rare writer and many frequent readers get a full fence between them. The handshake of a shared heap
+ * needs it. */
 
 typedef enum {
     /* The writer has the kernel run a fence on every thread of the process, and readers pay nothing. */
@@ -89,7 +90,8 @@ typedef enum {
 fence_kind fence_choose(void);
 /* The writer's side. False if the kernel has refused, as under a filter that came after fence_choose. */
 bool fence_all_threads(fence_kind kind);
-/* Stands in for that once, and takes milliseconds. Readers have to run their own fences from then on. */
+/* Stands in for fence_all_threads once, and takes milliseconds. Readers have to run their own fences from
+ * then on. */
 void fence_by_waiting(void);
 
 /* A mutex whose holder can see that others want it, and so cut its work short. They spin for that long before
@@ -98,7 +100,8 @@ void fence_by_waiting(void);
 /* All zeros is a free lock, as PTHREAD_MUTEX_INITIALIZER is on Linux. */
 typedef struct {
     pthread_mutex_t mutex;
-    /* These three are only hints and statistics, so they are relaxed. The mutex orders all else. */
+    /* The fields beside the mutex are only hints and statistics, so they are relaxed. The mutex orders all
+     * else. */
     atomic_bool is_held;
     atomic_uint waiters;
     _Atomic uint64_t times_taken;

@@ -1,19 +1,15 @@
 #include "base/thread.h"
 
-#include "base/compiler.h"
-
 #include <limits.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unwind.h>
 
-/* The C library calls the destructors of keys in the order of their numbers, and goes round again while any
- * key has been set anew, up to four times. So the library's key has a high number, and sets itself anew until
- * no other has a value. Counting rounds alone would not do, since a thread may make its first call from a
- * destructor. */
+/* The end of a thread. The C library calls the destructors of keys in the order of their numbers, and goes
+ * round again while any key has been set anew, up to four times. So the library's key has a high number, and
+ * sets itself anew until no other has a value. Counting rounds alone would not do, since a thread may make
+ * its first call from a destructor. */
 
 #define NO_KEY ((pthread_key_t)PTHREAD_KEYS_MAX)
 
@@ -90,6 +86,8 @@ void thread_ends_forget(void) {
         pthread_key_delete(lasting_key);
     }
 }
+
+/* Machine stacks. */
 
 /* Without a limit on its size, the main thread's stack is said to reach down to the memory of malloc, which
  * then grows into that range. */
@@ -177,6 +175,8 @@ machine_stack *machine_stack_of_thread(void) {
     }
     return own_machine_stack;
 }
+
+/* Call stacks. */
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context) {
     call_stack *const out = context;

@@ -1,17 +1,16 @@
-/* Runs the library's work at the end of a thread after all of the program's: the destructors of thread_local
- * variables and of pthread keys may still use the thread's heap, scopes and roots. */
+/* What the library needs to know of the calling thread: when it ends, where its machine stack lies, and which
+ * calls are under way on it. */
 #ifndef GENGC_BASE_THREAD_H
 #define GENGC_BASE_THREAD_H
 
 #include "base/compiler.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-/* In the order in which they run. The finalizers of the first may still use what the others end. */
+/* The library's work at the end of a thread comes after all of the program's, because the destructors of
+ * thread_local variables and of pthread keys may still use the thread's heap, scopes and roots. The stages
+ * run in this order, since the finalizers of END_OWN_HEAP may still use what the other stages end. */
 typedef enum { END_OWN_HEAP, END_SHARED_HEAPS, END_MACHINE_STACK, END_STAGES } thread_end_stage;
 
 /* For the calling thread. False if the process has no pthread key left, or no memory. */
@@ -22,9 +21,8 @@ void thread_ends_ignore(pthread_key_t key);
 /* For when the library is unloaded. No action runs afterwards. */
 void thread_ends_forget(void);
 
-/* The addresses of a thread's machine stack, which grows downward, and whether that thread has ended. */
-
-/* It lasts until its thread has ended and each user has released it. */
+/* The addresses of a thread's machine stack, which grows downward, and whether that thread has ended. It
+ * lasts until its thread has ended and each user has released it. */
 typedef struct {
     uintptr_t low;
     uintptr_t high;
@@ -50,8 +48,6 @@ static inline bool machine_stack_has(const machine_stack *stack, const void *add
     return (uintptr_t)address - stack->low < stack->high - stack->low;
 }
 
-/* Reads the calling thread's return addresses, from the unwind tables that compilers emit. */
-
 enum { CALL_STACK_DEPTH_MAX = 64 };
 
 typedef struct {
@@ -59,8 +55,9 @@ typedef struct {
     uintptr_t returns[CALL_STACK_DEPTH_MAX]; /* innermost first */
 } call_stack;
 
-/* `site` is the return address of a call that is under way. The stack starts there, and so leaves out the
- * library's own frames. */
+/* Reads the calling thread's return addresses, from the unwind tables that compilers emit. `site` is the
+ * return address of a call that is under way. The stack starts there, and so leaves out the library's own
+ * frames. */
 void call_stack_read(call_stack *out, const void *site);
 
 #endif

@@ -1,4 +1,4 @@
-/* The monotonic clock, and the time of day. */
+/* The two measures of how long something takes: time, and units of work. */
 #ifndef GENGC_BASE_UNITS_H
 #define GENGC_BASE_UNITS_H
 
@@ -39,13 +39,14 @@ typedef size_t work_units;
 enum {
     WORK_PER_MICROSECOND = 40,
 
-    /* A node that was used a moment ago, as young ones were, or the neighbour of one just visited. */
+    /* A node that was used a moment ago, as young ones were, or the neighbour of one just read. */
     COST_WARM = 1,
     /* Testing and setting a mark bit. The bits take a 128th of the heap, so they stay in the outer cache. */
     COST_SHADE = 2,
     /* A node anywhere in the heap, whose address is known early enough for several misses to overlap. */
     COST_COLD = 4,
-    /* The same where each address is known only once the last miss is over, as when a list is freed. */
+    /* A node anywhere in the heap, where each address is known only once the last miss is over, as when a
+       list is freed. */
     COST_CHASED = 8,
     /* Finding, adding or removing one key of a table: its directory, its page, and a share of the splits. */
     COST_TABLE = 12,

@@ -1,9 +1,6 @@
 #include "inspect/observe.h"
 
-#include "base/compiler.h"
-#include "base/report.h"
-#include "inspect/text.h"
-#include "inspect/verify.h"
+#include "inspect/names.h"
 #include "schedule/scheduler.h"
 
 #include <inttypes.h>
@@ -11,11 +8,22 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+/* Events. The handler of a shared heap is called outside every lock, for one event at a time, and in order.
+ *
+ * Each heap's events wait in a queue that lies outside the heap, since the thread that delivers one need not
+ * have that current. A thread that finds another delivering leaves its events to that one. */
+
 /* A thread waits if a handler is so many behind, which is about 2 MiB. */
 enum { EVENTS_BEHIND_MAX = 16384 };
 
 /* Counts events from the start of the process. */
 typedef uint64_t event_number;
+
+typedef struct {
+    collection_handler handler;
+    void *context;
+    gc_collection what;
+} collection_event;
 
 typedef struct {
     list_link link;
@@ -151,25 +159,26 @@ static event_number enqueue(const void *source, const collection_event *event) {
     return number;
 }
 
-static void deliver_later(delivery_terms terms) {
-    callback_queue(deliver_events, &terms, sizeof terms, ON_ANY_THREAD);
-}
-
-void event_post(const void *source, const collection_event *event) {
+/* `source` tells the heaps apart, and is NULL for one that is not shared. The event of such a heap passes by
+ * the queues, as does one that there is no memory to queue. */
+static void post_event(const void *source, const collection_event *event) {
     KEEP_ERRNO;
     const event_number own = source ? enqueue(source, event) : 0;
     if (own) {
-        deliver_later((delivery_terms){source, own, EVENTS_BEHIND_MAX});
+        const delivery_terms terms = {source, own, EVENTS_BEHIND_MAX};
+        callback_queue(deliver_events, &terms, sizeof terms, ON_ANY_THREAD);
     } else {
         callback_queue(call_handler, event, sizeof *event, ON_ANY_THREAD);
     }
 }
 
-void events_await(const void *source) {
-    pthread_mutex_lock(&events_lock);
-    const event_number all = posted;
-    pthread_mutex_unlock(&events_lock);
-    deliver_later((delivery_terms){source, all, 0});
+void observe_catch_up(const observation_state *observation) {
+    if (observation->has_posted) {
+        pthread_mutex_lock(&events_lock);
+        const delivery_terms terms = {observation, posted, 0};
+        pthread_mutex_unlock(&events_lock);
+        callback_queue(deliver_events, &terms, sizeof terms, ON_ANY_THREAD);
+    }
 }
 
 /* Two handlers that fork must not wait for each other. */
@@ -214,6 +223,8 @@ void events_after_fork(bool is_child) {
     pthread_mutex_unlock(&events_lock);
 }
 
+/* The log. */
+
 /* A scope is watched once it has this many entries. It is reported when it has doubled since, and has grown
  * at GROWTHS collections. */
 enum { WATCHED_ENTRIES = 10000, GROWTHS = 2 };
@@ -244,7 +255,7 @@ __attribute__((format(printf, 2, 3))) static void log_line(const gc_heap *heap, 
     callback_queue(print_entry, &entry, sizeof entry, ON_ANY_THREAD);
 }
 
-void log_collection(const gc_heap *heap, const collection_record *record) {
+static void log_collection(const gc_heap *heap, const collection_record *record) {
     char slices[48] = "";
     if (record->is_major) {
         snprintf(slices, sizeof slices, "%" PRIu64 " slices, longest ", record->slices);
@@ -264,8 +275,8 @@ static const frame *largest_frame(const gc_stack *stack) {
     return largest;
 }
 
-void log_growing_scope(log_state *log, const gc_heap *heap) {
-    scope_trend *const seen = &log->scope;
+/* Warns, at most once for a heap, of a scope that never stops growing. */
+static void log_growing_scope(scope_trend *seen, const gc_heap *heap) {
     const frame *const scope = seen->warned ? NULL : largest_frame(heap->mutator.stacks.current);
     if (!scope || scope->held.members < WATCHED_ENTRIES) {
         return;
@@ -286,8 +297,9 @@ void log_growing_scope(log_state *log, const gc_heap *heap) {
     }
 }
 
-void log_waiting_finalizers(log_state *log, const gc_heap *heap) {
-    finalizer_trend *const seen = &log->finalizers;
+/* Warns, at most once for a heap, of finalizers that pile up because the program makes no call that runs
+ * them. */
+static void log_waiting_finalizers(finalizer_trend *seen, const gc_heap *heap) {
     const size_t waiting = heap->finalizers.waiting + heap->finalizers.destructors.waiting;
     if (seen->warned || waiting == 0) {
         return;
@@ -305,19 +317,10 @@ void log_waiting_finalizers(log_state *log, const gc_heap *heap) {
     }
 }
 
-/* The search for missed links walks the heap, which is safe only if its invariants hold. */
-static size_t check(gc_heap *heap, const char *call, missed_filter filter) {
-    const size_t problems = verify_heap(heap, call);
-    return problems == 0 && option_of(heap, GC_OPT_VERIFY) ? missed_links_report(heap, call, filter)
-                                                           : problems;
-}
-
-size_t observe_now(gc_heap *heap) {
-    return check(heap, "gc_verify", MISSED_ALL);
-}
+/* What the scheduler calls. */
 
 static void before_collection(gc_heap *heap) {
-    check(heap, "verify", MISSED_NEW);
+    verify_all(heap, "verify", MISSED_NEW);
 }
 
 static bool warns(const gc_heap *heap) {
@@ -341,12 +344,12 @@ static void after_collection(void *context, const gc_heap *heap, const collectio
         log_collection(heap, record);
     }
     if (warns(heap)) {
-        log_growing_scope(&observation->log, heap);
-        log_waiting_finalizers(&observation->log, heap);
+        log_growing_scope(&observation->scope, heap);
+        log_waiting_finalizers(&observation->finalizers, heap);
     }
     if (observation->handler) {
         observation->has_posted |= is_shared(heap);
-        event_post(is_shared(heap) ? observation : NULL,
+        post_event(is_shared(heap) ? observation : NULL,
                    &(collection_event){observation->handler, observation->context, as_public(record)});
     }
 }
@@ -356,12 +359,6 @@ void observe_as_options_ask(gc_heap *heap, observation_state *observation) {
         heap, (collection_observer){.before = option_of(heap, GC_OPT_VERIFY) ? before_collection : NULL,
                                     .after = warns(heap) || observation->handler ? after_collection : NULL,
                                     .context = observation});
-}
-
-void observe_catch_up(const observation_state *observation) {
-    if (observation->has_posted) {
-        events_await(observation);
-    }
 }
 
 void observe_with_handler(gc_heap *heap, observation_state *observation, collection_handler handler,

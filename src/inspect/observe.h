@@ -1,38 +1,13 @@
-/* Calls the handlers of gc_on_collection for shared heaps: outside every lock, one at a time, and in order.
- *
- * Each heap's events wait in a queue that lies outside the heap, since the thread that delivers one need not
- * have that current. A thread that finds another delivering leaves its events to that one. */
+/* What happens at each collection for those who watch a heap: the checks of verify=on, the lines that log=on
+ * and verify=on print to stderr, and the calls of the handler of gc_on_collection. Nothing here changes
+ * errno. */
 #ifndef GENGC_INSPECT_OBSERVE_H
 #define GENGC_INSPECT_OBSERVE_H
 
+#include "inspect/verify.h"
 #include "schedule/observer.h"
 
-#include <gengc/gc.h>
-
-#include <stdbool.h>
-
 typedef void (*collection_handler)(const gc_collection *what, void *context);
-
-typedef struct {
-    collection_handler handler;
-    void *context;
-    gc_collection what;
-} collection_event;
-
-/* `source` tells the heaps apart. It is NULL for one that is not shared, whose event is delivered at once. So
- * it is without memory. */
-void event_post(const void *source, const collection_event *event);
-/* Once the thread holds no lock, it waits until the heap's events so far have been delivered. */
-void events_await(const void *source);
-
-/* Comes before any lock is taken for a fork. No handler runs from then until events_after_fork, or the child
- * would find the locks of that handler held for ever. */
-void events_hold_for_fork(void);
-/* These hold the queue's lock across a fork. The events that are left are the parent's to deliver. */
-void events_before_fork(void);
-void events_after_fork(bool is_child);
-
-/* The lines that log=on and verify=on print to stderr. Nothing here changes errno. */
 
 /* The largest scope, as the last few collections have seen it. */
 typedef struct {
@@ -54,20 +29,6 @@ typedef struct {
 typedef struct {
     scope_trend scope;
     finalizer_trend finalizers;
-} log_state;
-
-void log_collection(const gc_heap *heap, const collection_record *record);
-
-/* These two follow each collection, and each warns at most once for a heap: of a scope that never stops
- * growing, and of finalizers that pile up because the program makes no call that runs them. */
-void log_growing_scope(log_state *log, const gc_heap *heap);
-void log_waiting_finalizers(log_state *log, const gc_heap *heap);
-
-/* What the options verify and log, and the handler of gc_on_collection, do at each collection. */
-
-/* All zeros at first. */
-typedef struct {
-    log_state log;
     collection_handler handler; /* NULL if there is none */
     void *context;
     bool has_posted; /* events of this heap may be in the queue */
@@ -81,8 +42,13 @@ void observe_with_handler(gc_heap *heap, observation_state *observation, collect
 
 /* Has the call return only once the handler has been told of every collection so far. */
 void observe_catch_up(const observation_state *observation);
-/* For gc_verify: the checks that `verify` makes before a collection. Unlike those, it repeats earlier
- * reports. */
-size_t observe_now(gc_heap *heap);
+
+/* Comes before any lock is taken for a fork. No handler runs from then until events_after_fork, or the child
+ * would find the locks of that handler held for ever. */
+void events_hold_for_fork(void);
+/* The lock of the queues is held from events_before_fork until events_after_fork. The events that are left
+ * are the parent's to deliver. */
+void events_before_fork(void);
+void events_after_fork(bool is_child);
 
 #endif

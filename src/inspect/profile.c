@@ -1,6 +1,6 @@
 #include "inspect/profile.h"
 
-#include "inspect/text.h"
+#include "inspect/names.h"
 
 #include <assert.h>
 #include <fcntl.h>
@@ -11,6 +11,17 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* The wire format of Protocol Buffers, as far as a profile needs it. The outermost message goes straight to
+ * the stream. Those inside it are short, and are built in a buffer. */
+
+typedef unsigned field_number;
+
+/* All zeros is an empty one. The largest is a sample of the deepest call stack. */
+typedef struct {
+    size_t length;
+    uint8_t bytes[1024];
+} message;
 
 enum { WIRE_VARINT = 0, WIRE_LENGTH = 2 };
 
@@ -34,30 +45,48 @@ static void write_field(FILE *out, field_number field, unsigned wire_type, uint6
     fwrite(start.bytes, 1, start.length, out);
 }
 
-void message_add_number(message *to, field_number field, uint64_t number) {
+static void message_add_number(message *to, field_number field, uint64_t number) {
     add_field(to, field, WIRE_VARINT, number);
 }
 
-void message_add_message(message *to, field_number field, const message *inner) {
+static void message_add_message(message *to, field_number field, const message *inner) {
     add_field(to, field, WIRE_LENGTH, inner->length);
     assert(to->length + inner->length <= sizeof to->bytes);
     memcpy(to->bytes + to->length, inner->bytes, inner->length);
     to->length += inner->length;
 }
 
-void write_number_field(FILE *out, field_number field, uint64_t number) {
-    write_field(out, field, WIRE_VARINT, number);
-}
-
-void write_message_field(FILE *out, field_number field, const message *inner) {
+static void write_message_field(FILE *out, field_number field, const message *inner) {
     write_field(out, field, WIRE_LENGTH, inner->length);
     fwrite(inner->bytes, 1, inner->length, out);
 }
 
-void write_string_field(FILE *out, field_number field, const char *text) {
-    write_field(out, field, WIRE_LENGTH, text_length(text, TEXT_PLAIN));
-    text_write(out, text, TEXT_PLAIN);
-}
+/* Symbols. This part finds the loaded file and the function that each of some code addresses lies in. It
+ * reads the file's own symbol table, which unlike dladdr also knows static functions. */
+
+enum { BUILD_ID_MAX = 32 };
+
+typedef struct {
+    uintptr_t address;
+    const char *function; /* NULL if it is not known */
+} code_place;
+
+/* The executable segment of a loaded file. */
+typedef struct code_segment {
+    struct code_segment *next;
+    uintptr_t start;
+    uintptr_t limit;
+    size_t offset;      /* of `start` in the file */
+    uintptr_t bias;     /* what the loader has added to the file's addresses */
+    code_place *places; /* those that lie in it */
+    size_t place_count;
+    uint8_t build_id[BUILD_ID_MAX];
+    size_t build_id_length;
+    size_t build_id_offset; /* in the file */
+    bool is_program;
+    extent file; /* its mapping, which the functions' names lie in */
+    char path[];
+} code_segment;
 
 /* It opens the running program even after a deployment has replaced the file. */
 static const char OWN_PROGRAM[] = "/proc/self/exe";
@@ -70,7 +99,8 @@ typedef struct {
     bool has_memory;
 } segment_search;
 
-size_t first_place_from(const code_place *places, size_t count, uintptr_t address) {
+/* The index of the first place whose address is at least `address`. */
+static size_t first_place_from(const code_place *places, size_t count, uintptr_t address) {
     size_t low = 0;
     while (low < count) {
         const size_t middle = low + (count - low) / 2;
@@ -88,13 +118,13 @@ static void find_build_id(code_segment *segment, const Elf64_Phdr *notes) {
     const size_t step = max_size(notes->p_align, 4);
     for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= notes->p_filesz;) {
         const Elf64_Nhdr *const note = (const void *)(start + at);
-        const size_t body = round_up(at + sizeof *note + note->n_namesz, step);
-        at = round_up(body + note->n_descsz, step);
+        const size_t content = round_up(at + sizeof *note + note->n_namesz, step);
+        at = round_up(content + note->n_descsz, step);
         if (at <= notes->p_filesz && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
             memcmp(note + 1, "GNU", sizeof "GNU") == 0 && note->n_descsz <= BUILD_ID_MAX) {
-            memcpy(segment->build_id, start + body, note->n_descsz);
+            memcpy(segment->build_id, start + content, note->n_descsz);
             segment->build_id_length = note->n_descsz;
-            segment->build_id_offset = notes->p_offset + body;
+            segment->build_id_offset = notes->p_offset + content;
         }
     }
 }
@@ -198,7 +228,9 @@ static void name_functions(code_segment *segment) {
     }
 }
 
-bool segments_find(code_segment **segments, code_place *places, size_t count) {
+/* The places are in order of address. Gives the segments that have any, starting with the program's, and
+ * names the functions. False without memory, and segments_free is due either way. */
+static bool segments_find(code_segment **segments, code_place *places, size_t count) {
     KEEP_ERRNO;
     char program[PATH_MAX];
     segment_search search = {.end = segments,
@@ -214,7 +246,7 @@ bool segments_find(code_segment **segments, code_place *places, size_t count) {
     return search.has_memory;
 }
 
-void segments_free(code_segment *segments) {
+static void segments_free(code_segment *segments) {
     while (segments) {
         code_segment *const freed = segments;
         segments = freed->next;
@@ -224,6 +256,8 @@ void segments_free(code_segment *segments) {
         free(freed);
     }
 }
+
+/* The profile. */
 
 /* The numbers of the fields, message by message. */
 enum {
@@ -302,13 +336,15 @@ static void gather_places(profile_writer *to, const heap_profile *profile) {
     }
 }
 
-/* Other fields name a string by its place among the strings, which may come anywhere in the profile. */
+/* Other fields name a string by its place among the strings, which may come anywhere in the profile. A string
+ * has to be UTF-8, so it is written as TEXT_PLAIN. */
 static uint64_t add_string(profile_writer *to, const char *text) {
-    write_string_field(to->out, PROFILE_STRING, text);
+    write_field(to->out, PROFILE_STRING, WIRE_LENGTH, text_length(text, TEXT_PLAIN));
+    text_write(to->out, text, TEXT_PLAIN);
     return to->strings++;
 }
 
-/* A type with its unit and a label's key with its value have the same two fields. */
+/* Serves for a type with its unit and for a label's key with its value, which both use the fields 1 and 2. */
 static message pair_of(profile_writer *to, const char *first, const char *second) {
     message pair = {0};
     message_add_number(&pair, 1, add_string(to, first));
@@ -316,7 +352,8 @@ static message pair_of(profile_writer *to, const char *first, const char *second
     return pair;
 }
 
-/* The types have the names and the order of Go's, which tools know. The last is shown by default. */
+/* The types have the names and the order of Go's, which tools know. inuse_space comes last, and so is shown
+ * by default. */
 static void write_preamble(profile_writer *to, size_t interval) {
     static const char *const types[][2] = {{"alloc_objects", "count"},
                                            {"alloc_space", "bytes"},
@@ -329,11 +366,11 @@ static void write_preamble(profile_writer *to, size_t interval) {
     }
     const message period_type = pair_of(to, "space", "bytes");
     write_message_field(to->out, PROFILE_PERIOD_TYPE, &period_type);
-    write_number_field(to->out, PROFILE_PERIOD, interval);
-    write_number_field(to->out, PROFILE_TIME_NANOS, clock_since_1970());
+    write_field(to->out, PROFILE_PERIOD, WIRE_VARINT, interval);
+    write_field(to->out, PROFILE_TIME_NANOS, WIRE_VARINT, clock_since_1970());
     if (interval == 0) {
-        write_number_field(to->out, PROFILE_COMMENT,
-                           add_string(to, "gengc is not sampling: set the option sample=512K"));
+        write_field(to->out, PROFILE_COMMENT, WIRE_VARINT,
+                    add_string(to, "gengc is not sampling: set the option sample=512K"));
     }
 }
 

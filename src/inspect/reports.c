@@ -1,9 +1,5 @@
 #include "inspect/reports.h"
 
-#include "base/report.h"
-#include "inspect/text.h"
-#include "inspect/walk.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,14 +48,14 @@ static void write_table(name_table *names, FILE *out) {
     write_row(out, &total);
 }
 
-void write_census(heap_walk *walk, FILE *out) {
+void reports_write_census(heap_walk *walk, FILE *out) {
     for (size_t i = 0; i < walk->live; i++) {
         count(walk, walk_node(walk, i));
     }
     write_table(&walk->names, out);
 }
 
-void write_dryrun(heap_walk *walk, FILE *out) {
+void reports_write_dryrun(heap_walk *walk, FILE *out) {
     enum { LISTED_MAX = 100 };
     walk_add_finalizable(walk);
     size_t dead = 0;
@@ -106,9 +102,9 @@ static edge edge_to(const heap_walk *walk, const node *subject) {
     edge_search search = {.walk = walk, .target = subject};
     const node *const parent = walk_parent_of(walk, subject);
     if (parent) {
-        edges_each(walk->heap, parent, (edge_visitor){match, &search});
+        walk_edges(walk, parent, (edge_visitor){match, &search});
     } else {
-        roots_each(&walk->roots, walk_root_of(walk, subject), (edge_visitor){match, &search});
+        walk_roots(walk, walk_root_of(walk, subject), (edge_visitor){match, &search});
     }
     return search.first;
 }
@@ -188,7 +184,7 @@ static void write_step(heap_walk *walk, const node *subject, FILE *out) {
     fputc('\n', out);
 }
 
-void write_why(heap_walk *walk, const node *subject, FILE *out) {
+void reports_write_why(heap_walk *walk, const node *subject, FILE *out) {
     const bool lives = walk_reached(walk, subject);
     if (!lives) {
         walk_add_finalizable(walk);
@@ -216,7 +212,7 @@ void write_why(heap_walk *walk, const node *subject, FILE *out) {
     }
 }
 
-void write_grave(heap_walk *walk, const grave *gone, FILE *out) {
+void reports_write_grave(heap_walk *walk, const grave *gone, FILE *out) {
     text_write(out, gone->name[0] ? gone->name : "the object", TEXT_PLAIN);
     fprintf(out, " %p is gone: nothing held it, so it was reclaimed", gone->payload.address);
     if (gone->site) {
@@ -226,13 +222,47 @@ void write_grave(heap_walk *walk, const grave *gone, FILE *out) {
     fputc('\n', out);
 }
 
+/* Snapshots. */
+
+static const char *const root_names[EDGE_ARMED] = {[EDGE_ROOT] = "(root)",
+                                                   [EDGE_HANDLE] = "(handles)",
+                                                   [EDGE_SCOPE] = "(scopes)",
+                                                   [EDGE_CALL] = "(running call)",
+                                                   [EDGE_WAITING] = "(waiting finalizers)",
+                                                   [EDGE_PERMANENT] = "(permanent)"};
+
+/* Whether an edge of a reached node would outlast a collection. */
+static bool is_shown(const heap_walk *walk, const edge *found) {
+    return found->kind == EDGE_WEAK ? walk_reached(walk, found->target) : walk_follows(walk, found);
+}
+
+static size_t size_with_external(const heap_walk *walk, const node *subject) {
+    return payload_size(&walk->graph->payloads, subject) + note_external(&walk->graph->metadata, subject);
+}
+
+static uint32_t number_of(const heap_walk *walk, const node *subject) {
+    return rank_of(space_map(&walk->graph->space), id_of(subject));
+}
+
+/* The text that a snapshot puts on an edge, which may lie in `room`. NULL for a plain link or root, and for a
+ * weak edge. */
+static const char *edge_label(const edge *found, short_text *room) {
+    if (found->kind == EDGE_SCOPE) {
+        snprintf(room->text, sizeof room->text, "depth %zu", found->depth);
+        return room->text;
+    }
+    return found->kind == EDGE_HANDLE         ? handle_label(found->handle)
+           : found->kind == EDGE_KEY_TO_VALUE ? "ephemeron"
+                                              : NULL;
+}
+
 /* V8's .heapsnapshot. Entry 0 leads to one entry for each kind of root, and the objects follow in the order
- * of the walk. The edges of all entries are one list in the same order, and name a target by its offset in
+ * of the walk. The edges of all entries are one list in that order too, and name a target by its offset in
  * "nodes". */
 
 enum { NODE_FIELDS = 7, FIRST_OBJECT = 1 + EDGE_ARMED };
 
-/* Indexes into the lists of types below. */
+/* Indexes into the lists of types in `meta`. */
 typedef enum { V8_OBJECT = 3, V8_SYNTHETIC = 9 } v8_node_type;
 typedef enum { V8_ELEMENT = 1, V8_PROPERTY = 2, V8_WEAK = 6 } v8_edge_type;
 
@@ -261,40 +291,30 @@ static size_t string_of(heap_walk *walk, const char *text) {
 static void write_edge(void *context, const edge *found) {
     edge_writer *const writer = context;
     heap_walk *const walk = writer->walk;
-    if (!walk_shows(walk, found)) {
+    if (!is_shown(walk, found)) {
         return;
     }
     size_t tag = writer->edges++;
     if (!writer->out) {
         return;
     }
-    v8_edge_type type = V8_PROPERTY;
-    if (found->kind == EDGE_HANDLE) {
-        tag = string_of(walk, handle_label(found->handle));
-    } else if (found->kind == EDGE_SCOPE) {
-        char text[32];
-        snprintf(text, sizeof text, "depth %zu", found->depth);
-        tag = string_of(walk, text);
-    } else if (found->kind == EDGE_KEY_TO_VALUE) {
-        tag = string_of(walk, "ephemeron");
-    } else if (found->kind > EDGE_KEY_TO_VALUE) {
-        type = V8_WEAK;
-        tag = string_of(walk, "weak");
-    } else {
-        type = V8_ELEMENT;
-    }
+    short_text room;
+    const bool is_weak = found->kind > EDGE_KEY_TO_VALUE;
+    const char *const text = is_weak ? "weak" : edge_label(found, &room);
+    const v8_edge_type type = is_weak ? V8_WEAK : text ? V8_PROPERTY : V8_ELEMENT;
+    tag = text ? string_of(walk, text) : tag;
     const size_t target = *node_map_at(&walk->reached_by, found->target);
     fprintf(writer->out, ",%d,%zu,%zu\n", (int)type, tag, target * NODE_FIELDS);
 }
 
-/* Returns how many edges an entry after the first has, and writes them unless `out` is NULL. */
+/* Returns how many edges an entry other than 0 has, and writes them unless `out` is NULL. */
 static size_t edges_of_entry(heap_walk *walk, size_t entry, FILE *out) {
     edge_writer writer = {.walk = walk, .out = out};
     const edge_visitor to = {write_edge, &writer};
     if (entry < FIRST_OBJECT) {
-        roots_each(&walk->roots, (edge_kind)(entry - 1), to);
+        walk_roots(walk, (edge_kind)(entry - 1), to);
     } else {
-        edges_each(walk->heap, walk_node(walk, entry - FIRST_OBJECT), to);
+        walk_edges(walk, walk_node(walk, entry - FIRST_OBJECT), to);
     }
     return writer.edges;
 }
@@ -310,15 +330,13 @@ static void write_entry(heap_walk *walk, size_t entry, FILE *out) {
     } else {
         const node *const subject = walk_node(walk, entry - FIRST_OBJECT);
         string = walk_name(walk, subject)->index;
-        id = rank_of(space_map(&walk->graph->space), id_of(subject)) | 1;
-        size = min_size(payload_size(&walk->graph->payloads, subject) +
-                            note_external(&walk->graph->metadata, subject),
-                        UINT32_MAX);
+        id = number_of(walk, subject) | 1;
+        size = min_size(size_with_external(walk, subject), UINT32_MAX);
     }
     fprintf(out, ",%d,%zu,%zu,%zu,%zu,0,0\n", V8_OBJECT, string, id, size, edges_of_entry(walk, entry, NULL));
 }
 
-void write_chrome_snapshot(heap_walk *walk, FILE *out) {
+void reports_write_chrome_snapshot(heap_walk *walk, FILE *out) {
     const size_t entries = FIRST_OBJECT + walk->live;
     /* From here on the map gives the entry of a node. */
     for (size_t i = 0; i < walk->live; i++) {
@@ -353,6 +371,8 @@ void write_chrome_snapshot(heap_walk *walk, FILE *out) {
     fputs("]}\n", out);
 }
 
+/* Graphviz's DOT. */
+
 typedef struct {
     const heap_walk *walk;
     FILE *out;
@@ -360,39 +380,32 @@ typedef struct {
     bool has_edges;
 } dot_writer;
 
-static uint32_t number_of(const heap_walk *walk, const node *subject) {
-    return rank_of(space_map(&walk->graph->space), id_of(subject));
-}
-
 static void write_dot_edge(void *context, const edge *found) {
     dot_writer *const writer = context;
     FILE *const out = writer->out;
-    if (!walk_shows(writer->walk, found)) {
+    if (!is_shown(writer->walk, found)) {
         return;
     }
     writer->has_edges = true;
     fprintf(out, "  %s -> n%" PRIu32, writer->source, number_of(writer->walk, found->target));
-    if (found->kind == EDGE_HANDLE) {
-        const short_text shown = text_shorten(handle_label(found->handle), TEXT_DOT);
-        fprintf(out, " [label=\"%s\"]", shown.text);
-    } else if (found->kind == EDGE_SCOPE) {
-        fprintf(out, " [label=\"depth %zu\"]", found->depth);
-    } else if (found->kind == EDGE_KEY_TO_VALUE) {
-        fputs(" [label=\"ephemeron\"]", out);
+    short_text room;
+    const char *const text = edge_label(found, &room);
+    if (text) {
+        fprintf(out, " [label=\"%s\"]", text_shorten(text, TEXT_DOT).text);
     } else if (found->kind > EDGE_KEY_TO_VALUE) {
         fputs(" [style=dashed]", out);
     }
     fputs(";\n", out);
 }
 
-void write_dot_snapshot(heap_walk *walk, FILE *out) {
+void reports_write_dot_snapshot(heap_walk *walk, FILE *out) {
     dot_writer writer = {.walk = walk, .out = out};
     const edge_visitor to = {write_dot_edge, &writer};
     fputs("digraph heap {\n  rankdir=LR;\n  node [shape=box];\n", out);
     for (edge_kind kind = EDGE_ROOT; kind < EDGE_ARMED; kind++) {
         snprintf(writer.source, sizeof writer.source, "roots%u", (unsigned)kind);
         writer.has_edges = false;
-        roots_each(&walk->roots, kind, to);
+        walk_roots(walk, kind, to);
         if (writer.has_edges) {
             fprintf(out, "  %s [label=\"%s\", shape=ellipse];\n", writer.source, root_names[kind]);
         }
@@ -402,13 +415,13 @@ void write_dot_snapshot(heap_walk *walk, FILE *out) {
         const short_text shown = name_shorten(walk_name(walk, subject), TEXT_DOT);
         snprintf(writer.source, sizeof writer.source, "n%" PRIu32, number_of(walk, subject));
         fprintf(out, "  %s [label=\"%s\\n%zu bytes\", tooltip=\"%p\"];\n", writer.source, shown.text,
-                payload_size(&walk->graph->payloads, subject) +
-                    note_external(&walk->graph->metadata, subject),
-                payload_of(&walk->graph->space, subject));
-        edges_each(walk->heap, subject, to);
+                size_with_external(walk, subject), payload_of(&walk->graph->space, subject));
+        walk_edges(walk, subject, to);
     }
     fputs("}\n", out);
 }
+
+/* gc_write_metrics: Prometheus's text format. */
 
 typedef struct {
     const char *name;
@@ -487,8 +500,8 @@ static void write_value(FILE *out, const char *name, const heap_sample *sample, 
     fputc('\n', out);
 }
 
-/* The count is summed from the buckets, so that the two agree even if the heap's thread published while they
- * were being read. */
+/* The count is summed from the buckets, so that the two agree even if the heap's thread updated them while
+ * they were being read. */
 static void write_pauses(FILE *out, const heap_sample *sample) {
     uint64_t pauses = 0;
     for (size_t bucket = 0; bucket <= PAUSE_BUCKETS; bucket++) {
@@ -519,7 +532,7 @@ static void write_errors(FILE *out) {
     }
 }
 
-void write_metrics(const heap_sample *samples, size_t count, FILE *out) {
+void reports_write_metrics(const heap_sample *samples, size_t count, FILE *out) {
     for (const metric *next = metrics; next < metrics + sizeof metrics / sizeof *metrics; next++) {
         write_header(out, next->name, strstr(next->name, "_total") ? "counter" : "gauge", next->help);
         for (size_t i = 0; i < count; i++) {

@@ -1,11 +1,19 @@
 #include "inspect/verify.h"
 
-#include "inspect/text.h"
 #include "inspect/walk.h"
-#include "options/settings.h"
 #include "schedule/scheduler.h"
 
 #include <stdlib.h>
+
+/* The search for missed links. */
+
+typedef struct {
+    heap_walk walk;
+    metadata_state *notes;
+    const char *call;
+    missed_filter filter;
+    size_t reported;
+} payload_search;
 
 /* A pointer or some links to one child. */
 typedef struct {
@@ -13,12 +21,6 @@ typedef struct {
     size_t offset; /* SIZE_MAX for links */
     uint64_t links;
 } mention;
-
-typedef struct {
-    heap_walk *walk;
-    const node *source;
-    const char *call; /* NULL if it is only to count */
-} comparison;
 
 static int by_child_and_offset(const void *left, const void *right) {
     const mention *const first = left;
@@ -36,37 +38,52 @@ static size_t gather(const graph_state *graph, const node *source, mention *foun
             found[count] = (mention){scan.target, scan.offset, 0};
         }
     }
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(&graph->space, source, &cursor, &batch); count += batch.count) {
-        for (size_t i = 0; found && i < batch.count; i++) {
-            found[count + i] = (mention){node_at(&graph->space, batch.ids[i]), SIZE_MAX, batch.times};
+    FOR_EACH_CHILD (child, &graph->space, source, CHILDREN_ANY) {
+        if (found) {
+            found[count] = (mention){child.target, SIZE_MAX, child.times};
         }
+        count++;
     }
     return count;
 }
 
-static void report_difference(const comparison *task, const mention *first, size_t pointers, size_t links) {
-    heap_walk *const walk = task->walk;
-    const space_state *const space = &walk->graph->space;
-    const short_text source_name = name_shorten(walk_name(walk, task->source), TEXT_PLAIN);
-    const short_text child_name = name_shorten(walk_name(walk, first->child), TEXT_PLAIN);
+/* How a report names a node: by its name and its address. */
+typedef struct {
+    char text[sizeof(short_text) + sizeof " (0x0123456789abcdef)"];
+} description;
+
+static description describe(heap_walk *walk, const node *subject) {
+    description shown;
+    snprintf(shown.text, sizeof shown.text, "%s (%p)",
+             name_shorten(walk_name(walk, subject), TEXT_PLAIN).text,
+             payload_of(&walk->graph->space, subject));
+    return shown;
+}
+
+/* `first` is the first mention of a child whose pointers and links differ in number. */
+static void report_difference(payload_search *state, const node *source, const mention *first,
+                              size_t pointers, size_t links) {
+    heap_walk *const walk = &state->walk;
+    state->reported++;
     if (pointers > links) {
-        report_with_sites(
-            &walk->graph->errors, task->call,
-            "pointer with no link: %s (%p) points at offset %zu to %s (%p); pointers: %zu, links: %zu",
-            source_name.text, payload_of(space, task->source), first[pointers - 1].offset, child_name.text,
-            payload_of(space, first->child), pointers, links);
+        names_report_with_sites(
+            &walk->graph->errors, state->call,
+            "pointer with no link: %s points at offset %zu to %s; pointers: %zu, links: %zu",
+            describe(walk, source).text, first[pointers - 1].offset, describe(walk, first->child).text,
+            pointers, links);
     } else {
-        report_with_sites(&walk->graph->errors, task->call,
-                          "link with no pointer: %s (%p) links %s (%p); pointers: %zu, links: %zu",
-                          source_name.text, payload_of(space, task->source), child_name.text,
-                          payload_of(space, first->child), pointers, links);
+        names_report_with_sites(
+            &walk->graph->errors, state->call, "link with no pointer: %s links %s; pointers: %zu, links: %zu",
+            describe(walk, source).text, describe(walk, first->child).text, pointers, links);
     }
 }
 
-/* The mentions are sorted. An object needs no link to point into itself. */
-static size_t compare(const comparison *task, const mention *all, size_t count) {
-    size_t differences = 0;
+/* Returns whether the pointers and the links to any child differ in number. The mentions are sorted. An
+ * object needs no link to point into itself, and pointers to unreachable objects are left to check_pointer.
+ */
+static bool compare(payload_search *state, const node *source, const mention *all, size_t count) {
+    const bool reports = state->filter == MISSED_ALL || !note_find(state->notes, source, NOTE_MISMATCHED);
+    bool differs = false;
     for (const mention *first = all, *next = all; first < all + count; first = next) {
         size_t pointers = 0;
         size_t links = 0;
@@ -74,47 +91,38 @@ static size_t compare(const comparison *task, const mention *all, size_t count) 
             pointers += next->links == 0;
             links += next->links;
         }
-        const bool lacks_link =
-            pointers > links && first->child != task->source && walk_found_alive(task->walk, first->child);
-        if (lacks_link || links > pointers) {
-            differences++;
-            if (task->call) {
-                report_difference(task, first, pointers, links);
+        const uint32_t origin = *node_map_at(&state->walk.reached_by, first->child);
+        if (links > pointers ||
+            (pointers > links && first->child != source && origin != 0 && origin != JUST_REPORTED)) {
+            differs = true;
+            if (reports) {
+                report_difference(state, source, first, pointers, links);
             }
         }
     }
-    return differences;
+    return differs;
 }
 
-size_t strict_check(heap_walk *walk, metadata_state *notes, node *source, const char *call, bool repeats) {
-    const size_t count = node_has(source, NODE_CONTAINER) ? 0 : gather(walk->graph, source, NULL);
+/* For verify=strict. With MISSED_NEW it passes over an object that has differed ever since its last report.
+ */
+static void check_strictly(payload_search *state, node *source) {
+    const graph_state *const graph = state->walk.graph;
+    const size_t count = node_has(source, NODE_CONTAINER) ? 0 : gather(graph, source, NULL);
     mention *const all = count > 0 ? malloc(count * sizeof *all) : NULL;
     if (count > 0 && !all) {
-        report(&walk->graph->errors, GC_ERR_NO_MEMORY, call, "no memory to compare links with pointers");
-        return 0;
+        report(&graph->errors, GC_ERR_NO_MEMORY, state->call, "no memory to compare links with pointers");
+        return;
     }
-    const bool reports = repeats || !note_find(notes, source, NOTE_MISMATCHED);
-    size_t differences = 0;
     if (all) {
-        qsort(all, gather(walk->graph, source, all), sizeof *all, by_child_and_offset);
-        differences = compare(&(comparison){walk, source, reports ? call : NULL}, all, count);
-        free(all);
+        qsort(all, gather(graph, source, all), sizeof *all, by_child_and_offset);
     }
-    if (differences == 0) {
-        note_remove_number(notes, source, NOTE_MISMATCHED);
-    } else if (!repeats) {
-        note_set_number(notes, source, NOTE_MISMATCHED, 1);
+    if (!all || !compare(state, source, all, count)) {
+        note_remove_number(state->notes, source, NOTE_MISMATCHED);
+    } else if (state->filter == MISSED_NEW) {
+        note_set_number(state->notes, source, NOTE_MISMATCHED, 1);
     }
-    return reports ? differences : 0;
+    free(all);
 }
-
-typedef struct {
-    heap_walk walk;
-    metadata_state *notes;
-    const char *call;
-    missed_filter filter;
-    size_t reported;
-} payload_search;
 
 static void check_pointer(payload_search *state, const node *source, size_t offset, node *target) {
     heap_walk *const walk = &state->walk;
@@ -127,33 +135,25 @@ static void check_pointer(payload_search *state, const node *source, size_t offs
         *origin = JUST_REPORTED;
     }
     if (*origin == 0 || *origin == JUST_REPORTED) {
-        const short_text source_name = name_shorten(walk_name(walk, source), TEXT_PLAIN);
-        const short_text target_name = name_shorten(walk_name(walk, target), TEXT_PLAIN);
         state->reported++;
-        report_with_sites(&walk->graph->errors, state->call,
-                          "missed link: %s (%p) points at offset %zu to %s (%p), which nothing keeps alive",
-                          source_name.text, payload_of(&walk->graph->space, source), offset, target_name.text,
-                          payload_of(&walk->graph->space, target));
+        names_report_with_sites(&walk->graph->errors, state->call,
+                                "missed link: %s points at offset %zu to %s, which nothing keeps alive",
+                                describe(walk, source).text, offset, describe(walk, target).text);
     }
 }
 
-static void check_payload(payload_search *state, const node *source) {
-    for (pointer_scan scan = pointer_scan_of(state->walk.graph, source); pointer_scan_next(&scan);) {
-        check_pointer(state, source, scan.offset, scan.target);
-    }
-}
-
-size_t missed_links_report(gc_heap *heap, const char *call, missed_filter filter) {
-    KEEP_ERRNO;
+static size_t report_missed_links(gc_heap *heap, const char *call, missed_filter filter) {
     payload_search state = {.notes = &heap->graph.metadata, .call = call, .filter = filter};
     if (walk_open(&state.walk, heap)) {
         walk_add_finalizable(&state.walk);
         for (size_t i = 0; i < state.walk.live; i++) {
             node *const source = node_at(&heap->graph.space, state.walk.order[i]);
             note_remove_number(state.notes, source, NOTE_REPORTED);
-            check_payload(&state, source);
+            for (pointer_scan scan = pointer_scan_of(&heap->graph, source); pointer_scan_next(&scan);) {
+                check_pointer(&state, source, scan.offset, scan.target);
+            }
             if (option_of(heap, GC_OPT_VERIFY) == VERIFY_STRICT) {
-                state.reported += strict_check(&state.walk, state.notes, source, call, filter == MISSED_ALL);
+                check_strictly(&state, source);
             }
         }
     } else {
@@ -162,6 +162,8 @@ size_t missed_links_report(gc_heap *heap, const char *call, missed_filter filter
     walk_close(&state.walk);
     return state.reported;
 }
+
+/* The audit. */
 
 /* A node's tally is the number of counted holds that were found for it, and a flag for each list that has
  * it. */
@@ -201,7 +203,7 @@ static void add_to_tally(audit *check, const node *held, uint64_t times, hold_ki
         return;
     }
     expect(check,
-           !holder_lives || !marks_are_final(check->heap) || !node_is_doomed(&check->heap->graph.marks, held),
+           !holder_lives || !marks_are_final(check->heap) || !node_is_doomed(&check->graph->marks, held),
            "a reachable node is about to be swept", held);
     uint32_t *const found = node_map_at(&check->tallies, held);
     if (kind == COUNTED) {
@@ -211,20 +213,16 @@ static void add_to_tally(audit *check, const node *held, uint64_t times, hold_ki
 
 /* During the sweep, the children of a dead holder may have been freed. Only the marked ones are sure to be
  * there. */
-static void tally_batch(audit *check, const link_batch *batch, hold_kind kind, bool holder_lives) {
-    for (size_t i = 0; i < batch->count; i++) {
-        const node *const held = node_at(&check->graph->space, batch->ids[i]);
-        if (holder_lives || heap_phase(check->heap) != PHASE_SWEEP || node_is_marked(held)) {
-            add_to_tally(check, held, batch->times, kind, holder_lives);
-        }
+static void tally_child(audit *check, const node *held, uint64_t times, hold_kind kind, bool holder_lives) {
+    if (holder_lives || heap_phase(check->heap) != PHASE_SWEEP || node_is_marked(held)) {
+        add_to_tally(check, held, times, kind, holder_lives);
     }
 }
 
 static void tally_links(audit *check, const node *parent) {
-    const bool lives = parent == check->graph->root || !node_is_doomed(&check->heap->graph.marks, parent);
-    link_batch batch;
-    for (link_cursor cursor = {0}; links_next(&check->graph->space, parent, &cursor, &batch);) {
-        tally_batch(check, &batch, node_is_old(parent) ? COUNTED : UNCOUNTED, lives);
+    const bool lives = parent == check->graph->root || !node_is_doomed(&check->graph->marks, parent);
+    FOR_EACH_CHILD (child, &check->graph->space, parent, CHILDREN_ANY) {
+        tally_child(check, child.target, child.times, node_is_old(parent) ? COUNTED : UNCOUNTED, lives);
     }
 }
 
@@ -259,7 +257,10 @@ static void tally_frames(audit *check, const list *frames, bool are_roots) {
         link_batch batch;
         for (link_set_cursor cursor = {0};
              link_set_next(&check->graph->space, &holder->held, &cursor, &batch);) {
-            tally_batch(check, &batch, COUNTED, are_roots);
+            for (size_t i = 0; i < batch.count; i++) {
+                tally_child(check, node_at(&check->graph->space, batch.ids[i]), batch.times, COUNTED,
+                            are_roots);
+            }
         }
     }
 }
@@ -298,7 +299,7 @@ static void tally_finalizers(audit *check) {
         if (!expect_node(check, record->object, "a finalizer has no object")) {
             continue;
         }
-        expect(check, finalizer_of(&check->heap->finalizers, &check->heap->graph, record->object) == record,
+        expect(check, finalizer_of(&check->heap->finalizers, check->graph, record->object) == record,
                "a finalizer is not its object's", record);
         expect(check, record->is_waiting || record->is_young || node_is_old(record->object),
                "no minor will see a young object's finalizer", record->object);
@@ -318,8 +319,8 @@ static void tally_ephemerons(audit *check, const list *pairs, hold_kind kind) {
         expect(check, pair->is_counted == (kind == COUNTED), "an ephemeron is in the wrong list", pair);
         add_to_tally(check, pair->value, 1, kind,
                      !weak_entry_is_dead(entry) &&
-                         !node_is_doomed(&check->heap->graph.marks, entry->watched->target) &&
-                         !node_is_doomed(&check->heap->graph.marks, entry->container->owner));
+                         !node_is_doomed(&check->graph->marks, entry->watched->target) &&
+                         !node_is_doomed(&check->graph->marks, entry->container->owner));
     }
 }
 
@@ -435,9 +436,9 @@ static void check_nodes(audit *check) {
            "the size of the old generation is miscounted", graph);
 }
 
-size_t verify_heap(gc_heap *heap, const char *call) {
+/* It flushes the link cache and changes nothing else. */
+static size_t verify_heap(gc_heap *heap, const char *call) {
     scheduler_count_every_hold(heap);
-    KEEP_ERRNO;
     audit check = {.heap = heap, .graph = &heap->graph, .call = call};
     if (node_map_init(&check.tallies, &heap->graph.space)) {
         for (const node *parent = NULL; (parent = space_node_after(&check.graph->space, parent));) {
@@ -456,4 +457,12 @@ size_t verify_heap(gc_heap *heap, const char *call) {
     }
     node_map_free(&check.tallies);
     return check.problems;
+}
+
+/* The search for missed links walks the heap, which is safe only if its invariants hold. */
+size_t verify_all(gc_heap *heap, const char *call, missed_filter filter) {
+    KEEP_ERRNO;
+    const size_t problems = verify_heap(heap, call);
+    return problems == 0 && option_of(heap, GC_OPT_VERIFY) ? report_missed_links(heap, call, filter)
+                                                           : problems;
 }

@@ -5,23 +5,38 @@
 #include <assert.h>
 #include <inttypes.h>
 
+/* The table of options, and the ways to find a row in it. */
+
+typedef struct {
+    const char *name; /* in lower case */
+    const value_form *form;
+    gc_option option;      /* where the number is stored; unused with FORM_NAME */
+    gc_option size_option; /* with FORM_THRESHOLD, where a size is stored; `option` is for a percent */
+    int64_t initial;
+    int64_t min;
+    int64_t max;         /* does not apply to size_option */
+    const char *allowed; /* the form and the range in words, for messages */
+} option_key;
+
 /* A form that is one of two words, which stand for 0 and 1. */
 #define CHOICE(zero, one) (&(const value_form){.words = {zero, one}})
 
-static const char ON_OR_OFF[] = "on or off";
+#define ON_OR_OFF(name, option, is_on)                                                                       \
+    { name, &FORM_SWITCH, option, .initial = (is_on), .max = 1, .allowed = "on or off" }
+
 static const char ANY_LIMIT[] = "off, a size such as 512M, or a share of memory up to 100%";
 
 /* Options are printed in this order. docs/options.md repeats the defaults, and a test compares the two. */
-const option_key option_keys[] = {
+static const option_key option_keys[] = {
     {"mode", CHOICE("generational", "incremental"), GC_OPT_MODE, .initial = GC_GENERATIONAL, .max = 1,
      .allowed = "generational or incremental"},
-    {"auto", &FORM_SWITCH, GC_OPT_AUTO, .initial = 1, .max = 1, .allowed = ON_OR_OFF},
+    ON_OR_OFF("auto", GC_OPT_AUTO, 1),
     {"minor", &FORM_THRESHOLD, GC_OPT_MINOR_PERCENT, GC_OPT_MINOR_BYTES, .initial = 0, .max = 200,
      .allowed = "auto, 1% to 200%, or a size such as 512K"},
     {"major", &FORM_THRESHOLD, GC_OPT_MAJOR_PERCENT, GC_OPT_MAJOR_BYTES, .initial = 0, .max = 1000,
      .allowed = "auto, 1% to 1000%, or a size such as 64M"},
     {"tenure", &FORM_COUNT, GC_OPT_TENURE, .initial = 1, .min = 1, .max = 7, .allowed = "1 to 7"},
-    {"early_free", &FORM_SWITCH, GC_OPT_EARLY_FREE, .initial = 1, .max = 1, .allowed = ON_OR_OFF},
+    ON_OR_OFF("early_free", GC_OPT_EARLY_FREE, 1),
     {"max_pause", &FORM_MICROSECONDS, GC_OPT_MAX_PAUSE_US, .initial = 1000, .min = 50, .max = INT64_MAX,
      .allowed = "a time from 50us upward, in us, ms, s or m"},
     {"cycle", &FORM_PERCENT, GC_OPT_CYCLE_PERCENT, .initial = 200, .max = 1000, .allowed = "0% to 1000%"},
@@ -29,28 +44,28 @@ const option_key option_keys[] = {
     {"stepsize", &FORM_COUNT, GC_OPT_STEPSIZE, .initial = 16, .max = 60, .allowed = "0 to 60"},
     {"soft_limit", &FORM_LIMIT, GC_OPT_SOFT_LIMIT, .initial = 0, .max = INT64_MAX, .allowed = ANY_LIMIT},
     {"hard_limit", &FORM_LIMIT, GC_OPT_HARD_LIMIT, .initial = 0, .max = INT64_MAX, .allowed = ANY_LIMIT},
-    {"huge_pages", &FORM_SWITCH, GC_OPT_HUGE_PAGES, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
+    ON_OR_OFF("huge_pages", GC_OPT_HUGE_PAGES, 0),
     {"idle", &FORM_MILLISECONDS, GC_OPT_IDLE_MS, .initial = 10000, .max = INT64_MAX,
      .allowed = "off, or a time from 1ms upward, in us, ms, s or m"},
-    {"shared", &FORM_SWITCH, GC_OPT_SHARED, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
-    {"background", &FORM_SWITCH, GC_OPT_BACKGROUND, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
+    ON_OR_OFF("shared", GC_OPT_SHARED, 0),
+    ON_OR_OFF("background", GC_OPT_BACKGROUND, 0),
     {"finalizers", CHOICE("manual", "auto"), GC_OPT_AUTO_FINALIZERS, .initial = 1, .max = 1,
      .allowed = "manual or auto"},
     {"misuse", CHOICE("report", "abort"), GC_OPT_ABORT_ON_MISUSE, .initial = 0, .max = 1,
      .allowed = "report or abort"},
-    {"labels", &FORM_SWITCH, GC_OPT_LABELS, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
+    ON_OR_OFF("labels", GC_OPT_LABELS, 0),
     {"sample", &FORM_SIZE, GC_OPT_SAMPLE, .initial = 0, .max = (int64_t)1 << 40,
      .allowed = "off, or a size up to 1T, such as 512K"},
     {"verify", &FORM_STRICTNESS, GC_OPT_VERIFY, .initial = 0, .max = VERIFY_STRICT,
      .allowed = "on, off or strict"},
-    {"stress", &FORM_SWITCH, GC_OPT_STRESS, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
-    {"log", &FORM_SWITCH, GC_OPT_LOG, .initial = 0, .max = 1, .allowed = ON_OR_OFF},
+    ON_OR_OFF("stress", GC_OPT_STRESS, 0),
+    ON_OR_OFF("log", GC_OPT_LOG, 0),
     {"name", &FORM_NAME,
      .allowed = "up to 127 bytes of text, in quotes if it holds a space, comma, semicolon or ="},
 };
-const size_t KEY_COUNT = sizeof option_keys / sizeof *option_keys;
+enum { KEY_COUNT = sizeof option_keys / sizeof *option_keys };
 
-const option_key *key_named(span name) {
+static const option_key *key_named(span name) {
     for (const option_key *key = option_keys; key < option_keys + KEY_COUNT; key++) {
         if (span_is(name, key->name)) {
             return key;
@@ -59,7 +74,7 @@ const option_key *key_named(span name) {
     return NULL;
 }
 
-const option_key *key_of_option(gc_option option) {
+static const option_key *key_of_option(gc_option option) {
     for (const option_key *key = option_keys; key < option_keys + KEY_COUNT; key++) {
         if (key->form != &FORM_NAME &&
             (key->option == option || (key->form == &FORM_THRESHOLD && key->size_option == option))) {
@@ -107,7 +122,8 @@ static bool shares_first_word(span typed, const char *key) {
                                       : key[same] == '\0' && ascii_fold(typed.start[same]) == '_';
 }
 
-const option_key *key_nearest(span name) {
+/* The key that `name` is most likely a misspelling of, or NULL if no key is close to it. */
+static const option_key *key_nearest(span name) {
     const option_key *nearest = option_keys;
     for (const option_key *key = option_keys + 1; key < option_keys + KEY_COUNT; key++) {
         if (edit_distance(name, key->name) < edit_distance(name, nearest->name)) {
@@ -120,7 +136,7 @@ const option_key *key_nearest(span name) {
     return is_close || shares_first_word(name, nearest->name) ? nearest : NULL;
 }
 
-/* Sets and prints the stored values, as the table in keys.c directs. settings_parse is in parse.c. */
+/* Setting and printing the stored values. */
 
 settings settings_default(void) {
     settings defaults = {0};
@@ -152,11 +168,7 @@ bool settings_set(settings *target, gc_option option, int64_t value, refusal *wh
     if (value < key->min || value > max) {
         writer_printf(&out, "option %s: %" PRId64 " " OUT_OF_RANGE "; allowed: %" PRId64, key->name, value,
                       key->min);
-        if (max == INT64_MAX) {
-            writer_printf(&out, " or more");
-        } else {
-            writer_printf(&out, " to %" PRId64, max);
-        }
+        writer_printf(&out, max == INT64_MAX ? " or more" : " to %" PRId64, max);
         if (unit != NULL) {
             writer_printf(&out, " %s", unit);
         }
@@ -197,7 +209,7 @@ size_t settings_format(const settings *source, char *text, size_t size) {
     return out.length;
 }
 
-/* Implements settings_parse: splits the text into keys and values, and says why an item is refused. */
+/* The parser splits the text into keys and values, and says why an item is refused. */
 
 static bool is_quote(char byte) {
     return byte == '"' || byte == '\'';
@@ -311,7 +323,7 @@ static written_value take_value(span *text) {
 }
 
 static complaint apply_name(settings *target, written_value value) {
-    _Static_assert(HEAP_NAME_MAX == 127, "the row for name in keys.c states this limit");
+    _Static_assert(HEAP_NAME_MAX == 127, "the row for name in option_keys states this limit");
     memset(target->name, 0, sizeof target->name);
     for (size_t length = 0; !span_is_empty(value.text); length++) {
         if (length == HEAP_NAME_MAX) {

@@ -5,9 +5,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
+
+/* Quantities. */
 
 /* A fraction keeps 18 digits, so that its numerator and denominator fit in 64 bits. */
 #define DENOMINATOR_MAX UINT64_C(1000000000000000000)
@@ -69,6 +70,8 @@ uint64_t unit_microseconds(span unit) {
     }
     return 0;
 }
+
+/* The machine's memory. */
 
 /* Asking again would not help. After any other failure there may be a limit that has not been seen. */
 static bool is_missing_or_forbidden(int failure) {
@@ -170,6 +173,8 @@ bool machine_memory(const char *root, uint64_t *bytes) {
     }
     return is_known;
 }
+
+/* Forms. */
 
 __extension__ typedef unsigned __int128 uint128;
 

@@ -1,13 +1,15 @@
-/* A piece of the user's text, and how words in it compare. Nothing here depends on the locale. */
+/* The value of one option as text: the forms that it can have, such as a switch, a size or a time, and how
+ * each is read and written. Nothing here depends on the locale. */
 #ifndef GENGC_OPTIONS_VALUE_H
 #define GENGC_OPTIONS_VALUE_H
 
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+
+/* Spans of the user's text, and how words in them compare. */
 
 typedef struct {
     const char *start;
@@ -28,10 +30,7 @@ static inline bool span_is_empty(span text) {
 
 /* The first byte, or 0 at the end. */
 static inline char span_peek(span text) {
-    if (span_is_empty(text)) {
-        return '\0';
-    }
-    return *text.start;
+    return (char)(span_is_empty(text) ? '\0' : *text.start);
 }
 
 /* Steps over `prefix` if the text starts with it. */
@@ -44,8 +43,8 @@ static inline bool span_take(span *text, const char *prefix) {
     return true;
 }
 
-/* Steps over one blank. The last three come with text pasted from a page or saved on Windows: two no-break
- * spaces and the byte order mark. */
+/* Steps over one blank. The two no-break spaces and the byte order mark come with text that was pasted from a
+ * page or saved on Windows. */
 static inline bool span_take_blank(span *text) {
     return span_take(text, " ") || span_take(text, "\t") || span_take(text, "\r") || span_take(text, "\n") ||
            span_take(text, "\xC2\xA0") || span_take(text, "\xE2\x80\xAF") || span_take(text, "\xEF\xBB\xBF");
@@ -62,10 +61,7 @@ static inline bool ascii_is_digit(char byte) {
 
 /* Keys, words and units are compared without regard to case, and with '-' equal to '_'. */
 static inline int ascii_fold(char byte) {
-    if (byte >= 'A' && byte <= 'Z') {
-        return byte - 'A' + 'a';
-    }
-    return byte == '-' ? '_' : byte;
+    return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte == '-' ? '_' : byte;
 }
 
 /* Whether the text is one of `words`, which are in lower case and separated by '|'. */
@@ -86,8 +82,7 @@ static inline bool span_is(span text, const char *words) {
     }
 }
 
-/* Builds a string in a fixed buffer. As with snprintf, what does not fit is dropped but counted. */
-
+/* A writer builds a string in a fixed buffer. As with snprintf, what does not fit is dropped but counted. */
 typedef struct {
     char *text;
     size_t size;
@@ -111,9 +106,7 @@ __attribute__((format(printf, 2, 3))) static inline void writer_printf(text_writ
 }
 
 /* A decimal number with a unit, such as 1.5G, 20 % or 250us. It is read with integers, because strtod rounds
- * and depends on the locale. */
-
-/* whole + numerator / denominator, followed by `unit`. */
+ * and depends on the locale. It stands for whole + numerator / denominator. */
 typedef struct {
     uint64_t whole; /* UINT64_MAX stands for any number that is too large */
     uint64_t numerator;
@@ -128,14 +121,13 @@ bool quantity_read(span text, quantity *out);
 uint64_t unit_bytes(span unit);
 uint64_t unit_microseconds(span unit);
 
-/* The memory that a percent limit is a share of. */
-
-/* Finds the smallest of RAM and the limits of this process's cgroup (v2 or v1) and its ancestors. A file that
- * is missing or forbidden sets no limit. Any other failure returns false, with the cause in errno, which may
- * change in either case. `root` is put before /proc and /sys, and is "" outside tests. */
+/* Finds the memory that a percent limit is a share of: the smallest of RAM and the limits of this process's
+ * cgroup (v2 or v1) and its ancestors. A file that is missing or forbidden sets no limit. Any other failure
+ * returns false, with the cause in errno, which may change in either case. `root` is put before /proc and
+ * /sys, and is "" outside tests. */
 bool machine_memory(const char *root, uint64_t *bytes);
 
-/* The forms that an option's value can have, such as a switch or a time, and how each is read and written. */
+/* Forms. */
 
 /* What is wrong with a value, worded to follow it in a message ("is empty"), or NULL if nothing is. */
 typedef const char *complaint;

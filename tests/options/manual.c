@@ -27,14 +27,19 @@ static char *take_until(char **cursor, const char *end) {
 TestSuite(manual, .init = read_manual);
 
 Test(manual, has_a_row_for_each_key_with_its_default) {
-    for (size_t i = 0; i < KEY_COUNT; i++) {
+    const settings defaults = settings_default();
+    char all[1024];
+    cr_assert_lt(settings_format(&defaults, all, sizeof all), sizeof all);
+    for (char *rest = all; rest != NULL;) {
+        char *item = strsep(&rest, ",");
+        const char *const name = take_until(&item, "=");
         char text[64];
         char initial[32];
-        snprintf(text, sizeof text, "\n| `%s` | ", option_keys[i].name);
+        snprintf(text, sizeof text, "\n| `%s` | ", name);
         const char *row = strstr(manual, text);
-        cr_assert_not_null(row, "no row for %s", option_keys[i].name);
+        cr_assert_not_null(row, "no row for %s", name);
         cr_assert_eq(sscanf(row + strlen(text), "`%31[^`]", initial), 1);
-        snprintf(text, sizeof text, "%s=%s", option_keys[i].name, initial);
+        snprintf(text, sizeof text, "%s=%s", name, initial);
         cr_expect(same_settings(parsed(text), settings_default()), "%s is not the default", text);
     }
 }
