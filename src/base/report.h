@@ -38,7 +38,7 @@ void callbacks_adopt(list *left);
 
 enum { REPORT_TEXT_SIZE = 1024, ERROR_KINDS = GC_ERR_VERIFY + 1 };
 
-/* How a heap wants its errors treated. Whoever has it writes it when the options change. */
+/* How a heap wants its errors treated. The heap writes it when its options change. */
 typedef struct {
     atomic_bool abort_on_misuse;
 } reporter;

@@ -24,12 +24,6 @@ void graph_configure(graph_state *graph, const settings *options) {
     candidates_turn(&graph->candidates, options->value[GC_OPT_EARLY_FREE]);
 }
 
-void graph_configure(graph_state *graph, bool aborts_on_misuse, bool has_quarantine, bool frees_early) {
-    graph->errors.abort_on_misuse = aborts_on_misuse;
-    quarantine_turn(&graph->quarantine, &graph->space, has_quarantine);
-    candidates_turn(&graph->candidates, frees_early);
-}
-
 void graph_destroy(graph_state *graph) {
     quarantine_drain(&graph->quarantine, &graph->space);
     space_destroy(&graph->space);

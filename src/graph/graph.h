@@ -33,7 +33,6 @@ typedef struct {
 
 /* `graph` is all zeros. It fails without memory, and graph_destroy is due either way. */
 bool graph_init(graph_state *graph);
-void graph_configure(graph_state *graph, bool aborts_on_misuse, bool has_quarantine, bool frees_early);
 void graph_destroy(graph_state *graph);
 /* Passes the options on to the modules of the graph and its memory. */
 void graph_configure(graph_state *graph, const settings *options);
