@@ -1,12 +1,9 @@
-/* The calls that tell a program about its heap and its objects. */
-#include "api/allocate.h"
-#include "api/arguments.h"
-#include "api/current.h"
-#include "api/unlocked.h"
-#include "inspect/observe.h"
-#include "mutator/member_link.h"
+/* The calls that tell a program about its heap: statistics, the verifier, and reports that are written to a
+ * stream. */
+#include "calls/host.h"
+#include "inspect/profile.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 void gc_stats_sized(gc_statistics *out, size_t size) {
     LOCK_IF_SHARED;
@@ -18,58 +15,172 @@ void gc_stats_sized(gc_statistics *out, size_t size) {
     }
 }
 
-static bool label_while_busy(const member_state *member, const void *object, label given) {
-    const metadata_state *const labels = member->mutator.labels;
-    const node *const found = member_find(member, object);
-    return found && (!labels || label_set_inline(labels, found, given));
-}
-
-/* A program usually labels the object that it has just made. */
-ALWAYS_INLINE bool label_quickly(const mutator_state *mutator, const void *object, label given) {
-    return is_plain_object(mutator, object) &&
-           (!mutator->labels || label_log_rename_last(&mutator->heap->new_labels, node_before(object),
-                                                      label_word_for(mutator->labels, given)));
-}
-
-void *gc_label(void *object, const char *name) {
-    member_state *const member = current_member;
-    if (name && (member ? WHILE_BUSY(member, label_while_busy(member, object, (label){.name = name}))
-                        : label_quickly(current_mutator, object, (label){.name = name}))) {
-        return object;
-    }
-    LOCK_IF_SHARED;
-    gc_heap *const heap = object ? heap_for_call("gc_label") : NULL;
-    node *const found = heap ? object_argument(heap, "gc_label", "object", object) : NULL;
-    if (found && name && keeps_labels(heap)) {
-        object_set_label(heap, found, (label){.name = name});
-        scheduler_after_call(heap);
-    }
-    return object;
-}
-
-static const node *inspected(const char *call, const void *object) {
-    gc_heap *const heap = heap_for_call(call);
-    return heap ? object_argument(heap, call, "object", object) : NULL;
-}
-
-unsigned gc_age(const void *object) {
-    LOCK_IF_SHARED;
-    const node *const found = inspected("gc_age", object);
-    if (!found) {
-        return 0;
-    }
-    const unsigned tenure = (unsigned)option_of(current_heap(), GC_OPT_TENURE);
-    return node_is_old(found) || node_age(found) > tenure ? tenure : node_age(found);
-}
-
-int gc_is_old(const void *object) {
-    LOCK_IF_SHARED;
-    const node *const found = inspected("gc_is_old", object);
-    return found && node_is_old(found);
-}
-
 size_t gc_verify(void) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_verify");
     return heap ? verify_all(heap, "gc_verify", MISSED_ALL) : 0;
+}
+
+/* ---- Reports. */
+
+typedef struct {
+    const char *call;
+    const reporter *errors;
+    FILE *out;
+    int saved_errno;
+} output;
+
+static gc_error refuse(gc_error error) {
+    report_failure(error);
+    return error;
+}
+
+static gc_error output_open(output *to, const char *call, FILE *out) {
+    *to = (output){call, current_reporter(), out, errno};
+    if (!out) {
+        return refuse(report(to->errors, GC_ERR_POINTER, call, "the stream is NULL"));
+    }
+    errno = 0;
+    return GC_OK;
+}
+
+static gc_error output_close(const output *to, bool had_memory) {
+    if (!had_memory) {
+        return refuse(report(to->errors, GC_ERR_NO_MEMORY, to->call, "no memory for the report"));
+    }
+    if (fflush(to->out) != 0 || ferror(to->out)) {
+        errno = errno ? errno : EIO;
+        return report(to->errors, GC_ERR_IO, to->call, "cannot write to the stream: %s", strerror(errno));
+    }
+    errno = to->saved_errno;
+    return GC_OK;
+}
+
+typedef struct {
+    const char *call;
+    void (*write)(heap_walk *, FILE *); /* with NULL it is why `object` is alive, or that it is gone */
+    text_style style;
+    const void *object;
+} walk_report;
+
+static gc_error write_from_walk(const walk_report *asked, FILE *out) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = current_heap();
+    if (!asked->write && !grave_at(&heap->graph.graves, asked->object) &&
+        !object_argument(heap, asked->call, "object", asked->object)) {
+        return GC_ERR_POINTER;
+    }
+    heap_walk walk;
+    const bool walked = walk_open(&walk, heap);
+    const node *const subject = asked->write ? NULL : node_find(&heap->graph.payloads, asked->object);
+    if (walked && asked->write) {
+        asked->write(&walk, out);
+    } else if (walked && subject) {
+        reports_write_why(&walk, subject, out);
+    } else if (walked) {
+        reports_write_grave(&walk, grave_at(&heap->graph.graves, asked->object), out);
+    }
+    const bool had_memory = walked && !walk.names.out_of_memory;
+    walk_close(&walk);
+    return had_memory ? GC_OK : GC_ERR_NO_MEMORY;
+}
+
+/* The stream may block, and its reader may be another thread of the heap. So the report is put together in
+ * memory, and written once the lock has been given up. */
+static gc_error write_by_way_of_memory(const walk_report *asked, FILE *out) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *const draft = open_memstream(&text, &length);
+    if (!draft) {
+        return GC_ERR_NO_MEMORY;
+    }
+    gc_error outcome = write_from_walk(asked, draft);
+    const bool is_cut = ferror(draft);
+    if ((fclose(draft) != 0 || is_cut || !text) && outcome == GC_OK) {
+        outcome = GC_ERR_NO_MEMORY;
+    }
+    if (outcome == GC_OK) {
+        names_write_with_sites(out, text, asked->style);
+    }
+    free(text);
+    return outcome;
+}
+
+static gc_error write_walk(const walk_report *asked, FILE *out) {
+    NO_CANCELLATION;
+    const gc_heap *const heap = heap_for_call(asked->call);
+    output to;
+    const gc_error error = heap ? output_open(&to, asked->call, out) : refuse(GC_ERR_NO_HEAP);
+    if (error != GC_OK) {
+        return error;
+    }
+    const gc_error outcome = (is_shared(heap) ? write_by_way_of_memory : write_from_walk)(asked, out);
+    return outcome == GC_ERR_POINTER ? refuse(outcome) : output_close(&to, outcome == GC_OK);
+}
+
+gc_error gc_why(const void *object, FILE *out) {
+    return write_walk(&(walk_report){.call = "gc_why", .object = object}, out);
+}
+
+gc_error gc_census(FILE *out) {
+    return write_walk(&(walk_report){.call = "gc_census", .write = reports_write_census}, out);
+}
+
+gc_error gc_snapshot(FILE *out, gc_snapshot_format format) {
+    static const walk_report formats[] = {
+        [GC_SNAPSHOT_CHROME] = {"gc_snapshot", reports_write_chrome_snapshot, TEXT_JSON, NULL},
+        [GC_SNAPSHOT_DOT] = {"gc_snapshot", reports_write_dot_snapshot, TEXT_DOT, NULL}};
+    if (format != GC_SNAPSHOT_CHROME && format != GC_SNAPSHOT_DOT) {
+        return refuse(report(NULL, GC_ERR_OPTION, "gc_snapshot",
+                             "unknown format %d; allowed: GC_SNAPSHOT_CHROME, GC_SNAPSHOT_DOT", (int)format));
+    }
+    return write_walk(&formats[format], out);
+}
+
+void gc_dryrun(void) {
+    write_walk(&(walk_report){.call = "gc_dryrun", .write = reports_write_dryrun}, stdout);
+}
+
+static bool copy_current_profile(heap_profile *profile) {
+    LOCK_IF_SHARED;
+    return profile_copy(profile, current_heap());
+}
+
+gc_error gc_write_profile(FILE *out) {
+    NO_CANCELLATION;
+    output to;
+    const gc_error error = heap_for_call("gc_write_profile") ? output_open(&to, "gc_write_profile", out)
+                                                             : refuse(GC_ERR_NO_HEAP);
+    if (error != GC_OK) {
+        return error;
+    }
+    heap_profile profile;
+    const bool had_memory = copy_current_profile(&profile) && profile_write(&profile, out);
+    profile_free(&profile);
+    return output_close(&to, had_memory);
+}
+
+static void export_current_heap(void) {
+    LOCK_IF_SHARED;
+    if (current_heap()) {
+        plan_export_statistics(current_heap());
+    }
+}
+
+gc_error gc_write_metrics(FILE *out) {
+    NO_CANCELLATION;
+    output to;
+    const gc_error error = output_open(&to, "gc_write_metrics", out);
+    if (error != GC_OK) {
+        return error;
+    }
+    export_current_heap();
+    size_t count = 0;
+    heap_sample *const samples = hosts_sample(&count);
+    const bool had_memory = samples != NULL;
+    if (had_memory) {
+        reports_write_metrics(samples, count, out);
+    }
+    free(samples);
+    return output_close(&to, had_memory);
 }

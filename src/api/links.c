@@ -1,140 +1,506 @@
-/* gc_link. The fast path handles plain objects, when the change fits the link cache or a young parent's own
- * slots. */
-#include "api/arguments.h"
-#include "api/checked_link.h"
-#include "api/current.h"
-#include "api/stores.h"
-#include "api/unlocked.h"
-#include "mutator/place.h"
+/* The calls that change what an object or a field holds. calls/store.h has the write barrier that they all go
+ * through. */
+#include "calls/store.h"
 
-int gc_owns(const void *pointer) {
-    const mutator_state *const mutator = current_mutator;
-    if (is_plain_object(mutator, pointer)) {
-        return 1;
-    }
-    if (is_outside_heaps(pointer)) {
-        return 0;
-    }
-    return mutator->graph ? node_find(&mutator->graph->payloads, pointer) != NULL
-                          : current_member && unlocked_base(pointer) == pointer;
-}
+/* ---- gc_link. It is also how a full store buffer is emptied, since gc_store calls it when it finds no room.
+ */
 
-static NEVER_INLINE void *base_slowly(const mutator_state *mutator, const void *pointer) {
-    if (current_member) {
-        return unlocked_base(pointer);
-    }
-    const node *const found = place_of(mutator, pointer).owner;
-    return found ? payload_of(&mutator->graph->space, found) : NULL;
-}
-
-void *gc_base(const void *pointer) {
-    const mutator_state *const mutator = current_mutator;
-    if (is_plain_object(mutator, pointer)) {
-        return gengc_unconst(pointer);
-    }
-    return is_outside_heaps(pointer) ? NULL : base_slowly(mutator, pointer);
-}
-
-static NEVER_INLINE gc_error link_slowly(void *parent, void *prev, void *now) {
+static NEVER_INLINE gc_error link_locked(gengc_store_entry change) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_link");
     if (!heap) {
         return GC_ERR_NO_HEAP;
     }
-    if (!now && guards_cover_destroyed(&heap->mutator.guards, parent)) {
+    if (!change.now && guards_cover_destroyed(&heap->mutator.guards, change.parent)) {
         return GC_OK;
     }
-    const gc_error outcome = link_checked(heap, (gengc_store_entry){parent, prev, now}, SCOPE_TAKES_PREV);
+    const gc_error outcome = link_checked(heap, change, SCOPE_TAKES_PREV);
     scheduler_after_call(heap);
     return outcome;
 }
 
-static NEVER_INLINE gc_error link_unusual(void *parent, void *prev, void *now) {
-    return link_less_quickly(current_mutator, (gengc_store_entry){parent, prev, now}, SCOPE_TAKES_PREV)
+static NEVER_INLINE gc_error link_any(void *parent, void *prev, void *now) {
+    const gengc_store_entry change = {parent, prev, now};
+    if (UNLIKELY(stores_are_waiting(&current_mutator->stores))) {
+        stores_apply(current_mutator->heap);
+        scheduler_after_call(current_mutator->heap);
+    }
+    return LIKELY(TRY_ANY(try_link(path, change, SCOPE_TAKES_PREV))) ? GC_OK : link_locked(change);
+}
+
+/* Most links fill an empty place in a new object. */
+static NEVER_INLINE gc_error link_inline_shared(void *parent, void *prev, void *now) {
+    const gengc_store_entry change = {parent, NULL, now};
+    return !prev && LIKELY(TRY_SHARED(TIER_INLINE, try_link(path, change, SCOPE_TAKES_PREV)))
                ? GC_OK
-               : link_slowly(parent, prev, now);
-}
-
-/* This is also how a full buffer is emptied, since gc_store calls gc_link when it finds no room. */
-static NEVER_INLINE gc_error link_after_stores(void *parent, void *prev, void *now) {
-    mutator_state *const mutator = current_mutator;
-    stores_apply(mutator->heap);
-    if (!link_less_quickly(mutator, (gengc_store_entry){parent, prev, now}, SCOPE_TAKES_PREV)) {
-        return link_slowly(parent, prev, now);
-    }
-    scheduler_after_call(mutator->heap);
-    return GC_OK;
-}
-
-/* If the young parent survives, the minor has to count its old child, which is likely a cache miss. So this
- * link is charged. Both children are plain, and the scope holds `prev` by now. */
-static NEVER_INLINE gc_error link_young_to_old(void *parent, void *prev, void *now) {
-    mutator_state *const mutator = current_mutator;
-    if (mutator->budget.young_work < COST_COLD || !is_plain_object(mutator, parent) ||
-        !node_replace_link(node_before(parent), id_of(prev ? node_before(prev) : NULL),
-                           id_of(node_before(now)))) {
-        return link_unusual(parent, prev, now);
-    }
-    charge_next_minor(&mutator->budget, COST_COLD);
-    return GC_OK;
-}
-
-typedef enum { LINKED, NEEDS_CHARGE, NEEDS_SLOW_PATH } link_attempt;
-
-ALWAYS_INLINE link_attempt link_to_plain(mutator_state *mutator, node *owner, node *prev, const void *now) {
-    if (!is_plain_object(mutator, now)) {
-        return NEEDS_SLOW_PATH;
-    }
-    if (!node_is_old(owner) && UNLIKELY(node_is_old(node_before(now)))) {
-        return NEEDS_CHARGE;
-    }
-    return LIKELY(link_fast(mutator, owner, prev, node_before(now))) ? LINKED : NEEDS_SLOW_PATH;
-}
-
-/* The scope takes `prev`, so that the program can go on using it. If this then gives up, the slow path has
- * the scope take it again, which does no harm. */
-ALWAYS_INLINE link_attempt link_plain_children(mutator_state *mutator, node *owner, const void *prev,
-                                               const void *now) {
-    if (!prev) {
-        return link_to_plain(mutator, owner, NULL, now);
-    }
-    if (UNLIKELY(prev == now || !is_plain_object(mutator, prev) ||
-                 !stack_has_room(mutator->stacks.current))) {
-        return NEEDS_SLOW_PATH;
-    }
-    stack_push(mutator->stacks.current, node_before(prev));
-    /* Reading the owner's flags again is cheaper than keeping them, which would need one register too
-     * many. */
-    FORGET_LOADED_VALUES();
-    if (!now) {
-        return LIKELY(link_fast(mutator, owner, node_before(prev), NULL)) ? LINKED : NEEDS_SLOW_PATH;
-    }
-    return link_to_plain(mutator, owner, node_before(prev), now);
-}
-
-static NEVER_INLINE gc_error link_from_root(void *parent, void *prev, void *now, mutator_state *mutator) {
-    return LIKELY(link_plain_children(mutator, mutator->root, prev, now) == LINKED)
-               ? GC_OK
-               : link_unusual(parent, prev, now);
+               : link_any(parent, prev, now);
 }
 
 gc_error gc_link(void *parent, void *prev, void *now) {
-    mutator_state *const mutator = current_mutator;
-    if (UNLIKELY(stores_are_waiting(&mutator->stores))) {
-        return link_after_stores(parent, prev, now);
-    }
-    if (!is_plain_object(mutator, parent)) {
-        if (current_member) {
-            return unlocked_link(parent, prev, now);
-        }
-        return !parent || parent == GC_ROOT ? link_from_root(parent, prev, now, mutator)
-                                            : link_unusual(parent, prev, now);
-    }
-    switch (link_plain_children(mutator, node_before(parent), prev, now)) {
-    case LINKED:
+    const gengc_store_entry change = {parent, prev, now};
+    if (LIKELY(TRY_PLAIN(TIER_INLINE, !stores_are_waiting(&path.mutator->stores) &&
+                                          try_link(path, change, SCOPE_TAKES_PREV)))) {
         return GC_OK;
-    case NEEDS_CHARGE:
-        return link_young_to_old(parent, prev, now);
-    default:
-        return link_unusual(parent, prev, now);
     }
+    return current_thread ? link_inline_shared(parent, prev, now) : link_any(parent, prev, now);
+}
+
+/* ---- gc_assign. */
+
+/* For a field in an object, which has the value `prev`. A link that goes may be one whose store is still in
+ * the buffer. Two plain objects are tested for first, so that the compiler makes a short path for them. */
+ALWAYS_INLINE bool try_assign(call_path path, node *owner, void *field, const void *prev, const void *now) {
+    node *added = NULL;
+    node *removed = NULL;
+    if (prev && UNLIKELY(stores_are_waiting(&path.mutator->stores))) {
+        return false;
+    }
+    const bool is_stored = path.tier == TIER_INLINE && prev && find_object(path, now, &added) &&
+                                   find_object(path, prev, &removed)
+                               ? try_store(path, owner, removed, added, SCOPE_TAKES_PREV)
+                               : find_value(path, prev, &removed) && find_value(path, now, &added) &&
+                                     try_store(path, owner, removed, added, SCOPE_TAKES_PREV);
+    if (LIKELY(is_stored)) {
+        field_write(field, now);
+    }
+    return is_stored;
+}
+
+/* A tail pointer or an out-parameter names the same few locals again and again. A thread of a shared heap has
+ * no locals of its own, and so never finds one here. */
+ALWAYS_INLINE bool try_assign_local(call_path path, void *field, const void *now) {
+    mutator_state *const mutator = path.mutator;
+    gc_handle *const root = root_of_local(&mutator->fields, &mutator->roots, field);
+    node *added = NULL;
+    if (!root || !find_object(path, now, &added) || !stack_has_room(mutator->stacks.current)) {
+        return false;
+    }
+    if (root->wanted != added) {
+        stack_push(mutator->stacks.current, root->wanted);
+    }
+    root_change(&mutator->roots, root, added);
+    field_write(field, now);
+    return true;
+}
+
+/* Changes the link of `owner` for one field, or for NULL the field's root, and does not write to the field.
+ * The current scope holds what is replaced. */
+static void change_hold(gc_heap *heap, node *owner, const void *field, node *now) {
+    node *prev = NULL;
+    if (owner) {
+        if (!TRY_PLAIN(TIER_INLINE, find_value(path, field_read(field), &prev))) {
+            prev = replaced_value(heap, field_read(field));
+        }
+        if (is_shared(heap) ||
+            !TRY_PLAIN(TIER_ANY, is_ordinary_parent(path, owner) &&
+                                     try_store(path, owner, prev, now, SCOPE_TAKES_PREV))) {
+            store_checked(heap, owner, prev, now, SCOPE_TAKES_PREV);
+        }
+    } else if ((prev = field_set(&heap->mutator.fields, &heap->mutator.roots, field, now)) && prev != now) {
+        scope_hold(&heap->mutator.stacks, prev);
+    }
+    scheduler_after_call(heap);
+}
+
+/* After an error the field stays as it was, so that it is still what its holds say. */
+static NEVER_INLINE void assign_checked(void *field, const void *now) {
+    LOCK_IF_SHARED;
+    mutator_state *const mutator = current_mutator;
+    if (now || !guards_cover_destroyed(&mutator->guards, field)) {
+        const place where = place_of(mutator, field);
+        node *added = NULL;
+        if (!field_argument("gc_assign", field, where) ||
+            !(TRY_PLAIN(TIER_INLINE, find_value(path, now, &added)) ||
+              value_argument(mutator, "gc_assign", now, &added))) {
+            return;
+        }
+        change_hold(mutator->heap, where.owner, field, added);
+    }
+    field_write(field, now);
+}
+
+static NEVER_INLINE void assign_any(void *field, const void *now) {
+    node *owner = NULL;
+    if (!TRY_ANY(find_owner(path, field, &owner) && try_assign(path, owner, field, field_read(field), now))) {
+        assign_checked(field, now);
+    }
+}
+
+/* The rarer inline cases have functions of their own, so that filling an empty field saves no registers for
+ * them. */
+static NEVER_INLINE void assign_inline_replacing(void *field, const void *now, node *owner) {
+    const void *const prev = field_read(field);
+    ASSUME(prev != NULL);
+    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_assign(path, owner, field, prev, now)))) {
+        assign_any(field, now);
+    }
+}
+
+static NEVER_INLINE void assign_inline_local(void *field, const void *now) {
+    if (!TRY_PLAIN(TIER_INLINE, try_assign_local(path, field, now))) {
+        assign_any(field, now);
+    }
+}
+
+void(gc_assign)(void *field, const void *now) {
+    node *owner = NULL;
+    if (!TRY_PLAIN(TIER_INLINE, find_owner(path, field, &owner))) {
+        assign_inline_local(field, now);
+    } else if (field_read(field)) {
+        assign_inline_replacing(field, now, owner);
+    } else if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_assign(path, owner, field, NULL, now)))) {
+        assign_any(field, now);
+    }
+}
+
+/* ---- gc_copy. Its usual job is to fill a new object, whose links it then writes into one array in one pass.
+ */
+
+typedef struct {
+    char *to;
+    const char *from; /* NULL stands for NULLs */
+    size_t count;
+} transfer;
+
+static const void *value_at(const char *values, size_t index) {
+    return values ? field_read(values + index * sizeof(void *)) : NULL;
+}
+
+static bool are_all_null(const char *values, size_t count) {
+    uintptr_t any = 0;
+    for (size_t i = 0; i < count; i++) {
+        any |= (uintptr_t)field_read(values + i * sizeof(void *));
+    }
+    return any == 0;
+}
+
+/* Returns false, with no link made, if that takes more than appending to an array. */
+ALWAYS_INLINE bool link_in_one_pass(mutator_state *mutator, node *owner, transfer all, bool is_shared_heap) {
+    /* In a shared heap a young node may be another thread's, which only place_of deals with. */
+    const node_flags usual = is_shared_heap ? NODE_PLAIN | NODE_OLD : NODE_PLAIN;
+    link_state *const links = &mutator->graph->links;
+    if (node_is_old(owner) || all.count <= INLINE_LINKS || !all.from || !are_all_null(all.to, all.count)) {
+        return false;
+    }
+    spill_array *const array = links_reserve(links, owner, all.count);
+    if (!array) {
+        return false;
+    }
+    const address_map_state *const map = space_map(&mutator->graph->space);
+    cell_id *const first = array->ids + array->length;
+    cell_id *next = first;
+    for (const char *at = all.from; at < all.from + all.count * sizeof(void *); at += sizeof(void *)) {
+        const void *const value = field_read(at);
+        if (LIKELY(address_check_inline(map, (uintptr_t)value)) &&
+            LIKELY(
+                ((is_shared_heap ? node_state_acquire(node_before(value)) : node_state(node_before(value))) &
+                 usual) == usual)) {
+            *next++ = id_of(node_before(value));
+        } else if (value && !is_outside_heaps(value)) {
+            const place found = place_of(mutator, without_tag((uintptr_t)value));
+            if (!found.owner) {
+                links_commit(links, owner, 0);
+                return false;
+            }
+            *next++ = id_of(found.owner);
+        }
+    }
+    commit_links(mutator->heap, owner, (size_t)(next - first));
+    return true;
+}
+
+/* False after a report. */
+static bool find_copied(const void *value, node **found) {
+    return TRY_PLAIN(TIER_INLINE, find_value(path, value, found)) ||
+           value_argument(current_mutator, "gc_copy", value, found);
+}
+
+static bool values_are_usable(transfer all) {
+    node *found = NULL;
+    for (size_t i = 0; i < all.count; i++) {
+        if (!find_copied(value_at(all.from, i), &found)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Where the ranges overlap, the values are in the object both before and after. So shifting a vector changes
+ * only the links of what enters at one end and leaves at the other. */
+static transfer without_overlap(transfer all) {
+    const uintptr_t to = (uintptr_t)all.to;
+    const uintptr_t from = (uintptr_t)all.from;
+    const size_t distance = to > from ? to - from : from - to;
+    const size_t shared = excess(all.count * sizeof(void *), distance);
+    if (!all.from || shared == 0 || distance % sizeof(void *) != 0) {
+        return all;
+    }
+    return (transfer){all.to + (to > from ? shared : 0), all.from + (to > from ? 0 : shared),
+                      distance / sizeof(void *)};
+}
+
+/* Changes the links of `owner`, or for NULL the roots of the fields. */
+static void change_each(gc_heap *heap, node *owner, transfer part) {
+    for (size_t i = 0; i < part.count; i++) {
+        const void *const field = part.to + i * sizeof(void *);
+        const void *const now = value_at(part.from, i);
+        node *added = NULL;
+        if ((!owner || field_read(field) != now) && find_copied(now, &added)) {
+            change_hold(heap, owner, field, added);
+        }
+    }
+}
+
+static bool fits(const mutator_state *mutator, const node *owner, transfer all) {
+    size_t room = SIZE_MAX / 2;
+    if (owner) {
+        const char *const start = payload_of(&mutator->graph->space, owner);
+        room = excess(payload_size(&mutator->graph->payloads, owner), (size_t)(all.to - start));
+    }
+    if (all.count > room / sizeof(void *)) {
+        report(&mutator->graph->errors, GC_ERR_POINTER, "gc_copy",
+               "%zu pointers do not fit at %p, where there is room for %zu", all.count, (void *)all.to,
+               room / sizeof(void *));
+        return false;
+    }
+    return true;
+}
+
+/* False after a report, with nothing changed. */
+static NEVER_INLINE bool change_holds(mutator_state *mutator, transfer all) {
+    if (guards_cover_destroyed(&mutator->guards, all.to) &&
+        (!all.from || are_all_null(all.from, all.count))) {
+        return true;
+    }
+    const place where = place_of(mutator, all.to);
+    if (!field_argument("gc_copy", all.to, where) || !fits(mutator, where.owner, all)) {
+        return false;
+    }
+    if (where.owner && (mutator->sharing ? link_in_one_pass(mutator, where.owner, all, true)
+                                         : link_in_one_pass(mutator, where.owner, all, false))) {
+        scheduler_after_call(mutator->heap);
+        return true;
+    }
+    const transfer changing = where.owner ? without_overlap(all) : all;
+    if (!values_are_usable(changing)) {
+        return false;
+    }
+    change_each(mutator->heap, where.owner, changing);
+    return true;
+}
+
+void gc_copy(void *to, const void *from, size_t count) {
+    LOCK_IF_SHARED;
+    if (count == 0 || !change_holds(current_mutator, (transfer){to, from, count})) {
+        return;
+    }
+    if (from) {
+        memmove(to, from, count * sizeof(void *));
+    } else {
+        memset(to, 0, count * sizeof(void *));
+    }
+}
+
+/* ---- gc_load, gc_exchange and gc_compare_exchange. In a shared heap all accesses to the field are
+ * sequentially consistent. The pointer that is read has no hold until the scope takes it, but nothing can
+ * free it in between: its link goes in an epoch that cannot end while this thread is busy or has the lock. */
+
+typedef struct {
+    const char *call;
+    void *parent;
+    void **field;
+    bool compares;
+    void *prev; /* what is expected, or else what was found */
+    void *now;
+    bool is_stored;
+} swap;
+
+ALWAYS_INLINE bool is_aligned_field(const void *field) {
+    return field && (uintptr_t)field % sizeof(void *) == 0;
+}
+
+ALWAYS_INLINE void *load_field(const void *field) {
+    interleave();
+    void *const value = __atomic_load_n((void *const *)field, __ATOMIC_SEQ_CST);
+    interleave();
+    return value;
+}
+
+ALWAYS_INLINE bool replace_field(void **field, void *prev, void *now) {
+    interleave();
+    const bool stored =
+        __atomic_compare_exchange_n(field, &prev, now, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    interleave();
+    return stored;
+}
+
+static gc_heap *heap_for_field(const char *call, const void *field) {
+    gc_heap *const heap = heap_for_call(call);
+    if (heap && !is_aligned_field(field)) {
+        report(&heap->graph.errors, GC_ERR_POINTER, call, "the field (%p) is %s", field,
+               field ? "not aligned as a pointer is" : "NULL");
+        return NULL;
+    }
+    return heap;
+}
+
+ALWAYS_INLINE bool try_load(call_path path, const void *field, void **value) {
+    gc_stack *const stack = path.mutator->stacks.current;
+    node *found = NULL;
+    if (UNLIKELY(!is_aligned_field(field) || !stack_has_room(stack) ||
+                 !find_child(path, *value = load_field(field), &found))) {
+        return false;
+    }
+    if (found) {
+        stack_push(stack, found);
+    }
+    return true;
+}
+
+static NEVER_INLINE void *load_checked(const void *field) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_field("gc_load", field);
+    void *const value = heap ? load_field(field) : NULL;
+    const node *const found = value ? object_argument(heap, "gc_load", "the field's value", value) : NULL;
+    if (!found) {
+        return NULL;
+    }
+    scope_hold(&heap->mutator.stacks, found);
+    scheduler_after_call(heap);
+    return value;
+}
+
+static NEVER_INLINE void *load_any(const void *field) {
+    void *value = NULL;
+    return TRY_ANY(try_load(path, field, &value)) ? value : load_checked(field);
+}
+
+/* Most programs that load a field share their heap, so that kind comes first here. */
+void *(gc_load)(const void *field) {
+    void *value = NULL;
+    return LIKELY(current_thread ? TRY_SHARED(TIER_INLINE, try_load(path, field, &value))
+                                 : TRY_PLAIN(TIER_INLINE, try_load(path, field, &value)))
+               ? value
+               : load_any(field);
+}
+
+/* Another thread may read the field as soon as it is stored, and may go on using what it has read after the
+ * parent has died. So neither may be left to this thread's minor. A node that is published needs a hold in
+ * the same log, and a change with no children is one. */
+ALWAYS_INLINE void publish_with_hold(mutator_state *mutator, node *subject) {
+    if (subject && !node_is_old(subject)) {
+        mutator_publish(mutator, subject);
+        link_cache_append(&mutator->cache, subject, NULL, NULL);
+    }
+}
+
+/* In a shared heap the store comes before the change of links, so that must not fail: the log has room for
+ * it, and for a hold on the parent. If the store fails, the new child needs that place for a hold of its own.
+ */
+ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
+    mutator_state *const mutator = path.mutator;
+    node *owner = NULL;
+    node *added = NULL;
+    node *removed = NULL;
+    if (UNLIKELY(!is_aligned_field((const void *)asked->field) || stores_are_waiting(&mutator->stores) ||
+                 !find_parent(path, asked->parent, &owner) || !find_child(path, asked->now, &added) ||
+                 !stack_has_room(mutator->stacks.current) || mutator->cache.end - mutator->cache.next < 2)) {
+        return false;
+    }
+    if (path.is_shared) {
+        publish_with_hold(mutator, owner);
+    }
+    bool needs_hold = false;
+    bool is_known = true;
+    for (;;) {
+        void *const prev = asked->compares ? asked->prev : load_field((const void *)asked->field);
+        is_known = find_child(path, prev, &removed);
+        if (UNLIKELY(!is_known) || (asked->compares && load_field((const void *)asked->field) != prev)) {
+            break;
+        }
+        if (path.is_shared && UNLIKELY(removed && !node_is_old(removed))) {
+            is_known = false;
+            break;
+        }
+        if (path.is_shared && added && !node_is_old(added)) {
+            mutator_publish(mutator, added);
+            needs_hold = true;
+        }
+        if (!path.is_shared || LIKELY(replace_field(asked->field, prev, asked->now))) {
+            asked->prev = prev;
+            asked->is_stored = removed == added || try_relink(path, owner, removed, added, false);
+            assert(asked->is_stored || !path.is_shared);
+            if (asked->is_stored && removed) {
+                stack_push(mutator->stacks.current, removed);
+            }
+            if (asked->is_stored && !path.is_shared) {
+                *asked->field = asked->now;
+            }
+            return asked->is_stored;
+        }
+    }
+    if (needs_hold) {
+        link_cache_append(&mutator->cache, added, NULL, NULL);
+    }
+    return is_known;
+}
+
+/* Under the lock, a hold that ends at once does as well, since it lasts for the open epoch. */
+static void publish_for_swap(gc_heap *heap, node *subject) {
+    if (is_shared(heap) && subject && !node_is_old(subject)) {
+        hold_begin(&heap->graph, subject);
+        hold_end(&heap->graph, subject);
+    }
+}
+
+static NEVER_INLINE bool swap_checked(swap *asked) {
+    LOCK_IF_SHARED;
+    const char *const call = asked->call;
+    gc_heap *const heap = heap_for_field(call, (const void *)asked->field);
+    node *const owner = heap ? parent_argument(heap, call, asked->parent ? asked->parent : GC_ROOT) : NULL;
+    node *const added = owner && asked->now ? object_argument(heap, call, "now", asked->now) : NULL;
+    if (!owner || (asked->now && !added)) {
+        return false;
+    }
+    if (node_has(owner, NODE_CONTAINER)) {
+        report(&heap->graph.errors, GC_ERR_POINTER, call,
+               "parent (%p) is a weak container, which has no fields", asked->parent);
+        return false;
+    }
+    node *removed = NULL;
+    do {
+        asked->prev = asked->compares ? asked->prev : load_field((const void *)asked->field);
+        removed = asked->prev
+                      ? replaced_argument(heap, call, asked->compares ? "expected" : "the field's value",
+                                          asked->prev)
+                      : NULL;
+        if ((asked->prev && !removed) ||
+            (asked->compares && load_field((const void *)asked->field) != asked->prev)) {
+            return false;
+        }
+        publish_for_swap(heap, owner);
+        publish_for_swap(heap, added);
+    } while (!replace_field(asked->field, asked->prev, asked->now));
+    if (removed) {
+        scope_hold(&heap->mutator.stacks, removed);
+    }
+    if (removed != added) {
+        relink_checked(heap, owner, removed, added);
+    }
+    scheduler_after_call(heap);
+    return true;
+}
+
+ALWAYS_INLINE bool swap_any(swap *asked) {
+    return LIKELY(TRY_ANY(try_swap(path, asked))) ? asked->is_stored : swap_checked(asked);
+}
+
+void *(gc_exchange)(void *parent, void *field, void *now) {
+    swap asked = {.call = "gc_exchange", .parent = parent, .field = field, .now = now};
+    return swap_any(&asked) ? asked.prev : NULL;
+}
+
+int(gc_compare_exchange)(void *parent, void *field, void *expected, void *now) {
+    return swap_any(
+        &(swap){"gc_compare_exchange", parent, field, .compares = true, .prev = expected, .now = now});
 }

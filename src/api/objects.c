@@ -1,191 +1,21 @@
-#include "api/objects.h"
+/* The calls that make objects, resize and copy them, and ask about them. calls/allocate.h has the tiers of
+ * allocation. */
+#include "calls/allocate.h"
 
-#include "api/allocate.h"
-#include "api/birth.h"
-#include "api/stores.h"
-#include "api/take.h"
-#include "api/unlocked.h"
-#include "mutator/link.h"
-#include "mutator/remote.h"
-
-#include <string.h>
-
-/* For a parent that is a plain object, or NULL. */
-ALWAYS_INLINE bool take_inline(mutator_state *mutator, size_t size, void *parent, void **object) {
-    if (!parent) {
-        return take_for(mutator, size, TO_SCOPE, NULL, object);
-    }
-    return LIKELY(is_plain_object(mutator, parent)) &&
-           take_for(mutator, size, TO_OWNER, node_before(parent), object);
-}
-
-ALWAYS_INLINE bool take_fast(size_t size, void *parent, void **object) {
-    mutator_state *const mutator = current_mutator;
-    return LIKELY(size < mutator->quick_size_limit) && take_inline(mutator, size, parent, object);
-}
-
-static bool take_with_piece(mutator_state *mutator, size_t size, taker who, node **fresh, void **object) {
-    const remote_payload piece = remote_take_piece_quickly(mutator, size);
-    void *after_node = NULL;
-    if (!piece.address) {
-        return false;
-    }
-    if (!take_for(mutator, sizeof piece, who, NULL, &after_node)) {
-        remote_give(&mutator->nursery, piece);
-        return false;
-    }
-    *fresh = node_before(after_node);
-    payload_move(&mutator->graph->payloads, *fresh, piece);
-    *object = piece.address;
-    return true;
-}
-
-/* Takes a node as take_for does, and a body or a piece for its payload. */
-static NEVER_INLINE bool take_remote(mutator_state *mutator, size_t size, taker who, node **fresh,
-                                     void **object) {
-    if (size > MEDIUM_PAYLOAD_MAX) {
-        return take_with_piece(mutator, size, who, fresh, object);
-    }
-    const size_class class_index = nursery_class(&mutator->nursery, size);
-    void *after_node = NULL;
-    if (!remote_can_take_quickly(mutator, class_index,
-                                 mutator->nursery.cell_size[class_index] + 2 * sizeof(node)) ||
-        !take_for(mutator, sizeof(remote_payload), who, NULL, &after_node)) {
-        return false;
-    }
-    *fresh = node_before(after_node);
-    *object = remote_move_quickly(mutator, &mutator->graph->meter, *fresh, class_index, 0);
-    return true;
-}
-
-/* Larger objects are common too, and so are the root, large tables and parents with many links. */
-ALWAYS_INLINE node *take_unusual(mutator_state *mutator, size_t size, void *parent, void **object) {
-    node *fresh = NULL;
-    if (!parent) {
-        return size > SMALL_PAYLOAD_MAX && take_remote(mutator, size, TO_SCOPE, &fresh, object) ? fresh
-                                                                                                : NULL;
-    }
-    node *const owner = parent == GC_ROOT ? mutator->root : any_node(mutator, parent);
-    if (UNLIKELY(!owner || node_has(owner, NODE_CONTAINER))) {
-        return NULL;
-    }
-    if (LIKELY(size <= SMALL_PAYLOAD_MAX)) {
-        fresh = take_for(mutator, size, TO_CALLER, NULL, object) ? node_before(*object) : NULL;
-    } else {
-        take_remote(mutator, size, TO_CALLER, &fresh, object);
-    }
-    if (fresh && UNLIKELY(!link_fresh_fast(mutator, owner, fresh))) {
-        mutator_link(mutator, owner, NULL, fresh);
-        stores_apply_any(mutator);
-        scheduler_after_call(mutator->heap);
-    }
-    return fresh;
-}
-
-static NEVER_INLINE void *label_slowly(void *object, label made) {
-    object_set_label(current_mutator->heap, node_before(object), made);
-    return object;
-}
-
-/* For an object of up to SMALL_PAYLOAD_MAX, which it returns. */
-ALWAYS_INLINE void *labelled(void *object, label made) {
-    gc_heap *const heap = current_mutator->heap;
-    const uintptr_t word = label_word_for(&heap->graph.metadata, made);
-    return label_log_add(&heap->new_labels, node_before(object), word) ? object : label_slowly(object, made);
-}
-
-/* With labels, take_fast fails at once, and this takes its place. */
-ALWAYS_INLINE bool take_to_label(size_t size, void *parent, void **object) {
-    mutator_state *const mutator = current_mutator;
-    return mutator->labels && size <= SMALL_PAYLOAD_MAX && take_inline(mutator, size, parent, object);
-}
-
-ALWAYS_INLINE bool take_labelled(size_t size, void *parent, label made, void **object) {
-    return take_to_label(size, parent, object) && labelled(*object, made);
-}
-
-ALWAYS_INLINE bool take_less_quickly(size_t size, void *parent, label made, void **object) {
-    mutator_state *const mutator = current_mutator;
-    if (current_member) {
-        return (*object = unlocked_try_malloc(size, parent, made)) != NULL;
-    }
-    node *const fresh = take_unusual(mutator, size, parent, object);
-    if (fresh && UNLIKELY(mutator->labels)) {
-        object_label_new(mutator->heap, fresh, made);
-    }
-    return fresh != NULL;
-}
-
-ALWAYS_INLINE bool take_without_collecting(size_t size, void *parent, label made, void **object) {
-    return LIKELY(take_fast(size, parent, object)) || take_labelled(size, parent, made, object) ||
-           take_less_quickly(size, parent, made, object);
-}
-
-/* For an object that the caller will zero. A piece is left to the slow path, which touches only the pages
- * that need it. */
-ALWAYS_INLINE bool take_to_zero(size_t size, void *parent, label made, void **object) {
-    return size <= MEDIUM_PAYLOAD_MAX && take_without_collecting(size, parent, made, object);
-}
-
-static NEVER_INLINE void *malloc_slowly(size_t size, void *parent, gc_finalizer finalizer, const void *site) {
-    return birth_object(&(birth){.call = "gc_malloc",
-                                 .size = size,
-                                 .parent = parent,
-                                 .finalizer = finalizer,
-                                 .labelled = {.site = site}});
-}
-
-static NEVER_INLINE void *malloc_plain_slowly(size_t size, void *parent, const void *site) {
-    void *object = NULL;
-    return take_less_quickly(size, parent, (label){.site = site}, &object)
-               ? object
-               : malloc_slowly(size, parent, NULL, site);
-}
-
-static NEVER_INLINE void *malloc_labelled(size_t size, void *parent, const void *site) {
-    void *object = NULL;
-    return LIKELY(take_to_label(size, parent, &object)) ? labelled(object, (label){.site = site})
-                                                        : malloc_plain_slowly(size, parent, site);
+static NEVER_INLINE void *allocate_with_finalizer(size_t size, void *parent, gc_finalizer finalizer,
+                                                  const void *site, const char *call, bool zeroed) {
+    return allocate_checked(&(allocation){.call = call,
+                                          .size = size,
+                                          .zeroed = zeroed,
+                                          .parent = parent,
+                                          .finalizer = finalizer,
+                                          .made = {.site = site}});
 }
 
 void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
-    void *object = NULL;
-    if (UNLIKELY(finalizer)) {
-        return malloc_slowly(size, parent, finalizer, __builtin_return_address(0));
-    }
-    if (LIKELY(take_fast(size, parent, &object))) {
-        return object;
-    }
-    if (current_mutator->labels) {
-        return malloc_labelled(size, parent, __builtin_return_address(0));
-    }
-    if (current_member) {
-        return unlocked_malloc(size, parent, __builtin_return_address(0));
-    }
-    return malloc_plain_slowly(size, parent, __builtin_return_address(0));
-}
-
-void *object_malloc(const char *call, size_t size, void *parent, const void *site) {
-    void *object = NULL;
-    if (take_without_collecting(size, parent, (label){.site = site}, &object)) {
-        return object;
-    }
-    return birth_object(&(birth){.call = call, .size = size, .parent = parent, .labelled = {.site = site}});
-}
-
-node *object_take_quickly(size_t size, label made) {
-    mutator_state *const mutator = current_mutator;
-    void *object = NULL;
-    node *fresh = NULL;
-    if (size <= SMALL_PAYLOAD_MAX) {
-        fresh = take_for(mutator, size, TO_CALLER, NULL, &object) ? node_before(object) : NULL;
-    } else {
-        take_remote(mutator, size, TO_CALLER, &fresh, &object);
-    }
-    if (fresh && mutator->labels) {
-        object_label_new(mutator->heap, fresh, made);
-    }
-    return fresh;
+    return UNLIKELY(finalizer)
+               ? allocate_with_finalizer(size, parent, finalizer, CALLER.site, "gc_malloc", false)
+               : allocate(size, parent, NULL, "gc_malloc", false);
 }
 
 void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer) {
@@ -195,57 +25,31 @@ void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer)
                "%zu times %zu bytes overflows the limit of 1 TiB for one object", count, size);
         return report_failure(GC_ERR_NO_MEMORY);
     }
-    void *object = NULL;
-    if (!finalizer && take_to_zero(total, parent, CALLER, &object)) {
-        return zeroed(object, total);
-    }
-    return birth_object(&(birth){.call = "gc_calloc",
-                                 .size = total,
-                                 .zeroed = true,
-                                 .parent = parent,
-                                 .finalizer = finalizer,
-                                 .labelled = CALLER});
-}
-
-static NEVER_INLINE void *new_slowly(size_t size, const char *name, const void *site) {
-    void *object = NULL;
-    if (take_to_zero(size, NULL, (label){name, site}, &object)) {
-        return memset(object, 0, size);
-    }
-    return birth_object(&(birth){.call = "gc_new", .size = size, .zeroed = true, .labelled = {name, site}});
+    return UNLIKELY(finalizer)
+               ? allocate_with_finalizer(total, parent, finalizer, CALLER.site, "gc_calloc", true)
+               : allocate(total, parent, NULL, "gc_calloc", true);
 }
 
 void *gc_new_labelled(size_t size, const char *name) {
-    void *object = NULL;
-    if (LIKELY(take_fast(size, NULL, &object))) {
-        budget_note_newest(&current_mutator->budget, (extent){object, size});
-        return zeroed(object, size);
-    }
-    if (current_member) {
-        return unlocked_new(size, name, __builtin_return_address(0));
-    }
-    return new_slowly(size, name, __builtin_return_address(0));
+    return allocate(size, NULL, name, "gc_new", true);
+}
+
+static void *allocate_aligned(const allocation *asked) {
+    return alignment_argument(asked->call, asked->alignment) ? allocate_checked(asked) : NULL;
 }
 
 void *gc_aligned_alloc(size_t alignment, size_t size, void *parent, gc_finalizer finalizer) {
-    return birth_aligned_object(&(birth){.call = "gc_aligned_alloc",
-                                         .size = size,
-                                         .alignment = alignment,
-                                         .parent = parent,
-                                         .finalizer = finalizer,
-                                         .labelled = CALLER});
+    return allocate_aligned(&(allocation){"gc_aligned_alloc", size, alignment, .parent = parent,
+                                          .finalizer = finalizer, .made = CALLER});
 }
 
 void *gc_new_aligned(size_t alignment, size_t size, const char *name) {
-    return birth_aligned_object(&(birth){.call = "gc_new",
-                                         .size = size,
-                                         .alignment = alignment,
-                                         .zeroed = true,
-                                         .labelled = {name, __builtin_return_address(0)}});
+    return allocate_aligned(
+        &(allocation){"gc_new", size, alignment, .zeroed = true, .made = {name, CALLER.site}});
 }
 
-/* `text` may lie inside an object that nothing holds. The slow path may collect, so it first copies the text
- * aside. */
+/* `text` may lie inside an object that nothing holds. The checked tier may collect, so it first copies the
+ * text aside. */
 char *gc_strdup(const char *text, void *parent) {
     if (!text) {
         report(current_reporter(), GC_ERR_POINTER, "gc_strdup", "text is NULL");
@@ -253,7 +57,8 @@ char *gc_strdup(const char *text, void *parent) {
     }
     const size_t size = strlen(text) + 1;
     void *object = NULL;
-    if (take_without_collecting(size, parent, CALLER, &object)) {
+    if (TRY_PLAIN(TIER_INLINE, try_allocate(path, size, parent, CALLER, &object)) ||
+        TRY_ANY_ALLOCATION(try_allocate(path, size, parent, CALLER, &object))) {
         return memcpy(object, text, size);
     }
     LOCK_IF_SHARED;
@@ -268,7 +73,8 @@ char *gc_strdup(const char *text, void *parent) {
         return NULL;
     }
     memcpy(saved, text, size);
-    object = birth_object(&(birth){.call = "gc_strdup", .size = size, .parent = parent, .labelled = CALLER});
+    object =
+        allocate_checked(&(allocation){.call = "gc_strdup", .size = size, .parent = parent, .made = CALLER});
     if (object) {
         memcpy(object, saved, size);
     }
@@ -276,4 +82,168 @@ char *gc_strdup(const char *text, void *parent) {
         space_free(&heap->graph.space, saved, size);
     }
     return object;
+}
+
+void *gc_realloc(void *object, size_t size, void *parent) {
+    return object ? reallocate(object, size, CALLER.site) : allocate(size, parent, NULL, "gc_realloc", false);
+}
+
+void *gc_clone(void *object, size_t size) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_clone");
+    node *const original = resizable_argument(heap, "gc_clone", object);
+    if (!original) {
+        return NULL;
+    }
+    scheduler_await_links(heap, original);
+    heap_flush_labels(heap);
+    const finalizer_record *const record = finalizer_of(&heap->finalizers, &heap->graph, original);
+    node *const copy = allocate_node_checked(
+        heap, &(allocation){.call = "gc_clone",
+                            .size = size,
+                            .alignment = payload_alignment(&heap->graph.space, original),
+                            .finalizer = record ? record->function : NULL,
+                            .made = {label_of(original).name, __builtin_return_address(0)},
+                            .argument = original});
+    if (!copy) {
+        return NULL;
+    }
+    const size_t links = copy_links(heap, copy, original);
+    scheduler_after_copy(heap, (kept_nodes){original, copy}, links);
+    return memcpy(payload_of(&heap->graph.space, copy), object,
+                  min_size(size, payload_size(&heap->graph.payloads, original)));
+}
+
+/* Under a sanitizer the size is in a side table. */
+ALWAYS_INLINE bool try_size(call_path path, const void *object, size_t *size) {
+    node *found = NULL;
+    if (poison_is_watched() || !find_object(path, object, &found)) {
+        return false;
+    }
+    *size = payload_size(path.mutator->payloads, found);
+    return true;
+}
+
+size_t gc_size(const void *object) {
+    size_t size = 0;
+    if (TRY_ANY(try_size(path, object, &size))) {
+        return size;
+    }
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_size");
+    const extent destroyed = current_mutator->guards.destroyed;
+    if (object && object == destroyed.address) {
+        return destroyed.capacity;
+    }
+    const node *const found = heap ? object_argument(heap, "gc_size", "object", object) : NULL;
+    return found ? payload_size(&heap->graph.payloads, found) : 0;
+}
+
+gc_error gc_set_external(void *object, size_t bytes) {
+    LOCK_IF_SHARED;
+    /* For all objects together. It is far below what would overflow any sum. */
+    const size_t external_max = (size_t)1 << 48;
+    gc_heap *const heap = heap_for_call("gc_set_external");
+    if (!heap) {
+        return GC_ERR_NO_HEAP;
+    }
+    node *const owner = object_argument(heap, "gc_set_external", "object", object);
+    if (!owner) {
+        return GC_ERR_POINTER;
+    }
+    if (bytes > external_max -
+                    (heap->graph.space.pages.external_bytes - note_external(&heap->graph.metadata, owner))) {
+        return report(&heap->graph.errors, GC_ERR_NO_MEMORY, "gc_set_external",
+                      "%zu bytes is past the limit of 256 TiB of external bytes for one heap", bytes);
+    }
+    const size_t growth = excess(bytes, note_external(&heap->graph.metadata, owner));
+    mutator_charge_record(&heap->mutator, owner, COST_TABLE);
+    if (!note_set_external(&heap->graph.metadata, &heap->graph.usage, owner, bytes)) {
+        return report_no_memory(heap, "gc_set_external", "a note");
+    }
+    scheduler_after_external(heap, growth);
+    return GC_OK;
+}
+
+/* The address may be stale, so this follows nothing that it reads. */
+ALWAYS_INLINE bool try_base(call_path path, const void *pointer, void **base) {
+    node *const cell = cell_around(path.mutator->map, pointer);
+    if (!cell || !node_has(cell, NODE_PLAIN) || (uintptr_t)pointer < (uintptr_t)(cell + 1) ||
+        poison_is_watched()) {
+        return false;
+    }
+    *base = cell + 1;
+    return true;
+}
+
+static NEVER_INLINE void *base_any(const void *pointer) {
+    void *base = NULL;
+    if (is_outside_heaps(pointer) || TRY_ANY(try_base(path, pointer, &base))) {
+        return base;
+    }
+    LOCK_IF_SHARED;
+    const node *const found = place_of(current_mutator, pointer).owner;
+    return found ? payload_of(&current_mutator->graph->space, found) : NULL;
+}
+
+void *gc_base(const void *pointer) {
+    return TRY_PLAIN(TIER_INLINE, is_plain_object(path, pointer)) ? gengc_unconst(pointer)
+                                                                  : base_any(pointer);
+}
+
+int gc_owns(const void *pointer) {
+    return TRY_PLAIN(TIER_INLINE, is_plain_object(path, pointer)) ||
+           (pointer && base_any(pointer) == pointer);
+}
+
+/* A program usually labels the object that it has just made, which is the last in the log. */
+ALWAYS_INLINE bool try_label(call_path path, const void *object, label given) {
+    const metadata_state *const labels = path.mutator->labels;
+    node *found = NULL;
+    if (!find_object(path, object, &found)) {
+        return false;
+    }
+    if (!labels) {
+        return true;
+    }
+    return path.is_shared
+               ? label_set_inline(labels, found, given)
+               : label_log_rename_last(&path.mutator->heap->new_labels, found, label_word_for(labels, given));
+}
+
+void *gc_label(void *object, const char *name) {
+    const label given = {.name = name};
+    if (name &&
+        (TRY_PLAIN(TIER_INLINE, try_label(path, object, given)) || TRY_ANY(try_label(path, object, given)))) {
+        return object;
+    }
+    LOCK_IF_SHARED;
+    gc_heap *const heap = object ? heap_for_call("gc_label") : NULL;
+    node *const found = heap ? object_argument(heap, "gc_label", "object", object) : NULL;
+    if (found && name && keeps_labels(heap)) {
+        label_checked(heap, found, given);
+        scheduler_after_call(heap);
+    }
+    return object;
+}
+
+static const node *inspected(const char *call, const void *object) {
+    gc_heap *const heap = heap_for_call(call);
+    return heap ? object_argument(heap, call, "object", object) : NULL;
+}
+
+unsigned gc_age(const void *object) {
+    LOCK_IF_SHARED;
+    const node *const found = inspected("gc_age", object);
+    if (!found) {
+        return 0;
+    }
+    const unsigned tenure = (unsigned)option_of(current_heap(), GC_OPT_TENURE);
+    return node_is_old(found) || node_age(found) > tenure ? tenure : node_age(found);
+}
+
+int gc_is_old(const void *object) {
+    LOCK_IF_SHARED;
+    const node *const found = inspected("gc_is_old", object);
+    return found && node_is_old(found);
 }

@@ -1,49 +1,118 @@
-/* The calls on scopes. Their fast paths only push on the current stack, or pop from it. */
-#include "api/arguments.h"
-#include "api/current.h"
-#include "api/locals.h"
-#include "api/unlocked.h"
-#include "mutator/stack.h"
+/* The calls that hold objects without a link: scopes, the stacks that those lie on, and handles. Outside the
+ * checked tier they only push on the current stack, or pop from it. */
+#include "calls/store.h"
 
 #include <stdarg.h>
 
-static NEVER_INLINE void enter_slowly(void) {
+/* ---- Opening a scope. */
+
+/* The current scope has to take what its stores have replaced before another opens. `*depth` is that of
+ * before. */
+ALWAYS_INLINE bool try_enter(call_path path, size_t *depth) {
+    gc_stack *const stack = path.mutator->stacks.current;
+    *depth = stack->depth;
+    if (UNLIKELY(!stack_has_room(stack) || stack->depth >= SCOPE_DEPTH_MAX ||
+                 stores_wait_in_scope(&path.mutator->stores))) {
+        return false;
+    }
+    stack_push_marker(stack);
+    return true;
+}
+
+static NEVER_INLINE size_t enter_checked(void) {
+    LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_enter");
     if (!heap) {
-        return;
+        return 0;
     }
     stack_state *const stacks = &heap->mutator.stacks;
-    if (stacks->current->depth >= SCOPE_DEPTH_MAX) {
+    const size_t depth = stacks->current->depth;
+    if (depth >= SCOPE_DEPTH_MAX) {
         report(&heap->graph.errors, GC_ERR_SCOPE, "gc_enter", "%zu scopes are open, which is the limit",
                SCOPE_DEPTH_MAX);
         scope_refuse(stacks);
-        return;
+    } else {
+        scope_enter(stacks);
+        scheduler_after_call(heap);
     }
-    scope_enter(stacks);
-    scheduler_after_call(heap);
+    return depth;
 }
 
-/* The current scope has to take what its stores have replaced before another scope opens. */
-ALWAYS_INLINE bool can_enter_quickly(const mutator_state *mutator) {
-    const gc_stack *const stack = mutator->stacks.current;
-    return LIKELY(stack_has_room(stack) && stack->depth < SCOPE_DEPTH_MAX &&
-                  !stores_wait_in_scope(&mutator->stores));
+static NEVER_INLINE size_t enter_any(void) {
+    size_t depth = 0;
+    return LIKELY(TRY_ANY(try_enter(path, &depth))) ? depth : enter_checked();
 }
 
-ALWAYS_INLINE void leave_quickly(mutator_state *mutator, gc_stack *stack) {
-    stores_note_scope_end(&mutator->stores);
-    stack_pop_marker(stack);
+size_t gc_scope_open(void) {
+    size_t depth = 0;
+    return LIKELY(TRY_PLAIN(TIER_INLINE, try_enter(path, &depth))) ? depth : enter_any();
 }
 
 void gc_enter(void) {
-    const mutator_state *const mutator = current_mutator;
-    if (can_enter_quickly(mutator)) {
-        stack_push_marker(mutator->stacks.current);
-    } else if (current_member) {
-        unlocked_scope_open();
-    } else {
-        enter_slowly();
+    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_enter(path, &(size_t){0})))) {
+        enter_any();
     }
+}
+
+size_t gc_depth(void) {
+    size_t depth = 0;
+    if (TRY_ANY((depth = path.mutator->stacks.current->depth, true))) {
+        return depth;
+    }
+    LOCK_IF_SHARED;
+    const gc_heap *const heap = heap_for_call("gc_depth");
+    return heap ? heap->mutator.stacks.current->depth : 0;
+}
+
+/* ---- Ending one. */
+
+/* The inline tier leaves to the next one the end of a scope that may bring a minor forward. That one leaves
+ * it to the checked tier if there are locals, whose roots are best ended here, where the stack pointer is
+ * high. */
+ALWAYS_INLINE bool may_drop_entries(call_path path) {
+    const mutator_state *const mutator = path.mutator;
+    return path.tier == TIER_ANY
+               ? mutator->budget.leave_margin != EVERY_LEAVE_IS_CHECKED && !mutator->fields.locals
+               : stack_can_pop(mutator->stacks.current, mutator->budget.leave_margin);
+}
+
+ALWAYS_INLINE void note_dropped_entries(call_path path) {
+    stores_note_scope_end(&path.mutator->stores);
+    if (path.tier == TIER_ANY && stack_is_counted(path.mutator->stacks.current)) {
+        budget_note_scope_end(&path.mutator->budget);
+    }
+}
+
+/* Popping the marker frees a place on the stack, so there is always room for one survivor. */
+ALWAYS_INLINE bool try_leave(call_path path, void *const *survivors, size_t count) {
+    enum { SURVIVORS_MAX = 8 };
+    gc_stack *const stack = path.mutator->stacks.current;
+    if (UNLIKELY(!may_drop_entries(path) || (path.tier == TIER_ANY && !stack_can_pop(stack, 0)))) {
+        return false;
+    }
+    if (LIKELY(count == 0)) {
+        stack_pop_marker(stack);
+        note_dropped_entries(path);
+        return true;
+    }
+    if (!survivors ||
+        count > (path.tier == TIER_ANY ? min_size(SURVIVORS_MAX, stack->capacity - stack->base + 1) : 1)) {
+        return false;
+    }
+    node *found[SURVIVORS_MAX];
+    for (size_t i = 0; i < count; i++) {
+        if (!find_child(path, survivors[i], &found[i])) {
+            return false;
+        }
+    }
+    stack_pop_marker(stack);
+    for (size_t i = 0; i < count; i++) {
+        if (found[i]) {
+            stack_push(stack, found[i]);
+        }
+    }
+    note_dropped_entries(path);
+    return true;
 }
 
 static bool is_in_finalizer_scope(const gc_heap *heap) {
@@ -86,7 +155,7 @@ static void finish_leaving(gc_heap *heap) {
     }
 }
 
-static NEVER_INLINE void leave_slowly(void *const *survivors, size_t count) {
+static NEVER_INLINE void leave_checked(void *const *survivors, size_t count) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_leave");
     if (!heap) {
@@ -106,31 +175,32 @@ static NEVER_INLINE void leave_slowly(void *const *survivors, size_t count) {
     finish_leaving(heap);
 }
 
-/* Popping the marker frees a place on the stack, so the fast path always has room for one survivor. */
-void gc_leave_n(void *const *survivors, size_t count) {
-    mutator_state *const mutator = current_mutator;
-    gc_stack *const stack = mutator->stacks.current;
-    if (LIKELY(stack_can_pop(stack, mutator->budget.leave_margin))) {
-        if (LIKELY(count == 0) || (count == 1 && survivors && !survivors[0])) {
-            leave_quickly(mutator, stack);
-            return;
-        }
-        if (count == 1 && survivors && is_plain_object(mutator, survivors[0])) {
-            leave_quickly(mutator, stack);
-            stack_push(stack, node_before(survivors[0]));
-            return;
-        }
+static NEVER_INLINE void leave_any(void *const *survivors, size_t count) {
+    if (!TRY_ANY(try_leave(path, survivors, count))) {
+        leave_checked(survivors, count);
     }
-    if (current_member) {
-        unlocked_leave(survivors, count);
+}
+
+static NEVER_INLINE void leave_inline_shared(void *const *survivors, size_t count) {
+    if (UNLIKELY(!TRY_SHARED(TIER_INLINE, try_leave(path, survivors, count)))) {
+        leave_any(survivors, count);
+    }
+}
+
+void gc_leave_n(void *const *survivors, size_t count) {
+    if (LIKELY(TRY_PLAIN(TIER_INLINE, try_leave(path, survivors, count)))) {
+        return;
+    }
+    if (current_thread) {
+        leave_inline_shared(survivors, count);
     } else {
-        leave_slowly(survivors, count);
+        leave_any(survivors, count);
     }
 }
 
 void(gc_leave)(void *survivor, ...) {
-    if (current_member && !survivor) {
-        unlocked_leave(NULL, 0);
+    if (!survivor) {
+        gc_leave_n(NULL, 0);
         return;
     }
     LOCK_IF_SHARED;
@@ -147,86 +217,27 @@ void(gc_leave)(void *survivor, ...) {
     finish_leaving(heap);
 }
 
-static NEVER_INLINE void *hold_slowly(const char *call, void *object, bool escapes) {
-    if (current_member) {
-        return unlocked_hold(object, escapes);
-    }
-    gc_heap *const heap = object ? heap_for_call(call) : NULL;
-    node *const found = heap ? object_argument(heap, call, "object", object) : NULL;
-    if (!found) {
-        return object;
-    }
-    if (escapes) {
-        scope_escape(&heap->mutator.stacks, found);
-    } else {
-        scope_hold(&heap->mutator.stacks, found);
-    }
-    scheduler_after_call(heap);
-    return object;
+/* `depth` is that of the scope around the one that is to end. */
+ALWAYS_INLINE bool try_close(call_path path, size_t depth) {
+    return LIKELY(path.mutator->stacks.current->depth == depth + 1) && try_leave(path, NULL, 0);
 }
 
-void *gc_keep(void *object) {
-    const mutator_state *const mutator = current_mutator;
-    if (LIKELY(is_plain_object(mutator, object) && stack_has_room(mutator->stacks.current))) {
-        stack_push(mutator->stacks.current, node_before(object));
-        return object;
-    }
-    return hold_slowly("gc_keep", object, false);
-}
-
-void *gc_escape(void *object) {
-    return hold_slowly("gc_escape", object, true);
-}
-
-void gc_scope_clear(void) {
-    mutator_state *const mutator = current_mutator;
-    if (LIKELY(stack_can_pop(mutator->stacks.current, mutator->budget.leave_margin))) {
-        stores_note_scope_end(&mutator->stores);
-        stack_pop_entries(mutator->stacks.current);
-        return;
-    }
-    if (current_member) {
-        unlocked_scope_clear();
-        return;
-    }
-    gc_heap *const heap = heap_for_call("gc_scope_clear");
-    if (heap) {
-        scope_clear(&heap->mutator.stacks);
-        scheduler_scope_ended(heap);
+static NEVER_INLINE void close_checked(size_t depth) {
+    LOCK_IF_SHARED;
+    if (gc_depth() > depth) {
+        gc_unwind(depth);
     }
 }
 
-size_t gc_depth(void) {
-    if (current_member) {
-        return unlocked_depth();
+static NEVER_INLINE void close_any(size_t depth) {
+    if (UNLIKELY(!TRY_ANY(try_close(path, depth)))) {
+        close_checked(depth);
     }
-    const gc_heap *const heap = heap_for_call("gc_depth");
-    return heap ? heap->mutator.stacks.current->depth : 0;
-}
-
-size_t gc_scope_open(void) {
-    const mutator_state *const mutator = current_mutator;
-    gc_stack *const stack = mutator->stacks.current;
-    const size_t depth = stack->depth;
-    if (can_enter_quickly(mutator)) {
-        stack_push_marker(stack);
-    } else if (current_member) {
-        return unlocked_scope_open();
-    } else {
-        enter_slowly();
-    }
-    return depth;
 }
 
 void gc_scope_close(size_t depth) {
-    mutator_state *const mutator = current_mutator;
-    gc_stack *const stack = mutator->stacks.current;
-    if (LIKELY(stack->depth == depth + 1 && stack_can_pop(stack, mutator->budget.leave_margin))) {
-        leave_quickly(mutator, stack);
-    } else if (current_member) {
-        unlocked_scope_close(depth);
-    } else if (gc_depth() > depth) {
-        gc_unwind(depth);
+    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_close(path, depth)))) {
+        close_any(depth);
     }
 }
 
@@ -253,5 +264,183 @@ void gc_unwind(size_t depth) {
         } else {
             scope_leave(&heap->mutator.stacks);
         }
+    }
+}
+
+/* A scope with no marker, such as the outermost, may have nothing counted either. */
+ALWAYS_INLINE bool try_clear(call_path path) {
+    gc_stack *const stack = path.mutator->stacks.current;
+    if (UNLIKELY(!may_drop_entries(path)) ||
+        (path.tier == TIER_ANY &&
+         (stack->watermark > stack->base || (stack->frames && stack->frames->depth >= stack->depth)))) {
+        return false;
+    }
+    stack_pop_entries(stack);
+    note_dropped_entries(path);
+    return true;
+}
+
+static NEVER_INLINE void clear_any(void) {
+    if (TRY_ANY(try_clear(path))) {
+        return;
+    }
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_scope_clear");
+    if (heap) {
+        scope_clear(&heap->mutator.stacks);
+        scheduler_scope_ended(heap);
+    }
+}
+
+void gc_scope_clear(void) {
+    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_clear(path)))) {
+        clear_any();
+    }
+}
+
+/* ---- Having a scope hold an object. With `escapes` that is the one around the current scope. */
+
+ALWAYS_INLINE bool try_keep(call_path path, const void *object, bool escapes) {
+    gc_stack *const stack = path.mutator->stacks.current;
+    node *found = NULL;
+    if (UNLIKELY(!find_object(path, object, &found) || !stack_has_room(stack) ||
+                 (escapes && !stack_can_pop(stack, 0)))) {
+        return false;
+    }
+    if (escapes) {
+        scope_escape(&path.mutator->stacks, found);
+    } else {
+        stack_push(stack, found);
+    }
+    return true;
+}
+
+static NEVER_INLINE void *keep_any(const char *call, void *object, bool escapes) {
+    if (!object || TRY_ANY(try_keep(path, object, escapes))) {
+        return object;
+    }
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call(call);
+    node *const found = heap ? object_argument(heap, call, "object", object) : NULL;
+    if (!found) {
+        return object;
+    }
+    if (escapes) {
+        scope_escape(&heap->mutator.stacks, found);
+    } else {
+        scope_hold(&heap->mutator.stacks, found);
+    }
+    scheduler_after_call(heap);
+    return object;
+}
+
+void *gc_keep(void *object) {
+    return LIKELY(TRY_PLAIN(TIER_INLINE, try_keep(path, object, false))) ? object
+                                                                         : keep_any("gc_keep", object, false);
+}
+
+void *gc_escape(void *object) {
+    return keep_any("gc_escape", object, true);
+}
+
+/* ---- A scope stack for each coroutine. */
+
+gc_stack *gc_stack_new(void) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_stack_new");
+    if (!heap) {
+        return report_failure(GC_ERR_NO_HEAP);
+    }
+    gc_stack *const stack = stack_new(&heap->mutator.stacks);
+    if (!stack) {
+        report_no_memory(heap, "gc_stack_new", "a scope stack");
+    }
+    return stack;
+}
+
+/* The pointer is followed only once it is known to lie in this heap's raw memory. */
+static bool stack_argument(const gc_heap *heap, const char *call, const gc_stack *stack) {
+    const address_map_state *const map = space_map(&heap->graph.space);
+    if (address_of(map, id_of(stack)) == (uintptr_t)stack && class_at(map, id_of(stack)) == 0 &&
+        stack->owner == &heap->graph) {
+        return true;
+    }
+    report(&heap->graph.errors, GC_ERR_POINTER, call, "%p is not a stack of this heap", (const void *)stack);
+    return false;
+}
+
+gc_stack *gc_stack_use(gc_stack *stack) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_stack_use");
+    if (!heap) {
+        return NULL;
+    }
+    stack_state *const stacks = &heap->mutator.stacks;
+    gc_stack *const previous = stacks->current == stacks->own ? NULL : stacks->current;
+    if (!stack || stack_argument(heap, "gc_stack_use", stack)) {
+        threads_claim_stack(heap, stack ? stack : stacks->own);
+        stack_switch(stacks, stack ? stack : stacks->own);
+    }
+    return previous;
+}
+
+void gc_stack_free(gc_stack *stack) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = stack ? heap_for_call("gc_stack_free") : NULL;
+    if (!heap || !stack_argument(heap, "gc_stack_free", stack)) {
+        return;
+    }
+    if (stack == heap->finalizers.running_stack) {
+        report(&heap->graph.errors, GC_ERR_STATE, "gc_stack_free", "a finalizer is running on that stack");
+        return;
+    }
+    stack_state *const stacks = &heap->mutator.stacks;
+    if (stack == stacks->current) {
+        stack_switch(stacks, stacks->own);
+    }
+    threads_claim_stack(heap, stack);
+    stack_free(stacks, stack);
+    scheduler_after_call(heap);
+}
+
+/* ---- Handles. */
+
+gc_handle *gc_hold(void *object, const char *name) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_hold");
+    node *const held = heap ? object_argument(heap, "gc_hold", "object", object) : NULL;
+    if (!held) {
+        return report_failure(GC_ERR_POINTER);
+    }
+
+    gc_handle *const handle = handle_new(&heap->handles, &heap->graph, held, name ? name : "");
+    if (!handle) {
+        report_no_memory(heap, "gc_hold", "a handle");
+    }
+    scheduler_after_call(heap);
+    return handle;
+}
+
+void *gc_handle_get(const gc_handle *handle) {
+    if (!handle || handle_is_orphan(handle)) {
+        return NULL;
+    }
+    /* What a handle holds is old, and stays as it is. Only a sanitizer's poisoning would need the lock. */
+    if (current_thread && !poison_is_watched() &&
+        handles_box(&current_heap()->handles) == handle_box_of(handle)) {
+        return payload_of(&current_heap()->graph.space, handle->held);
+    }
+    LOCK_IF_SHARED;
+    const gc_heap *const heap = heap_for_call("gc_handle_get");
+    if (heap && heap->handles.box != handle_box_of(handle)) {
+        report(&heap->graph.errors, GC_ERR_POINTER, "gc_handle_get", "the handle belongs to another heap");
+        return NULL;
+    }
+    return heap ? payload_of(&heap->graph.space, handle->held) : NULL;
+}
+
+void gc_release(gc_handle *handle) {
+    if (handle) {
+        handle_release(handle);
     }
 }

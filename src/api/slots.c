@@ -1,53 +1,78 @@
-/* The calls on slots, of which gc.hpp is made. After an error a slot is left empty. */
-#include "api/arguments.h"
-#include "api/assign.h"
-#include "api/birth.h"
-#include "api/current.h"
-#include "api/objects.h"
-#include "api/stores.h"
-#include "api/take.h"
-#include "api/unlocked.h"
-#include "graph/hold.h"
-#include "mutator/slot.h"
-#include "weak/weak.h"
+/* The calls on slots (mutator/root.h), of which gc.hpp is made. After an error a slot is left empty. */
+#include "calls/allocate.h"
+#include "weak/containers.h"
 
 static const char CALL[] = "gengc::ptr";
 
-ALWAYS_INLINE bool is_own_root(const mutator_state *mutator, uintptr_t hold) {
-    return root_is_own(&mutator->roots, (const gc_handle *)hold);
-}
+/* A thread needs the lock to get more roots, so it takes this many then. */
+enum { ROOTS_STOCKED = 64 };
 
 ALWAYS_INLINE bool is_dying(const mutator_state *mutator, const gc_slot *slot) {
     return guards_cover_destroyed(&mutator->guards, slot);
 }
 
-static void end_root(mutator_state *mutator, gc_handle *root) {
-    if (root_is_own(&mutator->roots, root)) {
-        roots_make_room(&mutator->roots);
-        root_end(&mutator->roots, root);
+/* ---- Making a slot hold a node of the current heap, or with NULL nothing. */
+
+/* Only the mutator that has made a root changes it. Any other releases it, and takes one of its own. The
+ * slot's memory may belong to what that root keeps, so it is written first. */
+ALWAYS_INLINE bool try_put(call_path path, gc_slot *slot, node *now, void *pointer) {
+    root_state *const roots = &path.mutator->roots;
+    const uintptr_t hold = slot->hold;
+    gc_handle *const root = slot_is_root(hold) ? (gc_handle *)hold : NULL;
+    node *owner = NULL;
+    if (root && LIKELY(root_is_own(roots, root))) {
+        if (UNLIKELY(!roots_can_change(roots))) {
+            return false;
+        }
+        if (now) {
+            root_change(roots, root, now);
+        } else {
+            root_end(roots, root);
+        }
+        *slot = (gc_slot){pointer, now ? hold : 0};
+    } else if (!root && !now && (!hold || is_dying(path.mutator, slot)) && !pointer) {
+        *slot = (gc_slot){0};
+    } else if (!root && find_owner(path, slot, &owner)) {
+        if (slot_child(hold) != now && UNLIKELY(!try_relink(path, owner, slot_child(hold), now, false))) {
+            return false;
+        }
+        *slot = (gc_slot){pointer, slot_link_to(now)};
+    } else if ((path.tier == TIER_ANY || (now && !root)) && ((root && !now) || is_outside_heaps(slot)) &&
+               (!now || LIKELY(roots_are_ready(roots)))) {
+        *slot = (gc_slot){pointer, now ? (uintptr_t)root_take(roots, HANDLE_OF_SLOT, now) : 0};
+        if (root) {
+            handle_release(root);
+        }
     } else {
-        handle_release(root);
+        return false;
     }
+    return true;
 }
 
 /* Without memory for a root the node is pinned, and the slot names it as one in an object would. */
 static uintptr_t new_root(mutator_state *mutator, node *now) {
-    if (roots_prepare(&mutator->roots)) {
-        return (uintptr_t)root_take(&mutator->roots, HANDLE_OF_SLOT, now);
+    root_state *const roots = &mutator_of_call(mutator)->roots;
+    roots_stock(roots, mutator->caller ? ROOTS_STOCKED : 1);
+    if (roots->unused) {
+        return (uintptr_t)root_take(roots, HANDLE_OF_SLOT, now);
     }
     node_pin(mutator->graph, now);
     return slot_link_to(now);
 }
 
-static NEVER_INLINE void put_slowly(mutator_state *mutator, gc_slot *slot, node *now, void *pointer) {
-    stores_apply_any(mutator);
+static NEVER_INLINE void put_checked(gc_slot *slot, node *now, void *pointer) {
+    LOCK_IF_SHARED;
+    mutator_state *const mutator = current_mutator;
+    stores_apply_if_waiting(mutator);
     if (slot_is_root(slot->hold)) {
-        /* The slot's own memory may belong to what the root keeps, so it is written first. */
+        root_state *const roots = &mutator_of_call(mutator)->roots;
         gc_handle *const root = (gc_handle *)slot->hold;
         *slot = (gc_slot){pointer, 0};
-        end_root(mutator, root);
-        if (!now) {
-            return;
+        if (root_is_own(roots, root)) {
+            roots_make_room(roots);
+            root_end(roots, root);
+        } else {
+            handle_release(root);
         }
     }
     const place where = slot->hold || now ? place_of(mutator, slot) : (place){.lies = OUTSIDE_HEAPS};
@@ -55,89 +80,51 @@ static NEVER_INLINE void put_slowly(mutator_state *mutator, gc_slot *slot, node 
         *slot = (gc_slot){pointer, 0};
         return;
     }
-    if (!field_is_usable(mutator, CALL, slot, where)) {
+    if (!field_argument(CALL, slot, where)) {
         *slot = (gc_slot){0};
         return;
     }
-    if (where.owner && slot_child(slot->hold) != now) {
-        link_any_way(mutator, where.owner, slot_child(slot->hold), now);
+    if (where.owner) {
+        store_checked(mutator->heap, where.owner, slot_child(slot->hold), now, NOTHING_TAKES_PREV);
     }
     *slot = (gc_slot){pointer, where.owner ? slot_link_to(now) : new_root(mutator, now)};
     scheduler_after_call(mutator->heap);
 }
 
-/* Makes the slot hold `now`, which is a node of the current heap. False, with nothing changed, if that needs
- * put_slowly. */
-ALWAYS_INLINE bool put_quickly(mutator_state *mutator, gc_slot *slot, node *now, void *pointer) {
-    const uintptr_t hold = slot->hold;
-    node *owner = NULL;
-    if (slot_is_root(hold)) {
-        if (UNLIKELY(!is_own_root(mutator, hold) || !roots_can_change(&mutator->roots))) {
-            return false;
-        }
-        root_change(&mutator->roots, (gc_handle *)hold, now);
-    } else if (owner_quickly(mutator, slot, &owner)) {
-        if (UNLIKELY(slot_child(hold) == now ||
-                     !link_and_charge_fast(mutator, owner, slot_child(hold), now))) {
-            return false;
-        }
-        slot->hold = slot_link_to(now);
-    } else if (LIKELY(is_outside_heaps(slot) && roots_are_ready(&mutator->roots))) {
-        slot->hold = (uintptr_t)root_take(&mutator->roots, HANDLE_OF_SLOT, now);
-    } else {
-        return false;
-    }
-    slot->pointer = pointer;
-    return true;
-}
-
-ALWAYS_INLINE void put(mutator_state *mutator, gc_slot *slot, node *now, void *pointer) {
-    if (!put_quickly(mutator, slot, now, pointer)) {
-        put_slowly(mutator, slot, now, pointer);
+static NEVER_INLINE void clear_slot_any(gc_slot *slot) {
+    if (!TRY_ANY(try_put(path, slot, NULL, NULL))) {
+        put_checked(slot, NULL, NULL);
     }
 }
 
-/* The slot holds something. */
-ALWAYS_INLINE bool let_go_quickly(mutator_state *mutator, const gc_slot *slot) {
-    node *owner = NULL;
-    if (slot_is_link(slot->hold)) {
-        return is_dying(mutator, slot) || (owner_quickly(mutator, slot, &owner) &&
-                                           link_fast(mutator, owner, slot_child(slot->hold), NULL));
-    }
-    if (UNLIKELY(!is_own_root(mutator, slot->hold) || !roots_can_change(&mutator->roots))) {
-        return false;
-    }
-    root_end(&mutator->roots, (gc_handle *)slot->hold);
-    return true;
-}
-
-ALWAYS_INLINE void clear(mutator_state *mutator, gc_slot *slot) {
-    if (!slot->hold || let_go_quickly(mutator, slot)) {
-        *slot = (gc_slot){0};
-    } else if (current_member) {
-        unlocked_slot_clear(slot);
-    } else {
-        put_slowly(mutator, slot, NULL, NULL);
+ALWAYS_INLINE void clear_slot(gc_slot *slot) {
+    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_put(path, slot, NULL, NULL)))) {
+        clear_slot_any(slot);
     }
 }
 
 void gc_slot_clear(gc_slot *slot) {
-    clear(current_mutator, slot);
+    clear_slot(slot);
+}
+
+ALWAYS_INLINE bool try_set(call_path path, gc_slot *slot, void *pointer) {
+    node *now = NULL;
+    return find_value(path, pointer, &now) && try_put(path, slot, now, pointer);
+}
+
+static NEVER_INLINE void set_any(gc_slot *slot, void *pointer) {
+    if (TRY_ANY(try_set(path, slot, pointer))) {
+        return;
+    }
+    LOCK_IF_SHARED;
+    node *now = NULL;
+    const bool is_usable = value_argument(current_mutator, CALL, pointer, &now);
+    put_checked(slot, now, is_usable ? pointer : NULL);
 }
 
 void gc_slot_set(gc_slot *slot, void *pointer) {
-    mutator_state *const mutator = current_mutator;
-    node *now = NULL;
-    const bool is_known = value_quickly(mutator, pointer, &now);
-    if (!now && current_member) {
-        unlocked_slot_set(slot, pointer);
-        return;
-    }
-    const bool is_usable = is_known || value_is_usable(mutator, CALL, pointer, &now);
-    if (now) {
-        put(mutator, slot, now, pointer);
-    } else {
-        put_slowly(mutator, slot, NULL, is_usable ? pointer : NULL);
+    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_set(path, slot, pointer)))) {
+        set_any(slot, pointer);
     }
 }
 
@@ -147,54 +134,67 @@ void gc_slot_report(const gc_slot *slot) {
            (const void *)slot, slot->pointer);
 }
 
-/* held_by for the usual cases. NULL for all others. */
-ALWAYS_INLINE node *held_quickly(const mutator_state *mutator, const gc_slot *slot) {
+/* ---- Copying and moving. */
+
+/* The node of the mutator's heap that a slot holds. NULL if there is none, or if the slot is a member of the
+ * object that is being destroyed. The inline tier reads only the mutator's own roots. */
+ALWAYS_INLINE node *held_in(const mutator_state *mutator, tier which, const gc_slot *slot) {
     if (slot_is_root(slot->hold)) {
-        return LIKELY(is_own_root(mutator, slot->hold)) ? ((const gc_handle *)slot->hold)->wanted : NULL;
+        const gc_handle *const root = (const gc_handle *)slot->hold;
+        return LIKELY(root_is_own(&mutator->roots, root)) ||
+                       (which == TIER_ANY && handle_box_of(root) == handles_box(mutator->roots.handles))
+                   ? root->wanted
+                   : NULL;
     }
+    const address_map_state *const map = which == TIER_ANY ? space_map(&mutator->graph->space) : mutator->map;
     node *const child = slot_child(slot->hold);
-    return child && LIKELY(address_of(mutator->map, id_of(child)) == (uintptr_t)child) &&
+    return child && LIKELY(address_of(map, id_of(child)) == (uintptr_t)child) &&
                    LIKELY(!is_dying(mutator, slot))
                ? child
                : NULL;
 }
 
-/* The node that a slot holds, or NULL if that is none, or one that this call may not use. */
-static node *held_by(const mutator_state *mutator, const gc_slot *slot) {
-    node *const held = slot_held_in(mutator, slot);
-    meet_owner(mutator, held);
+ALWAYS_INLINE bool try_copy(call_path path, gc_slot *slot, const gc_slot *from, void *pointer) {
+    node *const now = held_in(path.mutator, path.tier, from);
+    return path_may_use(path, now) && try_put(path, slot, now, pointer);
+}
+
+/* held_in for the checked tier, which may have no heap. */
+static node *held_checked(const gc_slot *slot) {
+    node *const held = current_mutator->graph ? held_in(current_mutator, TIER_ANY, slot) : NULL;
+    if (held) {
+        threads_meet_owner(current_mutator->heap, held);
+    }
     return held;
 }
 
-/* For a slot of which held_by gave NULL. Returns whether that is because it holds nothing. */
-static bool is_without_hold(const mutator_state *mutator, const gc_slot *slot) {
+/* For a slot of which held_checked gave NULL. Reports why, unless it holds nothing, and returns whether that
+ * is so. */
+static bool is_without_hold(const gc_slot *slot) {
     if (slot->hold && heap_for_call(CALL)) {
-        report(&mutator->graph->errors, GC_ERR_POINTER, CALL, "the pointer at %p (to %p) %s",
-               (const void *)slot, slot->pointer,
-               is_dying(mutator, slot)
+        report(current_reporter(), GC_ERR_POINTER, CALL, "the pointer at %p (to %p) %s", (const void *)slot,
+               slot->pointer,
+               is_dying(current_mutator, slot)
                    ? "is a member of a dead object, and nothing can revive what it points to"
                    : "belongs to another heap, or to one that is gone");
     }
     return slot->hold == 0;
 }
 
-static NEVER_INLINE void copy_slowly(gc_slot *slot, const gc_slot *from, void *pointer) {
-    if (current_member) {
-        unlocked_slot_copy(slot, from, pointer);
+static NEVER_INLINE void copy_any(gc_slot *slot, const gc_slot *from, void *pointer) {
+    if (TRY_ANY(try_copy(path, slot, from, pointer))) {
         return;
     }
-    mutator_state *const mutator = current_mutator;
-    node *const now = held_by(mutator, from);
-    put_slowly(mutator, slot, now, now || is_without_hold(mutator, from) ? pointer : NULL);
+    LOCK_IF_SHARED;
+    node *const now = held_checked(from);
+    put_checked(slot, now, now || is_without_hold(from) ? pointer : NULL);
 }
 
 void gc_slot_copy(gc_slot *slot, const gc_slot *from, void *pointer) {
-    mutator_state *const mutator = current_mutator;
-    node *const now = held_quickly(mutator, from);
     if (!from->hold && !pointer) {
-        clear(mutator, slot);
-    } else if (!now || !put_quickly(mutator, slot, now, pointer)) {
-        copy_slowly(slot, from, pointer);
+        clear_slot(slot);
+    } else if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_copy(path, slot, from, pointer)))) {
+        copy_any(slot, from, pointer);
     }
 }
 
@@ -205,8 +205,8 @@ static void copy_and_clear(gc_slot *slot, gc_slot *from, void *pointer) {
 
 /* What the slot holds may be all that keeps `from`, as in `head = std::move(head->next)`. Another thread
  * could free that right after the copy, so `from` is emptied first. */
-static NEVER_INLINE void move_slowly(gc_slot *slot, gc_slot *from, void *pointer) {
-    if (!slot->hold || !current_member) {
+static NEVER_INLINE void move_any(gc_slot *slot, gc_slot *from, void *pointer) {
+    if (!slot->hold || !current_thread) {
         copy_and_clear(slot, from, pointer);
         return;
     }
@@ -220,24 +220,55 @@ static NEVER_INLINE void hand_root_over(gc_slot *slot, gc_slot *from, void *poin
     gc_slot replaced = *slot;
     *slot = (gc_slot){pointer, from->hold};
     *from = (gc_slot){0};
-    clear(current_mutator, &replaced);
+    clear_slot(&replaced);
 }
 
 void gc_slot_move(gc_slot *slot, gc_slot *from, void *pointer) {
-    mutator_state *const mutator = current_mutator;
     if (slot == from) {
         return;
     }
     if (slot_is_root(from->hold) && !slot_is_link(slot->hold) && is_outside_heaps(slot)) {
         hand_root_over(slot, from, pointer);
-        return;
-    }
-    node *const now = held_quickly(mutator, from);
-    if (now && put_quickly(mutator, slot, now, pointer)) {
-        clear(mutator, from);
+    } else if (LIKELY(TRY_PLAIN(TIER_INLINE, try_copy(path, slot, from, pointer)))) {
+        clear_slot(from);
     } else {
-        move_slowly(slot, from, pointer);
+        move_any(slot, from, pointer);
     }
+}
+
+/* ---- Making an object in an empty slot. */
+
+/* While destructors wait every gc_leave is checked, and so is this, unless it is called by one of them. */
+ALWAYS_INLINE bool try_make(call_path path, gc_slot *slot, size_t size, const gc_slot_type *type,
+                            const void *site) {
+    mutator_state *const mutator = path.mutator;
+    const bool may_owe_destructors =
+        mutator->budget.leave_margin == EVERY_LEAVE_IS_CHECKED &&
+        (path.tier != TIER_ANY || (type->runs_destructors && !mutator->guards.destroyed.address));
+    if (UNLIKELY(type->alignment > GRANULE_SIZE || slot->hold || may_owe_destructors)) {
+        return false;
+    }
+    cell_request asked = {size, HELD_BY_CALLER, .made = {type->label, site}, .destructor = type->destructor};
+    if (UNLIKELY(!is_outside_heaps(slot))) {
+        asked.held_by = HELD_BY_PARENT;
+        if (path.tier != TIER_ANY || !find_owner(path, slot, &asked.parent)) {
+            return false;
+        }
+    } else if (UNLIKELY(!roots_are_ready(&mutator->roots))) {
+        return false;
+    }
+    node *fresh = NULL;
+    void *object = NULL;
+    if (UNLIKELY(!try_take(path, asked, &fresh, &object))) {
+        return false;
+    }
+    if (path.tier != TIER_ANY || size <= SMALL_PAYLOAD_MAX) {
+        budget_note_newest(&mutator->budget, (extent){object, size});
+    }
+    *slot = (gc_slot){object, asked.held_by == HELD_BY_PARENT
+                                  ? slot_link_to(fresh)
+                                  : (uintptr_t)root_take(&mutator->roots, HANDLE_OF_SLOT, fresh)};
+    return true;
 }
 
 static bool destructors_are_due(const gc_heap *heap, const gc_slot_type *type) {
@@ -246,38 +277,36 @@ static bool destructors_are_due(const gc_heap *heap, const gc_slot_type *type) {
 }
 
 /* The object's own destructor is set last, so that it cannot run before the constructor has. */
-static NEVER_INLINE void *new_in_slot_slowly(gc_slot *slot, size_t size, const gc_slot_type *type,
-                                             const void *site) {
-    void *const unlocked = current_member ? unlocked_try_slot_new(slot, size, type, site) : NULL;
-    if (unlocked) {
-        return unlocked;
-    }
+static NEVER_INLINE void *make_checked(gc_slot *slot, size_t size, const gc_slot_type *type,
+                                       const void *site) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gengc::make");
     if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);
     }
-    const birth request = {.call = "gengc::make",
-                           .size = size,
-                           .alignment = type->alignment,
-                           .is_held_by_caller = true,
-                           .labelled = {type->label, site},
-                           .argument = place_of(&heap->mutator, slot).owner};
+    const allocation asked = {"gengc::make",
+                              size,
+                              type->alignment,
+                              .is_held_by_caller = true,
+                              .made = {type->label, site},
+                              .argument = place_of(&heap->mutator, slot).owner};
     if (destructors_are_due(heap, type)) {
         finalizers_run_destructors(&heap->finalizers, &heap->mutator, SIZE_MAX);
-        scheduler_settle(heap);
+        scheduler_catch_up(heap);
     }
-    node *fresh = type->alignment <= GRANULE_SIZE ? object_take_quickly(size, request.labelled) : NULL;
-    fresh = fresh ? fresh : birth_aligned_node(heap, &request);
+    if (!alignment_argument(asked.call, asked.alignment)) {
+        return NULL;
+    }
+    node *fresh = allocate_node_checked(heap, &asked);
     /* The collection that found no room may have left objects which only wait for their destructors. */
     if (!fresh && errno == ENOMEM && destructors_are_due(heap, type)) {
         finalizers_run_destructors(&heap->finalizers, &heap->mutator, SIZE_MAX);
-        fresh = birth_aligned_node(heap, &request);
+        fresh = allocate_node_checked(heap, &asked);
     }
     if (!fresh) {
         return NULL;
     }
-    put(&heap->mutator, slot, fresh, payload_of(&heap->graph.space, fresh));
+    put_checked(slot, fresh, payload_of(&heap->graph.space, fresh));
     if (slot->pointer && !destructor_set(&heap->graph.space, fresh, type->destructor)) {
         gc_slot_clear(slot);
         report_no_memory(heap, "gengc::make", "a destructor");
@@ -285,20 +314,15 @@ static NEVER_INLINE void *new_in_slot_slowly(gc_slot *slot, size_t size, const g
     return slot->pointer;
 }
 
-/* A cell that the fast path takes but cannot use is left. Nothing holds it, so the next minor frees it. While
- * destructors wait, every gc_leave is slow, and so is this. */
+static NEVER_INLINE void *make_any(gc_slot *slot, size_t size, const gc_slot_type *type, const void *site) {
+    return TRY_ANY_ALLOCATION(try_make(path, slot, size, type, site)) ? slot->pointer
+                                                                      : make_checked(slot, size, type, site);
+}
+
 void *gc_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type) {
-    mutator_state *const mutator = current_mutator;
-    void *object = NULL;
-    if (UNLIKELY(size >= mutator->quick_size_limit || type->alignment > GRANULE_SIZE || slot->hold ||
-                 mutator->budget.leave_margin == EVERY_LEAVE_IS_SLOW || !roots_are_ready(&mutator->roots) ||
-                 !is_outside_heaps(slot) || !take_for(mutator, size, TO_CALLER, NULL, &object) ||
-                 (type->destructor && !destructor_set_inline(node_before(object), type->destructor)))) {
-        return new_in_slot_slowly(slot, size, type, __builtin_return_address(0));
-    }
-    budget_note_newest(&mutator->budget, (extent){object, size});
-    *slot = (gc_slot){object, (uintptr_t)root_take(&mutator->roots, HANDLE_OF_SLOT, node_before(object))};
-    return object;
+    return LIKELY(TRY_PLAIN(TIER_INLINE, try_make(path, slot, size, type, NULL)))
+               ? slot->pointer
+               : make_any(slot, size, type, CALLER.site);
 }
 
 void *gc_slot_resize(gc_slot *slot, size_t size) {
@@ -310,31 +334,33 @@ void *gc_slot_resize(gc_slot *slot, size_t size) {
 int gc_slot_disarm(const gc_slot *slot) {
     LOCK_IF_SHARED;
     const mutator_state *const mutator = current_mutator;
-    node *const held = held_by(mutator, slot);
+    node *const held = held_checked(slot);
     return held && destructor_set(&mutator->heap->graph.space, held, NULL);
 }
+
+/* ---- Weak slots. */
 
 int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
     LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
-    node *const target = held_by(mutator, from);
+    node *const target = held_checked(from);
     if (!target) {
-        (void)is_without_hold(mutator, from);
+        (void)is_without_hold(from);
         gc_slot_clear(slot);
         return 1;
     }
     gc_heap *const heap = heap_for_call("gengc::weak");
-    node *const ref =
-        birth_node(heap, &(birth){.call = "gengc::weak",
-                                  .size = sizeof(weak_payload),
-                                  .zeroed = true,
-                                  .is_held_by_caller = true,
-                                  .labelled = {weak_kind_name(WEAK_REF), __builtin_return_address(0)},
-                                  .argument = target});
+    node *const ref = allocate_node_checked(
+        heap, &(allocation){.call = "gengc::weak",
+                            .size = sizeof(weak_payload),
+                            .zeroed = true,
+                            .is_held_by_caller = true,
+                            .made = {weak_kind_name(WEAK_REF), __builtin_return_address(0)},
+                            .argument = target});
     if (!ref || !weak_make_container(&heap->weak, mutator, ref, WEAK_REF, target)) {
         return 0;
     }
-    put_slowly(mutator, slot, ref, ref + 1);
+    put_checked(slot, ref, ref + 1);
     return 1;
 }
 
@@ -342,12 +368,12 @@ int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
 void gc_slot_lock(gc_slot *slot, const gc_slot *weak, void *pointer) {
     LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
-    const node *const ref = held_by(mutator, weak);
+    const node *const ref = held_checked(weak);
     node *const target = ref ? weak_revive(mutator->graph, weak_payload_of(ref)->referent) : NULL;
     if (target) {
-        put(mutator, slot, target, pointer);
+        put_checked(slot, target, pointer);
     } else if (!ref && weak->hold && !is_dying(mutator, weak) &&
                !(slot_is_root(weak->hold) && handle_is_orphan((const gc_handle *)weak->hold))) {
-        (void)is_without_hold(mutator, weak);
+        (void)is_without_hold(weak);
     }
 }

@@ -1,9 +1,7 @@
-/* The calls on weak refs, sets and maps, and on tables of ephemerons. */
-#include "api/birth.h"
-#include "api/current.h"
+/* The calls on what does not keep an object alive: weak refs, sets and maps, tables of ephemerons, finalizers
+ * and destructors. */
+#include "calls/allocate.h"
 #include "weak/containers.h"
-
-#include <string.h>
 
 /* What a call on a container has found out about it. After a report `heap` is NULL, and `error` says what was
  * wrong. */
@@ -22,12 +20,12 @@ ALWAYS_INLINE void *create_container(const char *call, weak_kind kind, void *par
         return report_failure(GC_ERR_POINTER);
     }
     node *const owner =
-        birth_node(heap, &(birth){.call = call,
-                                  .size = sizeof(weak_payload),
-                                  .zeroed = true,
-                                  .parent = parent,
-                                  .labelled = {weak_kind_name(kind), __builtin_return_address(0)},
-                                  .argument = referent});
+        allocate_node_checked(heap, &(allocation){.call = call,
+                                                  .size = sizeof(weak_payload),
+                                                  .zeroed = true,
+                                                  .parent = parent,
+                                                  .made = {weak_kind_name(kind), __builtin_return_address(0)},
+                                                  .argument = referent});
     if (owner && !weak_make_container(&heap->weak, &heap->mutator, owner, kind, referent)) {
         if (parent) {
             gc_link(parent, owner + 1, NULL);
@@ -224,4 +222,42 @@ void *gc_ephemerons_next(gc_ephemerons *pairs, uint64_t *iter, void **key) {
         *key = object_of(&to, found);
     }
     return finish_read(&to, value);
+}
+
+/* ---- Finalizers and destructors. */
+
+gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_set_finalizer");
+    if (!heap) {
+        return GC_ERR_NO_HEAP;
+    }
+    node *const found = object_argument(heap, "gc_set_finalizer", "object", object);
+    if (!found) {
+        return GC_ERR_POINTER;
+    }
+    const bool is_set = finalizer_set(&heap->finalizers, &heap->mutator, found, finalizer);
+    scheduler_after_call(heap);
+    return is_set ? GC_OK : report_no_memory(heap, "gc_set_finalizer", "a finalizer");
+}
+
+gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_set_destructor");
+    if (!heap) {
+        return GC_ERR_NO_HEAP;
+    }
+    node *const found = object_argument(heap, "gc_set_destructor", "object", object);
+    if (!found) {
+        return GC_ERR_POINTER;
+    }
+    return destructor_set(&heap->graph.space, found, destructor)
+               ? GC_OK
+               : report_no_memory(heap, "gc_set_destructor", "a destructor");
+}
+
+size_t gc_run_finalizers(size_t max) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_run_finalizers");
+    return heap ? finalizers_run(&heap->finalizers, &heap->mutator, max ? max : SIZE_MAX) : 0;
 }

@@ -1,23 +1,25 @@
 #include "collect/heap.h"
 
 #include "graph/hold.h"
-#include "mutator/release.h"
 #include "mutator/remote.h"
 
-bool heap_init(gc_heap *heap, struct scheduler_state *scheduler) {
+bool heap_init(gc_heap *heap, struct statistics_state *statistics, struct threads_state *threads,
+               struct scheduler_state *scheduler) {
     graph_state *const graph = &heap->graph;
     if (!graph_init(graph)) {
         return false;
     }
     heap->scheduler = scheduler;
-    parcels_init(&heap->parcels, graph);
-    mutator_init(&heap->mutator, heap, graph, &heap->frames, &heap->handles);
+    heap->statistics = statistics;
+    heap->threads = threads;
+    mutator_init(&heap->mutator, heap, graph, &heap->handles, NULL, 0);
+    stacks_init(&heap->mutator.stacks, graph, &heap->frames);
     heap->weak = (weak_state){.graph = graph};
     return true;
 }
 
 void heap_destroy(gc_heap *heap) {
-    remote_end_withholding(&heap->mutator);
+    heap_forget_move(heap);
     fields_close(&heap->mutator.fields);
     handles_close(&heap->handles);
     graph_destroy(&heap->graph);
@@ -31,10 +33,9 @@ void heap_set_options(gc_heap *heap, const settings *options) {
         labels_stop(&graph->metadata);
     }
     heap->options = *options;
-    mutator_keep_labels(&heap->mutator, options_keep_labels(options));
-    sampler_set_interval(&heap->mutator.sampler, (size_t)option_of(heap, GC_OPT_SAMPLE));
+
     graph_configure(graph, options);
-    link_cache_bypass(&heap->mutator.cache, option_of(heap, GC_OPT_VERIFY));
+
     finalizers_configure(&heap->finalizers, option_of(heap, GC_OPT_AUTO_FINALIZERS),
                          option_of(heap, GC_OPT_VERIFY));
 }
@@ -50,9 +51,9 @@ void heap_close(gc_heap *heap) {
 
 heap_size heap_size_of(const gc_heap *heap) {
     heap_size size = nursery_heap_size(&heap->mutator.nursery);
-    const member_state *const caller = heap->mutator.caller;
+    const mutator_state *const caller = heap->mutator.caller;
     if (caller) {
-        const cell_tally listed = nursery_new_cells(&caller->mutator.nursery);
+        const cell_tally listed = nursery_new_cells(&caller->nursery);
         const size_t objects = listed.objects - caller->handed_over.objects;
         const size_t bytes = listed.bytes - caller->handed_over.bytes;
         size = (heap_size){size.objects + objects, size.usable_bytes + bytes - objects * sizeof(node),

@@ -6,9 +6,8 @@
 
 #include "graph/handle.h"
 #include "graph/hold.h"
-#include "mutator/label_log.h"
-#include "mutator/member.h"
-#include "mutator/remote.h"
+#include "mutator/mutator.h"
+
 #include "options/settings.h"
 #include "weak/containers.h"
 #include "weak/finalizer.h"
@@ -16,10 +15,13 @@
 struct gc_heap {
     mutator_state mutator;
     settings options;
-    struct scheduler_state *scheduler; /* only schedule/ knows what is inside */
+    /* The states of later modules. */
+    struct statistics_state *statistics;
+    struct threads_state *threads;
+    struct scheduler_state *scheduler;
     frame_state frames;
     handle_state handles;
-    parcel_state parcels;
+
     finalizer_state finalizers;
     weak_state weak;
     label_log_state new_labels;
@@ -27,7 +29,8 @@ struct gc_heap {
 };
 
 /* `heap` is all zeros. It fails without memory, and heap_destroy is due either way. */
-bool heap_init(gc_heap *heap, struct scheduler_state *scheduler);
+bool heap_init(gc_heap *heap, struct statistics_state *statistics, struct threads_state *threads,
+               struct scheduler_state *scheduler);
 void heap_destroy(gc_heap *heap);
 
 /* Stores the options, and passes each module those that it needs. The link cache is empty, and if
@@ -60,7 +63,7 @@ static inline nursery_state *nursery_of(gc_heap *heap) {
 
 /* For a call that allocates or collects. The address that gc_realloc has left names nothing from here on. */
 static inline void heap_forget_move(gc_heap *heap) {
-    remote_end_withholding(mutator_of_call(&heap->mutator));
+    moves_forget(&mutator_of_call(&heap->mutator)->moves, nursery_of(heap));
 }
 
 static inline bool options_keep_labels(const settings *options) {
@@ -68,11 +71,11 @@ static inline bool options_keep_labels(const settings *options) {
 }
 
 static inline bool keeps_labels(const gc_heap *heap) {
-    return heap->mutator.labels != NULL;
+    return options_keep_labels(&heap->options);
 }
 
 static inline void heap_flush_labels(gc_heap *heap) {
-    label_log_flush(&heap->new_labels, &heap->graph.metadata);
+    label_log_flush(&heap->new_labels, &heap->graph.metadata, false);
 }
 
 static inline major_phase heap_phase(const gc_heap *heap) {

@@ -237,7 +237,7 @@ minor_outcome minor_collect(gc_heap *heap, minor_kind kind, work_units aging_bud
     scan_queue(&run);
     queue_dead_finalizable(&run, kind);
     scan_queue(&run);
-    label_log_flush_survivors(&heap->new_labels, &graph->metadata);
+    label_log_flush(&heap->new_labels, &graph->metadata, true);
     run.work += minor_sweep(heap);
     nursery_end_minor(&heap->mutator.nursery, run.tenure > 1);
     run.work += ephemerons_end_minor(&heap->weak);

@@ -284,3 +284,12 @@ void metadata_free(metadata_state *metadata, usage_state *usage, const node *dea
         take(metadata, key, kind);
     }
 }
+
+void label_log_flush(label_log_state *log, metadata_state *metadata, bool only_survivors) {
+    for (const logged_label *next = log->entries, *end = next + log->length; next < end; next++) {
+        if (!only_survivors || node_is_reached(next->owner)) {
+            label_set_word(metadata, next->owner, next->word);
+        }
+    }
+    log->length = 0;
+}

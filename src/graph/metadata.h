@@ -158,4 +158,44 @@ static inline size_t origin_size(size_t depth) {
     return sizeof(sample_origin) + depth * sizeof(uintptr_t);
 }
 
+/* ---- The label log has the labels of nodes that have been made since the last minor.
+ *
+ * The cells that a busy heap reuses lie all over it, so a write to the side metadata would be a cache miss
+ * for each. Here they are written in a row, and a minor passes on only those of the survivors. Whoever else
+ * is about to read or set a label has to flush the log first. A shared heap does not use it. */
+
+/* As many of the smallest cells as there are when the end of a scope brings on a minor. */
+enum { LABEL_LOG_CAPACITY = 8192 };
+
+typedef struct {
+    node *owner;
+    uintptr_t word; /* from label_word_for */
+} logged_label;
+
+typedef struct {
+    size_t length;
+    logged_label entries[LABEL_LOG_CAPACITY];
+} label_log_state;
+
+/* A minor asks for `only_survivors`, between its trace and its sweep. */
+void label_log_flush(label_log_state *log, metadata_state *metadata, bool only_survivors);
+
+ALWAYS_INLINE bool label_log_has_room(const label_log_state *log) {
+    return log->length < LABEL_LOG_CAPACITY;
+}
+
+ALWAYS_INLINE void label_log_add(label_log_state *log, node *fresh, uintptr_t word) {
+    assert(word && label_log_has_room(log));
+    log->entries[log->length++] = (logged_label){fresh, word};
+}
+
+/* False, with nothing changed, unless the node is the last in the log. */
+ALWAYS_INLINE bool label_log_rename_last(label_log_state *log, const node *owner, uintptr_t word) {
+    if (!word || log->length == 0 || log->entries[log->length - 1].owner != owner) {
+        return false;
+    }
+    log->entries[log->length - 1].word = word;
+    return true;
+}
+
 #endif

@@ -4,8 +4,8 @@
 #ifndef GENGC_INSPECT_OBSERVE_H
 #define GENGC_INSPECT_OBSERVE_H
 
+#include "collect/statistics.h"
 #include "inspect/verify.h"
-#include "schedule/observer.h"
 
 typedef void (*collection_handler)(const gc_collection *what, void *context);
 

@@ -3,8 +3,8 @@
 #ifndef GENGC_INSPECT_REPORTS_H
 #define GENGC_INSPECT_REPORTS_H
 
+#include "collect/statistics.h"
 #include "inspect/walk.h"
-#include "schedule/published.h"
 
 typedef struct {
     uint64_t serial;

@@ -5,44 +5,111 @@ static address_map_state no_addresses;
 
 mutator_state no_mutator = {.map = &no_addresses, .stacks.current = &no_stack};
 
-void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, frame_state *frames,
-                  handle_state *handles) {
+void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, handle_state *handles,
+                  local_accounts *accounts, uint16_t number) {
+    if (accounts) {
+        accounts->links =
+            (link_state){.space = &graph->space, .meter = &accounts->meter, .cache = &accounts->records};
+        accounts->payloads =
+            (payload_state){.space = &graph->space, .usage = &accounts->usage, .metadata = &graph->metadata};
+    }
     mutator->heap = heap;
     mutator->graph = graph;
-    mutator_share(mutator, NULL);
     mutator->root = graph->root;
-    nursery_init(&mutator->nursery, graph, &graph->remembered);
-    mutator->roots = (root_state){.graph = graph, .handles = handles};
-    stacks_init(&mutator->stacks, graph, frames);
-    store_buffer_init(&mutator->stores);
-    link_cache_init(&mutator->cache);
-}
-
-void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, node_vector *published,
-                         payload_state *payloads, uint16_t number) {
-    graph_state *const graph = heaps->graph;
-    mutator->heap = heaps->heap;
-    mutator->graph = graph;
     mutator->map = space_map(&graph->space);
-    mutator->payloads = payloads;
-    mutator->root = graph->root;
-    nursery_init(&mutator->nursery, graph, published);
-    mutator->roots = (root_state){.graph = graph, .handles = heaps->roots.handles, .owner = number};
-    link_cache_init(&mutator->cache);
+    mutator->young_state = NODE_PLAIN | (uint32_t)number << NODE_COUNT_SHIFT;
+    mutator->links = accounts ? &accounts->links : &graph->links;
+    mutator->payloads = accounts ? &accounts->payloads : &graph->payloads;
+    mutator->roots = (root_state){.graph = graph, .handles = handles, .owner = number};
+    nursery_init(&mutator->nursery, graph, accounts ? &mutator->published : &graph->remembered);
+    link_cache_init(&mutator->cache, &mutator->stores);
 }
 
-static void limit_fast_path(mutator_state *mutator) {
-    mutator->quick_size_limit = mutator->sharing || mutator->labels ? 0 : SMALL_PAYLOAD_MAX + 1;
+void mutator_grant(mutator_state *mutator, const grant *granted) {
+    budget_grant(&mutator->budget, &granted->budget);
+    meter_allow(mutator->links->meter, granted->undo_work);
+    link_cache_allow(&mutator->cache, granted->link_cache_length);
+    store_buffer_allow(&mutator->stores, granted->store_buffer_length);
+    mutator->labels = granted->keeps_labels ? &mutator->graph->metadata : NULL;
+    mutator->inline_size_limit = granted->keeps_labels ? 0 : SMALL_PAYLOAD_MAX + 1;
 }
 
-void mutator_keep_labels(mutator_state *mutator, bool keeps) {
-    mutator->labels = keeps ? &mutator->graph->metadata : NULL;
-    limit_fast_path(mutator);
+void mutator_share(mutator_state *own, const sharing_hooks *hooks) {
+    own->sharing = hooks;
+    own->map = hooks ? &no_addresses : space_map(&own->graph->space);
+    own->payloads = hooks ? NULL : &own->graph->payloads;
 }
 
-void mutator_share(mutator_state *mutator, const sharing_hooks *hooks) {
-    mutator->sharing = hooks;
-    limit_fast_path(mutator);
-    mutator->map = hooks ? &no_addresses : space_map(&mutator->graph->space);
-    mutator->payloads = hooks ? NULL : &mutator->graph->payloads;
+static void add_accounts_to_graph(const mutator_state *thread) {
+    usage_take_over(&thread->graph->usage, thread->payloads->usage);
+    links_take_over(&thread->graph->links, thread->links);
+}
+
+mutator_state *mutator_act_for(mutator_state *own, mutator_state *caller) {
+    mutator_state *const previous = own->caller;
+    if (previous) {
+        /* What these roots want may be young nodes of that thread's. */
+        roots_flush(&own->roots);
+        stacks_give_back(&own->stacks, &previous->stacks);
+    }
+    own->caller = caller;
+    epochs_act_for(&own->graph->epochs, caller ? &caller->published : NULL);
+    if (caller) {
+        stacks_borrow(&own->stacks, &caller->stacks);
+        add_accounts_to_graph(caller);
+    }
+    return previous;
+}
+
+static void hand_over_published(mutator_state *thread) {
+    node_vector *const published = &thread->published;
+    const size_t count = published->count;
+    for (size_t i = thread->published_before_minor; i < count; i++) {
+        thread->handed_over.objects++;
+        thread->handed_over.bytes += node_cell_size(&thread->graph->space, published->nodes[i]);
+    }
+    thread->published_before_minor = 0;
+    node_vector_set_count(published, 0);
+    add_accounts_to_graph(thread);
+    promote_all_published(thread->graph, published->nodes, count);
+}
+
+void mutator_flush_links(mutator_state *mutator) {
+    const bool is_of_thread = mutator->links != &mutator->graph->links;
+    if (is_of_thread) {
+        hand_over_published(mutator);
+    }
+    if (link_cache_length(&mutator->cache) > 0) {
+        (is_of_thread ? link_log_apply_shared : link_log_apply)(mutator->graph,
+                                                                link_cache_hand_over(&mutator->cache));
+    }
+}
+
+void mutator_end_minor(mutator_state *mutator) {
+    mutator->published_before_minor = mutator->published.count;
+    mutator->handed_over = (cell_tally){0};
+    budget_restart(&mutator->budget, 0);
+}
+
+void mutator_charge_young(mutator_state *own, node *subject, work_units work) {
+    if (node_is_old(subject)) {
+        return;
+    }
+    if (!own->caller && own->budget.young_work < 0) {
+        promote_early(own->graph, subject);
+    } else {
+        budget_charge_minor(&mutator_of_call(own)->budget, work);
+    }
+}
+
+void mutator_charge_record(mutator_state *own, node *owner, work_units cost) {
+    meter_charge(&own->graph->meter, cost);
+    mutator_charge_young(own, owner, cost);
+}
+
+void mutator_charge_weak_record(mutator_state *own, node *owner, work_units cost) {
+    if (own->caller) {
+        node_admit(own->graph, owner);
+    }
+    mutator_charge_record(own, owner, cost);
 }

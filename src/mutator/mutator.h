@@ -1,44 +1,66 @@
-/* The mutator is the program's side of a heap: all that the thread which uses the heap changes in its common
- * calls.
+/* The mutator is the program's side of a heap: all that a thread changes in its common calls. Outside the
+ * checked tier (calls/call.h) a call writes only to its mutator and to young nodes.
  *
- * The fast paths of allocation, gc_link, gc_keep, gc_enter and gc_leave write only to the mutator and its
- * roots, and to young nodes. Beyond those they read only the address map and the flags of nodes. Whatever
- * does not fit that takes a slow path. */
+ * A heap that is not shared has one mutator. In a shared heap each thread has its own, and uses it without
+ * the lock. The heap's mutator then serves the checked tier alone: under the lock it borrows the stacks of
+ * the thread's mutator, and names that as its `caller`. */
 #ifndef GENGC_MUTATOR_MUTATOR_H
 #define GENGC_MUTATOR_MUTATOR_H
 
+#include "graph/hold.h"
 #include "mutator/budget.h"
 #include "mutator/link_cache.h"
-#include "mutator/moves.h"
 #include "mutator/nursery.h"
+#include "mutator/remote.h"
 #include "mutator/root.h"
-#include "mutator/sampler.h"
 #include "mutator/stack.h"
 
 /* What code under the lock of a shared heap has to ask of later folders. */
 typedef struct {
-    /* The program's code runs between these two. The second does nothing if this thread has the lock. */
-    void (*unlock)(gc_heap *heap);
+    /* The program's code runs between `unlock` and `relock`, which does nothing if the lock is held. */
+    void (*unlock)(void);
     void (*relock)(gc_heap *heap);
-    /* Has the owner of a young node make a checkpoint, after which the node is old or gone. */
-    void (*checkpoint_owner)(gc_heap *heap, const node *young);
+    /* Does the collector's work that is due, in the place of a thread that has ended. */
+    void (*collect)(gc_heap *heap);
+    /* For the child of a fork: ends what the other threads had begun with the lock given up. */
+    void (*forget_other_threads)(gc_heap *heap);
 } sharing_hooks;
 
+/* What a thread of a shared heap counts and allocates by itself, in the place of the graph's. It is added to
+ * the graph whenever the thread has the lock. Only the meter is not: young nodes owe the collector nothing,
+ * and the graph charges for those that are promoted. */
 typedef struct {
+    meter_state meter;
+    usage_state usage;
+    payload_state payloads;
+    link_state links;
+    record_cache_state records;
+} local_accounts;
+
+typedef struct mutator_state {
     nursery_state nursery;
     budget_state budget;
-    /* Smaller objects may take the fast path. It is 0 in no_mutator and with labels, to fail at once. */
-    size_t quick_size_limit;
+    /* Smaller objects may be allocated inline. With labels it is 0, so that tier fails at once. */
+    size_t inline_size_limit;
+    /* It knows no address in no_mutator and in a shared heap's own mutator, so every inline tier fails. */
     const address_map_state *map;
+    uint32_t young_state; /* of a new node; in a shared heap it has the thread's number for a count */
     node *root;
     graph_state *graph;
-    gc_heap *heap;           /* which nothing in this folder looks into */
-    payload_state *payloads; /* NULL wherever `map` knows no address */
-    /* These two are NULL but in the own mutator of a shared heap, whose fast paths all fail. See member.h. */
-    const sharing_hooks *sharing;
-    struct member_state *caller;
+    gc_heap *heap;                /* which nothing in this folder looks into */
+    link_state *links;            /* the graph's, or those in the thread's local_accounts */
+    payload_state *payloads;      /* likewise, but NULL wherever `map` knows no address */
     const metadata_state *labels; /* NULL while they are off */
-    sampler_state sampler;
+
+    /* In a shared heap's own mutator. */
+    const sharing_hooks *sharing;
+    struct mutator_state *caller;
+
+    /* In a thread's. Published nodes are still listed as new ones until the next minor. */
+    node_vector published;
+    size_t published_before_minor;
+    cell_tally handed_over; /* the listed nodes that the graph already counts as old */
+
     move_state moves;
     root_state roots;
     field_state fields;
@@ -48,31 +70,49 @@ typedef struct {
     link_cache_state cache;
 } mutator_state;
 
+/* All that the scheduler allows a mutator until it next looks. */
+typedef struct {
+    budget_terms budget;
+    ptrdiff_t undo_work; /* the meter's allowance */
+    size_t link_cache_length;
+    size_t store_buffer_length;
+    bool keeps_labels;
+} grant;
+
 /* The mutator of a thread that has no heap. It has no cells, no budget and no room, and knows no address. So
- * every fast path fails on it, without needing a test of its own for that case. Its `graph` and `heap` are
- * NULL. */
+ * every inline tier fails on it, with no test of its own for that case. Its `graph` and `heap` are NULL. */
 extern HIDDEN mutator_state no_mutator;
 
-/* `mutator` is all zeros. */
-void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, frame_state *frames,
-                  handle_state *handles);
+/* `mutator` is all zeros. For a heap's own, `accounts` is NULL and `number` is 0. */
+void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, handle_state *handles,
+                  local_accounts *accounts, uint16_t number);
+void mutator_grant(mutator_state *mutator, const grant *granted);
 
-/* The same for the mutator of a member, which uses no fields and lists no stacks. */
-void mutator_init_beside(mutator_state *mutator, const mutator_state *heaps, node_vector *published,
-                         payload_state *payloads, uint16_t number);
-/* With NULL it is the mutator of the heap's one user again. */
-void mutator_share(mutator_state *mutator, const sharing_hooks *hooks);
-void mutator_keep_labels(mutator_state *mutator, bool keeps);
+/* Makes a heap's own mutator serve only the checked tier, or with NULL the heap's one user again. */
+void mutator_share(mutator_state *own, const sharing_hooks *hooks);
+/* Has it act for a thread's mutator, or with NULL for nobody. Returns for whom it was acting. */
+mutator_state *mutator_act_for(mutator_state *own, mutator_state *caller);
 
-static inline void mutator_set_caller(mutator_state *mutator, struct member_state *caller) {
-    mutator->caller = caller;
-}
+/* Tells the graph of all that the mutator has published, and then applies its link cache, in which are the
+ * links that hold those nodes. In a shared heap it needs the lock. */
+void mutator_flush_links(mutator_state *mutator);
+/* For a thread's minor, which has just emptied the lists of new nodes. */
+void mutator_end_minor(mutator_state *mutator);
 
-/* Hands the link cache over and has it applied. */
-static inline void mutator_flush_links(mutator_state *mutator) {
-    if (link_cache_length(&mutator->cache) > 0) {
-        link_log_apply(mutator->graph, link_cache_hand_over(&mutator->cache));
-    }
+/* Charges a call for what it hangs on a node, which is `work` for the next minor if the node is young. Such a
+ * call may not start a minor, because it must not free objects. So if the next minor is full already, the
+ * node is promoted on the spot. A thread of a shared heap may run its minor in any call, and needs no such
+ * way out. */
+void mutator_charge_young(mutator_state *own, node *subject, work_units work);
+/* For a side record, which costs as much to end whether its node is young or old. */
+void mutator_charge_record(mutator_state *own, node *owner, work_units cost);
+/* For a finalizer or anything weak. A thread's minor knows nothing of those, so in a shared heap their node
+ * turns old. */
+void mutator_charge_weak_record(mutator_state *own, node *owner, work_units cost);
+
+/* The mutator whose cells and budget the call under way uses. */
+static inline mutator_state *mutator_of_call(mutator_state *own) {
+    return own->caller ? own->caller : own;
 }
 
 /* Whether it has changes to holds that the graph does not know of yet, other than new scope entries. */
@@ -80,10 +120,13 @@ static inline bool mutator_has_changes(const mutator_state *mutator) {
     return link_cache_length(&mutator->cache) > 0 || mutator->roots.changed;
 }
 
-/* The fast path of node_find: true only if node_before(pointer) is a plain node. */
-ALWAYS_INLINE bool is_plain_object(const mutator_state *mutator, const void *pointer) {
-    return LIKELY(address_check_inline(mutator->map, (uintptr_t)pointer)) &&
-           LIKELY(node_has(node_before(pointer), NODE_PLAIN));
+/* For a thread's mutator: whether a node with this state is old, or one of its own young ones. */
+ALWAYS_INLINE bool mutator_may_use(const mutator_state *mutator, uint32_t state) {
+    return (state & NODE_OLD) || (state ^ mutator->young_state) < NODE_COUNT_ONE;
+}
+
+ALWAYS_INLINE void mutator_publish(mutator_state *mutator, node *subject) {
+    node_publish(&mutator->graph->space, &mutator->published, subject);
 }
 
 #endif

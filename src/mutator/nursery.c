@@ -122,8 +122,8 @@ void nursery_add_cells(nursery_state *nursery, size_class class_index, size_t co
     }
 }
 
-/* Returns the supply once it has a free cell, or NULL without memory. A member needs the lock for each
- * refill, so it does not stop at the few cells that one block may have. */
+/* Returns the supply once it has a free cell, or NULL without memory. A thread of a shared heap needs the
+ * lock for each refill, so it does not stop at the few cells that one block may have. */
 static cell_supply *refill(nursery_state *nursery, size_class class_index) {
     cell_supply *const supply = &nursery->supplies[class_index];
     if (supply->next < supply->limit) {

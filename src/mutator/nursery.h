@@ -26,8 +26,8 @@ typedef struct {
 
     size_t supply_capacity;     /* of all the arrays together */
     node_vector aged;           /* the nodes that have survived a minor and are still young */
-    block *claims[CLASS_COUNT]; /* a member's */
-    node_vector *survivors;     /* the remembered set, or what a member of a shared heap has published */
+    block *claims[CLASS_COUNT]; /* in a shared heap */
+    node_vector *survivors;     /* the remembered set, or what a thread of a shared heap has published */
     graph_state *graph;
 } nursery_state;
 

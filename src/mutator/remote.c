@@ -1,17 +1,23 @@
 #include "mutator/remote.h"
 
-/* A body is aligned to a granule, so this much of it may lie before an aligned payload. */
-static size_t body_size(page_request request) {
+#include <string.h>
+
+/* Eight of these make no valid address, so under `stress` a program that follows a dead object's pointer
+ * crashes at once. */
+enum { DEAD_BYTE = 0xdd };
+
+/* A cell is aligned to a granule, so this much of it may lie before an aligned payload. */
+static size_t medium_size(page_request request) {
     return max_size(request.size, 1) + excess(request.alignment, GRANULE_SIZE);
 }
 
-static bool fits_body(page_request request) {
-    return body_size(request) <= MEDIUM_PAYLOAD_MAX && request.alignment < PAGE_BYTES;
+static bool is_medium_request(page_request request) {
+    return medium_size(request) <= MEDIUM_PAYLOAD_MAX && request.alignment < PAGE_BYTES;
 }
 
 size_t remote_capacity(page_request request) {
-    return fits_body(request) ? class_size[class_of_payload(body_size(request))] - GRANULE_SIZE
-                              : pages_capacity(request);
+    return is_medium_request(request) ? class_size[class_of_payload(medium_size(request))] - GRANULE_SIZE
+                                      : pages_capacity(request);
 }
 
 static remote_payload describe(extent room, page_request request, bool is_medium) {
@@ -23,18 +29,18 @@ static remote_payload describe(extent room, page_request request, bool is_medium
 }
 
 remote_payload remote_take(nursery_state *nursery, page_request request) {
-    if (!fits_body(request)) {
+    if (!is_medium_request(request)) {
         return describe(pages_take(&nursery->graph->space.pages, request), request, false);
     }
-    const size_class class_index = class_of_payload(body_size(request));
+    const size_class class_index = class_of_payload(medium_size(request));
     node *const header = nursery_take_cell(nursery, class_index);
     if (!header) {
         return (remote_payload){0};
     }
-    const extent body = {header + 1, class_size[class_index] - sizeof *header};
-    const size_t offset = -(uintptr_t)body.address % max_size(request.alignment, 1);
-    const extent room = {(char *)body.address + offset, body.capacity - offset};
-    poison_forbid(body.address, offset);
+    const extent cell = {header + 1, class_size[class_index] - sizeof *header};
+    const size_t offset = -(uintptr_t)cell.address % max_size(request.alignment, 1);
+    const extent room = {(char *)cell.address + offset, cell.capacity - offset};
+    poison_forbid(cell.address, offset);
     poison_allow(room.address, room.capacity);
     if (request.zeroed) {
         memset(room.address, 0, room.capacity);
@@ -42,38 +48,20 @@ remote_payload remote_take(nursery_state *nursery, page_request request) {
     return describe(room, request, true);
 }
 
-remote_payload remote_take_piece_quickly(mutator_state *mutator, size_t size) {
-    budget_state *const budget = &mutator->budget;
-    const page_request request = {.size = size, .need = REFUSABLE};
-    assert(!fits_body(request));
-    if (size > (size_t)CACHED_PAGES_MAX * PAGE_BYTES || budget->large_divisor == 0 ||
-        budget->young_work < COST_LARGE ||
-        budget_bytes_after(budget, (size + PAGE_BYTES) / budget->large_divisor + 2 * sizeof(node)) < 0) {
-        return (remote_payload){0};
-    }
-    const extent piece = pages_take(&mutator->graph->space.pages, request);
-    if (piece.address) {
-        budget_spend_on_piece(budget, piece.capacity);
-        meter_charge(&mutator->graph->meter, COST_LARGE);
-        charge_next_minor(budget, COST_LARGE);
-    }
-    return describe(piece, request, false);
-}
-
 remote_payload remote_resize(nursery_state *nursery, remote_payload remote, page_request request) {
-    if (remote.is_medium || fits_body(request)) {
+    if (remote.is_medium || is_medium_request(request)) {
         return (remote_payload){0};
     }
-    const extent piece = {remote.address, remote.capacity};
-    return describe(pages_resize(&nursery->graph->space.pages, piece, request), request, false);
+    const extent pages = {remote.address, remote.capacity};
+    return describe(pages_resize(&nursery->graph->space.pages, pages, request), request, false);
 }
 
 static NEVER_INLINE void give_to_quarantine(graph_state *graph, remote_payload remote) {
     poison_forbid(remote.address, remote.capacity);
     if (remote.is_medium) {
-        node *const body = medium_header_of(&graph->space, remote);
-        body->state = 0;
-        quarantine_add(&graph->quarantine, &graph->space, (extent){body, 0});
+        node *const cell = medium_header_of(&graph->space, remote);
+        cell->state = 0;
+        quarantine_add(&graph->quarantine, &graph->space, (extent){cell, 0});
     } else {
         quarantine_add(&graph->quarantine, &graph->space, (extent){remote.address, remote.capacity});
     }
@@ -84,22 +72,22 @@ void remote_give(nursery_state *nursery, remote_payload remote) {
     if (UNLIKELY(graph->quarantine.is_on)) {
         give_to_quarantine(graph, remote);
     } else if (remote.is_medium) {
-        node *const body = medium_header_of(&graph->space, remote);
-        body->state = 0;
+        node *const cell = medium_header_of(&graph->space, remote);
+        cell->state = 0;
         /* No sweep looks at a frozen block, so its cells must not be used again. */
-        if (UNLIKELY(graph->space.has_frozen_blocks) && block_of(body)->is_frozen) {
-            pool_give(&graph->space, body);
+        if (UNLIKELY(graph->space.has_frozen_blocks) && block_of(cell)->is_frozen) {
+            pool_give(&graph->space, cell);
         } else {
-            nursery_recycle(nursery, node_class(&graph->space, body), body);
+            nursery_recycle(nursery, node_class(&graph->space, cell), cell);
         }
     } else {
         pages_give(&graph->space.pages, (extent){remote.address, remote.capacity});
     }
 }
 
-void remote_withhold(mutator_state *mutator, const node *owner, remote_payload left, bool is_remapped) {
-    space_state *const space = &mutator->graph->space;
-    assert(!mutator->moves.latest.left.address);
+void moves_remember(move_state *moves, space_state *space, const node *owner, remote_payload left,
+                    bool is_remapped) {
+    assert(!moves->latest.left.address);
     left_kind kind = left.address == owner + 1 ? LEFT_OWN_CELL : LEFT_OTHER_REMOTE;
     if (is_remapped) {
         if (!mapping_is_reserved(&space->pages, (extent){left.address, left.capacity})) {
@@ -119,15 +107,51 @@ void remote_withhold(mutator_state *mutator, const node *owner, remote_payload l
         medium_header_of(space, left)->state = 0;
         kind = left.alignment_bits == 0 ? LEFT_PLAIN_MEDIUM : kind;
     }
-    moves_note(&mutator->moves, (move_record){left, id_of(owner), kind});
+    moves->latest = (move_record){left, id_of(owner), kind};
 }
 
-void remote_end_withholding(mutator_state *mutator) {
-    const move_record last = mutator->moves.latest;
-    moves_note(&mutator->moves, (move_record){0});
+void moves_forget(move_state *moves, nursery_state *nursery) {
+    const move_record last = moves->latest;
+    moves->latest = (move_record){0};
     if (last.kind == LEFT_ADDRESSES) {
         mapping_end_reservation((extent){last.left.address, last.left.capacity});
     } else if (last.kind != LEFT_OWN_CELL) {
-        remote_give(&mutator->nursery, last.left);
+        remote_give(nursery, last.left);
     }
+}
+
+bool release_payload_any(nursery_state *nursery, node *dead) {
+    graph_state *const graph = nursery->graph;
+    if (graph->quarantine.is_on && !poison_is_watched()) {
+        const extent payload = payload_extent(&graph->space, dead);
+        memset(payload.address, DEAD_BYTE, min_size(payload.capacity, BLOCK_SIZE));
+    }
+    if (node_has(dead, NODE_REMOTE)) {
+        remote_give(nursery, payload_remote(&graph->space, dead));
+    }
+    node_erase(dead);
+    if (!graph->quarantine.is_on) {
+        return true;
+    }
+    poison_forbid(dead + 1, node_cell_size(&graph->space, dead) - sizeof *dead);
+    quarantine_add(&graph->quarantine, &graph->space, (extent){dead, 0});
+    return false;
+}
+
+/* The node may have been freed since the move. Its cell is not withheld, so a node of another size may lie at
+ * that place by now. */
+static node *move_from(const space_state *space, const move_record *record, const void *address) {
+    if (!extent_has((extent){record->left.address, record->left.capacity}, address) ||
+        !id_is_node_cell(space_map(space), record->owner)) {
+        return NULL;
+    }
+    node *const owner = node_at(space, record->owner);
+    const bool is_owners =
+        record->kind != LEFT_OWN_CELL || (uintptr_t)address - (uintptr_t)owner < node_cell_size(space, owner);
+    return is_owners && cell_is_node(owner) ? owner : NULL;
+}
+
+node *moves_find(const move_state *moves, const space_state *space, const void *address) {
+    node *const latest = move_from(space, &moves->latest, address);
+    return latest ? latest : move_from(space, &moves->before_finalizer, address);
 }

@@ -1,101 +1,109 @@
-/* Takes and gives back the memory of remote payloads: bodies from the nursery's supplies, and pieces from the
- * heap's pages. graph/payload.h ties that memory to a node. */
+/* Takes and gives back the memory of remote payloads: medium ones from the nursery's supplies, and large ones
+ * from the heap's pages. graph/payload.h ties that memory to a node.
+ *
+ * It also remembers the address that gc_realloc has moved a payload from, so that a field which still points
+ * there can be assigned: `gc_assign(&field, gc_realloc(field, size, NULL))` replaces a link to the same
+ * object. A mutator remembers only its latest move. The old memory is withheld meanwhile, or another object
+ * could come to lie there, and be taken for the one that moved. */
 #ifndef GENGC_MUTATOR_REMOTE_H
 #define GENGC_MUTATOR_REMOTE_H
 
-#include "mutator/mutator.h"
+#include "mutator/nursery.h"
 
-#include <string.h>
+/* What it costs to free a remote payload. A medium one is a cache miss or two. */
+enum { COST_MEDIUM = 2 * COST_COLD, COST_LARGE = COST_RECORD };
 
-enum {
-    /* Freeing a body, which is a cache miss or two. */
-    COST_MEDIUM = 2 * COST_COLD,
-    COST_LARGE = COST_RECORD
-};
+typedef enum {
+    LEFT_OWN_CELL, /* which the node keeps, so there is nothing to give back */
+    LEFT_PLAIN_MEDIUM,
+    LEFT_OTHER_REMOTE,
+    LEFT_ADDRESSES /* of a mapping whose pages have moved along */
+} left_kind;
+
+/* All zeros is none. */
+typedef struct {
+    remote_payload left;
+    cell_id owner;
+    left_kind kind;
+} move_record;
+
+/* Finalizers may run between a move and the stores that follow it, and make moves of their own. */
+typedef struct {
+    move_record latest;
+    move_record before_finalizer;
+} move_state;
 
 /* The address is NULL without memory. Any alignment up to a granule is the same. */
 remote_payload remote_take(nursery_state *nursery, page_request request);
-/* Changes the capacity of a piece without copying it, as pages_resize does. The address is NULL if that
- * cannot be done, or if the request is for a body. */
+/* The capacity that remote_take would give, or for an aligned medium payload at least that. */
+size_t remote_capacity(page_request request);
+/* Changes the capacity of a large payload without copying it, as pages_resize does. The address is NULL if
+ * that cannot be done, or if the request is for a medium one. */
 remote_payload remote_resize(nursery_state *nursery, remote_payload remote, page_request request);
 void remote_give(nursery_state *nursery, remote_payload remote);
-/* The first withholds what a payload has moved from: its node's cell, a remote payload or, if `is_remapped`,
- * only that one's addresses. The second gives it back, and has to come before the next move. */
-void remote_withhold(mutator_state *mutator, const node *owner, remote_payload left, bool is_remapped);
-void remote_end_withholding(mutator_state *mutator);
+bool release_payload_any(nursery_state *nursery, node *dead);
 
-/* The capacity that remote_take would give, or for an aligned body at least that. */
-size_t remote_capacity(page_request request);
+/* Withholds what a payload has moved from: its node's cell, a remote payload or, if `is_remapped`, only that
+ * one's addresses. The move before has been forgotten. */
+void moves_remember(move_state *moves, space_state *space, const node *owner, remote_payload left,
+                    bool is_remapped);
+/* Gives back what the latest move has left. */
+void moves_forget(move_state *moves, nursery_state *nursery);
+/* The node whose payload had this address, or NULL. */
+node *moves_find(const move_state *moves, const space_state *space, const void *address);
 
 static inline work_units remote_cost(remote_payload remote) {
     return remote.is_medium ? COST_MEDIUM : COST_LARGE;
 }
 
-/* A piece for a node that the fast path is about to make, if the budget has room for both. Otherwise its
- * address is NULL. */
-remote_payload remote_take_piece_quickly(mutator_state *mutator, size_t size);
-
-/* Whether remote_move_quickly may take a body of this class, in a call that allocates `bytes` in all. A heap
- * that grants bytes has no quarantine and no sanitizer. */
-ALWAYS_INLINE bool remote_can_take_quickly(const mutator_state *mutator, size_class class_index,
-                                           size_t bytes) {
-    return budget_bytes_after(&mutator->budget, bytes) >= 0 && mutator->budget.young_work >= COST_MEDIUM &&
-           supply_free_cells(&mutator->nursery.supplies[class_index]) > 0;
+/* Gives back the memory of a dead node's payload, and erases the node. Returns true if the caller is to give
+ * the cell back, and false if the quarantine has taken it. */
+ALWAYS_INLINE bool release_payload(nursery_state *nursery, node *dead) {
+    if (node_has(dead, NODE_REMOTE) || nursery->graph->quarantine.is_on) {
+        return release_payload_any(nursery, dead);
+    }
+    node_erase(dead);
+    return true;
 }
 
-/* For gc_realloc of a payload in a cell. It is not worth moving to save less than a quarter, and one that
- * grows gets at least an eighth more. */
-ALWAYS_INLINE bool payload_can_stay(size_t capacity, size_t size) {
-    return size <= capacity && size >= capacity - capacity / 4;
-}
-
-ALWAYS_INLINE size_class class_to_grow_into(const nursery_state *nursery, size_t capacity, size_t size) {
-    return nursery_class(nursery, max_size(size, min_size(capacity + capacity / 8, MEDIUM_PAYLOAD_MAX)));
-}
-
-/* Whether remote_move_quickly can give back what the last move left. No sweep looks at a frozen block, so its
- * cells must not go into a supply. */
-ALWAYS_INLINE bool remote_can_move_quickly(const mutator_state *mutator) {
-    const move_record *const last = &mutator->moves.latest;
-    const nursery_state *const nursery = &mutator->nursery;
+/* Whether moves_replace_inline can give back what the latest move has left. No sweep looks at a frozen block,
+ * so its cells must not go into a supply. */
+ALWAYS_INLINE bool moves_can_replace_inline(const move_state *moves, const nursery_state *nursery) {
+    const move_record *const last = &moves->latest;
     return last->kind == LEFT_OWN_CELL ||
            (last->kind == LEFT_PLAIN_MEDIUM &&
             supply_has_room(&nursery->supplies[nursery_class(nursery, last->left.capacity)]) &&
-            (LIKELY(!mutator->graph->space.has_frozen_blocks) || !block_of(last->left.address)->is_frozen));
+            (LIKELY(!nursery->graph->space.has_frozen_blocks) || !block_of(last->left.address)->is_frozen));
 }
 
-/* Moves a payload to a larger body, and returns it. The payload is not aligned, and is inline or in a body.
- * `kept` is all its bytes, or 0 for a new node. */
-ALWAYS_INLINE void *remote_move_quickly(mutator_state *mutator, meter_state *meter, node *owner,
-                                        size_class class_index, size_t kept) {
-    nursery_state *const nursery = &mutator->nursery;
-    node *const body = nursery_take_cell(nursery, class_index);
-    const size_t capacity = nursery->cell_size[class_index] - sizeof *body;
-    const bool was_remote = node_has(owner, NODE_REMOTE);
-    if (kept > 0) {
-        const move_record *const last = &mutator->moves.latest;
-        void *const left = was_remote ? payload_stored_remote(owner)->address : owner + 1;
-        if (last->kind == LEFT_PLAIN_MEDIUM) {
-            nursery_recycle(nursery, nursery_class(nursery, last->left.capacity),
-                            node_before(last->left.address));
-        }
-        moves_note(&mutator->moves,
-                   (move_record){{.address = left, .capacity = (uint32_t)kept, .is_medium = was_remote},
-                                 id_of(owner),
-                                 was_remote ? LEFT_PLAIN_MEDIUM : LEFT_OWN_CELL});
-        memcpy(body + 1, left, kept);
+/* moves_forget and moves_remember in one, for a payload that leaves a cell and is not aligned. It touches
+ * only the nursery, and so needs no lock. */
+ALWAYS_INLINE void moves_replace_inline(move_state *moves, nursery_state *nursery, const node *owner,
+                                        remote_payload left) {
+    const move_record *const last = &moves->latest;
+    if (last->kind == LEFT_PLAIN_MEDIUM) {
+        nursery_recycle(nursery, nursery_class(nursery, last->left.capacity),
+                        node_before(last->left.address));
     }
-    size_t growth = capacity;
-    if (was_remote) {
-        growth -= kept;
-        node_before(payload_stored_remote(owner)->address)->state = 0;
-    } else {
-        meter_charge(meter, COST_MEDIUM);
-        charge_next_minor(&mutator->budget, node_is_old(owner) ? 0 : COST_MEDIUM);
+    moves->latest = (move_record){left, id_of(owner), left.is_medium ? LEFT_PLAIN_MEDIUM : LEFT_OWN_CELL};
+    if (left.is_medium) {
+        node_before(left.address)->state = 0;
     }
-    budget_spend_down_to(&mutator->budget, budget_bytes_after(&mutator->budget, growth));
-    payload_move_to_medium(mutator->payloads, owner, body, capacity);
-    return body + 1;
+}
+
+static inline void moves_enter_finalizer(move_state *moves) {
+    *moves = (move_state){.before_finalizer = moves->latest};
+}
+
+static inline void moves_leave_finalizer(move_state *moves, nursery_state *nursery) {
+    moves_forget(moves, nursery);
+    *moves = (move_state){.latest = moves->before_finalizer};
+}
+
+/* For a heap that becomes shared. */
+static inline void moves_hand_over(move_state *to, move_state *from) {
+    *to = *from;
+    *from = (move_state){0};
 }
 
 #endif

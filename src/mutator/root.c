@@ -327,3 +327,21 @@ work_units guards_shade(guard_state *guards, graph_state *graph) {
     }
     return done;
 }
+
+/* A word may be unset, or past the size that a sanitizer allows. The object is about to go, so it loses
+ * little by being opened. */
+void slots_mark_dead(const address_map_state *map, extent payload) {
+    poison_allow(payload.address, payload.capacity);
+    char *const bytes = payload.address;
+    for (size_t offset = 0; offset + sizeof(uintptr_t) <= payload.capacity; offset += sizeof(uintptr_t)) {
+        uintptr_t hold = 0;
+        memcpy(&hold, bytes + offset, sizeof hold);
+        const node *const child = slot_child(hold);
+        const page_map_entry *const entry = page_map_find((uintptr_t)child);
+        /* A child whose chunk has gone is in no heap by now. */
+        if (child && hold == slot_link_to(child) && (!entry || page_map_entry_is_of(entry, tenant_of(map)))) {
+            hold |= GC_SLOT_DEAD;
+            memcpy(bytes + offset, &hold, sizeof hold);
+        }
+    }
+}

@@ -16,10 +16,6 @@ enum {
     MAJOR_DOUBLINGS_MAX = 20
 };
 
-void ledger_init(ledger_state *ledger, gc_heap *heap) {
-    ledger->heap = heap;
-}
-
 /* The rate doubles with each window that the major outlasts. So if its work was underestimated, it is late by
  * only a few windows. */
 static double major_rate(const ledger_state *ledger) {
@@ -36,32 +32,36 @@ static size_t cleanup_percent(const ledger_state *ledger) {
     return CLEANUP_PERCENT + ledger->paid_in_backlog / PAID_PER_PERCENT;
 }
 
-static void owe_cleanup(ledger_state *ledger, work_units undo) {
-    ledger->cleanup_debt =
-        min_size(ledger->cleanup_debt + undo * cleanup_percent(ledger) / 100, WORK_UNBOUNDED);
+static void set_cleanup_debt(ledger_state *ledger, work_units done, bool is_any_left) {
+    ledger->cleanup_debt = is_any_left ? excess(ledger->cleanup_debt, done) : 0;
+    ledger->paid_in_backlog = is_any_left ? ledger->paid_in_backlog + done : 0;
+    ledger->has_backlog = is_any_left;
 }
 
-void ledger_read(ledger_state *ledger, size_t bytes) {
-    gc_heap *const heap = ledger->heap;
-    const allowance left = {heap->mutator.budget, heap->graph.meter.allowance};
-    assert(left.budget.bytes <= ledger->seen.budget.bytes && left.undo_work <= ledger->seen.undo_work);
-    ledger->allocated = ledger_allocated_now(ledger) + bytes;
-    sampler_pass(&heap->mutator.sampler, ledger_unread_bytes(ledger));
-    bytes += ledger_unread_bytes(ledger);
-    const work_units undo = (work_units)(ledger->seen.undo_work - left.undo_work);
-    bytes += heap->graph.epochs.promoted_bytes - ledger->promoted_bytes;
-    ledger->promoted_bytes = heap->graph.epochs.promoted_bytes;
-    ledger->young_bytes += bytes;
-    ledger->young_work += (work_units)(ledger->seen.budget.young_work - left.budget.young_work);
+/* The young nodes of a shared heap are their threads' business, and owe the collector nothing. There it is
+ * promotion that counts as allocation does elsewhere. */
+void ledger_read(ledger_state *ledger, gc_heap *heap) {
+    const graph_state *const graph = &heap->graph;
+    assert(graph->meter.allowance <= ledger->allowance);
+    const size_t promoted = graph->epochs.promoted_bytes - ledger->promoted_bytes;
+    const size_t bytes = budget_allocated(&heap->mutator.budget) - ledger->allocated + promoted;
+    const work_units undo = (work_units)(ledger->allowance - graph->meter.allowance);
+    budget_charge(&heap->mutator.budget, promoted, 0);
+    ledger->promoted_bytes = graph->epochs.promoted_bytes;
+    ledger->allocated = budget_allocated(&heap->mutator.budget);
+    ledger->allowance = graph->meter.allowance;
     ledger->undo_since_minor += undo;
-    ledger->seen = left;
-    if (ledger->has_backlog) {
-        owe_cleanup(ledger, max_size(undo, bytes / BYTES_PER_CLEANUP_UNIT));
-    } else if (undo > 0) {
-        owe_cleanup(ledger, undo);
+
+    const work_units owed = ledger->has_backlog ? max_size(undo, bytes / BYTES_PER_CLEANUP_UNIT) : undo;
+    if (owed > 0) {
+        ledger->cleanup_debt =
+            min_size(ledger->cleanup_debt + owed * cleanup_percent(ledger) / 100, WORK_UNBOUNDED);
     }
-    if (ledger->is_in_major) {
-        const size_t side_bytes = space_side_bytes(&heap->graph.space);
+    if (ledger_owes_cleanup(ledger, heap) && !cleanup_is_waiting(heap)) {
+        set_cleanup_debt(ledger, 0, false);
+    }
+    if (major_is_under_way(&graph->marks)) {
+        const size_t side_bytes = space_side_bytes(&graph->space);
         const size_t taken = bytes + excess(side_bytes, ledger->side_bytes);
         ledger->side_bytes = side_bytes;
         ledger->major_debt += major_rate(ledger) * (double)taken;
@@ -69,35 +69,53 @@ void ledger_read(ledger_state *ledger, size_t bytes) {
     }
 }
 
-uint64_t ledger_allocated_now(const ledger_state *ledger) {
-    return ledger->allocated + ledger_unread_bytes(ledger) +
-           (ledger->heap->mutator.budget.large_bytes - ledger->seen.budget.large_bytes);
+void ledger_grant(ledger_state *ledger, gc_heap *heap, const grant *granted) {
+    assert(heap->graph.meter.allowance == ledger->allowance);
+    ledger->allowance = granted->undo_work;
+    mutator_grant(&heap->mutator, granted);
 }
 
-void ledger_note_allocated(ledger_state *ledger, size_t bytes) {
-    ledger->allocated += bytes;
+/* Keeps the program from being charged for the records that the collector has made since the last reading. */
+static void excuse_collector(ledger_state *ledger, const gc_heap *heap) {
+    ledger->side_bytes = space_side_bytes(&heap->graph.space);
 }
 
-void ledger_discount_young(ledger_state *ledger, size_t bytes) {
-    assert(bytes <= ledger->young_bytes);
-    ledger->young_bytes -= bytes;
+void ledger_begin_pause(ledger_state *ledger, gc_heap *heap) {
+    assert(!ledger->is_in_pause && !stores_are_waiting(&heap->mutator.stores));
+    ledger_read(ledger, heap);
+    ledger->is_in_pause = true;
+    ledger->pause_started = clock_now();
+    ledger->work_before_pause = statistics_total_work(heap);
 }
 
-void ledger_excuse_collector(ledger_state *ledger) {
-    ledger->side_bytes = space_side_bytes(&ledger->heap->graph.space);
+void ledger_end_pause(ledger_state *ledger, gc_heap *heap) {
+    excuse_collector(ledger, heap);
+    ledger_read(ledger, heap);
+    /* What the library's thread does holds up no call. */
+    if (!is_shared(heap) || heap->mutator.caller) {
+        statistics_add_pause(heap, clock_now() - ledger->pause_started);
+    }
+    ledger->is_in_pause = false;
 }
 
-void ledger_grant(ledger_state *ledger, allowance granted) {
-    gc_heap *const heap = ledger->heap;
-    assert(ledger_unread_bytes(ledger) == 0 && heap->graph.meter.allowance == ledger->seen.undo_work);
-    ledger->seen = granted;
-    budget_grant(&heap->mutator.budget, granted.budget);
-    meter_allow(&heap->graph.meter, granted.undo_work);
+work_units ledger_pause_work(const ledger_state *ledger, const gc_heap *heap) {
+    return ledger->is_in_pause ? statistics_total_work(heap) - ledger->work_before_pause : 0;
 }
 
-void ledger_restart_young(ledger_state *ledger, work_units young_work) {
-    ledger->young_bytes = 0;
-    ledger->young_work = young_work;
+/* A call may do two slices, and tasks get one and a half. The rest is for the step that crosses a budget, and
+ * for the call's own flush of the link cache or packing of its stack. */
+work_units ledger_pause_room(const ledger_state *ledger, const gc_heap *heap) {
+    const work_units slice = policy_slice(&heap->options);
+    return min_size(policy_step(&heap->options), excess(slice + slice / 2, ledger_pause_work(ledger, heap)));
+}
+
+void ledger_allow_for_old_children(ledger_state *ledger, const gc_heap *heap) {
+    ledger->work_before_pause -=
+        min_size(budget_young_work(&heap->mutator.budget), policy_slice(&heap->options) / 2);
+}
+
+void ledger_end_minor(ledger_state *ledger, gc_heap *heap, work_units young_work) {
+    budget_restart(&heap->mutator.budget, young_work);
     ledger->undo_since_minor = 0;
 }
 
@@ -105,39 +123,24 @@ work_units ledger_cleanup_since_minor(const ledger_state *ledger) {
     return ledger->undo_since_minor * CLEANUP_PERCENT / 100;
 }
 
-size_t ledger_bytes_until_cleanup(const ledger_state *ledger, work_units debt) {
-    if (!ledger->has_backlog || ledger->cleanup_debt >= debt) {
-        return SIZE_MAX;
+void ledger_pay_cleanup(ledger_state *ledger, const gc_heap *heap, work_units done, bool is_after_minor) {
+    set_cleanup_debt(ledger, done, cleanup_is_waiting(heap));
+    if (is_after_minor) {
+        ledger->minor_left_backlog = ledger->has_backlog;
     }
-    return ((debt - ledger->cleanup_debt) * 100 / cleanup_percent(ledger) + 1) * BYTES_PER_CLEANUP_UNIT;
 }
 
-void ledger_pay_cleanup(ledger_state *ledger, work_units done, bool is_any_left) {
-    ledger->cleanup_debt = is_any_left ? excess(ledger->cleanup_debt, done) : 0;
-    ledger->paid_in_backlog = is_any_left ? ledger->paid_in_backlog + done : 0;
-    ledger->has_backlog = is_any_left;
-}
-
-void ledger_note_minor_backlog(ledger_state *ledger, bool is_any_left) {
-    ledger->minor_left_backlog = is_any_left;
-}
-
-void ledger_pace_major(ledger_state *ledger, major_pace pace) {
+void ledger_pace_major(ledger_state *ledger, const gc_heap *heap, major_pace pace) {
+    excuse_collector(ledger, heap);
     ledger->pace = pace;
-    ledger->is_in_major = true;
     ledger->taken_in_major = 0;
     if (ledger->major_debt < slice_of_pace(ledger)) {
         ledger->major_debt = slice_of_pace(ledger);
     }
 }
 
-void ledger_pay_major(ledger_state *ledger, work_units done) {
-    ledger->major_debt -= (double)done;
-}
-
-void ledger_close_major(ledger_state *ledger) {
-    ledger->is_in_major = false;
-    ledger->major_debt = 0;
+void ledger_pay_major(ledger_state *ledger, const gc_heap *heap, work_units done) {
+    ledger->major_debt = major_is_under_way(&heap->graph.marks) ? ledger->major_debt - (double)done : 0;
 }
 
 static size_t rounded_up(double amount) {
@@ -148,9 +151,16 @@ work_units ledger_major_debt(const ledger_state *ledger) {
     return rounded_up(ledger->major_debt);
 }
 
-size_t ledger_bytes_until_slice(const ledger_state *ledger) {
-    if (!ledger->is_in_major) {
+size_t ledger_bytes_until_slice(const ledger_state *ledger, const gc_heap *heap) {
+    return major_is_under_way(&heap->graph.marks)
+               ? rounded_up((slice_of_pace(ledger) - ledger->major_debt) / major_rate(ledger))
+               : SIZE_MAX;
+}
+
+size_t ledger_bytes_until_cleanup(const ledger_state *ledger, const gc_heap *heap) {
+    if (!ledger->has_backlog || ledger_owes_cleanup(ledger, heap)) {
         return SIZE_MAX;
     }
-    return rounded_up((slice_of_pace(ledger) - ledger->major_debt) / major_rate(ledger));
+    const work_units missing = policy_slice(&heap->options) - ledger->cleanup_debt;
+    return (missing * 100 / cleanup_percent(ledger) + 1) * BYTES_PER_CLEANUP_UNIT;
 }

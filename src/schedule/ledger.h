@@ -1,8 +1,8 @@
-/* The ledger: what the program's calls have cost, and how much work they therefore owe. It has three
- * accounts.
+/* The ledger: what the program's calls have cost, how much work they therefore owe, and how much of that the
+ * pause under way has room for. What a minor is owed is in each mutator's budget. The ledger has the accounts
+ * of the old generation:
  *
- *   young    what the next minor will have to do: bytes of new cells, and work for links and side records
- *   cleanup  owed to early freeing and chores: somewhat more than undoing the calls will cost
+ *   cleanup  owed to early freeing and decrements: somewhat more than undoing the calls will cost
  *   major    owed to the major under way, for each byte that objects and records have taken since its start
  *
  * A debt is paid a slice at a time, however large it is. When the collector falls behind, it is the rate that
@@ -10,25 +10,15 @@
 #ifndef GENGC_SCHEDULE_LEDGER_H
 #define GENGC_SCHEDULE_LEDGER_H
 
-#include "collect/heap.h"
+#include "collect/statistics.h"
 #include "schedule/policy.h"
 
-/* What calls may do before the scheduler looks again. They count it down in the mutator's budget and in the
- * meter, and the ledger learns what they did from how much is gone. */
 typedef struct {
-    budget_state budget;
-    ptrdiff_t undo_work;
-} allowance;
-
-typedef struct {
-    gc_heap *heap;
-    allowance seen;          /* when it was last read or granted */
-    size_t side_bytes;       /* when they were last read */
-    uint64_t promoted_bytes; /* the same, in a shared heap */
-    uint64_t allocated;      /* bytes ever; the scheduler uses it as its clock */
-
-    size_t young_bytes;
-    work_units young_work;
+    /* As they were at the last reading. */
+    ptrdiff_t allowance;
+    uint64_t allocated;
+    uint64_t promoted_bytes;
+    size_t side_bytes;
 
     work_units undo_since_minor;
     work_units cleanup_debt;
@@ -36,53 +26,51 @@ typedef struct {
     bool has_backlog;        /* the last cleanup left some to do */
     bool minor_left_backlog; /* so did the last one that came with a minor */
 
-    bool is_in_major;
     major_pace pace;
     size_t taken_in_major;
     double major_debt;
+
+    bool is_in_pause;
+    nanoseconds pause_started;
+    uint64_t work_before_pause;
 } ledger_state;
 
-/* `ledger` is all zeros. */
-void ledger_init(ledger_state *ledger, gc_heap *heap);
+/* Enters what calls have allocated and been charged since the last reading. */
+void ledger_read(ledger_state *ledger, gc_heap *heap);
+/* Grants the heap's own mutator. It comes right after a reading, or what calls were charged would be lost. */
+void ledger_grant(ledger_state *ledger, gc_heap *heap, const grant *granted);
 
-/* Enters what calls have used of their allowance, and `bytes` that a slow path has allocated. */
-void ledger_read(ledger_state *ledger, size_t bytes);
-/* `allocated`, with what has not been read yet. */
-uint64_t ledger_allocated_now(const ledger_state *ledger);
-/* For what the members of a shared heap allocate. It only moves the clock on: their young nodes are their own
- * business, and owe the collector nothing unless they are promoted. */
-void ledger_note_allocated(ledger_state *ledger, size_t bytes);
-/* Takes some of the bytes that were just entered off the young account again. */
-void ledger_discount_young(ledger_state *ledger, size_t bytes);
-/* Keeps the program from being charged for records that the collector has made since the last ledger_read. */
-void ledger_excuse_collector(ledger_state *ledger);
-/* Comes right after a reading, or what calls have used would be lost. */
-void ledger_grant(ledger_state *ledger, allowance granted);
+/* A pause is one stretch of collector work inside a call. Only a call's own flush of the link cache, or
+ * packing of its stack, lies outside one. */
+void ledger_begin_pause(ledger_state *ledger, gc_heap *heap);
+void ledger_end_pause(ledger_state *ledger, gc_heap *heap);
+/* The work that the pause has done, which is 0 if none has begun. */
+work_units ledger_pause_work(const ledger_state *ledger, const gc_heap *heap);
+/* The budget for the pause's next task: one step, or less once it has done half a slice. */
+work_units ledger_pause_room(const ledger_state *ledger, const gc_heap *heap);
 
-/* After a minor. `young_work` is what it has left for the next. */
-void ledger_restart_young(ledger_state *ledger, work_units young_work);
-
+/* For a minor that has traced, or the start of a major. A minor prices each child as a cache hit, but one
+ * that was old already is likely a miss. Calls were charged for those, so that much comes off the pause. */
+void ledger_allow_for_old_children(ledger_state *ledger, const gc_heap *heap);
+/* For a minor that has ended, and has left `young_work` for the next. */
+void ledger_end_minor(ledger_state *ledger, gc_heap *heap, work_units young_work);
 /* What the calls since the last minor owe to cleanup, at the usual rate. */
 work_units ledger_cleanup_since_minor(const ledger_state *ledger);
-/* How much allocation will bring the cleanup debt up to `debt`. SIZE_MAX if it is there, or if there is no
- * backlog. */
-size_t ledger_bytes_until_cleanup(const ledger_state *ledger, work_units debt);
-/* If nothing is left to clean up, the debt is forgiven: what it was charged for is either alive or gone
- * already. */
-void ledger_pay_cleanup(ledger_state *ledger, work_units done, bool is_any_left);
-void ledger_note_minor_backlog(ledger_state *ledger, bool is_any_left);
+/* If nothing is left to clean up, the debt is forgiven: what it was charged for is either alive or gone. */
+void ledger_pay_cleanup(ledger_state *ledger, const gc_heap *heap, work_units done, bool is_after_minor);
 
 /* For a major that starts, or whose options change. Its first slice is due at once. */
-void ledger_pace_major(ledger_state *ledger, major_pace pace);
-void ledger_pay_major(ledger_state *ledger, work_units done);
-void ledger_close_major(ledger_state *ledger);
+void ledger_pace_major(ledger_state *ledger, const gc_heap *heap, major_pace pace);
+void ledger_pay_major(ledger_state *ledger, const gc_heap *heap, work_units done);
 work_units ledger_major_debt(const ledger_state *ledger);
-/* 0 when a slice of the major is due, and SIZE_MAX without a major. */
-size_t ledger_bytes_until_slice(const ledger_state *ledger);
 
-/* What the fast path has allocated since the last reading. */
-static inline size_t ledger_unread_bytes(const ledger_state *ledger) {
-    return (size_t)(ledger->seen.budget.bytes - ledger->heap->mutator.budget.bytes);
+/* How much allocation will make a slice of the major due: 0 if one is, and SIZE_MAX without a major. */
+size_t ledger_bytes_until_slice(const ledger_state *ledger, const gc_heap *heap);
+/* How much will bring the cleanup debt up to a slice. SIZE_MAX if it is there, or if there is no backlog. */
+size_t ledger_bytes_until_cleanup(const ledger_state *ledger, const gc_heap *heap);
+
+static inline bool ledger_owes_cleanup(const ledger_state *ledger, const gc_heap *heap) {
+    return ledger->cleanup_debt >= policy_slice(&heap->options);
 }
 
 #endif

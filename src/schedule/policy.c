@@ -31,16 +31,8 @@ static bool is_incremental_mode(const settings *options) {
     return option(options, GC_OPT_MODE) == GC_INCREMENTAL;
 }
 
-static size_t max_pause_us(const settings *options) {
-    return min_size(option(options, GC_OPT_MAX_PAUSE_US), UINT32_MAX);
-}
-
 static size_t percent_of(size_t whole, size_t percent) {
     return whole * percent / 100;
-}
-
-work_units policy_slice(const settings *options) {
-    return max_pause_us(options) * WORK_PER_MICROSECOND;
 }
 
 /* A thread may have to wait for one step, and then take one itself, within the 300 microseconds that
@@ -59,9 +51,9 @@ static minor_thresholds unbounded_minor(size_t at_scope_end, size_t forced) {
                               .aging_work = WORK_UNBOUNDED};
 }
 
-/* A piece is no more work for a minor than a small object, and the program often touches little of it. So the
- * young generation may take more of those: up to a quarter of the heap, or of the room under the soft limit,
- * and at most 32 times its usual size. */
+/* A large payload is no more work for a minor than a small object, and the program often touches little of
+ * it. So the young generation may take more of those: up to a quarter of the heap, or of the room under the
+ * soft limit, and at most 32 times its usual size. */
 static size_t large_divisor(size_t live_bytes, size_t room) {
     return min_size(max_size(min_size(live_bytes, room) / 4 / auto_minor_max, 1), 32);
 }
@@ -85,7 +77,8 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t
         chosen.fits_pause = is_incremental_mode(options);
         return chosen;
     }
-    bytes = min_size(max_pause_us(options) * YOUNG_BYTES_PER_MICROSECOND, auto_minor_max);
+    bytes =
+        min_size(policy_slice(options) / WORK_PER_MICROSECOND * YOUNG_BYTES_PER_MICROSECOND, auto_minor_max);
     /* Little survives at the end of a scope, so a minor there is worth having four times as often. */
     const size_t at_scope_end = bytes / 4;
     if (option(options, GC_OPT_VERIFY)) {
@@ -95,7 +88,7 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t
     /* Links and side records get half a slice of the minor. Nodes that stay young get only a quarter of that,
      * because early freeing has to go over them twice more. */
     const work_units young_work = bytes / YOUNG_BYTES_PER_MICROSECOND * WORK_PER_MICROSECOND / 2;
-    /* What survives a minor of a shared heap is applied in one step, so its minors come sooner. */
+    /* What survives a minor of a shared heap is handed over in one step, so its minors come sooner. */
     const size_t sooner = option(options, GC_OPT_SHARED) ? 4 : 1;
     return (minor_thresholds){.at_scope_end = min_size(at_scope_end, bytes / sooner / 2),
                               .forced = bytes / sooner,

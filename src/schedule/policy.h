@@ -4,29 +4,23 @@
 #define GENGC_SCHEDULE_POLICY_H
 
 #include "base/units.h"
+#include "mutator/budget.h"
 #include "options/settings.h"
 
 /* Percent thresholds never go below these, so that a small heap does not thrash. */
 #define MINOR_FLOOR_BYTES ((size_t)64 << 10)
 #define MAJOR_FLOOR_BYTES ((size_t)4 << 20)
-/* The same for major=auto, which must leave room in the 8 MiB that a small heap may have beyond its data. */
+/* The floor of major=auto, which must leave room in the 8 MiB that a small heap may have beyond its data. */
 #define AUTO_MAJOR_FLOOR_BYTES ((size_t)2 << 20)
 
 /* A slice is the work that fits in max_pause. No call does more than two of these. */
-work_units policy_slice(const settings *options);
+static inline work_units policy_slice(const settings *options) {
+    return min_size((size_t)options->value[GC_OPT_MAX_PAUSE_US], UINT32_MAX) * WORK_PER_MICROSECOND;
+}
 
 /* The work that is done without a break. In a shared heap other threads may be waiting for the lock, so there
  * it is a small part of a slice. */
 work_units policy_step(const settings *options);
-
-typedef struct {
-    size_t at_scope_end;   /* from this many bytes on, the end of a scope brings the minor forward */
-    size_t forced;         /* at this many bytes the minor runs wherever the program is */
-    work_units young_work; /* the work that the minor has room for, beyond visiting the young cells */
-    work_units aging_work; /* the most that it spends on nodes that stay young */
-    size_t large_divisor;  /* the bytes of pieces count towards the first two only after division by this */
-    bool fits_pause; /* otherwise the program has chosen its size, and a backlog causes no extra minors */
-} minor_thresholds;
 
 /* A threshold in percent is a share of `heap_bytes`, or of `major_due_bytes` if that is less. The part of a
  * heap beyond that is probably garbage, and a young generation that grew with it would add more garbage
@@ -50,9 +44,10 @@ bool policy_major_is_auto(const settings *options);
 size_t policy_least_live(const settings *options, size_t left_bytes);
 /* How much may be added to `live_bytes` before a major is due. `used` is all that the hard limit counts. */
 size_t policy_major_growth(const settings *options, size_t live_bytes, size_t used);
-/* The same for objects together with their links and side records. */
+/* How much objects may grow together with their links and side records. */
 size_t policy_total_growth(const settings *options, size_t live_bytes, size_t used);
-/* The same again, for a heap that shows no sign of cyclic garbage. Only major=auto makes a difference. */
+/* What takes the place of policy_total_growth in a heap that shows no sign of cyclic garbage. Only major=auto
+ * makes a difference. */
 size_t policy_patient_growth(const settings *options, size_t live_bytes, size_t used);
 /* The allocation after which a major looks for dead cycles in an old generation that has not grown. */
 uint64_t policy_stale_after(size_t live_bytes, size_t major_growth, unsigned fruitless_majors);
@@ -67,7 +62,7 @@ work_units policy_large_share(size_t allocated);
 /* The work of one slice of a major in gc_step. */
 work_units policy_step_work(const settings *options);
 
-/* Any call may have to flush the link cache or pack its stack. These two sizes keep that to a small part of a
+/* Any call may have to flush the link cache or pack its stack. Their sizes keep that to a small part of a
  * slice. */
 size_t policy_link_cache_length(const settings *options, size_t most);
 size_t policy_stack_capacity(const settings *options, size_t most);

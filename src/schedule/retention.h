@@ -1,52 +1,59 @@
 /* Decides how much free memory a heap keeps for reuse, and when the rest goes back: free cells from the
  * nursery to their blocks, and spare pages to the system. All of that policy is here.
  *
- * Spare memory decays. What a whole epoch has not needed is released, where an epoch is an amount of
+ * Spare memory decays. What a whole round has not needed is released, where a round is an amount of
  * allocation or the time of `idle`, whichever ends first. If the heap then has to take it anew, that is a
  * regret, and it keeps as much more for a while. So a busy heap comes to reuse its pages without faults, and
  * a quiet one returns them. */
 #ifndef GENGC_SCHEDULE_RETENTION_H
 #define GENGC_SCHEDULE_RETENTION_H
 
-#include "schedule/trigger.h"
+#include "collect/statistics.h"
 
 typedef struct {
-    gc_heap *heap;
-    const trigger_state *trigger;
     uint64_t minors;
-
-    uint64_t allocated_at_epoch;
-    nanoseconds epoch_began;
-    size_t least_spare;  /* in this epoch so far */
-    size_t unused_spare; /* what the last epoch did not need, and is not released yet */
+    uint64_t allocated_at_round;
+    nanoseconds round_began;
+    size_t least_spare;  /* in this round so far */
+    size_t unused_spare; /* what the last round did not need, and is not released yet */
     size_t peak_live;    /* lately */
-    size_t peak_live_in_epoch;
+    size_t peak_live_in_round;
     size_t regret;
     uint64_t retaken_bytes; /* when the regret was last brought up to date */
-
     bool is_quiet;
     bool empties_supplies;
     size_class emptied_classes;
+    extent ahead; /* the pages that are being faulted in, or nothing */
+    size_t in_use_when_ahead;
 } retention_state;
 
-/* `retention` is all zeros. */
-void retention_init(retention_state *retention, gc_heap *heap, const trigger_state *trigger);
+void retention_start(retention_state *retention, gc_heap *heap);
 
-/* These two are for a heap that is allocating, after a minor. `nursery_bytes` is what the program may
- * allocate before the next. */
-void retention_trim_supplies(retention_state *retention, size_t nursery_bytes, work_units budget);
-void retention_release_unused(retention_state *retention, work_units budget);
+/* ---- For a heap that is allocating, after a minor. `live_bytes` is from trigger_likely_live. */
+
+/* `nursery_bytes` is what the program may allocate before the next minor. */
+void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t nursery_bytes,
+                             size_t live_bytes, work_units budget);
+void retention_release_unused(retention_state *retention, gc_heap *heap, size_t live_bytes,
+                              work_units budget);
+
+/* ---- For spare time. The heap may have gone quiet, so it keeps less. */
 
 /* The program has been idle, or has asked for a whole collection. Until it allocates enough for a minor,
- * gc_step releases nearly all that is free. */
+ * nearly all that is free is surplus. */
 void retention_note_quiet(retention_state *retention);
-
-/* These three are for gc_step. The heap may have gone quiet, so it keeps less. */
 void retention_empty_supplies_soon(retention_state *retention);
-bool retention_has_surplus(const retention_state *retention);
-void retention_release_surplus(retention_state *retention, work_units budget);
+bool retention_has_surplus(const retention_state *retention, const gc_heap *heap);
+void retention_release_surplus(retention_state *retention, gc_heap *heap, work_units budget);
+/* Gives all free memory back. */
+void retention_release_all(gc_heap *heap);
 
-/* Gives all free memory back, and returns the bytes. */
-size_t retention_release_all(retention_state *retention);
+/* ---- For the library's thread, while the heap grows. It takes pages, touches them without the lock, and
+ * gives them back. They are spare then, and so the next to be used. */
+
+bool retention_wants_pages_ahead(const retention_state *retention, const gc_heap *heap);
+/* The address is NULL without memory. */
+extent retention_take_pages_ahead(retention_state *retention, gc_heap *heap);
+void retention_give_pages_ahead(retention_state *retention, gc_heap *heap);
 
 #endif

@@ -1,144 +1,46 @@
 #include "schedule/scheduler.h"
 
-#include "collect/heap.h"
-#include "collect/minor.h"
-#include "schedule/background_work.h"
-#include "schedule/epochs.h"
-#include "schedule/state.h"
-#include "schedule/tasks.h"
+#include "schedule/task.h"
 
-size_t scheduler_size(void) {
-    return sizeof(scheduler_state);
+#include <string.h>
+
+enum {
+    /* One thread runs finalizers, so several could arm them faster. Past this many they wait. */
+    FINALIZERS_BEHIND = 16384,
+    /* With background=on, a program that has nothing else to wait for looks for finalizers this often while
+     * the library's thread is at work. */
+    FINALIZER_POLL_MS = 10
+};
+
+static void read_ledger(gc_heap *heap) {
+    ledger_read(&heap->scheduler->ledger, heap);
 }
 
-void scheduler_init(gc_heap *heap) {
-    scheduler_state *const scheduler = heap->scheduler;
-    ledger_init(&scheduler->ledger, heap);
-    pressure_init(&scheduler->pressure, heap);
-    trigger_init(&scheduler->trigger, &scheduler->statistics, &scheduler->ledger, &scheduler->pressure);
-    due_init(&scheduler->due, &scheduler->ledger, &scheduler->trigger, &scheduler->statistics);
-    pause_init(&scheduler->pause, &scheduler->due);
-    retention_init(&scheduler->retention, heap, &scheduler->trigger);
-    roster_init(&scheduler->roster, &heap->graph.epochs);
-    turnover_init(&scheduler->turnover, &scheduler->ledger, &scheduler->roster);
-    background_init(&scheduler->background, heap);
-    agenda_init(&scheduler->agenda, &scheduler->due, &scheduler->retention, &scheduler->turnover);
-    statistics_init(&scheduler->statistics, &scheduler->ledger, &scheduler->roster);
+static void read_and_grant(gc_heap *heap) {
+    read_ledger(heap);
+    plan_grant(heap, &heap->mutator);
 }
 
-gc_error scheduler_set_options(gc_heap *heap, const settings *options) {
-    scheduler_state *const scheduler = heap->scheduler;
-    if (keeps_labels(heap) && !options_keep_labels(options) && is_shared(heap)) {
-        epochs_stop_all(heap, KEEPING_ALL);
-    }
-    mutator_flush_links(&heap->mutator);
-    /* No node is young in incremental mode. */
-    if (options->value[GC_OPT_MODE] == GC_INCREMENTAL && !is_incremental(heap) && !is_shared(heap) &&
-        heap_size_of(heap).objects > 0) {
-        pause_begin(&scheduler->pause);
-        minor_keep_all(heap);
-        pause_end(&scheduler->pause);
-    }
-    heap_set_options(heap, options);
-    due_read(&scheduler->due, 0);
-    pressure_note_options(&scheduler->pressure);
-    trigger_plan(&scheduler->trigger);
-    due_plan_minor(&scheduler->due);
-    if (major_is_under_way(&heap->graph.marks)) {
-        ledger_pace_major(&scheduler->ledger, trigger_pace(&scheduler->trigger));
-    }
-    due_grant(&scheduler->due);
-    scheduler_publish(heap);
-    if (!is_shared(heap)) {
-        return GC_OK;
-    }
-    /* Each member then gets new terms at its next call. */
-    roster_revoke_all(&scheduler->roster);
-    background_wake_soon(&scheduler->background);
-    return background_follow_option(heap);
-}
-
-void scheduler_count_every_hold(gc_heap *heap) {
-    if (is_shared(heap)) {
-        epochs_stop_all(heap, KEEPING_ALL);
-    }
-    mutator_flush_links(&heap->mutator);
-    roots_flush(&heap->mutator.roots);
-    heap_flush_labels(heap);
-}
-
-void scheduler_await_links(gc_heap *heap, const node *parent) {
-    /* A removal that came before its link is done only when the second epoch has ended. */
-    if (is_shared(heap) && node_is_old(parent)) {
-        epochs_synchronize(heap);
+/* A test that chooses the order of threads has to know when this one can only wait for another. */
+static void run_or_wait(gc_heap *heap, turn *current, task next) {
+    if (!task_run(heap, current, next)) {
+        (void)interleave_as(true);
     }
 }
 
-void scheduler_observe(gc_heap *heap, collection_observer observer) {
-    pause_observe(&heap->scheduler->pause, observer);
-    /* Members that run their minors without the lock have to stop that. */
-    if (is_shared(heap)) {
-        roster_revoke_all(&heap->scheduler->roster);
+/* Does all that the plan has for a turn, in one pause. Other threads' logs come in during a lock holder's, so
+ * its debts change from task to task. */
+static void take_turn(gc_heap *heap, turn *current) {
+    for (task next; (next = plan_next(heap, current)).kind;) {
+        run_or_wait(heap, current, next);
+        if (current->who == BY_LOCK_HOLDER) {
+            read_ledger(heap);
+        }
     }
+    turn_end(heap, current);
 }
 
-void scheduler_before_exit(gc_heap *heap) {
-    pause_begin(&heap->scheduler->pause);
-    task_finish_major(heap);
-    pause_end(&heap->scheduler->pause);
-}
-
-gc_statistics scheduler_statistics(gc_heap *heap) {
-    checkpoint_hand_over_only(heap);
-    return statistics_of(&heap->scheduler->statistics, heap);
-}
-
-void scheduler_publish(gc_heap *heap) {
-    statistics_publish(&heap->scheduler->statistics, heap);
-}
-
-const published_state *scheduler_published(const gc_heap *heap) {
-    return &heap->scheduler->statistics.published;
-}
-
-const list *scheduler_active_members(const gc_heap *heap) {
-    return &heap->scheduler->roster.active;
-}
-
-/* In a shared heap arguments have to be reachable anyway. */
-static void guard_arguments(gc_heap *heap, kept_nodes kept) {
-    if (is_shared(heap)) {
-        return;
-    }
-    guard_set(&heap->mutator.guards, &heap->graph, GUARD_ARGUMENT, kept.first);
-    guard_set(&heap->mutator.guards, &heap->graph, GUARD_OTHER_ARGUMENT, kept.second);
-}
-
-static void stop_others(gc_heap *heap, checkpoint_kind kind) {
-    if (is_shared(heap)) {
-        epochs_stop_all(heap, kind);
-    }
-}
-
-static void stress(gc_heap *heap) {
-    stop_others(heap, THEN_GO_ON);
-    task_decrements(heap, WORK_UNBOUNDED);
-    task_minor(heap, CAUSE_STRESS, CLEAN_ALL);
-    if (trigger_stress_is_due(&heap->scheduler->trigger)) {
-        stop_others(heap, THEN_GO_ON);
-        task_whole_major(heap, CAUSE_STRESS);
-        trigger_restart_stress(&heap->scheduler->trigger);
-    }
-}
-
-static cause automatic_major(const gc_heap *heap) {
-    const trigger_state *const trigger = &heap->scheduler->trigger;
-    return trigger_next_cycle_is_due(trigger) ? CAUSE_CYCLE : trigger_cause(trigger);
-}
-
-static bool slice_is_due(const scheduler_state *scheduler) {
-    return ledger_bytes_until_slice(&scheduler->ledger) == 0;
-}
+/* ---- Allocation. */
 
 /* At one slice for each call, allocations of megabytes can outrun a major by any amount. So near the soft
  * limit they also work on it in proportion to their own size. */
@@ -150,62 +52,48 @@ static work_units large_share(const gc_heap *heap, size_t size) {
                : 0;
 }
 
-/* Pays as much of the major's debt as fits in the pause, and `extra` more. The rest stays owed by later
- * calls. */
-static void pay_major(gc_heap *heap, work_units extra) {
-    const scheduler_state *const scheduler = heap->scheduler;
-    const work_units slice_max = scheduler->ledger.pace.slice_max;
-    const work_units room = slice_max > scheduler->due.slice ? slice_max : pause_room(&scheduler->pause);
-    const work_units budget = min_size(ledger_major_debt(&scheduler->ledger), extra + room);
-    if (budget > 0 && slice_is_due(scheduler)) {
-        task_advance_major(heap, PHASE_TIDY, budget);
-    }
+/* Frees all that can be freed without marking. */
+static void clean_all(gc_heap *heap, turn *current, cause why) {
+    task_run(heap, current, (task){TASK_DECREMENTS, .budget = WORK_UNBOUNDED});
+    task_run(heap, current, (task){TASK_MINOR, why, .cleanup = CLEAN_ALL});
 }
 
-static void do_what_is_due(gc_heap *heap, size_t size) {
-    scheduler_state *const scheduler = heap->scheduler;
-    const pause_state *const pause = &scheduler->pause;
-    const cause minor = due_minor(&scheduler->due);
-    if (minor) {
-        task_minor(heap, minor, scheduler->due.minor.fits_pause ? CLEAN_WITHIN_PAUSE : CLEAN_WHAT_IS_OWED);
-        trigger_check_soft_limit(&scheduler->trigger);
-    } else if (due_chores(&scheduler->due)) {
-        task_decrements(heap, pause_room(pause));
+static void stress(gc_heap *heap, kept_nodes kept) {
+    turn stressed = {BY_REQUEST, .kept = kept};
+    task_run(heap, &stressed, (task){.kind = TASK_STOP_THREADS});
+    clean_all(heap, &stressed, CAUSE_STRESS);
+    if (trigger_stress_is_due(&heap->scheduler->trigger, heap)) {
+        task_run(heap, &stressed, (task){.kind = TASK_STOP_THREADS});
+        task_run(heap, &stressed, (task){TASK_WHOLE_MAJOR, .why = CAUSE_STRESS});
     }
-    /* A major starts with a minor of its own. That needs room in the pause, unless one has just run. */
-    const cause major = automatic_major(heap);
-    if (major && (minor || pause_room(pause) == scheduler->due.slice)) {
-        task_start_major(heap, major, MAJOR_SLICED);
-    }
-    pay_major(heap, large_share(heap, size));
-    if (minor) {
-        retention_release_unused(&scheduler->retention, pause_room(pause));
-    }
+    turn_end(heap, &stressed);
 }
 
+/* In a shared heap the thread has done what was due when it took the lock. */
 void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size) {
-    scheduler_state *const scheduler = heap->scheduler;
-    /* The visit has begun with what was due. */
-    if (is_shared(heap) && !option_of(heap, GC_OPT_STRESS)) {
-        return;
+    if (option_of(heap, GC_OPT_STRESS) && option_of(heap, GC_OPT_AUTO)) {
+        stress(heap, kept);
+    } else if (!is_shared(heap)) {
+        read_ledger(heap);
+        /* Records also go without any collection, as when finalizers run. */
+        trigger_follow_shrinking(&heap->scheduler->trigger, heap, old_size_of(heap));
+        take_turn(heap, &(turn){BY_ALLOCATION, kept, .extra_marking = large_share(heap, size)});
     }
-    due_read(&scheduler->due, 0);
-    /* Records also go without any collection, as when finalizers run. */
-    trigger_follow_shrinking(&scheduler->trigger, old_size_of(heap));
-    const bool stresses = option_of(heap, GC_OPT_STRESS);
-    if (!option_of(heap, GC_OPT_AUTO) || !(stresses || due_minor(&scheduler->due) || automatic_major(heap) ||
-                                           slice_is_due(scheduler) || due_chores(&scheduler->due))) {
-        return;
+}
+
+void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
+    const size_t spent = bytes > CELL_SIZE_MAX ? bytes / heap->scheduler->minor.large_divisor : bytes;
+    budget_charge(&mutator_of_call(&heap->mutator)->budget, spent, bytes);
+    if (!is_shared(heap)) {
+        read_and_grant(heap);
     }
-    pause_begin(&scheduler->pause);
-    guard_arguments(heap, kept);
-    if (stresses) {
-        stress(heap);
-    } else {
-        do_what_is_due(heap, size);
+}
+
+void scheduler_after_copy(gc_heap *heap, kept_nodes kept, size_t links) {
+    const work_units copying = links * COST_SET_MEMBER;
+    if (copying > policy_slice(&heap->options) / 2 && !is_shared(heap)) {
+        take_turn(heap, &(turn){BY_ALLOCATION, kept, .extra_marking = 2 * copying, .owes_minor = true});
     }
-    guard_arguments(heap, (kept_nodes){0});
-    pause_end(&scheduler->pause);
 }
 
 static bool minor_may_help(const gc_heap *heap) {
@@ -219,123 +107,365 @@ static bool major_may_help(const gc_heap *heap) {
 }
 
 void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how_hard) {
-    scheduler_state *const scheduler = heap->scheduler;
     const size_t limit = heap->graph.space.pages.hard_limit;
     const cause why = limit ? CAUSE_HARD_LIMIT : CAUSE_OUT_OF_MEMORY;
     const bool collects = option_of(heap, GC_OPT_AUTO) && (limit == 0 || size <= limit);
-    pause_begin(&scheduler->pause);
-    stop_others(heap, how_hard == EFFORT_ALL ? THEN_PARK : THEN_GO_ON);
-    if (collects && (how_hard == EFFORT_MINOR ? minor_may_help(heap) : major_may_help(heap))) {
-        guard_arguments(heap, kept);
-        if (how_hard == EFFORT_MINOR) {
-            task_decrements(heap, WORK_UNBOUNDED);
-            task_minor(heap, why, CLEAN_ALL);
-        } else {
-            task_whole_major(heap, why);
+    /* Guarding a young argument is a reason for a major, so it is done only where a collection may follow. */
+    turn refused = {BY_REQUEST, .kept = collects && major_may_help(heap) ? kept : (kept_nodes){0}};
+    task_run(heap, &refused, (task){.kind = how_hard == EFFORT_ALL ? TASK_PARK_THREADS : TASK_STOP_THREADS});
+    if (how_hard == EFFORT_MINOR && collects && minor_may_help(heap)) {
+        clean_all(heap, &refused, why);
+    } else if (how_hard == EFFORT_ALL) {
+        if (collects && major_may_help(heap)) {
+            task_run(heap, &refused, (task){TASK_WHOLE_MAJOR, .why = why});
         }
-        guard_arguments(heap, (kept_nodes){0});
-    }
-    if (how_hard == EFFORT_ALL) {
-        retention_release_all(&scheduler->retention);
+        task_run(heap, &refused, (task){.kind = TASK_RELEASE_ALL});
     }
     pools_use_every_cell(&heap->graph.space);
-    pause_end(&scheduler->pause);
-}
-
-void scheduler_after_copy(gc_heap *heap, kept_nodes kept, size_t links) {
-    scheduler_state *const scheduler = heap->scheduler;
-    const work_units copying = links * COST_SET_MEMBER;
-    if (copying <= scheduler->due.slice / 2 || is_shared(heap) || !option_of(heap, GC_OPT_AUTO)) {
-        return;
-    }
-    pause_begin(&scheduler->pause);
-    guard_arguments(heap, kept);
-    task_minor(heap, CAUSE_BACKLOG, CLEAN_WHAT_IS_OWED);
-    trigger_check_soft_limit(&scheduler->trigger);
-    const cause major = trigger_cause(&scheduler->trigger);
-    if (major) {
-        task_start_major(heap, major, MAJOR_SLICED);
-    }
-    pay_major(heap, 2 * copying);
-    guard_arguments(heap, (kept_nodes){0});
-    pause_end(&scheduler->pause);
-}
-
-void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
-    due_state *const due = &heap->scheduler->due;
-    if (is_shared(heap)) {
-        member_charge(heap->mutator.caller, bytes > CELL_SIZE_MAX ? bytes / due->minor.large_divisor : bytes,
-                      bytes);
-        return;
-    }
-    due_read(due, bytes);
-    if (bytes > CELL_SIZE_MAX) {
-        ledger_discount_young(due->ledger, bytes - bytes / due->minor.large_divisor);
-    }
-    due_grant(due);
-}
-
-void scheduler_after_external(gc_heap *heap, size_t bytes) {
-    scheduler_state *const scheduler = heap->scheduler;
-    if (is_shared(heap)) {
-        member_charge(heap->mutator.caller, bytes, 0);
-    }
-    due_read(&scheduler->due, bytes);
-    due_grant(&scheduler->due);
-    const work_units share = large_share(heap, bytes);
-    if (share > 0 && due_marking(&scheduler->due)) {
-        pause_begin(&scheduler->pause);
-        task_advance_major(heap, PHASE_CLEAR_KEYS, min_size(share, ledger_major_debt(&scheduler->ledger)));
-        pause_end(&scheduler->pause);
-    }
+    turn_end(heap, &refused);
 }
 
 void scheduler_make_room_in_place(gc_heap *heap) {
-    scheduler_state *const scheduler = heap->scheduler;
-    pause_begin(&scheduler->pause);
-    stop_others(heap, THEN_PARK);
-    task_decrements(heap, WORK_UNBOUNDED);
-    retention_release_all(&scheduler->retention);
+    turn refused = {.who = BY_REQUEST};
+    task_run(heap, &refused, (task){.kind = TASK_PARK_THREADS});
+    task_run(heap, &refused, (task){TASK_DECREMENTS, .budget = WORK_UNBOUNDED});
+    task_run(heap, &refused, (task){.kind = TASK_RELEASE_ALL});
     pools_use_every_cell(&heap->graph.space);
-    pause_end(&scheduler->pause);
+    turn_end(heap, &refused);
 }
 
-/* If both chores and marking are due, they share the slice, so that neither can starve the other. */
-static void settle(gc_heap *heap, bool does_chores) {
-    scheduler_state *const scheduler = heap->scheduler;
-    const bool marks = due_marking(&scheduler->due);
-    if (!does_chores && !marks) {
-        due_grant(&scheduler->due);
+/* ---- Other calls. */
+
+/* In a shared heap what is overdue waits for the next thread that takes the lock, unless this call owes much.
+ */
+static void catch_up(gc_heap *heap, turn current) {
+    if (is_shared(heap) && current.extra_marking == 0) {
         return;
     }
-    const work_units share = scheduler->due.slice / (does_chores && marks ? 2 : 1);
-    pause_begin(&scheduler->pause);
-    task_decrements(heap, does_chores ? share : 0);
-    if (marks) {
-        task_advance_major(heap, PHASE_CLEAR_KEYS, share);
+    read_ledger(heap);
+    take_turn(heap, &current);
+    if (!current.done) {
+        plan_grant(heap, &heap->mutator);
     }
-    pause_end(&scheduler->pause);
 }
 
-/* In a shared heap, the next visit of any thread begins with what is overdue. */
-void scheduler_settle(gc_heap *heap) {
-    if (is_shared(heap)) {
-        return;
-    }
-    due_read(&heap->scheduler->due, 0);
-    settle(heap, due_chores(&heap->scheduler->due));
+void scheduler_catch_up(gc_heap *heap) {
+    catch_up(heap, (turn){.who = BY_OTHER_CALL});
 }
 
-/* The scope's frame is released at once, as far as a slice goes, so that what it held can still die young.
- * Behind a backlog it waits its turn. */
 void scheduler_scope_ended(gc_heap *heap) {
-    scheduler_state *const scheduler = heap->scheduler;
+    if (stack_is_counted(heap->mutator.stacks.current)) {
+        budget_note_scope_end(&mutator_of_call(&heap->mutator)->budget);
+    }
+    catch_up(heap, (turn){BY_OTHER_CALL, .has_ended_scope = true});
+}
+
+/* They count towards the old generation's debts at once, and in a shared heap also towards the thread's
+ * minor. */
+void scheduler_after_external(gc_heap *heap, size_t bytes) {
+    budget_charge(&heap->mutator.budget, bytes, bytes);
+    if (heap->mutator.caller) {
+        budget_charge(&heap->mutator.caller->budget, bytes, 0);
+    }
+    catch_up(heap, (turn){BY_OTHER_CALL, .extra_marking = large_share(heap, bytes)});
+}
+
+void scheduler_count_every_hold(gc_heap *heap) {
+    epochs_stop_all(heap, KEEPING_ALL);
+    mutator_flush_links(&heap->mutator);
+    roots_flush(&heap->mutator.roots);
+    heap_flush_labels(heap);
+}
+
+/* A removal that came before its link is done only when two epochs have ended. */
+void scheduler_await_links(gc_heap *heap, const node *parent) {
+    if (node_is_old(parent)) {
+        epochs_synchronize(heap);
+    }
+}
+
+void scheduler_promote_all(gc_heap *heap) {
+    task_run_alone(heap, (task){.kind = TASK_PROMOTE_ALL});
+}
+
+static void hand_over_own_log(gc_heap *heap) {
+    if (thread_of_call(heap)) {
+        thread_hand_over(thread_of_call(heap));
+    }
+}
+
+gc_statistics scheduler_statistics(gc_heap *heap) {
+    hand_over_own_log(heap);
+    return plan_statistics(heap);
+}
+
+/* ---- Spare time: gc_step, and the library's thread. */
+
+static void fault_pages_ahead(gc_heap *heap) {
+    const extent pages = retention_take_pages_ahead(&heap->scheduler->retention, heap);
+    registry_unlock(registry_of(heap), ON_ANY_THREAD);
+    if (pages.address) {
+        system_populate(pages.address, pages.capacity);
+    }
+    registry_lock(registry_of(heap));
+    retention_give_pages_ahead(&heap->scheduler->retention, heap);
+}
+
+/* Each step is a pause of its own. Finalizers are the program's code, and so are none. */
+static void take_step(gc_heap *heap, worker who, task next) {
+    turn step = {.who = who};
+    if (next.kind == TASK_FINALIZE) {
+        plan_note_task(heap, &step, next.kind);
+        finalizers_run_some(&heap->finalizers, &heap->mutator);
+    } else if (next.kind == TASK_FAULT_AHEAD) {
+        fault_pages_ahead(heap);
+    } else {
+        if (next.kind == TASK_END_PERIOD) {
+            epochs_synchronize(heap);
+        }
+        run_or_wait(heap, &step, next);
+        turn_end(heap, &step);
+    }
     if (is_shared(heap)) {
-        member_note_scope_end(heap->mutator.caller, heap->mutator.stacks.current);
+        threads_yield_lock(heap, false);
+    }
+    read_ledger(heap);
+}
+
+bool scheduler_step(gc_heap *heap, uint64_t budget_us) {
+    const turn asking = {.who = BY_GC_STEP};
+    hand_over_own_log(heap);
+    read_ledger(heap);
+    task next = plan_next(heap, &asking);
+    /* The program may have broken off its last loop, and then this call starts another. */
+    if (!next.kind) {
+        plan_note_end_of_steps(heap);
+        next = plan_next(heap, &asking);
+    }
+    if (!next.kind) {
+        plan_grant(heap, &heap->mutator);
+        return false;
+    }
+    /* The steps of a shared heap are short, and it takes many to make a slice. The start of a major fills a
+     * slice, unless a large stepsize has asked for longer ones. */
+    const work_units slice = policy_slice(&heap->options);
+    size_t least_steps = slice / policy_step(&heap->options);
+    bool goes_on = true;
+    for (const nanoseconds started = clock_now(); next.kind && goes_on; next = plan_next(heap, &asking)) {
+        take_step(heap, BY_GC_STEP, next);
+        least_steps = excess(least_steps, 1);
+        goes_on = (next.kind == TASK_START_MAJOR && heap->scheduler->ledger.pace.slice_max > slice) ||
+                  (budget_us == 0 ? least_steps > 0 : (clock_now() - started) / MICROSECOND < budget_us);
+    }
+    if (!next.kind) {
+        plan_note_end_of_steps(heap);
+    }
+    plan_grant(heap, &heap->mutator);
+    plan_export_statistics(heap);
+    return next.kind != TASK_NONE;
+}
+
+int scheduler_timeout(gc_heap *heap) {
+    hand_over_own_log(heap);
+    const int timeout = plan_timeout(heap, BY_GC_STEP);
+    const bool is_left_to_background =
+        option_of(heap, GC_OPT_BACKGROUND) && !finalizers_are_due(&heap->finalizers);
+    return is_left_to_background && timeout >= 0 && timeout < FINALIZER_POLL_MS ? FINALIZER_POLL_MS : timeout;
+}
+
+static void *run_background(void *argument) {
+    gc_heap *const heap = argument;
+    registry_state *const registry = registry_of(heap);
+    registry_lock(registry);
+    while (background_is_this_thread(registry)) {
+        read_ledger(heap);
+        const task next = plan_next(heap, &(turn){.who = BY_BACKGROUND});
+        if (next.kind) {
+            take_step(heap, BY_BACKGROUND, next);
+            plan_note_progress(heap);
+        } else {
+            plan_export_statistics(heap);
+            background_sleep(registry, heap, plan_timeout(heap, BY_BACKGROUND));
+            threads_yield_lock(heap, false);
+        }
+        if (callbacks_are_queued()) {
+            registry_unlock(registry, ON_ANY_THREAD);
+            registry_lock(registry);
+        }
+    }
+    registry_unlock(registry, ON_ANY_THREAD);
+    return NULL;
+}
+
+/* If the thread cannot be started, the heap goes on without. */
+static gc_error start_or_stop_background(gc_heap *heap) {
+    registry_state *const registry = registry_of(heap);
+    if (!option_of(heap, GC_OPT_BACKGROUND)) {
+        background_stop(registry, heap, false);
+        return GC_OK;
+    }
+    const int failure =
+        registry->background.is_running ? 0 : background_start(registry, heap, run_background);
+    if (!failure) {
+        return GC_OK;
+    }
+    heap_turn_off(heap, GC_OPT_BACKGROUND);
+    return report(&heap->graph.errors, GC_ERR_NO_MEMORY, "background=on",
+                  "the thread cannot be started, so the option is off: %s", strerror(failure));
+}
+
+/* ---- The lock of a shared heap. */
+
+static bool outruns_finalizers(const gc_heap *heap) {
+    const finalizer_state *const finalizers = &heap->finalizers;
+    return finalizer_is_running(finalizers) && !finalizer_is_running_here(finalizers, &heap->mutator) &&
+           finalizers_pending(finalizers) > FINALIZERS_BEHIND;
+}
+
+static uint64_t finalizer_progress(const gc_heap *heap) {
+    return heap->finalizers.runs + heap->finalizers.destructors.batches;
+}
+
+/* Waits while the thread could otherwise make garbage without bound. */
+static void hold_back(gc_heap *heap) {
+    if (!epochs_are_stalled(heap) && !outruns_finalizers(heap)) {
         return;
     }
-    due_read(&scheduler->due, 0);
-    due_note_scope_end(&scheduler->due);
-    settle(heap,
-           (heap->frames.dropped.first && !scheduler->ledger.has_backlog) || due_chores(&scheduler->due));
+    const nanoseconds started = clock_now();
+    while (epochs_are_stalled(heap)) {
+        threads_yield_lock(heap, !epochs_advance(heap, false));
+    }
+    /* It waits only while finalizers keep ending, and so never for one that blocks. */
+    for (uint64_t seen = 0; outruns_finalizers(heap) && seen != finalizer_progress(heap);) {
+        seen = finalizer_progress(heap);
+        threads_yield_lock(heap, true);
+    }
+    statistics_add_pause(heap, clock_now() - started);
+}
+
+void scheduler_lock(gc_heap *heap, thread_state *thread) {
+    KEEP_ERRNO;
+    scheduler_state *const scheduler = heap->scheduler;
+    thread_renew_budget(thread);
+    threads_lock(heap, thread);
+    turn holder = {.who = BY_LOCK_HOLDER};
+    take_turn(heap, &holder);
+    if (holder.done) {
+        plan_note_progress(heap);
+        if (plan_has_background_work(heap)) {
+            background_wake(registry_of(heap));
+        }
+        hold_back(heap);
+        /* Cells that have just been freed are the best to have, so the thread's supplies come last. */
+        retention_trim_supplies(&scheduler->retention, heap, scheduler->minor.forced,
+                                trigger_likely_live(&scheduler->trigger, heap, scheduler->ledger.has_backlog),
+                                policy_step(&heap->options));
+        thread_end_turn(thread);
+    }
+    if (thread->accounts.records.missed) {
+        record_cache_refill(&thread->accounts.records, &heap->graph.space);
+    }
+}
+
+void scheduler_unlock(gc_heap *heap) {
+    KEEP_ERRNO;
+    const background_thread *const background = &registry_of(heap)->background;
+    if (heap->mutator.caller) {
+        if (UNLIKELY(background->is_wanted && !background->is_running)) {
+            start_or_stop_background(heap);
+        }
+        plan_grant(heap, heap->mutator.caller);
+    }
+    if (heap->scheduler->trigger.requested) {
+        background_wake(registry_of(heap));
+    }
+    threads_unlock(heap);
+}
+
+void scheduler_after_thread_end(gc_heap *heap) {
+    turn holder = {.who = BY_LOCK_HOLDER};
+    task_run(heap, &holder, (task){.kind = TASK_CHECKPOINT});
+    take_turn(heap, &holder);
+    plan_note_progress(heap);
+}
+
+void scheduler_after_fork(gc_heap *heap) {
+    pressure_note_fork(&heap->scheduler->trigger, heap);
+    retention_give_pages_ahead(&heap->scheduler->retention, heap);
+}
+
+/* ---- Options and handlers. */
+
+void scheduler_start(gc_heap *heap) {
+    trigger_start(&heap->scheduler->trigger);
+    retention_start(&heap->scheduler->retention, heap);
+}
+
+gc_error scheduler_set_options(gc_heap *heap, const settings *options) {
+    scheduler_state *const scheduler = heap->scheduler;
+    if (keeps_labels(heap) && !options_keep_labels(options)) {
+        epochs_stop_all(heap, KEEPING_ALL);
+    }
+    mutator_flush_links(&heap->mutator);
+    /* No node is young in incremental mode. */
+    if (options->value[GC_OPT_MODE] == GC_INCREMENTAL && !is_incremental(heap) && !is_shared(heap) &&
+        heap_size_of(heap).objects > 0) {
+        scheduler_promote_all(heap);
+    }
+    heap_set_options(heap, options);
+    read_ledger(heap);
+    trigger_note_options(&scheduler->trigger, heap);
+    plan_thresholds(heap);
+    if (major_is_under_way(&heap->graph.marks)) {
+        ledger_pace_major(&scheduler->ledger, heap, trigger_pace(&scheduler->trigger, heap));
+    }
+    plan_grant(heap, &heap->mutator);
+    plan_export_statistics(heap);
+    if (!is_shared(heap)) {
+        return GC_OK;
+    }
+    /* Each thread then gets new terms at its next call. */
+    registry_request_stop_of_all(registry_of(heap));
+    background_wake(registry_of(heap));
+    return start_or_stop_background(heap);
+}
+
+/* Threads that run their minors without the lock have to stop that. */
+void scheduler_observe(gc_heap *heap, collection_observer observer) {
+    statistics_observe(heap, observer);
+    if (is_shared(heap)) {
+        registry_request_stop_of_all(registry_of(heap));
+    }
+}
+
+typedef struct {
+    pressure_handler handler;
+    void *context;
+    size_t excess;
+} pressure_arguments;
+
+static void call_with_arguments(void *argument) {
+    const pressure_arguments *const call = argument;
+    call->handler(call->excess, call->context);
+}
+
+/* The handler runs as if it were a finalizer. */
+static void call_pressure_handler(gc_heap *heap) {
+    trigger_state *const trigger = &heap->scheduler->trigger;
+    pressure_arguments call = {trigger->pressure.handler, trigger->pressure.context,
+                               pressure_take_verdict(trigger, heap)};
+    if (call.excess == 0) {
+        return;
+    }
+    KEEP_ERRNO;
+    statistics_add_pressure_call(heap);
+    pressure_enter_phase(trigger, HANDLER_RUNNING);
+    finalizers_call_as_one(&heap->finalizers, &heap->mutator, call_with_arguments, &call);
+    pressure_enter_phase(trigger, HANDLER_UNHEARD);
+    epochs_synchronize(heap);
+    pressure_enter_phase(trigger, HANDLER_IDLE);
+}
+
+void scheduler_on_pressure(gc_heap *heap, pressure_handler handler, void *context) {
+    pressure_set_handler(&heap->scheduler->trigger, heap, handler, context, call_pressure_handler);
 }

@@ -1,41 +1,25 @@
-/* The scheduler decides what the collector does, and when. Calls tell it what has happened, and between those
- * events the fast paths only count down what it has granted. */
+/* The scheduler decides what the collector does, and when. This is all that later folders see of it. Calls
+ * tell it what has happened, and between those events they only count down what it has granted. */
 #ifndef GENGC_SCHEDULE_SCHEDULER_H
 #define GENGC_SCHEDULE_SCHEDULER_H
 
-#include "schedule/observer.h"
-#include "schedule/published.h"
+#include "schedule/plan.h"
 
-/* The heap's `scheduler` points to this many bytes, all zeros, when scheduler_init is called. */
-size_t scheduler_size(void);
-void scheduler_init(gc_heap *heap);
+void scheduler_start(gc_heap *heap);
 /* It fails, after a report, only if the thread of background=on cannot be started. */
 gc_error scheduler_set_options(gc_heap *heap, const settings *options);
 void scheduler_observe(gc_heap *heap, collection_observer observer);
-/* The heap is about to be freed. This ends the major under way. */
-void scheduler_before_exit(gc_heap *heap);
-
+void scheduler_on_pressure(gc_heap *heap, pressure_handler handler, void *context);
 gc_statistics scheduler_statistics(gc_heap *heap);
-void scheduler_publish(gc_heap *heap);
-const published_state *scheduler_published(const gc_heap *heap);
-const list *scheduler_active_members(const gc_heap *heap);
 
-/* ---- Events in which objects may be freed. Apart from these, only explicit collections and gc_step free
- * any. */
-
-/* What the call must keep alive meanwhile. Either may be NULL. */
-typedef struct {
-    node *first;
-    node *second;
-} kept_nodes;
+/* ---- Events in which objects may be freed. Apart from these, only the explicit collections below free any.
+ */
 
 /* Does what is due. */
 void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size);
-
 /* After a failed allocation of `size`. The caller tries each effort in turn, until there is room. */
 typedef enum { EFFORT_MINOR, EFFORT_ALL, EFFORT_COUNT } effort;
 void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how_hard);
-
 /* Returns once the node has the links that any thread has given it before the call. */
 void scheduler_await_links(gc_heap *heap, const node *parent);
 /* gc_clone makes any number of links in one call. Later calls, at a slice each, might never catch up with
@@ -44,26 +28,54 @@ void scheduler_after_copy(gc_heap *heap, kept_nodes kept, size_t links);
 
 /* ---- Events in which no object is freed. */
 
-/* For inspection: tells the graph of every hold but the newest scope entries. In a shared heap it stops all
- * other threads until the visit ends. */
-void scheduler_count_every_hold(gc_heap *heap);
 /* `bytes` is 0 if the allocation failed. */
 void scheduler_after_allocation(gc_heap *heap, size_t bytes);
 /* An object owns that many more bytes outside the heap. */
 void scheduler_after_external(gc_heap *heap, size_t bytes);
-/* For a call that has been refused memory and may not collect: does all chores, and releases all spare
+/* For the checked tier of each call that drops what a scope holds. */
+void scheduler_scope_ended(gc_heap *heap);
+/* Has the call mark or apply decrements, if that is overdue. */
+void scheduler_catch_up(gc_heap *heap);
+/* For a call that has been refused memory and may not collect: applies all decrements, and releases all spare
  * memory. */
 void scheduler_make_room_in_place(gc_heap *heap);
-/* For the slow path of each call that drops what a scope holds. */
-void scheduler_scope_ended(gc_heap *heap);
-/* Has the call mark or do chores, if that is overdue. */
-void scheduler_settle(gc_heap *heap);
+/* For inspection: tells the graph of every hold but the newest scope entries. In a shared heap it stops all
+ * other threads until the lock is given up. */
+void scheduler_count_every_hold(gc_heap *heap);
+/* Promotes every young node, dead or alive, for a heap that is about to become shared. */
+void scheduler_promote_all(gc_heap *heap);
 
-/* For the end of each slow path that may have been charged, and that did not allocate. */
+/* For the end of each checked tier that may have been charged, and that did not allocate. */
 ALWAYS_INLINE void scheduler_after_call(gc_heap *heap) {
     if (UNLIKELY((heap->mutator.budget.young_work | heap->graph.meter.allowance) < 0)) {
-        scheduler_settle(heap);
+        scheduler_catch_up(heap);
     }
 }
+
+/* ---- The lock of a shared heap. Neither taking nor giving it changes errno. */
+
+/* Begins with what the thread owes: its checkpoint or hand-over, and its share of the collector's work. The
+ * call then runs as in a heap that is not shared. */
+void scheduler_lock(gc_heap *heap, thread_state *thread);
+/* Grants the thread a new budget, and delivers the reports that were made under the lock. */
+void scheduler_unlock(gc_heap *heap);
+/* As `collect` and `forget_other_threads` of sharing_hooks. */
+void scheduler_after_thread_end(gc_heap *heap);
+void scheduler_after_fork(gc_heap *heap);
+
+/* ---- As gc_step and gc_timeout. */
+
+bool scheduler_step(gc_heap *heap, uint64_t budget_us);
+int scheduler_timeout(gc_heap *heap);
+
+/* ---- The collections that a program asks for, in explicit.c. max_pause does not cover them. */
+
+void explicit_collect(gc_heap *heap);
+void explicit_collect_minor(gc_heap *heap);
+void explicit_request_major(gc_heap *heap);
+void explicit_freeze(gc_heap *heap);
+size_t explicit_trim(gc_heap *heap);
+/* For a heap that is about to be freed. */
+void explicit_finish_major(gc_heap *heap);
 
 #endif

@@ -1,7 +1,5 @@
 #include "schedule/trigger.h"
 
-#include "collect/heap.h"
-
 enum {
     /* Even a heap without cycles has a few suspects at each minor, from the scopes that are open. One that
      * makes cyclic garbage has one for each dead cycle. */
@@ -22,14 +20,89 @@ enum {
 /* A smaller old generation is not worth a major while it does not grow. */
 static const size_t stale_floor_bytes = 16 * MIB;
 
-void trigger_init(trigger_state *trigger, const statistics_state *statistics, const ledger_state *ledger,
-                  const pressure_state *pressure) {
-    trigger->heap = ledger->heap;
-    trigger->ledger = ledger;
-    trigger->statistics = statistics;
-    trigger->pressure = pressure;
-    trigger->last.started = trigger->last.ended = clock_now();
+/* ---- Pressure. */
+
+static void give_verdict(trigger_state *trigger, gc_heap *heap, size_t bytes) {
+    trigger->pressure.verdict = bytes;
+    finalizers_request_pressure_call(&heap->finalizers, bytes > 0 ? trigger->pressure.call_handler : NULL);
 }
+
+void pressure_set_handler(trigger_state *trigger, gc_heap *heap, pressure_handler handler, void *context,
+                          pressure_callback call_handler) {
+    trigger->pressure.handler = handler;
+    trigger->pressure.context = context;
+    trigger->pressure.call_handler = call_handler;
+    trigger->pressure.wants_verdict = true;
+    give_verdict(trigger, heap, handler ? trigger->pressure.verdict : 0);
+}
+
+/* What the limits count, less spare pages and the free cells that new objects can take. */
+static size_t bytes_needed(const gc_heap *heap) {
+    const space_state *const space = &heap->graph.space;
+    return excess(
+        pages_limited_in_use(&space->pages),
+        space->free_cell_bytes +
+            nursery_free_bytes(&(heap->mutator.caller ? heap->mutator.caller : &heap->mutator)->nursery));
+}
+
+static size_t excess_now(const trigger_state *trigger, const gc_heap *heap) {
+    const size_t limit = (size_t)option_of(heap, GC_OPT_SOFT_LIMIT);
+    const bool may_be_over = limit && pages_limited_in_use(&heap->graph.space.pages) > limit;
+    return trigger->pressure.handler && may_be_over ? excess(bytes_needed(heap), limit) : 0;
+}
+
+/* For a collection that begins now. The phase is out of date if longjmp or an exception left the handler. */
+static bool collection_counts(const trigger_state *trigger, const gc_heap *heap) {
+    const finalizer_state *const finalizers = &heap->finalizers;
+    return trigger->pressure.phase != HANDLER_UNHEARD &&
+           !(trigger->pressure.phase == HANDLER_RUNNING && finalizer_is_running(finalizers)) &&
+           (finalizers->waiting == 0 || finalizers->runs >= trigger->pressure.awaited_runs);
+}
+
+static void judge(trigger_state *trigger, gc_heap *heap, size_t doubtful) {
+    const finalizer_state *const finalizers = &heap->finalizers;
+    const size_t over = excess(excess_now(trigger, heap), doubtful);
+    const bool awaits = over > 0 && trigger->pressure.may_await_finalizers && finalizers->waiting > 0;
+    trigger->pressure.awaited_runs = awaits ? finalizers->runs + finalizers->waiting : 0;
+    trigger->pressure.may_await_finalizers = false;
+    trigger->pressure.wants_verdict = awaits;
+    give_verdict(trigger, heap, awaits ? 0 : over);
+}
+
+/* With no suspect and no cleanup left, a major would find nothing more. */
+static void judge_after_minor(trigger_state *trigger, gc_heap *heap) {
+    if (trigger->pressure.handler && !graph_has_suspects(&heap->graph) && !cleanup_is_waiting(heap) &&
+        heap->finalizers.waiting == 0 && !major_is_under_way(&heap->graph.marks) &&
+        collection_counts(trigger, heap)) {
+        judge(trigger, heap, 0);
+    }
+}
+
+/* What has been allocated since the verdict may be garbage, so the excess can only have fallen. */
+size_t pressure_take_verdict(trigger_state *trigger, gc_heap *heap) {
+    const size_t over = min_size(trigger->pressure.verdict, excess_now(trigger, heap));
+    give_verdict(trigger, heap, 0);
+    return over;
+}
+
+void pressure_enter_phase(trigger_state *trigger, handler_phase phase) {
+    trigger->pressure.phase = phase;
+    trigger->pressure.major_counts = false;
+    trigger->pressure.may_await_finalizers = true;
+}
+
+/* The thread that was to end the phase may be gone. What its handler has dropped is then known already. */
+void pressure_note_fork(trigger_state *trigger, const gc_heap *heap) {
+    if (trigger->pressure.phase == HANDLER_UNHEARD || !finalizer_is_running(&heap->finalizers)) {
+        trigger->pressure.phase = HANDLER_IDLE;
+    }
+}
+
+bool pressure_awaits_collection(const trigger_state *trigger, const gc_heap *heap) {
+    return trigger->pressure.wants_verdict && trigger->pressure.verdict == 0 && excess_now(trigger, heap) > 0;
+}
+
+/* ---- Majors. */
 
 old_size old_size_of(const gc_heap *heap) {
     return (old_size){.old_bytes = heap->graph.usage.old_bytes,
@@ -49,21 +122,21 @@ static size_t live_bytes(const trigger_state *trigger) {
     return excess(total_of(trigger->base), trigger->revived_bytes);
 }
 
-static size_t bytes_in_use(const trigger_state *trigger) {
-    return pages_limited_in_use(&trigger->heap->graph.space.pages);
+static size_t bytes_in_use(const gc_heap *heap) {
+    return pages_limited_in_use(&heap->graph.space.pages);
 }
 
-static old_size growth_now(const trigger_state *trigger) {
-    return excess_size(old_size_of(trigger->heap), trigger->base);
+static old_size growth_now(const trigger_state *trigger, const gc_heap *heap) {
+    return excess_size(old_size_of(heap), trigger->base);
 }
 
 static size_t least_growth(const trigger_state *trigger) {
     return min_size(trigger->old_growth, trigger->total_growth);
 }
 
-void trigger_plan(trigger_state *trigger) {
-    const settings *const options = &trigger->heap->options;
-    const size_t used = bytes_in_use(trigger);
+static void plan_growth(trigger_state *trigger, const gc_heap *heap) {
+    const settings *const options = &heap->options;
+    const size_t used = bytes_in_use(heap);
     const size_t live = live_bytes(trigger);
     trigger->total_growth = policy_total_growth(options, live, used);
     trigger->old_growth = policy_major_is_auto(options)
@@ -76,14 +149,24 @@ void trigger_plan(trigger_state *trigger) {
         policy_stale_after(trigger->base.old_bytes, least_growth(trigger), trigger->fruitless_stale_majors);
 }
 
+void trigger_start(trigger_state *trigger) {
+    trigger->last.started = trigger->last.ended = clock_now();
+}
+
+void trigger_note_options(trigger_state *trigger, const gc_heap *heap) {
+
+    trigger->pressure.wants_verdict = true;
+    plan_growth(trigger, heap);
+}
+
 /* Growth is measured from the base. It is lowered when the heap shrinks, and also when objects that the last
  * major kept for finalizers are freed. Otherwise new garbage would hide in their place, and each major would
  * start later than the one before. */
-void trigger_follow_shrinking(trigger_state *trigger, old_size before) {
-    if (major_is_under_way(&trigger->heap->graph.marks)) {
+void trigger_follow_shrinking(trigger_state *trigger, const gc_heap *heap, old_size before) {
+    if (major_is_under_way(&heap->graph.marks)) {
         return;
     }
-    const old_size now = old_size_of(trigger->heap);
+    const old_size now = old_size_of(heap);
     const old_size freed = excess_size(before, now);
     const size_t old_revived =
         min_size(freed.old_bytes, min_size(trigger->revived_bytes, trigger->base.old_bytes));
@@ -95,15 +178,14 @@ void trigger_follow_shrinking(trigger_state *trigger, old_size before) {
     if (total_of(fall) > 0) {
         trigger->base = excess_size(trigger->base, fall);
         trigger->revived_bytes = excess(trigger->revived_bytes, total_of(fall));
-        trigger_plan(trigger);
+        plan_growth(trigger, heap);
     }
 }
 
 /* With no suspect and no cleanup left, a major would find all that is old alive. So major=auto takes that as
  * found. The major remains the backstop, and comes all the same once the heap is many times as large as at
  * the last. */
-void trigger_note_minor(trigger_state *trigger) {
-    const gc_heap *const heap = trigger->heap;
+void trigger_note_minor(trigger_state *trigger, gc_heap *heap) {
     const old_size now = old_size_of(heap);
     if (total_of(now) > total_of(trigger->base) &&
         total_of(now) / UNMARKED_GROWTH_MAX < total_of(trigger->last.size_at_start) &&
@@ -111,46 +193,41 @@ void trigger_note_minor(trigger_state *trigger) {
         !cleanup_is_waiting(heap) && heap->finalizers.waiting == 0 && trigger->revived_bytes == 0 &&
         !major_is_under_way(&heap->graph.marks)) {
         trigger->base = now;
-        trigger_plan(trigger);
+        plan_growth(trigger, heap);
     }
+    judge_after_minor(trigger, heap);
 }
 
-void trigger_request(trigger_state *trigger, cause why) {
-    trigger->requested = why;
-}
-
-bool trigger_next_cycle_is_due(const trigger_state *trigger) {
-    const gc_heap *const heap = trigger->heap;
+bool trigger_next_cycle_is_due(const trigger_state *trigger, const gc_heap *heap, size_t interval) {
     return policy_never_waits(&heap->options) && !finalizer_is_running(&heap->finalizers) &&
            !major_is_under_way(&heap->graph.marks) &&
-           trigger->ledger->allocated - trigger->last.allocated_at_end >= trigger->ledger->pace.interval;
+           statistics_allocated(heap) - trigger->last.allocated_at_end >= interval;
 }
 
 /* A cache that is given a handler lives at its limit. While majors find little there, it needs only the one
  * that shows the handler to be due. */
-bool trigger_is_pressed(const trigger_state *trigger) {
-    const pressure_state *const pressure = trigger->pressure;
-    const settings *const options = &trigger->heap->options;
-    const bool is_near = policy_is_near_soft_limit(options, bytes_in_use(trigger));
+bool trigger_is_pressed(const trigger_state *trigger, const gc_heap *heap) {
+    const pressure_watch *const pressure = &trigger->pressure;
+    const settings *const options = &heap->options;
+    const bool is_near = policy_is_near_soft_limit(options, bytes_in_use(heap));
     if (!is_near || !pressure->handler) {
         return is_near;
     }
-    const size_t needed = bytes_needed(pressure->heap);
+    const size_t needed = bytes_needed(heap);
     return pressure->verdict == 0 &&
            (trigger->last.found_little ? needed > (size_t)options->value[GC_OPT_SOFT_LIMIT]
                                        : policy_is_near_soft_limit(options, needed));
 }
 
-void trigger_check_soft_limit(trigger_state *trigger) {
-    const gc_heap *const heap = trigger->heap;
-    const size_t used = bytes_in_use(trigger);
-    if (major_is_under_way(&heap->graph.marks) || trigger->requested || !trigger_is_pressed(trigger)) {
+void trigger_check_soft_limit(trigger_state *trigger, const gc_heap *heap) {
+    const size_t used = bytes_in_use(heap);
+    if (major_is_under_way(&heap->graph.marks) || trigger->requested || !trigger_is_pressed(trigger, heap)) {
         return;
     }
     const size_t taken =
-        trigger->ledger->allocated - trigger->last.allocated_at_start + growth_now(trigger).side_bytes;
+        statistics_allocated(heap) - trigger->last.allocated_at_start + growth_now(trigger, heap).side_bytes;
     const uint64_t paused_ns =
-        trigger->statistics->counted.totals.pause_total_ns - trigger->last.paused_ns_at_start;
+        heap->statistics->counted.totals.pause_total_ns - trigger->last.paused_ns_at_start;
     if (taken >= (size_t)option_of(heap, GC_OPT_SOFT_LIMIT) / SOFT_LIMIT_DIVISOR &&
         policy_presses(&heap->options, used, paused_ns, clock_now() - trigger->last.started)) {
         trigger->requested = CAUSE_SOFT_LIMIT;
@@ -159,9 +236,8 @@ void trigger_check_soft_limit(trigger_state *trigger) {
 
 /* A heap that does not grow may still have dead cycles, which would otherwise stay for ever. So the last
  * major's findings go stale after much allocation with suspects. */
-static bool is_stale(const trigger_state *trigger) {
-    const gc_heap *const heap = trigger->heap;
-    return trigger->ledger->allocated >= trigger->allocated_when_stale && graph_has_suspects(&heap->graph) &&
+static bool is_stale(const trigger_state *trigger, const gc_heap *heap) {
+    return statistics_allocated(heap) >= trigger->allocated_when_stale && graph_has_suspects(&heap->graph) &&
            (heap->graph.usage.old_bytes >= stale_floor_bytes || heap->finalizers.some_await_major);
 }
 
@@ -173,65 +249,53 @@ static bool has_few_suspects(const graph_state *graph) {
            (is_mostly_large ? 0 : usage->old_objects / OBJECTS_PER_HARMLESS_SUSPECT);
 }
 
-size_t trigger_likely_live(const trigger_state *trigger) {
-    const graph_state *const graph = &trigger->heap->graph;
-    const bool is_clean =
-        has_few_suspects(graph) && !trigger->ledger->has_backlog && !major_is_under_way(&graph->marks);
-    return is_clean ? excess(total_of(old_size_of(trigger->heap)), trigger->revived_bytes)
-                    : live_bytes(trigger);
+size_t trigger_likely_live(const trigger_state *trigger, const gc_heap *heap, bool has_backlog) {
+    const graph_state *const graph = &heap->graph;
+    const bool is_clean = has_few_suspects(graph) && !has_backlog && !major_is_under_way(&graph->marks);
+    return is_clean ? excess(total_of(old_size_of(heap)), trigger->revived_bytes) : live_bytes(trigger);
 }
 
-static size_t total_threshold(const trigger_state *trigger) {
-    return has_few_suspects(&trigger->heap->graph) ? trigger->patient_growth : trigger->total_growth;
+static size_t total_threshold(const trigger_state *trigger, const gc_heap *heap) {
+    return has_few_suspects(&heap->graph) ? trigger->patient_growth : trigger->total_growth;
 }
 
-size_t trigger_threshold(const trigger_state *trigger) {
-    return min_size(trigger->old_growth, total_threshold(trigger));
+size_t trigger_threshold(const trigger_state *trigger, const gc_heap *heap) {
+    return min_size(trigger->old_growth, total_threshold(trigger, heap));
 }
 
-cause trigger_cause(const trigger_state *trigger) {
-    const graph_state *const graph = &trigger->heap->graph;
+cause trigger_cause(const trigger_state *trigger, const gc_heap *heap) {
+    const graph_state *const graph = &heap->graph;
     if (major_is_under_way(&graph->marks)) {
         return CAUSE_NONE;
     }
     if (trigger->requested) {
         return trigger->requested;
     }
-    const old_size growth = growth_now(trigger);
+    const old_size growth = growth_now(trigger, heap);
     if (growth.old_bytes >= trigger->old_growth) {
         return CAUSE_THRESHOLD;
     }
-    if (total_of(growth) >= total_threshold(trigger)) {
+    if (total_of(growth) >= total_threshold(trigger, heap)) {
         return growth.side_bytes > growth.old_bytes ? CAUSE_LINKS : CAUSE_THRESHOLD;
     }
-    return is_stale(trigger) ? CAUSE_STALE : CAUSE_NONE;
+    return is_stale(trigger, heap) ? CAUSE_STALE : CAUSE_NONE;
 }
 
-size_t trigger_due_bytes(const trigger_state *trigger) {
-    return live_bytes(trigger) + trigger->patient_growth;
-}
-
-bool trigger_stress_is_due(trigger_state *trigger) {
-    return trigger->stress_countdown-- == 0;
-}
-
-void trigger_restart_stress(trigger_state *trigger) {
-    trigger->stress_countdown = trigger->heap->graph.usage.objects / STRESSED_OBJECTS_PER_ALLOCATION;
-}
-
-void trigger_major_started(trigger_state *trigger, cause why) {
+void trigger_major_started(trigger_state *trigger, const gc_heap *heap, cause why) {
     major_history *const last = &trigger->last;
     trigger->requested = CAUSE_NONE;
+    trigger->pressure.major_counts = collection_counts(trigger, heap);
     last->why = why;
-    last->size_at_start = old_size_of(trigger->heap);
-    last->allocated_at_start = trigger->ledger->allocated;
-    last->paused_ns_at_start = trigger->statistics->counted.totals.pause_total_ns;
+    last->size_at_start = old_size_of(heap);
+    last->allocated_at_start = statistics_allocated(heap);
+    last->paused_ns_at_start = heap->statistics->counted.totals.pause_total_ns;
     last->started = clock_now();
-    last->was_sheltered = trigger->heap->finalizers.may_shelter_garbage;
+    last->was_sheltered = heap->finalizers.may_shelter_garbage;
 }
 
 /* How much of the new base is garbage that stays only for finalizers. */
-static size_t estimate_revived(const trigger_state *trigger, major_findings found, size_t live_before) {
+static size_t estimate_revived(const trigger_state *trigger, const gc_heap *heap, major_findings found,
+                               size_t live_before) {
     const size_t left = total_of(trigger->base);
     /* The side bytes of revived objects are only an estimate. So that a low one cannot feed on itself, they
      * are taken to have at least the share of all side bytes that the objects have of all objects. */
@@ -241,7 +305,7 @@ static size_t estimate_revived(const trigger_state *trigger, major_findings foun
     /* What earlier finalizers have kept cannot be told from what lives, so any growth is put down to them. */
     const size_t sheltered = trigger->last.was_sheltered ? excess(left, live_before) : 0;
     /* Neither guess may make a large heap look empty, or majors would follow each other with no rest. */
-    return min_size(max_size(revived, sheltered), left - policy_least_live(&trigger->heap->options, left));
+    return min_size(max_size(revived, sheltered), left - policy_least_live(&heap->options, left));
 }
 
 /* Majors that keep finding little come less often. A finalizer may stand for something scarcer than memory,
@@ -261,46 +325,60 @@ static void count_fruitless(trigger_state *trigger, major_findings found) {
 /* A weak read keeps even dead data from the major under way, which would raise the next threshold. So if
  * there was such a read and the live size has jumped, another major follows. The heap may really have grown,
  * though, so there is only one. */
-static void repeat_if_undercut(trigger_state *trigger, size_t live_before) {
-    if (trigger->heap->graph.marks.was_undercut && trigger->last.why != CAUSE_WEAK_READ &&
-        !trigger->requested && live_bytes(trigger) > live_before + trigger->total_growth / 2) {
+static void repeat_if_undercut(trigger_state *trigger, const gc_heap *heap, size_t live_before) {
+    if (heap->graph.marks.was_undercut && trigger->last.why != CAUSE_WEAK_READ && !trigger->requested &&
+        live_bytes(trigger) > live_before + trigger->total_growth / 2) {
         trigger->requested = CAUSE_WEAK_READ;
     }
 }
 
-void trigger_major_ended(trigger_state *trigger, major_findings found) {
+/* The bytes that a major has left, but that may well be garbage. It has not looked at what came after its
+ * start. If it found much garbage, so will that be. */
+static size_t doubtful_bytes(const trigger_state *trigger, const gc_heap *heap) {
+    const size_t young = excess(heap_size_of(heap).bytes, heap->graph.usage.old_bytes);
+    return young + trigger->revived_bytes +
+           (trigger->last.found_little ? 0 : total_of(growth_now(trigger, heap)));
+}
+
+void trigger_major_ended(trigger_state *trigger, gc_heap *heap, major_findings found) {
     const size_t live_before = live_bytes(trigger);
     /* What was added during the major may be garbage already, so it does not count as left alive. */
     const old_size left = excess_size(trigger->last.size_at_start, (old_size){found.dead, found.dead_side});
-    const old_size now = old_size_of(trigger->heap);
+    const old_size now = old_size_of(heap);
     trigger->base =
         (old_size){min_size(left.old_bytes, now.old_bytes), min_size(left.side_bytes, now.side_bytes)};
-    trigger->revived_bytes = estimate_revived(trigger, found, live_before);
+    trigger->revived_bytes = estimate_revived(trigger, heap, found, live_before);
     count_fruitless(trigger, found);
-    repeat_if_undercut(trigger, live_before);
-    trigger->last.allocated_at_end = trigger->ledger->allocated;
+    repeat_if_undercut(trigger, heap, live_before);
+    trigger->last.allocated_at_end = statistics_allocated(heap);
     trigger->last.ended = clock_now();
-    trigger_plan(trigger);
+    plan_growth(trigger, heap);
+    if (trigger->pressure.major_counts) {
+        judge(trigger, heap, doubtful_bytes(trigger, heap));
+    }
 }
 
-/* The major has not looked at what came after its start. If it found much garbage, so will that be. */
-size_t trigger_doubtful_bytes(const trigger_state *trigger) {
-    const gc_heap *const heap = trigger->heap;
-    const size_t young = excess(heap_size_of(heap).bytes, heap->graph.usage.old_bytes);
-    return young + trigger->revived_bytes + (trigger->last.found_little ? 0 : total_of(growth_now(trigger)));
-}
-
-major_pace trigger_pace(const trigger_state *trigger) {
+major_pace trigger_pace(const trigger_state *trigger, const gc_heap *heap) {
     /* A major that starts late, or on request, may have far more to mark than the last one left. */
     const size_t live = max_size(live_bytes(trigger), total_of(trigger->last.size_at_start) / 2);
-    return policy_major_pace(&trigger->heap->options, live, bytes_in_use(trigger),
-                             major_estimate(trigger->heap));
+    return policy_major_pace(&heap->options, live, bytes_in_use(heap), major_estimate(heap));
 }
 
 /* In the first half of the way to a major there is time for the finalizers to run, unless the last major has
  * shown that the program is slow to run them. */
-trial_terms trigger_trial_terms(const trigger_state *trigger) {
-    const bool has_time = total_of(growth_now(trigger)) < least_growth(trigger) / 2 &&
-                          !policy_is_near_soft_limit(&trigger->heap->options, bytes_in_use(trigger));
+trial_terms trigger_trial_terms(const trigger_state *trigger, const gc_heap *heap) {
+    const bool has_time = total_of(growth_now(trigger, heap)) < least_growth(trigger) / 2 &&
+                          !policy_is_near_soft_limit(&heap->options, bytes_in_use(heap));
     return has_time && !trigger->last.was_sheltered ? TRIAL_MAY_QUEUE_A_PART : TRIAL_ALL_OR_NOTHING;
+}
+
+size_t trigger_due_bytes(const trigger_state *trigger) {
+    return live_bytes(trigger) + trigger->patient_growth;
+}
+
+bool trigger_stress_is_due(trigger_state *trigger, const gc_heap *heap) {
+    const bool is_due =
+        trigger->stressed_allocations++ >= heap->graph.usage.objects / STRESSED_OBJECTS_PER_ALLOCATION;
+    trigger->stressed_allocations = is_due ? 0 : trigger->stressed_allocations;
+    return is_due;
 }

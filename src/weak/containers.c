@@ -1,7 +1,6 @@
 #include "weak/containers.h"
 
 #include "graph/hold.h"
-#include "mutator/charge.h"
 
 #include <string.h>
 
@@ -111,8 +110,8 @@ bool ephemerons_put(weak_state *weak, mutator_state *mutator, weak_container *pa
         }
         return true;
     }
-    promote_or_charge_minor(mutator, key, COST_YOUNG_EPHEMERON);
-    promote_or_charge_minor(mutator, pairs->owner, COST_YOUNG_EPHEMERON);
+    mutator_charge_young(mutator, key, COST_YOUNG_EPHEMERON);
+    mutator_charge_young(mutator, pairs->owner, COST_YOUNG_EPHEMERON);
     weak_entry *const entry =
         weak_entry_put(weak, mutator, pairs, node_key(&graph->space, key), key, sizeof(ephemeron));
     if (!entry) {

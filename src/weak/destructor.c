@@ -2,17 +2,18 @@
 
 #include "graph/payload.h"
 #include "memory/system.h"
-#include "mutator/member.h"
-#include "mutator/release.h"
-#include "mutator/slot.h"
+#include "mutator/mutator.h"
 
 bool destructor_set(space_state *space, node *object, gc_finalizer function) {
     if (!function) {
         node_clear(object, NODE_DESTRUCTOR);
         return true;
     }
-    return block_metadata(space, block_of(object), METADATA_DESTRUCTORS, ESSENTIAL) &&
-           destructor_set_inline(object, function);
+    if (!block_metadata(space, block_of(object), METADATA_DESTRUCTORS, ESSENTIAL)) {
+        return false;
+    }
+    destructor_set_inline(object, function);
+    return true;
 }
 
 /* Frees an object whose destructor has run. */
@@ -31,12 +32,12 @@ ALWAYS_INLINE void finish(destructor_state *destructors, nursery_state *nursery,
 }
 
 /* Those that an exception has kept from running go back into the queue. */
-static void end_batch(destructor_state *destructors, member_state *caller) {
-    guards_note_destroyed(&caller->mutator.guards, (extent){0});
+static void end_batch(destructor_state *destructors, mutator_state *caller) {
+    guards_note_destroyed(&caller->guards, (extent){0});
     for (size_t i = 0; i < destructors->batch_length; i++) {
         node *const dead = destructors->batch[i].dead;
         if (i < destructors->batch_started) {
-            finish(destructors, &caller->mutator.nursery, dead);
+            finish(destructors, &caller->nursery, dead);
         } else {
             const size_t slack = dead->links[DEAD_SLACK_LINK].bits;
             destructor_enqueue(destructors, dead);
@@ -93,14 +94,14 @@ ALWAYS_INLINE node *dequeue(destructor_state *destructors, const mutator_state *
  * heap frees each object at once, while it is still cached. */
 static void run_batch(destructor_state *destructors, mutator_state *mutator, bool marks_slots,
                       size_t length) {
-    member_state *const caller = mutator->caller;
+    mutator_state *const caller = mutator->caller;
     for (; destructors->batch_length < length; destructors->batch_length++) {
         destructors->batch[destructors->batch_length] =
             prepare(mutator, marks_slots, dequeue(destructors, mutator));
     }
-    mutator->sharing->unlock(mutator->heap);
+    mutator->sharing->unlock();
     while (destructors->batch_started < length) {
-        call(&caller->mutator.guards, destructors->batch[destructors->batch_started++]);
+        call(&caller->guards, destructors->batch[destructors->batch_started++]);
     }
     mutator->sharing->relock(mutator->heap);
     destructor_stop_running(destructors, mutator);

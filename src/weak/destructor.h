@@ -61,16 +61,16 @@ ALWAYS_INLINE gc_finalizer *destructor_place(void *functions, const node *object
     return (gc_finalizer *)functions + cell_index(id_of(object), class_index);
 }
 
-/* The fast path of destructor_set. False if the block has no side metadata for destructors yet. */
-ALWAYS_INLINE bool destructor_set_inline(node *object, gc_finalizer function) {
+/* Whether the cell's block has side metadata for destructors yet. */
+ALWAYS_INLINE bool destructor_has_place(const node *cell) {
+    return __atomic_load_n(&block_of(cell)->metadata[METADATA_DESTRUCTORS], __ATOMIC_ACQUIRE) != NULL;
+}
+
+/* destructor_set for a node that has a place for one. */
+ALWAYS_INLINE void destructor_set_inline(node *object, gc_finalizer function) {
     const block *const home = block_of(object);
-    void *const functions = __atomic_load_n(&home->metadata[METADATA_DESTRUCTORS], __ATOMIC_ACQUIRE);
-    if (UNLIKELY(!functions)) {
-        return false;
-    }
-    *destructor_place(functions, object, home->size_class) = function;
+    *destructor_place(home->metadata[METADATA_DESTRUCTORS], object, home->size_class) = function;
     node_set(object, NODE_DESTRUCTOR);
-    return true;
 }
 
 #endif

@@ -1,6 +1,5 @@
 #include "weak/finalizer.h"
 
-#include "mutator/charge.h"
 #include "mutator/remote.h"
 #include "mutator/stack.h"
 
@@ -45,7 +44,7 @@ static bool arm(finalizer_state *finalizers, mutator_state *mutator, node *objec
         return false;
     }
     bucket->pointer = record;
-    charge_weak_record(mutator, object, COST_TABLE);
+    mutator_charge_weak_record(mutator, object, COST_TABLE);
     *record = (finalizer_record){.object = object,
                                  .function = function,
                                  .arming = ++finalizers->armings,
@@ -198,8 +197,7 @@ void finalizer_stop_running(finalizer_state *finalizers, mutator_state *mutator)
     finalizers->running_stack = NULL;
     destructor_stop_running(&finalizers->destructors, mutator);
     guard_set(&mutator->guards, mutator->graph, GUARD_FINALIZING, NULL);
-    remote_end_withholding(mutator_of_call(mutator));
-    moves_leave_finalizer(&mutator_of_call(mutator)->moves);
+    moves_leave_finalizer(&mutator_of_call(mutator)->moves, &mutator_of_call(mutator)->nursery);
     cancellation_restore(&finalizers->cancellability);
 }
 
@@ -234,7 +232,7 @@ static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mut
     moves_enter_finalizer(&mutator_of_call(mutator)->moves);
     finalizers->runs++;
     /* Only the slow path can refuse a gc_leave that would end the finalizer's own scope. */
-    budget_slow_leave(&mutator->budget);
+    budget_check_every_leave(&mutator->budget);
     assert(!stores_are_waiting(&mutator->stores));
     store_buffer_allow(&mutator->stores, 0);
     return call;
@@ -244,7 +242,7 @@ void finalizers_call_as_one(finalizer_state *finalizers, mutator_state *mutator,
                             void *argument) {
     const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
     if (mutator->sharing) {
-        mutator->sharing->unlock(mutator->heap);
+        mutator->sharing->unlock();
     }
     function(argument);
 }

@@ -52,13 +52,13 @@ typedef struct {
     bool are_closed;        /* the heap is ending, and arming does nothing */
     size_t extra_runs;      /* what the next batch runs beyond RUNS_MIN, for the armings since the last */
     uint64_t runs;
-    pressure_callback pressure_call;        /* NULL unless one is waiting */
-    destructor_state destructors;           /* they run where finalizers do, and as if they were some */
-    const gc_stack *running_stack;          /* NULL unless a finalizer is running */
-    size_t running_depth;                   /* of that finalizer's own scope */
-    const struct member_state *running_for; /* in a shared heap, the thread on which it runs */
-    cancellability cancellability;          /* of that thread before it */
-    bool has_been_left_more;                /* another thread would have run all that are ready */
+    pressure_callback pressure_call;  /* NULL unless one is waiting */
+    destructor_state destructors;     /* they run where finalizers do, and as if they were some */
+    const gc_stack *running_stack;    /* NULL unless a finalizer is running */
+    size_t running_depth;             /* of that finalizer's own scope */
+    const mutator_state *running_for; /* in a shared heap, the thread on which it runs */
+    cancellability cancellability;    /* of that thread before it */
+    bool has_been_left_more;          /* another thread would have run all that are ready */
 } finalizer_state;
 
 /* Takes the options `finalizers` and `verify`. */

@@ -1,7 +1,6 @@
 #include "weak/weak.h"
 
 #include "graph/hold.h"
-#include "mutator/charge.h"
 #include "mutator/stack.h"
 
 #include <sys/random.h>
@@ -20,7 +19,7 @@ watch *watch_of(const weak_state *weak, const node *target, watch_kind kind) {
 static watch *watch_acquire(weak_state *weak, mutator_state *mutator, node *target, watch_kind kind) {
     space_state *const space = &weak->graph->space;
     watch *watched = watch_of(weak, target, kind);
-    charge_weak_record(mutator, target, COST_RECORD);
+    mutator_charge_weak_record(mutator, target, COST_RECORD);
     if (!watched) {
         watched = space_alloc(space, sizeof *watched);
         table_value *const bucket =
@@ -149,7 +148,7 @@ void ephemerons_return_counts(weak_state *weak) {
 bool weak_make_container(weak_state *weak, mutator_state *mutator, node *owner, weak_kind kind,
                          node *target) {
     weak_payload payload = {.kind = kind};
-    charge_weak_record(mutator, owner, COST_RECORD);
+    mutator_charge_weak_record(mutator, owner, COST_RECORD);
     if (kind != WEAK_REF) {
         payload.container = space_alloc(&weak->graph->space, sizeof(weak_container));
         if (!payload.container) {

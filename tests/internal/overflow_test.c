@@ -1,7 +1,7 @@
 /* Marking completes when its stacks cannot grow. */
 #include "stepped_heap.h"
 
-#include "schedule/tasks.h"
+#include "schedule/task.h"
 
 /* More wide nodes than the first segment of either stack holds, each with a chain below it. */
 enum { WIDTH = 3 * ID_SEGMENT_LENGTH };
@@ -50,10 +50,10 @@ SteppedTest(overflow, gray_nodes_that_missed_the_stack_are_rescanned) {
     for (int i = 0; i < WIDTH; i++) {
         gc_release(handles[i]);
     }
-    task_decrements(current_heap(), WORK_UNBOUNDED);
+    task_run_alone(current_heap(), (task){TASK_DECREMENTS, .budget = WORK_UNBOUNDED});
     check(current_heap()->graph.marks.gray_overflowed);
     while (heap_phase(current_heap()) != PHASE_IDLE) {
-        task_advance_major(current_heap(), PHASE_TIDY, 100);
+        task_run_alone(current_heap(), (task){TASK_ADVANCE_MAJOR, .budget = 100});
     }
     check(gc_stats().objects == objects);
 }

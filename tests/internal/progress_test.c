@@ -1,7 +1,7 @@
 /* A major ends however busy the program is. */
 #include "stepped_heap.h"
 
-#include "schedule/tasks.h"
+#include "schedule/task.h"
 
 /* Each push unlinks the last head, which is young. If that made work for the marker, a slow major would fall
  * behind for ever, and the heap would grow with it. */
@@ -35,7 +35,7 @@ SteppedTest(progress, marking_ends_while_small_objects_are_pushed_beside_large_o
 SteppedTest(progress, dropped_hold_of_a_young_node_makes_no_work) {
     start_major();
     gc_release(gc_hold(young_object(NULL), NULL));
-    task_decrements(current_heap(), WORK_UNBOUNDED);
+    task_run_alone(current_heap(), (task){TASK_DECREMENTS, .budget = WORK_UNBOUNDED});
     check(!current_heap()->handles.all.first && id_stack_is_empty(&current_heap()->graph.marks.gray));
 }
 

@@ -2,7 +2,7 @@
 #include "stepped_heap.h"
 
 #include "mutator/link_cache.h"
-#include "schedule/tasks.h"
+#include "schedule/task.h"
 
 /* 1. The link cache is flushed in order, and before anything reads links or counts. */
 
@@ -264,13 +264,13 @@ SteppedTest(rule_5, no_chunk_goes_during_the_sweep) {
     }
     promote_all();
     gc_scope_clear();
-    task_decrements(current_heap(), WORK_UNBOUNDED);
+    task_run_alone(current_heap(), (task){TASK_DECREMENTS, .budget = WORK_UNBOUNDED});
     const address_map_state *const memory = space_map(&current_heap()->graph.space);
     const uint64_t chunks = memory->ranks_in_use[0];
     start_major();
     while (gc_stats().objects > 10) {
         check(heap_phase(current_heap()) != PHASE_IDLE);
-        task_advance_major(current_heap(), PHASE_TIDY, 1);
+        task_run_alone(current_heap(), (task){TASK_ADVANCE_MAJOR, .budget = 1});
     }
     gc_trim();
     check(heap_phase(current_heap()) == PHASE_SWEEP && memory->ranks_in_use[0] == chunks);
@@ -479,9 +479,9 @@ SteppedTest(rule_9, iteration_passes_over_a_key_that_marking_has_not_reached) {
     promote_all();
     start_major();
     advance_to(PHASE_FIND_FINALIZABLE);
-    uint64_t place = 0;
+    uint64_t position = 0;
     void *key = NULL;
-    check(gc_ephemerons_next(pairs, &place, &key) && key == living);
-    check(!gc_ephemerons_next(pairs, &place, &key));
+    check(gc_ephemerons_next(pairs, &position, &key) && key == living);
+    check(!gc_ephemerons_next(pairs, &position, &key));
     finish_major();
 }

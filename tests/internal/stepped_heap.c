@@ -1,7 +1,7 @@
 #include "stepped_heap.h"
 
 #include "collect/minor.h"
-#include "schedule/tasks.h"
+#include "schedule/task.h"
 
 #include <string.h>
 
@@ -45,7 +45,7 @@ void run_stepped(void (*body)(void)) {
     body();
     system_fail_nth(0, false);
     verify();
-    task_finish_major(current_heap());
+    explicit_finish_major(current_heap());
     verify();
     cr_assert_eq(error_count, 0, "unclaimed error: %s", messages[0]);
     gc_exit();
@@ -90,12 +90,12 @@ void *old_object(void *parent) {
 }
 
 void start_major(void) {
-    task_start_major(current_heap(), CAUSE_REQUESTED, MAJOR_SLICED);
+    task_run_alone(current_heap(), (task){TASK_START_MAJOR, .why = CAUSE_REQUESTED});
 }
 
 static void advance(void) {
     check(heap_phase(current_heap()) != PHASE_IDLE);
-    task_advance_major(current_heap(), PHASE_TIDY, 1);
+    task_run_alone(current_heap(), (task){TASK_ADVANCE_MAJOR, .budget = 1});
     verify();
 }
 
@@ -115,7 +115,7 @@ void sweep_past(const node *cell) {
 
 /* In one piece and unverified, since the verifier's flush of the link cache would hide a missing one. */
 void finish_major(void) {
-    task_finish_major(current_heap());
+    explicit_finish_major(current_heap());
 }
 
 void count_call(void *object) {

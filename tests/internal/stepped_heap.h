@@ -3,7 +3,7 @@
 #ifndef GENGC_TESTS_STEPPED_HEAP_H
 #define GENGC_TESTS_STEPPED_HEAP_H
 
-#include "api/current.h"
+#include "calls/call.h"
 #include "graph/payload.h"
 #include "memory/system.h"
 

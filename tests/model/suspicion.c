@@ -1,6 +1,6 @@
 #include "suspicion.h"
 
-#include "api/current.h"
+#include "calls/call.h"
 #include "collect/heap.h"
 
 bool collector_rules_out_garbage(void) {

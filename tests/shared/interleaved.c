@@ -3,7 +3,7 @@
  * be there, and not be taken for dead. At the end nothing else may be there. */
 #include "interleaved.h"
 
-#include "api/current.h"
+#include "calls/call.h"
 #include "memory/system.h"
 #include "support/arguments.h"
 #include "support/require.h"
@@ -109,8 +109,6 @@ static void run_seed(uint64_t seed) {
     require(gc_init_with("shared=on,max_pause=50us,idle=off") == GC_OK);
     require(gc_configure(CHOOSE_FROM(&w.source, options)) == GC_OK);
     w.heap = gc_heap_current();
-    /* As with background=on, but any thread's gc_step stands in for the library's. */
-    parcels_queue(&w.heap->parcels, choose_one_in(&w.source, 2));
     w.pairs = gc_ephemerons_new(GC_ROOT);
     w.shelf = gc_calloc(1, sizeof(item), GC_ROOT, NULL);
     for (size_t i = 0; i < PLACES; i++) {

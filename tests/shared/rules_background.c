@@ -1,4 +1,4 @@
-#include "api/current.h"
+#include "calls/call.h"
 #include "rules.h"
 #include "schedule/scheduler.h"
 
@@ -49,12 +49,12 @@ static void the_option_starts_and_ends_one_thread(void) {
 }
 
 /* Reading these is no call, so it wakes nothing and does no work. */
-static gc_statistics published(void) {
-    return published_read(scheduler_published(current_heap())).totals;
+static gc_statistics exported(void) {
+    return statistics_read_exported(current_heap()->statistics).totals;
 }
 
 static bool memory_is_back(void) {
-    return published().objects == 0 && published().committed_bytes < (12 << 20);
+    return exported().objects == 0 && exported().committed_bytes < (12 << 20);
 }
 
 static bool has_slept_for_long(void) {
@@ -79,7 +79,7 @@ static void memory_goes_back_with_no_call(void) {
     for (int is_cycle = 0; is_cycle < 2; is_cycle++) {
         gc_handle *const spike = make_spike(is_cycle);
         wait_until(has_slept_for_long);
-        require(published().objects > 24000);
+        require(exported().objects > 24000);
         gc_release(spike);
         wait_until(memory_is_back);
     }
@@ -94,7 +94,7 @@ static void note_thread(void *object) {
 }
 
 static bool finalizer_waits(void) {
-    return published().pending_finalizers == 1;
+    return exported().pending_finalizers == 1;
 }
 
 static void the_thread_runs_no_finalizer_and_no_handler(void) {

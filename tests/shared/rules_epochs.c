@@ -1,22 +1,21 @@
 /* Orders of events that are too rare for the seeded scheduler to find in a short run. Each is set up step by
  * step, with a helper that does one thing at a time. */
-#include "api/current.h"
+#include "calls/call.h"
 #include "base/sync.h"
-#include "schedule/epochs.h"
-#include "schedule/state.h"
+#include "schedule/task.h"
 
 #include "rules.h"
 #include "support/process.h"
 
 static void (*errand)(void);
-static member_state *helping_member;
+static thread_state *helping_thread;
 static pair *slot;
 static pair *parent;
 static pair *child;
 
 static void run_errands(size_t index) {
     (void)index;
-    helping_member = current_member;
+    helping_thread = current_thread;
     for (sem_wait(&to_helper); errand; sem_wait(&to_helper)) {
         errand();
         sem_post(&to_main);
@@ -39,16 +38,14 @@ static void dismiss(helper *other) {
 static void close_epoch(void) {
     LOCK_IF_SHARED;
     gc_heap *const heap = gc_heap_current();
-    pause_begin(&heap->scheduler->pause);
     epochs_advance(heap, false);
-    pause_end(&heap->scheduler->pause);
     require(epoch_is_closed(&heap->graph.epochs));
 }
 
 /* A checkpoint of the helper's own would go on to end the epoch. */
 static void checkpoint_helper(void) {
     LOCK_IF_SHARED;
-    checkpoint_force(gc_heap_current(), helping_member);
+    checkpoint_force(gc_heap_current(), helping_thread);
 }
 
 static void end_epoch_and_free(void) {
@@ -190,7 +187,8 @@ static void a_parent_is_used_while_its_child_is_being_published(void) {
     sem_wait(&to_main);
     interleaving_hook = NULL;
     dismiss(&other);
-    require(objects_after_collection() == 2 && gc_owns(parent->left));
+require(gc_verify() == 0);
+require(objects_after_collection() == 2 && gc_owns(parent->left));
 }
 
 static bool parent_was_finalized;
@@ -263,11 +261,11 @@ static void a_child_is_told_of_pressure_though_another_thread_just_was(void) {
 
     may_go_on = false;
     report_holds();
-    current_member->presence.is_busy = true;
+    current_thread->handshake.is_busy = true;
     interleaving_hook = stop_once_waiting;
     sem_post(&to_helper);
     sem_wait(&to_main);
-    current_member->presence.is_busy = false;
+    current_thread->handshake.is_busy = false;
     require(succeeds_in_child(require_pressure));
     sem_post(&to_helper);
     sem_wait(&to_main);
@@ -287,10 +285,10 @@ static bool has_stepped_aside;
 
 /* A call that is held back gives up the lock like this. */
 static void step_aside_in_destructor(void *object) {
-    if (current_member) {
+    if (current_thread) {
         LOCK_IF_SHARED;
         interleaving_hook = let_helper_visit;
-        epochs_step_aside(gc_heap_current(), true);
+        threads_yield_lock(gc_heap_current(), true);
         require(!interleaving_hook && gc_size(object) >= sizeof(pair));
         has_stepped_aside = true;
     }
@@ -307,7 +305,7 @@ static void a_destructor_keeps_its_object_while_another_thread_has_the_lock(void
     dismiss(&other);
 }
 
-static const member_state *mover;
+static const thread_state *mover;
 static gc_slot *source;
 static bool source_is_freed;
 
@@ -318,7 +316,7 @@ static void collect_and_look_for_source(void) {
 
 static void collect_between_steps(bool is_waiting) {
     (void)is_waiting;
-    if (current_member == mover && !mover->presence.is_busy && !source_is_freed) {
+    if (current_thread == mover && !mover->handshake.is_busy && !source_is_freed) {
         const bool is_emptied = !source->hold;
         interleaving_hook = NULL;
         have_helper(collect_and_look_for_source);
@@ -338,7 +336,7 @@ static void a_move_empties_its_source_before_another_thread_can_free_it(void) {
     gc_slot_set(source, gc_new(pair));
     gc_slot_set(&head, source);
     gc_leave();
-    mover = current_member;
+    mover = current_thread;
     interleaving_hook = collect_between_steps;
     gc_slot_move(&head, source, source->pointer);
     interleaving_hook = NULL;

@@ -84,8 +84,8 @@ class Heap:
         self.facts = facts
         self.host = host
         self.address = Address(host + facts["hosted_heap.heap"])
-        self.serial = number(host + facts["hosted_heap.listing.serial"])
-        self.name = text(host + facts["hosted_heap.listing.name"])
+        self.serial = number(host + facts["hosted_heap.serial"])
+        self.name = text(host + facts["hosted_heap.name"])
         self.root = pointer(self.field("graph.root"))
         self.granules_in_chunk = facts["CHUNK_SIZE"] // facts["GRANULE_SIZE"]
 
@@ -93,8 +93,8 @@ class Heap:
         return Address(self.address + self.facts[f"gc_heap.{name}"])
 
     def statistics(self) -> dict[str, int]:
-        published = pointer(self.host + self.facts["hosted_heap.listing.published"])
-        return {name.split()[1]: number(published + offset)
+        exported = self.host + self.facts["hosted_heap.statistics.exported"]
+        return {name.split()[1]: number(exported + offset)
                 for name, offset in self.facts.items() if name.startswith("statistic ")}
 
     def has(self, node: Node, flag: str) -> bool:
@@ -206,13 +206,11 @@ class Heap:
         return ((nodes.get(parent, none), nodes.get(prev, none), nodes.get(now, none)) for parent, prev, now in stores)
 
     def waiting_changes(self) -> dict[Address, Counter[CellId]]:
-        """What the store buffer, link caches and parcels have yet to add to the links of each parent. A removal is negative."""
+        """What the store buffer and the link caches have yet to add to the links of each parent. A removal is negative."""
         facts = self.facts
-        threads = members(pointer(self.host + facts["hosted_heap.listing.members"]), facts["member_state.in_roster"])
+        threads = members(self.host + facts["hosted_heap.threads.registry.active"], facts["thread_state.in_registry"])
         logs = [(mutator + facts["mutator_state.cache.changes"], pointer(mutator + facts["mutator_state.cache.next"]))
-                for mutator in [self.field("mutator"), *(each + facts["member_state.mutator"] for each in threads)]]
-        logs += [ENTRY.unpack(read(parcel + facts["queued_parcel.contents.log"], ENTRY.size))
-                 for parcel in members(self.field("parcels.queue"))]
+                for mutator in [self.field("mutator"), *(each + facts["thread_state.mutator"] for each in threads)]]
         changes: dict[Address, Counter[CellId]] = {}
         for log in [self.stores_as_changes(), *(CHANGE.iter_unpack(read(begin, end - begin)) for begin, end in logs)]:
             for parent, prev, now in log:
@@ -270,7 +268,7 @@ def all_heaps() -> list[Heap]:
     for start, end in sorted({(int(start, 16), int(end, 16)) for start, end in sections}):
         facts = {name.rstrip(b"\0").decode(): value for name, value in FACT.iter_unpack(read(start, end - start))}
         facts |= {f"class {index}": size for index, size in enumerate(ids(facts["class_size"], facts["CLASS_COUNT"]))}
-        heaps += [Heap(facts, host) for host in members(facts["heap_listings"], facts["hosted_heap.listing.link"])]
+        heaps += [Heap(facts, host) for host in members(facts["hosts"], facts["hosted_heap.in_list"])]
     if not heaps:
         raise gdb.GdbError("the process has no gengc heap")
     return heaps

@@ -1,0 +1,493 @@
+#include "calls/allocate.h"
+
+#include "base/thread.h"
+#include "weak/containers.h"
+
+#include <stdio.h>
+
+/* No payload moves to save less than this. */
+enum { SHRINK_BYTES_MIN = 64 };
+
+/* ---- Without the checked tier. */
+
+NEVER_INLINE void *allocate_inline_shared(size_t size, void *parent, label made, const char *call,
+                                          bool zeroed) {
+    void *object = NULL;
+    if (LIKELY(TRY_SHARED(TIER_INLINE, try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
+        return zeroed ? zero_payload(object, size) : object;
+    }
+    return allocate_any(size, parent, made, call, zeroed);
+}
+
+NEVER_INLINE void *allocate_labelled(size_t size, void *parent, label made, const char *call, bool zeroed) {
+    void *object = NULL;
+    if (LIKELY(TRY_PLAIN(TIER_LABELLED, try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
+        return zeroed ? zero_payload(object, size) : object;
+    }
+    return allocate_any(size, parent, made, call, zeroed);
+}
+
+/* Zeroing a large payload is left to the checked tier, which touches only the pages that need it. */
+NEVER_INLINE void *allocate_any(size_t size, void *parent, label made, const char *call, bool zeroed) {
+    void *object = NULL;
+    if ((!zeroed || size <= MEDIUM_PAYLOAD_MAX) &&
+        TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, &object))) {
+        return zeroed ? zero_payload(object, size) : object;
+    }
+    return allocate_checked(
+        &(allocation){.call = call, .size = size, .zeroed = zeroed, .parent = parent, .made = made});
+}
+
+/* Moves a payload to a medium cell of that class, and returns it. The payload is not aligned, and lies in a
+ * cell. `kept` is all its bytes, or 0 for a new node. A heap that grants bytes has no quarantine and no
+ * sanitizer. */
+ALWAYS_INLINE void *move_to_medium(mutator_state *mutator, node *owner, size_class class_index, size_t kept) {
+    node *const header = nursery_take_cell(&mutator->nursery, class_index);
+    const size_t capacity = mutator->nursery.cell_size[class_index] - sizeof *header;
+    const bool was_remote = kept > 0 && node_has(owner, NODE_REMOTE);
+    if (kept > 0) {
+        void *const left = was_remote ? payload_stored_remote(owner)->address : owner + 1;
+        moves_replace_inline(
+            &mutator->moves, &mutator->nursery, owner,
+            (remote_payload){.address = left, .capacity = (uint32_t)kept, .is_medium = was_remote});
+        memcpy(header + 1, left, kept);
+    }
+    if (!was_remote) {
+        meter_charge(mutator->links->meter, COST_MEDIUM);
+        budget_charge_minor(&mutator->budget, node_is_old(owner) ? 0 : COST_MEDIUM);
+    }
+    budget_spend(&mutator->budget, was_remote ? capacity - kept : capacity);
+    payload_move_to_medium(mutator->payloads, owner, header, capacity);
+    return header + 1;
+}
+
+void *attach_medium_payload(mutator_state *mutator, node *fresh, size_t size) {
+    return move_to_medium(mutator, fresh, nursery_class(&mutator->nursery, size), 0);
+}
+
+/* Only a run that the cache may have is taken so. A longer one is worth the scheduler's look. */
+remote_payload take_large_payload(mutator_state *mutator, size_t size) {
+    const budget_state *const budget = &mutator->budget;
+    const bool is_allowed = size <= (size_t)CACHED_PAGES_MAX * PAGE_BYTES && budget->terms.allocates_large &&
+                            budget->young_work >= COST_LARGE;
+    return is_allowed ? remote_take(&mutator->nursery, (page_request){.size = size, .need = REFUSABLE})
+                      : (remote_payload){0};
+}
+
+void *attach_large_payload(mutator_state *mutator, node *fresh, remote_payload large) {
+    budget_spend_on_large(&mutator->budget, large.capacity);
+    budget_charge_minor(&mutator->budget, COST_LARGE);
+    meter_charge(mutator->links->meter, COST_LARGE);
+    payload_move(mutator->payloads, fresh, large);
+    return large.address;
+}
+
+/* For an object that lies in a cell both before and after. It is not worth moving to save less than a
+ * quarter, and one that grows gets at least an eighth more. A thread may move only its own young objects
+ * without the lock. */
+ALWAYS_INLINE bool try_resize(call_path path, void *object, size_t size, void **resized) {
+    mutator_state *const mutator = path.mutator;
+    if (UNLIKELY(size > MEDIUM_PAYLOAD_MAX || mutator->budget.bytes <= 0 ||
+                 !address_check_inline(mutator->map, (uintptr_t)object))) {
+        return false;
+    }
+    node *const header = node_before(object);
+    node *const owner = node_after_header(mutator->map, header);
+    const size_t capacity =
+        mutator->nursery.cell_size[class_at(mutator->map, id_of(header))] - sizeof *header;
+    if (!owner || size <= capacity) {
+        *resized = object;
+        return owner && size >= capacity - capacity / 4;
+    }
+    const size_class class_index = nursery_class(
+        &mutator->nursery, max_size(size, min_size(capacity + capacity / 8, MEDIUM_PAYLOAD_MAX)));
+    if ((path.is_shared && (node_is_old(owner) || !path_may_use(path, owner))) ||
+        (owner != header && payload_stored_remote(owner)->alignment_bits != 0) ||
+        !moves_can_replace_inline(&mutator->moves, &mutator->nursery) ||
+        !has_medium_cell(mutator, class_index)) {
+        return false;
+    }
+    *resized = move_to_medium(mutator, owner, class_index, capacity);
+    return true;
+}
+
+/* ---- The heap profile, which only the checked tier feeds: a budget ends before the next sample. */
+
+/* How many like it an allocation of `taken` bytes stands for, or 0. It comes before the scheduler is told of
+ * them. A thread's terms may be older than the option, so the interval is passed along. */
+static double sample_weight(gc_heap *heap, size_t taken) {
+    const size_t interval = (size_t)option_of(heap, GC_OPT_SAMPLE);
+    return LIKELY(!interval) ? 0
+                             : budget_pick_sample(&mutator_of_call(&heap->mutator)->budget, interval, taken);
+}
+
+static uint64_t scaled(size_t amount, double weight) {
+    return (uint64_t)((double)amount * weight);
+}
+
+/* Most of a sample's cost is in going over the frames, so this is inlined. */
+ALWAYS_INLINE void record_sample(gc_heap *heap, node *owner, label made, sample_amount amount) {
+    call_stack calls;
+    call_stack_read(&calls, made.site);
+    mutator_charge_record(&heap->mutator, owner, COST_TABLE);
+    sample_add(&heap->graph.metadata, owner, &calls, made.name, amount);
+}
+
+static void sample_resized_object(gc_heap *heap, node *object, double weight, size_t capacity_before,
+                                  const void *site) {
+    const size_t capacity = payload_extent(&heap->graph.space, object).capacity;
+    if (capacity < capacity_before) {
+        samples_shrink(&heap->graph.metadata, object, (double)capacity / (double)capacity_before);
+    } else if (weight > 0) {
+        record_sample(heap, object, (label){.site = site},
+                      (sample_amount){.bytes = scaled(capacity - capacity_before, weight)});
+    }
+}
+
+/* ---- The checks of arguments. */
+
+/* False, after a report, for a size past the limit. */
+static bool size_is_allowed(const gc_heap *heap, const char *call, size_t size) {
+    if (size > LARGE_SIZE_MAX) {
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, call,
+               "%zu bytes is past the limit of 1 TiB for one object", size);
+        report_failure(GC_ERR_NO_MEMORY);
+    }
+    return size <= LARGE_SIZE_MAX;
+}
+
+void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size) {
+    char wanted[64];
+    (void)snprintf(wanted, sizeof wanted, "an object of %zu bytes", size);
+    report_no_memory(heap, call, wanted);
+}
+
+bool alignment_argument(const char *call, size_t alignment) {
+    const bool is_power_of_two = count_bits(alignment) == 1;
+    if (is_power_of_two && alignment <= LARGE_ALIGNMENT_MAX) {
+        return true;
+    }
+    report(current_reporter(), GC_ERR_OPTION, call,
+           "the alignment %zu is %s; allowed: a power of two up to 2 MiB", alignment,
+           is_power_of_two ? "too large" : "not a power of two");
+    report_failure(GC_ERR_OPTION);
+    return false;
+}
+
+node *resizable_argument(gc_heap *heap, const char *call, const void *object) {
+    if (!heap) {
+        return report_failure(GC_ERR_NO_HEAP);
+    }
+    node *const found = object_argument(heap, call, "object", object);
+    if (found && node_has(found, NODE_CONTAINER)) {
+        report(&heap->graph.errors, GC_ERR_POINTER, call,
+               "object (%p) is a weak container, which cannot be resized or cloned", object);
+        return report_failure(GC_ERR_POINTER);
+    }
+    return found ? found : report_failure(GC_ERR_POINTER);
+}
+
+/* ---- The checked tier of making an object. */
+
+void label_checked(gc_heap *heap, node *object, label given) {
+    const bool was_noted = node_has(object, NODE_NOTED);
+    heap_flush_labels(heap);
+    label_set(&heap->graph.metadata, object, given);
+    if (!was_noted && node_has(object, NODE_NOTED)) {
+        mutator_charge_record(&heap->mutator, object, COST_TABLE);
+    }
+}
+
+/* With a quarantine, dead nodes need their labels too, so the log will not do. */
+static void label_new(gc_heap *heap, node *fresh, label made) {
+    const bool may_log = !is_shared(heap) && !is_incremental(heap) && !heap->graph.quarantine.is_on &&
+                         label_log_has_room(&heap->new_labels);
+    const uintptr_t word = may_log ? label_word_for(&heap->graph.metadata, made) : 0;
+    if (word) {
+        label_log_add(&heap->new_labels, fresh, word);
+    } else {
+        label_checked(heap, fresh, made);
+    }
+}
+
+/* Tells a sanitizer that the program may touch `size` bytes of the payload and no more. The first `kept` of
+ * them stay as they are. */
+static void expose(const space_state *space, const node *object, size_t kept, size_t size, bool zeroed) {
+    const extent payload = payload_extent(space, object);
+    char *const bytes = payload.address;
+    poison_allow(bytes + kept, excess(size, kept));
+    if (!zeroed) {
+        poison_allow_unset(bytes + kept, excess(size, kept));
+    }
+    poison_forbid(bytes + size, payload.capacity - size);
+}
+
+static page_request request_for(size_t size, size_t alignment, bool zeroed) {
+    return (page_request){.size = size + payload_redzone(),
+                          .alignment = (uint32_t)alignment,
+                          .need = REFUSABLE,
+                          .zeroed = zeroed};
+}
+
+/* `verify` searches payloads for pointers, and must not find those that an earlier object left there. */
+static bool zeroes_everything(const gc_heap *heap) {
+    return option_of(heap, GC_OPT_VERIFY) != 0;
+}
+
+static node *new_node(gc_heap *heap, size_class class_index) {
+    mutator_state *const mutator = mutator_of_call(&heap->mutator);
+    return is_incremental(heap) && !is_shared(heap)
+               ? nursery_new_old(&mutator->nursery, class_index)
+               : nursery_new_young(&mutator->nursery, class_index, mutator->young_state);
+}
+
+static node *new_small(gc_heap *heap, const allocation *request) {
+    const size_class class_index = class_of_payload(request->size + payload_redzone());
+    node *const fresh = new_node(heap, class_index);
+    if (fresh && request->zeroed) {
+        const size_t capacity = class_size[class_index] - sizeof *fresh;
+        poison_allow(fresh + 1, capacity);
+        memset(fresh + 1, 0, capacity);
+    }
+    return fresh;
+}
+
+static node *new_remote(gc_heap *heap, const allocation *request) {
+    nursery_state *const nursery = nursery_of(heap);
+    const remote_payload remote =
+        remote_take(nursery, request_for(request->size, request->alignment, request->zeroed));
+    if (!remote.address) {
+        return NULL;
+    }
+    node *const fresh = new_node(heap, class_of_payload(sizeof remote));
+    if (!fresh) {
+        remote_give(nursery, remote);
+        return NULL;
+    }
+    payload_move(&heap->graph.payloads, fresh, remote);
+    mutator_charge_record(&heap->mutator, fresh, remote_cost(remote));
+    return fresh;
+}
+
+/* If a later step fails, the node is simply left. Nothing holds it, so a collection will free it. */
+static node *new_object(gc_heap *heap, const allocation *request) {
+    graph_state *const graph = &heap->graph;
+    if (!pages_admit(&graph->space.pages, 0)) {
+        return NULL;
+    }
+    const bool is_small =
+        request->size + payload_redzone() <= SMALL_PAYLOAD_MAX && request->alignment <= GRANULE_SIZE;
+    node *const fresh = is_small ? new_small(heap, request) : new_remote(heap, request);
+    if (fresh && keeps_labels(heap)) {
+        label_new(heap, fresh, request->made);
+    }
+    if (fresh && poison_is_watched()) {
+        expose(&graph->space, fresh, 0, request->size, request->zeroed);
+        return payload_set_exact_size(&graph->payloads, fresh, request->size) ? fresh : NULL;
+    }
+    return fresh;
+}
+
+/* Only a weak set can fail to take it. An ordinary link that cannot be recorded pins the object, which is
+ * safe too. */
+static bool give_to(gc_heap *heap, node *parent, node *fresh) {
+    if (!parent) {
+        scope_hold(&heap->mutator.stacks, fresh);
+    } else if (node_is_weak(parent, WEAK_SET)) {
+        /* In a shared heap it could otherwise be gone before the call has returned. */
+        if (is_shared(heap)) {
+            scope_hold(&heap->mutator.stacks, fresh);
+        }
+        return weak_set_add(&heap->weak, &heap->mutator, weak_payload_of(parent)->container, fresh);
+    } else {
+        relink_checked(heap, parent, NULL, fresh);
+    }
+    return true;
+}
+
+/* Lets the scheduler do what is due first, and collects harder and harder if there is no memory. It is
+ * inlined, which spares each sample a frame. */
+ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
+    node *const parent = asked->parent ? parent_argument(heap, asked->call, asked->parent) : NULL;
+    if (asked->parent && !parent) {
+        return report_failure(GC_ERR_POINTER);
+    }
+    if (!size_is_allowed(heap, asked->call, asked->size)) {
+        return NULL;
+    }
+    const kept_nodes kept = {parent, asked->argument};
+    allocation request = *asked;
+    request.zeroed |= zeroes_everything(heap);
+    end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
+    heap_forget_move(heap);
+    scheduler_before_allocation(heap, kept, request.size);
+    node *fresh = new_object(heap, &request);
+    for (effort how_hard = EFFORT_MINOR; !fresh && how_hard < EFFORT_COUNT; how_hard++) {
+        scheduler_make_room(heap, kept, request.size, how_hard);
+        fresh = new_object(heap, &request);
+    }
+    /* `verify` has to see an object before it is freed, and it sees no minor of a thread's. */
+    if (fresh && is_shared(heap) && (is_incremental(heap) || option_of(heap, GC_OPT_VERIFY))) {
+        node_admit(&heap->graph, fresh);
+    }
+    const size_t taken = fresh ? sizeof *fresh + payload_extent(&heap->graph.space, fresh).capacity : 0;
+    const double weight = sample_weight(heap, taken);
+    scheduler_after_allocation(heap, taken);
+    if (UNLIKELY(weight > 0)) {
+        const size_t size = payload_size(&heap->graph.payloads, fresh);
+        record_sample(heap, fresh, asked->made,
+                      (sample_amount){scaled(PARTS_PER_OBJECT, weight), scaled(size, weight)});
+    }
+    if (fresh && asked->made.name && option_of(heap, GC_OPT_STRESS)) {
+        note_set_number(&heap->graph.metadata, fresh, NOTE_SITE, (uintptr_t)asked->made.site);
+    }
+    if (fresh &&
+        (!asked->finalizer || finalizer_set(&heap->finalizers, &heap->mutator, fresh, asked->finalizer)) &&
+        (asked->is_held_by_caller || give_to(heap, parent, fresh))) {
+        return fresh;
+    }
+    if (fresh) {
+        finalizer_set(&heap->finalizers, &heap->mutator, fresh, NULL);
+    }
+    report_no_memory_for_object(heap, asked->call, asked->size);
+    return NULL;
+}
+
+node *allocate_node_checked(gc_heap *heap, const allocation *asked) {
+    return make_object(heap, asked);
+}
+
+NEVER_INLINE void *allocate_checked(const allocation *asked) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call(asked->call);
+    if (!heap) {
+        return report_failure(GC_ERR_NO_HEAP);
+    }
+    const node *const fresh = make_object(heap, asked);
+    return fresh ? payload_of(&heap->graph.space, fresh) : NULL;
+}
+
+/* ---- The checked tier of resizing one. */
+
+/* A stale pointer is caught only if its payload has moved, and `verify` needs what a payload gains to be
+ * zeros. */
+static bool move_without_copy(gc_heap *heap, node *object, page_request request) {
+    graph_state *const graph = &heap->graph;
+    if (!node_has(object, NODE_REMOTE) || graph->quarantine.is_on || request.zeroed) {
+        return false;
+    }
+    const remote_payload before = payload_remote(&graph->space, object);
+    const remote_payload resized = remote_resize(&heap->mutator.nursery, before, request);
+    if (resized.address) {
+        payload_move(&graph->payloads, object, resized);
+    }
+    if (resized.address && resized.address != before.address) {
+        moves_remember(&mutator_of_call(&heap->mutator)->moves, &graph->space, object, before, true);
+    }
+    return resized.address != NULL;
+}
+
+static bool move_with_copy(gc_heap *heap, node *object, page_request request) {
+    graph_state *const graph = &heap->graph;
+    const remote_payload remote = remote_take(nursery_of(heap), request);
+    if (!remote.address) {
+        return false;
+    }
+    const bool was_remote = node_has(object, NODE_REMOTE);
+    const remote_payload left =
+        was_remote ? payload_remote(&graph->space, object)
+                   : (remote_payload){.address = object + 1,
+                                      .capacity = (uint32_t)payload_extent(&graph->space, object).capacity};
+    memcpy(remote.address, left.address, min_size(request.size, payload_size(&graph->payloads, object)));
+    payload_move(&graph->payloads, object, remote);
+    mutator_charge_record(&heap->mutator, object,
+                          excess(remote_cost(remote), was_remote ? remote_cost(left) : 0));
+    moves_remember(&mutator_of_call(&heap->mutator)->moves, &graph->space, object, left, false);
+    return true;
+}
+
+/* A payload that grows in small steps gets an eighth more each time, so that all its moves together take
+ * linear time. Near a limit it does without. */
+static bool move_payload(gc_heap *heap, node *object, page_request request) {
+    const size_t capacity = payload_extent(&heap->graph.space, object).capacity;
+    page_request ample = request;
+    ample.size = capacity + capacity / 8;
+    if (request.size > capacity && request.size < ample.size &&
+        (move_without_copy(heap, object, ample) || move_with_copy(heap, object, ample))) {
+        return true;
+    }
+    return move_without_copy(heap, object, request) || move_with_copy(heap, object, request);
+}
+
+/* A payload stays as it is while it fits, unless it is remote and enough would be saved. A large one can
+ * shrink without a copy, so for it that is less. */
+static bool can_stay(const space_state *space, const node *object, page_request request) {
+    const size_t capacity = payload_extent(space, object).capacity;
+    if (request.size > capacity || !node_has(object, NODE_REMOTE)) {
+        return request.size <= capacity;
+    }
+    const size_t saved = excess(capacity, remote_capacity(request));
+    return saved < SHRINK_BYTES_MIN || saved <= capacity / (payload_remote(space, object).is_medium ? 4 : 8);
+}
+
+/* False, with nothing changed, without memory. It may collect first. */
+static bool resize_node(gc_heap *heap, node *object, size_t size, const void *site) {
+    graph_state *const graph = &heap->graph;
+    if (size == 0) {
+        return true;
+    }
+    const size_t size_before = payload_size(&graph->payloads, object);
+    const page_request request =
+        request_for(size, payload_alignment(&graph->space, object), zeroes_everything(heap));
+    if (!can_stay(&graph->space, object, request)) {
+        const size_t capacity_before = payload_extent(&graph->space, object).capacity;
+        const size_t held_before = payload_beyond_cell(&graph->payloads, object);
+        heap_forget_move(heap);
+        scheduler_before_allocation(heap, (kept_nodes){.first = object}, size);
+        bool moved = move_payload(heap, object, request);
+        for (effort how_hard = EFFORT_MINOR; !moved && size > size_before && how_hard < EFFORT_COUNT;
+             how_hard++) {
+            scheduler_make_room(heap, (kept_nodes){.first = object}, size, how_hard);
+            moved = move_payload(heap, object, request);
+        }
+        const size_t taken = excess(payload_beyond_cell(&graph->payloads, object), held_before);
+        sample_resized_object(heap, object, sample_weight(heap, taken), capacity_before, site);
+        scheduler_after_allocation(heap, taken);
+        /* An object that was to shrink can do so where it is. */
+        if (!moved) {
+            return size <= size_before;
+        }
+    }
+    if (poison_is_watched()) {
+        expose(&graph->space, object, size_before, size, zeroes_everything(heap));
+        payload_set_exact_size(&graph->payloads, object, size);
+        if (zeroes_everything(heap)) {
+            memset((char *)payload_of(&graph->space, object) + min_size(size_before, size), 0,
+                   excess(size, size_before));
+        }
+    }
+    return true;
+}
+
+static NEVER_INLINE void *resize_checked(void *object, size_t size, const void *site) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_realloc");
+    node *const resized = resizable_argument(heap, "gc_realloc", object);
+    if (!resized || !size_is_allowed(heap, "gc_realloc", size)) {
+        return NULL;
+    }
+    if (!resize_node(heap, resized, size, site)) {
+        report_no_memory_for_object(heap, "gc_realloc", size);
+        return NULL;
+    }
+    return payload_of(&heap->graph.space, resized);
+}
+
+/* Moving a payload is a copy anyway, so there is no inline tier. */
+void *reallocate(void *object, size_t size, const void *site) {
+    void *resized = NULL;
+    stores_apply_if_waiting(current_mutator);
+    return LIKELY(TRY_ANY_ALLOCATION(try_resize(path, object, size, &resized)))
+               ? resized
+               : resize_checked(object, size, site);
+}

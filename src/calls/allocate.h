@@ -1,0 +1,225 @@
+/* The one way in which a call makes or resizes an object, in its three tiers (call.h).
+ *
+ * Outside the checked tier, an allocation pops a free cell from its mutator's supply of that size, as long as
+ * the budget lasts. It never collects, except that a thread of a shared heap may run its own minor to renew
+ * its budget. The checked tier lets the scheduler do what is due, refills the supply, and has a new budget
+ * granted. */
+#ifndef GENGC_CALLS_ALLOCATE_H
+#define GENGC_CALLS_ALLOCATE_H
+
+#include "calls/store.h"
+
+#define CALLER ((label){.site = __builtin_return_address(0)})
+
+/* Who is to hold a new node. */
+typedef enum { HELD_BY_SCOPE, HELD_BY_PARENT, HELD_BY_CALLER } holder;
+
+/* An allocation that needs no check. */
+typedef struct {
+    size_t size;
+    holder held_by;
+    node *parent;
+    label made;
+    gc_finalizer destructor;
+} cell_request;
+
+/* Whether a medium payload of this class can be taken from its supply. */
+ALWAYS_INLINE bool has_medium_cell(const mutator_state *mutator, size_class class_index) {
+    const budget_state *const budget = &mutator->budget;
+    return budget->young_work >= COST_MEDIUM &&
+           supply_free_cells(&mutator->nursery.supplies[class_index]) > 0 &&
+           (LIKELY(!budget->samples.interval) ||
+            budget_room_before_sample(budget) >= class_size[class_index]);
+}
+
+/* Give a new node its remote payload, and return that. */
+void *attach_medium_payload(mutator_state *mutator, node *fresh, size_t size);
+void *attach_large_payload(mutator_state *mutator, node *fresh, remote_payload large);
+/* The address is NULL unless the budget allows one. */
+remote_payload take_large_payload(mutator_state *mutator, size_t size);
+
+/* The label's word, if that can be noted for a new node in this cell without a search. Otherwise 0. */
+ALWAYS_INLINE uintptr_t label_word_at_hand(call_path path, const node *cell, label made) {
+    const bool has_place =
+        path.is_shared ? label_word_of(cell) != NULL : label_log_has_room(&path.mutator->heap->new_labels);
+    return LIKELY(has_place) ? label_word_for(path.mutator->labels, made) : 0;
+}
+
+ALWAYS_INLINE bool try_hold_new(call_path path, cell_request asked, node *fresh) {
+    if (asked.held_by != HELD_BY_SCOPE) {
+        return asked.held_by == HELD_BY_CALLER || try_relink(path, asked.parent, NULL, fresh, true);
+    }
+    if (UNLIKELY(!stack_has_room(path.mutator->stacks.current))) {
+        return false;
+    }
+    stack_push(path.mutator->stacks.current, fresh);
+    return true;
+}
+
+/* Makes a young node, and gives it to its holder. All that can fail comes before the cell is taken. An old
+ * parent of a shared heap publishes its child, which nothing may touch after that, so there the link comes
+ * last. */
+ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, void **object) {
+    mutator_state *const mutator = path.mutator;
+    const bool is_any = path.tier == TIER_ANY;
+    const bool is_small =
+        path.tier == TIER_INLINE ? asked.size < mutator->inline_size_limit : asked.size <= SMALL_PAYLOAD_MAX;
+    if (UNLIKELY(!is_small) && !is_any) {
+        return false;
+    }
+    const size_class class_index =
+        nursery_class(&mutator->nursery, is_small ? asked.size : sizeof(remote_payload));
+    cell_supply *const supply = mutator->nursery.supplies + class_index;
+    node **const next = supply->next;
+    const size_t cell_size = mutator->nursery.cell_size[class_index];
+    if (UNLIKELY(mutator->budget.bytes <= 0 || next == supply->limit)) {
+        return false;
+    }
+    node *const fresh = *next;
+    ASSUME(fresh != NULL);
+
+    const bool is_labelled = path.tier == TIER_LABELLED || (is_any && mutator->labels);
+    const uintptr_t word = is_labelled ? label_word_at_hand(path, fresh, asked.made) : 0;
+    const bool is_medium = !is_small && asked.size <= MEDIUM_PAYLOAD_MAX;
+    const bool links_last =
+        path.is_shared && is_any && asked.held_by == HELD_BY_PARENT && node_is_old(asked.parent);
+    if (UNLIKELY((is_labelled && !word) || (asked.destructor && !destructor_has_place(fresh)) ||
+                 (is_medium && !has_medium_cell(mutator, nursery_class(&mutator->nursery, asked.size))) ||
+                 (links_last && !link_cache_has_room(&mutator->cache)))) {
+        return false;
+    }
+    remote_payload large = {0};
+    if (!is_small && !is_medium &&
+        (path.is_shared || !(large = take_large_payload(mutator, asked.size)).address)) {
+        return false;
+    }
+    if (!links_last && UNLIKELY(!try_hold_new(path, asked, fresh))) {
+        if (large.address) {
+            remote_give(&mutator->nursery, large);
+        }
+        return false;
+    }
+
+    /* Reading the budget again is cheaper than keeping it, which would need one register too many. */
+    FORGET_LOADED_VALUES();
+    budget_spend(&mutator->budget, cell_size);
+    supply_take(supply, next, fresh, path.is_shared ? mutator->young_state : NODE_PLAIN);
+    *made = fresh;
+    *object = is_small    ? fresh + 1
+              : is_medium ? attach_medium_payload(mutator, fresh, asked.size)
+                          : attach_large_payload(mutator, fresh, large);
+    if (is_labelled && path.is_shared) {
+        atomic_store_explicit(label_word_of(fresh), word, memory_order_relaxed);
+    } else if (is_labelled) {
+        label_log_add(&mutator->heap->new_labels, fresh, word);
+    }
+    if (asked.destructor) {
+        destructor_set_inline(fresh, asked.destructor);
+    }
+    return !links_last || try_hold_new(path, asked, fresh);
+}
+
+/* try_take for a parent that is given as the program's pointer. With NULL the scope holds the object. */
+ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent, label made, void **object) {
+    cell_request asked = {.size = size, .held_by = HELD_BY_SCOPE, .made = made};
+    node *fresh = NULL;
+    if (!parent) {
+        return try_take(path, asked, &fresh, object);
+    }
+    asked.held_by = HELD_BY_PARENT;
+    return find_parent(path, parent, &asked.parent) && try_take(path, asked, &fresh, object);
+}
+
+/* TRY_ANY for an allocation. A thread whose budget is spent may be able to renew it without the lock. */
+#define TRY_ANY_ALLOCATION(attempt)                                                                          \
+    __extension__({                                                                                          \
+        bool has_allocated = false;                                                                          \
+        do {                                                                                                 \
+            has_allocated = TRY_ANY(attempt);                                                                \
+        } while (UNLIKELY(!has_allocated) && current_thread && thread_renew_budget(current_thread));         \
+        has_allocated;                                                                                       \
+    })
+
+/* Zeroes a payload that has room for whole granules. A small one is not worth a call of memset. */
+ALWAYS_INLINE void *zero_payload(void *object, size_t size) {
+    if (size > 4 * GRANULE_SIZE) {
+        return memset(object, 0, size);
+    }
+    char *const bytes = object;
+    const size_t last = round_down(size - (size > 0), GRANULE_SIZE);
+    memset(bytes, 0, GRANULE_SIZE);
+    memset(bytes + last, 0, GRANULE_SIZE);
+    if (size > 2 * GRANULE_SIZE) {
+        memset(bytes + GRANULE_SIZE, 0, 2 * GRANULE_SIZE);
+    }
+    return object;
+}
+
+/* The inline tier of a whole allocation. A zeroed object for the scope is most likely from gc_new, and its
+ * fields are the next to be assigned. */
+ALWAYS_INLINE bool try_allocate_inline(call_path path, size_t size, const void *parent, label made,
+                                       bool zeroed, void **object) {
+    if (UNLIKELY(!try_allocate(path, size, parent, made, object))) {
+        return false;
+    }
+    if (zeroed && !parent) {
+        budget_note_newest(&path.mutator->budget, (extent){*object, size});
+    }
+    return true;
+}
+
+/* What follows when the first try of `allocate` has failed. Each goes on to the next tier by itself. */
+typedef void *allocator(size_t size, void *parent, label made, const char *call, bool zeroed);
+allocator allocate_inline_shared;
+allocator allocate_labelled;
+allocator allocate_any;
+
+/* Makes an object with no finalizer and no alignment of its own. NULL after a report, with errno set. It is
+ * inlined into the public function, and so knows the place that has called that. */
+ALWAYS_INLINE void *allocate(size_t size, void *parent, const char *name, const char *call, bool zeroed) {
+    void *object = NULL;
+    if (LIKELY(
+            TRY_PLAIN(TIER_INLINE, try_allocate_inline(path, size, parent, (label){0}, zeroed, &object)))) {
+        return zeroed ? zero_payload(object, size) : object;
+    }
+    const label made = {name, CALLER.site};
+    if (current_thread) {
+        return allocate_inline_shared(size, parent, made, call, zeroed);
+    }
+    return current_mutator->labels ? allocate_labelled(size, parent, made, call, zeroed)
+                                   : allocate_any(size, parent, made, call, zeroed);
+}
+
+/* As gc_realloc, for an object that is not NULL. */
+void *reallocate(void *object, size_t size, const void *site);
+
+/* ---- The checked tier. */
+
+typedef struct {
+    const char *call;
+    size_t size;
+    size_t alignment; /* 0, or a power of two up to LARGE_ALIGNMENT_MAX */
+    bool zeroed;
+    void *parent;
+    bool is_held_by_caller; /* and so by no parent or scope */
+    gc_finalizer finalizer;
+    label made;
+    node *argument; /* is kept alive during the call, as the parent is */
+} allocation;
+
+/* Makes the object, and gives it to its parent or the scope. NULL after a report, with errno set. */
+node *allocate_node_checked(gc_heap *heap, const allocation *asked);
+/* Also takes the lock of the current heap, and returns the payload. */
+void *allocate_checked(const allocation *asked);
+
+/* False after a report, with errno set. */
+bool alignment_argument(const char *call, size_t alignment);
+/* The node of an object that may be resized or cloned. NULL after a report, with errno set. The heap may be
+ * NULL. */
+node *resizable_argument(gc_heap *heap, const char *call, const void *object);
+void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size);
+
+/* Without memory the object is left with no label. */
+void label_checked(gc_heap *heap, node *object, label given);
+
+#endif

@@ -1,0 +1,297 @@
+#include "calls/host.h"
+
+#include "base/thread.h"
+#include "threads/attach.h"
+
+#include <stdlib.h>
+
+/* About what a small heap touches of its hosted_heap. A large one adds a thousandth of its size. */
+static const size_t host_touched_bytes = 48 * KIB;
+
+static pthread_mutex_t hosts_lock = PTHREAD_MUTEX_INITIALIZER;
+static list hosts;
+static uint64_t heaps_made;
+
+/* ---- The list of all heaps. */
+
+static void list_host(hosted_heap *host) {
+    pthread_mutex_lock(&hosts_lock);
+    host->serial = ++heaps_made;
+    list_push_back(&hosts, &host->in_list);
+    pthread_mutex_unlock(&hosts_lock);
+}
+
+heap_sample *hosts_sample(size_t *count) {
+    pthread_mutex_lock(&hosts_lock);
+    *count = 0;
+    for (const list_link *link = hosts.first; link; link = link->next) {
+        ++*count;
+    }
+    heap_sample *const samples = calloc(*count + 1, sizeof *samples);
+    heap_sample *next = samples;
+    for (list_link *link = hosts.first; link && next; link = link->next, next++) {
+        const hosted_heap *const host = CONTAINER_OF(link, hosted_heap, in_list);
+        next->serial = host->serial;
+        memcpy(next->name, host->name, sizeof next->name);
+        next->figures = statistics_read_exported(&host->statistics);
+    }
+    pthread_mutex_unlock(&hosts_lock);
+    return samples;
+}
+
+/* The holder of a heap's lock may need the others. */
+static void before_fork(void) {
+    events_hold_for_fork();
+    sharing_before_fork();
+    pthread_mutex_lock(&hosts_lock);
+    report_lock();
+    events_before_fork();
+}
+
+static void after_fork(bool is_child) {
+    events_after_fork(is_child);
+    report_unlock();
+    pthread_mutex_unlock(&hosts_lock);
+    sharing_after_fork(is_child);
+}
+
+static void after_fork_in_parent(void) {
+    after_fork(false);
+}
+
+static void after_fork_in_child(void) {
+    machine_stacks_note_fork();
+    after_fork(true);
+}
+
+/* A child has only the thread that forked. A lock that another thread held would stay locked in it for
+ * ever. */
+__attribute__((constructor)) static void survive_fork(void) {
+    source_start();
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+/* ---- One heap. */
+
+static size_t host_size(void) {
+    return round_up(sizeof(hosted_heap), SYSTEM_PAGE_ALIGNMENT);
+}
+
+static void destroy(hosted_heap *host) {
+    if (host->serial) {
+        pthread_mutex_lock(&hosts_lock);
+        list_remove(&hosts, &host->in_list);
+        pthread_mutex_unlock(&hosts_lock);
+    }
+    heap_destroy(&host->heap);
+    poison_remove_leak_root((const void *)&host->context, sizeof host->context);
+    source_free(host, host_size());
+}
+
+/* Most of the struct is the sparse tables of the address map. It takes whole pages, and no huge ones, so that
+ * only what is touched becomes resident. In a process that locks its memory, all of it is. */
+static hosted_heap *allocate_host(void) {
+    hosted_heap *const host = source_alloc(host_size(), SYSTEM_PAGE_ALIGNMENT);
+    if (!host) {
+        return NULL;
+    }
+    system_use_huge_pages(host, host_size(), false);
+    const bool is_locked = !system_discard(host, host_size());
+    poison_add_leak_root((const void *)&host->context, sizeof host->context);
+    if (!heap_init(&host->heap, &host->statistics, &host->threads, &host->scheduler)) {
+        destroy(host);
+        return NULL;
+    }
+    pages_change_apart(&host->heap.graph.space.pages, 0, is_locked ? host_size() : host_touched_bytes);
+    return host;
+}
+
+static gc_error share(gc_heap *heap, const char *call) {
+    if (heap->mutator.guards.destroyed.address) {
+        return report(&heap->graph.errors, GC_ERR_STATE, call, "a destructor cannot make its heap shared");
+    }
+    if (host_of(heap)->is_ending) {
+        return report(&heap->graph.errors, GC_ERR_STATE, call,
+                      "the heap is ending, and cannot be made shared");
+    }
+    return current_heap_share(heap)
+               ? GC_OK
+               : report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "out of memory for sharing the heap");
+}
+
+gc_error host_configure(gc_heap *heap, const char *call, settings options) {
+    if (is_shared(heap) && !options.value[GC_OPT_SHARED]) {
+        return report(&heap->graph.errors, GC_ERR_OPTION, call,
+                      "option shared: it is on, and cannot be turned off");
+    }
+    options.value[GC_OPT_SHARED] |= options.value[GC_OPT_BACKGROUND];
+    const gc_error sharing = options.value[GC_OPT_SHARED] && !is_shared(heap) ? share(heap, call) : GC_OK;
+    if (sharing != GC_OK) {
+        return sharing;
+    }
+    const gc_error outcome = scheduler_set_options(heap, &options);
+    observe_as_options_ask(heap, &host_of(heap)->observation);
+    pthread_mutex_lock(&hosts_lock);
+    memcpy(host_of(heap)->name, options.name, sizeof options.name);
+    pthread_mutex_unlock(&hosts_lock);
+    return outcome;
+}
+
+#ifdef GENGC_PLUGIN
+/* A plugin's heaps are freed when dlclose unmaps it, after its own destructors. They are not when the process
+ * exits, since other threads may still be using them. Destructors and atexit handlers both run in either
+ * case, and their order tells the two apart:
+ *
+ *   exit     atexit handlers, destructors, destructors with a priority
+ *   dlclose  destructors, atexit handlers, destructors with a priority */
+static atomic_bool watches_for_unload;
+static bool handlers_have_run;
+static bool is_unloading;
+
+static void note_handlers(void) {
+    handlers_have_run = true;
+}
+
+__attribute__((destructor)) static void note_destructors(void) {
+    is_unloading = !handlers_have_run;
+}
+
+/* No finalizer runs, since the plugin's destructors have by now ended whatever one would use. */
+__attribute__((destructor(101))) static void free_all_heaps(void) {
+    if (!is_unloading || !watches_for_unload) {
+        return;
+    }
+    thread_ends_forget();
+    while (hosts.first) {
+        hosted_heap *const host = CONTAINER_OF(hosts.first, hosted_heap, in_list);
+        if (is_shared(&host->heap)) {
+            sharing_end(&host->heap, true);
+        }
+        destroy(host);
+    }
+    attachments_free_all();
+    page_map_free();
+}
+#endif
+
+gc_heap *host_create(const char *call, const settings *options) {
+#ifdef GENGC_PLUGIN
+    if (!atomic_exchange(&watches_for_unload, true)) {
+        (void)atexit(note_handlers);
+    }
+#endif
+    hosted_heap *const host = allocate_host();
+    if (!host) {
+        report(NULL, GC_ERR_NO_MEMORY, call, "out of memory for a heap");
+        return report_failure(GC_ERR_NO_MEMORY);
+    }
+    gc_heap *const heap = &host->heap;
+    scheduler_start(heap);
+    list_host(host);
+    /* A heap whose thread cannot be started works without, but not one that was to be shared and is not. */
+    if (host_configure(heap, call, *options) != GC_OK && !is_shared(heap)) {
+        destroy(host);
+        return report_failure(GC_ERR_NO_MEMORY);
+    }
+    if (is_shared(heap)) {
+        threads_unlock(heap);
+    }
+    return heap;
+}
+
+static void make_current(gc_heap *const *heap) {
+    current_heap_change(*heap);
+}
+
+static void run_last_finalizers(gc_heap *heap) {
+    gc_heap *const previous ON_EXIT(make_current) = current_heap_change(heap);
+    stores_apply_if_waiting(&heap->mutator);
+    explicit_finish_major(heap);
+    heap_close(heap);
+}
+
+static bool has_running_finalizer(gc_heap *heap) {
+    if (!is_shared(heap)) {
+        return finalizer_is_running(&heap->finalizers);
+    }
+    threads_lock(heap, NULL);
+    const bool is_running = finalizer_is_running(&heap->finalizers);
+    threads_unlock(heap);
+    return is_running;
+}
+
+void host_close(gc_heap *heap, const char *call) {
+    if (has_running_finalizer(heap)) {
+        report(&heap->graph.errors, GC_ERR_STATE, call,
+               is_shared(heap) ? "a finalizer of the heap is running"
+                               : "a finalizer cannot free its own heap");
+        return;
+    }
+    if (is_shared(heap) && !current_heap_unshare(heap)) {
+        report(&heap->graph.errors, GC_ERR_STATE, call,
+               "another thread has the heap current: it has to end, or call gc_heap_use(NULL), first");
+        return;
+    }
+    observe_catch_up(&host_of(heap)->observation);
+    host_of(heap)->is_ending = true;
+    run_last_finalizers(heap);
+    if (current_heap() == heap) {
+        current_heap_change(NULL);
+    }
+
+    destroy(host_of(heap));
+}
+
+/* ---- What the gdb script (packaging/gdb) has to know of where things are. It is data in a section of its
+ * own, so the script needs neither symbols nor debug information, and finds it in a program or a plugin as in
+ * the library. */
+
+typedef struct {
+    char name[56];
+    uintptr_t value;
+} layout_fact;
+
+/* clang-format off */
+#define AT(type, member) {#type "." #member, offsetof(type, member)}
+#define SIZE(type) {"sizeof " #type, sizeof(type)}
+#define VALUE(name) {#name, name}
+#define ADDRESS(name) {#name, (uintptr_t)&(name)}
+#define STATISTIC(name) {"statistic " #name, offsetof(heap_figures, totals.name)}
+
+/* It is not const, because a core file has only what the process could write to. */
+__attribute__((used, retain, section("gengc_layout"))) static layout_fact facts[] = {
+    ADDRESS(hosts), ADDRESS(class_size),
+    VALUE(CLASS_COUNT), VALUE(CHUNK_SIZE), VALUE(BLOCK_SIZE), VALUE(GRANULE_SIZE), VALUE(POOL_NODES), VALUE(STACK_CAPACITY_MAX),
+    VALUE(TABLE_DIRECTORY_SIZE), VALUE(HANDLE_WITH_LONG_LABEL), VALUE(HANDLE_OF_SLOT), VALUE(HANDLE_OF_FIELD),
+    VALUE(SITE_TAG), VALUE(NODE_OLD), VALUE(NODE_SPILLED), VALUE(NODE_REMOTE), VALUE(NODE_FINALIZER),
+    VALUE(NODE_DESTRUCTOR), VALUE(NODE_WEAK_VALUE), VALUE(NODE_WEAK_KEY), VALUE(NODE_CONTAINER), VALUE(NODE_FROZEN),
+    VALUE(NODE_PINNED), VALUE(NODE_AGE_MASK),
+
+    AT(hosted_heap, in_list), AT(hosted_heap, serial), AT(hosted_heap, name),
+    AT(hosted_heap, statistics.exported), AT(hosted_heap, threads.registry.active), AT(hosted_heap, heap),
+    AT(gc_heap, mutator), AT(gc_heap, handles.all), AT(gc_heap, handles.box), AT(gc_heap, handles.taken),
+    AT(gc_heap, graph.root),
+    AT(gc_heap, new_labels.length), AT(gc_heap, new_labels.entries),
+    AT(gc_heap, graph.space.pages.runs.chunks.map.chunk_bias), AT(gc_heap, graph.space.pages.runs.chunks.map.index_of_rank),
+    AT(gc_heap, graph.space.pages.runs.chunks.indexed),
+    AT(mutator_state, cache.changes), AT(mutator_state, cache.next), AT(mutator_state, stacks.all),
+    AT(mutator_state, stacks.current), AT(mutator_state, stores.entries), AT(mutator_state, stores.in_scope),
+    AT(mutator_state, stores.lent.next),
+    AT(thread_state, in_registry), AT(thread_state, mutator),
+    AT(chunk, blocks), SIZE(block), AT(block, size_class), AT(block, kind), AT(block, metadata[METADATA_LABELS]),
+    AT(label_text, name), AT(spill_array, ids), AT(spill_set, set),
+    AT(link_set, entries.root), AT(link_set, bitmaps),
+    AT(link_bitmaps, length), AT(link_bitmaps, by_block), AT(link_bitmap, words),
+    AT(table_page, bucket_bits), AT(table_page, buckets),
+    AT(gc_stack, link), AT(gc_stack, entries), AT(gc_stack, top), AT(gc_stack, packed_depth), AT(gc_stack, frames),
+    AT(frame, outer), AT(frame, depth), AT(frame, held),
+    AT(gc_handle, next_posted), AT(gc_handle, field), AT(gc_handle, held), AT(gc_handle, wanted),
+    AT(gc_handle, short_label), AT(gc_handle, long_label), AT(gc_handle, kind), AT(handle_box, posted),
+
+    STATISTIC(objects), STATISTIC(bytes), STATISTIC(young_objects), STATISTIC(old_objects),
+    STATISTIC(committed_bytes), STATISTIC(external_bytes), STATISTIC(allocated_bytes), STATISTIC(minors),
+    STATISTIC(majors), STATISTIC(major_active), STATISTIC(promoted_objects), STATISTIC(early_freed_objects),
+    STATISTIC(pending_finalizers), STATISTIC(scope_entries), STATISTIC(handles), STATISTIC(backlog),
+    STATISTIC(pressure_calls), STATISTIC(pauses), STATISTIC(pause_total_ns), STATISTIC(pause_max_ns),
+    STATISTIC(threads)};
+/* clang-format on */

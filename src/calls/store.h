@@ -1,0 +1,116 @@
+/* The write barrier: the one way in which a call changes a link, in its three tiers (call.h).
+ *
+ * A young parent's links are not counted, so they change in place. A change to an old parent's goes into the
+ * link cache. When that is full the checked tier flushes it, and link_log_apply in graph/hold.c changes the
+ * links and counts. In a shared heap no old node may link a young one, so the new child is published first,
+ * and the link cache is the thread's log, which is handed over under the lock. */
+#ifndef GENGC_CALLS_STORE_H
+#define GENGC_CALLS_STORE_H
+
+#include "calls/call.h"
+
+/* Who holds the child that a change replaces. Nothing does if the scope of the change has ended meanwhile. */
+typedef enum { SCOPE_TAKES_PREV, NOTHING_TAKES_PREV } replaced_child;
+
+/* For a young parent whose inline links do not suffice. */
+bool relink_in_spill(mutator_state *mutator, node *parent, node *prev, node *now);
+
+/* Replaces the parent's link to `prev` by one to `now`. Either may be NULL, but they differ. `is_new` says
+ * that `now` is a cell which is just being allocated, and whose header is not to be read. */
+ALWAYS_INLINE bool try_relink(call_path path, node *parent, node *prev, node *now, bool is_new) {
+    mutator_state *const mutator = path.mutator;
+    if (node_is_old(parent)) {
+        /* Publishing is a walk, and so is not done inline. A young `prev` cannot have the link, and is
+         * misuse. */
+        if (UNLIKELY(!link_cache_has_room(&mutator->cache)) ||
+            (path.is_shared && (path.tier != TIER_ANY || (prev && !node_is_old(prev))))) {
+            return false;
+        }
+        if (path.is_shared && now) {
+            mutator_publish(mutator, now);
+        }
+        link_cache_append(&mutator->cache, parent, prev, now);
+        return true;
+    }
+    /* If the parent survives, the minor has to count an old child, which is likely a cache miss. */
+    if (now && !is_new && UNLIKELY(node_is_old(now))) {
+        if (UNLIKELY(mutator->budget.young_work < COST_COLD)) {
+            return false;
+        }
+        if (LIKELY(node_replace_link(parent, id_of(prev), id_of(now))) ||
+            (path.tier == TIER_ANY && relink_in_spill(mutator, parent, prev, now))) {
+            budget_charge_minor(&mutator->budget, COST_COLD);
+            return true;
+        }
+        return false;
+    }
+    return LIKELY(node_replace_link(parent, id_of(prev), id_of(now))) ||
+           (path.tier == TIER_ANY && relink_in_spill(mutator, parent, prev, now));
+}
+
+/* try_relink, and the scope takes `prev`, so that the program can go on using it. If this then gives up, the
+ * next tier has the scope take it again, which does no harm. */
+ALWAYS_INLINE bool try_store(call_path path, node *parent, node *prev, node *now, replaced_child hold) {
+    if (UNLIKELY(prev == now)) {
+        return true;
+    }
+    if (prev && hold == SCOPE_TAKES_PREV) {
+        if (UNLIKELY(!stack_has_room(path.mutator->stacks.current))) {
+            return false;
+        }
+        stack_push(path.mutator->stacks.current, prev);
+        /* Reading the parent's flags again is cheaper than keeping them, which would need one register too
+         * many. */
+        FORGET_LOADED_VALUES();
+    }
+    return try_relink(path, parent, prev, now, false);
+}
+
+/* try_store, for a change that is given as the program's pointers. Adding, removing and replacing are told
+ * apart first, so that the compiler makes a short path for each. */
+ALWAYS_INLINE bool try_link(call_path path, gengc_store_entry change, replaced_child hold) {
+    node *parent = NULL;
+    node *prev = NULL;
+    node *now = NULL;
+    if (!find_parent(path, change.parent, &parent)) {
+        return false;
+    }
+    if (!change.prev) {
+        return find_object(path, change.now, &now) ? try_store(path, parent, NULL, now, hold) : !change.now;
+    }
+    if (!find_object(path, change.prev, &prev)) {
+        return false;
+    }
+    return change.now ? find_object(path, change.now, &now) && try_store(path, parent, prev, now, hold)
+                      : try_store(path, parent, prev, NULL, hold);
+}
+
+/* ---- The checked tier. Errors are reported. */
+
+/* As try_relink, for any parent but a weak set. */
+gc_error relink_checked(gc_heap *heap, node *parent, node *prev, node *now);
+gc_error store_checked(gc_heap *heap, node *parent, node *prev, node *now, replaced_child hold);
+gc_error link_checked(gc_heap *heap, gengc_store_entry change, replaced_child hold);
+
+/* Whether a call may write to a field that lies there. If not, that has been reported. */
+bool field_argument(const char *call, const void *field, place found);
+/* links_commit, with the charge for those links. */
+void commit_links(gc_heap *heap, node *parent, size_t added);
+/* Gives `copy` the children of `original`, and returns how many links that made. */
+size_t copy_links(gc_heap *heap, node *copy, const node *original);
+
+/* Applies what gc_store has left in the store buffer. It has the effect of gc_link for each store, errors
+ * included, and frees nothing. */
+void stores_apply(gc_heap *heap);
+
+ALWAYS_INLINE void stores_apply_if_waiting(const mutator_state *mutator) {
+    if (UNLIKELY(stores_are_waiting(&mutator->stores))) {
+        stores_apply(mutator->heap);
+    }
+}
+
+/* How a checked tier gets its heap, after LOCK_IF_SHARED: it may depend on any store so far, so those are
+ * applied first. NULL after a report that there is no heap. */
+gc_heap *heap_for_call(const char *call);
+
+#endif

@@ -1,0 +1,298 @@
+#include "schedule/task.h"
+
+#include "collect/minor.h"
+
+/* Before a minor, this share of a slice goes to decrements, so that what a released handle held can still die
+ * young. */
+enum { EARLY_DECREMENTS_DIVISOR = 8 };
+
+static work_units pause_room(const gc_heap *heap) {
+    return ledger_pause_room(&heap->scheduler->ledger, heap);
+}
+
+static size_t likely_live(const gc_heap *heap) {
+    return trigger_likely_live(&heap->scheduler->trigger, heap, heap->scheduler->ledger.has_backlog);
+}
+
+/* `verify` has to see the heap before anything is freed. */
+static void begin_collection(gc_heap *heap, collection_kind kind, cause why) {
+    if (heap->statistics->observer.before) {
+        heap->statistics->observer.before(heap);
+    }
+    statistics_begin_collection(heap, kind, why);
+}
+
+/* ---- Cleanup and minors. */
+
+static void enter_cleanup(gc_heap *heap, old_size before, work_units done, bool is_after_minor) {
+    meter_record(&heap->graph.meter, WORK_CLEANUP, done);
+    ledger_pay_cleanup(&heap->scheduler->ledger, heap, done, is_after_minor);
+    trigger_follow_shrinking(&heap->scheduler->trigger, heap, before);
+}
+
+static void run_decrements(gc_heap *heap, work_units budget) {
+    if (decrements_are_waiting(heap)) {
+        const old_size before = old_size_of(heap);
+        enter_cleanup(heap, before, decrements_apply(heap, budget), false);
+    }
+}
+
+static void free_early(gc_heap *heap, cleanup_extent how_much) {
+    scheduler_state *const scheduler = heap->scheduler;
+    const old_size before = old_size_of(heap);
+    const work_units owed = policy_slice(&heap->options) + ledger_cleanup_since_minor(&scheduler->ledger);
+    const work_units budget = how_much == CLEAN_WITHIN_PAUSE   ? pause_room(heap)
+                              : how_much == CLEAN_WHAT_IS_OWED ? owed
+                                                               : WORK_UNBOUNDED;
+    /* A trial that does not fit is put off, so its budget must be one that a pause with little else to do can
+     * give. */
+    const work_units done =
+        early_free(heap, (freeing_plan){.budget = budget,
+                                        .trial_budget = policy_step(&heap->options) / 4 * 3,
+                                        .terms = trigger_trial_terms(&scheduler->trigger, heap),
+                                        .room = &scheduler->trial_room});
+    suspects_dismiss(heap);
+    finalizers_release_batch(&heap->finalizers);
+    enter_cleanup(heap, before, done, true);
+    trigger_note_minor(&scheduler->trigger, heap);
+}
+
+/* Returns the work that it leaves for the next minor. One at the end of an idle period promotes all
+ * survivors, or the heap would never count as quiet. */
+static work_units collect_young(gc_heap *heap, task minor) {
+    const bool is_bounded = minor.cleanup == CLEAN_WITHIN_PAUSE && option_of(heap, GC_OPT_AUTO);
+    const work_units aging = is_bounded ? heap->scheduler->minor.aging_work : WORK_UNBOUNDED;
+    run_decrements(heap, policy_slice(&heap->options) / EARLY_DECREMENTS_DIVISOR);
+    const minor_outcome outcome = minor_collect(heap, MINOR_BY_AGE, minor.why == CAUSE_IDLE ? 0 : aging);
+    meter_record(&heap->graph.meter, WORK_MINOR, is_incremental(heap) ? 0 : outcome.work);
+    ledger_allow_for_old_children(&heap->scheduler->ledger, heap);
+    ledger_read(&heap->scheduler->ledger, heap);
+    return outcome.aging_work;
+}
+
+static void restart_young(gc_heap *heap, work_units young_work) {
+    ledger_read(&heap->scheduler->ledger, heap);
+    ledger_end_minor(&heap->scheduler->ledger, heap, young_work);
+    plan_thresholds(heap);
+}
+
+/* In incremental mode nothing is young, and the threads of a shared heap run their own minors. Only early
+ * freeing is left then, which counts as a minor only if `verify` has to look first. */
+static void run_minor(gc_heap *heap, task minor) {
+    scheduler_state *const scheduler = heap->scheduler;
+    const bool is_verified = option_of(heap, GC_OPT_VERIFY);
+    const bool is_counted = is_shared(heap) ? is_verified : !is_incremental(heap);
+    if (is_counted || is_verified) {
+        begin_collection(heap, A_MINOR, minor.why);
+    }
+    const work_units young_work = is_shared(heap) ? 0 : collect_young(heap, minor);
+    const bool is_rare = is_shared(heap) && is_verified && minor.cleanup == CLEAN_WITHIN_PAUSE;
+    free_early(heap, is_rare ? CLEAN_WHAT_IS_OWED : minor.cleanup);
+    restart_young(heap, young_work);
+    if (!is_shared(heap)) {
+        retention_trim_supplies(&scheduler->retention, heap, scheduler->minor.forced, likely_live(heap),
+                                minor.cleanup == CLEAN_WITHIN_PAUSE ? pause_room(heap) : WORK_UNBOUNDED);
+    }
+    if (is_counted) {
+        statistics_end_collection(heap, A_MINOR);
+    }
+}
+
+/* Early freeing fills the supplies with cells, and after gc_step no allocation may come to take them. */
+static void run_minor_for(gc_heap *heap, worker who, task minor) {
+    const bool had_backlog = who == BY_GC_STEP && !is_shared(heap) && plan_has_early_backlog(heap);
+    run_minor(heap, minor);
+    if (who != BY_REQUEST) {
+        trigger_check_soft_limit(&heap->scheduler->trigger, heap);
+    }
+    if (had_backlog && !plan_has_early_backlog(heap)) {
+        retention_empty_supplies_soon(&heap->scheduler->retention);
+    }
+}
+
+static void end_period(gc_heap *heap) {
+    run_minor(heap, (task){TASK_MINOR, .why = CAUSE_IDLE});
+    retention_note_quiet(&heap->scheduler->retention);
+    retention_empty_supplies_soon(&heap->scheduler->retention);
+    plan_end_period(heap);
+}
+
+/* What a thread hands over is to a shared heap what allocation is to another, so this is where the triggers
+ * look. The thread of the call may have ended. */
+static void run_checkpoint(gc_heap *heap, cause why) {
+    scheduler_state *const scheduler = heap->scheduler;
+    if (why) {
+        checkpoint_take(heap, why);
+    } else if (thread_of_call(heap)) {
+        thread_hand_over(thread_of_call(heap));
+    }
+    ledger_read(&scheduler->ledger, heap);
+    trigger_follow_shrinking(&scheduler->trigger, heap, old_size_of(heap));
+    trigger_check_soft_limit(&scheduler->trigger, heap);
+    if (trigger_next_cycle_is_due(&scheduler->trigger, heap, scheduler->ledger.pace.interval)) {
+        trigger_request(&scheduler->trigger, CAUSE_CYCLE);
+    }
+    plan_note_progress(heap);
+}
+
+/* ---- Majors. */
+
+static void start_major(gc_heap *heap, cause why, major_kind kind) {
+    scheduler_state *const scheduler = heap->scheduler;
+    begin_collection(heap, A_MAJOR, why);
+    ledger_read(&scheduler->ledger, heap);
+    major_start(&scheduler->major, heap, kind);
+    trigger_major_started(&scheduler->trigger, heap, why);
+    ledger_pace_major(&scheduler->ledger, heap, trigger_pace(&scheduler->trigger, heap));
+    ledger_allow_for_old_children(&scheduler->ledger, heap);
+    restart_young(heap, 0);
+    statistics_end_slice(heap, A_MAJOR);
+}
+
+/* Goes no further than the end of the phase `last`. */
+static void advance_major(gc_heap *heap, major_phase last, work_units budget) {
+    scheduler_state *const scheduler = heap->scheduler;
+    if (!major_is_under_way(&heap->graph.marks)) {
+        return;
+    }
+    statistics_begin_slice(heap, A_MAJOR);
+    ledger_pay_major(&scheduler->ledger, heap, major_advance(&scheduler->major, heap, last, budget));
+    if (major_is_under_way(&heap->graph.marks)) {
+        statistics_end_slice(heap, A_MAJOR);
+        return;
+    }
+    trigger_major_ended(&scheduler->trigger, heap, major_findings_of(&scheduler->major));
+    plan_thresholds(heap);
+    statistics_end_collection(heap, A_MAJOR);
+    plan_export_statistics(heap);
+}
+
+/* Ends the major under way, and runs a whole one from a fresh snapshot. In a shared heap the threads are
+ * stopped.
+ */
+static void run_whole_major(gc_heap *heap, cause why) {
+    advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED);
+    /* In a shared heap, dropping a handle now could lose a hold for want of memory. */
+    if (is_shared(heap)) {
+        frames_release(&heap->frames, &heap->graph, HOLDS_DROPPED, WORK_UNBOUNDED);
+    } else {
+        run_decrements(heap, WORK_UNBOUNDED);
+    }
+    start_major(heap, why, MAJOR_WHOLE);
+    advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED);
+    /* Every node that is left is held, so no candidate is dead. But another thread may have released a handle
+     * meanwhile, and its candidate must not be forgotten with the others. */
+    candidates_forget_all(&heap->graph.candidates);
+    run_decrements(heap, WORK_UNBOUNDED);
+    enter_cleanup(heap, old_size_of(heap), 0, true);
+}
+
+/* ---- Pauses. */
+
+/* In a shared heap arguments have to be reachable anyway. */
+static void guard_arguments(gc_heap *heap, kept_nodes kept) {
+    if (!is_shared(heap)) {
+        guard_set(&heap->mutator.guards, &heap->graph, GUARD_ARGUMENT, kept.first);
+        guard_set(&heap->mutator.guards, &heap->graph, GUARD_OTHER_ARGUMENT, kept.second);
+    }
+}
+
+bool task_run(gc_heap *heap, turn *current, task next) {
+    scheduler_state *const scheduler = heap->scheduler;
+    if (!scheduler->ledger.is_in_pause) {
+        ledger_begin_pause(&scheduler->ledger, heap);
+        guard_arguments(heap, current->kept);
+    }
+    plan_note_task(heap, current, next.kind);
+    switch (next.kind) {
+    case TASK_CHECKPOINT:
+        run_checkpoint(heap, next.why);
+        break;
+    case TASK_EPOCH:
+        return epochs_advance(heap, current->who == BY_REQUEST);
+    case TASK_DECREMENTS:
+        run_decrements(heap, next.budget);
+        break;
+    case TASK_MINOR:
+        run_minor_for(heap, current->who, next);
+        break;
+    case TASK_START_MAJOR:
+        start_major(heap, next.why, MAJOR_SLICED);
+        break;
+    case TASK_ADVANCE_MAJOR:
+        advance_major(heap, current->who == BY_OTHER_CALL ? PHASE_CLEAR_KEYS : PHASE_TIDY, next.budget);
+        /* The sweep has filled the supplies of a heap that may not allocate again soon. */
+        if (!major_is_under_way(&heap->graph.marks) && scheduler->retention.is_quiet &&
+            current->who >= BY_LOCK_HOLDER) {
+            retention_empty_supplies_soon(&scheduler->retention);
+        }
+        break;
+    case TASK_END_PERIOD:
+        end_period(heap);
+        break;
+    case TASK_RELEASE_UNUSED:
+        retention_release_unused(&scheduler->retention, heap, likely_live(heap), next.budget);
+        break;
+    case TASK_RELEASE_SURPLUS:
+        retention_release_surplus(&scheduler->retention, heap, next.budget);
+        break;
+    case TASK_STOP_THREADS:
+    case TASK_PARK_THREADS:
+        epochs_stop_all(heap, next.kind == TASK_PARK_THREADS ? THEN_PARK : THEN_GO_ON);
+        break;
+    case TASK_PROMOTE_ALL:
+        minor_keep_all(heap);
+        break;
+    case TASK_WHOLE_MAJOR:
+        run_whole_major(heap, next.why);
+        break;
+    default:
+        assert(next.kind == TASK_RELEASE_ALL);
+        retention_release_all(heap);
+    }
+    return true;
+}
+
+void turn_end(gc_heap *heap, const turn *current) {
+    if (current->done && heap->scheduler->ledger.is_in_pause) {
+        guard_arguments(heap, (kept_nodes){0});
+        ledger_end_pause(&heap->scheduler->ledger, heap);
+        plan_grant(heap, &heap->mutator);
+    }
+}
+
+/* A step that could only wait has the thread sleep a moment. */
+void task_run_alone(gc_heap *heap, task asked) {
+    turn alone = {.who = BY_REQUEST};
+    const bool has_advanced = task_run(heap, &alone, asked);
+    turn_end(heap, &alone);
+    if (is_shared(heap)) {
+        threads_yield_lock(heap, !has_advanced);
+    }
+}
+
+void epochs_await_end(gc_heap *heap) {
+    for (const epoch_number awaited = heap->graph.epochs.open; heap->graph.epochs.ended < awaited;) {
+        task_run_alone(heap, (task){.kind = TASK_EPOCH});
+    }
+}
+
+/* Other threads tell of what they have let go of only after one epoch is closed, so it goes with the next. */
+void epochs_synchronize(gc_heap *heap) {
+    const work_units step = policy_step(&heap->options);
+    if (!is_shared(heap)) {
+        return;
+    }
+    for (size_t left = heap->handles.count; left > 0 && handles_are_posted(&heap->handles);) {
+        left = excess(left, handles_drop_posted(&heap->handles, &heap->graph, step) / COST_RECORD);
+        threads_yield_lock(heap, false);
+    }
+    epochs_await_end(heap);
+    epochs_await_end(heap);
+    const epoch_number ended = heap->graph.epochs.ended;
+    for (const deferred_segment *due; ((due = deferred_due(&heap->graph.epochs)) && due->epoch <= ended) ||
+                                      (heap->frames.ending && heap->frames.ending->ends_with <= ended);) {
+        epochs_end_holds(heap, step);
+        threads_yield_lock(heap, false);
+    }
+}

@@ -1,0 +1,308 @@
+#include "threads/epochs.h"
+
+enum {
+    /* A checkpoint may take as long as a step, so only this many are made for others in one. */
+    PARKED_PER_STEP = 2,
+    /* A hold that has gone may be the last on at least the smallest cell. */
+    WEIGHT_OF_HOLD = 2 * GRANULE_SIZE,
+    /* With time to spare an epoch is closed for any hold at all, but no more often than this. */
+    SPARE_TIME_MS = 10
+};
+
+/* For each active thread. What two epochs keep then still fits in the processors' caches. */
+static const size_t weight_per_epoch = 128 * KIB;
+/* Also for each. Threads that promote nothing still need an epoch now and then, for what sleeping ones have
+ * left. */
+static const size_t allocation_per_epoch = 8 * MIB;
+/* A thread that has lost its core in a call holds an epoch up for milliseconds, so this is generous. */
+static const size_t stalled_weight = 2 * MIB;
+/* Parking costs a thread its cells, so it is not done to one that is merely between two calls. */
+static const nanoseconds wait_before_parking = MILLISECOND;
+/* Long enough for the kernel to move a thread that is waited for to this core. */
+static const nanoseconds short_wait = 50 * MICROSECOND;
+
+/* ---- The lock. */
+
+/* A thread runs destructors without the lock, and each of its calls that has the lock needs to know of that.
+ */
+static void act_for_own_thread(gc_heap *heap, mutator_state *own) {
+    mutator_act_for(&heap->mutator, own);
+    if (own) {
+        guards_note_destroyed(&heap->mutator.guards, own->guards.destroyed);
+    }
+}
+
+void threads_lock(gc_heap *heap, thread_state *thread) {
+    registry_lock(registry_of(heap));
+    act_for_own_thread(heap, thread ? &thread->mutator : NULL);
+}
+
+void threads_unlock(gc_heap *heap) {
+    thread_state *const thread = thread_of_call(heap);
+    if (thread) {
+        assert(thread->epoch == heap->graph.epochs.open);
+        handshake_acknowledge(&thread->handshake, thread->epoch, registry_of(heap)->fence);
+    }
+    mutator_act_for(&heap->mutator, NULL);
+    registry_unlock_after_call(registry_of(heap), heap, thread != NULL);
+}
+
+void threads_yield_lock(gc_heap *heap, bool waits) {
+    lock_state *const lock = &registry_of(heap)->lock;
+    if (!waits && !lock_is_wanted(lock)) {
+        return;
+    }
+    mutator_state *const caller = mutator_act_for(&heap->mutator, NULL);
+    const uint64_t times_taken = lock_times_taken(lock);
+    lock_give(lock);
+    if (waits) {
+        doze(short_wait);
+    }
+    lock_let_waiter_in(lock, times_taken);
+    lock_take(lock);
+    act_for_own_thread(heap, caller);
+    if (caller && thread_of_call(heap)->epoch != heap->graph.epochs.open) {
+        checkpoint_take(heap, CAUSE_EPOCH);
+    }
+}
+
+/* ---- Checkpoints. */
+
+void checkpoint_take(gc_heap *heap, cause why) {
+    thread_tell_all_holds(thread_of_call(heap), why);
+    registry_note_checkpoint(registry_of(heap), thread_of_call(heap));
+}
+
+/* The thread is active, and is either stopped or the caller. */
+static void checkpoint_take_for(gc_heap *heap, thread_state *thread, checkpoint_kind kind) {
+    assert(thread == thread_of_call(heap) || handshake_stop_is_requested(&thread->handshake));
+    mutator_state *const caller = mutator_act_for(&heap->mutator, &thread->mutator);
+    if (kind == KEEPING_ALL) {
+        thread_keep_all(thread);
+    }
+    checkpoint_take(heap, CAUSE_EPOCH);
+    if (kind == THEN_PARK && &thread->mutator != caller) {
+        registry_park(registry_of(heap), thread);
+    }
+    mutator_act_for(&heap->mutator, caller);
+}
+
+void checkpoint_force(gc_heap *heap, thread_state *thread) {
+    registry_request_stop(registry_of(heap), thread, 1);
+    handshake_wait_until_stopped(&thread->handshake);
+    checkpoint_take_for(heap, thread, THEN_GO_ON);
+}
+
+bool threads_meet_owner(gc_heap *heap, const node *found) {
+    const mutator_state *const caller = heap->mutator.caller;
+    const uint32_t state = caller && found ? node_state_acquire(found) : NODE_OLD;
+    if ((state & NODE_OLD) || node_is_dead(found) || mutator_may_use(caller, state)) {
+        return false;
+    }
+    thread_state *const owner = registry_owner_of(registry_of(heap), state);
+    if (owner) {
+        checkpoint_force(heap, owner);
+    }
+    return true;
+}
+
+void threads_claim_stack(gc_heap *heap, const gc_stack *stack) {
+    if (!is_shared(heap) || !stack->user) {
+        return;
+    }
+    thread_state *const user = CONTAINER_OF(stack->user, thread_state, mutator.stacks);
+    if (!thread_is_parked(user)) {
+        checkpoint_force(heap, user);
+    }
+    mutator_state *const caller = mutator_act_for(&heap->mutator, &user->mutator);
+    stack_switch(&heap->mutator.stacks, heap->mutator.stacks.own);
+    mutator_act_for(&heap->mutator, caller);
+}
+
+static node *find_move_among(const space_state *space, const list *threads, const void *address) {
+    node *found = NULL;
+    for (list_link *link = threads->first; link && !found; link = link->next) {
+        found = moves_find(&thread_at(link)->mutator.moves, space, address);
+    }
+    return found;
+}
+
+node *threads_find_move(gc_heap *heap, const void *address) {
+    registry_state *const registry = registry_of(heap);
+    if (!is_shared(heap)) {
+        return NULL;
+    }
+    registry_stop_all(registry);
+    node *const found = find_move_among(&heap->graph.space, &registry->active, address);
+    return found ? found : find_move_among(&heap->graph.space, &registry->parked, address);
+}
+
+/* ---- When an epoch is closed. */
+
+static uint64_t weight(const gc_heap *heap) {
+    return heap->graph.epochs.promoted_bytes + heap->graph.epochs.deferred_decrements * WEIGHT_OF_HOLD;
+}
+
+static size_t extra_bytes(const gc_heap *heap) {
+    return space_side_bytes(&heap->graph.space) + heap->graph.space.pages.external_bytes;
+}
+
+/* Whether the open epoch weighs as much as the active threads may put into one, and `more`. */
+static bool weighs(const gc_heap *heap, size_t more) {
+    const threads_state *const threads = heap->threads;
+    return weight(heap) - threads->weight_at_close +
+               excess(extra_bytes(heap), threads->extra_bytes_at_close) >=
+           threads->registry.active_count * weight_per_epoch + more;
+}
+
+static bool open_epoch_has_holds(const gc_heap *heap) {
+    const deferred_segment *const newest = deferred_segment_at(heap->graph.epochs.deferred.last);
+    const epoch_number open = heap->graph.epochs.open;
+    return (newest && newest->epoch == open) ||
+           (heap->frames.ending && heap->frames.last_ending->ends_with == open);
+}
+
+bool epochs_are_heavy(const gc_heap *heap) {
+    return weighs(heap, 0) && !epoch_is_closed(&heap->graph.epochs) && open_epoch_has_holds(heap);
+}
+
+bool epochs_are_stalled(const gc_heap *heap) {
+    return registry_of(heap)->lagging > 0 && weighs(heap, stalled_weight);
+}
+
+/* A test that chooses the order of threads must not depend on the clock. */
+static bool has_waited_enough(const threads_state *threads, bool is_awaited) {
+    return is_interleaved()
+               ? is_awaited || interleaved_wait_is_over
+               : clock_now() - threads->waiting_since >= (is_awaited ? short_wait : wait_before_parking);
+}
+
+static int milliseconds_until(const threads_state *threads, unsigned after_close_ms) {
+    return is_interleaved() ? 0
+                            : (int)excess(after_close_ms, (clock_now() - threads->closed_at) / MILLISECOND);
+}
+
+int epochs_timeout(const gc_heap *heap, epoch_eagerness eagerness) {
+    const threads_state *const threads = heap->threads;
+    if (!is_shared(heap)) {
+        return -1;
+    }
+    if (epoch_is_closed(&heap->graph.epochs)) {
+        return threads->registry.lagging == 0 || has_waited_enough(threads, false) ? 0 : 1;
+    }
+    const bool has_holds = open_epoch_has_holds(heap);
+    const bool has_others = threads_others_are_active(heap);
+    const bool is_long = statistics_allocated(heap) - threads->allocated_at_close >=
+                         threads->registry.active_count * allocation_per_epoch;
+    /* Deferred decrements are roots, so without this one major after another could keep the same garbage. */
+    const bool has_outlasted_major = has_holds && heap->graph.marks.snapshots != threads->snapshots_at_close;
+    if (!epochs_have_every_hold(&heap->graph.epochs) || epochs_are_heavy(heap) ||
+        (option_of(heap, GC_OPT_AUTO) && (has_outlasted_major || ((has_holds || has_others) && is_long)))) {
+        return 0;
+    }
+    if (has_holds && eagerness >= FOR_ANY_HOLD) {
+        return has_others ? milliseconds_until(threads, SPARE_TIME_MS) : 0;
+    }
+    return has_others && eagerness == FOR_ANY_THREAD ? milliseconds_until(threads, BACKGROUND_TICK_MS) : -1;
+}
+
+/* ---- Closing and ending. */
+
+/* A thread without the lock may still be reading a chunk that has just become empty, so freeing one waits for
+ * an epoch too. */
+static void tell_runs_of_epoch(graph_state *graph) {
+    runs_set_clock(&graph->space.pages.runs, graph->epochs.open, graph->epochs.ended);
+}
+
+static void open_next(gc_heap *heap) {
+    threads_state *const threads = heap->threads;
+    epoch_open_next(&heap->graph.epochs);
+    registry_note_closed_epoch(&threads->registry);
+    threads->closed_at = threads->waiting_since = clock_now();
+    threads->weight_at_close = weight(heap);
+    threads->allocated_at_close = statistics_allocated(heap);
+    threads->extra_bytes_at_close = extra_bytes(heap);
+    threads->snapshots_at_close = heap->graph.marks.snapshots;
+    tell_runs_of_epoch(&heap->graph);
+    interleave();
+}
+
+/* The caller makes no call between its checkpoint and the closing, so the checkpoint may come first. The
+ * holds that it has lost then belong to this epoch and not to the next. */
+static void close_epoch(gc_heap *heap) {
+    thread_state *const caller = thread_of_call(heap);
+    if (caller) {
+        checkpoint_take(heap, CAUSE_EPOCH);
+    }
+    open_next(heap);
+    if (caller) {
+        registry_note_checkpoint(registry_of(heap), caller);
+    }
+}
+
+static void end_epoch(gc_heap *heap) {
+    assert(registry_of(heap)->lagging == 0);
+    epoch_end(&heap->graph.epochs);
+    tell_runs_of_epoch(&heap->graph);
+}
+
+static bool park_some_lagging(gc_heap *heap) {
+    registry_state *const registry = registry_of(heap);
+    registry_request_stop_of_lagging(registry);
+    size_t parked = 0;
+    for (thread_state *next = thread_at(registry->active.first);
+         next && thread_lags(next) && parked < PARKED_PER_STEP;) {
+        thread_state *const thread = next;
+        next = thread_at(thread->in_registry.next);
+        if (handshake_is_stopped(&thread->handshake)) {
+            checkpoint_take_for(heap, thread, THEN_PARK);
+            parked++;
+        }
+    }
+    if (parked == 0) {
+        heap->threads->waiting_since = clock_now();
+    }
+    return parked > 0;
+}
+
+bool epochs_advance(gc_heap *heap, bool is_awaited) {
+    if (!epoch_is_closed(&heap->graph.epochs)) {
+        close_epoch(heap);
+    } else if (registry_of(heap)->lagging == 0) {
+        end_epoch(heap);
+    } else {
+        return has_waited_enough(heap->threads, is_awaited) && park_some_lagging(heap);
+    }
+    return true;
+}
+
+void epochs_end_holds(gc_heap *heap, work_units budget) {
+    work_units done = holds_end_deferred(&heap->graph, budget);
+    done += frames_drop_ended(&heap->frames, &heap->graph, excess(budget, done));
+    meter_record(&heap->graph.meter, WORK_CLEANUP, done);
+}
+
+void epochs_stop_all(gc_heap *heap, checkpoint_kind kind) {
+    registry_state *const registry = registry_of(heap);
+    if (!is_shared(heap)) {
+        return;
+    }
+    registry_stop_all(registry);
+    handles_drop_posted(&heap->handles, &heap->graph, WORK_UNBOUNDED);
+    /* A checkpoint moves a thread that lags to the back of the list, where it must not be met again. */
+    thread_state *next = thread_at(registry->active.first);
+    for (size_t left = registry->active_count; left > 0; left--) {
+        thread_state *const thread = next;
+        next = thread_at(thread->in_registry.next);
+        checkpoint_take_for(heap, thread, kind);
+    }
+    if (epoch_is_closed(&heap->graph.epochs)) {
+        end_epoch(heap);
+    }
+    open_next(heap);
+    while (registry->lagging > 0) {
+        registry_note_checkpoint(registry, thread_at(registry->active.first));
+    }
+    end_epoch(heap);
+    epochs_end_holds(heap, WORK_UNBOUNDED);
+}

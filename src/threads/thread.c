@@ -1,0 +1,221 @@
+#include "threads/thread.h"
+
+/* The arrays of links that a thread keeps: about what the young nodes of one minor have. */
+static const size_t cached_records_max = 128 * KIB;
+
+_Thread_local thread_state *current_thread TLS_MODEL;
+
+void thread_init(thread_state *thread, gc_heap *heap, thread_number number) {
+    thread->handshake.open = &heap->graph.epochs.announced;
+    mutator_init(&thread->mutator, heap, &heap->graph, &heap->handles, &thread->accounts, number);
+}
+
+/* ---- The thread's minor. It publishes all that the new scope entries and changed roots reach, and frees the
+ * other young nodes, since whatever else can hold a young node has published it already. It needs no lock,
+ * and leaves the dead nodes that do on a chain. */
+
+static bool has_young(const thread_state *thread) {
+    return nursery_new_cells(&thread->mutator.nursery).objects > 0;
+}
+
+static void publish_roots(mutator_state *mutator) {
+    const gc_stack *const stack = mutator->stacks.current;
+    for (size_t at = stack->watermark; at < stack->top; at++) {
+        if (!stack_entry_is_marker(stack->entries[at])) {
+            mutator_publish(mutator, cell_at(mutator->map, stack->entries[at]));
+        }
+    }
+    for (const gc_handle *root = mutator->roots.changed; root; root = root->next_changed) {
+        if (root->wanted) {
+            mutator_publish(mutator, root->wanted);
+        }
+    }
+}
+
+static bool free_medium_payload(mutator_state *mutator, node *dead) {
+    const space_state *const space = &mutator->graph->space;
+    const remote_payload remote = *payload_stored_remote(dead);
+    node *const header = remote.is_medium ? medium_header_of(space, remote) : NULL;
+    const size_class class_index = header ? node_class(space, header) : 0;
+    if (!header || !supply_has_room(&mutator->nursery.supplies[class_index])) {
+        return false;
+    }
+    payload_forget(mutator->payloads, dead);
+    node_erase(header);
+    nursery_recycle(&mutator->nursery, class_index, header);
+    return true;
+}
+
+/* Frees an array of links and a medium payload. Returns false if the node has anything else. */
+static NEVER_INLINE bool free_attachments(mutator_state *mutator, node *dead) {
+    if (!mutator->budget.terms.allocates ||
+        node_has(dead, NODE_ATTACHMENTS & ~(NODE_SPILLED | NODE_REMOTE)) ||
+        links_set(&mutator->graph->space, dead)) {
+        return false;
+    }
+    if (node_has(dead, NODE_SPILLED)) {
+        links_free_spill(mutator->links, dead);
+    }
+    return !node_has(dead, NODE_REMOTE) || free_medium_payload(mutator, dead);
+}
+
+/* A node that was published is still in its cell, since nothing frees it before its owner's next checkpoint
+ * is over. The links of a dead young node hold nothing, so the first can serve the chain. */
+static work_units sweep_supply(thread_state *thread, size_class class_index) {
+    mutator_state *const mutator = &thread->mutator;
+    const cell_supply *const supply = &mutator->nursery.supplies[class_index];
+    const size_t new_nodes = supply_new_nodes(supply);
+    /* A thread that may not allocate by itself may have a quarantine to go through. */
+    const node_flags not_simply_dead =
+        mutator->budget.terms.allocates ? NODE_OLD | NODE_ATTACHMENTS : ~(node_flags)0;
+    node **const begin = supply->begin;
+    node **dead_end = begin;
+    for (node **cell = begin; cell < begin + new_nodes; cell++) {
+        node *const young = *cell;
+        if (UNLIKELY(node_has(young, not_simply_dead))) {
+            if (node_is_old(young)) {
+                continue;
+            }
+            if (!free_attachments(mutator, young)) {
+                young->links[0] = id_of(thread->unreclaimed);
+                thread->unreclaimed = young;
+                continue;
+            }
+        }
+        node_erase(young);
+        *dead_end++ = young;
+    }
+    nursery_restart_supply(&mutator->nursery, class_index, (size_t)(dead_end - begin));
+    thread->survivors[class_index] += (uint32_t)(new_nodes - (size_t)(dead_end - begin));
+    return new_nodes / CELLS_PER_UNIT;
+}
+
+static void run_minor(thread_state *thread) {
+    mutator_state *const mutator = &thread->mutator;
+    const size_t published = mutator->published.count;
+    publish_roots(mutator);
+    thread->unreported_work += (mutator->published.count - published) * COST_WARM;
+    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        if (supply_new_nodes(&mutator->nursery.supplies[class_index]) > 0) {
+            thread->unreported_work += sweep_supply(thread, class_index);
+        }
+    }
+    mutator_end_minor(mutator);
+    thread->needs_checkpoint = mutator->published.count > 0 || thread->unreclaimed ||
+                               !stack_has_no_new_holds(mutator->stacks.current);
+}
+
+static void reclaim_rest(thread_state *thread) {
+    gc_heap *const heap = thread->mutator.heap;
+    while (thread->unreclaimed) {
+        node *const dead = thread->unreclaimed;
+        thread->unreclaimed = dead->links[0].bits ? node_at(&heap->graph.space, dead->links[0]) : NULL;
+        if (reclaim_attachments(heap, dead, &thread->unreported_work)) {
+            pool_give(&heap->graph.space, dead);
+        }
+    }
+}
+
+/* The minor comes before the lock, so that those of different threads run side by side. */
+bool thread_renew_budget(thread_state *thread) {
+    budget_state *const budget = &thread->mutator.budget;
+    if (!handshake_begin_fenced(&thread->handshake)) {
+        return false;
+    }
+    const bool lags = thread->epoch != atomic_load_explicit(thread->handshake.open, memory_order_relaxed);
+    if (budget->terms.runs_minors && !thread->needs_checkpoint &&
+        thread->unreported_minors < UNREPORTED_MINORS_MAX &&
+        (thread_minor_is_due(thread) || (lags && has_young(thread)))) {
+        const nanoseconds started = clock_now();
+        run_minor(thread);
+        thread->minor_lengths[thread->unreported_minors++] = clock_now() - started;
+    }
+    const bool renews = budget->bytes <= 0 && !lags && !thread_turn_is_due(thread);
+    if (renews) {
+        budget_renew(budget);
+    }
+    const bool has_budget = renews && budget->bytes > 0;
+    handshake_end(&thread->handshake);
+    return has_budget;
+}
+
+/* ---- Under the lock. */
+
+/* In incremental mode every new node is old already, so a minor only restarts the supplies, and is not
+ * counted. */
+void thread_hand_over(thread_state *thread) {
+    gc_heap *const heap = thread->mutator.heap;
+    const uint64_t allocated = budget_allocated(&thread->mutator.budget);
+    statistics_add_thread(heap, allocated - thread->reported_bytes, thread->minor_lengths,
+                          is_incremental(heap) ? 0 : thread->unreported_minors);
+    meter_record(&heap->graph.meter, WORK_MINOR, thread->unreported_work);
+    thread->reported_bytes = allocated;
+    thread->unreported_minors = thread->unreported_work = 0;
+    mutator_flush_links(&thread->mutator);
+}
+
+void thread_tell_all_holds(thread_state *thread, cause why) {
+    gc_heap *const heap = thread->mutator.heap;
+    assert(thread == thread_of_call(heap));
+    reclaim_rest(thread);
+    const bool collects = has_young(thread) || why == CAUSE_GC_COLLECT_MINOR;
+    const bool is_counted = collects && !is_incremental(heap);
+    if (is_counted) {
+        statistics_begin_collection(heap, A_MINOR, why);
+    }
+    if (collects) {
+        run_minor(thread);
+        reclaim_rest(thread);
+    }
+    /* Counting raises the watermark, and a scope whose marker is below that needs the lock to end. */
+    if (!stack_has_no_new_holds(heap->mutator.stacks.current)) {
+        stack_count_entries(&heap->mutator.stacks);
+    }
+    roots_flush(&thread->mutator.roots);
+    roots_flush(&heap->mutator.roots);
+    thread_hand_over(thread);
+    if (is_counted) {
+        statistics_end_collection(heap, A_MINOR);
+    }
+}
+
+static void admit_if_young(void *graph, node *subject) {
+    if (!node_is_old(subject)) {
+        node_admit(graph, subject);
+    }
+}
+
+void thread_keep_all(thread_state *thread) {
+    nursery_visit_young(&thread->mutator.nursery, admit_if_young, thread->mutator.graph);
+}
+
+void thread_enter_epoch(thread_state *thread, epoch_number epoch) {
+    thread->epoch = epoch;
+    thread->needs_checkpoint = false;
+    budget_restart(&thread->mutator.budget, 0);
+}
+
+void thread_end_turn(thread_state *thread) {
+    thread->spent_at_turn = budget_spent(&thread->mutator.budget);
+    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        if (thread->survivors[class_index] > 0) {
+            nursery_add_cells(&thread->mutator.nursery, class_index, thread->survivors[class_index]);
+            thread->survivors[class_index] = 0;
+        }
+    }
+    record_cache_trim(&thread->accounts.records, &thread->mutator.graph->space, cached_records_max);
+}
+
+void thread_park(thread_state *thread) {
+    mutator_state *const mutator = &thread->mutator;
+    assert(mutator->published.count == 0 && !mutator_has_changes(mutator));
+    handshake_request_stop(&thread->handshake);
+    nursery_empty(&mutator->nursery, &(size_class){0}, WORK_UNBOUNDED);
+    nursery_free_unused_arrays(&mutator->nursery);
+    record_cache_trim(&thread->accounts.records, &mutator->graph->space, 0);
+    roots_free_unused(&mutator->roots, 0);
+    for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        thread->survivors[class_index] = 0;
+    }
+    thread->epoch = 0;
+}
