@@ -46,9 +46,11 @@ static void before_fork(void) {
     pthread_mutex_lock(&hosts_lock);
     report_lock();
     events_before_fork();
+    source_lock();
 }
 
 static void after_fork(bool is_child) {
+    source_unlock();
     events_after_fork(is_child);
     report_unlock();
     pthread_mutex_unlock(&hosts_lock);

@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -163,6 +164,16 @@ bool system_injects_failure(void) {
 
 /* The source of chunks. */
 
+static pthread_mutex_t source_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void source_lock(void) {
+    pthread_mutex_lock(&source_mutex);
+}
+
+void source_unlock(void) {
+    pthread_mutex_unlock(&source_mutex);
+}
+
 #ifdef GENGC_PLUGIN
 
 void *source_alloc(size_t size, size_t alignment) {
@@ -239,14 +250,10 @@ static unsigned create_arena(void) {
     return index;
 }
 
-/* There is no lock, since fork could copy it while it is held. Two threads that race here make one arena too
- * many, which is harmless. Returns 0 without memory. */
+/* It needs the lock. Returns 0 without memory. */
 static int arena_flag(void) {
-    static atomic_uint shared;
-    unsigned index = atomic_load(&shared);
-    if (index == 0 && (index = create_arena()) != 0) {
-        atomic_store(&shared, index);
-    }
+    static unsigned index;
+    index = index ? index : create_arena();
     return index ? MALLOCX_ARENA(index) : 0;
 }
 
@@ -254,16 +261,21 @@ static int arena_flag(void) {
 
 void *source_alloc(size_t size, size_t alignment) {
     KEEP_ERRNO;
+    source_lock();
     const int arena = system_injects_failure() ? 0 : arena_flag();
-    return arena ? mallocx(size, arena | MALLOCX_TCACHE_NONE | MALLOCX_ZERO |
-                                     MALLOCX_LG_ALIGN(lowest_bit(alignment)))
-                 : NULL;
+    void *const memory = arena ? mallocx(size, arena | MALLOCX_TCACHE_NONE | MALLOCX_ZERO |
+                                                   MALLOCX_LG_ALIGN(lowest_bit(alignment)))
+                               : NULL;
+    source_unlock();
+    return memory;
 }
 
 void source_free(void *memory, size_t size) {
     KEEP_ERRNO;
     (void)size;
+    source_lock();
     dallocx(memory, MALLOCX_TCACHE_NONE);
+    source_unlock();
 }
 
 void source_start(void) {

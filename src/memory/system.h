@@ -60,6 +60,10 @@ void source_free(void *memory, size_t size);
 /* Has jemalloc set its handlers for fork now. Those that are set later prepare before it, and so may wait for
  * a thread that is allocating. */
 void source_start(void);
+/* No thread is inside jemalloc between these, so they are called around a fork. jemalloc's own handlers leave
+ * out the lock under which its map of addresses grows. */
+void source_lock(void);
+void source_unlock(void);
 
 /* Poisoning tells AddressSanitizer and Valgrind's Memcheck which bytes a program may touch. They are found at
  * run time, so the release library serves both. Without either, these calls do nothing. */

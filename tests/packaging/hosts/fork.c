@@ -1,4 +1,5 @@
-/* Without jemalloc's fork handlers, a child soon inherits one of its locks held, and hangs. */
+/* Unless all of jemalloc's locks are held across a fork, a child soon inherits one of them held, and hangs.
+ */
 #include <gengc/gc.h>
 
 #include <pthread.h>
@@ -7,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FORKS = 100, HEAPS_IN_CHILD = 16, LARGE = 1 << 20, HUNG_AFTER_S = 20 };
+enum { FRESH_PROCESSES = 300, FORKS = 100, HEAPS_IN_CHILD = 16, LARGE = 1 << 20, HUNG_AFTER_S = 20 };
 
 static atomic_bool done;
 
@@ -35,13 +36,13 @@ static int child(void) {
     return 0;
 }
 
-int main(void) {
+static int fork_beside_a_thread(int forks) {
     pthread_t thread;
     if (pthread_create(&thread, NULL, churn, NULL) != 0) {
         return 1;
     }
     int status = 0;
-    for (int i = 0; i < FORKS && status == 0; i++) {
+    for (int i = 0; i < forks && status == 0; i++) {
         const pid_t pid = fork();
         if (pid == 0) {
             _exit(child());
@@ -53,4 +54,20 @@ int main(void) {
     done = true;
     pthread_join(thread, NULL);
     return status != 0;
+}
+
+/* One of those locks is taken only as jemalloc first uses a range of addresses, so that needs many processes.
+ */
+int main(void) {
+    int status = 0;
+    for (int i = 0; i < FRESH_PROCESSES && status == 0; i++) {
+        const pid_t pid = fork();
+        if (pid == 0) {
+            _exit(fork_beside_a_thread(2));
+        }
+        if (pid < 0 || waitpid(pid, &status, 0) != pid) {
+            status = -1;
+        }
+    }
+    return status != 0 || fork_beside_a_thread(FORKS);
 }
