@@ -193,3 +193,13 @@ HeapTest(moves, withhold_no_memory_from_the_next_allocation, "hard_limit=40M") {
     gc_trim();
     assert_at_most(gc_stats().committed_bytes, 2 * MIB);
 }
+
+/* The first link has the heap note where the large parent is, which spares the next one a search. */
+HeapTest(moves, of_a_parent_that_was_just_used_leave_no_parent_behind, "") {
+    void *const before = gc_malloc(64 * KIB, GC_ROOT, NULL);
+    void *const child = gc_malloc(1, GC_ROOT, NULL);
+    assert_equal(gc_link(before, NULL, child), GC_OK);
+    cr_assert(gc_realloc(before, 5 * MIB, NULL) != before);
+    assert_equal(gc_link(before, NULL, child), GC_ERR_POINTER);
+    assert_reported(GC_ERR_POINTER, "gc_link", "stale");
+}

@@ -252,6 +252,7 @@ MUTATIONS = [
     skips("shared-28-collect-does-not-synchronize", "collect_in_steps", "epochs_synchronize"),
     skips("shared-28-clone-does-not-synchronize", "scheduler_await_links", "epochs_synchronize"),
     starts("shared-move-touches-dropped-source", "move_any", "copy_and_clear(slot, from, pointer); return;"),
+    skips("shared-pages-ahead-are-not-touched", "fault_pages_ahead", "system_populate"),
     skips("shared-child-awaits-the-handler", "scheduler_after_fork", "pressure_note_fork"),
     assumes("shared-29-move-of-another-is-unknown", "moved_from", "threads_find_move", "NULL"),
     assumes("shared-29-all-of-a-shrunk-payload-is-withheld", "moves_remember", "pages_truncate",

@@ -1,5 +1,6 @@
 # What an operator uses: the heap profile, the handlers, the alerting rules and the gdb script.
-gengc_criterion_test(production pressure_test.c collection_test.c INTERNAL LIBRARIES test_support test_heaps)
+gengc_criterion_test(production pressure_test.c collection_test.c causes_test.c INTERNAL
+    LIBRARIES test_support test_heaps)
 gengc_plain_test(production-threads threads.c INTERNAL LABELS threads)
 
 if(CMAKE_CROSSCOMPILING OR GENGC_INSTRUMENTED)

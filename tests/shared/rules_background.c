@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* A field of the status of the thread named gengc, in that base. -1 if there is no such thread. */
@@ -86,6 +87,29 @@ static void memory_goes_back_with_no_call(void) {
     wait_until(has_slept_for_long);
 }
 
+/* Whether the pages that the heap would take next are in memory already. */
+static bool next_pages_are_resident(void) {
+    LOCK_IF_SHARED;
+    pages_state *const pages = &current_heap()->graph.space.pages;
+    if (runs_spare(&pages->runs) < MIB) {
+        return false;
+    }
+    const extent next = pages_take(pages, (page_request){.size = MIB / 2, .alignment = BLOCK_SIZE});
+    unsigned char is_resident = 0;
+    require(mincore((char *)next.address + next.capacity - BLOCK_SIZE, 1, &is_resident) == 0);
+    pages_give(pages, next);
+    return is_resident & 1;
+}
+
+/* Nothing is freed, so all spare memory is the work of the library's thread. */
+static void a_growing_heap_finds_its_pages_ready(void) {
+    gc_configure("background=on,huge_pages=off,major=1G");
+    for (size_t i = 0; i < 12000; i++) {
+        gc_malloc(1000, GC_ROOT, NULL);
+    }
+    wait_until(next_pages_are_resident);
+}
+
 static pthread_t finalizer_thread;
 
 static void note_thread(void *object) {
@@ -114,5 +138,6 @@ static void the_thread_runs_no_finalizer_and_no_handler(void) {
 
 const rule background_rules[] = {RULE(the_option_starts_and_ends_one_thread),
                                  RULE(memory_goes_back_with_no_call),
+                                 RULE(a_growing_heap_finds_its_pages_ready),
                                  RULE(the_thread_runs_no_finalizer_and_no_handler),
                                  {0}};

@@ -1,7 +1,7 @@
 /* Orders of events that are too rare for the seeded scheduler to find in a short run. Each is set up step by
  * step, with a helper that does one thing at a time. */
-#include "calls/call.h"
 #include "base/sync.h"
+#include "calls/call.h"
 #include "schedule/task.h"
 
 #include "rules.h"
@@ -187,8 +187,8 @@ static void a_parent_is_used_while_its_child_is_being_published(void) {
     sem_wait(&to_main);
     interleaving_hook = NULL;
     dismiss(&other);
-require(gc_verify() == 0);
-require(objects_after_collection() == 2 && gc_owns(parent->left));
+    require(gc_verify() == 0);
+    require(objects_after_collection() == 2 && gc_owns(parent->left));
 }
 
 static bool parent_was_finalized;
