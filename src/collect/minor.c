@@ -192,7 +192,7 @@ static void clear_if_unreached(void *weak, node *young) {
 static void clear_unreached_values(trace *run) {
     weak_state *const weak = &run->heap->weak;
     const size_t before = weak->by_target[WATCH_VALUE].count;
-    nursery_visit_young(&run->heap->mutator.nursery, clear_if_unreached, weak);
+    nursery_each_young(&run->heap->mutator.nursery, clear_if_unreached, weak);
     run->work += (before - weak->by_target[WATCH_VALUE].count) * COST_RECORD;
 }
 
@@ -256,6 +256,6 @@ static void promote_if_young(void *graph, node *subject) {
 }
 
 void minor_keep_all(gc_heap *heap) {
-    nursery_visit_young(&heap->mutator.nursery, promote_if_young, &heap->graph);
+    nursery_each_young(&heap->mutator.nursery, promote_if_young, &heap->graph);
     minor_collect(heap, MINOR_PROMOTE_ALL, 0);
 }

@@ -5,7 +5,7 @@
  * Many wide parents are filled once and never changed, and most of those die young. So the array of a young
  * parent may grow long, and becomes a set only when it is changed after promotion. That takes a while, and
  * must not happen many times in one flush of the link cache. An old node with a long array is therefore not
- * plain: the call that changes it takes the slow path, and makes the set itself. A batch of the store
+ * plain: the call that changes it takes the checked tier, and makes the set itself. A batch of the store
  * buffer is many calls in one, so it makes at most one set, and changes other arrays in place.
  *
  * A link never moves out of a link set. So a walk that stops inside one, as marking does, misses no link that

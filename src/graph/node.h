@@ -3,7 +3,7 @@
  * nursery and the remembered set are made of.
  *
  * The comment on each flag names the module that sets it. The links are written by links.c, and through
- * node_replace_link by hold.c and the fast paths. The age is raised by collect/minor.c. */
+ * node_replace_link by hold.c and calls/store.h. The age is raised by collect/minor.c. */
 #ifndef GENGC_GRAPH_NODE_H
 #define GENGC_GRAPH_NODE_H
 
@@ -23,7 +23,7 @@ typedef struct {
 typedef uint32_t node_flags;
 
 enum {
-    /* The fast paths may handle the node: it is not remote, frozen or a container, nor old with a long array
+    /* The inline tier may handle the node: it is not remote, frozen or a container, nor old with a long array
      * of links (links.h). It is set on allocation, and changed by whoever changes one of those. */
     NODE_PLAIN = 1 << 0,
     /* In the old generation (graph.h). */

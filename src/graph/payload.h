@@ -18,7 +18,7 @@
  * two cells. */
 enum { SMALL_PAYLOAD_MAX = 1024 };
 
-/* The graph has one of these, and so has each thread of a shared heap. The fast paths reach theirs through
+/* The graph has one of these, and so has each thread of a shared heap. Calls reach theirs through
  * the mutator, and its `usage` tells them where to count. */
 typedef struct {
     space_state *space;

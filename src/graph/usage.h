@@ -34,7 +34,7 @@ ALWAYS_INLINE void meter_record(meter_state *meter, work_kind kind, work_units d
     meter->done[kind] += done;
 }
 
-/* The usage is how many objects a heap has, and how many bytes they take. To keep the fast path short, a new
+/* The usage is how many objects a heap has, and how many bytes they take. To keep allocation short, a new
  * cell is not counted here until it survives a minor; mutator/nursery.h adds those that are still in its
  * supplies. */
 

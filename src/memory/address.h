@@ -161,7 +161,7 @@ ALWAYS_INLINE size_t check_entry(uintptr_t address) {
 }
 
 /* Whether `address` is where a payload starts in a block of nodes, so that the header before it may be read.
- * The fast paths check every pointer this way, at the cost of one multiplication.
+ * Calls check every pointer this way, at the cost of one multiplication.
  *
  * The factor is just above 2^64 divided by the cell size, so stepping by a whole cell overflows and adds very
  * little, while any other step adds a lot. The term puts the block's first payload at CHECK_ORIGIN. Its later

@@ -325,7 +325,7 @@ static uintptr_t memcheck_ask(memcheck_request request, const void *memory, uint
 static atomic_bool is_watched;
 
 void poison_detect(void) {
-    /* Only Memcheck answers this request, so Valgrind's profilers see the usual fast paths. */
+    /* Only Memcheck answers this request, so Valgrind's profilers see the usual inline tiers. */
     const char probe = 0;
     char validity = 0;
     atomic_store(&is_watched,

@@ -49,7 +49,7 @@ typedef struct mutator_state {
     graph_state *graph;
     gc_heap *heap;                /* which nothing in this folder looks into */
     link_state *links;            /* the graph's, or those in the thread's local_accounts */
-    payload_state *payloads;      /* likewise, but NULL wherever `map` knows no address */
+    payload_state *payloads;      /* from where `links` is, but NULL wherever `map` knows no address */
     const metadata_state *labels; /* NULL while they are off */
 
     /* In a shared heap's own mutator. */

@@ -9,8 +9,8 @@ enum {
     /* A refill is large enough to be rare, and small enough that a size which is seldom used keeps little. */
     REFILL_BYTES = 8192,
     REFILL_CELLS_MIN = 2,
-    /* Bodies are not listed in their supply, so they never fill its array. It grows to this all the same, to
-     * have room for those that one minor frees. */
+    /* Medium payloads are not listed in their supply, so they never fill its array. It grows to this all the
+     * same, to have room for those that one minor frees. */
     RECYCLED_CELLS_MAX = 1024,
     /* A supply that is full gives back up to this many at once. */
     OVERFLOW_CELLS_MAX = 128,
@@ -60,17 +60,17 @@ size_t nursery_young_objects(const nursery_state *nursery) {
     return nursery_heap_size(nursery).objects - nursery->graph->usage.old_objects;
 }
 
-/* The lists still have the nodes that were promoted early, and so the visitor gets those too. */
-void nursery_visit_young(const nursery_state *nursery, void (*visit)(void *context, node *young),
-                         void *context) {
+/* The lists still have the nodes that were promoted early, and so `action` gets those too. */
+void nursery_each_young(const nursery_state *nursery, void (*action)(void *context, node *young),
+                        void *context) {
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         const cell_supply *const supply = &nursery->supplies[class_index];
         for (node *const *young = supply->begin; young < supply->next; young++) {
-            visit(context, *young);
+            action(context, *young);
         }
     }
     for (size_t i = 0; i < nursery->aged.count; i++) {
-        visit(context, nursery->aged.nodes[i]);
+        action(context, nursery->aged.nodes[i]);
     }
 }
 

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     cell_supply supplies[CLASS_COUNT];
-    /* Copies of what size_class.h says, which the fast path can read with no further address. */
+    /* Copies of what memory/address.h says, which an allocation can read with no further address. */
     uint32_t cell_size[CLASS_COUNT];
     uint8_t class_by_granules[MEDIUM_PAYLOAD_MAX / GRANULE_SIZE + 1];
 
@@ -46,23 +46,23 @@ size_t nursery_free_bytes(const nursery_state *nursery);
 /* All objects, young and old, but for those of other nurseries. */
 heap_size nursery_heap_size(const nursery_state *nursery);
 size_t nursery_young_objects(const nursery_state *nursery);
-void nursery_visit_young(const nursery_state *nursery, void (*visit)(void *context, node *young),
-                         void *context);
+void nursery_each_young(const nursery_state *nursery, void (*action)(void *context, node *young),
+                        void *context);
 
-/* These two return a new node with no links, or NULL without memory. */
+/* A new node has no links. It is NULL without memory. */
 node *nursery_new_young(nursery_state *nursery, size_class class_index, uint32_t state);
 node *nursery_new_old(nursery_state *nursery, size_class class_index);
 
 /* Adds up to `count` free cells to a supply, as far as there is memory. */
 void nursery_add_cells(nursery_state *nursery, size_class class_index, size_t count);
-/* The slow path of nursery_take_cell. */
+/* What nursery_take_cell does with an empty supply. */
 node *nursery_refill_and_take(nursery_state *nursery, size_class class_index);
 
-/* The slow path of nursery_recycle. */
+/* What nursery_recycle does with a full one. */
 void nursery_overflow(nursery_state *nursery, cell_supply *full, node *freed);
 
-/* A minor calls the next three in order. This one makes room for every young node to stay young, and fails
- * without memory. */
+/* Before a minor that may age nodes: makes room for every young node to stay young. It fails without memory.
+ */
 bool nursery_reserve_aging(nursery_state *nursery);
 /* The minor has moved the `dead` cells among the supply's new nodes to its front. */
 void nursery_restart_supply(nursery_state *nursery, size_class class_index, size_t dead);
@@ -74,7 +74,7 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
 /* Gives every free cell back, since even a few would keep their blocks from being released. `emptied` starts
  * at 0, and keeps the place between calls. Returns less than the budget only when it is over. */
 work_units nursery_empty(nursery_state *nursery, size_class *emptied, work_units budget);
-/* For a quiet heap, after that. */
+/* For a quiet heap whose supplies are empty. */
 void nursery_free_unused_arrays(nursery_state *nursery);
 
 static inline size_t supply_new_nodes(const cell_supply *supply) {
@@ -89,7 +89,7 @@ ALWAYS_INLINE bool supply_has_room(const cell_supply *supply) {
     return supply->limit < supply->end;
 }
 
-/* class_of_payload, for the fast path. */
+/* class_of_payload, from the nursery's own copy of the table. */
 ALWAYS_INLINE size_class nursery_class(const nursery_state *nursery, size_t size) {
     return nursery->class_by_granules[(size + GRANULE_SIZE - 1) >> GRANULE_BITS];
 }
@@ -111,8 +111,8 @@ ALWAYS_INLINE node *nursery_take_cell(nursery_state *nursery, size_class class_i
                                                 : nursery_refill_and_take(nursery, class_index);
 }
 
-/* Takes the free cell of a node or body that has just died. It is in the processor's cache, so it is best
- * used again soon. */
+/* Takes the free cell of a node or medium payload that has just died. It is in the processor's cache, so it
+ * is best used again soon. */
 ALWAYS_INLINE void nursery_recycle(nursery_state *nursery, size_class class_index, node *freed) {
     assert(freed->state == 0);
     cell_supply *const supply = &nursery->supplies[class_index];

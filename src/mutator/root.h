@@ -22,7 +22,7 @@ typedef struct {
     size_t changed_count;
     handle_home home; /* of its roots; 0 until the first is made */
     uint16_t owner;   /* the number of a thread of a shared heap, and otherwise 0 */
-    /* The fast paths reach a flush with only the roots at hand. */
+    /* Calls reach a flush with only the roots at hand. */
     graph_state *graph;
     handle_state *handles;
 } root_state;

@@ -200,7 +200,7 @@ void stack_pack(stack_state *stacks, pack_fallback fallback) {
         }
         if (fallback == PACK_OR_LEAVE_IN_PLACE) {
             /* Some scopes now have both a marker and a frame. Raising the watermark sends their gc_leave to
-             * the slow path, which drops both. */
+             * the checked tier, which drops both. */
             stack_count_entries(stacks);
             return;
         }
@@ -289,7 +289,7 @@ void scope_leave(stack_state *stacks) {
 
 void scope_refuse(stack_state *stacks) {
     stacks->current->refused++;
-    /* With the watermark at the top, the next gc_leave takes the slow path, which looks at `refused`. */
+    /* With the watermark at the top, the next gc_leave takes the checked tier, which looks at `refused`. */
     stack_count_entries(stacks);
 }
 

@@ -155,7 +155,7 @@ typedef enum { PACK_OR_LEAVE_IN_PLACE, PACK_OR_PIN } pack_fallback;
 
 void stack_pack(stack_state *stacks, pack_fallback fallback);
 
-/* The scopes of the current stack: the slow paths of gc_enter, gc_leave, gc_keep and their like. None can
+/* The scopes of the current stack: the checked tiers of gc_enter, gc_leave, gc_keep and their like. None can
  * fail. */
 
 #define SCOPE_DEPTH_MAX ((size_t)1 << 24)

@@ -24,7 +24,7 @@ gengc_require(GENGC_JEMALLOC_ARCHIVE LIBRARY libjemalloc_pic.a APT libjemalloc-d
 set(jemalloc_object ${CMAKE_CURRENT_BINARY_DIR}/private_jemalloc.o)
 set(jemalloc_needs m ${CMAKE_DL_LIBS})
 
-# The copy takes its options from memory/source.c, and none from the host's environment or /etc/malloc.conf.
+# The copy takes its options from memory/system.c, and none from the host's environment or /etc/malloc.conf.
 set(jemalloc_renames GENGC_PRIVATE_JEMALLOC)
 set(objcopy_arguments
     --redefine-sym malloc_conf=gengc_jemalloc_conf --keep-global-symbol gengc_jemalloc_conf

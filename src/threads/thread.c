@@ -186,7 +186,7 @@ static void admit_if_young(void *graph, node *subject) {
 }
 
 void thread_keep_all(thread_state *thread) {
-    nursery_visit_young(&thread->mutator.nursery, admit_if_young, thread->mutator.graph);
+    nursery_each_young(&thread->mutator.nursery, admit_if_young, thread->mutator.graph);
 }
 
 void thread_enter_epoch(thread_state *thread, epoch_number epoch) {

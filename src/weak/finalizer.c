@@ -220,7 +220,8 @@ static void end_call(const finalizer_call *call) {
     finalizer_stop_running(call->finalizers, call->mutator);
 }
 
-/* Opens a scope for the program's code, and closes the fast paths that must not be taken inside it. */
+/* Opens a scope for the program's code, and keeps the calls inside it from skipping the checks that it needs.
+ */
 static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mutator) {
     gc_stack *const stack = mutator->stacks.current;
     const finalizer_call call = {finalizers, mutator, stack, stack->depth};
@@ -231,7 +232,7 @@ static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mut
     finalizers->cancellability = cancellation_turn_off();
     moves_enter_finalizer(&mutator_of_call(mutator)->moves);
     finalizers->runs++;
-    /* Only the slow path can refuse a gc_leave that would end the finalizer's own scope. */
+    /* Only the checked tier can refuse a gc_leave that would end the finalizer's own scope. */
     budget_check_every_leave(&mutator->budget);
     assert(!stores_are_waiting(&mutator->stores));
     store_buffer_allow(&mutator->stores, 0);

@@ -1,5 +1,5 @@
 /* A scheduler of threads that goes by a seed. Only one runs at a time, and at each place where the library
- * says that it matters (base/interleave.h), the seed decides whether another takes over. */
+ * says that it matters (base/sync.h), the seed decides whether another takes over. */
 #ifndef TESTS_SHARED_TURNS_H
 #define TESTS_SHARED_TURNS_H
 

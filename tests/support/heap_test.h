@@ -51,7 +51,7 @@ void skip_if_shared(const char *reason);
 /* The same for a test that the library's thread would race with. */
 void skip_if_background(const char *reason);
 /* For a test that must know which collection frees an old object. With background=on it sets auto=off, so
- * that the library's thread only applies links and ends epochs. */
+ * that the library's thread only ends epochs. */
 void stop_background_freeing(const char *reason);
 
 void interrupt_major(void);

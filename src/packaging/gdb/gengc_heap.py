@@ -1,6 +1,6 @@
 """Reads gengc's heaps from the memory of a process or a core file. It calls nothing in the program.
 
-Offsets and constants come from the section that src/api/layout.c fills. The formats of nodes, link sets and scope
+Offsets and constants come from the section that src/calls/host.c fills. The formats of nodes, link sets and scope
 stacks are described in the headers of src/graph and src/mutator.
 """
 
@@ -131,15 +131,15 @@ class Heap:
                            pointer(block + facts["block.metadata[METADATA_LABELS]"]))
 
     def nodes(self) -> Iterator[Node]:
-        body, is_remote = self.facts["NODE_AGE_MASK"], self.facts["NODE_REMOTE"]
+        medium, is_remote = self.facts["NODE_AGE_MASK"], self.facts["NODE_REMOTE"]
         logged = dict(ENTRY.iter_unpack(read(self.field("new_labels.entries"), ENTRY.size * number(self.field("new_labels.length")))))
-        for start, cell_size, annex in self.blocks():
+        for start, cell_size, label_words in self.blocks():
             cells = read(start, self.facts["BLOCK_SIZE"])
             count = len(cells) // cell_size
-            labels = struct.unpack(f"{count}Q", read(annex, 8 * count)) if annex else (0,) * count
+            labels = struct.unpack(f"{count}Q", read(label_words, 8 * count)) if label_words else (0,) * count
             for at, label in zip(range(0, len(cells), cell_size), labels):
                 *slots, state = NODE.unpack_from(cells, at)
-                if state in (0, body):
+                if state in (0, medium):
                     continue
                 payload, size = start + at + NODE.size, cell_size - NODE.size
                 if state & is_remote:
