@@ -163,7 +163,7 @@ gc_error gc_write_profile(FILE *out) {
 static void export_current_heap(void) {
     LOCK_IF_SHARED;
     if (current_heap()) {
-        plan_export_statistics(current_heap());
+        scheduler_export_statistics(current_heap());
     }
 }
 
@@ -176,7 +176,7 @@ gc_error gc_write_metrics(FILE *out) {
     }
     export_current_heap();
     size_t count = 0;
-    heap_sample *const samples = hosts_sample(&count);
+    heap_sample *const samples = hosts_copy_statistics(&count);
     const bool had_memory = samples != NULL;
     if (had_memory) {
         reports_write_metrics(samples, count, out);

@@ -1,11 +1,10 @@
-/* The calls that change what an object or a field holds. calls/store.h has the write barrier that they all go
- * through. */
+/* The calls that change what an object or a field holds. They all go through calls/store.h. */
 #include "calls/store.h"
 
 /* ---- gc_link. It is also how a full store buffer is emptied, since gc_store calls it when it finds no room.
  */
 
-static NEVER_INLINE gc_error link_locked(gengc_store_entry change) {
+static NEVER_INLINE gc_error link_checked(gengc_store_entry change) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_link");
     if (!heap) {
@@ -14,7 +13,7 @@ static NEVER_INLINE gc_error link_locked(gengc_store_entry change) {
     if (!change.now && guards_cover_destroyed(&heap->mutator.guards, change.parent)) {
         return GC_OK;
     }
-    const gc_error outcome = link_checked(heap, change, SCOPE_TAKES_PREV);
+    const gc_error outcome = link_locked(heap, change, SCOPE_TAKES_PREV);
     scheduler_after_call(heap);
     return outcome;
 }
@@ -25,7 +24,7 @@ static NEVER_INLINE gc_error link_any(void *parent, void *prev, void *now) {
         stores_apply(current_mutator->heap);
         scheduler_after_call(current_mutator->heap);
     }
-    return LIKELY(TRY_ANY(try_link(path, change, SCOPE_TAKES_PREV))) ? GC_OK : link_locked(change);
+    return LIKELY(TRY_ANY(try_link(path, change, SCOPE_TAKES_PREV))) ? GC_OK : link_checked(change);
 }
 
 /* Most links fill an empty place in a new object. */
@@ -38,8 +37,8 @@ static NEVER_INLINE gc_error link_inline_shared(void *parent, void *prev, void *
 
 gc_error gc_link(void *parent, void *prev, void *now) {
     const gengc_store_entry change = {parent, prev, now};
-    if (LIKELY(TRY_PLAIN(TIER_INLINE, !stores_are_waiting(&path.mutator->stores) &&
-                                          try_link(path, change, SCOPE_TAKES_PREV)))) {
+    if (LIKELY(TRY_UNSHARED(TIER_INLINE, !stores_are_waiting(&path.mutator->stores) &&
+                                             try_link(path, change, SCOPE_TAKES_PREV)))) {
         return GC_OK;
     }
     return current_thread ? link_inline_shared(parent, prev, now) : link_any(parent, prev, now);
@@ -88,13 +87,13 @@ ALWAYS_INLINE bool try_assign_local(call_path path, void *field, const void *now
 static void change_hold(gc_heap *heap, node *owner, const void *field, node *now) {
     node *prev = NULL;
     if (owner) {
-        if (!TRY_PLAIN(TIER_INLINE, find_value(path, field_read(field), &prev))) {
+        if (!TRY_UNSHARED(TIER_INLINE, find_value(path, field_read(field), &prev))) {
             prev = replaced_value(heap, field_read(field));
         }
         if (is_shared(heap) ||
-            !TRY_PLAIN(TIER_ANY, is_ordinary_parent(path, owner) &&
-                                     try_store(path, owner, prev, now, SCOPE_TAKES_PREV))) {
-            store_checked(heap, owner, prev, now, SCOPE_TAKES_PREV);
+            !TRY_UNSHARED(TIER_ANY, is_ordinary_parent(path, owner) &&
+                                        try_store(path, owner, prev, now, SCOPE_TAKES_PREV))) {
+            store_locked(heap, owner, prev, now, SCOPE_TAKES_PREV);
         }
     } else if ((prev = field_set(&heap->mutator.fields, &heap->mutator.roots, field, now)) && prev != now) {
         scope_hold(&heap->mutator.stacks, prev);
@@ -110,7 +109,7 @@ static NEVER_INLINE void assign_checked(void *field, const void *now) {
         const place where = place_of(mutator, field);
         node *added = NULL;
         if (!field_argument("gc_assign", field, where) ||
-            !(TRY_PLAIN(TIER_INLINE, find_value(path, now, &added)) ||
+            !(TRY_UNSHARED(TIER_INLINE, find_value(path, now, &added)) ||
               value_argument(mutator, "gc_assign", now, &added))) {
             return;
         }
@@ -131,24 +130,24 @@ static NEVER_INLINE void assign_any(void *field, const void *now) {
 static NEVER_INLINE void assign_inline_replacing(void *field, const void *now, node *owner) {
     const void *const prev = field_read(field);
     ASSUME(prev != NULL);
-    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_assign(path, owner, field, prev, now)))) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_assign(path, owner, field, prev, now)))) {
         assign_any(field, now);
     }
 }
 
 static NEVER_INLINE void assign_inline_local(void *field, const void *now) {
-    if (!TRY_PLAIN(TIER_INLINE, try_assign_local(path, field, now))) {
+    if (!TRY_UNSHARED(TIER_INLINE, try_assign_local(path, field, now))) {
         assign_any(field, now);
     }
 }
 
 void(gc_assign)(void *field, const void *now) {
     node *owner = NULL;
-    if (!TRY_PLAIN(TIER_INLINE, find_owner(path, field, &owner))) {
+    if (!TRY_UNSHARED(TIER_INLINE, find_owner(path, field, &owner))) {
         assign_inline_local(field, now);
     } else if (field_read(field)) {
         assign_inline_replacing(field, now, owner);
-    } else if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_assign(path, owner, field, NULL, now)))) {
+    } else if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_assign(path, owner, field, NULL, now)))) {
         assign_any(field, now);
     }
 }
@@ -211,7 +210,7 @@ ALWAYS_INLINE bool link_in_one_pass(mutator_state *mutator, node *owner, transfe
 
 /* False after a report. */
 static bool find_copied(const void *value, node **found) {
-    return TRY_PLAIN(TIER_INLINE, find_value(path, value, found)) ||
+    return TRY_UNSHARED(TIER_INLINE, find_value(path, value, found)) ||
            value_argument(current_mutator, "gc_copy", value, found);
 }
 
@@ -379,7 +378,7 @@ static NEVER_INLINE void *load_any(const void *field) {
 void *(gc_load)(const void *field) {
     void *value = NULL;
     return LIKELY(current_thread ? TRY_SHARED(TIER_INLINE, try_load(path, field, &value))
-                                 : TRY_PLAIN(TIER_INLINE, try_load(path, field, &value)))
+                                 : TRY_UNSHARED(TIER_INLINE, try_load(path, field, &value)))
                ? value
                : load_any(field);
 }
@@ -445,7 +444,7 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
     return is_known;
 }
 
-/* Under the lock, a hold that ends at once does as well, since it lasts for the open epoch. */
+/* Under the lock, hold_begin publishes the node, and hold_end keeps it until the open epoch has ended. */
 static void publish_for_swap(gc_heap *heap, node *subject) {
     if (is_shared(heap) && subject && !node_is_old(subject)) {
         hold_begin(&heap->graph, subject);
@@ -485,7 +484,7 @@ static NEVER_INLINE bool swap_checked(swap *asked) {
         scope_hold(&heap->mutator.stacks, removed);
     }
     if (removed != added) {
-        relink_checked(heap, owner, removed, added);
+        relink_locked(heap, owner, removed, added);
     }
     scheduler_after_call(heap);
     return true;

@@ -57,7 +57,7 @@ char *gc_strdup(const char *text, void *parent) {
     }
     const size_t size = strlen(text) + 1;
     void *object = NULL;
-    if (TRY_PLAIN(TIER_INLINE, try_allocate(path, size, parent, CALLER, &object)) ||
+    if (TRY_UNSHARED(TIER_INLINE, try_allocate(path, size, parent, CALLER, &object)) ||
         TRY_ANY_ALLOCATION(try_allocate(path, size, parent, CALLER, &object))) {
         return memcpy(object, text, size);
     }
@@ -98,7 +98,7 @@ void *gc_clone(void *object, size_t size) {
     scheduler_await_links(heap, original);
     heap_flush_labels(heap);
     const finalizer_record *const record = finalizer_of(&heap->finalizers, &heap->graph, original);
-    node *const copy = allocate_node_checked(
+    node *const copy = allocate_node_locked(
         heap, &(allocation){.call = "gc_clone",
                             .size = size,
                             .alignment = payload_alignment(&heap->graph.space, original),
@@ -176,27 +176,29 @@ ALWAYS_INLINE bool try_base(call_path path, const void *pointer, void **base) {
     return true;
 }
 
-static NEVER_INLINE void *base_any(const void *pointer) {
-    void *base = NULL;
-    if (is_outside_heaps(pointer) || TRY_ANY(try_base(path, pointer, &base))) {
-        return base;
-    }
+static NEVER_INLINE void *base_checked(const void *pointer) {
     LOCK_IF_SHARED;
     const node *const found = place_of(current_mutator, pointer).owner;
     return found ? payload_of(&current_mutator->graph->space, found) : NULL;
 }
 
+static NEVER_INLINE void *base_any(const void *pointer) {
+    void *base = NULL;
+    return is_outside_heaps(pointer) || TRY_ANY(try_base(path, pointer, &base)) ? base
+                                                                                : base_checked(pointer);
+}
+
 void *gc_base(const void *pointer) {
-    return TRY_PLAIN(TIER_INLINE, is_plain_object(path, pointer)) ? gengc_unconst(pointer)
-                                                                  : base_any(pointer);
+    return TRY_UNSHARED(TIER_INLINE, is_plain_object(path, pointer)) ? gengc_unconst(pointer)
+                                                                     : base_any(pointer);
 }
 
 int gc_owns(const void *pointer) {
-    return TRY_PLAIN(TIER_INLINE, is_plain_object(path, pointer)) ||
+    return TRY_UNSHARED(TIER_INLINE, is_plain_object(path, pointer)) ||
            (pointer && base_any(pointer) == pointer);
 }
 
-/* A program usually labels the object that it has just made, which is the last in the log. */
+/* A program usually labels the object that it has just made, which is the last in the label log. */
 ALWAYS_INLINE bool try_label(call_path path, const void *object, label given) {
     const metadata_state *const labels = path.mutator->labels;
     node *found = NULL;
@@ -213,15 +215,15 @@ ALWAYS_INLINE bool try_label(call_path path, const void *object, label given) {
 
 void *gc_label(void *object, const char *name) {
     const label given = {.name = name};
-    if (name &&
-        (TRY_PLAIN(TIER_INLINE, try_label(path, object, given)) || TRY_ANY(try_label(path, object, given)))) {
+    if (name && (TRY_UNSHARED(TIER_INLINE, try_label(path, object, given)) ||
+                 TRY_ANY(try_label(path, object, given)))) {
         return object;
     }
     LOCK_IF_SHARED;
     gc_heap *const heap = object ? heap_for_call("gc_label") : NULL;
     node *const found = heap ? object_argument(heap, "gc_label", "object", object) : NULL;
     if (found && name && keeps_labels(heap)) {
-        label_checked(heap, found, given);
+        label_locked(heap, found, given);
         scheduler_after_call(heap);
     }
     return object;

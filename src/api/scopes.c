@@ -45,11 +45,11 @@ static NEVER_INLINE size_t enter_any(void) {
 
 size_t gc_scope_open(void) {
     size_t depth = 0;
-    return LIKELY(TRY_PLAIN(TIER_INLINE, try_enter(path, &depth))) ? depth : enter_any();
+    return LIKELY(TRY_UNSHARED(TIER_INLINE, try_enter(path, &depth))) ? depth : enter_any();
 }
 
 void gc_enter(void) {
-    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_enter(path, &(size_t){0})))) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_enter(path, &(size_t){0})))) {
         enter_any();
     }
 }
@@ -66,9 +66,8 @@ size_t gc_depth(void) {
 
 /* ---- Ending one. */
 
-/* The inline tier leaves to the next one the end of a scope that may bring a minor forward. That one leaves
- * it to the checked tier if there are locals, whose roots are best ended here, where the stack pointer is
- * high. */
+/* The inline tier refuses if the end of the scope may bring a minor forward. The any tier refuses if locals
+ * have roots, since the end of a scope is the best time for the checked tier to end those. */
 ALWAYS_INLINE bool may_drop_entries(call_path path) {
     const mutator_state *const mutator = path.mutator;
     return path.tier == TIER_ANY
@@ -135,7 +134,7 @@ static bool can_leave(const gc_heap *heap) {
 }
 
 /* The enclosing scope takes a survivor first, so that it is safe while finalizers run. */
-static void hand_over(gc_heap *heap, const void *survivor) {
+static void escape_survivor(gc_heap *heap, const void *survivor) {
     node *const found = object_argument(heap, "gc_leave", "survivor", survivor);
     if (found) {
         scope_escape(&heap->mutator.stacks, found);
@@ -169,7 +168,7 @@ static NEVER_INLINE void leave_checked(void *const *survivors, size_t count) {
     }
     for (size_t i = 0; i < count; i++) {
         if (survivors[i]) {
-            hand_over(heap, survivors[i]);
+            escape_survivor(heap, survivors[i]);
         }
     }
     finish_leaving(heap);
@@ -188,7 +187,7 @@ static NEVER_INLINE void leave_inline_shared(void *const *survivors, size_t coun
 }
 
 void gc_leave_n(void *const *survivors, size_t count) {
-    if (LIKELY(TRY_PLAIN(TIER_INLINE, try_leave(path, survivors, count)))) {
+    if (LIKELY(TRY_UNSHARED(TIER_INLINE, try_leave(path, survivors, count)))) {
         return;
     }
     if (current_thread) {
@@ -211,7 +210,7 @@ void(gc_leave)(void *survivor, ...) {
     va_list rest;
     va_start(rest, survivor);
     for (const void *next = survivor; next; next = va_arg(rest, void *)) {
-        hand_over(heap, next);
+        escape_survivor(heap, next);
     }
     va_end(rest);
     finish_leaving(heap);
@@ -236,7 +235,7 @@ static NEVER_INLINE void close_any(size_t depth) {
 }
 
 void gc_scope_close(size_t depth) {
-    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_close(path, depth)))) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_close(path, depth)))) {
         close_any(depth);
     }
 }
@@ -280,10 +279,7 @@ ALWAYS_INLINE bool try_clear(call_path path) {
     return true;
 }
 
-static NEVER_INLINE void clear_any(void) {
-    if (TRY_ANY(try_clear(path))) {
-        return;
-    }
+static NEVER_INLINE void clear_checked(void) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_scope_clear");
     if (heap) {
@@ -292,8 +288,14 @@ static NEVER_INLINE void clear_any(void) {
     }
 }
 
+static NEVER_INLINE void clear_any(void) {
+    if (!TRY_ANY(try_clear(path))) {
+        clear_checked();
+    }
+}
+
 void gc_scope_clear(void) {
-    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_clear(path)))) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_clear(path)))) {
         clear_any();
     }
 }
@@ -315,10 +317,7 @@ ALWAYS_INLINE bool try_keep(call_path path, const void *object, bool escapes) {
     return true;
 }
 
-static NEVER_INLINE void *keep_any(const char *call, void *object, bool escapes) {
-    if (!object || TRY_ANY(try_keep(path, object, escapes))) {
-        return object;
-    }
+static NEVER_INLINE void *keep_checked(const char *call, void *object, bool escapes) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(call);
     node *const found = heap ? object_argument(heap, call, "object", object) : NULL;
@@ -334,9 +333,14 @@ static NEVER_INLINE void *keep_any(const char *call, void *object, bool escapes)
     return object;
 }
 
+static NEVER_INLINE void *keep_any(const char *call, void *object, bool escapes) {
+    return !object || TRY_ANY(try_keep(path, object, escapes)) ? object : keep_checked(call, object, escapes);
+}
+
 void *gc_keep(void *object) {
-    return LIKELY(TRY_PLAIN(TIER_INLINE, try_keep(path, object, false))) ? object
-                                                                         : keep_any("gc_keep", object, false);
+    return LIKELY(TRY_UNSHARED(TIER_INLINE, try_keep(path, object, false)))
+               ? object
+               : keep_any("gc_keep", object, false);
 }
 
 void *gc_escape(void *object) {

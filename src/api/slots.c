@@ -85,7 +85,7 @@ static NEVER_INLINE void put_checked(gc_slot *slot, node *now, void *pointer) {
         return;
     }
     if (where.owner) {
-        store_checked(mutator->heap, where.owner, slot_child(slot->hold), now, NOTHING_TAKES_PREV);
+        store_locked(mutator->heap, where.owner, slot_child(slot->hold), now, NOTHING_TAKES_PREV);
     }
     *slot = (gc_slot){pointer, where.owner ? slot_link_to(now) : new_root(mutator, now)};
     scheduler_after_call(mutator->heap);
@@ -98,7 +98,7 @@ static NEVER_INLINE void clear_slot_any(gc_slot *slot) {
 }
 
 ALWAYS_INLINE void clear_slot(gc_slot *slot) {
-    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_put(path, slot, NULL, NULL)))) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_put(path, slot, NULL, NULL)))) {
         clear_slot_any(slot);
     }
 }
@@ -112,18 +112,21 @@ ALWAYS_INLINE bool try_set(call_path path, gc_slot *slot, void *pointer) {
     return find_value(path, pointer, &now) && try_put(path, slot, now, pointer);
 }
 
-static NEVER_INLINE void set_any(gc_slot *slot, void *pointer) {
-    if (TRY_ANY(try_set(path, slot, pointer))) {
-        return;
-    }
+static NEVER_INLINE void set_checked(gc_slot *slot, void *pointer) {
     LOCK_IF_SHARED;
     node *now = NULL;
     const bool is_usable = value_argument(current_mutator, CALL, pointer, &now);
     put_checked(slot, now, is_usable ? pointer : NULL);
 }
 
+static NEVER_INLINE void set_any(gc_slot *slot, void *pointer) {
+    if (!TRY_ANY(try_set(path, slot, pointer))) {
+        set_checked(slot, pointer);
+    }
+}
+
 void gc_slot_set(gc_slot *slot, void *pointer) {
-    if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_set(path, slot, pointer)))) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_set(path, slot, pointer)))) {
         set_any(slot, pointer);
     }
 }
@@ -160,7 +163,7 @@ ALWAYS_INLINE bool try_copy(call_path path, gc_slot *slot, const gc_slot *from, 
 }
 
 /* held_in for the checked tier, which may have no heap. */
-static node *held_checked(const gc_slot *slot) {
+static node *held_locked(const gc_slot *slot) {
     node *const held = current_mutator->graph ? held_in(current_mutator, TIER_ANY, slot) : NULL;
     if (held) {
         threads_meet_owner(current_mutator->heap, held);
@@ -168,7 +171,7 @@ static node *held_checked(const gc_slot *slot) {
     return held;
 }
 
-/* For a slot of which held_checked gave NULL. Reports why, unless it holds nothing, and returns whether that
+/* For a slot of which held_locked gave NULL. Reports why, unless it holds nothing, and returns whether that
  * is so. */
 static bool is_without_hold(const gc_slot *slot) {
     if (slot->hold && heap_for_call(CALL)) {
@@ -181,19 +184,22 @@ static bool is_without_hold(const gc_slot *slot) {
     return slot->hold == 0;
 }
 
-static NEVER_INLINE void copy_any(gc_slot *slot, const gc_slot *from, void *pointer) {
-    if (TRY_ANY(try_copy(path, slot, from, pointer))) {
-        return;
-    }
+static NEVER_INLINE void copy_checked(gc_slot *slot, const gc_slot *from, void *pointer) {
     LOCK_IF_SHARED;
-    node *const now = held_checked(from);
+    node *const now = held_locked(from);
     put_checked(slot, now, now || is_without_hold(from) ? pointer : NULL);
+}
+
+static NEVER_INLINE void copy_any(gc_slot *slot, const gc_slot *from, void *pointer) {
+    if (!TRY_ANY(try_copy(path, slot, from, pointer))) {
+        copy_checked(slot, from, pointer);
+    }
 }
 
 void gc_slot_copy(gc_slot *slot, const gc_slot *from, void *pointer) {
     if (!from->hold && !pointer) {
         clear_slot(slot);
-    } else if (UNLIKELY(!TRY_PLAIN(TIER_INLINE, try_copy(path, slot, from, pointer)))) {
+    } else if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_copy(path, slot, from, pointer)))) {
         copy_any(slot, from, pointer);
     }
 }
@@ -215,8 +221,8 @@ static NEVER_INLINE void move_any(gc_slot *slot, gc_slot *from, void *pointer) {
     copy_and_clear(slot, &between, between.pointer);
 }
 
-/* That needs no heap, and works on any thread. */
-static NEVER_INLINE void hand_root_over(gc_slot *slot, gc_slot *from, void *pointer) {
+/* Moving a root between slots needs no heap, and works on any thread. */
+static NEVER_INLINE void move_root(gc_slot *slot, gc_slot *from, void *pointer) {
     gc_slot replaced = *slot;
     *slot = (gc_slot){pointer, from->hold};
     *from = (gc_slot){0};
@@ -228,8 +234,8 @@ void gc_slot_move(gc_slot *slot, gc_slot *from, void *pointer) {
         return;
     }
     if (slot_is_root(from->hold) && !slot_is_link(slot->hold) && is_outside_heaps(slot)) {
-        hand_root_over(slot, from, pointer);
-    } else if (LIKELY(TRY_PLAIN(TIER_INLINE, try_copy(path, slot, from, pointer)))) {
+        move_root(slot, from, pointer);
+    } else if (LIKELY(TRY_UNSHARED(TIER_INLINE, try_copy(path, slot, from, pointer)))) {
         clear_slot(from);
     } else {
         move_any(slot, from, pointer);
@@ -238,7 +244,8 @@ void gc_slot_move(gc_slot *slot, gc_slot *from, void *pointer) {
 
 /* ---- Making an object in an empty slot. */
 
-/* While destructors wait every gc_leave is checked, and so is this, unless it is called by one of them. */
+/* While destructors wait every gc_leave is checked, and so is gengc::make, unless one of them has called it.
+ */
 ALWAYS_INLINE bool try_make(call_path path, gc_slot *slot, size_t size, const gc_slot_type *type,
                             const void *site) {
     mutator_state *const mutator = path.mutator;
@@ -297,11 +304,11 @@ static NEVER_INLINE void *make_checked(gc_slot *slot, size_t size, const gc_slot
     if (!alignment_argument(asked.call, asked.alignment)) {
         return NULL;
     }
-    node *fresh = allocate_node_checked(heap, &asked);
+    node *fresh = allocate_node_locked(heap, &asked);
     /* The collection that found no room may have left objects which only wait for their destructors. */
     if (!fresh && errno == ENOMEM && destructors_are_due(heap, type)) {
         finalizers_run_destructors(&heap->finalizers, &heap->mutator, SIZE_MAX);
-        fresh = allocate_node_checked(heap, &asked);
+        fresh = allocate_node_locked(heap, &asked);
     }
     if (!fresh) {
         return NULL;
@@ -320,7 +327,7 @@ static NEVER_INLINE void *make_any(gc_slot *slot, size_t size, const gc_slot_typ
 }
 
 void *gc_slot_new(gc_slot *slot, size_t size, const gc_slot_type *type) {
-    return LIKELY(TRY_PLAIN(TIER_INLINE, try_make(path, slot, size, type, NULL)))
+    return LIKELY(TRY_UNSHARED(TIER_INLINE, try_make(path, slot, size, type, NULL)))
                ? slot->pointer
                : make_any(slot, size, type, CALLER.site);
 }
@@ -334,7 +341,7 @@ void *gc_slot_resize(gc_slot *slot, size_t size) {
 int gc_slot_disarm(const gc_slot *slot) {
     LOCK_IF_SHARED;
     const mutator_state *const mutator = current_mutator;
-    node *const held = held_checked(slot);
+    node *const held = held_locked(slot);
     return held && destructor_set(&mutator->heap->graph.space, held, NULL);
 }
 
@@ -343,14 +350,14 @@ int gc_slot_disarm(const gc_slot *slot) {
 int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
     LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
-    node *const target = held_checked(from);
+    node *const target = held_locked(from);
     if (!target) {
         (void)is_without_hold(from);
         gc_slot_clear(slot);
         return 1;
     }
     gc_heap *const heap = heap_for_call("gengc::weak");
-    node *const ref = allocate_node_checked(
+    node *const ref = allocate_node_locked(
         heap, &(allocation){.call = "gengc::weak",
                             .size = sizeof(weak_payload),
                             .zeroed = true,
@@ -368,7 +375,7 @@ int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
 void gc_slot_lock(gc_slot *slot, const gc_slot *weak, void *pointer) {
     LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
-    const node *const ref = held_checked(weak);
+    const node *const ref = held_locked(weak);
     node *const target = ref ? weak_revive(mutator->graph, weak_payload_of(ref)->referent) : NULL;
     if (target) {
         put_checked(slot, target, pointer);

@@ -20,12 +20,12 @@ ALWAYS_INLINE void *create_container(const char *call, weak_kind kind, void *par
         return report_failure(GC_ERR_POINTER);
     }
     node *const owner =
-        allocate_node_checked(heap, &(allocation){.call = call,
-                                                  .size = sizeof(weak_payload),
-                                                  .zeroed = true,
-                                                  .parent = parent,
-                                                  .made = {weak_kind_name(kind), __builtin_return_address(0)},
-                                                  .argument = referent});
+        allocate_node_locked(heap, &(allocation){.call = call,
+                                                 .size = sizeof(weak_payload),
+                                                 .zeroed = true,
+                                                 .parent = parent,
+                                                 .made = {weak_kind_name(kind), __builtin_return_address(0)},
+                                                 .argument = referent});
     if (owner && !weak_make_container(&heap->weak, &heap->mutator, owner, kind, referent)) {
         if (parent) {
             gc_link(parent, owner + 1, NULL);

@@ -21,7 +21,7 @@ NEVER_INLINE void *allocate_inline_shared(size_t size, void *parent, label made,
 
 NEVER_INLINE void *allocate_labelled(size_t size, void *parent, label made, const char *call, bool zeroed) {
     void *object = NULL;
-    if (LIKELY(TRY_PLAIN(TIER_LABELLED, try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
+    if (LIKELY(TRY_UNSHARED(TIER_LABELLED, try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
         return zeroed ? zero_payload(object, size) : object;
     }
     return allocate_any(size, parent, made, call, zeroed);
@@ -39,24 +39,25 @@ NEVER_INLINE void *allocate_any(size_t size, void *parent, label made, const cha
 }
 
 /* Moves a payload to a medium cell of that class, and returns it. The payload is not aligned, and lies in a
- * cell. `kept` is all its bytes, or 0 for a new node. A heap that grants bytes has no quarantine and no
- * sanitizer. */
-ALWAYS_INLINE void *move_to_medium(mutator_state *mutator, node *owner, size_class class_index, size_t kept) {
+ * cell. `kept_bytes` is all its bytes, or 0 for a new node. Only the any tier comes here, and it gets no
+ * budget under a quarantine or a sanitizer, so nothing is poisoned. */
+ALWAYS_INLINE void *move_to_medium(mutator_state *mutator, node *owner, size_class class_index,
+                                   size_t kept_bytes) {
     node *const header = nursery_take_cell(&mutator->nursery, class_index);
     const size_t capacity = mutator->nursery.cell_size[class_index] - sizeof *header;
-    const bool was_remote = kept > 0 && node_has(owner, NODE_REMOTE);
-    if (kept > 0) {
+    const bool was_remote = kept_bytes > 0 && node_has(owner, NODE_REMOTE);
+    if (kept_bytes > 0) {
         void *const left = was_remote ? payload_stored_remote(owner)->address : owner + 1;
-        moves_replace_inline(
+        moves_replace(
             &mutator->moves, &mutator->nursery, owner,
-            (remote_payload){.address = left, .capacity = (uint32_t)kept, .is_medium = was_remote});
-        memcpy(header + 1, left, kept);
+            (remote_payload){.address = left, .capacity = (uint32_t)kept_bytes, .is_medium = was_remote});
+        memcpy(header + 1, left, kept_bytes);
     }
     if (!was_remote) {
         meter_charge(mutator->links->meter, COST_MEDIUM);
         budget_charge_minor(&mutator->budget, node_is_old(owner) ? 0 : COST_MEDIUM);
     }
-    budget_spend(&mutator->budget, was_remote ? capacity - kept : capacity);
+    budget_spend(&mutator->budget, was_remote ? capacity - kept_bytes : capacity);
     payload_move_to_medium(mutator->payloads, owner, header, capacity);
     return header + 1;
 }
@@ -103,8 +104,7 @@ ALWAYS_INLINE bool try_resize(call_path path, void *object, size_t size, void **
         &mutator->nursery, max_size(size, min_size(capacity + capacity / 8, MEDIUM_PAYLOAD_MAX)));
     if ((path.is_shared && (node_is_old(owner) || !path_may_use(path, owner))) ||
         (owner != header && payload_stored_remote(owner)->alignment_bits != 0) ||
-        !moves_can_replace_inline(&mutator->moves, &mutator->nursery) ||
-        !has_medium_cell(mutator, class_index)) {
+        !moves_can_replace(&mutator->moves, &mutator->nursery) || !has_medium_cell(mutator, class_index)) {
         return false;
     }
     *resized = move_to_medium(mutator, owner, class_index, capacity);
@@ -189,7 +189,7 @@ node *resizable_argument(gc_heap *heap, const char *call, const void *object) {
 
 /* ---- The checked tier of making an object. */
 
-void label_checked(gc_heap *heap, node *object, label given) {
+void label_locked(gc_heap *heap, node *object, label given) {
     const bool was_noted = node_has(object, NODE_NOTED);
     heap_flush_labels(heap);
     label_set(&heap->graph.metadata, object, given);
@@ -198,7 +198,7 @@ void label_checked(gc_heap *heap, node *object, label given) {
     }
 }
 
-/* With a quarantine, dead nodes need their labels too, so the log will not do. */
+/* With a quarantine, dead nodes need their labels too, so the label log will not do. */
 static void label_new(gc_heap *heap, node *fresh, label made) {
     const bool may_log = !is_shared(heap) && !is_incremental(heap) && !heap->graph.quarantine.is_on &&
                          label_log_has_room(&heap->new_labels);
@@ -206,18 +206,19 @@ static void label_new(gc_heap *heap, node *fresh, label made) {
     if (word) {
         label_log_add(&heap->new_labels, fresh, word);
     } else {
-        label_checked(heap, fresh, made);
+        label_locked(heap, fresh, made);
     }
 }
 
-/* Tells a sanitizer that the program may touch `size` bytes of the payload and no more. The first `kept` of
- * them stay as they are. */
-static void expose(const space_state *space, const node *object, size_t kept, size_t size, bool zeroed) {
+/* Tells a sanitizer that the program may touch `size` bytes of the payload and no more. The first
+ * `kept_bytes` of them stay as they are. */
+static void expose(const space_state *space, const node *object, size_t kept_bytes, size_t size,
+                   bool zeroed) {
     const extent payload = payload_extent(space, object);
     char *const bytes = payload.address;
-    poison_allow(bytes + kept, excess(size, kept));
+    poison_allow(bytes + kept_bytes, excess(size, kept_bytes));
     if (!zeroed) {
-        poison_allow_unset(bytes + kept, excess(size, kept));
+        poison_allow_unset(bytes + kept_bytes, excess(size, kept_bytes));
     }
     poison_forbid(bytes + size, payload.capacity - size);
 }
@@ -300,7 +301,7 @@ static bool give_to(gc_heap *heap, node *parent, node *fresh) {
         }
         return weak_set_add(&heap->weak, &heap->mutator, weak_payload_of(parent)->container, fresh);
     } else {
-        relink_checked(heap, parent, NULL, fresh);
+        relink_locked(heap, parent, NULL, fresh);
     }
     return true;
 }
@@ -320,6 +321,7 @@ ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
     request.zeroed |= zeroes_everything(heap);
     end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
     heap_forget_move(heap);
+    /* A shared heap has done this as it took the lock. */
     scheduler_before_allocation(heap, kept, request.size);
     node *fresh = new_object(heap, &request);
     for (effort how_hard = EFFORT_MINOR; !fresh && how_hard < EFFORT_COUNT; how_hard++) {
@@ -353,7 +355,7 @@ ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
     return NULL;
 }
 
-node *allocate_node_checked(gc_heap *heap, const allocation *asked) {
+node *allocate_node_locked(gc_heap *heap, const allocation *asked) {
     return make_object(heap, asked);
 }
 

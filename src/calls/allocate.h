@@ -3,7 +3,8 @@
  * Outside the checked tier, an allocation pops a free cell from its mutator's supply of that size, as long as
  * the budget lasts. It never collects, except that a thread of a shared heap may run its own minor to renew
  * its budget. The checked tier lets the scheduler do what is due, refills the supply, and has a new budget
- * granted. */
+ * granted. The scheduler does that in scheduler_before_allocation, or in a shared heap as the lock is taken
+ * (see LOCK_IF_SHARED). */
 #ifndef GENGC_CALLS_ALLOCATE_H
 #define GENGC_CALLS_ALLOCATE_H
 
@@ -12,12 +13,12 @@
 #define CALLER ((label){.site = __builtin_return_address(0)})
 
 /* Who is to hold a new node. */
-typedef enum { HELD_BY_SCOPE, HELD_BY_PARENT, HELD_BY_CALLER } holder;
+typedef enum { HELD_BY_SCOPE, HELD_BY_PARENT, HELD_BY_CALLER } new_node_holder;
 
 /* An allocation that needs no check. */
 typedef struct {
     size_t size;
-    holder held_by;
+    new_node_holder held_by;
     node *parent;
     label made;
     gc_finalizer destructor;
@@ -130,13 +131,14 @@ ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent,
     return find_parent(path, parent, &asked.parent) && try_take(path, asked, &fresh, object);
 }
 
-/* TRY_ANY for an allocation. A thread whose budget is spent may be able to renew it without the lock. */
+/* TRY_ANY for an allocation. A thread whose budget is spent runs its own minor here, without the lock, and
+ * tries again if that has renewed the budget. */
 #define TRY_ANY_ALLOCATION(attempt)                                                                          \
     __extension__({                                                                                          \
         bool has_allocated = false;                                                                          \
         do {                                                                                                 \
             has_allocated = TRY_ANY(attempt);                                                                \
-        } while (UNLIKELY(!has_allocated) && current_thread && thread_renew_budget(current_thread));         \
+        } while (UNLIKELY(!has_allocated) && current_thread && thread_collect_and_renew(current_thread));    \
         has_allocated;                                                                                       \
     })
 
@@ -178,8 +180,8 @@ allocator allocate_any;
  * inlined into the public function, and so knows the place that has called that. */
 ALWAYS_INLINE void *allocate(size_t size, void *parent, const char *name, const char *call, bool zeroed) {
     void *object = NULL;
-    if (LIKELY(
-            TRY_PLAIN(TIER_INLINE, try_allocate_inline(path, size, parent, (label){0}, zeroed, &object)))) {
+    if (LIKELY(TRY_UNSHARED(TIER_INLINE,
+                            try_allocate_inline(path, size, parent, (label){0}, zeroed, &object)))) {
         return zeroed ? zero_payload(object, size) : object;
     }
     const label made = {name, CALLER.site};
@@ -208,7 +210,7 @@ typedef struct {
 } allocation;
 
 /* Makes the object, and gives it to its parent or the scope. NULL after a report, with errno set. */
-node *allocate_node_checked(gc_heap *heap, const allocation *asked);
+node *allocate_node_locked(gc_heap *heap, const allocation *asked);
 /* Also takes the lock of the current heap, and returns the payload. */
 void *allocate_checked(const allocation *asked);
 
@@ -220,6 +222,6 @@ node *resizable_argument(gc_heap *heap, const char *call, const void *object);
 void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size);
 
 /* Without memory the object is left with no label. */
-void label_checked(gc_heap *heap, node *object, label given);
+void label_locked(gc_heap *heap, node *object, label given);
 
 #endif

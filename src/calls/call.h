@@ -1,12 +1,15 @@
 /* How a public call finds its heap, its tier and the nodes of its arguments.
  *
- * Each operation is written once, as a function try_NAME that takes a `call_path`, and returns false with
- * nothing lost if it needs the next tier. The path is a constant wherever it is used, so the compiler makes
- * one copy for each tier and each kind of heap.
+ * The inline and any tiers of an operation are one function, try_NAME, which takes a `call_path` and returns
+ * false with nothing lost if it needs the next tier. The path is a constant wherever it is used, so the
+ * compiler makes a copy for each of the two tiers and each kind of heap. The checked tier is one function for
+ * all heaps.
  *
  *   inline   the common case: plain objects, and a change that fits the node or the link cache
  *   any      any legal case that needs neither the collector nor the lock of a shared heap
- *   checked  all the rest, in NAME_checked. It takes the lock, reports misuse, and pays the collector
+ *   checked  all the rest. NAME_checked takes the lock, reports misuse, and pays the collector
+ *
+ * A function NAME_locked is a part of a checked tier, whose caller has begun with LOCK_IF_SHARED.
  *
  * Two thread-local variables say which heap is current:
  *
@@ -42,7 +45,7 @@ extern HIDDEN _Thread_local mutator_state *current_mutator TLS_MODEL;
 
 /* Each of these evaluates `attempt`, in which `path` is the call's path. TRY_SHARED needs a current_thread.
  */
-#define TRY_PLAIN(which_tier, attempt)                                                                       \
+#define TRY_UNSHARED(which_tier, attempt)                                                                    \
     __extension__({                                                                                          \
         const call_path path = {current_mutator, which_tier, false};                                         \
         (bool)(attempt);                                                                                     \
@@ -63,7 +66,7 @@ extern HIDDEN _Thread_local mutator_state *current_mutator TLS_MODEL;
 /* With no heap, or with the lock held, it leaves all to the checked tier. */
 #define TRY_ANY(attempt)                                                                                     \
     (current_thread ? TRY_SHARED(TIER_ANY, attempt)                                                          \
-                    : current_mutator->payloads && TRY_PLAIN(TIER_ANY, attempt))
+                    : current_mutator->payloads && TRY_UNSHARED(TIER_ANY, attempt))
 
 /* ---- The current heap, and its lock. */
 
@@ -82,7 +85,7 @@ gc_heap *current_heap_change(gc_heap *heap);
 /* Makes a heap shared, and leaves its lock held. If it is current, the end of the call gives that up, and
  * otherwise the caller has to. False without memory. */
 bool current_heap_share(gc_heap *heap);
-/* The reverse, for a heap that is about to be freed. False if another thread has it current. */
+/* Ends the sharing of a heap that is about to be freed. False if another thread has it current. */
 bool current_heap_unshare(gc_heap *heap);
 
 void call_lock(void);
@@ -103,8 +106,14 @@ ALWAYS_INLINE void call_end(const bool *is_outermost) {
     }
 }
 
-/* Begins a checked tier. A shared heap's lock is held for the rest of the block, in which all code, and any
- * public function that it calls, works as in a heap that is not shared. */
+/* Begins a checked tier. In a heap that is not shared it does nothing.
+ *
+ * In a shared heap it takes the lock for the rest of the block, and this is where such a heap is collected,
+ * so objects may be freed here. scheduler_lock first has the thread do what it owes: its minor and its
+ * checkpoint if those are due, the flush of its link cache, and a share of the work on the old generation.
+ * From there on all code, and any public function that it calls, works as in a heap that is not shared. For
+ * that it uses the heap's own mutator, whose `caller` is the thread's: mutator_of_call gives the one whose
+ * cells, budget and link cache the call is to use. The end of the block grants the thread a new budget. */
 #define LOCK_IF_SHARED const bool is_outermost_call ON_EXIT(call_end) = call_begin()
 
 /* ---- Finding nodes outside the checked tier. Each function returns false if it needs the next tier, which
@@ -249,8 +258,9 @@ node *parent_argument(gc_heap *heap, const char *call, const void *parent);
 /* Finds the node that a value stands for, which may be none. False after a report. */
 bool value_argument(const mutator_state *mutator, const char *call, const void *value, node **found);
 
-/* What a store replaces may be the address that gc_realloc has just moved an object from. But for that,
- * replaced_value is as place_of, replaced_object as node_find and replaced_argument as object_argument. */
+/* What a store replaces may be the address that gc_realloc has just moved an object from. Apart from such an
+ * address, replaced_value is as place_of, replaced_object as node_find and replaced_argument as
+ * object_argument. */
 node *replaced_value(gc_heap *heap, const void *value);
 node *replaced_object(gc_heap *heap, const void *object);
 node *replaced_argument(gc_heap *heap, const char *call, const char *role, const void *object);
@@ -264,7 +274,7 @@ gc_error report_no_memory(gc_heap *heap, const char *call, const char *wanted);
  * entries and evaluates it once more. */
 #define UNTIL_ROOM_IS_MADE(heap, attempt) ((attempt) || (scheduler_make_room_in_place(heap), (attempt)))
 
-/* The most roots of locals that a call ends which max_pause covers. */
+/* A call that max_pause covers ends at most this many roots of locals. */
 enum { LOCALS_ENDED_IN_PASSING = 256 };
 
 /* Ends the roots that gc_assign made for the locals of functions which have returned. `stack_pointer` lies

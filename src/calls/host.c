@@ -21,7 +21,7 @@ static void list_host(hosted_heap *host) {
     pthread_mutex_unlock(&hosts_lock);
 }
 
-heap_sample *hosts_sample(size_t *count) {
+heap_sample *hosts_copy_statistics(size_t *count) {
     pthread_mutex_lock(&hosts_lock);
     *count = 0;
     for (const list_link *link = hosts.first; link; link = link->next) {
@@ -39,7 +39,8 @@ heap_sample *hosts_sample(size_t *count) {
     return samples;
 }
 
-/* The holder of a heap's lock may need the others. */
+/* The locks of heaps come before those of the list of heaps, of reports and of jemalloc, which their holders
+ * may need. */
 static void before_fork(void) {
     events_hold_for_fork();
     sharing_before_fork();

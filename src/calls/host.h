@@ -7,7 +7,7 @@
 #include "inspect/observe.h"
 #include "inspect/reports.h"
 
-/* A heap, with what the folders above collect/ keep of it. */
+/* A heap, with what the folders after collect/ keep of it. */
 typedef struct {
     /* Other threads read these under the lock of the list, which no collection takes. */
     list_link in_list;
@@ -32,7 +32,7 @@ void host_close(gc_heap *heap, const char *call);
 
 /* Copies what every heap has exported, oldest heap first, into memory from malloc. NULL without memory. With
  * a copy, the caller can write to a slow stream without holding a lock. */
-heap_sample *hosts_sample(size_t *count);
+heap_sample *hosts_copy_statistics(size_t *count);
 
 static inline hosted_heap *host_of(gc_heap *heap) {
     return CONTAINER_OF(heap, hosted_heap, heap);

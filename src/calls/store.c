@@ -23,8 +23,9 @@ NEVER_INLINE bool relink_in_spill(mutator_state *mutator, node *parent, node *pr
 
 /* ---- The checked tier. */
 
-/* The change joins the link cache of the calling thread, behind its earlier ones. `verify` does without the
- * cache, so that a bad change is reported by the call that makes it. */
+/* The change joins the link cache of the calling thread, behind its earlier ones. In a shared heap the taking
+ * of the lock has usually made room there. `verify` does without the cache, so that a bad change is reported
+ * by the call that makes it. */
 static gc_error relink_old(gc_heap *heap, link_change change) {
     graph_state *const graph = &heap->graph;
     mutator_state *const mutator = mutator_of_call(&heap->mutator);
@@ -52,7 +53,7 @@ static gc_error relink_old(gc_heap *heap, link_change change) {
 
 /* A young parent with many links turns old, so that no minor has to scan it. Promoting it counts all its
  * links in one call, as packing a stack does with its entries, so as many fit in a pause. */
-gc_error relink_checked(gc_heap *heap, node *parent, node *prev, node *now) {
+gc_error relink_locked(gc_heap *heap, node *parent, node *prev, node *now) {
     const link_change change = {parent, prev, now};
     if (node_is_old(parent)) {
         return relink_old(heap, change);
@@ -69,14 +70,14 @@ gc_error relink_checked(gc_heap *heap, node *parent, node *prev, node *now) {
     return outcome;
 }
 
-gc_error store_checked(gc_heap *heap, node *parent, node *prev, node *now, replaced_child hold) {
+gc_error store_locked(gc_heap *heap, node *parent, node *prev, node *now, replaced_child hold) {
     if (prev == now) {
         return GC_OK;
     }
     if (prev && hold == SCOPE_TAKES_PREV) {
         scope_hold(&heap->mutator.stacks, prev);
     }
-    return relink_checked(heap, parent, prev, now);
+    return relink_locked(heap, parent, prev, now);
 }
 
 /* `prev` is not checked, because a former member of a weak set may have been freed by now. */
@@ -93,7 +94,7 @@ static gc_error link_weakly(gc_heap *heap, weak_container *set, const void *prev
 
 /* A mistake must not make a pointer dangle. So with a bad `now` nothing is removed, and with a bad parent or
  * `prev`, a good `now` is still kept alive. */
-gc_error link_checked(gc_heap *heap, gengc_store_entry change, replaced_child hold) {
+gc_error link_locked(gc_heap *heap, gengc_store_entry change, replaced_child hold) {
     node *const owner = change.parent ? parent_argument(heap, "gc_link", change.parent) : heap->graph.root;
     node *const added = change.now ? object_argument(heap, "gc_link", "now", change.now) : NULL;
     if (!owner && added) {
@@ -109,7 +110,7 @@ gc_error link_checked(gc_heap *heap, gengc_store_entry change, replaced_child ho
         return link_weakly(heap, weak_payload_of(owner)->container, change.prev, added);
     }
     node *const removed = change.prev ? replaced_argument(heap, "gc_link", "prev", change.prev) : NULL;
-    const gc_error outcome = store_checked(heap, owner, removed, added, hold);
+    const gc_error outcome = store_locked(heap, owner, removed, added, hold);
     return change.prev && !removed ? GC_ERR_POINTER : outcome;
 }
 
@@ -159,7 +160,7 @@ size_t copy_links(gc_heap *heap, node *copy, const node *original) {
             if (array) {
                 array->ids[array->length + links] = child.id;
             } else {
-                relink_checked(heap, copy, NULL, child.target);
+                relink_locked(heap, copy, NULL, child.target);
             }
         }
     }
@@ -186,10 +187,10 @@ static void make_up_for_refusal(gc_heap *heap, const gengc_store_entry *store, r
     const payload_state *const payloads = &heap->graph.payloads;
     if (node_find(payloads, store->parent) && store->now && !node_find(payloads, store->now)) {
         const node *const around = place_of(&heap->mutator, store->now).owner;
-        link_checked(heap,
-                     (gengc_store_entry){store->parent, node_find(payloads, store->prev) ? store->prev : NULL,
-                                         around ? payload_of(&heap->graph.space, around) : NULL},
-                     hold);
+        link_locked(heap,
+                    (gengc_store_entry){store->parent, node_find(payloads, store->prev) ? store->prev : NULL,
+                                        around ? payload_of(&heap->graph.space, around) : NULL},
+                    hold);
     }
 }
 
@@ -200,7 +201,7 @@ static NEVER_INLINE void apply_store_any(gc_heap *heap, const gengc_store_entry 
     node *parent = NULL;
     const bool had_long_array =
         find_object(path, store->parent, &parent) && links_are_in_long_array(&heap->graph.space, parent);
-    if (!try_link(path, *store, hold) && link_checked(heap, *store, hold) != GC_OK) {
+    if (!try_link(path, *store, hold) && link_locked(heap, *store, hold) != GC_OK) {
         make_up_for_refusal(heap, store, hold);
     }
     if (had_long_array && !links_are_in_long_array(&heap->graph.space, parent)) {

@@ -1,9 +1,15 @@
-/* The write barrier: the one way in which a call changes a link, in its three tiers (call.h).
+/* The one way in which a call changes a link, in its three tiers (call.h).
  *
  * A young parent's links are not counted, so they change in place. A change to an old parent's goes into the
- * link cache. When that is full the checked tier flushes it, and link_log_apply in graph/hold.c changes the
- * links and counts. In a shared heap no old node may link a young one, so the new child is published first,
- * and the link cache is the thread's log, which is handed over under the lock. */
+ * link cache. When that is full, the checked tier flushes it: mutator_flush_links passes it to link_log_apply
+ * in graph/hold.c, which changes the links and counts.
+ *
+ * In a shared heap no old node may link a young one, so the new child is published first: it turns old, with
+ * all young nodes that it reaches. The link cache is the thread's own. If it is full, the mere taking of the
+ * lock flushes it (see LOCK_IF_SHARED), by way of the same two functions.
+ *
+ * gc_store in gc.h calls gc_link, or else leaves its three pointers in the store buffer, from where
+ * stores_apply takes them through the same tiers. */
 #ifndef GENGC_CALLS_STORE_H
 #define GENGC_CALLS_STORE_H
 
@@ -88,9 +94,9 @@ ALWAYS_INLINE bool try_link(call_path path, gengc_store_entry change, replaced_c
 /* ---- The checked tier. Errors are reported. */
 
 /* As try_relink, for any parent but a weak set. */
-gc_error relink_checked(gc_heap *heap, node *parent, node *prev, node *now);
-gc_error store_checked(gc_heap *heap, node *parent, node *prev, node *now, replaced_child hold);
-gc_error link_checked(gc_heap *heap, gengc_store_entry change, replaced_child hold);
+gc_error relink_locked(gc_heap *heap, node *parent, node *prev, node *now);
+gc_error store_locked(gc_heap *heap, node *parent, node *prev, node *now, replaced_child hold);
+gc_error link_locked(gc_heap *heap, gengc_store_entry change, replaced_child hold);
 
 /* Whether a call may write to a field that lies there. If not, that has been reported. */
 bool field_argument(const char *call, const void *field, place found);

@@ -218,10 +218,12 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
         assert(node_is_old(change->parent));
         node *const prev = change->prev;
         node *const now = change->now;
+        /* A change with no children only holds its parent. */
         if (is_shared && UNLIKELY(prev == now)) {
             hold_for_epoch(graph, change->parent);
             continue;
         }
+        /* Another thread has published the parent, and has yet to hand its log over. */
         if (is_shared && UNLIKELY(node_has(change->parent, NODE_PENDING))) {
             node_admit(graph, change->parent);
         }
@@ -236,6 +238,8 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
         if (now) {
             count_up(graph, now);
         }
+        /* Another thread may still be using `prev`, so in a shared heap it keeps its count until the open
+         * epoch has ended. */
         if (prev && is_shared) {
             hold_defer_end(graph, prev);
         } else if (prev) {
@@ -248,13 +252,11 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
 }
 
 NEVER_INLINE void link_log_apply(graph_state *graph, link_log log) {
-    if (graph->marks.barrier_is_on) {
+    if (epochs_are_on(&graph->epochs)) {
+        apply_each(graph, log, true, false);
+    } else if (graph->marks.barrier_is_on) {
         apply_each(graph, log, false, true);
     } else {
         apply_each(graph, log, false, false);
     }
-}
-
-void link_log_apply_shared(graph_state *graph, link_log log) {
-    apply_each(graph, log, true, false);
 }

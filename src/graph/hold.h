@@ -81,12 +81,10 @@ void node_thaw(graph_state *graph, node *changing);
 
 /* Changes of links. Applying one also keeps the children's counts. */
 
-/* The order matters: a later change may remove the link that an earlier one adds. Errors are reported. */
+/* The order matters: a later change may remove the link that an earlier one adds. Errors are reported. In a
+ * shared heap the logs of other threads may come earlier or later, and a change with no children only holds
+ * its parent, until the open epoch has ended. */
 void link_log_apply(graph_state *graph, link_log log);
-
-/* Applies the log of one thread of a shared heap, in which the logs of others may come earlier or later. A
- * change with no children only holds its parent, until the open epoch has ended. */
-void link_log_apply_shared(graph_state *graph, link_log log);
 /* Applies one change to a parent of any age. Errors are reported, and `now` is safe whatever happens. */
 gc_error link_apply(graph_state *graph, link_change change);
 

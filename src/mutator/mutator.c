@@ -80,8 +80,7 @@ void mutator_flush_links(mutator_state *mutator) {
         hand_over_published(mutator);
     }
     if (link_cache_length(&mutator->cache) > 0) {
-        (is_of_thread ? link_log_apply_shared : link_log_apply)(mutator->graph,
-                                                                link_cache_hand_over(&mutator->cache));
+        link_log_apply(mutator->graph, link_cache_hand_over(&mutator->cache));
     }
 }
 

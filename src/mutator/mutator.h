@@ -1,5 +1,5 @@
 /* The mutator is the program's side of a heap: all that a thread changes in its common calls. Outside the
- * checked tier (calls/call.h) a call writes only to its mutator and to young nodes.
+ * checked tier (calls/call.h) a call changes no count, and no link of an old node.
  *
  * A heap that is not shared has one mutator. In a shared heap each thread has its own, and uses it without
  * the lock. The heap's mutator then serves the checked tier alone: under the lock it borrows the stacks of
@@ -73,7 +73,7 @@ typedef struct mutator_state {
 /* All that the scheduler allows a mutator until it next looks. */
 typedef struct {
     budget_terms budget;
-    ptrdiff_t undo_work; /* the meter's allowance */
+    ptrdiff_t undo_work; /* how much later cleanup calls may cause, as the meter counts it */
     size_t link_cache_length;
     size_t store_buffer_length;
     bool keeps_labels;

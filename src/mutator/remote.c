@@ -105,7 +105,7 @@ void moves_remember(move_state *moves, space_state *space, const node *owner, re
     }
     if (left.is_medium) {
         medium_header_of(space, left)->state = 0;
-        kind = left.alignment_bits == 0 ? LEFT_PLAIN_MEDIUM : kind;
+        kind = left.alignment_bits == 0 ? LEFT_UNALIGNED_MEDIUM : kind;
     }
     moves->latest = (move_record){left, id_of(owner), kind};
 }

@@ -15,7 +15,7 @@ enum { COST_MEDIUM = 2 * COST_COLD, COST_LARGE = COST_RECORD };
 
 typedef enum {
     LEFT_OWN_CELL, /* which the node keeps, so there is nothing to give back */
-    LEFT_PLAIN_MEDIUM,
+    LEFT_UNALIGNED_MEDIUM,
     LEFT_OTHER_REMOTE,
     LEFT_ADDRESSES /* of a mapping whose pages have moved along */
 } left_kind;
@@ -66,26 +66,26 @@ ALWAYS_INLINE bool release_payload(nursery_state *nursery, node *dead) {
     return true;
 }
 
-/* Whether moves_replace_inline can give back what the latest move has left. No sweep looks at a frozen block,
+/* Whether moves_replace can give back what the latest move has left. No sweep looks at a frozen block,
  * so its cells must not go into a supply. */
-ALWAYS_INLINE bool moves_can_replace_inline(const move_state *moves, const nursery_state *nursery) {
+ALWAYS_INLINE bool moves_can_replace(const move_state *moves, const nursery_state *nursery) {
     const move_record *const last = &moves->latest;
     return last->kind == LEFT_OWN_CELL ||
-           (last->kind == LEFT_PLAIN_MEDIUM &&
+           (last->kind == LEFT_UNALIGNED_MEDIUM &&
             supply_has_room(&nursery->supplies[nursery_class(nursery, last->left.capacity)]) &&
             (LIKELY(!nursery->graph->space.has_frozen_blocks) || !block_of(last->left.address)->is_frozen));
 }
 
 /* moves_forget and moves_remember in one, for a payload that leaves a cell and is not aligned. It touches
  * only the nursery, and so needs no lock. */
-ALWAYS_INLINE void moves_replace_inline(move_state *moves, nursery_state *nursery, const node *owner,
-                                        remote_payload left) {
+ALWAYS_INLINE void moves_replace(move_state *moves, nursery_state *nursery, const node *owner,
+                                 remote_payload left) {
     const move_record *const last = &moves->latest;
-    if (last->kind == LEFT_PLAIN_MEDIUM) {
+    if (last->kind == LEFT_UNALIGNED_MEDIUM) {
         nursery_recycle(nursery, nursery_class(nursery, last->left.capacity),
                         node_before(last->left.address));
     }
-    moves->latest = (move_record){left, id_of(owner), left.is_medium ? LEFT_PLAIN_MEDIUM : LEFT_OWN_CELL};
+    moves->latest = (move_record){left, id_of(owner), left.is_medium ? LEFT_UNALIGNED_MEDIUM : LEFT_OWN_CELL};
     if (left.is_medium) {
         node_before(left.address)->state = 0;
     }
@@ -101,7 +101,7 @@ static inline void moves_leave_finalizer(move_state *moves, nursery_state *nurse
 }
 
 /* For a heap that becomes shared. */
-static inline void moves_hand_over(move_state *to, move_state *from) {
+static inline void moves_transfer(move_state *to, move_state *from) {
     *to = *from;
     *from = (move_state){0};
 }

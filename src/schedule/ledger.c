@@ -109,7 +109,7 @@ work_units ledger_pause_room(const ledger_state *ledger, const gc_heap *heap) {
     return min_size(policy_step(&heap->options), excess(slice + slice / 2, ledger_pause_work(ledger, heap)));
 }
 
-void ledger_allow_for_old_children(ledger_state *ledger, const gc_heap *heap) {
+void ledger_add_old_children_to_pause(ledger_state *ledger, const gc_heap *heap) {
     ledger->work_before_pause -=
         min_size(budget_young_work(&heap->mutator.budget), policy_slice(&heap->options) / 2);
 }

@@ -24,7 +24,7 @@ typedef struct {
     work_units cleanup_debt;
     work_units paid_in_backlog;
     bool has_backlog;        /* the last cleanup left some to do */
-    bool minor_left_backlog; /* so did the last one that came with a minor */
+    bool minor_left_backlog; /* the last cleanup after a minor left some to do */
 
     major_pace pace;
     size_t taken_in_major;
@@ -50,8 +50,9 @@ work_units ledger_pause_work(const ledger_state *ledger, const gc_heap *heap);
 work_units ledger_pause_room(const ledger_state *ledger, const gc_heap *heap);
 
 /* For a minor that has traced, or the start of a major. A minor prices each child as a cache hit, but one
- * that was old already is likely a miss. Calls were charged for those, so that much comes off the pause. */
-void ledger_allow_for_old_children(ledger_state *ledger, const gc_heap *heap);
+ * that was old already is likely a miss. Calls were charged for those, so that charge counts as work done in
+ * this pause, and leaves less room. */
+void ledger_add_old_children_to_pause(ledger_state *ledger, const gc_heap *heap);
 /* For a minor that has ended, and has left `young_work` for the next. */
 void ledger_end_minor(ledger_state *ledger, gc_heap *heap, work_units young_work);
 /* What the calls since the last minor owe to cleanup, at the usual rate. */

@@ -46,13 +46,13 @@ static bool has_done(const turn *current, task_kind kind) {
 /* ---- What is due. */
 
 /* With auto=off, only gc_step frees old nodes. */
-static bool may_collect(const gc_heap *heap, worker who) {
+static bool may_collect(const gc_heap *heap, asker who) {
     return who == BY_GC_STEP || is_automatic(heap);
 }
 
 /* A shared heap has nothing young here, so early freeing may run at any time. Only `verify` makes it rare, by
  * reading the whole heap each time. */
-static bool cleans_up_at_once(const gc_heap *heap, worker who) {
+static bool cleans_up_at_once(const gc_heap *heap, asker who) {
     return is_shared(heap) && may_collect(heap, who) && !option_of(heap, GC_OPT_VERIFY);
 }
 
@@ -112,11 +112,11 @@ static bool is_behind(const gc_heap *heap) {
 }
 
 /* Holds whose epoch has ended would be roots of a new major, so they go first. */
-static cause major_cause(const gc_heap *heap, worker who) {
+static cause major_cause(const gc_heap *heap, asker who) {
     const graph_state *const graph = &heap->graph;
     const scheduler_state *const scheduler = heap->scheduler;
     if (who == BY_ALLOCATION &&
-        trigger_next_cycle_is_due(&scheduler->trigger, heap, scheduler->ledger.pace.interval)) {
+        trigger_continuous_major_is_due(&scheduler->trigger, heap, scheduler->ledger.pace.interval)) {
         return CAUSE_CYCLE;
     }
     const cause why = may_collect(heap, who) ? trigger_cause(&scheduler->trigger, heap) : CAUSE_NONE;
@@ -148,11 +148,11 @@ static bool may_have_garbage(const gc_heap *heap) {
 }
 
 /* -1 is never. */
-static int milliseconds_to_end_of_period(const gc_heap *heap, worker who) {
+static int milliseconds_to_end_of_period(const gc_heap *heap, asker who) {
     if (!may_have_garbage(heap) || !may_collect(heap, who)) {
         return -1;
     }
-    if (policy_never_waits(&heap->options) && who == BY_GC_STEP) {
+    if (policy_majors_are_continuous(&heap->options) && who == BY_GC_STEP) {
         return 0;
     }
     const uint64_t length_ms = period_ms(heap);
@@ -160,13 +160,13 @@ static int milliseconds_to_end_of_period(const gc_heap *heap, worker who) {
     return length_ms ? (int)min_size(excess(length_ms, (clock_now() - began) / MILLISECOND), INT_MAX) : -1;
 }
 
-static int milliseconds_to_epoch(const gc_heap *heap, worker who) {
+static int milliseconds_to_epoch(const gc_heap *heap, asker who) {
     return epochs_timeout(heap, who == BY_BACKGROUND ? FOR_ANY_THREAD
                                 : who == BY_GC_STEP  ? FOR_ANY_HOLD
                                                      : FOR_WEIGHT);
 }
 
-/* ---- Each kind of task: whether it is due for a worker, and on what terms. */
+/* ---- Each kind of task: whether it is due for an asker, and on what terms. */
 
 static task if_due(bool is_due, task offered) {
     return is_due ? offered : (task){0};
@@ -192,7 +192,7 @@ static task consider_checkpoint(const gc_heap *heap, const turn *current) {
     }
     return if_due(thread_turn_is_due(thread) || !link_cache_has_room(&thread->mutator.cache) ||
                       heap->graph.meter.allowance < 0 || epochs_are_heavy(heap),
-                  (task){.kind = TASK_CHECKPOINT});
+                  (task){.kind = TASK_HAND_OVER});
 }
 
 static task consider_finalizers(const gc_heap *heap) {
@@ -239,7 +239,7 @@ static task consider_minor(const gc_heap *heap, const turn *current) {
                   (task){TASK_MINOR, .why = is_shared(heap) ? CAUSE_BACKLOG : CAUSE_GC_STEP});
 }
 
-static bool leaves_majors_to_background(const gc_heap *heap, worker who) {
+static bool leaves_majors_to_background(const gc_heap *heap, asker who) {
     return who == BY_LOCK_HOLDER && has_background(heap) && !is_behind(heap);
 }
 
@@ -275,7 +275,7 @@ static work_units major_budget(const gc_heap *heap, const turn *current) {
             (current->who == BY_LOCK_HOLDER && debt == 0 && has_done(current, TASK_ADVANCE_MAJOR))) {
             return 0;
         }
-        return min_size(policy_step_work(&heap->options),
+        return min_size(policy_major_work_in_spare_time(&heap->options),
                         is_shared(heap) ? policy_step(&heap->options) : SIZE_MAX);
     }
 }
@@ -287,7 +287,7 @@ static task consider_major_slice(const gc_heap *heap, const turn *current) {
 }
 
 /* A major that is due or under way starts a new period anyway. */
-static task consider_end_of_period(const gc_heap *heap, worker who) {
+static task consider_end_of_period(const gc_heap *heap, asker who) {
     return if_due((who == BY_BACKGROUND || !heap->scheduler->loop.has_ended_period) &&
                       !major_is_under_way(&heap->graph.marks) &&
                       !trigger_cause(&heap->scheduler->trigger, heap) &&
@@ -297,7 +297,7 @@ static task consider_end_of_period(const gc_heap *heap, worker who) {
 
 /* Memory decays as the program allocates. The library's thread does the releasing, if there is one. */
 static task consider_unused_memory(const gc_heap *heap, const turn *current) {
-    if (!has_done(current, TASK_CHECKPOINT) && !has_done(current, TASK_MINOR)) {
+    if (current->who == BY_ALLOCATION && !has_done(current, TASK_MINOR)) {
         return (task){0};
     }
     return (task){TASK_RELEASE_UNUSED,
@@ -336,11 +336,11 @@ ALWAYS_INLINE task consider(const gc_heap *heap, const turn *current, task_kind 
 /* ---- The choice among them. */
 
 enum {
-    CLEANUP_TASKS = 1 << TASK_DECREMENTS | 1 << TASK_MINOR,
+    MINOR_AND_CLEANUP_TASKS = 1 << TASK_DECREMENTS | 1 << TASK_MINOR,
     MAJOR_TASKS = 1 << TASK_START_MAJOR | 1 << TASK_ADVANCE_MAJOR,
-    SPARE_TIME_TASKS =
-        1 << TASK_EPOCH | CLEANUP_TASKS | MAJOR_TASKS | 1 << TASK_END_PERIOD | 1 << TASK_RELEASE_SURPLUS,
-    ROTATING_TASKS = 1 << TASK_FINALIZE | CLEANUP_TASKS | MAJOR_TASKS | 1 << TASK_END_PERIOD
+    SPARE_TIME_TASKS = 1 << TASK_EPOCH | MINOR_AND_CLEANUP_TASKS | MAJOR_TASKS | 1 << TASK_END_PERIOD |
+                       1 << TASK_RELEASE_SURPLUS,
+    ROTATING_TASKS = 1 << TASK_FINALIZE | MINOR_AND_CLEANUP_TASKS | MAJOR_TASKS | 1 << TASK_END_PERIOD
 };
 
 /* The kinds that come after `last` in the order of task_kind. */
@@ -352,7 +352,7 @@ static unsigned tasks_after(task_kind last) {
  * work on, unless the heap is behind. */
 static bool holder_has_done_enough(const gc_heap *heap, const turn *current) {
     const work_units work = ledger_pause_work(&heap->scheduler->ledger, heap);
-    if (current->last == TASK_CHECKPOINT) {
+    if (current->last == TASK_CHECKPOINT || current->last == TASK_HAND_OVER) {
         return false;
     }
     return work >= slice_of(heap) / 4 * 3 ||
@@ -365,17 +365,18 @@ static bool holder_has_done_enough(const gc_heap *heap, const turn *current) {
 static unsigned tasks_open_to(const gc_heap *heap, const turn *current) {
     switch (current->who) {
     case BY_ALLOCATION:
-        return is_automatic(heap)
-                   ? (CLEANUP_TASKS | MAJOR_TASKS | 1U << TASK_RELEASE_UNUSED) & tasks_after(current->last)
-                   : 0;
+        return is_automatic(heap) ? (MINOR_AND_CLEANUP_TASKS | MAJOR_TASKS | 1U << TASK_RELEASE_UNUSED) &
+                                        tasks_after(current->last)
+                                  : 0;
     case BY_OTHER_CALL:
         return (1U << TASK_DECREMENTS | 1U << TASK_ADVANCE_MAJOR) & tasks_after(current->last);
     case BY_LOCK_HOLDER:
         if (current->last == TASK_NONE || current->last == TASK_RELEASE_UNUSED) {
             return current->last == TASK_NONE ? 1U << TASK_CHECKPOINT : 0;
         }
-        return 1U << TASK_RELEASE_UNUSED |
-               (holder_has_done_enough(heap, current) ? 0 : 1U << TASK_EPOCH | CLEANUP_TASKS | MAJOR_TASKS);
+        return 1U << TASK_RELEASE_UNUSED | (holder_has_done_enough(heap, current)
+                                                ? 0
+                                                : 1U << TASK_EPOCH | MINOR_AND_CLEANUP_TASKS | MAJOR_TASKS);
     case BY_GC_STEP:
         return SPARE_TIME_TASKS | 1U << TASK_CHECKPOINT | 1U << TASK_FINALIZE;
     default:
@@ -392,7 +393,7 @@ static task first_due(const gc_heap *heap, const turn *current, unsigned kinds) 
 }
 
 /* All other work waits for checkpoints and epochs, so those come first, and growth would wait for pages. A
- * worker that comes back for more then goes on in the rotation from where the last one stopped. */
+ * asker that comes back for more then goes on in the rotation from where the last one stopped. */
 task plan_next(const gc_heap *heap, const turn *current) {
     const unsigned open = tasks_open_to(heap, current);
     const unsigned urgent = open & (1U << TASK_CHECKPOINT | 1U << TASK_EPOCH | 1U << TASK_FAULT_AHEAD);
@@ -404,7 +405,7 @@ task plan_next(const gc_heap *heap, const turn *current) {
     return next.kind ? next : first_due(heap, current, open & ~urgent & ~ahead);
 }
 
-int plan_timeout(const gc_heap *heap, worker who) {
+int plan_timeout(const gc_heap *heap, asker who) {
     if (plan_next(heap, &(turn){.who = who}).kind ||
         (who == BY_GC_STEP && finalizers_are_due(&heap->finalizers))) {
         return 0;
@@ -417,7 +418,7 @@ int plan_timeout(const gc_heap *heap, worker who) {
 bool plan_has_background_work(const gc_heap *heap) {
     return registry_of(heap)->background.sleep_ms != 0 &&
            first_due(heap, &(turn){.who = BY_BACKGROUND},
-                     CLEANUP_TASKS | MAJOR_TASKS | 1U << TASK_FAULT_AHEAD)
+                     MINOR_AND_CLEANUP_TASKS | MAJOR_TASKS | 1U << TASK_FAULT_AHEAD)
                .kind;
 }
 
@@ -469,37 +470,39 @@ static ptrdiff_t undo_until_look(const gc_heap *heap) {
 void plan_grant(gc_heap *heap, mutator_state *mutator) {
     scheduler_state *const scheduler = heap->scheduler;
     const finalizer_state *const finalizers = &heap->finalizers;
-    const bool is_own = mutator == &heap->mutator;
+    const bool is_heaps_own = mutator == &heap->mutator;
     grant granted = {.budget = {.minor = scheduler->minor,
                                 .sample_interval = (size_t)option_of(heap, GC_OPT_SAMPLE),
                                 .is_automatic = is_automatic(heap)},
-                     .undo_work = is_own ? undo_until_look(heap) : (ptrdiff_t)WORK_UNBOUNDED,
+                     .undo_work = is_heaps_own ? undo_until_look(heap) : (ptrdiff_t)WORK_UNBOUNDED,
                      .keeps_labels = keeps_labels(heap)};
-    if (is_own != is_shared(heap)) {
+    const bool serves_unchecked_tiers = !is_heaps_own || !is_shared(heap);
+    if (serves_unchecked_tiers) {
         const bool behind = is_behind(heap);
         budget_terms *const terms = &granted.budget;
         terms->allocates = allows_unchecked_allocation(heap);
-        terms->look_at = terms->allocates || !is_own ? next_look(heap, mutator, behind) : 0;
+        terms->look_at = terms->allocates || !is_heaps_own ? next_look(heap, mutator, behind) : 0;
         terms->leaves = !finalizers_are_due(finalizers) &&
-                        !finalizer_is_running_here(finalizers, &heap->mutator) && !(is_own && behind);
+                        !finalizer_is_running_here(finalizers, &heap->mutator) && !(is_heaps_own && behind);
         terms->runs_minors = !heap->statistics->observer.after;
         /* Where debts or samples go by every byte, a large payload has to be entered at once. */
-        terms->allocates_large = is_own && !major_is_under_way(&heap->graph.marks) &&
+        terms->allocates_large = is_heaps_own && !major_is_under_way(&heap->graph.marks) &&
                                  !scheduler->ledger.has_backlog && terms->sample_interval == 0;
         /* The options for finding mistakes want each reported by the call that makes it. */
-        const bool checks_links = is_own && option_of(heap, GC_OPT_VERIFY);
-        const bool checks_stores = !is_own || option_of(heap, GC_OPT_STRESS) ||
+        const bool checks_links = is_heaps_own && option_of(heap, GC_OPT_VERIFY);
+        const bool checks_stores = !is_heaps_own || option_of(heap, GC_OPT_STRESS) ||
                                    option_of(heap, GC_OPT_ABORT_ON_MISUSE) ||
                                    finalizer_is_running(finalizers);
         granted.link_cache_length = checks_links ? 0
                                     : !behind    ? scheduler->link_cache_length
-                                    : is_own     ? 0
-                                             : min_size(scheduler->link_cache_length, CHANGES_WHEN_BEHIND);
+                                    : is_heaps_own
+                                        ? 0
+                                        : min_size(scheduler->link_cache_length, CHANGES_WHEN_BEHIND);
         granted.store_buffer_length =
             checks_stores ? 0 : min_size(granted.link_cache_length / 2, STORE_BUFFER_CAPACITY);
-        granted.undo_work = is_own && behind ? -1 : granted.undo_work;
+        granted.undo_work = is_heaps_own && behind ? -1 : granted.undo_work;
     }
-    if (!is_own) {
+    if (!is_heaps_own) {
         mutator_grant(mutator, &granted);
         return;
     }
@@ -540,7 +543,7 @@ void plan_note_task(gc_heap *heap, turn *current, task_kind kind) {
 }
 
 void plan_note_progress(gc_heap *heap) {
-    if (!first_due(heap, &(turn){.who = BY_LOCK_HOLDER}, 1U << TASK_EPOCH | CLEANUP_TASKS).kind &&
+    if (!first_due(heap, &(turn){.who = BY_LOCK_HOLDER}, 1U << TASK_EPOCH | MINOR_AND_CLEANUP_TASKS).kind &&
         !major_cause(heap, BY_LOCK_HOLDER)) {
         heap->scheduler->bytes_when_caught_up = old_and_side_bytes(heap);
     }
@@ -559,7 +562,7 @@ void plan_end_period(gc_heap *heap) {
     const unsigned periods = is_urgent ? 1 : policy_idle_periods(trigger->fruitless_idle_majors);
     scheduler->period_ended = clock_now();
     scheduler->allocated_at_period = statistics_allocated(heap);
-    if (policy_never_waits(&heap->options)) {
+    if (policy_majors_are_continuous(&heap->options)) {
         trigger_request(trigger, CAUSE_CYCLE);
     } else if (++scheduler->periods_without_major >= periods && graph_has_suspects(&heap->graph)) {
         scheduler->periods_without_major = 0;

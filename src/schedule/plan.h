@@ -14,19 +14,21 @@
 
 /* Who is asking for work. */
 typedef enum {
-    BY_REQUEST,     /* nobody: the program has asked for this task, or there is no memory without it */
+    BY_REQUEST,     /* not planned: the program has asked for this task, or there is no memory without it */
     BY_ALLOCATION,  /* in a heap that is not shared. It does each kind of task at most once */
     BY_OTHER_CALL,  /* which may free no object, and likewise does each kind at most once */
     BY_LOCK_HOLDER, /* a thread that has the lock for its own sake, and does only what it has made due */
     BY_GC_STEP,
     BY_BACKGROUND
-} worker;
+} asker;
 
-/* plan_next goes by this order. Those from TASK_FINALIZE to TASK_END_PERIOD take turns, so that one which is
- * always due does not starve the others. */
+/* plan_next takes checkpoints, epochs and the faulting of pages first, and otherwise goes by this order.
+ * Those from TASK_FINALIZE to TASK_END_PERIOD take turns, so that one which is always due does not starve the
+ * others. */
 typedef enum {
     TASK_NONE,
-    TASK_CHECKPOINT, /* of the calling thread; with no cause it only hands its log over */
+    TASK_CHECKPOINT, /* of the calling thread */
+    TASK_HAND_OVER,  /* of its log alone, where no checkpoint is due */
     TASK_EPOCH,
     TASK_FINALIZE,
     TASK_DECREMENTS,
@@ -65,9 +67,9 @@ typedef struct {
     node *second;
 } kept_nodes;
 
-/* One worker's go at the collector's work, which is at most one pause. */
+/* One asker's go at the collector's work, which is at most one pause. */
 typedef struct {
-    worker who;
+    asker who;
     kept_nodes kept;
     work_units extra_marking; /* what a very large allocation owes the major, beyond a slice */
     bool owes_minor;          /* the call has made more links than later calls could pay for */
@@ -107,7 +109,7 @@ task plan_next(const gc_heap *heap, const turn *current);
 /* For the heap's own mutator, right after a reading of the ledger, or for the calling thread's. */
 void plan_grant(gc_heap *heap, mutator_state *mutator);
 /* Milliseconds until plan_next will have something for gc_step or the library's thread. -1 is never. */
-int plan_timeout(const gc_heap *heap, worker who);
+int plan_timeout(const gc_heap *heap, asker who);
 /* Whether early freeing has enough candidates left to be worth a minor. */
 bool plan_has_early_backlog(const gc_heap *heap);
 /* Whether a lock holder is leaving work that the library's thread should be woken for. */

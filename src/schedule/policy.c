@@ -100,7 +100,7 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t
                               .fits_pause = true};
 }
 
-bool policy_never_waits(const settings *options) {
+bool policy_majors_are_continuous(const settings *options) {
     return is_incremental_mode(options) && option(options, GC_OPT_CYCLE_PERCENT) <= 100;
 }
 
@@ -182,7 +182,7 @@ major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t 
     }
     /* However small the threshold is, the program has to get on during a major. If one major follows another,
      * that is all the time it has. */
-    window = max_size(window, policy_never_waits(options) ? live_bytes / 4 : live_bytes / 32);
+    window = max_size(window, policy_majors_are_continuous(options) ? live_bytes / 4 : live_bytes / 32);
     window = min_size(window, max_size(estimate, 1) * BYTES_PER_WORK_MAX);
     window = max_size(window * 100 / option(options, GC_OPT_STEPMUL), 1);
 
@@ -206,7 +206,7 @@ work_units policy_large_share(size_t allocated) {
                : 0;
 }
 
-work_units policy_step_work(const settings *options) {
+work_units policy_major_work_in_spare_time(const settings *options) {
     const size_t stepsize = option(options, GC_OPT_STEPSIZE);
     const work_units work = policy_slice(options);
     if (stepsize <= BOUNDED_STEPSIZE) {

@@ -37,7 +37,7 @@ typedef struct {
 } major_pace;
 
 /* Whether each major is to start as soon as the last has ended. */
-bool policy_never_waits(const settings *options);
+bool policy_majors_are_continuous(const settings *options);
 bool policy_major_is_auto(const settings *options);
 /* Of what a major has left, the least that is taken to be alive, however much finalizers seem to have
  * kept. */
@@ -60,7 +60,7 @@ major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t 
 work_units policy_large_share(size_t allocated);
 
 /* The work of one slice of a major in gc_step. */
-work_units policy_step_work(const settings *options);
+work_units policy_major_work_in_spare_time(const settings *options);
 
 /* Any call may have to flush the link cache or pack its stack. Their sizes keep that to a small part of a
  * slice. */

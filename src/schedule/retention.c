@@ -4,7 +4,7 @@
 
 enum {
     /* Each supply is emptied in turn, one for every this many minors, so that it costs next to nothing. */
-    MINORS_PER_TURN = 16,
+    MINORS_PER_EMPTIED_SUPPLY = 16,
     /* Early freeing may put two nurseries' worth of cells into a supply. They are cached, and so the best to
      * use next. */
     NURSERIES_KEPT = 3,
@@ -69,9 +69,9 @@ void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t n
         }
     } else if (total / NURSERIES_KEPT > nursery_bytes) {
         trim_supply(heap, largest, supply_free_cells(&supplies[largest]) / 2, budget);
-    } else if (++retention->minors % MINORS_PER_TURN == 0) {
-        trim_supply(heap, (size_class)(1 + retention->minors / MINORS_PER_TURN % (CLASS_COUNT - 1)), 0,
-                    budget);
+    } else if (++retention->minors % MINORS_PER_EMPTIED_SUPPLY == 0) {
+        trim_supply(heap, (size_class)(1 + retention->minors / MINORS_PER_EMPTIED_SUPPLY % (CLASS_COUNT - 1)),
+                    0, budget);
     }
     plan_for_growth(retention, heap, live_bytes);
 }

@@ -160,8 +160,8 @@ void scheduler_scope_ended(gc_heap *heap) {
     catch_up(heap, (turn){BY_OTHER_CALL, .has_ended_scope = true});
 }
 
-/* They count towards the old generation's debts at once, and in a shared heap also towards the thread's
- * minor. */
+/* External bytes count towards the old generation's debts at once, and in a shared heap also towards the
+ * thread's minor. */
 void scheduler_after_external(gc_heap *heap, size_t bytes) {
     budget_charge(&heap->mutator.budget, bytes, bytes);
     if (heap->mutator.caller) {
@@ -199,6 +199,10 @@ gc_statistics scheduler_statistics(gc_heap *heap) {
     return plan_statistics(heap);
 }
 
+void scheduler_export_statistics(gc_heap *heap) {
+    plan_export_statistics(heap);
+}
+
 /* ---- Spare time: gc_step, and the library's thread. */
 
 static void fault_pages_ahead(gc_heap *heap) {
@@ -212,7 +216,7 @@ static void fault_pages_ahead(gc_heap *heap) {
 }
 
 /* Each step is a pause of its own. Finalizers are the program's code, and so are none. */
-static void take_step(gc_heap *heap, worker who, task next) {
+static void take_step(gc_heap *heap, asker who, task next) {
     turn step = {.who = who};
     if (next.kind == TASK_FINALIZE) {
         plan_note_task(heap, &step, next.kind);
@@ -346,7 +350,7 @@ static void hold_back(gc_heap *heap) {
 void scheduler_lock(gc_heap *heap, thread_state *thread) {
     KEEP_ERRNO;
     scheduler_state *const scheduler = heap->scheduler;
-    thread_renew_budget(thread);
+    thread_collect_and_renew(thread);
     threads_lock(heap, thread);
     turn holder = {.who = BY_LOCK_HOLDER};
     take_turn(heap, &holder);
@@ -384,7 +388,7 @@ void scheduler_unlock(gc_heap *heap) {
 
 void scheduler_after_thread_end(gc_heap *heap) {
     turn holder = {.who = BY_LOCK_HOLDER};
-    task_run(heap, &holder, (task){.kind = TASK_CHECKPOINT});
+    task_run(heap, &holder, (task){.kind = TASK_HAND_OVER});
     take_turn(heap, &holder);
     plan_note_progress(heap);
 }

@@ -11,11 +11,13 @@ gc_error scheduler_set_options(gc_heap *heap, const settings *options);
 void scheduler_observe(gc_heap *heap, collection_observer observer);
 void scheduler_on_pressure(gc_heap *heap, pressure_handler handler, void *context);
 gc_statistics scheduler_statistics(gc_heap *heap);
+void scheduler_export_statistics(gc_heap *heap);
 
-/* ---- Events in which objects may be freed. Apart from these, only the explicit collections below free any.
+/* ---- Events in which objects may be freed. In a heap that is not shared, only gc_step and the explicit
+ * collections free any besides. In a shared heap so does scheduler_lock.
  */
 
-/* Does what is due. */
+/* Does what is due, but not in a shared heap, where scheduler_lock has done that. */
 void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size);
 /* After a failed allocation of `size`. The caller tries each effort in turn, until there is room. */
 typedef enum { EFFORT_MINOR, EFFORT_ALL, EFFORT_COUNT } effort;
@@ -34,7 +36,7 @@ void scheduler_after_allocation(gc_heap *heap, size_t bytes);
 void scheduler_after_external(gc_heap *heap, size_t bytes);
 /* For the checked tier of each call that drops what a scope holds. */
 void scheduler_scope_ended(gc_heap *heap);
-/* Has the call mark or apply decrements, if that is overdue. */
+/* Has the call mark or apply decrements, if that is overdue. A shared heap leaves it to scheduler_lock. */
 void scheduler_catch_up(gc_heap *heap);
 /* For a call that has been refused memory and may not collect: applies all decrements, and releases all spare
  * memory. */

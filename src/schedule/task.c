@@ -65,7 +65,7 @@ static work_units collect_young(gc_heap *heap, task minor) {
     run_decrements(heap, policy_slice(&heap->options) / EARLY_DECREMENTS_DIVISOR);
     const minor_outcome outcome = minor_collect(heap, MINOR_BY_AGE, minor.why == CAUSE_IDLE ? 0 : aging);
     meter_record(&heap->graph.meter, WORK_MINOR, is_incremental(heap) ? 0 : outcome.work);
-    ledger_allow_for_old_children(&heap->scheduler->ledger, heap);
+    ledger_add_old_children_to_pause(&heap->scheduler->ledger, heap);
     ledger_read(&heap->scheduler->ledger, heap);
     return outcome.aging_work;
 }
@@ -81,8 +81,8 @@ static void restart_young(gc_heap *heap, work_units young_work) {
 static void run_minor(gc_heap *heap, task minor) {
     scheduler_state *const scheduler = heap->scheduler;
     const bool is_verified = option_of(heap, GC_OPT_VERIFY);
-    const bool is_counted = is_shared(heap) ? is_verified : !is_incremental(heap);
-    if (is_counted || is_verified) {
+    const bool is_in_statistics = is_shared(heap) ? is_verified : !is_incremental(heap);
+    if (is_in_statistics || is_verified) {
         begin_collection(heap, A_MINOR, minor.why);
     }
     const work_units young_work = is_shared(heap) ? 0 : collect_young(heap, minor);
@@ -93,13 +93,13 @@ static void run_minor(gc_heap *heap, task minor) {
         retention_trim_supplies(&scheduler->retention, heap, scheduler->minor.forced, likely_live(heap),
                                 minor.cleanup == CLEAN_WITHIN_PAUSE ? pause_room(heap) : WORK_UNBOUNDED);
     }
-    if (is_counted) {
+    if (is_in_statistics) {
         statistics_end_collection(heap, A_MINOR);
     }
 }
 
 /* Early freeing fills the supplies with cells, and after gc_step no allocation may come to take them. */
-static void run_minor_for(gc_heap *heap, worker who, task minor) {
+static void run_minor_for(gc_heap *heap, asker who, task minor) {
     const bool had_backlog = who == BY_GC_STEP && !is_shared(heap) && plan_has_early_backlog(heap);
     run_minor(heap, minor);
     if (who != BY_REQUEST) {
@@ -129,7 +129,7 @@ static void run_checkpoint(gc_heap *heap, cause why) {
     ledger_read(&scheduler->ledger, heap);
     trigger_follow_shrinking(&scheduler->trigger, heap, old_size_of(heap));
     trigger_check_soft_limit(&scheduler->trigger, heap);
-    if (trigger_next_cycle_is_due(&scheduler->trigger, heap, scheduler->ledger.pace.interval)) {
+    if (trigger_continuous_major_is_due(&scheduler->trigger, heap, scheduler->ledger.pace.interval)) {
         trigger_request(&scheduler->trigger, CAUSE_CYCLE);
     }
     plan_note_progress(heap);
@@ -144,7 +144,7 @@ static void start_major(gc_heap *heap, cause why, major_kind kind) {
     major_start(&scheduler->major, heap, kind);
     trigger_major_started(&scheduler->trigger, heap, why);
     ledger_pace_major(&scheduler->ledger, heap, trigger_pace(&scheduler->trigger, heap));
-    ledger_allow_for_old_children(&scheduler->ledger, heap);
+    ledger_add_old_children_to_pause(&scheduler->ledger, heap);
     restart_young(heap, 0);
     statistics_end_slice(heap, A_MAJOR);
 }
@@ -206,6 +206,7 @@ bool task_run(gc_heap *heap, turn *current, task next) {
     plan_note_task(heap, current, next.kind);
     switch (next.kind) {
     case TASK_CHECKPOINT:
+    case TASK_HAND_OVER:
         run_checkpoint(heap, next.why);
         break;
     case TASK_EPOCH:

@@ -1,5 +1,5 @@
 /* Runs the tasks that plan.h names, and enters what they have done in the ledger. Every collection starts
- * here, and so does every pause. */
+ * here, and so does every pause, but for the minor that a thread runs without the lock. */
 #ifndef GENGC_SCHEDULE_TASK_H
 #define GENGC_SCHEDULE_TASK_H
 

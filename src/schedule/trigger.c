@@ -198,8 +198,8 @@ void trigger_note_minor(trigger_state *trigger, gc_heap *heap) {
     judge_after_minor(trigger, heap);
 }
 
-bool trigger_next_cycle_is_due(const trigger_state *trigger, const gc_heap *heap, size_t interval) {
-    return policy_never_waits(&heap->options) && !finalizer_is_running(&heap->finalizers) &&
+bool trigger_continuous_major_is_due(const trigger_state *trigger, const gc_heap *heap, size_t interval) {
+    return policy_majors_are_continuous(&heap->options) && !finalizer_is_running(&heap->finalizers) &&
            !major_is_under_way(&heap->graph.marks) &&
            statistics_allocated(heap) - trigger->last.allocated_at_end >= interval;
 }

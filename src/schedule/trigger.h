@@ -98,7 +98,7 @@ cause trigger_cause(const trigger_state *trigger, const gc_heap *heap);
  * allocations start the next, though, or finalizers that allocate could keep a loop on gc_step going for
  * ever.
  */
-bool trigger_next_cycle_is_due(const trigger_state *trigger, const gc_heap *heap, size_t interval);
+bool trigger_continuous_major_is_due(const trigger_state *trigger, const gc_heap *heap, size_t interval);
 /* Under `stress`, says for each allocation whether it runs a whole major. */
 bool trigger_stress_is_due(trigger_state *trigger, const gc_heap *heap);
 /* Whether the heap is so near its soft limit that majors are to come as often as there is time for. */

@@ -14,11 +14,11 @@ typedef struct attachment {
 typedef struct {
     list_link link;
     gc_heap *heap;
-    size_t pins; /* threads that use it with the lock given up, which keeps it from ending */
+    size_t users; /* threads that use it with the lock given up, which keeps it from ending */
 } shared_heap;
 
-/* It guards the two lists, and keeps a heap from ending while a thread leaves it. It is taken before the lock
- * of any heap. */
+/* It guards `attachments` and `shared_heaps`, and keeps a heap from ending while a thread leaves it. It is
+ * taken before the lock of any heap. */
 static lock_state attachment_lock = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 static list attachments;
 static list shared_heaps;
@@ -53,7 +53,7 @@ static void share_heap(gc_heap *heap, const sharing_hooks *hooks, thread_state *
     }
     registry_add(registry, heap, first);
     registry_note_checkpoint(registry, first);
-    moves_hand_over(&first->mutator.moves, &heap->mutator.moves);
+    moves_transfer(&first->mutator.moves, &heap->mutator.moves);
     stacks_give_back(&heap->mutator.stacks, &first->mutator.stacks);
     mutator_act_for(&heap->mutator, &first->mutator);
     move_entries_apart(heap);
@@ -191,13 +191,13 @@ static shared_heap *find_listed(const gc_heap *heap) {
 
 /* The background thread may be in a handler that waits for anything, so the lock is given up meanwhile. */
 static void suspend_background(shared_heap *listed) {
-    listed->pins++;
+    listed->users++;
     lock_give(&attachment_lock);
     threads_lock(listed->heap, NULL);
     background_stop(registry_of(listed->heap), listed->heap, true);
     threads_unlock(listed->heap);
     lock_take(&attachment_lock);
-    listed->pins--;
+    listed->users--;
 }
 
 static attachment *attachment_at(list_link *link) {
@@ -237,8 +237,9 @@ static bool know_thread(void) {
     return thread_is_known;
 }
 
-/* With the main thread known, background=on goes on between two workers even if no other thread ever makes a
- * call. A plugin has no such thread, and could not take back its key if it is unloaded unused. */
+/* With the main thread known, background=on goes on between two of the program's threads even if no other
+ * thread ever makes a call. A plugin has no such thread, and could not take back its key if it is unloaded
+ * unused. */
 #ifndef GENGC_PLUGIN
 __attribute__((constructor)) static void know_main_thread(void) {
     lock_attachments();
@@ -354,8 +355,8 @@ static void forget_heap(shared_heap *listed) {
     discard_own_orphans();
 }
 
-static void await_unpinning(const shared_heap *listed) {
-    while (listed->pins > 0) {
+static void await_users(const shared_heap *listed) {
+    while (listed->users > 0) {
         lock_give(&attachment_lock);
         doze(100 * MICROSECOND);
         lock_take(&attachment_lock);
@@ -368,7 +369,7 @@ bool sharing_end(gc_heap *heap, bool regardless) {
     shared_heap *const listed = find_listed(heap);
     if (regardless || !is_current_elsewhere(heap, own)) {
         suspend_background(listed);
-        await_unpinning(listed);
+        await_users(listed);
     }
     const bool ends = regardless || !is_current_elsewhere(heap, own);
     if (ends) {
@@ -413,7 +414,7 @@ void sharing_after_fork(bool is_child) {
         gc_heap *const heap = listed_at(link)->heap;
         const attachment *const own = find_own(heap);
         if (is_child) {
-            listed_at(link)->pins = 0;
+            listed_at(link)->users = 0;
             keep_only_forking_thread(heap, own ? &own->thread : NULL);
         }
         registry_unlock(registry_of(heap), ON_ANY_THREAD);

@@ -11,8 +11,8 @@ enum {
 
 /* For each active thread. What two epochs keep then still fits in the processors' caches. */
 static const size_t weight_per_epoch = 128 * KIB;
-/* Also for each. Threads that promote nothing still need an epoch now and then, for what sleeping ones have
- * left. */
+/* For each active thread. Threads that promote nothing still need an epoch now and then, for what sleeping
+ * ones have left. */
 static const size_t allocation_per_epoch = 8 * MIB;
 /* A thread that has lost its core in a call holds an epoch up for milliseconds, so this is generous. */
 static const size_t stalled_weight = 2 * MIB;
@@ -25,10 +25,10 @@ static const nanoseconds short_wait = 50 * MICROSECOND;
 
 /* A thread runs destructors without the lock, and each of its calls that has the lock needs to know of that.
  */
-static void act_for_own_thread(gc_heap *heap, mutator_state *own) {
-    mutator_act_for(&heap->mutator, own);
-    if (own) {
-        guards_note_destroyed(&heap->mutator.guards, own->guards.destroyed);
+static void act_for_own_thread(gc_heap *heap, mutator_state *caller) {
+    mutator_act_for(&heap->mutator, caller);
+    if (caller) {
+        guards_note_destroyed(&heap->mutator.guards, caller->guards.destroyed);
     }
 }
 

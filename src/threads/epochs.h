@@ -39,7 +39,7 @@ typedef enum {
 
 /* Takes the lock, and has the heap's mutator act for the calling thread, which may be NULL. */
 void threads_lock(gc_heap *heap, thread_state *thread);
-/* Ends that. The thread is in the open epoch, and may work without the lock again. */
+/* Gives the lock up. The thread is in the open epoch, and may work without the lock again. */
 void threads_unlock(gc_heap *heap);
 /* Lets a thread that wants the lock have it. With `waits`, it sleeps a moment in any case. An epoch may end
  * meanwhile, so no pause is open. */

@@ -32,11 +32,12 @@ void registry_unlock(registry_state *registry, callback_thread runs) {
  * before any callback runs. */
 void registry_unlock_after_call(registry_state *registry, const gc_heap *heap, bool is_active) {
     const background_thread before = registry->background;
-    const bool oversleeps = before.sleep_ms < 0 || (is_active && before.sleep_ms > BACKGROUND_TICK_MS);
+    const bool oversleeps =
+        before.needs_waking || before.sleep_ms < 0 || (is_active && before.sleep_ms > BACKGROUND_TICK_MS);
     const void *const bell = before.is_ending || (before.is_running && oversleeps) ? heap->handles.box : NULL;
     if (bell) {
         registry->background.sleep_ms = 0;
-        registry->background.is_ending = false;
+        registry->background.is_ending = registry->background.needs_waking = false;
     }
     callbacks_hold();
     registry_unlock(registry, ON_PROGRAMS_THREAD);
@@ -195,7 +196,7 @@ void background_stop(registry_state *registry, gc_heap *heap, bool is_still_want
 }
 
 void background_wake(registry_state *registry) {
-    registry->background.sleep_ms = registry->background.sleep_ms ? -1 : 0;
+    registry->background.needs_waking = registry->background.sleep_ms != 0;
 }
 
 bool background_is_this_thread(const registry_state *registry) {

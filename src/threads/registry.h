@@ -18,9 +18,10 @@ enum { BACKGROUND_TICK_MS = 50 };
 
 typedef struct {
     bool is_wanted;
-    bool is_running; /* which it is not after a fork, or while it is suspended */
-    bool is_ending;  /* it has been told to, and nobody has joined it yet */
-    int sleep_ms;    /* 0 while it is awake, and -1 for ever */
+    bool is_running;   /* which it is not after a fork, or while it is suspended */
+    bool is_ending;    /* it has been told to, and nobody has joined it yet */
+    bool needs_waking; /* at the end of the call that has the lock */
+    int sleep_ms;      /* 0 while it is awake, and -1 for ever */
     pthread_t thread;
 } background_thread;
 
@@ -43,8 +44,8 @@ void registry_open(registry_state *registry);
 /* For the child of a fork, which has the lock but no other thread. */
 void registry_note_fork(registry_state *registry);
 
-/* Callbacks are queued while the lock is held, and giving it up runs them. With ON_ANY_THREAD those of the
- * other kind are left for later. */
+/* Callbacks are queued while the lock is held, and giving it up runs them. With ON_ANY_THREAD those that are
+ * ON_PROGRAMS_THREAD are left for later. */
 void registry_lock(registry_state *registry);
 void registry_unlock(registry_state *registry, callback_thread runs);
 /* For the end of a call of the program's. It also wakes or joins the library's thread, if that is due. */

@@ -11,8 +11,8 @@ void thread_init(thread_state *thread, gc_heap *heap, thread_number number) {
 }
 
 /* ---- The thread's minor. It publishes all that the new scope entries and changed roots reach, and frees the
- * other young nodes, since whatever else can hold a young node has published it already. It needs no lock,
- * and leaves the dead nodes that do on a chain. */
+ * other young nodes, since whatever else can hold a young node has published it already. It needs no lock.
+ * Dead nodes that cannot be freed without the lock are chained on `unreclaimed`. */
 
 static bool has_young(const thread_state *thread) {
     return nursery_new_cells(&thread->mutator.nursery).objects > 0;
@@ -60,7 +60,7 @@ static NEVER_INLINE bool free_attachments(mutator_state *mutator, node *dead) {
 }
 
 /* A node that was published is still in its cell, since nothing frees it before its owner's next checkpoint
- * is over. The links of a dead young node hold nothing, so the first can serve the chain. */
+ * is over. The links of a dead young node hold nothing, so `links[0]` can serve the chain. */
 static work_units sweep_supply(thread_state *thread, size_class class_index) {
     mutator_state *const mutator = &thread->mutator;
     const cell_supply *const supply = &mutator->nursery.supplies[class_index];
@@ -117,7 +117,7 @@ static void reclaim_rest(thread_state *thread) {
 }
 
 /* The minor comes before the lock, so that those of different threads run side by side. */
-bool thread_renew_budget(thread_state *thread) {
+bool thread_collect_and_renew(thread_state *thread) {
     budget_state *const budget = &thread->mutator.budget;
     if (!handshake_begin_fenced(&thread->handshake)) {
         return false;
@@ -159,8 +159,8 @@ void thread_tell_all_holds(thread_state *thread, cause why) {
     assert(thread == thread_of_call(heap));
     reclaim_rest(thread);
     const bool collects = has_young(thread) || why == CAUSE_GC_COLLECT_MINOR;
-    const bool is_counted = collects && !is_incremental(heap);
-    if (is_counted) {
+    const bool is_in_statistics = collects && !is_incremental(heap);
+    if (is_in_statistics) {
         statistics_begin_collection(heap, A_MINOR, why);
     }
     if (collects) {
@@ -174,7 +174,7 @@ void thread_tell_all_holds(thread_state *thread, cause why) {
     roots_flush(&thread->mutator.roots);
     roots_flush(&heap->mutator.roots);
     thread_hand_over(thread);
-    if (is_counted) {
+    if (is_in_statistics) {
         statistics_end_collection(heap, A_MINOR);
     }
 }

@@ -58,9 +58,9 @@ typedef struct {
 /* This thread's part of its current heap, if that is shared. It is NULL while the thread has the lock. */
 extern HIDDEN _Thread_local thread_state *current_thread TLS_MODEL;
 
-/* For a thread whose budget is spent, and that is not busy. It runs its minor if that is due, and returns
- * true if the budget could then be renewed. Otherwise the thread has to take the lock. */
-bool thread_renew_budget(thread_state *thread);
+/* Runs the thread's minor if that is due, without the lock. Returns true if the budget was spent and could
+ * then be renewed. The thread is not busy. */
+bool thread_collect_and_renew(thread_state *thread);
 
 /* ---- Under the lock. */
 

@@ -58,9 +58,9 @@ Test(policy, hard_limit_brings_the_major_forward_but_never_to_zero) {
 }
 
 Test(policy, only_an_incremental_cycle_never_waits) {
-    require(policy_never_waits(with("mode=incremental,cycle=100%")));
-    require(!policy_never_waits(with("mode=incremental,cycle=101%")));
-    require(!policy_never_waits(with("mode=generational,cycle=0%")));
+    require(policy_majors_are_continuous(with("mode=incremental,cycle=100%")));
+    require(!policy_majors_are_continuous(with("mode=incremental,cycle=101%")));
+    require(!policy_majors_are_continuous(with("mode=generational,cycle=0%")));
 }
 
 Test(policy, pace_ends_the_major_in_its_window_with_slices_that_fit_the_pause) {
@@ -97,8 +97,8 @@ Test(policy, step_grows_with_stepsize_and_never_overflows) {
     size_t previous = 1;
     for (int64_t stepsize = 0; stepsize <= 60; stepsize++) {
         options.value[GC_OPT_STEPSIZE] = stepsize;
-        require(policy_step_work(&options) >= previous);
-        previous = policy_step_work(&options);
+        require(policy_major_work_in_spare_time(&options) >= previous);
+        previous = policy_major_work_in_spare_time(&options);
     }
     require(policy_major_pace(&options, MIB, MIB, MIB).slice_max > MIB * MIB);
 }

@@ -216,7 +216,7 @@ MUTATIONS = [
     assumes("pacing-orphaned-records-are-dead", "free_with_attachments", "orphaned_bytes", "0"),
     starts("pacing-idle-backs-off", "policy_idle_periods", "return 1;"),
 
-    assumes("rule-29-inline-move-is-forgotten", "moves_replace_inline", "id_of", "(cell_id){0}"),
+    assumes("rule-29-inline-move-is-forgotten", "moves_replace", "id_of", "(cell_id){0}"),
     assumes("rule-29-left-mapping-is-not-kept", "moves_remember", "mapping_is_reserved", "false"),
     skips("rule-29-finalizer-forgets-move", "begin_call", "moves_enter_finalizer"),
     skips("rule-29-move-outlasts-allocation", "make_object", "heap_forget_move"),
