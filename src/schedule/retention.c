@@ -196,9 +196,10 @@ static bool is_far_below(size_t limit, size_t used) {
     return limit == 0 || used + ahead_from_bytes < limit - limit / 4;
 }
 
+/* A thread that has been told to end may still be touching pages when the next one starts. */
 bool retention_wants_pages_ahead(const retention_state *retention, const gc_heap *heap) {
     const pages_state *const pages = &heap->graph.space.pages;
-    return !retention->is_quiet && runs_spare(&pages->runs) < ahead_bytes &&
+    return !retention->ahead.address && !retention->is_quiet && runs_spare(&pages->runs) < ahead_bytes &&
            pages_in_use(pages) >=
                max_size(retention->in_use_when_ahead + ahead_bytes / 4, ahead_from_bytes) &&
            is_far_below(pages->hard_limit, pages_limited(pages)) &&

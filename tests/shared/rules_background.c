@@ -101,12 +101,28 @@ static bool next_pages_are_resident(void) {
     return is_resident & 1;
 }
 
-/* Nothing is freed, so all spare memory is the work of the library's thread. */
-static void a_growing_heap_finds_its_pages_ready(void) {
-    gc_configure("background=on,huge_pages=off,major=1G");
+static void grow_by_12_mb(void) {
     for (size_t i = 0; i < 12000; i++) {
         gc_malloc(1000, GC_ROOT, NULL);
     }
+}
+
+/* A second thread would take the place of the first one's pages, which nothing could give back then. */
+static void only_one_thread_at_a_time_takes_pages_ahead(void) {
+    grow_by_12_mb();
+    LOCK_IF_SHARED;
+    gc_heap *const heap = current_heap();
+    retention_state *const retention = &heap->scheduler->retention;
+    require(retention_wants_pages_ahead(retention, heap) &&
+            retention_take_pages_ahead(retention, heap).address);
+    require(!retention_wants_pages_ahead(retention, heap));
+    retention_give_pages_ahead(retention, heap);
+}
+
+/* Nothing is freed, so all spare memory is the work of the library's thread. */
+static void a_growing_heap_finds_its_pages_ready(void) {
+    gc_configure("background=on,huge_pages=off,major=1G");
+    grow_by_12_mb();
     wait_until(next_pages_are_resident);
 }
 
@@ -136,8 +152,7 @@ static void the_thread_runs_no_finalizer_and_no_handler(void) {
     require_error(GC_ERR_LINK);
 }
 
-const rule background_rules[] = {RULE(the_option_starts_and_ends_one_thread),
-                                 RULE(memory_goes_back_with_no_call),
-                                 RULE(a_growing_heap_finds_its_pages_ready),
-                                 RULE(the_thread_runs_no_finalizer_and_no_handler),
-                                 {0}};
+const rule background_rules[] = {
+    RULE(the_option_starts_and_ends_one_thread),       RULE(memory_goes_back_with_no_call),
+    RULE(only_one_thread_at_a_time_takes_pages_ahead), RULE(a_growing_heap_finds_its_pages_ready),
+    RULE(the_thread_runs_no_finalizer_and_no_handler), {0}};
