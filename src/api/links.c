@@ -343,11 +343,12 @@ static gc_heap *heap_for_field(const char *call, const void *field) {
     return heap;
 }
 
+/* NULL needs no room, but the lack of that is also how a call finds out that it has no heap. */
 ALWAYS_INLINE bool try_load(call_path path, const void *field, void **value) {
     gc_stack *const stack = path.mutator->stacks.current;
     node *found = NULL;
-    if (UNLIKELY(!is_aligned_field(field) || !stack_has_room(stack) ||
-                 !find_child(path, *value = load_field(field), &found))) {
+    if (UNLIKELY(!is_aligned_field(field) || !find_child(path, *value = load_field(field), &found) ||
+                 ((found || !path.is_shared) && !stack_has_room(stack)))) {
         return false;
     }
     if (found) {
@@ -394,7 +395,8 @@ ALWAYS_INLINE void publish_with_hold(mutator_state *mutator, node *subject) {
 }
 
 /* In a shared heap the store comes before the change of links, so that must not fail: the log has room for
- * it, and for a hold on the parent. If the store fails, the new child needs that place for a hold of its own.
+ * it, and for a hold on a young parent. If the store fails, the new child needs that place for a hold of its
+ * own.
  */
 ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
     mutator_state *const mutator = path.mutator;
@@ -403,7 +405,8 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
     node *removed = NULL;
     if (UNLIKELY(!is_aligned_field((const void *)asked->field) || stores_are_waiting(&mutator->stores) ||
                  !find_parent(path, asked->parent, &owner) || !find_child(path, asked->now, &added) ||
-                 !stack_has_room(mutator->stacks.current) || mutator->cache.end - mutator->cache.next < 2)) {
+                 !stack_has_room(mutator->stacks.current) ||
+                 mutator->cache.end - mutator->cache.next <= (path.is_shared && !node_is_old(owner)))) {
         return false;
     }
     if (path.is_shared) {

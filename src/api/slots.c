@@ -4,7 +4,7 @@
 
 static const char CALL[] = "gengc::ptr";
 
-/* A thread needs the lock to get more roots, so it takes this many then. */
+/* Only the checked tier can get more roots, so it takes this many at once. */
 enum { ROOTS_STOCKED = 64 };
 
 ALWAYS_INLINE bool is_dying(const mutator_state *mutator, const gc_slot *slot) {
@@ -52,7 +52,7 @@ ALWAYS_INLINE bool try_put(call_path path, gc_slot *slot, node *now, void *point
 /* Without memory for a root the node is pinned, and the slot names it as one in an object would. */
 static uintptr_t new_root(mutator_state *mutator, node *now) {
     root_state *const roots = &mutator_of_call(mutator)->roots;
-    roots_stock(roots, mutator->caller ? ROOTS_STOCKED : 1);
+    roots_stock(roots, ROOTS_STOCKED);
     if (roots->unused) {
         return (uintptr_t)root_take(roots, HANDLE_OF_SLOT, now);
     }
@@ -304,7 +304,13 @@ static NEVER_INLINE void *make_checked(gc_slot *slot, size_t size, const gc_slot
     if (!alignment_argument(asked.call, asked.alignment)) {
         return NULL;
     }
-    node *fresh = allocate_node_locked(heap, &asked);
+    /* The call may have come here only for the destructors, or for a root. */
+    const cell_request cell = {size, HELD_BY_CALLER, .made = asked.made};
+    node *fresh = NULL;
+    if (asked.alignment > GRANULE_SIZE || is_shared(heap) ||
+        !TRY_UNSHARED(TIER_ANY, try_take(path, cell, &fresh, &(void *){NULL}))) {
+        fresh = allocate_node_locked(heap, &asked);
+    }
     /* The collection that found no room may have left objects which only wait for their destructors. */
     if (!fresh && errno == ENOMEM && destructors_are_due(heap, type)) {
         finalizers_run_destructors(&heap->finalizers, &heap->mutator, SIZE_MAX);

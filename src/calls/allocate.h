@@ -24,13 +24,14 @@ typedef struct {
     gc_finalizer destructor;
 } cell_request;
 
-/* Whether a medium payload of this class can be taken from its supply. */
+/* Whether a medium payload of this class can be taken from its supply, with room before the next sample for
+ * its node's cell too. */
 ALWAYS_INLINE bool has_medium_cell(const mutator_state *mutator, size_class class_index) {
     const budget_state *const budget = &mutator->budget;
     return budget->young_work >= COST_MEDIUM &&
            supply_free_cells(&mutator->nursery.supplies[class_index]) > 0 &&
            (LIKELY(!budget->samples.interval) ||
-            budget_room_before_sample(budget) >= class_size[class_index]);
+            budget_room_before_sample(budget) >= class_size[class_index] + class_size[1]);
 }
 
 /* Give a new node its remote payload, and return that. */
@@ -38,6 +39,9 @@ void *attach_medium_payload(mutator_state *mutator, node *fresh, size_t size);
 void *attach_large_payload(mutator_state *mutator, node *fresh, remote_payload large);
 /* The address is NULL unless the budget allows one. */
 remote_payload take_large_payload(mutator_state *mutator, size_t size);
+
+/* Without memory the object is left with no label. */
+void label_locked(gc_heap *heap, node *object, label given);
 
 /* The label's word, if that can be noted for a new node in this cell without a search. Otherwise 0. */
 ALWAYS_INLINE uintptr_t label_word_at_hand(call_path path, const node *cell, label made) {
@@ -73,7 +77,9 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
     cell_supply *const supply = mutator->nursery.supplies + class_index;
     node **const next = supply->next;
     const size_t cell_size = mutator->nursery.cell_size[class_index];
-    if (UNLIKELY(mutator->budget.bytes <= 0 || next == supply->limit)) {
+    if (UNLIKELY(
+            (mutator->budget.bytes <= 0 && !(is_any && budget_has_in_reserve(&mutator->budget, cell_size))) ||
+            next == supply->limit)) {
         return false;
     }
     node *const fresh = *next;
@@ -84,7 +90,8 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
     const bool is_medium = !is_small && asked.size <= MEDIUM_PAYLOAD_MAX;
     const bool links_last =
         path.is_shared && is_any && asked.held_by == HELD_BY_PARENT && node_is_old(asked.parent);
-    if (UNLIKELY((is_labelled && !word) || (asked.destructor && !destructor_has_place(fresh)) ||
+    if (UNLIKELY((is_labelled && !word && (path.is_shared || !is_any)) ||
+                 (asked.destructor && !destructor_has_place(fresh)) ||
                  (is_medium && !has_medium_cell(mutator, nursery_class(&mutator->nursery, asked.size))) ||
                  (links_last && !link_cache_has_room(&mutator->cache)))) {
         return false;
@@ -111,8 +118,10 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
                           : attach_large_payload(mutator, fresh, large);
     if (is_labelled && path.is_shared) {
         atomic_store_explicit(label_word_of(fresh), word, memory_order_relaxed);
-    } else if (is_labelled) {
+    } else if (is_labelled && word) {
         label_log_add(&mutator->heap->new_labels, fresh, word);
+    } else if (is_labelled) {
+        label_locked(mutator->heap, fresh, asked.made);
     }
     if (asked.destructor) {
         destructor_set_inline(fresh, asked.destructor);
@@ -220,8 +229,5 @@ bool alignment_argument(const char *call, size_t alignment);
  * NULL. */
 node *resizable_argument(gc_heap *heap, const char *call, const void *object);
 void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size);
-
-/* Without memory the object is left with no label. */
-void label_locked(gc_heap *heap, node *object, label given);
 
 #endif

@@ -54,15 +54,13 @@ double budget_pick_sample(budget_state *budget, size_t interval, size_t bytes) {
     return (double)(points * interval) / (double)bytes;
 }
 
-/* It is never a whole interval, since so large an object is always sampled. And it stops short by the one
- * small cell that may overdraw a budget. */
+/* It is never a whole interval, since so large an object is always sampled.  */
 size_t budget_room_before_sample(const budget_state *budget) {
     const ptrdiff_t distance = distance_to_sample(budget);
     if (budget->samples.interval == 0) {
         return PTRDIFF_MAX;
     }
-    const size_t room = distance < 0 ? 0 : min_size((size_t)distance, budget->samples.interval - 1);
-    return excess(room, SMALL_PAYLOAD_MAX + sizeof(node));
+    return distance < 0 ? 0 : min_size((size_t)distance, budget->samples.interval - 1);
 }
 
 static bool waits_for_scope_end(const budget_state *budget) {
@@ -90,8 +88,10 @@ void budget_renew(budget_state *budget) {
 
     const uint64_t spent = budget_spent(budget);
     const size_t until_look = terms->allocates ? excess(terms->look_at, spent) : 0;
-    const size_t bytes =
-        min_size(min_size(until_look, bytes_until_minor(budget)), budget_room_before_sample(budget));
+    const size_t until_due = min_size(until_look, bytes_until_minor(budget));
+    const size_t until_sample = budget_room_before_sample(budget);
+    const size_t bytes = min_size(until_due, excess(until_sample, SMALL_PAYLOAD_MAX + sizeof(node)));
+    budget->reserve = (ptrdiff_t)(min_size(until_due, until_sample) - bytes);
     budget->samples.bytes_seen = budget->bytes = (ptrdiff_t)bytes;
     budget->spent_when_empty = spent + bytes;
 

@@ -63,6 +63,9 @@ typedef struct {
      * the next to be assigned. No collection passes without a renewal, so the cell is still there. */
     extent newest;
 
+    /* `bytes` stops short of the next sample by what it may be overdrawn. This much of that is left to
+     * callers which compare exactly. */
+    ptrdiff_t reserve;
     budget_terms terms;
     bool scope_ended; /* at a good moment for a minor, which the next allocation will run */
     work_units young_work_granted;
@@ -106,6 +109,10 @@ static inline work_units budget_young_work(const budget_state *budget) {
 static inline bool budget_minor_is_due(const budget_state *budget) {
     return budget->scope_ended || budget_young_bytes(budget) >= budget->terms.minor.forced ||
            budget_young_work(budget) >= budget->terms.minor.young_work;
+}
+
+ALWAYS_INLINE bool budget_has_in_reserve(const budget_state *budget, size_t bytes) {
+    return budget->bytes + budget->reserve >= (ptrdiff_t)bytes;
 }
 
 ALWAYS_INLINE void budget_spend(budget_state *budget, size_t bytes) {
