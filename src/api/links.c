@@ -136,7 +136,12 @@ static NEVER_INLINE void assign_inline_replacing(void *field, const void *now, n
 }
 
 static NEVER_INLINE void assign_inline_local(void *field, const void *now) {
-    if (!TRY_UNSHARED(TIER_INLINE, try_assign_local(path, field, now))) {
+    if (TRY_UNSHARED(TIER_INLINE, try_assign_local(path, field, now))) {
+        return;
+    }
+    if (is_outside_heaps(field)) {
+        assign_checked(field, now);
+    } else {
         assign_any(field, now);
     }
 }

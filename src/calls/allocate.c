@@ -19,7 +19,8 @@ NEVER_INLINE void *allocate_inline_shared(size_t size, void *parent, label made,
     return allocate_any(size, parent, made, call, zeroed);
 }
 
-NEVER_INLINE void *allocate_labelled(size_t size, void *parent, label made, const char *call, bool zeroed) {
+ALWAYS_INLINE void *allocate_with_label(size_t size, void *parent, label made, const char *call,
+                                        bool zeroed) {
     void *object = NULL;
     if (LIKELY(TRY_UNSHARED(TIER_LABELLED, try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
         return zeroed ? zero_payload(object, size) : object;
@@ -27,15 +28,30 @@ NEVER_INLINE void *allocate_labelled(size_t size, void *parent, label made, cons
     return allocate_any(size, parent, made, call, zeroed);
 }
 
+/* A name has to be compared with its copy. The copy of the code for a site does without the registers for
+ * that. */
+NEVER_INLINE void *allocate_labelled(size_t size, void *parent, label made, const char *call, bool zeroed) {
+    return allocate_with_label(size, parent, (label){.site = made.site}, call, zeroed);
+}
+
+NEVER_INLINE void *allocate_named(size_t size, void *parent, label made, const char *call, bool zeroed) {
+    return allocate_with_label(size, parent, made, call, zeroed);
+}
+
+static NEVER_INLINE void *describe_and_check(size_t size, void *parent, label made, const char *call,
+                                             bool zeroed) {
+    return allocate_checked(
+        &(allocation){.call = call, .size = size, .zeroed = zeroed, .parent = parent, .made = made});
+}
+
 /* Zeroing a large payload is left to the checked tier, which touches only the pages that need it. */
 NEVER_INLINE void *allocate_any(size_t size, void *parent, label made, const char *call, bool zeroed) {
     void *object = NULL;
-    if ((!zeroed || size <= MEDIUM_PAYLOAD_MAX) &&
-        TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, &object))) {
+    if ((LIKELY(size <= MEDIUM_PAYLOAD_MAX) || !zeroed) &&
+        LIKELY(TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, &object)))) {
         return zeroed ? zero_payload(object, size) : object;
     }
-    return allocate_checked(
-        &(allocation){.call = call, .size = size, .zeroed = zeroed, .parent = parent, .made = made});
+    return describe_and_check(size, parent, made, call, zeroed);
 }
 
 /* Moves a payload to a medium cell of that class, and returns it. The payload is not aligned, and lies in a

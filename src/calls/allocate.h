@@ -183,6 +183,7 @@ ALWAYS_INLINE bool try_allocate_inline(call_path path, size_t size, const void *
 typedef void *allocator(size_t size, void *parent, label made, const char *call, bool zeroed);
 allocator allocate_inline_shared;
 allocator allocate_labelled;
+allocator allocate_named;
 allocator allocate_any;
 
 /* Makes an object with no finalizer and no alignment of its own. NULL after a report, with errno set. It is
@@ -197,8 +198,11 @@ ALWAYS_INLINE void *allocate(size_t size, void *parent, const char *name, const 
     if (current_thread) {
         return allocate_inline_shared(size, parent, made, call, zeroed);
     }
-    return current_mutator->labels ? allocate_labelled(size, parent, made, call, zeroed)
-                                   : allocate_any(size, parent, made, call, zeroed);
+    if (current_mutator->labels) {
+        return name ? allocate_named(size, parent, made, call, zeroed)
+                    : allocate_labelled(size, parent, made, call, zeroed);
+    }
+    return allocate_any(size, parent, made, call, zeroed);
 }
 
 /* As gc_realloc, for an object that is not NULL. */

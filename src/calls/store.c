@@ -2,23 +2,12 @@
 
 #include "weak/containers.h"
 
-/* Each link makes the next minor longer, and a program may add many without allocating, so they need a
- * budget. */
-NEVER_INLINE bool relink_in_spill(mutator_state *mutator, node *parent, node *prev, node *now) {
-    link_state *const links = mutator->links;
-    if (UNLIKELY(mutator->budget.young_work < 2 * COST_COLD || links->meter->allowance < COST_COLD)) {
-        return false;
+NEVER_INLINE bool relink_in_spill_any(link_state *links, node *parent, node *prev, node *now) {
+    if (prev && now) {
+        return links_replace_in_array(links->space, parent, prev, now);
     }
-    if (prev) {
-        return now ? links_replace_in_array(links->space, parent, prev, now)
-                   : !links_set(links->space, parent) && links_remove(links, parent, prev);
-    }
-    if (UNLIKELY(!links_append(links, parent, now)) &&
-        (links_set(links->space, parent) || !links_add(links, parent, now))) {
-        return false;
-    }
-    budget_charge_minor(&mutator->budget, COST_COLD);
-    return true;
+    return !links_set(links->space, parent) &&
+           (prev ? links_remove(links, parent, prev) : links_add(links, parent, now));
 }
 
 /* ---- The checked tier. */

@@ -18,8 +18,20 @@
 /* Who holds the child that a change replaces. Nothing does if the scope of the change has ended meanwhile. */
 typedef enum { SCOPE_TAKES_PREV, NOTHING_TAKES_PREV } replaced_child;
 
-/* For a young parent whose inline links do not suffice. */
-bool relink_in_spill(mutator_state *mutator, node *parent, node *prev, node *now);
+/* What relink_in_spill does unless it can append to an array. A link set is left to the checked tier. */
+bool relink_in_spill_any(link_state *links, node *parent, node *prev, node *now);
+
+/* For a young parent whose inline links do not suffice. Each link makes the next minor longer, and a program
+ * may add many without allocating, so they need a budget. */
+ALWAYS_INLINE bool relink_in_spill(mutator_state *mutator, node *parent, node *prev, node *now) {
+    link_state *const links = mutator->links;
+    if (UNLIKELY(mutator->budget.young_work < 2 * COST_COLD || links->meter->allowance < COST_COLD) ||
+        ((prev || !links_append(links, parent, now)) && !relink_in_spill_any(links, parent, prev, now))) {
+        return false;
+    }
+    budget_charge_minor(&mutator->budget, prev ? 0 : COST_COLD);
+    return true;
+}
 
 /* Replaces the parent's link to `prev` by one to `now`. Either may be NULL, but they differ. `is_new` says
  * that `now` is a cell which is just being allocated, and whose header is not to be read. */

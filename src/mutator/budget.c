@@ -84,11 +84,13 @@ static size_t bytes_until_minor(const budget_state *budget) {
 
 void budget_renew(budget_state *budget) {
     const budget_terms *const terms = &budget->terms;
-    update_sampler(budget, terms->sample_interval);
+    if (terms->sample_interval || budget->samples.interval) {
+        update_sampler(budget, terms->sample_interval);
+    }
 
     const uint64_t spent = budget_spent(budget);
-    const size_t until_look = terms->allocates ? excess(terms->look_at, spent) : 0;
-    const size_t until_due = min_size(until_look, bytes_until_minor(budget));
+    const size_t until_due =
+        terms->allocates ? min_size(excess(terms->look_at, spent), bytes_until_minor(budget)) : 0;
     const size_t until_sample = budget_room_before_sample(budget);
     const size_t bytes = min_size(until_due, excess(until_sample, SMALL_PAYLOAD_MAX + sizeof(node)));
     budget->reserve = (ptrdiff_t)(min_size(until_due, until_sample) - bytes);

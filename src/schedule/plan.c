@@ -384,12 +384,16 @@ static unsigned tasks_open_to(const gc_heap *heap, const turn *current) {
     }
 }
 
-static task first_due(const gc_heap *heap, const turn *current, unsigned kinds) {
-    task found = {0};
-    for (; kinds && !found.kind; kinds &= kinds - 1) {
-        found = consider(heap, current, (task_kind)lowest_bit(kinds));
+/* Unrolled, it is a row of tests, of which a call that finds nothing due runs only a few. */
+ALWAYS_INLINE task first_due(const gc_heap *heap, const turn *current, unsigned kinds) {
+#pragma GCC unroll 16
+    for (task_kind kind = TASK_CHECKPOINT; kind <= TASK_FAULT_AHEAD; kind++) {
+        const task found = kinds >> kind & 1 ? consider(heap, current, kind) : (task){0};
+        if (found.kind) {
+            return found;
+        }
     }
-    return found;
+    return (task){0};
 }
 
 /* All other work waits for checkpoints and epochs, so those come first, and growth would wait for pages. A
@@ -400,9 +404,13 @@ task plan_next(const gc_heap *heap, const turn *current) {
     const unsigned ahead = current->who >= BY_LOCK_HOLDER
                                ? open & ROTATING_TASKS & tasks_after(heap->scheduler->last_in_rotation)
                                : 0;
-    task next = first_due(heap, current, urgent);
-    next = next.kind ? next : first_due(heap, current, ahead);
-    return next.kind ? next : first_due(heap, current, open & ~urgent & ~ahead);
+    task next = {0};
+    for (unsigned left = open; left && !next.kind;) {
+        const unsigned group = left & urgent ? urgent : left & ahead ? ahead : left;
+        next = first_due(heap, current, group);
+        left &= ~group;
+    }
+    return next;
 }
 
 int plan_timeout(const gc_heap *heap, asker who) {
