@@ -10,7 +10,8 @@ static NEVER_INLINE gc_error link_checked(gengc_store_entry change) {
     if (!heap) {
         return GC_ERR_NO_HEAP;
     }
-    if (!change.now && guards_cover_destroyed(&heap->mutator.guards, change.parent)) {
+    /* A destructor may clear the fields of its own object, which hold nothing any more. */
+    if (!change.now && guards_destructor_runs_on(&heap->mutator.guards, change.parent)) {
         return GC_OK;
     }
     const gc_error outcome = link_locked(heap, change, SCOPE_TAKES_PREV);
@@ -105,7 +106,7 @@ static void change_hold(gc_heap *heap, node *owner, const void *field, node *now
 static NEVER_INLINE void assign_checked(void *field, const void *now) {
     LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
-    if (now || !guards_cover_destroyed(&mutator->guards, field)) {
+    if (now || !guards_destructor_runs_on(&mutator->guards, field)) {
         const place where = place_of(mutator, field);
         node *added = NULL;
         if (!field_argument("gc_assign", field, where) ||
@@ -272,7 +273,7 @@ static bool fits(const mutator_state *mutator, const node *owner, transfer all) 
 
 /* False after a report, with nothing changed. */
 static NEVER_INLINE bool change_holds(mutator_state *mutator, transfer all) {
-    if (guards_cover_destroyed(&mutator->guards, all.to) &&
+    if (guards_destructor_runs_on(&mutator->guards, all.to) &&
         (!all.from || are_all_null(all.from, all.count))) {
         return true;
     }
@@ -435,7 +436,7 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
         }
         if (!path.is_shared || LIKELY(replace_field(asked->field, prev, asked->now))) {
             asked->prev = prev;
-            asked->is_stored = removed == added || try_relink(path, owner, removed, added, false);
+            asked->is_stored = removed == added || try_relink(path, owner, removed, added, CHILD_EXISTS);
             assert(asked->is_stored || !path.is_shared);
             if (asked->is_stored && removed) {
                 stack_push(mutator->stacks.current, removed);

@@ -8,7 +8,7 @@ static const char CALL[] = "gengc::ptr";
 enum { ROOTS_STOCKED = 64 };
 
 ALWAYS_INLINE bool is_dying(const mutator_state *mutator, const gc_slot *slot) {
-    return guards_cover_destroyed(&mutator->guards, slot);
+    return guards_destructor_runs_on(&mutator->guards, slot);
 }
 
 /* ---- Making a slot hold a node of the current heap, or with NULL nothing. */
@@ -33,7 +33,8 @@ ALWAYS_INLINE bool try_put(call_path path, gc_slot *slot, node *now, void *point
     } else if (!root && !now && (!hold || is_dying(path.mutator, slot)) && !pointer) {
         *slot = (gc_slot){0};
     } else if (!root && find_owner(path, slot, &owner)) {
-        if (slot_child(hold) != now && UNLIKELY(!try_relink(path, owner, slot_child(hold), now, false))) {
+        if (slot_child(hold) != now &&
+            UNLIKELY(!try_relink(path, owner, slot_child(hold), now, CHILD_EXISTS))) {
             return false;
         }
         *slot = (gc_slot){pointer, slot_link_to(now)};

@@ -19,8 +19,8 @@ NEVER_INLINE void *allocate_inline_shared(size_t size, void *parent, label made,
     return allocate_any(size, parent, made, call, zeroed);
 }
 
-ALWAYS_INLINE void *allocate_with_label(size_t size, void *parent, label made, const char *call,
-                                        bool zeroed) {
+ALWAYS_INLINE void *allocate_inline_labelled(size_t size, void *parent, label made, const char *call,
+                                             bool zeroed) {
     void *object = NULL;
     if (LIKELY(TRY_UNSHARED(TIER_LABELLED, try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
         return zeroed ? zero_payload(object, size) : object;
@@ -30,15 +30,17 @@ ALWAYS_INLINE void *allocate_with_label(size_t size, void *parent, label made, c
 
 /* A name has to be compared with its copy. The copy of the code for a site does without the registers for
  * that. */
-NEVER_INLINE void *allocate_labelled(size_t size, void *parent, label made, const char *call, bool zeroed) {
-    return allocate_with_label(size, parent, (label){.site = made.site}, call, zeroed);
+NEVER_INLINE void *allocate_inline_with_site(size_t size, void *parent, label made, const char *call,
+                                             bool zeroed) {
+    return allocate_inline_labelled(size, parent, (label){.site = made.site}, call, zeroed);
 }
 
-NEVER_INLINE void *allocate_named(size_t size, void *parent, label made, const char *call, bool zeroed) {
-    return allocate_with_label(size, parent, made, call, zeroed);
+NEVER_INLINE void *allocate_inline_with_name(size_t size, void *parent, label made, const char *call,
+                                             bool zeroed) {
+    return allocate_inline_labelled(size, parent, made, call, zeroed);
 }
 
-static NEVER_INLINE void *describe_and_check(size_t size, void *parent, label made, const char *call,
+static NEVER_INLINE void *enter_checked_tier(size_t size, void *parent, label made, const char *call,
                                              bool zeroed) {
     return allocate_checked(
         &(allocation){.call = call, .size = size, .zeroed = zeroed, .parent = parent, .made = made});
@@ -51,7 +53,7 @@ NEVER_INLINE void *allocate_any(size_t size, void *parent, label made, const cha
         LIKELY(TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, &object)))) {
         return zeroed ? zero_payload(object, size) : object;
     }
-    return describe_and_check(size, parent, made, call, zeroed);
+    return enter_checked_tier(size, parent, made, call, zeroed);
 }
 
 /* Moves a payload to a medium cell of that class, and returns it. The payload is not aligned, and lies in a
@@ -337,7 +339,8 @@ ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
     request.zeroed |= zeroes_everything(heap);
     end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
     heap_forget_move(heap);
-    /* A shared heap has done this as it took the lock. */
+    /* Collects what is due. A shared heap did that as it took the lock, so there this acts only under
+     * `stress`. */
     scheduler_before_allocation(heap, kept, request.size);
     node *fresh = new_object(heap, &request);
     for (effort how_hard = EFFORT_MINOR; !fresh && how_hard < EFFORT_COUNT; how_hard++) {

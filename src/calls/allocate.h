@@ -50,9 +50,10 @@ ALWAYS_INLINE uintptr_t label_word_at_hand(call_path path, const node *cell, lab
     return LIKELY(has_place) ? label_word_for(path.mutator->labels, made) : 0;
 }
 
+/* A young parent gets its link in place, and an old one through the link cache, which has to have room. */
 ALWAYS_INLINE bool try_hold_new(call_path path, cell_request asked, node *fresh) {
     if (asked.held_by != HELD_BY_SCOPE) {
-        return asked.held_by == HELD_BY_CALLER || try_relink(path, asked.parent, NULL, fresh, true);
+        return asked.held_by == HELD_BY_CALLER || try_relink(path, asked.parent, NULL, fresh, CHILD_IS_NEW);
     }
     if (UNLIKELY(!stack_has_room(path.mutator->stacks.current))) {
         return false;
@@ -182,8 +183,8 @@ ALWAYS_INLINE bool try_allocate_inline(call_path path, size_t size, const void *
 /* What follows when the first try of `allocate` has failed. Each goes on to the next tier by itself. */
 typedef void *allocator(size_t size, void *parent, label made, const char *call, bool zeroed);
 allocator allocate_inline_shared;
-allocator allocate_labelled;
-allocator allocate_named;
+allocator allocate_inline_with_site;
+allocator allocate_inline_with_name;
 allocator allocate_any;
 
 /* Makes an object with no finalizer and no alignment of its own. NULL after a report, with errno set. It is
@@ -199,8 +200,8 @@ ALWAYS_INLINE void *allocate(size_t size, void *parent, const char *name, const 
         return allocate_inline_shared(size, parent, made, call, zeroed);
     }
     if (current_mutator->labels) {
-        return name ? allocate_named(size, parent, made, call, zeroed)
-                    : allocate_labelled(size, parent, made, call, zeroed);
+        return name ? allocate_inline_with_name(size, parent, made, call, zeroed)
+                    : allocate_inline_with_site(size, parent, made, call, zeroed);
     }
     return allocate_any(size, parent, made, call, zeroed);
 }

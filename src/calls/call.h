@@ -6,7 +6,7 @@
  * all heaps.
  *
  *   inline   the common case: plain objects, and a change that fits the node or the link cache
- *   any      any legal case that needs neither the collector nor the lock of a shared heap
+ *   any      any other legal case that needs no lock and no scheduler. A thread may run its own minor here
  *   checked  all the rest. NAME_checked takes the lock, reports misuse, and pays the collector
  *
  * A function NAME_locked is a part of a checked tier, whose caller has begun with LOCK_IF_SHARED.
@@ -43,7 +43,12 @@ typedef struct {
 /* Never NULL. */
 extern HIDDEN _Thread_local mutator_state *current_mutator TLS_MODEL;
 
-/* Each of these evaluates `attempt`, in which `path` is the call's path. TRY_SHARED needs a current_thread.
+/* Each of these evaluates `attempt`, in which `path` is the call's path.
+ *
+ * TRY_SHARED needs a current_thread, and marks it as busy meanwhile, so that no other thread acts for it. It
+ * fails at once if the thread has been asked to stop, or if its epoch has been closed: the checked tier sees
+ * to both. Where the kernel cannot run a fence for the thread, the inline tier always fails, and the any tier
+ * runs its own.
  */
 #define TRY_UNSHARED(which_tier, attempt)                                                                    \
     __extension__({                                                                                          \
@@ -55,7 +60,8 @@ extern HIDDEN _Thread_local mutator_state *current_mutator TLS_MODEL;
     __extension__({                                                                                          \
         thread_state *const busy = current_thread;                                                           \
         const call_path path = {&busy->mutator, which_tier, true};                                           \
-        bool has_worked = handshake_begin(&busy->handshake, path.tier == TIER_ANY);                          \
+        const bool may_fence = path.tier == TIER_ANY;                                                        \
+        bool has_worked = handshake_begin(&busy->handshake, may_fence);                                      \
         if (LIKELY(has_worked)) {                                                                            \
             has_worked = (attempt);                                                                          \
             handshake_end(&busy->handshake);                                                                 \
@@ -109,11 +115,12 @@ ALWAYS_INLINE void call_end(const bool *is_outermost) {
 /* Begins a checked tier. In a heap that is not shared it does nothing.
  *
  * In a shared heap it takes the lock for the rest of the block, and this is where such a heap is collected,
- * so objects may be freed here. scheduler_lock first has the thread do what it owes: its minor and its
- * checkpoint if those are due, the flush of its link cache, and a share of the work on the old generation.
- * From there on all code, and any public function that it calls, works as in a heap that is not shared. For
- * that it uses the heap's own mutator, whose `caller` is the thread's: mutator_of_call gives the one whose
- * cells, budget and link cache the call is to use. The end of the block grants the thread a new budget. */
+ * so objects may be freed here. scheduler_lock first has the thread do what it owes: its minor, its
+ * checkpoint and the flush of its link cache, each if it is due, and then a share of the work on the old
+ * generation. From there on the call, and any public function that it calls, runs the checked tier of a heap
+ * that is not shared. For that it uses the heap's own mutator, whose `caller` is the thread's:
+ * mutator_of_call gives the one whose cells, budget and link cache the call is to use. The end of the block
+ * grants the thread a new budget. */
 #define LOCK_IF_SHARED const bool is_outermost_call ON_EXIT(call_end) = call_begin()
 
 /* ---- Finding nodes outside the checked tier. Each function returns false if it needs the next tier, which

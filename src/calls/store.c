@@ -19,8 +19,9 @@ static gc_error relink_old(gc_heap *heap, link_change change) {
     graph_state *const graph = &heap->graph;
     mutator_state *const mutator = mutator_of_call(&heap->mutator);
     node_thaw(graph, change.parent);
-    if (node_is_promoted(change.parent)) {
-        links_prepare_for_changes(&graph->links, change.parent);
+    /* A long array is slow to search. That of a pending parent is left until the log is applied. */
+    if (!node_is_pending(change.parent)) {
+        links_long_array_to_set(&graph->links, change.parent);
     }
     if (!is_shared(heap) && option_of(heap, GC_OPT_VERIFY)) {
         assert(link_cache_length(&mutator->cache) == 0);

@@ -2,11 +2,14 @@
  *
  * A young parent's links are not counted, so they change in place. A change to an old parent's goes into the
  * link cache. When that is full, the checked tier flushes it: mutator_flush_links passes it to link_log_apply
- * in graph/hold.c, which changes the links and counts.
+ * in graph/hold.c, which changes the links and counts. It is also flushed before each minor and each slice of
+ * marking.
  *
  * In a shared heap no old node may link a young one, so the new child is published first: it turns old, with
- * all young nodes that it reaches. The link cache is the thread's own. If it is full, the mere taking of the
- * lock flushes it (see LOCK_IF_SHARED), by way of the same two functions.
+ * all young nodes that it reaches. Those nodes are pending, which means that their own links are not counted
+ * yet. The link cache is the thread's own, and if it is full, the mere taking of the lock flushes it (see
+ * LOCK_IF_SHARED). mutator_flush_links then counts the links of the pending nodes before it calls
+ * link_log_apply.
  *
  * gc_store in gc.h calls gc_link, or else leaves its three pointers in the store buffer, from where
  * stores_apply takes them through the same tiers. */
@@ -33,9 +36,11 @@ ALWAYS_INLINE bool relink_in_spill(mutator_state *mutator, node *parent, node *p
     return true;
 }
 
-/* Replaces the parent's link to `prev` by one to `now`. Either may be NULL, but they differ. `is_new` says
- * that `now` is a cell which is just being allocated, and whose header is not to be read. */
-ALWAYS_INLINE bool try_relink(call_path path, node *parent, node *prev, node *now, bool is_new) {
+/* The header of a cell that is just being allocated is not to be read. */
+typedef enum { CHILD_EXISTS, CHILD_IS_NEW } child_kind;
+
+/* Replaces the parent's link to `prev` by one to `now`. Either may be NULL, but they differ.  */
+ALWAYS_INLINE bool try_relink(call_path path, node *parent, node *prev, node *now, child_kind kind) {
     mutator_state *const mutator = path.mutator;
     if (node_is_old(parent)) {
         /* Publishing is a walk, and so is not done inline. A young `prev` cannot have the link, and is
@@ -51,7 +56,7 @@ ALWAYS_INLINE bool try_relink(call_path path, node *parent, node *prev, node *no
         return true;
     }
     /* If the parent survives, the minor has to count an old child, which is likely a cache miss. */
-    if (now && !is_new && UNLIKELY(node_is_old(now))) {
+    if (now && kind == CHILD_EXISTS && UNLIKELY(node_is_old(now))) {
         if (UNLIKELY(mutator->budget.young_work < COST_COLD)) {
             return false;
         }
@@ -81,7 +86,7 @@ ALWAYS_INLINE bool try_store(call_path path, node *parent, node *prev, node *now
          * many. */
         FORGET_LOADED_VALUES();
     }
-    return try_relink(path, parent, prev, now, false);
+    return try_relink(path, parent, prev, now, CHILD_EXISTS);
 }
 
 /* try_store, for a change that is given as the program's pointers. Adding, removing and replacing are told

@@ -229,7 +229,7 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
         }
         /* The call that logged the change could not tell whether the parent had a long array by now. */
         if (is_shared && UNLIKELY(!node_has(change->parent, NODE_PLAIN))) {
-            links_prepare_for_changes(&graph->links, change->parent);
+            links_long_array_to_set(&graph->links, change->parent);
         }
         if (UNLIKELY(!node_replace_link(change->parent, id_of(prev), id_of(now))) &&
             !apply_outside_node(graph, change, &fetched)) {
@@ -251,9 +251,14 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
     }
 }
 
+/* It is apart, so that the loops of a heap that is not shared keep the registers to themselves. */
+static NEVER_INLINE void apply_each_shared(graph_state *graph, link_log log) {
+    apply_each(graph, log, true, false);
+}
+
 NEVER_INLINE void link_log_apply(graph_state *graph, link_log log) {
     if (epochs_are_on(&graph->epochs)) {
-        apply_each(graph, log, true, false);
+        apply_each_shared(graph, log);
     } else if (graph->marks.barrier_is_on) {
         apply_each(graph, log, false, true);
     } else {

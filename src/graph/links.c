@@ -94,7 +94,7 @@ static void regain_plain_if_short(const link_state *links, node *parent) {
     }
 }
 
-void links_prepare_for_changes(link_state *links, node *parent) {
+void links_long_array_to_set(link_state *links, node *parent) {
     if (!links->keeps_arrays && links_are_in_long_array(links->space, parent)) {
         spill_to_set(links, parent, links_array(links->space, parent));
         regain_plain_if_short(links, parent);
@@ -217,7 +217,7 @@ bool links_remove(link_state *links, node *parent, const node *child) {
         return false;
     }
     if (node_is_old(parent)) {
-        links_prepare_for_changes(links, parent);
+        links_long_array_to_set(links, parent);
     }
     spill_array *const array = links_array(links->space, parent);
     link_set *const set = links_set(links->space, parent);

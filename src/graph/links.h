@@ -73,7 +73,7 @@ bool links_add(link_state *links, node *parent, const node *child);
 /* False, with nothing changed, if there is no such link. */
 bool links_remove(link_state *links, node *parent, const node *child);
 /* Turns a long array into a link set, if there is memory for that. */
-void links_prepare_for_changes(link_state *links, node *parent);
+void links_long_array_to_set(link_state *links, node *parent);
 /* Puts `now` in the place of `prev` if the parent has an array with that link, and otherwise returns
  * false. */
 bool links_replace_in_array(const space_state *space, const node *parent, const node *prev, const node *now);

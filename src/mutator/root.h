@@ -173,7 +173,7 @@ ALWAYS_INLINE void guards_note_destroyed(guard_state *guards, extent payload) {
 }
 
 /* Whether the address lies in the object whose destructor is running. */
-ALWAYS_INLINE bool guards_cover_destroyed(const guard_state *guards, const void *address) {
+ALWAYS_INLINE bool guards_destructor_runs_on(const guard_state *guards, const void *address) {
     return extent_has(guards->destroyed, address);
 }
 
