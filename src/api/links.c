@@ -28,7 +28,7 @@ static NEVER_INLINE gc_error link_any(void *parent, void *prev, void *now) {
     return LIKELY(TRY_ANY(try_link(path, change, SCOPE_TAKES_PREV))) ? GC_OK : link_checked(change);
 }
 
-/* Most links fill an empty place in a new object. */
+/* Serves only the commonest case: a new link, with no `prev`, from a young parent. */
 static NEVER_INLINE gc_error link_inline_shared(void *parent, void *prev, void *now) {
     const gengc_store_entry change = {parent, NULL, now};
     return !prev && LIKELY(TRY_SHARED(TIER_INLINE, try_link(path, change, SCOPE_TAKES_PREV)))

@@ -2,9 +2,9 @@
  *
  * Outside the checked tier, an allocation pops a free cell from its mutator's supply of that size, as long as
  * the budget lasts. It never collects, except that a thread of a shared heap may run its own minor to renew
- * its budget. The checked tier lets the scheduler do what is due, refills the supply, and has a new budget
- * granted. The scheduler does that in scheduler_before_allocation, or in a shared heap as the lock is taken
- * (see LOCK_IF_SHARED). */
+ * its budget. The checked tier collects in scheduler_before_allocation, refills the supply in new_node, and
+ * gets a new budget in scheduler_after_allocation. A shared heap collects as the lock is taken, and grants
+ * the budget as it is given up (see LOCK_IF_SHARED). */
 #ifndef GENGC_CALLS_ALLOCATE_H
 #define GENGC_CALLS_ALLOCATE_H
 

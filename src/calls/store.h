@@ -2,8 +2,8 @@
  *
  * A young parent's links are not counted, so they change in place. A change to an old parent's goes into the
  * link cache. When that is full, the checked tier flushes it: mutator_flush_links passes it to link_log_apply
- * in graph/hold.c, which changes the links and counts. It is also flushed before each minor and each slice of
- * marking.
+ * in graph/hold.c, which changes the links and counts. In a heap that is not shared it is also flushed before
+ * each minor and each slice of marking.
  *
  * In a shared heap no old node may link a young one, so the new child is published first: it turns old, with
  * all young nodes that it reaches. Those nodes are pending, which means that their own links are not counted

@@ -100,8 +100,8 @@ ALWAYS_INLINE bool count_lower(node *child) {
     return !node_is_counted(child) && node_is_old(child);
 }
 
-/* Ends all but one of `times` equal holds. The caller ends the last with count_forget, count_drop or
- * count_down. */
+/* Ends all but one of `times` equal holds. The caller ends the last with count_forget,
+ * count_down_without_barrier or count_down. */
 static inline void count_lower_repeats(node *child, uint64_t times) {
     if (times > 1 && !node_count_is_stuck(child)) {
         assert(node_count(child) >= times);
@@ -118,7 +118,7 @@ ALWAYS_INLINE void count_forget(graph_state *graph, node *child) {
 }
 
 /* Ends a hold for which the caller has applied the barrier, or knows that none is needed. */
-ALWAYS_INLINE void count_drop(graph_state *graph, node *child) {
+ALWAYS_INLINE void count_down_without_barrier(graph_state *graph, node *child) {
     if (count_lower(child)) {
         candidate_add(&graph->candidates, child);
     } else if (node_is_counted(child)) {
@@ -129,7 +129,7 @@ ALWAYS_INLINE void count_drop(graph_state *graph, node *child) {
 /* The usual way to end a hold. */
 ALWAYS_INLINE void count_down(graph_state *graph, node *child) {
     marks_barrier(&graph->marks, child);
-    count_drop(graph, child);
+    count_down_without_barrier(graph, child);
 }
 
 /* count_suspend and count_resume change a count and have no other effect, so that they undo each other

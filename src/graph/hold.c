@@ -2,7 +2,7 @@
 
 void hold_end_unrecorded(graph_state *graph, node *held) {
     epoch_note_unrecorded(&graph->epochs);
-    count_drop(graph, held);
+    count_down_without_barrier(graph, held);
 }
 
 void hold_for_epoch(graph_state *graph, node *held) {
@@ -138,6 +138,7 @@ gc_error link_apply(graph_state *graph, link_change change) {
     if (change.prev && !links_remove(&graph->links, change.parent, change.prev)) {
         outcome = miss_removal(graph, change.parent, change.prev);
     } else if (change.prev && counted) {
+        /* In a shared heap this defers the decrement, as apply_each does. */
         hold_end(graph, change.prev);
     }
     if (change.now && !links_add(&graph->links, change.parent, change.now)) {
@@ -223,7 +224,8 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
             hold_for_epoch(graph, change->parent);
             continue;
         }
-        /* Another thread has published the parent, and has yet to hand its log over. */
+        /* Another thread has published the parent, and has yet to hand its log over, so its links are counted
+         * here first. */
         if (is_shared && UNLIKELY(node_has(change->parent, NODE_PENDING))) {
             node_admit(graph, change->parent);
         }
@@ -246,7 +248,7 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
             if (shades && node_is_old(prev)) {
                 marks_shade(&graph->marks, prev);
             }
-            count_drop(graph, prev);
+            count_down_without_barrier(graph, prev);
         }
     }
 }

@@ -115,7 +115,7 @@ void ephemeron_start_holding(weak_state *weak, ephemeron *pair, node *value) {
 static void ephemeron_stop_holding(weak_state *weak, ephemeron *pair) {
     list_remove(list_of(weak, pair), &pair->in_age);
     if (pair->is_counted) {
-        count_drop(weak->graph, pair->value);
+        count_down_without_barrier(weak->graph, pair->value);
     }
 }
 

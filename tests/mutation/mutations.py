@@ -30,7 +30,7 @@ def starts(name: str, function: str, prelude: str) -> Mutation:
 
 
 def drops_barrier(name: str, function: str, ending: str = "hold_end") -> Mutation:
-    return swaps(name, function, ending, "count_drop")
+    return swaps(name, function, ending, "count_down_without_barrier")
 
 
 def omits_walk(name: str, function: str, heap_list: str) -> Mutation:
@@ -148,7 +148,7 @@ MUTATIONS = [
     skips("rule-13-released-handle-is-no-root", "major_start", "handles_go_stale"),
     assumes("rule-13-garbage-shades-nothing", "cascade", "node_is_marked", "true"),
 
-    skips("rule-14-lost-hold-is-a-suspect", "count_drop", "suspect_note_node"),
+    skips("rule-14-lost-hold-is-a-suspect", "count_down_without_barrier", "suspect_note_node"),
     skips("rule-14-relinked-candidate-is-a-suspect", "take_dead_candidate", "suspect_note_node"),
     assumes("rule-14-cycle-is-not-dismissed", "are_harmless", "add_children", "true"),
     assumes("rule-14-ephemeron-is-not-dismissed", "add_children", "node_has", "false"),
