@@ -180,6 +180,7 @@ static void a_parent_is_used_while_its_child_is_being_published(void) {
     helper_start(&other, run_errands, 0);
     have_helper(make_family);
     report_holds();
+    may_go_on = false;
     interleaving_hook = stop_between_parent_and_child;
     have_helper(publish_family);
     gc_set_finalizer(parent, do_nothing);
