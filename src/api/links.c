@@ -409,7 +409,8 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
     node *owner = NULL;
     node *added = NULL;
     node *removed = NULL;
-    if (UNLIKELY(!is_aligned_field((const void *)asked->field) || stores_are_waiting(&mutator->stores) ||
+    if (UNLIKELY(!is_aligned_field((const void *)asked->field) ||
+                 (!path.is_shared && stores_are_waiting(&mutator->stores)) ||
                  !find_parent(path, asked->parent, &owner) || !find_child(path, asked->now, &added) ||
                  !stack_has_room(mutator->stacks.current) ||
                  mutator->cache.end - mutator->cache.next <= (path.is_shared && !node_is_old(owner)))) {
@@ -434,18 +435,21 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
             mutator_publish(mutator, added);
             needs_hold = true;
         }
-        if (!path.is_shared || LIKELY(replace_field(asked->field, prev, asked->now))) {
-            asked->prev = prev;
-            asked->is_stored = removed == added || try_relink(path, owner, removed, added, CHILD_EXISTS);
-            assert(asked->is_stored || !path.is_shared);
-            if (asked->is_stored && removed) {
-                stack_push(mutator->stacks.current, removed);
+        if (!path.is_shared) {
+            if (removed != added && !try_relink(path, owner, removed, added, CHILD_EXISTS)) {
+                return false;
             }
-            if (asked->is_stored && !path.is_shared) {
-                *asked->field = asked->now;
-            }
-            return asked->is_stored;
+            *asked->field = asked->now;
+        } else if (UNLIKELY(!replace_field(asked->field, prev, asked->now))) {
+            continue;
+        } else if (removed != added) {
+            link_cache_append(&mutator->cache, owner, removed, added);
         }
+        if (removed) {
+            stack_push(mutator->stacks.current, removed);
+        }
+        asked->prev = prev;
+        return asked->is_stored = true;
     }
     if (needs_hold) {
         link_cache_append(&mutator->cache, added, NULL, NULL);
@@ -499,8 +503,15 @@ static NEVER_INLINE bool swap_checked(swap *asked) {
     return true;
 }
 
+/* The checked tier gets a copy, so that the request itself can stay in registers. */
 ALWAYS_INLINE bool swap_any(swap *asked) {
-    return LIKELY(TRY_ANY(try_swap(path, asked))) ? asked->is_stored : swap_checked(asked);
+    if (LIKELY(TRY_ANY(try_swap(path, asked)))) {
+        return asked->is_stored;
+    }
+    swap copy = *asked;
+    const bool is_stored = swap_checked(&copy);
+    asked->prev = copy.prev;
+    return is_stored;
 }
 
 void *(gc_exchange)(void *parent, void *field, void *now) {

@@ -10,34 +10,36 @@ enum { SHRINK_BYTES_MIN = 64 };
 
 /* ---- Without the checked tier. */
 
-NEVER_INLINE void *allocate_inline_shared(size_t size, void *parent, label made, const char *call,
-                                          bool zeroed) {
+/* The inline tiers that `allocate` has no room for. The functions below are copies of this one, each with as
+ * few arguments as will do, since they then need no registers saved. */
+ALWAYS_INLINE void *allocate_inline(bool is_shared, size_t size, void *parent, label made, const char *call,
+                                    bool zeroed) {
     void *object = NULL;
-    if (LIKELY(TRY_SHARED(TIER_INLINE, try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
+    if (LIKELY(is_shared
+                   ? TRY_SHARED(TIER_INLINE, try_allocate_inline(path, size, parent, made, zeroed, &object))
+                   : TRY_UNSHARED(TIER_LABELLED,
+                                  try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
         return zeroed ? zero_payload(object, size) : object;
     }
     return allocate_any(size, parent, made, call, zeroed);
 }
 
-ALWAYS_INLINE void *allocate_inline_labelled(size_t size, void *parent, label made, const char *call,
-                                             bool zeroed) {
-    void *object = NULL;
-    if (LIKELY(TRY_UNSHARED(TIER_LABELLED, try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
-        return zeroed ? zero_payload(object, size) : object;
-    }
-    return allocate_any(size, parent, made, call, zeroed);
+NEVER_INLINE void *allocate_inline_shared(size_t size, void *parent, const void *site, const char *call) {
+    return allocate_inline(true, size, parent, (label){.site = site}, call, false);
 }
 
-/* A name has to be compared with its copy. The copy of the code for a site does without the registers for
- * that. */
+NEVER_INLINE void *allocate_inline_shared_zeroed(size_t size, void *parent, label made, const char *call) {
+    return allocate_inline(true, size, parent, made, call, true);
+}
+
 NEVER_INLINE void *allocate_inline_with_site(size_t size, void *parent, label made, const char *call,
                                              bool zeroed) {
-    return allocate_inline_labelled(size, parent, (label){.site = made.site}, call, zeroed);
+    return allocate_inline(false, size, parent, (label){.site = made.site}, call, zeroed);
 }
 
 NEVER_INLINE void *allocate_inline_with_name(size_t size, void *parent, label made, const char *call,
                                              bool zeroed) {
-    return allocate_inline_labelled(size, parent, made, call, zeroed);
+    return allocate_inline(false, size, parent, made, call, zeroed);
 }
 
 static NEVER_INLINE void *enter_checked_tier(size_t size, void *parent, label made, const char *call,

@@ -88,11 +88,11 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
 
     const bool is_labelled = path.tier == TIER_LABELLED || (is_any && mutator->labels);
     const uintptr_t word = is_labelled ? label_word_at_hand(path, fresh, asked.made) : 0;
+    gc_finalizer *const destructor = asked.destructor ? destructor_place_of(fresh) : NULL;
     const bool is_medium = !is_small && asked.size <= MEDIUM_PAYLOAD_MAX;
     const bool links_last =
         path.is_shared && is_any && asked.held_by == HELD_BY_PARENT && node_is_old(asked.parent);
-    if (UNLIKELY((is_labelled && !word && (path.is_shared || !is_any)) ||
-                 (asked.destructor && !destructor_has_place(fresh)) ||
+    if (UNLIKELY((is_labelled && !word && (path.is_shared || !is_any)) || (asked.destructor && !destructor) ||
                  (is_medium && !has_medium_cell(mutator, nursery_class(&mutator->nursery, asked.size))) ||
                  (links_last && !link_cache_has_room(&mutator->cache)))) {
         return false;
@@ -125,7 +125,7 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
         label_locked(mutator->heap, fresh, asked.made);
     }
     if (asked.destructor) {
-        destructor_set_inline(fresh, asked.destructor);
+        destructor_set_at(destructor, fresh, asked.destructor);
     }
     return !links_last || try_hold_new(path, asked, fresh);
 }
@@ -134,6 +134,10 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
 ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent, label made, void **object) {
     cell_request asked = {.size = size, .held_by = HELD_BY_SCOPE, .made = made};
     node *fresh = NULL;
+    /* no_mutator fails this test, so a thread of a shared heap loses no time on the parent. */
+    if (path.tier == TIER_INLINE && UNLIKELY(size >= path.mutator->inline_size_limit)) {
+        return false;
+    }
     if (!parent) {
         return try_take(path, asked, &fresh, object);
     }
@@ -182,7 +186,8 @@ ALWAYS_INLINE bool try_allocate_inline(call_path path, size_t size, const void *
 
 /* What follows when the first try of `allocate` has failed. Each goes on to the next tier by itself. */
 typedef void *allocator(size_t size, void *parent, label made, const char *call, bool zeroed);
-allocator allocate_inline_shared;
+void *allocate_inline_shared(size_t size, void *parent, const void *site, const char *call);
+void *allocate_inline_shared_zeroed(size_t size, void *parent, label made, const char *call);
 allocator allocate_inline_with_site;
 allocator allocate_inline_with_name;
 allocator allocate_any;
@@ -197,7 +202,8 @@ ALWAYS_INLINE void *allocate(size_t size, void *parent, const char *name, const 
     }
     const label made = {name, CALLER.site};
     if (current_thread) {
-        return allocate_inline_shared(size, parent, made, call, zeroed);
+        return zeroed ? allocate_inline_shared_zeroed(size, parent, made, call)
+                      : allocate_inline_shared(size, parent, made.site, call);
     }
     if (current_mutator->labels) {
         return name ? allocate_inline_with_name(size, parent, made, call, zeroed)

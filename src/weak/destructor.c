@@ -12,7 +12,7 @@ bool destructor_set(space_state *space, node *object, gc_finalizer function) {
     if (!block_metadata(space, block_of(object), METADATA_DESTRUCTORS, ESSENTIAL)) {
         return false;
     }
-    destructor_set_inline(object, function);
+    destructor_set_at(destructor_place_of(object), object, function);
     return true;
 }
 
@@ -74,8 +74,8 @@ ALWAYS_INLINE destructor_call prepare(const mutator_state *mutator, bool marks_s
     if (UNLIKELY(marks_slots)) {
         slots_mark_dead(space_map(space), payload);
     }
-    return (destructor_call){
-        object, *destructor_place(home->metadata[METADATA_DESTRUCTORS], object, home->size_class), payload};
+    const gc_finalizer *const functions = home->metadata[METADATA_DESTRUCTORS];
+    return (destructor_call){object, functions[cell_index(id_of(object), home->size_class)], payload};
 }
 
 ALWAYS_INLINE void call(guard_state *guards, destructor_call prepared) {

@@ -57,19 +57,16 @@ void destructor_stop_running(destructor_state *destructors, mutator_state *mutat
 /* For the end of the heap: runs those of the objects that still live, which stay. Returns how many. */
 size_t destructors_run_living(mutator_state *mutator, bool marks_slots);
 
-ALWAYS_INLINE gc_finalizer *destructor_place(void *functions, const node *object, size_class class_index) {
-    return (gc_finalizer *)functions + cell_index(id_of(object), class_index);
+/* Where the destructor of the node in this cell is kept. NULL if its block has no side metadata for those
+ * yet. */
+ALWAYS_INLINE gc_finalizer *destructor_place_of(const node *cell) {
+    const block *const home = block_of(cell);
+    gc_finalizer *const functions = __atomic_load_n(&home->metadata[METADATA_DESTRUCTORS], __ATOMIC_ACQUIRE);
+    return LIKELY(functions) ? functions + cell_index(id_of(cell), home->size_class) : NULL;
 }
 
-/* Whether the cell's block has side metadata for destructors yet. */
-ALWAYS_INLINE bool destructor_has_place(const node *cell) {
-    return __atomic_load_n(&block_of(cell)->metadata[METADATA_DESTRUCTORS], __ATOMIC_ACQUIRE) != NULL;
-}
-
-/* destructor_set for a node that has a place for one. */
-ALWAYS_INLINE void destructor_set_inline(node *object, gc_finalizer function) {
-    const block *const home = block_of(object);
-    *destructor_place(home->metadata[METADATA_DESTRUCTORS], object, home->size_class) = function;
+ALWAYS_INLINE void destructor_set_at(gc_finalizer *place, node *object, gc_finalizer function) {
+    *place = function;
     node_set(object, NODE_DESTRUCTOR);
 }
 
