@@ -295,17 +295,23 @@ static task consider_end_of_period(const gc_heap *heap, asker who) {
                   (task){.kind = TASK_END_PERIOD});
 }
 
-/* Memory decays as the program allocates. The library's thread does the releasing, if there is one. */
+/* Memory decays as the program allocates. */
 static task consider_unused_memory(const gc_heap *heap, const turn *current) {
-    if (current->who == BY_ALLOCATION && !has_done(current, TASK_MINOR)) {
-        return (task){0};
-    }
-    return (task){TASK_RELEASE_UNUSED,
-                  .budget = has_background(heap) ? 0 : ledger_pause_room(&heap->scheduler->ledger, heap)};
+    return if_due(current->who != BY_ALLOCATION || has_done(current, TASK_MINOR),
+                  (task){TASK_RELEASE_UNUSED, .budget = ledger_pause_room(&heap->scheduler->ledger, heap)});
+}
+
+/* The library's thread also has time to spare while the program is busy, and would soon fault the pages in
+ * again. */
+static task consider_surplus_memory(const gc_heap *heap, asker who) {
+    const retention_state *const retention = &heap->scheduler->retention;
+    const bool is_busy = who == BY_BACKGROUND && threads_others_are_active(heap) && !retention->is_quiet &&
+                         !policy_is_near_soft_limit(&heap->options, pages_limited(&heap->graph.space.pages));
+    return if_due(!is_busy && retention_has_surplus(retention, heap),
+                  (task){TASK_RELEASE_SURPLUS, .budget = policy_step(&heap->options)});
 }
 
 ALWAYS_INLINE task consider(const gc_heap *heap, const turn *current, task_kind kind) {
-    const retention_state *const retention = &heap->scheduler->retention;
     switch (kind) {
     case TASK_CHECKPOINT:
         return consider_checkpoint(heap, current);
@@ -326,10 +332,9 @@ ALWAYS_INLINE task consider(const gc_heap *heap, const turn *current, task_kind 
     case TASK_RELEASE_UNUSED:
         return consider_unused_memory(heap, current);
     case TASK_RELEASE_SURPLUS:
-        return if_due(retention_has_surplus(retention, heap),
-                      (task){kind, .budget = policy_step(&heap->options)});
+        return consider_surplus_memory(heap, current->who);
     default:
-        return if_due(retention_wants_pages_ahead(retention, heap), (task){.kind = kind});
+        return if_due(retention_wants_pages_ahead(&heap->scheduler->retention, heap), (task){.kind = kind});
     }
 }
 
