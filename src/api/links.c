@@ -28,10 +28,9 @@ static NEVER_INLINE gc_error link_any(void *parent, void *prev, void *now) {
     return LIKELY(TRY_ANY(try_link(path, change, SCOPE_TAKES_PREV))) ? GC_OK : link_checked(change);
 }
 
-/* Serves only the commonest case: a new link, with no `prev`, from a young parent. */
 static NEVER_INLINE gc_error link_inline_shared(void *parent, void *prev, void *now) {
-    const gengc_store_entry change = {parent, NULL, now};
-    return !prev && LIKELY(TRY_SHARED(TIER_INLINE, try_link(path, change, SCOPE_TAKES_PREV)))
+    const gengc_store_entry change = {parent, prev, now};
+    return LIKELY(TRY_SHARED(TIER_INLINE, try_link(path, change, SCOPE_TAKES_PREV)))
                ? GC_OK
                : link_any(parent, prev, now);
 }

@@ -142,6 +142,14 @@ ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent,
         return try_take(path, asked, &fresh, object);
     }
     asked.held_by = HELD_BY_PARENT;
+    /* An old parent of a shared heap has to publish its child, so the inline tier takes only a new node of
+     * the thread's. */
+    if (path.is_shared && path.tier == TIER_INLINE) {
+        asked.parent = node_before(parent);
+        return LIKELY(address_check_inline(path.mutator->map, (uintptr_t)parent) &&
+                      node_state(asked.parent) == path.mutator->young_state) &&
+               try_take(path, asked, &fresh, object);
+    }
     return find_parent(path, parent, &asked.parent) && try_take(path, asked, &fresh, object);
 }
 

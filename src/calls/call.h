@@ -187,18 +187,14 @@ ALWAYS_INLINE bool is_ordinary_parent(call_path path, const node *parent) {
                 : !node_is_old(parent) || !links_are_in_long_array(&path.mutator->graph->space, parent));
 }
 
-/* NULL and GC_ROOT give the root. The inline tier of a shared heap takes only a new node of the thread's own.
+/* NULL and GC_ROOT give the root.
  */
 ALWAYS_INLINE bool find_parent(call_path path, const void *parent, node **found) {
     if (path.tier == TIER_ANY && (!parent || parent == GC_ROOT)) {
         *found = path.mutator->root;
         return true;
     }
-    if (path.is_shared && path.tier == TIER_INLINE) {
-        *found = node_before(parent);
-        return LIKELY(address_check_inline(path.mutator->map, (uintptr_t)parent) &&
-                      node_state(*found) == path.mutator->young_state);
-    }
+
     return find_object(path, parent, found) && is_ordinary_parent(path, *found);
 }
 

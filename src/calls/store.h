@@ -39,17 +39,22 @@ ALWAYS_INLINE bool relink_in_spill(mutator_state *mutator, node *parent, node *p
 /* The header of a cell that is just being allocated is not to be read. */
 typedef enum { CHILD_EXISTS, CHILD_IS_NEW } child_kind;
 
-/* Replaces the parent's link to `prev` by one to `now`. Either may be NULL, but they differ. The inline tier
- * of a shared heap has only young parents.  */
+/* Replaces the parent's link to `prev` by one to `now`. Either may be NULL, but they differ.   */
 ALWAYS_INLINE bool try_relink(call_path path, node *parent, node *prev, node *now, child_kind kind) {
     mutator_state *const mutator = path.mutator;
-    if ((!path.is_shared || path.tier == TIER_ANY) && node_is_old(parent)) {
+    /* Publishing is a walk, which a shared heap leaves to the any tier. So a new child has a young parent
+     * here. */
+    const bool may_publish = path.tier == TIER_ANY;
+    if ((!path.is_shared || may_publish || kind == CHILD_EXISTS) && node_is_old(parent)) {
         /* In a shared heap an old parent has no link to a young `prev`, so that is misuse. */
         if (UNLIKELY(!link_cache_has_room(&mutator->cache)) ||
             (path.is_shared && prev && !node_is_old(prev))) {
             return false;
         }
-        if (path.is_shared && now) {
+        if (path.is_shared && now && !node_is_old(now)) {
+            if (!may_publish) {
+                return false;
+            }
             mutator_publish(mutator, now);
         }
         link_cache_append(&mutator->cache, parent, prev, now);
