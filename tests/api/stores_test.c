@@ -27,7 +27,7 @@ static bool rewire_until_lent(node *busy) {
             gc_store(busy, next, NULL);
         }
         gc_leave();
-        (void)gc_depth();
+        (void)gc_context();
     }
     return has_room();
 }
@@ -299,8 +299,7 @@ HeapTest(stores, one_batch_makes_at_most_one_set, "auto=off") {
     gc_leave();
 }
 
-/* gc_context applies the stores before the buffer is full, so none of them would come to pay the collector.
- */
+/* gc_context applies the stores before the buffer is full, so none of them comes to pay the collector. */
 HeapTest(stores, buffer_is_taken_back_once_work_is_owed, "") {
     skip_if_shared("no buffer is lent");
     node *const wide = fan_new(GC_ROOT, 100);

@@ -87,6 +87,21 @@ static void memory_goes_back_with_no_call(void) {
     wait_until(has_slept_for_long);
 }
 
+static bool is_resident(void *page) {
+    unsigned char state = 0;
+    require(mincore(page, 1, &state) == 0);
+    return state & 1;
+}
+
+/* Linux before 5.14 does not, and neither does qemu. */
+static bool system_can_populate(void) {
+    void *const probe = system_map(BLOCK_SIZE, BLOCK_SIZE);
+    system_populate(probe, BLOCK_SIZE);
+    const bool can = is_resident(probe);
+    system_unmap(probe, BLOCK_SIZE);
+    return can;
+}
+
 /* Whether the pages that the heap would take next are in memory already. */
 static bool next_pages_are_resident(void) {
     LOCK_IF_SHARED;
@@ -95,10 +110,9 @@ static bool next_pages_are_resident(void) {
         return false;
     }
     const extent next = pages_take(pages, (page_request){.size = MIB / 2, .alignment = BLOCK_SIZE});
-    unsigned char is_resident = 0;
-    require(mincore((char *)next.address + next.capacity - BLOCK_SIZE, 1, &is_resident) == 0);
+    const bool is_ready = is_resident((char *)next.address + next.capacity - BLOCK_SIZE);
     pages_give(pages, next);
-    return is_resident & 1;
+    return is_ready;
 }
 
 static void grow_by_12_mb(void) {
@@ -123,7 +137,9 @@ static void only_one_thread_at_a_time_takes_pages_ahead(void) {
 static void a_growing_heap_finds_its_pages_ready(void) {
     gc_configure("background=on,huge_pages=off,major=1G");
     grow_by_12_mb();
-    wait_until(next_pages_are_resident);
+    if (system_can_populate()) {
+        wait_until(next_pages_are_resident);
+    }
 }
 
 static pthread_t finalizer_thread;
