@@ -99,6 +99,29 @@ void chunks_use_huge_pages(chunk_state *chunks, bool wanted) {
     advise_all(&chunks->unindexed, wanted);
 }
 
+page_mask block_pages_under(const block *owner, size_t first, size_t end) {
+    const size_t cell_size = class_size[owner->size_class];
+    const size_t unit = system_page_size();
+    const size_t from = (first * cell_size & -unit) / PAGE_BYTES;
+    const size_t to = ((min_size(end * cell_size, BLOCK_SIZE) + unit - 1) & -unit) / PAGE_BYTES;
+    return (page_mask)((1U << to) - (1U << from));
+}
+
+static size_t cell_at_offset(const block *owner, size_t offset) {
+    return cell_index((cell_id){(uint32_t)(offset / GRANULE_SIZE)}, owner->size_class);
+}
+
+uint64_t block_cells_on(const block *owner, page_mask pages, size_t word) {
+    uint64_t cells = 0;
+    for (unsigned left = pages & block_pages_under(owner, word * 64, word * 64 + 64); left;
+         left &= left - 1) {
+        const size_t start = (size_t)lowest_bit(left) * PAGE_BYTES;
+        cells |= cells_below(cell_at_offset(owner, start + PAGE_BYTES - 1) + 1, word) &
+                 ~cells_below(cell_at_offset(owner, start), word);
+    }
+    return cells & cells_below(owner->cell_count, word);
+}
+
 void chunks_start_walk(chunk_state *chunks) {
     list_rewind(&chunks->indexed);
     chunks->walk_block = 0;

@@ -38,16 +38,38 @@ typedef enum { POOL_NODES, POOL_RAW, POOL_KINDS } pool_kind;
  * have. */
 typedef enum { METADATA_DESTRUCTORS, METADATA_LABELS, METADATA_KINDS } metadata_kind;
 
+/* A set of the pages of one block, as a bit for each. */
+typedef uint16_t page_mask;
+
+/* The lists of a pool (space.h), in the order in which they give cells. */
+typedef enum {
+    BIN_NONE,  /* the block is full, or nearly so, or is claimed or frozen */
+    BIN_DENSE, /* at least half of its cells are taken */
+    BIN_HALF,  /* less than half */
+    BIN_QUARTER,
+    BIN_EIGHTH,
+    BIN_VACANT, /* its only free cells, or nearly, are on vacant pages */
+    BINS
+} pool_bin;
+
 typedef struct {
     /* Written by space.c. */
     list_link link;
+    list_link in_unexamined;
     void *metadata[METADATA_KINDS]; /* NULL until needed */
     uint16_t cell_count;
     uint16_t free_count;
+    /* Pages that have gone back to the kernel. The cells that touch one count as neither free nor taken. */
+    page_mask vacant_pages;
+    uint16_t vacant_cells;
+    /* It stays in its bin while `free_count` is from the first of these to just below the second. */
+    uint16_t least_free;
+    uint16_t refiled_at;
     uint8_t size_class; /* 0 while its pages are no block */
     uint8_t kind;
     uint8_t first_free_word;
-    bool is_in_pool;
+    uint8_t bin;
+    bool is_unexamined;
     bool is_claimed;         /* see pool_take_claimed */
     bool is_frozen;          /* by gc_freeze: its cells are never swept or reused */
     bool sweep_parity;       /* equals that of the pools once the sweep has passed the block */
@@ -70,8 +92,9 @@ typedef struct {
     /* Written by run.c. */
     size_t used_pages;
     size_t spare_pages;
-    uint64_t last_given; /* the `now` of the runs when it last got pages back */
-    list *queue;         /* the list that `in_queue` is in, or NULL */
+    size_t vacant_in_blocks; /* of the used pages */
+    uint64_t last_given;     /* the `now` of the runs when it last got pages back */
+    list *queue;             /* the list that `in_queue` is in, or NULL */
     list_link in_queue;
     free_pages spare;
     free_pages free;
@@ -111,11 +134,24 @@ static inline bool block_holds_nodes(const block *owner) {
     return owner->size_class != 0 && owner->kind == POOL_NODES;
 }
 
-/* A bit for each of the cells 64 * word to 64 * word + 63, set if the cell exists and is not free. */
-static inline uint64_t block_taken_cells(const block *owner, size_t word) {
-    const size_t cells = excess(owner->cell_count, word * 64);
-    return ~owner->free[word] & (cells >= 64 ? UINT64_MAX : ((uint64_t)1 << cells) - 1);
+/* These three give a bit for each of the cells 64 * word to 64 * word + 63. */
+
+static inline uint64_t cells_below(size_t end, size_t word) {
+    const size_t cells = excess(end, word * 64);
+    return cells >= 64 ? UINT64_MAX : ((uint64_t)1 << cells) - 1;
 }
+
+/* The cells that have a byte on one of the pages. */
+uint64_t block_cells_on(const block *owner, page_mask pages, size_t word);
+
+static inline uint64_t block_taken_cells(const block *owner, size_t word) {
+    const uint64_t vacant =
+        UNLIKELY(owner->vacant_pages) ? block_cells_on(owner, owner->vacant_pages, word) : 0;
+    return ~owner->free[word] & ~vacant & cells_below(owner->cell_count, word);
+}
+
+/* The pages that the cells from `first` up to `end` have a byte on, rounded out to the kernel's pages. */
+page_mask block_pages_under(const block *owner, size_t first, size_t end);
 
 void chunks_free_all(chunk_state *chunks);
 void chunks_use_huge_pages(chunk_state *chunks, bool wanted);

@@ -319,6 +319,23 @@ block *pages_take_block(pages_state *pages, urgency need, bool *is_zeroed) {
     return taken;
 }
 
+page_mask pages_vacate_in_block(pages_state *pages, const block *owner, page_mask unused) {
+    const page_mask vacated = run_vacate_in_block(&pages->runs, owner, unused);
+    pages->released_bytes += (size_t)count_bits(vacated) * PAGE_BYTES;
+    pages->released_lately[IN_CHUNKS] += (size_t)count_bits(vacated) * PAGE_BYTES;
+    return vacated;
+}
+
+bool pages_commit_in_block(pages_state *pages, const block *owner, page_mask vacant, urgency need) {
+    if (need == REFUSABLE && !pages_admit(pages, (size_t)count_bits(vacant) * PAGE_BYTES)) {
+        return false;
+    }
+    const size_t committed = pages_committed(pages);
+    run_commit_in_block(&pages->runs, owner, vacant);
+    make_room_for_growth(pages, IN_CHUNKS, committed, need);
+    return true;
+}
+
 static page_request in_whole_pages(page_request request) {
     request.size = round_up(max_size(request.size, 1), PAGE_BYTES);
     return request;

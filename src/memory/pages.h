@@ -65,6 +65,11 @@ void pages_free_all(pages_state *pages);
 /* NULL without memory. */
 block *pages_take_block(pages_state *pages, urgency need, bool *is_zeroed);
 
+/* Gives pages of a block to the system, and returns those that it has taken. */
+page_mask pages_vacate_in_block(pages_state *pages, const block *owner, page_mask unused);
+/* Takes them back. False if the hard limit refuses. */
+bool pages_commit_in_block(pages_state *pages, const block *owner, page_mask vacant, urgency need);
+
 /* The capacity of the extent that a request gets. */
 size_t pages_capacity(page_request request);
 /* The address is NULL without memory. */

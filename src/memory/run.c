@@ -335,7 +335,7 @@ static size_t take(run_state *runs, free_place found, bool clears) {
         enqueue(home, NULL);
     }
     if (home->uses_huge_pages != runs->chunks.uses_huge_pages &&
-        home->used_pages + home->spare_pages > range_pages(usable_pages) / 8 * 7) {
+        home->used_pages - home->vacant_in_blocks + home->spare_pages > range_pages(usable_pages) / 8 * 7) {
         system_use_huge_pages(home, CHUNK_SIZE, home->uses_huge_pages = true);
     }
     poison_allow(extent_of(home, found.range).address, pages * PAGE_BYTES);
@@ -431,16 +431,62 @@ bool run_extend(run_state *runs, extent run, size_t growth) {
     return true;
 }
 
-void run_give(run_state *runs, extent pages) {
+/* The pages are free afterwards, and vacant unless the caller makes them spare. */
+static void add_free(run_state *runs, extent pages) {
     chunk *const home = chunk_of(pages.address);
     const page_range range = range_of(pages);
     assert(range.first >= usable_pages.first && range.end <= usable_pages.end && range.first < range.end);
     poison_forbid(pages.address, pages.capacity);
     free_index_add(&runs->free, &home->free, range);
-    add_spare(runs, home, range);
     home->used_pages -= range_pages(range);
     home->last_given = runs->now;
     enqueue(home, &runs->releasable);
+}
+
+void run_give(run_state *runs, extent pages) {
+    add_free(runs, pages);
+    add_spare(runs, chunk_of(pages.address), range_of(pages));
+}
+
+/* The first pages of the mask that lie in a row. It is not empty. */
+static page_mask first_row(page_mask pages) {
+    return pages & (page_mask) ~(pages + (pages & -pages));
+}
+
+static extent extent_of_row(const block *owner, page_mask row) {
+    return (extent){block_start(owner) + (size_t)lowest_bit(row) * PAGE_BYTES,
+                    (size_t)count_bits(row) * PAGE_BYTES};
+}
+
+void run_give_block(run_state *runs, const block *owner, page_mask vacant) {
+    chunk_of(owner)->vacant_in_blocks -= count_bits(vacant);
+    add_free(runs, (extent){block_start(owner), BLOCK_SIZE});
+    for (page_mask left = (page_mask)~vacant; left; left ^= first_row(left)) {
+        add_spare(runs, chunk_of(owner), range_of(extent_of_row(owner, first_row(left))));
+    }
+}
+
+/* With huge pages the kernel would soon fill the gap again. */
+static bool discard(chunk *home, extent pages) {
+    if (home->uses_huge_pages) {
+        system_use_huge_pages(home, CHUNK_SIZE, home->uses_huge_pages = false);
+    }
+    return system_discard(pages.address, pages.capacity);
+}
+
+page_mask run_vacate_in_block(run_state *runs, const block *owner, page_mask pages) {
+    page_mask left = pages;
+    while (left && discard(chunk_of(owner), extent_of_row(owner, first_row(left)))) {
+        left ^= first_row(left);
+    }
+    chunk_of(owner)->vacant_in_blocks += count_bits(pages ^ left);
+    runs->committed -= (size_t)count_bits(pages ^ left) * PAGE_BYTES;
+    return pages ^ left;
+}
+
+void run_commit_in_block(run_state *runs, const block *owner, page_mask vacant) {
+    chunk_of(owner)->vacant_in_blocks -= count_bits(vacant);
+    runs->committed += (size_t)count_bits(vacant) * PAGE_BYTES;
 }
 
 void run_recycle(run_state *runs, extent run, size_t spare_max) {
@@ -459,10 +505,6 @@ void run_recycle(run_state *runs, extent run, size_t spare_max) {
  * Returns the bytes. If that is less than was wanted, no more of the chunk's pages can be discarded. */
 static size_t discard_spare(run_state *runs, chunk *home, size_t wanted) {
     const size_t step = max_size(system_page_size() / PAGE_BYTES, 1);
-    /* Otherwise the kernel would soon fill the gaps again, to make a huge page. */
-    if (home->uses_huge_pages) {
-        system_use_huge_pages(home, CHUNK_SIZE, home->uses_huge_pages = false);
-    }
     size_t released = 0;
     for (size_t end = CHUNK_PAGES;
          released < wanted && (end = page_set_previous(&home->spare.pages, end, true));) {
@@ -475,7 +517,7 @@ static size_t discard_spare(run_state *runs, chunk *home, size_t wanted) {
             continue;
         }
         const extent pages = extent_of(home, part);
-        if (!system_discard(pages.address, pages.capacity)) {
+        if (!discard(home, pages)) {
             note_locked(runs, home);
             break;
         }

@@ -92,6 +92,13 @@ void run_give(run_state *runs, extent pages);
 void run_recycle(run_state *runs, extent run, size_t spare_max);
 void runs_empty_cache(run_state *runs);
 
+/* A block that is in use may have vacant pages too. Its caller keeps track of which. */
+
+/* Gives pages to the system, and returns those that it has taken, which are not the locked ones. */
+page_mask run_vacate_in_block(run_state *runs, const block *owner, page_mask pages);
+void run_commit_in_block(run_state *runs, const block *owner, page_mask vacant);
+void run_give_block(run_state *runs, const block *owner, page_mask vacant);
+
 /* Gives about `wanted` bytes of spare pages and empty chunks to the system, and returns how many it gave. */
 size_t runs_release(run_state *runs, size_t wanted);
 bool runs_can_free_chunk(const run_state *runs);

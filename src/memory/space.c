@@ -8,18 +8,80 @@
  * lie together. The price is that this share of a heap may lie unused. */
 enum { REUSE_DIVISOR = 32 };
 
-static list *pool_of(space_state *space, const block *owner) {
-    return &space->pool_blocks[owner->kind][owner->size_class];
+static cell_pool *pool_of(space_state *space, const block *owner) {
+    return &space->pools[owner->kind][owner->size_class];
 }
 
-static size_t free_bytes_of(const block *owner) {
-    return (size_t)owner->free_count * class_size[owner->size_class];
+static block *first_in_bin(const cell_pool *pool, pool_bin bin) {
+    return CONTAINER_OF(pool->bins[bin - BIN_DENSE].first, block, link);
 }
 
-static void leave_pool(space_state *space, block *owner) {
-    space->free_cell_bytes -= free_bytes_of(owner);
-    list_remove(pool_of(space, owner), &owner->link);
-    owner->is_in_pool = false;
+static bool block_is_empty(const block *owner) {
+    return owner->free_count + owner->vacant_cells == owner->cell_count;
+}
+
+static void set_free_count(space_state *space, block *owner, size_t cells) {
+    space->free_cell_bytes += (cells - owner->free_count) * class_size[owner->size_class];
+    owner->free_count = (uint16_t)cells;
+}
+
+static void set_unexamined(space_state *space, block *owner, bool is_unexamined) {
+    if (is_unexamined != owner->is_unexamined) {
+        (is_unexamined ? list_push_back : list_remove)(&space->unexamined, &owner->in_unexamined);
+        owner->is_unexamined = is_unexamined;
+    }
+}
+
+/* A block that is being filled goes to the front of its new bin, and so stays the next to be used. */
+static void move_to_bin(space_state *space, block *owner, pool_bin bin) {
+    cell_pool *const pool = pool_of(space, owner);
+    const pool_bin left = owner->bin;
+    if (left != bin && left != BIN_NONE) {
+        list_remove(&pool->bins[left - BIN_DENSE], &owner->link);
+        pool->used_bins &= ~((uint32_t)!pool->bins[left - BIN_DENSE].first << left);
+        pool->blocks--;
+    }
+    if (left != bin && bin != BIN_NONE) {
+        (bin < left ? list_push_front : list_push_back)(&pool->bins[bin - BIN_DENSE], &owner->link);
+        pool->used_bins |= 1U << bin;
+        pool->blocks++;
+    }
+    owner->bin = (uint8_t)bin;
+}
+
+/* The fewest free cells with which a block is in this bin or a sparser one. */
+static size_t least_free_in(const block *owner, pool_bin bin) {
+    const size_t usable = (size_t)owner->cell_count - owner->vacant_cells;
+    if (bin == BIN_DENSE || bin == BIN_VACANT) {
+        return bin == BIN_DENSE ? 1 : usable;
+    }
+    const size_t most_taken = ((size_t)owner->cell_count - 1) >> (bin - BIN_DENSE);
+    return max_size(excess(usable, most_taken), 1);
+}
+
+/* Puts a block where its free cells say. It joins its pool only with at least `wanted` of those. */
+static void file_block(space_state *space, block *owner, size_t wanted) {
+    pool_bin bin = BIN_NONE;
+    owner->least_free = 0;
+    owner->refiled_at = UINT16_MAX;
+    if (!owner->is_frozen && !owner->is_claimed && owner->free_count < wanted) {
+        bin = owner->vacant_cells > 0 ? BIN_VACANT : BIN_NONE;
+        owner->refiled_at = (uint16_t)wanted;
+    } else if (!owner->is_frozen && !owner->is_claimed) {
+        for (bin = BIN_DENSE; bin < BIN_EIGHTH && owner->free_count >= least_free_in(owner, bin + 1);) {
+            bin++;
+        }
+        owner->least_free = (uint16_t)least_free_in(owner, bin);
+        owner->refiled_at = (uint16_t)least_free_in(owner, bin + 1);
+    }
+    move_to_bin(space, owner, bin);
+    set_unexamined(space, owner, owner->least_free > 0);
+}
+
+static NEVER_INLINE void refile(space_state *space, block *owner) {
+    const size_t usable = (size_t)owner->cell_count - owner->vacant_cells;
+    const bool is_giving = owner->least_free > 0 && owner->free_count > 0;
+    file_block(space, owner, is_giving ? 1 : max_size((usable + REUSE_DIVISOR - 1) / REUSE_DIVISOR, 1));
 }
 
 static size_t metadata_size(const block *owner) {
@@ -42,10 +104,12 @@ static void retire(space_state *space, block *empty) {
             pages_give(&space->pages, (extent){empty->metadata[kind], metadata_size(empty)});
         }
     }
-    leave_pool(space, empty);
+    move_to_bin(space, empty, BIN_NONE);
+    set_unexamined(space, empty, false);
+    set_free_count(space, empty, 0);
     address_map_remove_nodes(&space->pages.runs.chunks.map, block_start(empty));
     empty->size_class = 0;
-    run_give(&space->pages.runs, (extent){block_start(empty), BLOCK_SIZE});
+    run_give_block(&space->pages.runs, empty, empty->vacant_pages);
 }
 
 /* Where the next cell would start after the last is cleared too, because a pointer check may read there. */
@@ -69,18 +133,63 @@ static NEVER_INLINE block *add_block(space_state *space, pool_kind kind, size_cl
         address_map_add_nodes(&space->pages.runs.chunks.map, block_start(fresh), class_index);
     }
     const uint16_t cells = (uint16_t)(BLOCK_SIZE / class_size[class_index]);
-    *fresh = (block){.cell_count = cells,
-                     .free_count = cells,
-                     .size_class = (uint8_t)class_index,
-                     .kind = (uint8_t)kind,
-                     .is_in_pool = true};
+    *fresh = (block){.cell_count = cells, .size_class = (uint8_t)class_index, .kind = (uint8_t)kind};
     block_note_swept(space, fresh);
     for (size_t word = 0; word * 64 < cells; word++) {
-        fresh->free[word] = block_taken_cells(fresh, word);
+        fresh->free[word] = cells_below(cells, word);
     }
-    list_push_front(pool_of(space, fresh), &fresh->link);
-    space->free_cell_bytes += free_bytes_of(fresh);
+    set_free_count(space, fresh, cells);
+    refile(space, fresh);
     return fresh;
+}
+
+/* The pages that change hands have no taken cell. */
+static void set_vacant_pages(space_state *space, block *owner, page_mask vacant) {
+    size_t free_cells = 0;
+    size_t vacant_cells = 0;
+    for (size_t word = 0; word * 64 < owner->cell_count; word++) {
+        const uint64_t taken = block_taken_cells(owner, word);
+        const uint64_t unusable = block_cells_on(owner, vacant, word);
+        assert(!(taken & unusable));
+        owner->free[word] = cells_below(owner->cell_count, word) & ~taken & ~unusable;
+        free_cells += count_bits(owner->free[word]);
+        vacant_cells += count_bits(unusable);
+    }
+    owner->vacant_pages = vacant;
+    owner->vacant_cells = (uint16_t)vacant_cells;
+    owner->first_free_word = 0;
+    set_free_count(space, owner, free_cells);
+}
+
+/* Takes back the pages of the block's first vacant cell, and those of about one refill after it. */
+static block *commit_some_pages(space_state *space, block *owner, urgency need) {
+    enum { COMMITTED_BYTES = 4 * PAGE_BYTES };
+    const size_t cell_size = class_size[owner->size_class];
+    const size_t first = (size_t)lowest_bit(owner->vacant_pages) * PAGE_BYTES / cell_size;
+    const size_t end = min_size(first + COMMITTED_BYTES / cell_size, owner->cell_count);
+    const page_mask pages = owner->vacant_pages & block_pages_under(owner, first, end);
+    if (!pages_commit_in_block(&space->pages, owner, pages, need)) {
+        return NULL;
+    }
+    set_vacant_pages(space, owner, owner->vacant_pages ^ pages);
+    file_block(space, owner, 1);
+    return owner;
+}
+
+/* For a pool with no free cell at hand. A spare block costs no new memory, and so comes before vacant pages.
+ */
+static NEVER_INLINE block *add_cells(space_state *space, pool_kind kind, size_class class_index,
+                                     urgency need) {
+    const cell_pool *const pool = &space->pools[kind][class_index];
+    block *const fresh = !pool->used_bins || space->pages.runs.spare.block_count > 0
+                             ? add_block(space, kind, class_index, need)
+                             : NULL;
+    return fresh || !pool->used_bins ? fresh : commit_some_pages(space, first_in_bin(pool, BIN_VACANT), need);
+}
+
+/* The block that gives the next cell, or NULL if that takes more memory. */
+ALWAYS_INLINE block *densest_block(const cell_pool *pool) {
+    return pool->used_bins % (1U << BIN_VACANT) ? first_in_bin(pool, lowest_bit(pool->used_bins)) : NULL;
 }
 
 /* NULL without memory. */
@@ -88,8 +197,8 @@ ALWAYS_INLINE block *first_block(space_state *space, pool_kind kind, size_class 
     if (system_injects_failure()) {
         return NULL;
     }
-    list_link *const first = space->pool_blocks[kind][class_index].first;
-    return first ? CONTAINER_OF(first, block, link) : add_block(space, kind, class_index, need);
+    block *const densest = densest_block(&space->pools[kind][class_index]);
+    return densest ? densest : add_cells(space, kind, class_index, need);
 }
 
 ALWAYS_INLINE size_t take_cells(space_state *space, block *source, void **cells, size_t wanted) {
@@ -112,10 +221,9 @@ ALWAYS_INLINE size_t take_cells(space_state *space, block *source, void **cells,
     }
     source->free[word] = bits;
     source->first_free_word = (uint8_t)word;
-    source->free_count = (uint16_t)(source->free_count - count);
-    space->free_cell_bytes -= source->is_in_pool ? count * cell_size : 0;
-    if (source->free_count == 0 && source->is_in_pool) {
-        leave_pool(space, source);
+    set_free_count(space, source, source->free_count - count);
+    if (source->free_count < source->least_free) {
+        refile(space, source);
     }
     return count;
 }
@@ -137,26 +245,20 @@ void *pool_take_raw(space_state *space, size_class class_index, urgency need) {
     return cell;
 }
 
-static NEVER_INLINE void rejoin_pool_or_retire(space_state *space, block *owner) {
-    list *const pool = pool_of(space, owner);
-    if (!owner->is_in_pool) {
-        list_push_back(pool, &owner->link);
-        owner->is_in_pool = true;
-        space->free_cell_bytes += free_bytes_of(owner);
-    }
-    /* A pool keeps its last block. Otherwise a loop that takes and gives one cell would format a block each
-     * time. */
-    if (owner->free_count == owner->cell_count && pool->first != pool->last) {
+/* A pool keeps its last block. Otherwise a loop that takes and gives one cell would format a block each time.
+ */
+static NEVER_INLINE void refile_or_retire(space_state *space, block *owner) {
+    if (block_is_empty(owner) && pool_of(space, owner)->blocks > (owner->bin != BIN_NONE)) {
         retire(space, owner);
+    } else {
+        refile(space, owner);
     }
 }
 
 void pool_end_claim(space_state *space, block **claim) {
     if (*claim) {
         (*claim)->is_claimed = false;
-        if ((*claim)->free_count > 0) {
-            rejoin_pool_or_retire(space, *claim);
-        }
+        refile_or_retire(space, *claim);
         *claim = NULL;
     }
 }
@@ -168,16 +270,11 @@ size_t pool_take_claimed(space_state *space, size_class class_index, block **cla
         if (!(*claim = first_block(space, POOL_NODES, class_index, REFUSABLE))) {
             return 0;
         }
-        leave_pool(space, *claim);
         (*claim)->is_claimed = true;
+        refile(space, *claim);
         address_map_prefer(&space->pages.runs.chunks.map, block_start(*claim), class_index);
     }
     return take_cells(space, *claim, cells, wanted);
-}
-
-/* Whether a block that is in no pool may join one. */
-ALWAYS_INLINE bool may_rejoin(const block *owner) {
-    return !owner->is_frozen && !owner->is_claimed;
 }
 
 /* Returns the word of the block's bitmap that it has changed. */
@@ -190,11 +287,9 @@ ALWAYS_INLINE size_t mark_free(block *owner, size_class class_index, const void 
 
 ALWAYS_INLINE void count_free(space_state *space, block *owner, size_t cells, size_t first_word) {
     owner->first_free_word = (uint8_t)min_size(owner->first_free_word, first_word);
-    owner->free_count = (uint16_t)(owner->free_count + cells);
-    space->free_cell_bytes += owner->is_in_pool ? cells * class_size[owner->size_class] : 0;
-    if (owner->is_in_pool ? owner->free_count == owner->cell_count
-                          : owner->free_count * REUSE_DIVISOR >= owner->cell_count && may_rejoin(owner)) {
-        rejoin_pool_or_retire(space, owner);
+    set_free_count(space, owner, owner->free_count + cells);
+    if (owner->free_count >= owner->refiled_at) {
+        refile_or_retire(space, owner);
     }
 }
 
@@ -217,13 +312,81 @@ void pool_give_all(space_state *space, void *const *cells, size_t count) {
     }
 }
 
+size_class pools_class_with_cells(const space_state *space, size_class least, size_class most) {
+    for (size_class class_index = least; class_index <= most; class_index++) {
+        if (densest_block(&space->pools[POOL_NODES][class_index])) {
+            return class_index;
+        }
+    }
+    return least;
+}
+
+/* Copies go to the densest block, so its own cells stay, and those of a pool that has hardly any other. */
+size_t pool_bytes_pinned_by(const space_state *space, const void *cell) {
+    enum { FEW_BLOCKS = 2 };
+    const block *const owner = block_of(cell);
+    const cell_pool *const pool = &space->pools[owner->kind][owner->size_class];
+    if (!cell_is_in_sparse_block(cell) || pool->blocks <= FEW_BLOCKS || owner == densest_block(pool)) {
+        return class_size[owner->size_class];
+    }
+    const size_t index = cell_index(id_of(cell), owner->size_class);
+    const page_mask pages = block_pages_under(owner, index, index + 1);
+    size_t neighbours = 0;
+    for (size_t word = 0; word * 64 < owner->cell_count; word++) {
+        neighbours += count_bits(block_cells_on(owner, pages, word) & block_taken_cells(owner, word));
+    }
+    return max_size((size_t)count_bits(pages) * PAGE_BYTES / max_size(neighbours, 1),
+                    class_size[owner->size_class]);
+}
+
+/* The pages that are not vacant, and that no taken cell has a byte on. Those past the last cell are left out,
+ * since nothing would take them back. */
+static page_mask unused_pages(const block *owner) {
+    page_mask unused = block_pages_under(owner, 0, owner->cell_count) & (page_mask)~owner->vacant_pages;
+    for (size_t word = 0; word * 64 < owner->cell_count && unused; word++) {
+        for (uint64_t taken = block_taken_cells(owner, word); taken;) {
+            const size_t index = word * 64 + lowest_bit(taken);
+            const page_mask pages = block_pages_under(owner, index, index + 1);
+            unused &= (page_mask)~pages;
+            /* The cells that end on those pages can add no other. */
+            taken &= ~cells_below(
+                (highest_bit(pages) + (size_t)1) * PAGE_BYTES / class_size[owner->size_class], word);
+        }
+    }
+    return unused;
+}
+
+work_units pools_release_pages(space_state *space, size_t wanted, work_units budget) {
+    enum { COST_OF_BLOCK = 2 * BLOCK_PAGES };
+    work_units done = 0;
+    for (size_t released = 0;
+         released < wanted && done + released / RELEASED_BYTES_PER_UNIT < budget && space->unexamined.first;
+         done += COST_OF_BLOCK) {
+        block *const owner = CONTAINER_OF(space->unexamined.first, block, in_unexamined);
+        if (block_is_empty(owner)) {
+            retire(space, owner);
+            continue;
+        }
+        const page_mask vacated = pages_vacate_in_block(&space->pages, owner, unused_pages(owner));
+        if (vacated) {
+            set_vacant_pages(space, owner, owner->vacant_pages | vacated);
+            refile(space, owner);
+            released += (size_t)count_bits(vacated) * PAGE_BYTES;
+        }
+        /* The next cell to come back may be the last of its page. */
+        set_unexamined(space, owner, false);
+        owner->refiled_at = (uint16_t)(owner->free_count + 1);
+    }
+    return done;
+}
+
 void pools_trim(space_state *space) {
     for (size_t kind = 0; kind < POOL_KINDS; kind++) {
         for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-            list_link *const first = space->pool_blocks[kind][class_index].first;
-            block *const owner = first ? CONTAINER_OF(first, block, link) : NULL;
-            if (owner && owner->free_count == owner->cell_count) {
-                retire(space, owner);
+            const cell_pool *const pool = &space->pools[kind][class_index];
+            block *const sparsest = pool->used_bins >> BIN_EIGHTH & 1 ? first_in_bin(pool, BIN_EIGHTH) : NULL;
+            if (sparsest && block_is_empty(sparsest)) {
+                retire(space, sparsest);
             }
         }
     }
@@ -233,8 +396,8 @@ void pools_use_every_cell(space_state *space) {
     for (list_link *link = space->pages.runs.chunks.indexed.first; link; link = link->next) {
         for (size_t i = 1; i < CHUNK_BLOCKS; i++) {
             block *const owner = &CONTAINER_OF(link, chunk, link)->blocks[i];
-            if (owner->size_class != 0 && owner->free_count > 0 && !owner->is_in_pool && may_rejoin(owner)) {
-                rejoin_pool_or_retire(space, owner);
+            if (owner->size_class != 0 && owner->free_count > 0 && owner->least_free == 0) {
+                file_block(space, owner, 1);
             }
         }
     }
@@ -244,17 +407,20 @@ void pools_abandon(space_state *space) {
     pools_trim(space);
     for (size_t kind = 0; kind < POOL_KINDS; kind++) {
         for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-            const list *const pool = &space->pool_blocks[kind][class_index];
-            while (pool->first) {
-                leave_pool(space, CONTAINER_OF(pool->first, block, link));
+            for (const cell_pool *pool = &space->pools[kind][class_index]; pool->used_bins;) {
+                block *const owner = first_in_bin(pool, lowest_bit(pool->used_bins));
+                move_to_bin(space, owner, BIN_NONE);
+                set_unexamined(space, owner, false);
+                owner->least_free = 0;
             }
         }
     }
 }
 
 void block_freeze(space_state *space, block *owner) {
-    assert(!owner->is_in_pool && !owner->is_claimed);
+    assert(!owner->is_claimed);
     owner->is_frozen = true;
+    refile(space, owner);
     space->has_frozen_blocks = true;
 }
 

@@ -2,21 +2,32 @@
  * three containers that take their memory from there and give it back: a stack of ids, the quarantine and the
  * record cache.
  *
- * A pool is the list of the blocks of one kind and size class that have cells to give. In a block of nodes,
- * the header of every free cell ends in a zero word. That is how a stale pointer is told from a live one, and
- * whoever gives a node's cell back has to keep it so. */
+ * A pool has the blocks of one kind and size class that have cells to give. It fills the densest first, so
+ * that sparse ones drain. Survivors keep only the pages that they lie on: the other pages of their block can
+ * go back to the kernel, and are taken again once the pool has nothing else.
+ *
+ * In a block of nodes, the header of every cell that is not taken ends in a zero word. That is how a stale
+ * pointer is told from a live one, and whoever gives a node's cell back has to keep it so. */
 #ifndef GENGC_MEMORY_SPACE_H
 #define GENGC_MEMORY_SPACE_H
 
+#include "base/units.h"
 #include "memory/pages.h"
+
+typedef struct {
+    list bins[BINS - 1]; /* by pool_bin, from BIN_DENSE on */
+    uint32_t used_bins;  /* a bit for each pool_bin */
+    uint32_t blocks;
+} cell_pool;
 
 /* All zeros is an empty space. */
 typedef struct {
     size_t side_bytes;      /* see space_side_bytes */
-    size_t free_cell_bytes; /* of the cells that the blocks in all pools have to give */
+    size_t free_cell_bytes; /* in all blocks, and on pages that are not vacant */
     bool sweep_parity;      /* flips when a sweep starts, which makes every block unswept in one step */
     bool has_frozen_blocks;
-    list pool_blocks[POOL_KINDS][CLASS_COUNT];
+    list unexamined; /* blocks that may have pages with no taken cell, in the order in which they came to */
+    cell_pool pools[POOL_KINDS][CLASS_COUNT];
     pages_state pages;
 } space_state;
 
@@ -48,6 +59,15 @@ void pool_give_all(space_state *space, void *const *cells, size_t count);
 /* Makes the side metadata if the block has none. NULL without memory. Its words start as 0. */
 void *block_metadata(space_state *space, block *owner, metadata_kind kind, urgency need);
 
+/* The smallest class from `least` to `most` that has a free cell for a node at hand, or else `least`. */
+size_class pools_class_with_cells(const space_state *space, size_class least, size_class most);
+/* What moving a taken cell's contents would free in the end, if its neighbours moved too: its share of the
+ * pages that it lies on. It is only the cell's size if a copy would be no better off. */
+size_t pool_bytes_pinned_by(const space_state *space, const void *cell);
+
+/* Gives the system about `wanted` bytes of pages that have no taken cell, as far as the budget goes. That has
+ * to pay for the pages too, though the work that it returns is only that of finding them. */
+work_units pools_release_pages(space_state *space, size_t wanted, work_units budget);
 /* Retires the one empty block that each pool may keep. */
 void pools_trim(space_state *space);
 /* A block that is nearly full is in no pool. This puts all such blocks back, for when there is no other
@@ -56,6 +76,11 @@ void pools_use_every_cell(space_state *space);
 /* Stops using the free cells of all present blocks, so that a forked child does not write to their pages. */
 void pools_abandon(space_state *space);
 void block_freeze(space_state *space, block *owner);
+
+/* Whether less than half of the cell's block is taken. A thread may ask without the lock. */
+ALWAYS_INLINE bool cell_is_in_sparse_block(const void *cell) {
+    return RACING(uint8_t, block_of(cell)->bin) > BIN_DENSE;
+}
 
 /* The sweep's progress is kept here because a block that is formatted during a sweep must count as swept. */
 static inline void pools_start_sweep(space_state *space) {

@@ -180,6 +180,7 @@ void retention_release_all(gc_heap *heap) {
     quarantine_drain(&heap->graph.quarantine, &heap->graph.space);
     nursery_empty(nursery_of(heap), &(size_class){0}, WORK_UNBOUNDED);
     free_idle_blocks(heap);
+    pools_release_pages(&heap->graph.space, SIZE_MAX, WORK_UNBOUNDED);
     pages_release(pages, SIZE_MAX);
     pages_forget_releases(pages);
 }
