@@ -162,9 +162,15 @@ GENGC_API size_t gc_trim(void);
 GENGC_API void gc_freeze(void);
 /* States all the bytes that an object owns outside the heap. They count toward thresholds and limits. */
 GENGC_API gc_error gc_set_external(void *object, size_t bytes);
-/* Sets the current heap's handler for when collecting cannot get it under soft_limit; NULL clears it. excess
- * is the bytes over, leaving out free memory that can be used again. It runs where finalizers do, and may use
- * the heap. It runs again only once a later collection has reclaimed what it dropped. */
+/* The bytes left under soft_limit, negative past it; PTRDIFF_MAX with none. It takes no lock. Free memory
+ * that can be used again is room. It lags, since dropping data does not collect. */
+GENGC_API ptrdiff_t gc_room(void);
+/* 1 if the object keeps much free memory from other sizes. Making a copy and dropping the original ends that.
+ */
+GENGC_API int gc_should_move(const void *object);
+/* Sets the current heap's handler for when it takes dropping data to stay under soft_limit, or memory has
+ * been refused; NULL clears it. Dropping `excess` bytes is enough. It runs where finalizers do, so at the end
+ * of any thread's scope and under the locks that this thread holds, and may use the heap. */
 GENGC_API void gc_on_pressure(void (*handler)(size_t excess, void *context), void *context);
 
 /* ---- Options ---- */
@@ -399,6 +405,10 @@ typedef struct gc_statistics {
     uint64_t handles;             /* from gc_hold, until a collection has seen their release */
     uint64_t backlog;             /* old objects and ended holds that cleanup has yet to go over */
     uint64_t pressure_calls;      /* of the handler of gc_on_pressure */
+    uint64_t pressure_excess;     /* the bytes that its last call was told of */
+    uint64_t stranded_bytes;      /* free memory among survivors, which serves only objects of their sizes */
+    uint64_t major_freed_objects; /* total of old objects freed by majors */
+    uint64_t lock_wait_ns;        /* of a shared heap: how long threads have waited for its lock, in all */
 } gc_statistics;
 
 /* One finished collection. Fields are only ever added, at the end. */

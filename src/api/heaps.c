@@ -170,6 +170,15 @@ void gc_on_pressure(void (*handler)(size_t excess, void *context), void *context
     }
 }
 
+ptrdiff_t gc_room(void) {
+    const gc_heap *const heap = current_heap();
+    if (UNLIKELY(!heap)) {
+        heap_argument("gc_room");
+        return PTRDIFF_MAX;
+    }
+    return scheduler_room(heap);
+}
+
 void gc_on_collection(void (*handler)(const gc_collection *what, void *context), void *context) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_on_collection");

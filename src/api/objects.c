@@ -165,6 +165,49 @@ gc_error gc_set_external(void *object, size_t bytes) {
     return GC_OK;
 }
 
+/* Whether a copy could serve in the object's place, and be worth making. A young object is not a survivor
+ * yet.
+ */
+ALWAYS_INLINE bool may_move(const node *object) {
+    return node_is_old(object) &&
+           !node_has(object, NODE_FINALIZER | NODE_DESTRUCTOR | NODE_WEAK_VALUE | NODE_WEAK_KEY |
+                                 NODE_CONTAINER | NODE_FROZEN | NODE_PINNED);
+}
+
+/* A medium payload has its header right before it, unless it is aligned. */
+ALWAYS_INLINE bool try_stay(call_path path, const void *object) {
+    node *found = NULL;
+    return find_object(path, object, &found) &&
+           (!may_move(found) ||
+            (!cell_is_in_sparse_block(found) && address_check_inline(path.mutator->map, (uintptr_t)object) &&
+             !cell_is_in_sparse_block(object)));
+}
+
+/* It is worth moving if its cells keep over twice its own size. */
+int gc_should_move(const void *object) {
+    if (TRY_ANY(try_stay(path, object))) {
+        return 0;
+    }
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_should_move");
+    const node *const found = heap ? object_argument(heap, "gc_should_move", "object", object) : NULL;
+    if (!found || !may_move(found)) {
+        return 0;
+    }
+    const space_state *const space = &heap->graph.space;
+    const remote_payload remote =
+        node_has(found, NODE_REMOTE) ? payload_remote(space, found) : (remote_payload){0};
+    const node *const cell = remote.is_medium ? medium_header_of(space, remote) : found;
+    const size_t own = node_cell_size(space, found) + remote.capacity;
+    if (pool_bytes_pinned_by(space, found) +
+            (remote.is_medium ? pool_bytes_pinned_by(space, cell) : remote.capacity) <=
+        2 * own) {
+        return 0;
+    }
+    scheduler_note_move_advised(heap, node_class(space, cell));
+    return 1;
+}
+
 /* The address may be stale, so this follows nothing that it reads. */
 ALWAYS_INLINE bool try_base(call_path path, const void *pointer, void **base) {
     node *const cell = cell_around(path.mutator->map, pointer);

@@ -150,7 +150,7 @@ static void end_scope(gc_heap *const *heap) {
 static void finish_leaving(gc_heap *heap) {
     if (!scope_leave_refused(&heap->mutator.stacks) && can_leave(heap)) {
         gc_heap *const leaving ON_EXIT(end_scope) = heap;
-        finalizers_run_some(&heap->finalizers, &heap->mutator);
+        scheduler_run_some_finalizers(heap);
     }
 }
 
@@ -279,12 +279,19 @@ ALWAYS_INLINE bool try_clear(call_path path) {
     return true;
 }
 
+static void clear_scope(gc_heap *const *heap) {
+    scope_clear(&(*heap)->mutator.stacks);
+    scheduler_scope_ended(*heap);
+}
+
 static NEVER_INLINE void clear_checked(void) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_scope_clear");
     if (heap) {
-        scope_clear(&heap->mutator.stacks);
-        scheduler_scope_ended(heap);
+        gc_heap *const clearing ON_EXIT(clear_scope) = heap;
+        if (finalizers_are_neglected(&heap->finalizers)) {
+            scheduler_run_some_finalizers(heap);
+        }
     }
 }
 

@@ -383,6 +383,9 @@ void gc_slot_lock(gc_slot *slot, const gc_slot *weak, void *pointer) {
     LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
     const node *const ref = held_locked(weak);
+    if (ref) {
+        scheduler_before_weak_read(heap_for_call(CALL));
+    }
     node *const target = ref ? weak_revive(mutator->graph, weak_payload_of(ref)->referent) : NULL;
     if (target) {
         put_checked(slot, target, pointer);

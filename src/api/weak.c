@@ -52,6 +52,14 @@ static access open_container(const char *call, weak_kind kind, const void *conta
     return (access){.error = GC_ERR_POINTER};
 }
 
+/* Passes the access on, for a call that is about to read an object from the container. */
+static access for_reading(access to) {
+    if (to.heap) {
+        scheduler_before_weak_read(to.heap);
+    }
+    return to;
+}
+
 static void *object_of(const access *to, const node *read) {
     return read ? payload_of(&to->heap->graph.space, read) : NULL;
 }
@@ -86,7 +94,7 @@ struct gc_weak_table *gc_weak_table(void *parent) {
 
 void *gc_weak_next(struct gc_weak_table *members, int *iter) {
     LOCK_IF_SHARED;
-    const access to = open_container("gc_weak_next", WEAK_SET, members);
+    const access to = for_reading(open_container("gc_weak_next", WEAK_SET, members));
     if (!to.heap) {
         return NULL;
     }
@@ -105,7 +113,7 @@ gc_weak_ref *gc_weak_ref_new(void *target, void *parent) {
 
 void *gc_weak_ref_get(gc_weak_ref *ref) {
     LOCK_IF_SHARED;
-    const access to = open_container("gc_weak_ref_get", WEAK_REF, ref);
+    const access to = for_reading(open_container("gc_weak_ref_get", WEAK_REF, ref));
     return to.heap ? finish_read(&to, weak_read(&to.heap->mutator, to.payload->referent)) : NULL;
 }
 
@@ -149,7 +157,7 @@ gc_error gc_weak_map_put(gc_weak_map *map, const void *key, size_t length, void 
 
 void *gc_weak_map_get(gc_weak_map *map, const void *key, size_t length) {
     LOCK_IF_SHARED;
-    const access to = open_map("gc_weak_map_get", map, (map_key){key, length});
+    const access to = for_reading(open_map("gc_weak_map_get", map, (map_key){key, length}));
     return to.heap ? finish_read(&to, weak_map_get(&to.heap->weak, &to.heap->mutator, to.payload->container,
                                                    (map_key){key, length}))
                    : NULL;
@@ -161,7 +169,7 @@ size_t gc_weak_map_count(gc_weak_map *map) {
 
 void *gc_weak_map_next(gc_weak_map *map, uint64_t *iter, const void **key, size_t *length) {
     LOCK_IF_SHARED;
-    const access to = open_container("gc_weak_map_next", WEAK_MAP, map);
+    const access to = for_reading(open_container("gc_weak_map_next", WEAK_MAP, map));
     table_key from_start = 0;
     const weak_entry *const entry = to.heap ? read_next(&to, iter ? iter : &from_start) : NULL;
     const map_key found = entry ? weak_map_key_of(entry) : (map_key){0};
@@ -211,7 +219,7 @@ size_t gc_ephemerons_count(gc_ephemerons *pairs) {
 
 void *gc_ephemerons_next(gc_ephemerons *pairs, uint64_t *iter, void **key) {
     LOCK_IF_SHARED;
-    const access to = open_container("gc_ephemerons_next", WEAK_EPHEMERONS, pairs);
+    const access to = for_reading(open_container("gc_ephemerons_next", WEAK_EPHEMERONS, pairs));
     table_key from_start = 0;
     node *found = NULL;
     const node *const value = to.heap
@@ -226,6 +234,13 @@ void *gc_ephemerons_next(gc_ephemerons *pairs, uint64_t *iter, void **key) {
 
 /* ---- Finalizers and destructors. */
 
+/* `before` is the node's state from before the call. */
+static void note_arming(gc_heap *heap, const node *object, uint32_t before, node_flags kind) {
+    if ((before ^ object->state) & kind) {
+        scheduler_after_arming(heap, node_has(object, kind));
+    }
+}
+
 gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_set_finalizer");
@@ -236,7 +251,9 @@ gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
     if (!found) {
         return GC_ERR_POINTER;
     }
+    const uint32_t before = node_state(found);
     const bool is_set = finalizer_set(&heap->finalizers, &heap->mutator, found, finalizer);
+    note_arming(heap, found, before, NODE_FINALIZER);
     scheduler_after_call(heap);
     return is_set ? GC_OK : report_no_memory(heap, "gc_set_finalizer", "a finalizer");
 }
@@ -251,13 +268,17 @@ gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
     if (!found) {
         return GC_ERR_POINTER;
     }
-    return destructor_set(&heap->graph.space, found, destructor)
-               ? GC_OK
-               : report_no_memory(heap, "gc_set_destructor", "a destructor");
+    const uint32_t before = node_state(found);
+    const bool is_set = destructor_set(&heap->graph.space, found, destructor);
+    note_arming(heap, found, before, NODE_DESTRUCTOR);
+    return is_set ? GC_OK : report_no_memory(heap, "gc_set_destructor", "a destructor");
 }
 
 size_t gc_run_finalizers(size_t max) {
+    if (current_thread && !finalizers_have_work(&current_heap()->finalizers)) {
+        return 0;
+    }
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_run_finalizers");
-    return heap ? finalizers_run(&heap->finalizers, &heap->mutator, max ? max : SIZE_MAX) : 0;
+    return heap ? scheduler_run_finalizers(heap, max ? max : SIZE_MAX) : 0;
 }

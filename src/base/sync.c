@@ -95,13 +95,15 @@ static bool try_to_take(lock_state *lock) {
 
 static NEVER_INLINE void wait_for(lock_state *lock) {
     atomic_fetch_add_explicit(&lock->waiters, 1, memory_order_relaxed);
-    for (const nanoseconds began = clock_now(); !try_to_take(lock);) {
+    const nanoseconds began = clock_now();
+    while (!try_to_take(lock)) {
         if (!interleave_as(true) && clock_now() - began > spin_max) {
             pthread_mutex_lock(&lock->mutex);
             break;
         }
     }
     atomic_fetch_sub_explicit(&lock->waiters, 1, memory_order_relaxed);
+    lock->waited += clock_now() - began;
 }
 
 void lock_take(lock_state *lock) {

@@ -105,6 +105,7 @@ typedef struct {
     atomic_bool is_held;
     atomic_uint waiters;
     _Atomic uint64_t times_taken;
+    nanoseconds waited; /* by all that have had it; its holder may read this */
 } lock_state;
 
 void lock_take(lock_state *lock);

@@ -179,6 +179,7 @@ static bool size_is_allowed(const gc_heap *heap, const char *call, size_t size) 
 void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size) {
     char wanted[64];
     (void)snprintf(wanted, sizeof wanted, "an object of %zu bytes", size);
+    scheduler_note_refusal(heap, size);
     report_no_memory(heap, call, wanted);
 }
 
@@ -262,9 +263,15 @@ static node *new_node(gc_heap *heap, size_class class_index) {
                : nursery_new_young(&mutator->nursery, class_index, mutator->young_state);
 }
 
+/* Rather than be refused, an object takes a larger cell that is stranded among survivors. */
 static node *new_small(gc_heap *heap, const allocation *request) {
-    const size_class class_index = class_of_payload(request->size + payload_redzone());
-    node *const fresh = new_node(heap, class_index);
+    size_class class_index = class_of_payload(request->size + payload_redzone());
+    node *fresh = new_node(heap, class_index);
+    if (!fresh && request->is_last_try) {
+        class_index =
+            pools_class_with_cells(&heap->graph.space, class_index, class_of_payload(SMALL_PAYLOAD_MAX));
+        fresh = new_node(heap, class_index);
+    }
     if (fresh && request->zeroed) {
         const size_t capacity = class_size[class_index] - sizeof *fresh;
         poison_allow(fresh + 1, capacity);
@@ -347,6 +354,7 @@ ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
     node *fresh = new_object(heap, &request);
     for (effort how_hard = EFFORT_MINOR; !fresh && how_hard < EFFORT_COUNT; how_hard++) {
         scheduler_make_room(heap, kept, request.size, how_hard);
+        request.is_last_try = how_hard == EFFORT_ALL;
         fresh = new_object(heap, &request);
     }
     /* `verify` has to see an object before it is freed, and it sees no minor of a thread's. */
@@ -367,6 +375,9 @@ ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
     if (fresh &&
         (!asked->finalizer || finalizer_set(&heap->finalizers, &heap->mutator, fresh, asked->finalizer)) &&
         (asked->is_held_by_caller || give_to(heap, parent, fresh))) {
+        if (asked->finalizer && node_has(fresh, NODE_FINALIZER)) {
+            scheduler_after_arming(heap, true);
+        }
         return fresh;
     }
     if (fresh) {

@@ -234,7 +234,8 @@ typedef struct {
     bool is_held_by_caller; /* and so by no parent or scope */
     gc_finalizer finalizer;
     label made;
-    node *argument; /* is kept alive during the call, as the parent is */
+    node *argument;   /* is kept alive during the call, as the parent is */
+    bool is_last_try; /* set by allocate.c */
 } allocation;
 
 /* Makes the object, and gives it to its parent or the scope. NULL after a report, with errno set. */

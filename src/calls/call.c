@@ -192,6 +192,7 @@ node *replaced_argument(gc_heap *heap, const char *call, const char *role, const
 
 gc_error report_no_memory(gc_heap *heap, const char *call, const char *wanted) {
     const pages_state *const pages = &heap->graph.space.pages;
+    scheduler_note_refusal(heap, 0);
     if (pages->hard_limit) {
         report(&heap->graph.errors, GC_ERR_NO_MEMORY, call,
                "out of memory for %s: the heap holds %zu bytes, and its hard_limit is %zu", wanted,

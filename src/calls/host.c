@@ -191,8 +191,10 @@ gc_heap *host_create(const char *call, const settings *options) {
     gc_heap *const heap = &host->heap;
     scheduler_start(heap);
     list_host(host);
+    settings chosen = *options;
+    chosen.implied_limit = heap->options.implied_limit;
     /* A heap whose thread cannot be started works without, but not one that was to be shared and is not. */
-    if (host_configure(heap, call, *options) != GC_OK && !is_shared(heap)) {
+    if (host_configure(heap, call, chosen) != GC_OK && !is_shared(heap)) {
         destroy(host);
         return report_failure(GC_ERR_NO_MEMORY);
     }
@@ -296,5 +298,6 @@ __attribute__((used, retain, section("gengc_layout"))) static layout_fact facts[
     STATISTIC(majors), STATISTIC(major_active), STATISTIC(promoted_objects), STATISTIC(early_freed_objects),
     STATISTIC(pending_finalizers), STATISTIC(scope_entries), STATISTIC(handles), STATISTIC(backlog),
     STATISTIC(pressure_calls), STATISTIC(pauses), STATISTIC(pause_total_ns), STATISTIC(pause_max_ns),
-    STATISTIC(threads)};
+    STATISTIC(threads), STATISTIC(pressure_excess), STATISTIC(stranded_bytes), STATISTIC(major_freed_objects),
+    STATISTIC(lock_wait_ns)};
 /* clang-format on */

@@ -1,5 +1,7 @@
 #include "collect/early_free.h"
 
+#include "collect/cycle.h"
+
 /* Trial deletion: finds what dies together with an old finalizable node that nothing holds.
  *
  * Such a node keeps its children until its finalizer has run, so their counts do not show that they are dead
@@ -15,12 +17,7 @@ typedef struct {
  * too, as part of a cycle, and is called a guess. Most are shared with the living, though, and following them
  * would lead into the whole heap. So the search among guesses is short, and a larger dead cycle waits for a
  * major. */
-enum { GUESSES_MAX = 64, GUESSED_LINKS_MAX = 128 };
-
-typedef struct {
-    node *subject;
-    bool is_released; /* the counts of its children are lowered */
-} guess;
+enum { GUESSES_MAX = 64, GUESSING_WORK_MAX = 2 * GUESSES_MAX * COST_TABLE };
 
 typedef struct {
     gc_heap *heap;
@@ -32,7 +29,7 @@ typedef struct {
     size_t released; /* so many of the members have had their children's counts lowered */
     bool is_full;    /* a member was left out */
     size_t guess_count;
-    guess guesses[GUESSES_MAX];
+    node *guesses[GUESSES_MAX];
 } trial;
 
 static node *member_at(const trial *run, size_t index) {
@@ -41,54 +38,51 @@ static node *member_at(const trial *run, size_t index) {
 
 static void add_guess(trial *run, node *child) {
     for (size_t i = 0; i < run->guess_count; i++) {
-        if (run->guesses[i].subject == child) {
+        if (run->guesses[i] == child) {
             return;
         }
     }
     if (run->guess_count < GUESSES_MAX) {
-        run->guesses[run->guess_count++] = (guess){.subject = child};
+        run->guesses[run->guess_count++] = child;
     }
 }
 
-/* Guesses matter only if there are weak values, which a finalizer must not find uncleared. */
-static void add_member_or_guess(trial *run, node *child) {
-    if (node_is_counted(child)) {
-        if (!node_has_no_links(child) && watches_have_values(&run->heap->weak)) {
-            add_guess(run, child);
-        }
-    } else if (run->member_count < TRIAL_MEMBERS_MAX && run->work <= run->budget) {
-        run->members[run->member_count++] = id_of(child);
+static void add_member(trial *run, const node *dead) {
+    if (run->member_count < TRIAL_MEMBERS_MAX && run->work <= run->budget) {
+        run->members[run->member_count++] = id_of(dead);
         run->work += COST_CHASED;
-        run->work += node_has(child, NODE_FINALIZER) ? COST_TABLE : 0;
-        run->work += node_has(child, NODE_WEAK_VALUE) ? COST_RECORD : 0;
+        run->work += node_has(dead, NODE_FINALIZER) ? COST_TABLE : 0;
+        run->work += node_has(dead, NODE_WEAK_VALUE) ? COST_RECORD : 0;
     } else {
         run->is_full = true;
     }
 }
 
-/* Lowers the counts of the children, and shows `lowered` each one that may be dead. A pending one is not: its
+/* Guesses matter only if there are weak values, which a finalizer must not find uncleared. */
+static void add_member_or_guess(trial *run, node *child) {
+    if (!node_is_counted(child)) {
+        add_member(run, child);
+    } else if (!node_has_no_links(child) && watches_have_values(&run->heap->weak)) {
+        add_guess(run, child);
+    }
+}
+
+/* Lowers the counts of the children, and takes in each one that may be dead. A pending one is not: its
  * holder is still in a thread's log, and its own links are in no count that could be lowered. */
-static void release_children(trial *run, const node *parent, void (*lowered)(trial *, node *)) {
+static void release_children(trial *run, const node *parent) {
     assert(!node_is_pending(parent));
     FOR_EACH_CHILD (child, run->space, parent, CHILDREN_ANY) {
         count_suspend(child.target, child.times);
         if (!node_count_is_stuck(child.target) && !node_is_pending(child.target)) {
-            lowered(run, child.target);
+            add_member_or_guess(run, child.target);
         }
-    }
-}
-
-static void restore_children(const trial *run, const node *parent) {
-    FOR_EACH_CHILD (child, run->space, parent, CHILDREN_ANY) {
-        count_resume(child.target, child.times);
     }
 }
 
 /* Takes from the budget what it costs to release a node's children and restore them. False if that does not
  * fit. */
 static bool pay_for_children(trial *run, const node *parent) {
-    const work_units each = links_set(run->space, parent) ? COST_TABLE : COST_COLD + COST_WARM;
-    const work_units cost = links_count(run->space, parent) * each;
+    const work_units cost = trial_cost_of_links(run->space, parent);
     const bool fits = cost == 0 || run->work + cost <= run->budget;
     run->work += fits ? cost : 0;
     return fits;
@@ -101,62 +95,32 @@ static bool find_members(trial *run) {
         if (run->is_full || !pay_for_children(run, member)) {
             return false;
         }
-        release_children(run, member, add_member_or_guess);
+        release_children(run, member);
     }
     return !run->is_full;
 }
 
 /* A guess may have lost its count and become a member since it was added. */
-static void drop_guesses_that_are_members(trial *run) {
-    size_t kept = 0;
-    for (size_t i = 0; i < run->guess_count; i++) {
-        run->guesses[kept] = run->guesses[i];
-        kept += node_is_counted(run->guesses[i].subject);
-    }
-    run->guess_count = kept;
-}
-
-/* Releases the guesses' children as if all guesses were dead. One that still has a count after that is held
- * from outside, so it lives and gets its children back. Those that are left without a count hold only each
- * other. */
-static void test_guesses(trial *run) {
-    size_t links = 0;
-    for (guess *next = run->guesses; next < run->guesses + run->guess_count; next++) {
-        const size_t own_links = links_count(run->space, next->subject);
-        next->is_released = links + own_links <= GUESSED_LINKS_MAX && pay_for_children(run, next->subject);
-        if (next->is_released) {
-            links += own_links;
-            release_children(run, next->subject, add_guess);
-        }
-    }
-    for (size_t i = 0; i < run->guess_count;) {
-        guess *const next = &run->guesses[i++];
-        if (next->is_released && node_is_counted(next->subject)) {
-            restore_children(run, next->subject);
-            next->is_released = false;
-            i = 0; /* an earlier guess may just have got a count back */
-        }
-    }
-}
-
 static void add_dead_cycles(trial *run) {
-    drop_guesses_that_are_members(run);
-    test_guesses(run);
+    cycle_search search = {run->heap, (cell_id[2 * GUESSES_MAX]){{0}}, GUESSES_MAX,
+                           .budget = min_size(excess(run->budget, run->work), GUESSING_WORK_MAX)};
     for (size_t i = 0; i < run->guess_count; i++) {
-        if (!node_is_counted(run->guesses[i].subject)) {
-            add_member_or_guess(run, run->guesses[i].subject);
+        if (node_is_counted(run->guesses[i])) {
+            cycle_search_add(&search, run->guesses[i]);
         }
+    }
+    cycle_search_finish(&search);
+    run->work += search.work;
+    for (size_t i = 0; i < search.count; i++) {
+        add_member(run, node_at(run->space, search.found[i]));
     }
 }
 
 static void restore_counts(const trial *run) {
-    for (size_t i = 0; i < run->guess_count; i++) {
-        if (run->guesses[i].is_released) {
-            restore_children(run, run->guesses[i].subject);
-        }
-    }
     for (size_t i = 0; i < run->released; i++) {
-        restore_children(run, member_at(run, i));
+        FOR_EACH_CHILD (child, run->space, member_at(run, i), CHILDREN_ANY) {
+            count_resume(child.target, child.times);
+        }
     }
 }
 
@@ -173,7 +137,7 @@ static trial_outcome trial_queue_finalizers(gc_heap *heap, trial_members *room, 
                                             work_units budget) {
     assert(node_is_old(dead) && !node_is_counted(dead) && node_has(dead, NODE_FINALIZER));
     trial run = {.heap = heap, .space = &heap->graph.space, .budget = budget, .members = room->ids};
-    add_member_or_guess(&run, dead);
+    add_member(&run, dead);
     const bool found_all = find_members(&run);
     if (found_all) {
         add_dead_cycles(&run);
@@ -209,32 +173,6 @@ typedef struct {
     work_units done;
     bool needs_more_room; /* a trial deletion has to wait for a round with more budget */
 } round;
-
-/* After a minor, only the nodes that stayed young have holds that are not counted. They lend their children a
- * count for as long as early freeing runs. */
-static work_units lend_young_links(gc_heap *heap) {
-    graph_state *const graph = &heap->graph;
-    const node_vector *const aged = &heap->mutator.nursery.aged;
-    work_units done = 0;
-    for (size_t at = 0; at < aged->count; at++, done += COST_WARM) {
-        FOR_EACH_CHILD (child, &graph->space, aged->nodes[at], CHILDREN_ANY) {
-            count_up_by(graph, child.target, child.times);
-            done += COST_WARM;
-        }
-    }
-    return done;
-}
-
-static void return_young_links(gc_heap *heap) {
-    graph_state *const graph = &heap->graph;
-    const node_vector *const aged = &heap->mutator.nursery.aged;
-    for (size_t at = 0; at < aged->count; at++) {
-        FOR_EACH_CHILD (child, &graph->space, aged->nodes[at], CHILDREN_ANY) {
-            count_lower_repeats(child.target, child.times);
-            count_forget(graph, child.target);
-        }
-    }
-}
 
 /* Returns NULL if the next candidate is not to be freed. One that a major has found dead is left to its
  * sweep, which may have freed its children already. One that has a count again may be held only by its own
@@ -394,10 +332,8 @@ work_units early_free(gc_heap *heap, freeing_plan plan) {
     if (!cleanup_is_waiting(heap)) {
         return 0;
     }
-    work_units lending = lend_young_links(heap);
-    lending += ephemerons_lend_counts(&heap->weak);
-    /* Returning the counts will cost as much again. */
-    round run = {.heap = heap, .plan = plan, .done = 2 * lending};
+    /* After a minor, only what has stayed young has holds that are not counted. */
+    round run = {.heap = heap, .plan = plan, .done = 2 * young_holds_lend(heap)};
     while (run.done < plan.budget && !run.needs_more_room) {
         /* The entries of a dead watch are removed before more nodes die, so that iterations meet only a
          * few. */
@@ -409,8 +345,7 @@ work_units early_free(gc_heap *heap, freeing_plan plan) {
             break;
         }
     }
-    return_young_links(heap);
-    ephemerons_return_counts(&heap->weak);
+    young_holds_return(heap);
     return run.done;
 }
 

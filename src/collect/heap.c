@@ -40,6 +40,12 @@ void heap_set_options(gc_heap *heap, const settings *options) {
                          option_of(heap, GC_OPT_VERIFY));
 }
 
+void heap_follow_machine(gc_heap *heap, uint64_t allowed, uint64_t implied_limit) {
+    settings_follow_machine(&heap->options, allowed);
+    heap->options.implied_limit = implied_limit;
+    graph_configure(&heap->graph, &heap->options);
+}
+
 void heap_turn_off(gc_heap *heap, gc_option option) {
     heap->options.value[option] = 0;
 }
@@ -64,6 +70,48 @@ heap_size heap_size_of(const gc_heap *heap) {
     return size;
 }
 
+typedef struct {
+    graph_state *graph;
+    work_units done;
+} lending;
+
+static void lend_links(void *context, node *young) {
+    lending *const loan = context;
+    loan->done += COST_WARM;
+    if (!node_is_old(young)) {
+        FOR_EACH_CHILD (child, &loan->graph->space, young, CHILDREN_ANY) {
+            count_up_by(loan->graph, child.target, child.times);
+            loan->done += COST_WARM;
+        }
+    }
+}
+
+static void return_links(void *context, node *young) {
+    graph_state *const graph = context;
+    if (!node_is_old(young)) {
+        FOR_EACH_CHILD (child, &graph->space, young, CHILDREN_ANY) {
+            count_lower_repeats(child.target, child.times);
+            count_forget(graph, child.target);
+        }
+    }
+}
+
+/* In a shared heap only threads have young nodes, and epochs stand in for their holds. */
+work_units young_holds_lend(gc_heap *heap) {
+    lending loan = {.graph = &heap->graph};
+    if (!is_shared(heap)) {
+        nursery_each_young(&heap->mutator.nursery, lend_links, &loan);
+    }
+    return loan.done + ephemerons_lend_counts(&heap->weak);
+}
+
+void young_holds_return(gc_heap *heap) {
+    if (!is_shared(heap)) {
+        nursery_each_young(&heap->mutator.nursery, return_links, &heap->graph);
+    }
+    ephemerons_return_counts(&heap->weak);
+}
+
 bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
     graph_state *const graph = &heap->graph;
     if (node_has(dead, NODE_SPILLED)) {
@@ -77,6 +125,9 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
         grave_add(&graph->graves, &graph->payloads, dead);
     }
     const size_t size = node_has(dead, NODE_DESTRUCTOR) ? payload_size(&graph->payloads, dead) : 0;
+    if (node_has(dead, NODE_DESTRUCTOR)) {
+        finalizers_add_waiting_bytes(&heap->finalizers, payload_beyond_cell(&graph->payloads, dead));
+    }
     if (node_has(dead, NODE_REMOTE | NODE_NOTED)) {
         payload_forget(&graph->payloads, dead);
     }

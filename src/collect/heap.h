@@ -36,6 +36,8 @@ void heap_destroy(gc_heap *heap);
 /* Stores the options, and passes each module those that it needs. The link cache is empty, and if
  * labels are being turned off, no other thread is running. */
 void heap_set_options(gc_heap *heap, const settings *options);
+/* For a machine that now allows the process so much, and leaves the heap `implied_limit` of that. */
+void heap_follow_machine(gc_heap *heap, uint64_t allowed, uint64_t implied_limit);
 /* For an option that no module is passed. */
 void heap_turn_off(gc_heap *heap, gc_option option);
 /* For the end of the heap: turns automatic collection off, and runs every finalizer that is left. */
@@ -111,6 +113,11 @@ static inline size_t cleanup_backlog(const gc_heap *heap) {
 static inline bool cleanup_is_waiting(const gc_heap *heap) {
     return graph_has_candidates(&heap->graph) || decrements_are_waiting(heap);
 }
+
+/* Young nodes and ephemerons have holds that are not counted. They can lend their children a count, for as
+ * long as something is being judged by counts. Returning those takes as much work as lending them. */
+work_units young_holds_lend(gc_heap *heap);
+void young_holds_return(gc_heap *heap);
 
 /* The end of a node, whichever collection found it dead. */
 

@@ -17,7 +17,8 @@ const char *cause_name(cause why) {
         [CAUSE_HARD_LIMIT] = "hard limit", [CAUSE_OUT_OF_MEMORY] = "out of memory",
         [CAUSE_STRESS] = "stress",         [CAUSE_GC_STEP] = "gc_step",
         [CAUSE_GC_COLLECT] = "gc_collect", [CAUSE_GC_COLLECT_MINOR] = "gc_collect_minor",
-        [CAUSE_GC_FREEZE] = "gc_freeze",   [CAUSE_EPOCH] = "epoch"};
+        [CAUSE_GC_FREEZE] = "gc_freeze",   [CAUSE_EPOCH] = "epoch",
+        [CAUSE_FINALIZERS] = "finalizers"};
     return names[why];
 }
 
@@ -86,7 +87,8 @@ void statistics_add_thread(gc_heap *heap, uint64_t allocated, const nanoseconds 
     }
 }
 
-void statistics_add_pressure_call(gc_heap *heap) {
+void statistics_add_pressure_call(gc_heap *heap, size_t excess) {
+    heap->statistics->counted.totals.pressure_excess = excess;
     heap->statistics->counted.totals.pressure_calls++;
 }
 
@@ -125,6 +127,8 @@ gc_statistics statistics_gather(const gc_heap *heap) {
     figures.allocated_bytes = statistics_allocated(heap);
     figures.handles = heap->handles.made_by_hold;
     figures.backlog = cleanup_backlog(heap);
+    figures.stranded_bytes = graph->space.free_cell_bytes;
+    figures.major_freed_objects = graph->usage.swept_objects;
     return figures;
 }
 

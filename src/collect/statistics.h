@@ -17,6 +17,7 @@ typedef enum {
     CAUSE_LINKS,
     CAUSE_STALE,
     CAUSE_WEAK_READ,
+    CAUSE_FINALIZERS,
     CAUSE_CYCLE,
     CAUSE_IDLE,
     CAUSE_REQUESTED,
@@ -92,9 +93,9 @@ void statistics_end_collection(gc_heap *heap, collection_kind kind);
 void statistics_add_pause(gc_heap *heap, nanoseconds length);
 /* For what a thread of a shared heap has done without the lock: each of its minors was a pause. */
 void statistics_add_thread(gc_heap *heap, uint64_t allocated, const nanoseconds *minors, size_t minor_count);
-void statistics_add_pressure_call(gc_heap *heap);
+void statistics_add_pressure_call(gc_heap *heap, size_t excess);
 
-/* All but the counts of threads and locks, which the thread registry has. */
+/* All but the figures of threads and the lock, which the thread registry has. */
 gc_statistics statistics_gather(const gc_heap *heap);
 void statistics_export(gc_heap *heap, gc_statistics totals, size_t minor_threshold, size_t major_threshold);
 heap_figures statistics_read_exported(const statistics_state *statistics);

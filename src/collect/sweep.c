@@ -70,7 +70,7 @@ static work_units sweep_word(sweeper_state *sweeper, gc_heap *heap, block *owner
         done += UNLIKELY(node_has(next, to_reclaim)) ? free_with_attachments(sweeper, heap, next)
                                                      : free_plain(graph, next);
     }
-    usage_remove_old(&graph->usage, cells_of_class(freed, class_index));
+    usage_remove_swept(&graph->usage, cells_of_class(freed, class_index));
     sweeper->swept_bytes += old_bytes - graph->usage.old_bytes;
     return done;
 }

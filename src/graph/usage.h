@@ -50,6 +50,7 @@ typedef struct {
     size_t old_bytes_beyond_cells; /* the remote payloads and external bytes among those */
     uint64_t promoted_objects;     /* ever */
     uint64_t early_freed_objects;  /* ever */
+    uint64_t swept_objects;        /* ever */
 } usage_state;
 
 typedef struct {
@@ -88,6 +89,11 @@ ALWAYS_INLINE void usage_remove_old(usage_state *usage, cell_tally cells) {
 ALWAYS_INLINE void usage_remove_early_freed(usage_state *usage, cell_tally cells) {
     usage_remove_old(usage, cells);
     usage->early_freed_objects += cells.objects;
+}
+
+static inline void usage_remove_swept(usage_state *usage, cell_tally cells) {
+    usage_remove_old(usage, cells);
+    usage->swept_objects += cells.objects;
 }
 
 static inline void usage_note_promoted(usage_state *usage, size_t objects) {

@@ -309,11 +309,10 @@ static void log_waiting_finalizers(finalizer_trend *seen, const gc_heap *heap) {
     }
     seen->warned = waiting >= seen->first_waiting + WATCHED_ENTRIES;
     if (seen->warned) {
-        log_line(
-            heap, "warning: %zu finalizers are waiting, and none has run for a long time; %s", waiting,
-            option_of(heap, GC_OPT_AUTO_FINALIZERS)
-                ? "allocation and gc_scope_clear do not run them: call gc_run_finalizers, gc_leave or gc_step"
-                : "call gc_run_finalizers");
+        log_line(heap, "warning: %zu finalizers are waiting, and none has run for a long time; %s", waiting,
+                 option_of(heap, GC_OPT_AUTO_FINALIZERS)
+                     ? "allocation does not run them: call gc_run_finalizers, gc_leave or gc_step"
+                     : "call gc_run_finalizers");
     }
 }
 

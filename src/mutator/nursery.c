@@ -8,7 +8,10 @@ enum {
     SUPPLY_FIRST_CAPACITY = 32,
     /* A refill is large enough to be rare, and small enough that a size which is seldom used keeps little. */
     REFILL_BYTES = 8192,
-    REFILL_CELLS_MIN = 2,
+    /* There may be hundreds of threads, so their supplies start smaller, and double as they are used up. */
+    THREAD_REFILL_BYTES_MIN = 1024,
+    /* A smaller supply is not worth a block of its own. */
+    CLAIMING_BYTES = 16384,
     /* Medium payloads are not listed in their supply, so they never fill its array. It grows to this all the
      * same, to have room for those that one minor frees. */
     RECYCLED_CELLS_MAX = 1024,
@@ -108,10 +111,17 @@ static size_t add_some_cells(nursery_state *nursery, size_class class_index, siz
     wanted = min_size(wanted, (size_t)(supply->end - supply->limit));
     /* A large cell shares few of its lines with its neighbours, and is not worth a block for each thread. */
     const bool claims =
-        epochs_are_on(&nursery->graph->epochs) && class_size[class_index] <= SMALL_PAYLOAD_MAX + sizeof(node);
+        nursery->claims[class_index] ||
+        (epochs_are_on(&nursery->graph->epochs) &&
+         class_size[class_index] <= SMALL_PAYLOAD_MAX + sizeof(node) &&
+         ((size_t)(supply->limit - supply->begin) + wanted) * class_size[class_index] >= CLAIMING_BYTES);
+    if (nursery->is_thrifty) {
+        pool_end_claim(space, &nursery->claims[class_index]);
+    }
     const size_t added =
-        claims ? pool_take_claimed(space, class_index, &nursery->claims[class_index], cells, wanted)
-               : pool_take_nodes(space, class_index, cells, wanted);
+        claims && !nursery->is_thrifty
+            ? pool_take_claimed(space, class_index, &nursery->claims[class_index], cells, wanted)
+            : pool_take_nodes(space, class_index, cells, wanted);
     supply->limit += added;
     return added;
 }
@@ -129,9 +139,13 @@ static cell_supply *refill(nursery_state *nursery, size_class class_index) {
     if (supply->next < supply->limit) {
         return supply;
     }
-    const size_t wanted = max_size(REFILL_BYTES / class_size[class_index], REFILL_CELLS_MIN);
+    const size_t cell_size = class_size[class_index];
+    const size_t wanted = max_size(REFILL_BYTES / cell_size, 2);
     if (epochs_are_on(&nursery->graph->epochs)) {
-        nursery_add_cells(nursery, class_index, wanted);
+        const size_t used = nursery->refilled[class_index];
+        nursery->refilled[class_index] =
+            (uint16_t)min_size(max_size(2 * used, THREAD_REFILL_BYTES_MIN / cell_size + 1), wanted);
+        nursery_add_cells(nursery, class_index, nursery->refilled[class_index]);
     } else {
         add_some_cells(nursery, class_index, wanted);
     }
@@ -164,10 +178,17 @@ static void give_last_cells(nursery_state *nursery, cell_supply *supply, size_t 
     }
 }
 
-/* More cells are likely to be freed, so this makes room. A block takes many faster than one at a time. */
-NEVER_INLINE void nursery_overflow(nursery_state *nursery, cell_supply *full, node *freed) {
-    pool_give(&nursery->graph->space, freed);
-    give_last_cells(nursery, full, min_size(supply_free_cells(full) / 8, OVERFLOW_CELLS_MAX));
+/* If the supply is full, more cells are likely to be freed, so this makes room. A block takes many faster
+ * than one at a time. */
+NEVER_INLINE void nursery_recycle_any(nursery_state *nursery, cell_supply *supply, node *freed) {
+    if (!supply_has_room(supply)) {
+        pool_give(&nursery->graph->space, freed);
+        give_last_cells(nursery, supply, min_size(supply_free_cells(supply) / 8, OVERFLOW_CELLS_MAX));
+    } else if (cell_is_in_sparse_block(freed)) {
+        pool_give(&nursery->graph->space, freed);
+    } else {
+        supply_add(supply, freed);
+    }
 }
 
 node *nursery_new_old(nursery_state *nursery, size_class class_index) {
@@ -229,6 +250,7 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
     give_last_cells(nursery, supply, surplus);
     if (kept == 0) {
         pool_end_claim(&graph->space, &nursery->claims[class_index]);
+        nursery->refilled[class_index] = 0;
     }
     const size_t cells = (size_t)(supply->limit - supply->begin);
     if (is_oversized((size_t)(supply->end - supply->begin), cells) &&
@@ -237,6 +259,14 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
         node_vector_shrink(&graph->space, &nursery->aged, nursery->aged.count);
     }
     return surplus * COST_WARM;
+}
+
+work_units nursery_trim_sparse(nursery_state *nursery, size_class class_index) {
+    const cell_supply *const supply = &nursery->supplies[class_index];
+    const bool is_sparse =
+        supply_free_cells(supply) > 0 &&
+        pool_bytes_pinned_by(&nursery->graph->space, *supply->next) > 2 * (size_t)class_size[class_index];
+    return is_sparse ? nursery_trim(nursery, class_index, 0, WORK_UNBOUNDED) : 0;
 }
 
 void nursery_free_unused_arrays(nursery_state *nursery) {

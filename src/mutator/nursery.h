@@ -24,10 +24,14 @@ typedef struct {
     uint32_t cell_size[CLASS_COUNT];
     uint8_t class_by_granules[MEDIUM_PAYLOAD_MAX / GRANULE_SIZE + 1];
 
-    size_t supply_capacity;     /* of all the arrays together */
-    node_vector aged;           /* the nodes that have survived a minor and are still young */
-    block *claims[CLASS_COUNT]; /* in a shared heap */
-    node_vector *survivors;     /* the remembered set, or what a thread of a shared heap has published */
+    /* Memory is tight or sparse. A cell that is freed in a sparse block then goes back to that block, so that
+     * it can drain, and a thread of a shared heap claims no block. */
+    bool is_thrifty;
+    size_t supply_capacity;         /* of all the arrays together */
+    node_vector aged;               /* the nodes that have survived a minor and are still young */
+    block *claims[CLASS_COUNT];     /* in a shared heap */
+    uint16_t refilled[CLASS_COUNT]; /* likewise: the cells of the last refill */
+    node_vector *survivors;         /* the remembered set, or what a thread of a shared heap has published */
     graph_state *graph;
 } nursery_state;
 
@@ -58,8 +62,8 @@ void nursery_add_cells(nursery_state *nursery, size_class class_index, size_t co
 /* What nursery_take_cell does with an empty supply. */
 node *nursery_refill_and_take(nursery_state *nursery, size_class class_index);
 
-/* What nursery_recycle does with a full one. */
-void nursery_overflow(nursery_state *nursery, cell_supply *full, node *freed);
+/* What nursery_recycle does with a full one, or when it is thrifty. */
+void nursery_recycle_any(nursery_state *nursery, cell_supply *supply, node *freed);
 
 /* Before a minor that may age nodes: makes room for every young node to stay young. It fails without memory.
  */
@@ -71,6 +75,8 @@ void nursery_end_minor(nursery_state *nursery, bool some_stay_young);
 
 /* Gives all but `kept` free cells of a supply back to their blocks, as far as the budget goes. */
 work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t kept, work_units budget);
+/* Empties a supply if the cell that it would give next lies in a sparse block which is not being filled. */
+work_units nursery_trim_sparse(nursery_state *nursery, size_class class_index);
 /* Gives every free cell back, since even a few would keep their blocks from being released. `emptied` starts
  * at 0, and keeps the place between calls. Returns less than the budget only when it is over. */
 work_units nursery_empty(nursery_state *nursery, size_class *emptied, work_units budget);
@@ -87,6 +93,14 @@ static inline size_t supply_free_cells(const cell_supply *supply) {
 
 ALWAYS_INLINE bool supply_has_room(const cell_supply *supply) {
     return supply->limit < supply->end;
+}
+
+ALWAYS_INLINE void supply_add(cell_supply *supply, node *freed) {
+    *supply->limit++ = freed;
+}
+
+static inline void nursery_set_thrift(nursery_state *nursery, bool is_thrifty) {
+    nursery->is_thrifty = is_thrifty;
 }
 
 /* class_of_payload, from the nursery's own copy of the table. */
@@ -116,10 +130,10 @@ ALWAYS_INLINE node *nursery_take_cell(nursery_state *nursery, size_class class_i
 ALWAYS_INLINE void nursery_recycle(nursery_state *nursery, size_class class_index, node *freed) {
     assert(freed->state == 0);
     cell_supply *const supply = &nursery->supplies[class_index];
-    if (supply_has_room(supply)) {
-        *supply->limit++ = freed;
+    if (supply_has_room(supply) && !nursery->is_thrifty) {
+        supply_add(supply, freed);
     } else {
-        nursery_overflow(nursery, supply, freed);
+        nursery_recycle_any(nursery, supply, freed);
     }
 }
 

@@ -31,6 +31,11 @@ size_t stacks_entry_count(const stack_state *stacks) {
     return stacks->entries_elsewhere + entries_in_place(stacks->current);
 }
 
+size_t stack_recent_entries(const gc_stack *stack) {
+    const bool has_frame = stack->frames && stack->frames->depth == stack->depth;
+    return entries_in_place(stack) + (has_frame ? stack->frames->held.members : 0);
+}
+
 void stacks_borrow(stack_state *stacks, stack_state *of_thread) {
     assert(stacks->current == &no_stack);
     stacks->entries_elsewhere -= of_thread->entries_elsewhere;

@@ -62,6 +62,8 @@ static inline void stacks_limit_capacity(stack_state *stacks, size_t capacity) {
 
 /* In all open scopes of all stacks. */
 size_t stacks_entry_count(const stack_state *stacks);
+/* Those that have not been packed, and all that the innermost scope has. */
+size_t stack_recent_entries(const gc_stack *stack);
 
 /* In a shared heap all stacks are listed in the heap's state, whose `current` is no_stack unless it has
  * borrowed a thread's. A thread's state has only `current`, `own`, and in `entries_elsewhere` how many

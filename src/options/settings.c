@@ -154,6 +154,26 @@ bool settings_has(gc_option option) {
     return key_of_option(option) != NULL;
 }
 
+static void note_share(settings *target, gc_option option, memory_share share) {
+    if (option == GC_OPT_SOFT_LIMIT || option == GC_OPT_HARD_LIMIT) {
+        *(option == GC_OPT_SOFT_LIMIT ? &target->soft_share : &target->hard_share) = share;
+    }
+}
+
+/* A limit of 0 would mean off. */
+static void follow_share(int64_t *limit, memory_share share, uint64_t allowed) {
+    __extension__ typedef unsigned __int128 product;
+    if (share.whole) {
+        const int64_t bytes = (int64_t)((product)share.bytes * allowed / share.whole);
+        *limit = bytes > 0 ? bytes : 1;
+    }
+}
+
+void settings_follow_machine(settings *target, uint64_t allowed) {
+    follow_share(&target->value[GC_OPT_SOFT_LIMIT], target->soft_share, allowed);
+    follow_share(&target->value[GC_OPT_HARD_LIMIT], target->hard_share, allowed);
+}
+
 bool settings_set(settings *target, gc_option option, int64_t value, refusal *why) {
     text_writer out = writer_open(why->text, sizeof why->text);
     const option_key *key = key_of_option(option);
@@ -179,6 +199,7 @@ bool settings_set(settings *target, gc_option option, int64_t value, refusal *wh
         target->value[key->size_option] = 0;
     }
     target->value[option] = value;
+    note_share(target, option, (memory_share){0});
     return true;
 }
 
@@ -344,7 +365,11 @@ static complaint apply_number(settings *target, const option_key *key, span text
     }
     const gc_option option = value.is_threshold_size ? key->size_option : key->option;
     refusal unused; /* it would give the stored number, and the user should see the text they wrote */
-    return settings_set(target, option, value.number, &unused) ? NULL : OUT_OF_RANGE;
+    if (!settings_set(target, option, value.number, &unused)) {
+        return OUT_OF_RANGE;
+    }
+    note_share(target, option, (memory_share){value.share_of ? (uint64_t)value.number : 0, value.share_of});
+    return NULL;
 }
 
 /* Repeats the user's text in a message: in quotes, shortened, and as one line of printable ASCII. */

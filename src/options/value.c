@@ -1,12 +1,10 @@
 #include "options/value.h"
 
+#include "options/machine.h"
+
 #include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <sys/sysinfo.h>
-#include <unistd.h>
 
 /* Quantities. */
 
@@ -69,109 +67,6 @@ uint64_t unit_microseconds(span unit) {
         }
     }
     return 0;
-}
-
-/* The machine's memory. */
-
-/* Asking again would not help. After any other failure there may be a limit that has not been seen. */
-static bool is_missing_or_forbidden(int failure) {
-    return failure == ENOENT || failure == ENOTDIR || failure == ENAMETOOLONG || failure == ENODEV ||
-           failure == EACCES || failure == EPERM;
-}
-
-/* Returns 0, or the errno of a failure. It does not use fopen, which allocates. */
-static int read_whole(const char *path, char *text, size_t size) {
-    const int file = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
-    if (file < 0) {
-        return errno;
-    }
-    size_t length = 0;
-    ssize_t got = 0;
-    while (length < size && (got = TEMP_FAILURE_RETRY(read(file, text + length, size - length))) > 0) {
-        length += (size_t)got;
-    }
-    const int failure = got < 0 ? errno : 0;
-    close(file);
-    if (length == size) {
-        return EFBIG;
-    }
-    text[length] = '\0';
-    return failure;
-}
-
-/* Reads the file <root><folder><group>/<name> as a string, which is empty if the file is missing or
- * forbidden. After another failure it returns false, and sets errno. */
-static bool read_file(const char *root, const char *folder, span group, const char *name, char *text,
-                      size_t size) {
-    char path[PATH_MAX];
-    const int path_length =
-        snprintf(path, sizeof path, "%s%s%.*s/%s", root, folder, (int)span_length(group), group.start, name);
-    const int failure = (size_t)path_length < sizeof path ? read_whole(path, text, size) : ENAMETOOLONG;
-    if (failure) {
-        text[0] = '\0';
-        errno = failure;
-    }
-    return !failure || is_missing_or_forbidden(failure);
-}
-
-/* Lowers `lowest` to the limits of the group and its ancestors. Missing folders are skipped: in a container,
- * /proc often gives the host's path for a group whose files are at the top of the mount. */
-static bool lower_to_limits(const char *root, const char *mount, span group, const char *name,
-                            uint64_t *lowest) {
-    for (;;) {
-        char text[32];
-        if (!read_file(root, mount, group, name, text, sizeof text)) {
-            return false;
-        }
-        quantity limit;
-        if (quantity_read(span_of(text), &limit) && limit.whole < *lowest) { /* "max" means no limit */
-            *lowest = limit.whole;
-        }
-        const char *slash = memrchr(group.start, '/', span_length(group));
-        if (slash == NULL) {
-            return true;
-        }
-        group.end = slash;
-    }
-}
-
-static span take_field(span *text, char separator) {
-    const char *end = memchr(text->start, separator, span_length(*text));
-    const span field = {text->start, end == NULL ? text->end : end};
-    text->start = end == NULL ? text->end : end + 1;
-    return field;
-}
-
-static bool lists_memory(span controllers) {
-    while (!span_is_empty(controllers)) {
-        if (span_is(take_field(&controllers, ','), "memory")) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool machine_memory(const char *root, uint64_t *bytes) {
-    struct sysinfo machine; /* sysconf makes the same call, and does not notice if it fails */
-    char groups[8192];
-    if (sysinfo(&machine) != 0 ||
-        !read_file(root, "/proc/self", span_of(""), "cgroup", groups, sizeof groups)) {
-        return false;
-    }
-    *bytes = (uint64_t)machine.totalram * machine.mem_unit;
-    bool is_known = true;
-    /* Each line is "id:controllers:group". The line for cgroup v2 lists no controllers. */
-    for (span lines = span_of(groups); is_known && !span_is_empty(lines);) {
-        span line = take_field(&lines, '\n');
-        take_field(&line, ':');
-        const span controllers = take_field(&line, ':');
-        if (span_is_empty(controllers)) {
-            is_known = lower_to_limits(root, "/sys/fs/cgroup", line, "memory.max", bytes);
-        } else if (lists_memory(controllers)) {
-            is_known = lower_to_limits(root, "/sys/fs/cgroup/memory", line, "memory.limit_in_bytes", bytes);
-        }
-    }
-    return is_known;
 }
 
 /* Forms. */
@@ -247,12 +142,14 @@ static complaint read_share_of_memory(quantity percent, option_value *out) {
     if (percent.whole > 100 || (percent.whole == 100 && percent.numerator != 0)) {
         return OUT_OF_RANGE;
     }
-    uint64_t memory = 0;
-    if (!machine_memory("", &memory)) {
+    machine_reader reader = {.root = ""};
+    machine_size machine;
+    if (!machine_memory(&reader, &machine)) {
         out->system_error = errno;
         return "is a share of RAM or of the cgroup's limit, which could not be read";
     }
-    return scale_to_bytes(percent, memory, 100, out);
+    out->share_of = machine.allowed;
+    return scale_to_bytes(percent, machine.allowed, 100, out);
 }
 
 static complaint read_limit(quantity number, option_value *out) {

@@ -3,84 +3,12 @@
 #ifndef GENGC_OPTIONS_VALUE_H
 #define GENGC_OPTIONS_VALUE_H
 
+#include "options/span.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <string.h>
-
-/* Spans of the user's text, and how words in them compare. */
-
-typedef struct {
-    const char *start;
-    const char *end; /* one past the last byte, which need not be followed by a 0 */
-} span;
-
-static inline span span_of(const char *text) {
-    return (span){text, text + strlen(text)};
-}
-
-static inline size_t span_length(span text) {
-    return (size_t)(text.end - text.start);
-}
-
-static inline bool span_is_empty(span text) {
-    return text.start == text.end;
-}
-
-/* The first byte, or 0 at the end. */
-static inline char span_peek(span text) {
-    return (char)(span_is_empty(text) ? '\0' : *text.start);
-}
-
-/* Steps over `prefix` if the text starts with it. */
-static inline bool span_take(span *text, const char *prefix) {
-    const size_t length = strlen(prefix);
-    if (span_length(*text) < length || memcmp(text->start, prefix, length) != 0) {
-        return false;
-    }
-    text->start += length;
-    return true;
-}
-
-/* Steps over one blank. The two no-break spaces and the byte order mark come with text that was pasted from a
- * page or saved on Windows. */
-static inline bool span_take_blank(span *text) {
-    return span_take(text, " ") || span_take(text, "\t") || span_take(text, "\r") || span_take(text, "\n") ||
-           span_take(text, "\xC2\xA0") || span_take(text, "\xE2\x80\xAF") || span_take(text, "\xEF\xBB\xBF");
-}
-
-static inline void span_skip_blanks(span *text) {
-    while (span_take_blank(text)) {
-    }
-}
-
-static inline bool ascii_is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
-/* Keys, words and units are compared without regard to case, and with '-' equal to '_'. */
-static inline int ascii_fold(char byte) {
-    return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte == '-' ? '_' : byte;
-}
-
-/* Whether the text is one of `words`, which are in lower case and separated by '|'. */
-static inline bool span_is(span text, const char *words) {
-    for (;;) {
-        const size_t length = strcspn(words, "|");
-        size_t same = 0;
-        while (same < length && same < span_length(text) && ascii_fold(text.start[same]) == words[same]) {
-            same++;
-        }
-        if (same == length && length == span_length(text)) {
-            return true;
-        }
-        if (words[length] == '\0') {
-            return false;
-        }
-        words += length + 1;
-    }
-}
 
 /* A writer builds a string in a fixed buffer. As with snprintf, what does not fit is dropped but counted. */
 typedef struct {
@@ -121,12 +49,6 @@ bool quantity_read(span text, quantity *out);
 uint64_t unit_bytes(span unit);
 uint64_t unit_microseconds(span unit);
 
-/* Finds the memory that a percent limit is a share of: the smallest of RAM and the limits of this process's
- * cgroup (v2 or v1) and its ancestors. A file that is missing or forbidden sets no limit. Any other failure
- * returns false, with the cause in errno, which may change in either case. `root` is put before /proc and
- * /sys, and is "" outside tests. */
-bool machine_memory(const char *root, uint64_t *bytes);
-
 /* Forms. */
 
 /* What is wrong with a value, worded to follow it in a message ("is empty"), or NULL if nothing is. */
@@ -136,6 +58,7 @@ typedef const char *complaint;
 typedef struct {
     int64_t number;
     bool is_threshold_size; /* true only for a threshold that is in bytes instead of percent */
+    uint64_t share_of;      /* for a limit in percent, the memory that it is a share of; otherwise 0 */
     int system_error;       /* the errno behind a complaint, or 0 if the text is at fault */
 } option_value;
 

@@ -143,6 +143,10 @@ void ledger_pay_major(ledger_state *ledger, const gc_heap *heap, work_units done
     ledger->major_debt = major_is_under_way(&heap->graph.marks) ? ledger->major_debt - (double)done : 0;
 }
 
+void ledger_owe_major(ledger_state *ledger, const gc_heap *heap, work_units owed) {
+    ledger->major_debt += major_is_under_way(&heap->graph.marks) ? (double)owed : 0;
+}
+
 static size_t rounded_up(double amount) {
     return amount <= 0 ? 0 : amount < (double)WORK_UNBOUNDED ? (size_t)amount + 1 : WORK_UNBOUNDED;
 }

@@ -63,6 +63,8 @@ void ledger_pay_cleanup(ledger_state *ledger, const gc_heap *heap, work_units do
 /* For a major that starts, or whose options change. Its first slice is due at once. */
 void ledger_pace_major(ledger_state *ledger, const gc_heap *heap, major_pace pace);
 void ledger_pay_major(ledger_state *ledger, const gc_heap *heap, work_units done);
+/* For a call that takes something scarcer than bytes. */
+void ledger_owe_major(ledger_state *ledger, const gc_heap *heap, work_units owed);
 work_units ledger_major_debt(const ledger_state *ledger);
 
 /* How much allocation will make a slice of the major due: 0 if one is, and SIZE_MAX without a major. */

@@ -105,7 +105,8 @@ static bool is_behind(const gc_heap *heap) {
     if (!is_shared(heap)) {
         return decrements_are_overdue(heap) || marking_is_overdue(heap);
     }
-    return old_and_side_bytes(heap) > scheduler->bytes_when_caught_up + growth_behind ||
+    return old_and_side_bytes(heap) >
+               scheduler->bytes_when_caught_up + min_size(growth_behind, 2 * scheduler->pressure.leeway) ||
            major_is_late(heap) ||
            (scheduler->ledger.cleanup_debt > SLICES_BEHIND * slice_of(heap) &&
             (is_automatic(heap) ? cleanup_is_waiting(heap) : decrements_are_waiting(heap)));
@@ -131,7 +132,7 @@ static cause major_cause(const gc_heap *heap, asker who) {
 static uint64_t period_ms(const gc_heap *heap) {
     const trigger_state *const trigger = &heap->scheduler->trigger;
     const uint64_t idle_ms = (uint64_t)option_of(heap, GC_OPT_IDLE_MS);
-    if (!trigger_is_pressed(trigger, heap)) {
+    if (!pressure_is_near_limit(&heap->scheduler->pressure, heap)) {
         return idle_ms;
     }
     const uint64_t pressed_ms = 100 + 4 * (trigger->last.ended - trigger->last.started) / MILLISECOND;
@@ -140,7 +141,7 @@ static uint64_t period_ms(const gc_heap *heap) {
 
 static bool may_have_garbage(const gc_heap *heap) {
     const scheduler_state *const scheduler = heap->scheduler;
-    return threads_others_are_active(heap) || pressure_awaits_collection(&scheduler->trigger, heap) ||
+    return threads_others_are_active(heap) || pressure_awaits_collection(&scheduler->pressure, heap) ||
            graph_has_suspects(&heap->graph) || mutator_has_changes(&heap->mutator) ||
            graph_has_candidates(&heap->graph) ||
            statistics_allocated(heap) !=
@@ -295,10 +296,13 @@ static task consider_end_of_period(const gc_heap *heap, asker who) {
                   (task){.kind = TASK_END_PERIOD});
 }
 
-/* Memory decays as the program allocates. */
+/* Memory decays as the program allocates. Over the limit it has to go as fast as a thread takes more, and one
+ * step of a shared heap is too little for that. */
 static task consider_unused_memory(const gc_heap *heap, const turn *current) {
+    const work_units room = ledger_pause_room(&heap->scheduler->ledger, heap);
+    const bool hurries = is_shared(heap) && retention_is_over_limit(heap, 0);
     return if_due(current->who != BY_ALLOCATION || has_done(current, TASK_MINOR),
-                  (task){TASK_RELEASE_UNUSED, .budget = ledger_pause_room(&heap->scheduler->ledger, heap)});
+                  (task){TASK_RELEASE_UNUSED, .budget = hurries ? max_size(room, slice_of(heap) / 4) : room});
 }
 
 /* The library's thread also has time to spare while the program is busy, and would soon fault the pages in
@@ -477,6 +481,13 @@ static ptrdiff_t undo_until_look(const gc_heap *heap) {
     return (ptrdiff_t)(min_size(slice_of(heap), of_major) / LOOKS_PER_SLICE);
 }
 
+minor_thresholds plan_minor(const gc_heap *heap) {
+    const scheduler_state *const scheduler = heap->scheduler;
+    return LIKELY(scheduler->pressure.leeway == WORK_UNBOUNDED)
+               ? scheduler->minor
+               : policy_minor_within(scheduler->minor, scheduler->pressure.leeway, registry_of(heap)->count);
+}
+
 /* While the heap is behind, its one user gets no allowance and no link cache, so that every call takes the
  * checked tier and pays there. A thread of a shared heap gets a little, since that tier needs the lock. The
  * own mutator of a shared heap serves only the checked tier, and gets nothing but the meter's allowance. */
@@ -484,7 +495,9 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
     scheduler_state *const scheduler = heap->scheduler;
     const finalizer_state *const finalizers = &heap->finalizers;
     const bool is_heaps_own = mutator == &heap->mutator;
-    grant granted = {.budget = {.minor = scheduler->minor,
+    pressure_measure(&scheduler->pressure, heap);
+    epochs_set_leeway(heap, scheduler->pressure.leeway);
+    grant granted = {.budget = {.minor = plan_minor(heap),
                                 .sample_interval = (size_t)option_of(heap, GC_OPT_SAMPLE),
                                 .is_automatic = is_automatic(heap)},
                      .undo_work = is_heaps_own ? undo_until_look(heap) : (ptrdiff_t)WORK_UNBOUNDED,
@@ -495,8 +508,10 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
         budget_terms *const terms = &granted.budget;
         terms->allocates = allows_unchecked_allocation(heap);
         terms->look_at = terms->allocates || !is_heaps_own ? next_look(heap, mutator, behind) : 0;
-        terms->leaves = !finalizers_are_due(finalizers) &&
-                        !finalizer_is_running_here(finalizers, &heap->mutator) && !(is_heaps_own && behind);
+        terms->leaves =
+            !finalizers_are_due(finalizers) && !finalizer_is_running_here(finalizers, &heap->mutator) &&
+            !(is_heaps_own && behind) &&
+            !(finalizer_is_running(finalizers) && throttle_is_due(&scheduler->pressure, heap, AT_SCOPE_END));
         terms->runs_minors = !heap->statistics->observer.after;
         /* Where debts or samples go by every byte, a large payload has to be entered at once. */
         terms->allocates_large = is_heaps_own && !major_is_under_way(&heap->graph.marks) &&
@@ -520,6 +535,9 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
         return;
     }
     ledger_grant(&scheduler->ledger, heap, &granted);
+    if (is_shared(heap)) {
+        finalizers_announce(&heap->finalizers);
+    }
     if (statistics_allocated(heap) - scheduler->allocated_at_export >= look_bytes_max) {
         plan_export_statistics(heap);
     }
@@ -571,7 +589,8 @@ void plan_note_end_of_steps(gc_heap *heap) {
 void plan_end_period(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     trigger_state *const trigger = &scheduler->trigger;
-    const bool is_urgent = heap->finalizers.some_await_major || trigger_is_pressed(trigger, heap);
+    const bool is_urgent =
+        heap->finalizers.some_await_major || pressure_awaits_collection(&scheduler->pressure, heap);
     const unsigned periods = is_urgent ? 1 : policy_idle_periods(trigger->fruitless_idle_majors);
     scheduler->period_ended = clock_now();
     scheduler->allocated_at_period = statistics_allocated(heap);
@@ -587,6 +606,7 @@ gc_statistics plan_statistics(const gc_heap *heap) {
     gc_statistics figures = statistics_gather(heap);
     figures.threads = registry_of(heap)->count;
     figures.locks = lock_times_taken(&registry_of(heap)->lock);
+    figures.lock_wait_ns = registry_of(heap)->lock.waited;
     return figures;
 }
 

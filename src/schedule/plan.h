@@ -8,7 +8,9 @@
 #define GENGC_SCHEDULE_PLAN_H
 
 #include "schedule/ledger.h"
+#include "schedule/pressure.h"
 #include "schedule/retention.h"
+#include "schedule/throttle.h"
 #include "schedule/trigger.h"
 #include "threads/epochs.h"
 
@@ -43,6 +45,7 @@ typedef enum {
     TASK_STOP_THREADS,
     TASK_PARK_THREADS,
     TASK_PROMOTE_ALL,
+    TASK_WEAK_TRIAL,
     TASK_WHOLE_MAJOR,
     TASK_RELEASE_ALL
 } task_kind;
@@ -91,6 +94,7 @@ typedef struct scheduler_state {
     trigger_state trigger;
     retention_state retention;
     major_state major;
+    throttle_state throttle;
     trial_members trial_room;
 
     minor_thresholds minor;
@@ -102,6 +106,7 @@ typedef struct scheduler_state {
     unsigned periods_without_major;
     size_t bytes_when_caught_up;
     uint64_t allocated_at_export;
+    pressure_state pressure; /* last, since most of it is seldom touched */
 } scheduler_state;
 
 /* TASK_NONE if the turn is over. The ledger has been read. */
@@ -114,6 +119,9 @@ int plan_timeout(const gc_heap *heap, asker who);
 bool plan_has_early_backlog(const gc_heap *heap);
 /* Whether a lock holder is leaving work that the library's thread should be woken for. */
 bool plan_has_background_work(const gc_heap *heap);
+
+/* Those of a mutator's next minor. */
+minor_thresholds plan_minor(const gc_heap *heap);
 
 /* Works the thresholds out anew, after a collection or a change of options. */
 void plan_thresholds(gc_heap *heap);

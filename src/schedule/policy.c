@@ -65,7 +65,7 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t
             max_size(percent_of(min_size(heap_bytes, major_due_bytes), option(options, GC_OPT_MINOR_PERCENT)),
                      MINOR_FLOOR_BYTES);
     }
-    const size_t limit = option(options, GC_OPT_SOFT_LIMIT);
+    const size_t limit = policy_soft_limit(options);
     if (limit) {
         /* Half of the room that is left, but not so little that the heap does nothing but minors. */
         bytes =
@@ -176,9 +176,8 @@ major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t 
      * estimate that is too low. */
     size_t window =
         min_size(policy_major_growth(options, live_bytes, used), max_size(live_bytes, MAJOR_FLOOR_BYTES)) / 4;
-    if (option(options, GC_OPT_SOFT_LIMIT)) {
-        window = min_size(window,
-                          max_size(excess(option(options, GC_OPT_SOFT_LIMIT), used) / 2, MINOR_FLOOR_BYTES));
+    if (policy_soft_limit(options)) {
+        window = min_size(window, max_size(excess(policy_soft_limit(options), used) / 2, MINOR_FLOOR_BYTES));
     }
     /* However small the threshold is, the program has to get on during a major. If one major follows another,
      * that is all the time it has. */
@@ -201,7 +200,7 @@ major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t 
 
 /* Enough to mark twice as many bytes of the smallest cells. */
 work_units policy_large_share(size_t allocated) {
-    return allocated >= MIB
+    return allocated >= 128 * KIB
                ? 2 * (min_size(allocated, effectively_endless) / 32) * (COST_COLD + 2 * COST_SHADE)
                : 0;
 }
@@ -227,12 +226,24 @@ size_t policy_stack_capacity(const settings *options, size_t most) {
 
 /* The last eighth leaves time for a major to end before the limit is reached. */
 bool policy_is_near_soft_limit(const settings *options, size_t bytes) {
-    const size_t limit = option(options, GC_OPT_SOFT_LIMIT);
+    const size_t limit = policy_soft_limit(options);
     return limit && bytes >= limit - limit / 8;
 }
 
-bool policy_presses(const settings *options, size_t used, uint64_t collecting_ns, uint64_t elapsed_ns) {
-    /* Collecting may take 45% of the time, which is just under the half that is promised. It cannot be much
-     * less, because minors alone can take a third. */
-    return policy_is_near_soft_limit(options, used) && collecting_ns <= elapsed_ns / 20 * 9;
+/* Collecting may take 45% of the time, which is just under the half that is promised. It cannot be much less,
+ * because minors alone can take a third. */
+bool policy_has_time_to_collect(nanoseconds collecting, nanoseconds elapsed) {
+    return collecting <= elapsed / 20 * 9;
+}
+
+/* The young objects of all threads, and the free cells that each keeps for twice as many, then take about a
+ * tenth of the limit. */
+minor_thresholds policy_minor_within(minor_thresholds usual, size_t leeway, size_t threads) {
+    const size_t least = 16 * KIB;
+    const size_t most = max_size(leeway / max_size(threads, 2) * 4, least);
+    if (usual.fits_pause && usual.forced > most) {
+        usual.at_scope_end = min_size(usual.at_scope_end, most / 2);
+        usual.forced = most;
+    }
+    return usual;
 }

@@ -27,6 +27,13 @@ work_units policy_step(const settings *options);
  * before each major. */
 minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t major_due_bytes);
 
+/* The thresholds of each thread near a limit. `leeway` is from pressure.h. */
+minor_thresholds policy_minor_within(minor_thresholds usual, size_t leeway, size_t threads);
+
+/* An object with a finalizer or destructor counts as this much towards a minor, so one comes after a few
+ * dozen. */
+#define BYTES_PER_ARMING ((size_t)4 << 10)
+
 /* A major does `work_per_byte` for each byte that the heap takes, in a slice every `interval` bytes, and so
  * ends within `window` bytes. */
 typedef struct {
@@ -55,8 +62,8 @@ uint64_t policy_stale_after(size_t live_bytes, size_t major_growth, unsigned fru
 unsigned policy_idle_periods(unsigned fruitless_majors);
 major_pace policy_major_pace(const settings *options, size_t live_bytes, size_t used, work_units estimate);
 
-/* The work on a major that one allocation may do near the soft limit, beyond its slice. 0 for all but the
- * largest. */
+/* The work on a major that one allocation may do beyond its slice, when memory is at stake. 0 for all but
+ * large ones. */
 work_units policy_large_share(size_t allocated);
 
 /* The work of one slice of a major in gc_step. */
@@ -67,8 +74,21 @@ work_units policy_major_work_in_spare_time(const settings *options);
 size_t policy_link_cache_length(const settings *options, size_t most);
 size_t policy_stack_capacity(const settings *options, size_t most);
 
-/* Whether the soft limit calls for a major. Both times are counted from the start of the last one. */
-bool policy_presses(const settings *options, size_t used, uint64_t collecting_ns, uint64_t elapsed_ns);
+/* The limit that the collector tries to stay under, or 0. */
+static inline size_t policy_soft_limit(const settings *options) {
+    const int64_t *const value = options->value;
+    return value[GC_OPT_SOFT_LIMIT] || value[GC_OPT_HARD_LIMIT] ? (size_t)value[GC_OPT_SOFT_LIMIT]
+                                                                : options->implied_limit;
+}
+
+static inline size_t policy_lowest_limit(const settings *options) {
+    const size_t soft = policy_soft_limit(options);
+    const size_t hard = (size_t)options->value[GC_OPT_HARD_LIMIT];
+    return soft && hard ? min_size(soft, hard) : soft + hard;
+}
+
+/* Whether the soft limit may have another major. Both times are counted from the start of the last one. */
+bool policy_has_time_to_collect(nanoseconds collecting, nanoseconds elapsed);
 bool policy_is_near_soft_limit(const settings *options, size_t bytes);
 
 #endif

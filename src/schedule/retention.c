@@ -10,6 +10,9 @@ enum {
     NURSERIES_KEPT = 3,
     /* The nursery of a thread of a shared heap is small, and each refill needs the lock. */
     THREAD_NURSERIES_KEPT = 8,
+    THREAD_NURSERIES_NEAR_LIMIT = 2,
+    /* A cache at its limit frees and takes this share of it again and again, which is not worth releasing. */
+    TOLERANCE_DIVISOR = 32,
     /* If the live data has been less than this share of the regret for a whole round, its cause has passed.
      */
     REGRET_PER_LIVE_MAX = 16
@@ -32,6 +35,24 @@ static void trim_supply(gc_heap *heap, size_class class_index, size_t kept, work
     meter_record(&heap->graph.meter, WORK_UPKEEP, nursery_trim(nursery_of(heap), class_index, kept, budget));
 }
 
+static size_t spare_near_limit(const gc_heap *heap) {
+    return max_size(spare_when_pressed, policy_soft_limit(&heap->options) / TOLERANCE_DIVISOR);
+}
+
+static bool is_near_limit(const gc_heap *heap) {
+    return policy_is_near_soft_limit(&heap->options, pages_limited(&heap->graph.space.pages));
+}
+
+bool retention_is_over_limit(const gc_heap *heap, size_t growth) {
+    const size_t limit = policy_soft_limit(&heap->options);
+    return limit && pages_limited(&heap->graph.space.pages) + growth > limit + limit / TOLERANCE_DIVISOR;
+}
+
+/* Whether more than that share of the heap is free cells. */
+static bool is_sparse(const space_state *space, size_t free_bytes, size_t divisor) {
+    return free_bytes > spare_floor + pages_in_use(&space->pages) / divisor;
+}
+
 /* An eighth of the heap lets sizes that come and go reuse their memory, and adds little to the peak. Large
  * payloads of very different sizes need more, but twice the live data is all that leaves room in what
  * docs/limits.md promises. */
@@ -42,9 +63,14 @@ static void plan_for_growth(retention_state *retention, gc_heap *heap, size_t li
     retention->regret = min_size(retention->regret + (pages->retaken_bytes - retention->retaken_bytes),
                                  2 * retention->peak_live);
     retention->retaken_bytes = pages->retaken_bytes;
-    pages_set_growth_terms(pages, (growth_terms){.spare = spare_floor + pages_in_use(pages) / 8,
-                                                 .committed = 2 * retention->peak_live,
-                                                 .other_spare = retention->regret});
+    const size_t limit = policy_soft_limit(&heap->options);
+    const size_t room =
+        limit ? max_size(excess(limit, pages_limited_in_use(pages)), spare_near_limit(heap)) : SIZE_MAX;
+    pages_set_growth_terms(pages,
+                           (growth_terms){.spare = min_size(spare_floor + pages_in_use(pages) / 8, room),
+                                          .committed = limit ? min_size(2 * retention->peak_live, limit)
+                                                             : 2 * retention->peak_live,
+                                          .other_spare = retention->regret});
 }
 
 /* Each supply keeps as many cells as it has ever needed at once. If the mix of sizes shifts, those add up to
@@ -64,7 +90,8 @@ void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t n
     if (is_shared(heap)) {
         /* Half of its cells would lie among the other half, and two threads would then write to the same
          * lines. */
-        if (total / THREAD_NURSERIES_KEPT > nursery_bytes) {
+        if (total / (is_near_limit(heap) ? THREAD_NURSERIES_NEAR_LIMIT : THREAD_NURSERIES_KEPT) >
+            nursery_bytes) {
             trim_supply(heap, largest, 0, WORK_UNBOUNDED);
         }
     } else if (total / NURSERIES_KEPT > nursery_bytes) {
@@ -73,7 +100,44 @@ void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t n
         trim_supply(heap, (size_class)(1 + retention->minors / MINORS_PER_EMPTIED_SUPPLY % (CLASS_COUNT - 1)),
                     0, budget);
     }
+    const space_state *const space = &heap->graph.space;
+    nursery_set_thrift(nursery_of(heap),
+                       retention->has_advised_move || is_near_limit(heap) ||
+                           (!is_shared(heap) && is_sparse(space, space->free_cell_bytes, 2)));
     plan_for_growth(retention, heap, live_bytes);
+}
+
+void retention_drain_sparse_blocks(retention_state *retention, gc_heap *heap, size_class class_index) {
+    retention->has_advised_move = true;
+    nursery_set_thrift(nursery_of(heap), true);
+    meter_record(&heap->graph.meter, WORK_UPKEEP, nursery_trim_sparse(nursery_of(heap), class_index));
+}
+
+void retention_release_block_pages(gc_heap *heap, size_t wanted, work_units budget) {
+    meter_record(&heap->graph.meter, WORK_UPKEEP, pools_release_pages(&heap->graph.space, wanted, budget));
+}
+
+/* A page in a block costs more to release than a spare one, and is likelier to be wanted again. So it goes
+ * only over the limit, or if a sparse heap has grown all the same, or has not used its free cells for a
+ * round. */
+static void release_unused_block_pages(retention_state *retention, gc_heap *heap, work_units budget) {
+    const space_state *const space = &heap->graph.space;
+    const size_t in_use = pages_in_use(&space->pages);
+    const size_t limit = policy_soft_limit(&heap->options);
+    const size_t over =
+        retention_is_over_limit(heap, 0) ? excess(pages_limited_in_use(&space->pages), limit) : 0;
+    retention->least_free_cells = min_size(retention->least_free_cells, space->free_cell_bytes);
+    if (!space->unexamined.first || !is_sparse(space, space->free_cell_bytes, 2)) {
+        retention->tolerated_in_use = max_size(retention->tolerated_in_use, in_use);
+        retention->unused_free_cells = 0;
+    }
+    const size_t wanted =
+        max_size(max_size(over, excess(in_use, retention->tolerated_in_use)), retention->unused_free_cells);
+    if (wanted > 0) {
+        retention_release_block_pages(heap, wanted, budget);
+        retention->unused_free_cells =
+            excess(retention->unused_free_cells, in_use - pages_in_use(&space->pages));
+    }
 }
 
 /* Memory goes back in whole pages, which may come to a little more than was asked for, so the budget is cut
@@ -92,7 +156,7 @@ static bool round_is_over(const retention_state *retention, const gc_heap *heap,
     const uint64_t idle_ms = (uint64_t)option_of(heap, GC_OPT_IDLE_MS);
     const size_t kept = min_size(retention->regret, REGRET_PER_LIVE_MAX * live_bytes);
     return statistics_allocated(heap) - retention->allocated_at_round >= round_bytes + 8 * kept ||
-           (idle_ms > 0 && retention->least_spare > spare_floor &&
+           (idle_ms > 0 && max_size(retention->least_spare, retention->least_free_cells) > spare_floor &&
             (clock_now() - retention->round_began) / MILLISECOND >= idle_ms);
 }
 
@@ -104,7 +168,14 @@ static void start_round(retention_state *retention, const gc_heap *heap) {
     retention->peak_live_in_round = 0;
     retention->peak_live -= retention->peak_live / 16;
     retention->unused_spare = excess(retention->least_spare, spare_floor / 2 + retention->regret);
-    retention->least_spare = pages_spare(&heap->graph.space.pages);
+    const space_state *const space = &heap->graph.space;
+    retention->least_spare = pages_spare(&space->pages);
+    retention->unused_free_cells =
+        is_sparse(space, retention->least_free_cells, 2) ? retention->least_free_cells : 0;
+    retention->least_free_cells = space->free_cell_bytes;
+    retention->tolerated_in_use =
+        pages_in_use(&space->pages) + excess(retention->tolerated_in_use, pages_in_use(&space->pages)) / 2;
+    retention->has_advised_move = false;
 }
 
 void retention_release_unused(retention_state *retention, gc_heap *heap, size_t live_bytes,
@@ -117,13 +188,14 @@ void retention_release_unused(retention_state *retention, gc_heap *heap, size_t 
         start_round(retention, heap);
     }
     /* A major frees up to half of the heap at once, and the program will fill that again before the next. */
-    const bool is_pressed = policy_is_near_soft_limit(&heap->options, pages_limited(pages));
-    const size_t kept =
-        is_pressed ? spare_when_pressed : max_size(round_bytes, pages_in_use(pages) / 2) + retention->regret;
+    const size_t kept = retention_is_over_limit(heap, 0) ? spare_when_pressed
+                        : is_near_limit(heap)
+                            ? spare_near_limit(heap)
+                            : max_size(round_bytes, pages_in_use(pages) / 2) + retention->regret;
     const size_t surplus = max_size(min_size(retention->unused_spare, spare), excess(spare, kept));
-    if (surplus > 0) {
-        retention->unused_spare = excess(retention->unused_spare, release(heap, surplus, budget));
-    }
+    const size_t released = surplus > 0 ? release(heap, surplus, budget) : 0;
+    retention->unused_spare = excess(retention->unused_spare, released);
+    release_unused_block_pages(retention, heap, excess(budget, released / RELEASED_BYTES_PER_UNIT));
 }
 
 void retention_empty_supplies_soon(retention_state *retention) {
@@ -140,15 +212,20 @@ void retention_note_quiet(retention_state *retention) {
 /* The heap keeps half as large a share as a growing one, since nobody may come to use it. */
 static size_t surplus_for_step(const retention_state *retention, const gc_heap *heap) {
     const pages_state *const pages = &heap->graph.space.pages;
-    const bool keeps_least =
-        retention->is_quiet || policy_is_near_soft_limit(&heap->options, pages_limited(pages));
-    const size_t least = keeps_least ? spare_when_pressed : spare_floor + retention->regret;
-    return excess(pages_spare(pages), least + pages_in_use(pages) / 16);
+    const size_t least = retention->is_quiet ? spare_when_pressed : spare_floor + retention->regret;
+    return excess(pages_spare(pages),
+                  is_near_limit(heap) ? spare_near_limit(heap) : least + pages_in_use(pages) / 16);
+}
+
+static bool has_surplus_in_blocks(const retention_state *retention, const gc_heap *heap) {
+    const space_state *const space = &heap->graph.space;
+    return retention->is_quiet && space->unexamined.first &&
+           space->free_cell_bytes > spare_when_pressed + pages_in_use(&space->pages) / 16;
 }
 
 bool retention_has_surplus(const retention_state *retention, const gc_heap *heap) {
     const pages_state *const pages = &heap->graph.space.pages;
-    return retention->empties_supplies ||
+    return retention->empties_supplies || has_surplus_in_blocks(retention, heap) ||
            (surplus_for_step(retention, heap) > 0 && pages_can_release(pages)) ||
            runs_can_free_chunk(&pages->runs);
 }
@@ -160,7 +237,9 @@ static void free_idle_blocks(gc_heap *heap) {
 }
 
 void retention_release_surplus(retention_state *retention, gc_heap *heap, work_units budget) {
-    if (!retention->empties_supplies) {
+    if (!retention->empties_supplies && has_surplus_in_blocks(retention, heap)) {
+        retention_release_block_pages(heap, SIZE_MAX, budget);
+    } else if (!retention->empties_supplies) {
         release(heap, max_size(surplus_for_step(retention, heap), 1), budget);
     } else {
         const work_units done = nursery_empty(nursery_of(heap), &retention->emptied_classes, budget);
@@ -180,7 +259,7 @@ void retention_release_all(gc_heap *heap) {
     quarantine_drain(&heap->graph.quarantine, &heap->graph.space);
     nursery_empty(nursery_of(heap), &(size_class){0}, WORK_UNBOUNDED);
     free_idle_blocks(heap);
-    pools_release_pages(&heap->graph.space, SIZE_MAX, WORK_UNBOUNDED);
+    retention_release_block_pages(heap, SIZE_MAX, WORK_UNBOUNDED);
     pages_release(pages, SIZE_MAX);
     pages_forget_releases(pages);
 }
@@ -204,7 +283,7 @@ bool retention_wants_pages_ahead(const retention_state *retention, const gc_heap
            pages_in_use(pages) >=
                max_size(retention->in_use_when_ahead + ahead_bytes / 4, ahead_from_bytes) &&
            is_far_below(pages->hard_limit, pages_limited(pages)) &&
-           is_far_below((size_t)option_of(heap, GC_OPT_SOFT_LIMIT), pages_limited(pages));
+           is_far_below(policy_soft_limit(&heap->options), pages_limited(pages));
 }
 
 extent retention_take_pages_ahead(retention_state *retention, gc_heap *heap) {

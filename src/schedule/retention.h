@@ -1,5 +1,6 @@
 /* Decides how much free memory a heap keeps for reuse, and when the rest goes back: free cells from the
- * nursery to their blocks, and spare pages to the system. All of that policy is here.
+ * nursery to their blocks, and spare pages and the unused pages of blocks to the system. All of that policy
+ * is here.
  *
  * Spare memory decays. What a whole round has not needed is released, where a round is an amount of
  * allocation or the time of `idle`, whichever ends first. If the heap then has to take it anew, that is a
@@ -18,6 +19,10 @@ typedef struct {
     size_t unused_spare; /* what the last round did not need, and is not released yet */
     size_t peak_live;    /* lately */
     size_t peak_live_in_round;
+    size_t least_free_cells;  /* in this round so far */
+    size_t unused_free_cells; /* whose pages are to go, because the last round did not need them */
+    size_t tolerated_in_use;  /* up to here the heap may grow without looking for pages in its blocks */
+    bool has_advised_move;    /* in this round */
     size_t regret;
     uint64_t retaken_bytes; /* when the regret was last brought up to date */
     bool is_quiet;
@@ -36,6 +41,13 @@ void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t n
                              size_t live_bytes, work_units budget);
 void retention_release_unused(retention_state *retention, gc_heap *heap, size_t live_bytes,
                               work_units budget);
+
+/* Whether the heap, with `growth` more, holds clearly more than its soft limit. */
+bool retention_is_over_limit(const gc_heap *heap, size_t growth);
+/* Releases pages inside blocks. */
+void retention_release_block_pages(gc_heap *heap, size_t wanted, work_units budget);
+/* The program is about to copy objects of that class out of sparse blocks, so no new one may go there. */
+void retention_drain_sparse_blocks(retention_state *retention, gc_heap *heap, size_class class_index);
 
 /* ---- For spare time. The heap may have gone quiet, so it keeps less. */
 

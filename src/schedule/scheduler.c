@@ -5,8 +5,8 @@
 #include <string.h>
 
 enum {
-    /* One thread runs finalizers, so several could arm them faster. Past this many they wait. */
-    FINALIZERS_BEHIND = 16384,
+    /* While objects with finalizers pile up, each new one owes the major this much. */
+    MAJOR_WORK_PER_ARMING = 4096,
     /* With background=on, a program that has nothing else to wait for looks for finalizers this often while
      * the library's thread is at work. */
     FINALIZER_POLL_MS = 10
@@ -42,14 +42,33 @@ static void take_turn(gc_heap *heap, turn *current) {
 
 /* ---- Allocation. */
 
-/* At one slice for each call, allocations of megabytes can outrun a major by any amount. So near the soft
- * limit they also work on it in proportion to their own size. */
+/* At one slice for each call, large allocations can outrun a major by any amount. So once they do, or near
+ * the soft limit, they also work on it in proportion to their own size. Below a megabyte max_pause comes
+ * first, unless it is known that cycles are dying. */
 static work_units large_share(const gc_heap *heap, size_t size) {
+    const scheduler_state *const scheduler = heap->scheduler;
     const work_units share = policy_large_share(size);
-    return share > 0 &&
-                   policy_is_near_soft_limit(&heap->options, pages_limited_in_use(&heap->graph.space.pages))
+    return share > 0 && (size >= MIB || scheduler->trigger.last.saw_cycle) &&
+                   (pressure_is_near_limit(&scheduler->pressure, heap) ||
+                    trigger_major_is_outgrown(&scheduler->trigger, heap, scheduler->ledger.pace.window))
                ? share
                : 0;
+}
+
+/* Other threads get the lock between the steps. */
+static void pay_share_in_steps(gc_heap *heap, work_units share) {
+    const work_units step = policy_step(&heap->options);
+    for (; share > 0 && ledger_major_debt(&heap->scheduler->ledger) > 0 && option_of(heap, GC_OPT_AUTO);
+         share = excess(share, step)) {
+        task_run_alone(heap, (task){TASK_ADVANCE_MAJOR, .budget = step});
+    }
+}
+
+/* A minor releases only a slice's worth of the pages in blocks, which such an allocation would outrun. */
+static void release_for_large(gc_heap *heap, size_t size) {
+    if (size >= MIB && retention_is_over_limit(heap, size)) {
+        retention_release_block_pages(heap, size, size / RELEASED_BYTES_PER_UNIT);
+    }
 }
 
 /* Frees all that can be freed without marking. */
@@ -78,7 +97,10 @@ void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size) {
         /* Records also go without any collection, as when finalizers run. */
         trigger_follow_shrinking(&heap->scheduler->trigger, heap, old_size_of(heap));
         take_turn(heap, &(turn){BY_ALLOCATION, kept, .extra_marking = large_share(heap, size)});
+    } else {
+        pay_share_in_steps(heap, large_share(heap, size));
     }
+    release_for_large(heap, size);
 }
 
 void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
@@ -113,9 +135,12 @@ void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how
     /* Guarding a young argument is a reason for a major, so it is done only where a collection may follow. */
     turn refused = {BY_REQUEST, .kept = collects && major_may_help(heap) ? kept : (kept_nodes){0}};
     task_run(heap, &refused, (task){.kind = how_hard == EFFORT_ALL ? TASK_PARK_THREADS : TASK_STOP_THREADS});
-    if (how_hard == EFFORT_MINOR && collects && minor_may_help(heap)) {
-        clean_all(heap, &refused, why);
-    } else if (how_hard == EFFORT_ALL) {
+    if (how_hard == EFFORT_MINOR) {
+        if (collects && minor_may_help(heap)) {
+            clean_all(heap, &refused, why);
+        }
+        retention_release_block_pages(heap, size + limit / 16, WORK_UNBOUNDED);
+    } else {
         if (collects && major_may_help(heap)) {
             task_run(heap, &refused, (task){TASK_WHOLE_MAJOR, .why = why});
         }
@@ -143,6 +168,10 @@ static void catch_up(gc_heap *heap, turn current) {
         return;
     }
     read_ledger(heap);
+    if (is_shared(heap)) {
+        pay_share_in_steps(heap, current.extra_marking);
+        return;
+    }
     take_turn(heap, &current);
     if (!current.done) {
         plan_grant(heap, &heap->mutator);
@@ -166,8 +195,60 @@ void scheduler_after_external(gc_heap *heap, size_t bytes) {
     budget_charge(&heap->mutator.budget, bytes, bytes);
     if (heap->mutator.caller) {
         budget_charge(&heap->mutator.caller->budget, bytes, 0);
+        epochs_note_external(heap, bytes);
     }
     catch_up(heap, (turn){BY_OTHER_CALL, .extra_marking = large_share(heap, bytes)});
+}
+
+void scheduler_after_arming(gc_heap *heap, bool is_armed) {
+    scheduler_state *const scheduler = heap->scheduler;
+    thread_state *const thread = thread_of_call(heap);
+    trigger_note_arming(&scheduler->trigger, heap, is_armed);
+    if (!is_armed) {
+        return;
+    }
+    finalizers_note_arming(&heap->finalizers);
+    budget_charge(&mutator_of_call(&heap->mutator)->budget, BYTES_PER_ARMING, 0);
+    if (trigger_armed_have_grown(&scheduler->trigger, heap)) {
+        ledger_owe_major(&scheduler->ledger, heap, MAJOR_WORK_PER_ARMING);
+    }
+    if (thread) {
+        thread_set_finalizers_made(thread, thread->finalizers_made + 1);
+        epochs_note_arming(heap);
+    } else {
+        budget_renew(&heap->mutator.budget);
+    }
+}
+
+void scheduler_note_refusal(gc_heap *heap, size_t size) {
+    pressure_note_refusal(&heap->scheduler->pressure, heap, size);
+    if (thread_of_call(heap)) {
+        thread_set_refused(thread_of_call(heap), true);
+    } else {
+        read_and_grant(heap);
+    }
+}
+
+void scheduler_run_some_finalizers(gc_heap *heap) {
+    throttle_thread(&heap->scheduler->throttle, &heap->scheduler->pressure, heap, AT_SCOPE_END);
+    finalizers_run_some(&heap->finalizers, &heap->mutator);
+}
+
+size_t scheduler_run_finalizers(gc_heap *heap, size_t most) {
+    throttle_after_refusal(&heap->scheduler->throttle, heap);
+    return finalizers_run(&heap->finalizers, &heap->mutator, most);
+}
+
+void scheduler_note_move_advised(gc_heap *heap, size_class class_index) {
+    retention_drain_sparse_blocks(&heap->scheduler->retention, heap, class_index);
+}
+
+void scheduler_before_weak_read(gc_heap *heap) {
+    if (UNLIKELY(trigger_note_weak_read(&heap->scheduler->trigger, heap))) {
+        turn reading = {.who = BY_REQUEST};
+        task_run(heap, &reading, (task){.kind = TASK_WEAK_TRIAL});
+        turn_end(heap, &reading);
+    }
 }
 
 void scheduler_count_every_hold(gc_heap *heap) {
@@ -231,7 +312,7 @@ static void take_step(gc_heap *heap, asker who, task next) {
         turn_end(heap, &step);
     }
     if (is_shared(heap)) {
-        threads_yield_lock(heap, false);
+        threads_yield_lock(heap, 0);
     }
     read_ledger(heap);
 }
@@ -290,7 +371,7 @@ static void *run_background(void *argument) {
         } else {
             plan_export_statistics(heap);
             background_sleep(registry, heap, plan_timeout(heap, BY_BACKGROUND));
-            threads_yield_lock(heap, false);
+            threads_yield_lock(heap, 0);
         }
         if (callbacks_are_queued()) {
             registry_unlock(registry, ON_ANY_THREAD);
@@ -320,33 +401,6 @@ static gc_error start_or_stop_background(gc_heap *heap) {
 
 /* ---- The lock of a shared heap. */
 
-static bool outruns_finalizers(const gc_heap *heap) {
-    const finalizer_state *const finalizers = &heap->finalizers;
-    return finalizer_is_running(finalizers) && !finalizer_is_running_here(finalizers, &heap->mutator) &&
-           finalizers_pending(finalizers) > FINALIZERS_BEHIND;
-}
-
-static uint64_t finalizer_progress(const gc_heap *heap) {
-    return heap->finalizers.runs + heap->finalizers.destructors.batches;
-}
-
-/* Waits while the thread could otherwise make garbage without bound. */
-static void hold_back(gc_heap *heap) {
-    if (!epochs_are_stalled(heap) && !outruns_finalizers(heap)) {
-        return;
-    }
-    const nanoseconds started = clock_now();
-    while (epochs_are_stalled(heap)) {
-        threads_yield_lock(heap, !epochs_advance(heap, false));
-    }
-    /* It waits only while finalizers keep ending, and so never for one that blocks. */
-    for (uint64_t seen = 0; outruns_finalizers(heap) && seen != finalizer_progress(heap);) {
-        seen = finalizer_progress(heap);
-        threads_yield_lock(heap, true);
-    }
-    statistics_add_pause(heap, clock_now() - started);
-}
-
 void scheduler_lock(gc_heap *heap, thread_state *thread) {
     KEEP_ERRNO;
     scheduler_state *const scheduler = heap->scheduler;
@@ -359,9 +413,9 @@ void scheduler_lock(gc_heap *heap, thread_state *thread) {
         if (plan_has_background_work(heap)) {
             background_wake(registry_of(heap));
         }
-        hold_back(heap);
+        throttle_thread(&scheduler->throttle, &scheduler->pressure, heap, AT_ANY_CALL);
         /* Cells that have just been freed are the best to have, so the thread's supplies come last. */
-        retention_trim_supplies(&scheduler->retention, heap, scheduler->minor.forced,
+        retention_trim_supplies(&scheduler->retention, heap, plan_minor(heap).forced,
                                 trigger_likely_live(&scheduler->trigger, heap, scheduler->ledger.has_backlog),
                                 policy_step(&heap->options));
         thread_end_turn(thread);
@@ -394,7 +448,6 @@ void scheduler_after_thread_end(gc_heap *heap) {
 }
 
 void scheduler_after_fork(gc_heap *heap) {
-    pressure_note_fork(&heap->scheduler->trigger, heap);
     retention_give_pages_ahead(&heap->scheduler->retention, heap);
 }
 
@@ -403,6 +456,7 @@ void scheduler_after_fork(gc_heap *heap) {
 void scheduler_start(gc_heap *heap) {
     trigger_start(&heap->scheduler->trigger);
     retention_start(&heap->scheduler->retention, heap);
+    pressure_start(&heap->scheduler->pressure, heap);
 }
 
 gc_error scheduler_set_options(gc_heap *heap, const settings *options) {
@@ -419,6 +473,7 @@ gc_error scheduler_set_options(gc_heap *heap, const settings *options) {
     heap_set_options(heap, options);
     read_ledger(heap);
     trigger_note_options(&scheduler->trigger, heap);
+    pressure_note_options(&scheduler->pressure, heap);
     plan_thresholds(heap);
     if (major_is_under_way(&heap->graph.marks)) {
         ledger_pace_major(&scheduler->ledger, heap, trigger_pace(&scheduler->trigger, heap));
@@ -455,21 +510,19 @@ static void call_with_arguments(void *argument) {
 
 /* The handler runs as if it were a finalizer. */
 static void call_pressure_handler(gc_heap *heap) {
-    trigger_state *const trigger = &heap->scheduler->trigger;
-    pressure_arguments call = {trigger->pressure.handler, trigger->pressure.context,
-                               pressure_take_verdict(trigger, heap)};
+    pressure_state *const pressure = &heap->scheduler->pressure;
+    pressure_arguments call = {pressure->relief.handler, pressure->relief.context,
+                               pressure_begin_relief(pressure, heap)};
     if (call.excess == 0) {
         return;
     }
     KEEP_ERRNO;
-    statistics_add_pressure_call(heap);
-    pressure_enter_phase(trigger, HANDLER_RUNNING);
+    statistics_add_pressure_call(heap, call.excess);
     finalizers_call_as_one(&heap->finalizers, &heap->mutator, call_with_arguments, &call);
-    pressure_enter_phase(trigger, HANDLER_UNHEARD);
-    epochs_synchronize(heap);
-    pressure_enter_phase(trigger, HANDLER_IDLE);
+    hand_over_own_log(heap);
+    pressure_end_relief(pressure, heap);
 }
 
 void scheduler_on_pressure(gc_heap *heap, pressure_handler handler, void *context) {
-    pressure_set_handler(&heap->scheduler->trigger, heap, handler, context, call_pressure_handler);
+    pressure_set_handler(&heap->scheduler->pressure, heap, handler, context, call_pressure_handler);
 }

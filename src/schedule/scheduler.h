@@ -34,6 +34,14 @@ void scheduler_after_copy(gc_heap *heap, kept_nodes kept, size_t links);
 void scheduler_after_allocation(gc_heap *heap, size_t bytes);
 /* An object owns that many more bytes outside the heap. */
 void scheduler_after_external(gc_heap *heap, size_t bytes);
+/* An object has been given a finalizer or destructor, or has lost it without its running. */
+void scheduler_after_arming(gc_heap *heap, bool is_armed);
+/* The program is being told that there is no memory, for an object of that size or with 0 for a record. */
+void scheduler_note_refusal(gc_heap *heap, size_t size);
+/* gc_should_move has said so of a cell of that class. */
+void scheduler_note_move_advised(gc_heap *heap, size_class class_index);
+/* The containers may lose objects that are unreachable. */
+void scheduler_before_weak_read(gc_heap *heap);
 /* For the checked tier of each call that drops what a scope holds. */
 void scheduler_scope_ended(gc_heap *heap);
 /* Has the call mark or apply decrements, if that is overdue. A shared heap leaves it to scheduler_lock. */
@@ -53,6 +61,16 @@ ALWAYS_INLINE void scheduler_after_call(gc_heap *heap) {
         scheduler_catch_up(heap);
     }
 }
+
+/* As gc_room. It needs no lock. */
+static inline ptrdiff_t scheduler_room(const gc_heap *heap) {
+    return pressure_room(&heap->scheduler->pressure);
+}
+
+/* ---- finalizers_run_some and finalizers_run, for a thread that may have to wait for another's first. */
+
+void scheduler_run_some_finalizers(gc_heap *heap);
+size_t scheduler_run_finalizers(gc_heap *heap, size_t most);
 
 /* ---- The lock of a shared heap. Neither taking nor giving it changes errno. */
 

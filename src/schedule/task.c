@@ -28,6 +28,14 @@ static void enter_cleanup(gc_heap *heap, old_size before, work_units done, bool 
     meter_record(&heap->graph.meter, WORK_CLEANUP, done);
     ledger_pay_cleanup(&heap->scheduler->ledger, heap, done, is_after_minor);
     trigger_follow_shrinking(&heap->scheduler->trigger, heap, before);
+    pressure_note_freed(&heap->scheduler->pressure, excess(total_of(before), total_of(old_size_of(heap))));
+}
+
+static void check_soft_limit(gc_heap *heap) {
+    scheduler_state *const scheduler = heap->scheduler;
+    if (!scheduler->trigger.requested && pressure_wants_major(&scheduler->pressure, heap)) {
+        trigger_request(&scheduler->trigger, CAUSE_SOFT_LIMIT);
+    }
 }
 
 static void run_decrements(gc_heap *heap, work_units budget) {
@@ -55,6 +63,7 @@ static void free_early(gc_heap *heap, cleanup_extent how_much) {
     finalizers_release_batch(&heap->finalizers);
     enter_cleanup(heap, before, done, true);
     trigger_note_minor(&scheduler->trigger, heap);
+    pressure_after_cleanup(&scheduler->pressure, heap);
 }
 
 /* Returns the work that it leaves for the next minor. One at the end of an idle period promotes all
@@ -90,7 +99,7 @@ static void run_minor(gc_heap *heap, task minor) {
     free_early(heap, is_rare ? CLEAN_WHAT_IS_OWED : minor.cleanup);
     restart_young(heap, young_work);
     if (!is_shared(heap)) {
-        retention_trim_supplies(&scheduler->retention, heap, scheduler->minor.forced, likely_live(heap),
+        retention_trim_supplies(&scheduler->retention, heap, plan_minor(heap).forced, likely_live(heap),
                                 minor.cleanup == CLEAN_WITHIN_PAUSE ? pause_room(heap) : WORK_UNBOUNDED);
     }
     if (is_in_statistics) {
@@ -103,7 +112,7 @@ static void run_minor_for(gc_heap *heap, asker who, task minor) {
     const bool had_backlog = who == BY_GC_STEP && !is_shared(heap) && plan_has_early_backlog(heap);
     run_minor(heap, minor);
     if (who != BY_REQUEST) {
-        trigger_check_soft_limit(&heap->scheduler->trigger, heap);
+        check_soft_limit(heap);
     }
     if (had_backlog && !plan_has_early_backlog(heap)) {
         retention_empty_supplies_soon(&heap->scheduler->retention);
@@ -128,11 +137,26 @@ static void run_checkpoint(gc_heap *heap, cause why) {
     }
     ledger_read(&scheduler->ledger, heap);
     trigger_follow_shrinking(&scheduler->trigger, heap, old_size_of(heap));
-    trigger_check_soft_limit(&scheduler->trigger, heap);
+    pressure_after_cleanup(&scheduler->pressure, heap);
+    check_soft_limit(heap);
     if (trigger_continuous_major_is_due(&scheduler->trigger, heap, scheduler->ledger.pace.interval)) {
         trigger_request(&scheduler->trigger, CAUSE_CYCLE);
     }
     plan_note_progress(heap);
+}
+
+/* The scopes of requests that have ended may still hold what they read, as dropped frames. */
+static void run_weak_trial(gc_heap *heap) {
+    scheduler_state *const scheduler = heap->scheduler;
+    const work_units half = policy_slice(&heap->options) / 2;
+    epochs_stop_all(heap, THEN_GO_ON);
+    mutator_flush_links(&heap->mutator);
+    roots_flush(&heap->mutator.roots);
+    stack_count_entries(&heap->mutator.stacks);
+    run_decrements(heap, half);
+    trigger_run_weak_trial(
+        &scheduler->trigger, heap,
+        (cycle_search){heap, scheduler->trial_room.ids, TRIAL_MEMBERS_MAX / 2, .budget = half});
 }
 
 /* ---- Majors. */
@@ -141,8 +165,10 @@ static void start_major(gc_heap *heap, cause why, major_kind kind) {
     scheduler_state *const scheduler = heap->scheduler;
     begin_collection(heap, A_MAJOR, why);
     ledger_read(&scheduler->ledger, heap);
+    const bool saw_cycle = suspects_show_dead_cycle(heap);
     major_start(&scheduler->major, heap, kind);
-    trigger_major_started(&scheduler->trigger, heap, why);
+    trigger_major_started(&scheduler->trigger, heap, why, saw_cycle);
+    pressure_major_started(&scheduler->pressure, heap);
     ledger_pace_major(&scheduler->ledger, heap, trigger_pace(&scheduler->trigger, heap));
     ledger_add_old_children_to_pause(&scheduler->ledger, heap);
     restart_young(heap, 0);
@@ -161,7 +187,10 @@ static void advance_major(gc_heap *heap, major_phase last, work_units budget) {
         statistics_end_slice(heap, A_MAJOR);
         return;
     }
-    trigger_major_ended(&scheduler->trigger, heap, major_findings_of(&scheduler->major));
+    const major_findings found = major_findings_of(&scheduler->major);
+    trigger_major_ended(&scheduler->trigger, heap, found);
+    pressure_major_ended(&scheduler->pressure, heap, found.dead + found.dead_side,
+                         scheduler->trigger.revived_bytes);
     plan_thresholds(heap);
     statistics_end_collection(heap, A_MAJOR);
     plan_export_statistics(heap);
@@ -197,11 +226,21 @@ static void guard_arguments(gc_heap *heap, kept_nodes kept) {
     }
 }
 
+static void follow_machine(gc_heap *heap) {
+    scheduler_state *const scheduler = heap->scheduler;
+    if (UNLIKELY(pressure_follow_machine(&scheduler->pressure, heap, scheduler->ledger.pause_started))) {
+        trigger_note_options(&scheduler->trigger, heap);
+        pressure_note_options(&scheduler->pressure, heap);
+        plan_thresholds(heap);
+    }
+}
+
 bool task_run(gc_heap *heap, turn *current, task next) {
     scheduler_state *const scheduler = heap->scheduler;
     if (!scheduler->ledger.is_in_pause) {
         ledger_begin_pause(&scheduler->ledger, heap);
         guard_arguments(heap, current->kept);
+        follow_machine(heap);
     }
     plan_note_task(heap, current, next.kind);
     switch (next.kind) {
@@ -244,6 +283,9 @@ bool task_run(gc_heap *heap, turn *current, task next) {
     case TASK_PROMOTE_ALL:
         minor_keep_all(heap);
         break;
+    case TASK_WEAK_TRIAL:
+        run_weak_trial(heap);
+        break;
     case TASK_WHOLE_MAJOR:
         run_whole_major(heap, next.why);
         break;
@@ -268,7 +310,7 @@ void task_run_alone(gc_heap *heap, task asked) {
     const bool has_advanced = task_run(heap, &alone, asked);
     turn_end(heap, &alone);
     if (is_shared(heap)) {
-        threads_yield_lock(heap, !has_advanced);
+        threads_yield_lock(heap, has_advanced ? 0 : SHORT_NAP);
     }
 }
 
@@ -286,7 +328,7 @@ void epochs_synchronize(gc_heap *heap) {
     }
     for (size_t left = heap->handles.count; left > 0 && handles_are_posted(&heap->handles);) {
         left = excess(left, handles_drop_posted(&heap->handles, &heap->graph, step) / COST_RECORD);
-        threads_yield_lock(heap, false);
+        threads_yield_lock(heap, 0);
     }
     epochs_await_end(heap);
     epochs_await_end(heap);
@@ -294,6 +336,6 @@ void epochs_synchronize(gc_heap *heap) {
     for (const deferred_segment *due; ((due = deferred_due(&heap->graph.epochs)) && due->epoch <= ended) ||
                                       (heap->frames.ending && heap->frames.ending->ends_with <= ended);) {
         epochs_end_holds(heap, step);
-        threads_yield_lock(heap, false);
+        threads_yield_lock(heap, 0);
     }
 }

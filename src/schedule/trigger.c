@@ -10,8 +10,8 @@ enum {
     LITTLE_DIVISOR = 32,
     /* One that ran although the heap had not grown has to find more than that to be worth it. */
     STALE_LITTLE_DIVISOR = 4,
-    /* The soft limit asks for another major only once this share of it has been taken anew. */
-    SOFT_LIMIT_DIVISOR = 64,
+    /* A major for the sake of finalizers may take this many units of work for each that it could find. */
+    WORK_PER_ARMED = 1024,
     /* A whole major costs as much as the heap is large. Under `stress` one comes as often as keeps its cost
      * for each allocation at that of this many objects. */
     STRESSED_OBJECTS_PER_ALLOCATION = 256
@@ -20,97 +20,17 @@ enum {
 /* A smaller old generation is not worth a major while it does not grow. */
 static const size_t stale_floor_bytes = 16 * MIB;
 
-/* ---- Pressure. */
-
-static void give_verdict(trigger_state *trigger, gc_heap *heap, size_t bytes) {
-    trigger->pressure.verdict = bytes;
-    finalizers_request_pressure_call(&heap->finalizers, bytes > 0 ? trigger->pressure.call_handler : NULL);
-}
-
-void pressure_set_handler(trigger_state *trigger, gc_heap *heap, pressure_handler handler, void *context,
-                          pressure_callback call_handler) {
-    trigger->pressure.handler = handler;
-    trigger->pressure.context = context;
-    trigger->pressure.call_handler = call_handler;
-    trigger->pressure.wants_verdict = true;
-    give_verdict(trigger, heap, handler ? trigger->pressure.verdict : 0);
-}
-
-/* What the limits count, less spare pages and the free cells that new objects can take. */
-static size_t bytes_needed(const gc_heap *heap) {
-    const space_state *const space = &heap->graph.space;
-    return excess(
-        pages_limited_in_use(&space->pages),
-        space->free_cell_bytes +
-            nursery_free_bytes(&(heap->mutator.caller ? heap->mutator.caller : &heap->mutator)->nursery));
-}
-
-static size_t excess_now(const trigger_state *trigger, const gc_heap *heap) {
-    const size_t limit = (size_t)option_of(heap, GC_OPT_SOFT_LIMIT);
-    const bool may_be_over = limit && pages_limited_in_use(&heap->graph.space.pages) > limit;
-    return trigger->pressure.handler && may_be_over ? excess(bytes_needed(heap), limit) : 0;
-}
-
-/* For a collection that begins now. The phase is out of date if longjmp or an exception left the handler. */
-static bool collection_counts(const trigger_state *trigger, const gc_heap *heap) {
-    const finalizer_state *const finalizers = &heap->finalizers;
-    return trigger->pressure.phase != HANDLER_UNHEARD &&
-           !(trigger->pressure.phase == HANDLER_RUNNING && finalizer_is_running(finalizers)) &&
-           (finalizers->waiting == 0 || finalizers->runs >= trigger->pressure.awaited_runs);
-}
-
-static void judge(trigger_state *trigger, gc_heap *heap, size_t doubtful) {
-    const finalizer_state *const finalizers = &heap->finalizers;
-    const size_t over = excess(excess_now(trigger, heap), doubtful);
-    const bool awaits = over > 0 && trigger->pressure.may_await_finalizers && finalizers->waiting > 0;
-    trigger->pressure.awaited_runs = awaits ? finalizers->runs + finalizers->waiting : 0;
-    trigger->pressure.may_await_finalizers = false;
-    trigger->pressure.wants_verdict = awaits;
-    give_verdict(trigger, heap, awaits ? 0 : over);
-}
-
-/* With no suspect and no cleanup left, a major would find nothing more. */
-static void judge_after_minor(trigger_state *trigger, gc_heap *heap) {
-    if (trigger->pressure.handler && !graph_has_suspects(&heap->graph) && !cleanup_is_waiting(heap) &&
-        heap->finalizers.waiting == 0 && !major_is_under_way(&heap->graph.marks) &&
-        collection_counts(trigger, heap)) {
-        judge(trigger, heap, 0);
-    }
-}
-
-/* What has been allocated since the verdict may be garbage, so the excess can only have fallen. */
-size_t pressure_take_verdict(trigger_state *trigger, gc_heap *heap) {
-    const size_t over = min_size(trigger->pressure.verdict, excess_now(trigger, heap));
-    give_verdict(trigger, heap, 0);
-    return over;
-}
-
-void pressure_enter_phase(trigger_state *trigger, handler_phase phase) {
-    trigger->pressure.phase = phase;
-    trigger->pressure.major_counts = false;
-    trigger->pressure.may_await_finalizers = true;
-}
-
-/* The thread that was to end the phase may be gone. What its handler has dropped is then known already. */
-void pressure_note_fork(trigger_state *trigger, const gc_heap *heap) {
-    if (trigger->pressure.phase == HANDLER_UNHEARD || !finalizer_is_running(&heap->finalizers)) {
-        trigger->pressure.phase = HANDLER_IDLE;
-    }
-}
-
-bool pressure_awaits_collection(const trigger_state *trigger, const gc_heap *heap) {
-    return trigger->pressure.wants_verdict && trigger->pressure.verdict == 0 && excess_now(trigger, heap) > 0;
-}
-
 /* ---- Majors. */
+
+/* For things that are counted and not weighed. */
+static bool has_grown(size_t now, size_t least) {
+    enum { GROWTH_MIN = 256 };
+    return now >= least + max_size(least / 2, GROWTH_MIN);
+}
 
 old_size old_size_of(const gc_heap *heap) {
     return (old_size){.old_bytes = heap->graph.usage.old_bytes,
                       .side_bytes = space_side_bytes(&heap->graph.space)};
-}
-
-static size_t total_of(old_size size) {
-    return size.old_bytes + size.side_bytes;
 }
 
 /* By how much each measure of `left` exceeds that of `right`. */
@@ -155,7 +75,6 @@ void trigger_start(trigger_state *trigger) {
 
 void trigger_note_options(trigger_state *trigger, const gc_heap *heap) {
 
-    trigger->pressure.wants_verdict = true;
     plan_growth(trigger, heap);
 }
 
@@ -185,7 +104,7 @@ void trigger_follow_shrinking(trigger_state *trigger, const gc_heap *heap, old_s
 /* With no suspect and no cleanup left, a major would find all that is old alive. So major=auto takes that as
  * found. The major remains the backstop, and comes all the same once the heap is many times as large as at
  * the last. */
-void trigger_note_minor(trigger_state *trigger, gc_heap *heap) {
+void trigger_note_minor(trigger_state *trigger, const gc_heap *heap) {
     const old_size now = old_size_of(heap);
     if (total_of(now) > total_of(trigger->base) &&
         total_of(now) / UNMARKED_GROWTH_MAX < total_of(trigger->last.size_at_start) &&
@@ -195,7 +114,6 @@ void trigger_note_minor(trigger_state *trigger, gc_heap *heap) {
         trigger->base = now;
         plan_growth(trigger, heap);
     }
-    judge_after_minor(trigger, heap);
 }
 
 bool trigger_continuous_major_is_due(const trigger_state *trigger, const gc_heap *heap, size_t interval) {
@@ -204,41 +122,38 @@ bool trigger_continuous_major_is_due(const trigger_state *trigger, const gc_heap
            statistics_allocated(heap) - trigger->last.allocated_at_end >= interval;
 }
 
-/* A cache that is given a handler lives at its limit. While majors find little there, it needs only the one
- * that shows the handler to be due. */
-bool trigger_is_pressed(const trigger_state *trigger, const gc_heap *heap) {
-    const pressure_watch *const pressure = &trigger->pressure;
-    const settings *const options = &heap->options;
-    const bool is_near = policy_is_near_soft_limit(options, bytes_in_use(heap));
-    if (!is_near || !pressure->handler) {
-        return is_near;
-    }
-    const size_t needed = bytes_needed(heap);
-    return pressure->verdict == 0 &&
-           (trigger->last.found_little ? needed > (size_t)options->value[GC_OPT_SOFT_LIMIT]
-                                       : policy_is_near_soft_limit(options, needed));
-}
-
-void trigger_check_soft_limit(trigger_state *trigger, const gc_heap *heap) {
-    const size_t used = bytes_in_use(heap);
-    if (major_is_under_way(&heap->graph.marks) || trigger->requested || !trigger_is_pressed(trigger, heap)) {
-        return;
-    }
-    const size_t taken =
-        statistics_allocated(heap) - trigger->last.allocated_at_start + growth_now(trigger, heap).side_bytes;
-    const uint64_t paused_ns =
-        heap->statistics->counted.totals.pause_total_ns - trigger->last.paused_ns_at_start;
-    if (taken >= (size_t)option_of(heap, GC_OPT_SOFT_LIMIT) / SOFT_LIMIT_DIVISOR &&
-        policy_presses(&heap->options, used, paused_ns, clock_now() - trigger->last.started)) {
-        trigger->requested = CAUSE_SOFT_LIMIT;
-    }
-}
-
 /* A heap that does not grow may still have dead cycles, which would otherwise stay for ever. So the last
  * major's findings go stale after much allocation with suspects. */
 static bool is_stale(const trigger_state *trigger, const gc_heap *heap) {
     return statistics_allocated(heap) >= trigger->allocated_when_stale && graph_has_suspects(&heap->graph) &&
            (heap->graph.usage.old_bytes >= stale_floor_bytes || heap->finalizers.some_await_major);
+}
+
+/* The destructors of gengc::make are not told of, so this may be too low. */
+static size_t living_armed(const trigger_state *trigger, const gc_heap *heap) {
+    const finalizer_state *const finalizers = &heap->finalizers;
+    return excess(trigger->armed,
+                  finalizers_finished(finalizers) - trigger->finished + finalizers_pending(finalizers));
+}
+
+void trigger_note_arming(trigger_state *trigger, const gc_heap *heap, bool is_armed) {
+    const uint64_t finished = finalizers_finished(&heap->finalizers);
+    trigger->least_armed = min_size(trigger->least_armed, living_armed(trigger, heap));
+    trigger->armed = excess(trigger->armed, finished - trigger->finished + !is_armed) + is_armed;
+    trigger->finished = finished;
+}
+
+bool trigger_armed_have_grown(const trigger_state *trigger, const gc_heap *heap) {
+    return (trigger->armed > trigger->least_armed || trigger->found_by_weak_trial > 0) &&
+           has_grown(living_armed(trigger, heap) + trigger->found_by_weak_trial, trigger->least_armed);
+}
+
+/* So that such majors take a bounded share of the work, however large the rest of the heap is. */
+static bool is_worth_finalizers(const trigger_state *trigger, const gc_heap *heap) {
+    const size_t growth = living_armed(trigger, heap) + trigger->found_by_weak_trial - trigger->least_armed;
+    return graph_has_suspects(&heap->graph) &&
+           major_estimate(heap) <=
+               growth * WORK_PER_ARMED + (statistics_total_work(heap) - trigger->work_at_end) / 4;
 }
 
 /* Where most bytes are in large objects, a single suspect may stand for much of the heap. */
@@ -278,17 +193,20 @@ cause trigger_cause(const trigger_state *trigger, const gc_heap *heap) {
     if (total_of(growth) >= total_threshold(trigger, heap)) {
         return growth.side_bytes > growth.old_bytes ? CAUSE_LINKS : CAUSE_THRESHOLD;
     }
+    if (trigger_armed_have_grown(trigger, heap) && is_worth_finalizers(trigger, heap)) {
+        return CAUSE_FINALIZERS;
+    }
     return is_stale(trigger, heap) ? CAUSE_STALE : CAUSE_NONE;
 }
 
-void trigger_major_started(trigger_state *trigger, const gc_heap *heap, cause why) {
+void trigger_major_started(trigger_state *trigger, const gc_heap *heap, cause why, bool saw_cycle) {
     major_history *const last = &trigger->last;
     trigger->requested = CAUSE_NONE;
-    trigger->pressure.major_counts = collection_counts(trigger, heap);
+    trigger->found_by_weak_trial = 0;
     last->why = why;
+    last->saw_cycle = saw_cycle;
     last->size_at_start = old_size_of(heap);
     last->allocated_at_start = statistics_allocated(heap);
-    last->paused_ns_at_start = heap->statistics->counted.totals.pause_total_ns;
     last->started = clock_now();
     last->was_sheltered = heap->finalizers.may_shelter_garbage;
 }
@@ -332,15 +250,7 @@ static void repeat_if_undercut(trigger_state *trigger, const gc_heap *heap, size
     }
 }
 
-/* The bytes that a major has left, but that may well be garbage. It has not looked at what came after its
- * start. If it found much garbage, so will that be. */
-static size_t doubtful_bytes(const trigger_state *trigger, const gc_heap *heap) {
-    const size_t young = excess(heap_size_of(heap).bytes, heap->graph.usage.old_bytes);
-    return young + trigger->revived_bytes +
-           (trigger->last.found_little ? 0 : total_of(growth_now(trigger, heap)));
-}
-
-void trigger_major_ended(trigger_state *trigger, gc_heap *heap, major_findings found) {
+void trigger_major_ended(trigger_state *trigger, const gc_heap *heap, major_findings found) {
     const size_t live_before = live_bytes(trigger);
     /* What was added during the major may be garbage already, so it does not count as left alive. */
     const old_size left = excess_size(trigger->last.size_at_start, (old_size){found.dead, found.dead_side});
@@ -352,10 +262,14 @@ void trigger_major_ended(trigger_state *trigger, gc_heap *heap, major_findings f
     repeat_if_undercut(trigger, heap, live_before);
     trigger->last.allocated_at_end = statistics_allocated(heap);
     trigger->last.ended = clock_now();
+    trigger->least_armed = living_armed(trigger, heap);
+    trigger->work_at_end = statistics_total_work(heap);
     plan_growth(trigger, heap);
-    if (trigger->pressure.major_counts) {
-        judge(trigger, heap, doubtful_bytes(trigger, heap));
-    }
+}
+
+bool trigger_major_is_outgrown(const trigger_state *trigger, const gc_heap *heap, size_t window) {
+    return major_is_under_way(&heap->graph.marks) && !heap->graph.candidates.snapshot_was_clean &&
+           total_of(old_size_of(heap)) > total_of(trigger->last.size_at_start) + window;
 }
 
 major_pace trigger_pace(const trigger_state *trigger, const gc_heap *heap) {
@@ -374,6 +288,34 @@ trial_terms trigger_trial_terms(const trigger_state *trigger, const gc_heap *hea
 
 size_t trigger_due_bytes(const trigger_state *trigger) {
     return live_bytes(trigger) + trigger->patient_growth;
+}
+
+/* ---- The weak trial. */
+
+/* It begins when the nodes that are named have grown by half, and each has been read several times. So its
+ * work is in proportion both to the entries made and to the reads. A step waits for the start of a request,
+ * when the scopes hold few of those nodes. */
+bool trigger_note_weak_read(trigger_state *trigger, const gc_heap *heap) {
+    enum { READS_PER_NODE = 4, READS_PER_STEP = 2048, HELD_DIVISOR = 8 };
+    weak_watch *const weak = &trigger->weak;
+    const size_t named = weakly_named_nodes(heap);
+    weak->least_named = min_size(weak->least_named, named);
+    weak->reads++;
+    return (weak->is_under_way
+                ? weak->reads >= READS_PER_STEP
+                : has_grown(named, weak->least_named) && weak->reads >= READS_PER_NODE * named) &&
+           stack_recent_entries(heap->mutator.stacks.current) < named / HELD_DIVISOR &&
+           option_of(heap, GC_OPT_AUTO);
+}
+
+void trigger_run_weak_trial(trigger_state *trigger, gc_heap *heap, cycle_search room) {
+    weak_watch *const weak = &trigger->weak;
+    trigger->found_by_weak_trial += weak_trial_advance(&weak->progress, heap, room);
+    weak->is_under_way = weak->progress.kind < WATCH_KINDS;
+    weak->reads = 0;
+    if (!weak->is_under_way) {
+        *weak = (weak_watch){.least_named = weakly_named_nodes(heap)};
+    }
 }
 
 bool trigger_stress_is_due(trigger_state *trigger, const gc_heap *heap) {

@@ -1,13 +1,11 @@
 /* Decides when the next major starts: when the old generation and its side records have grown enough beyond
- * what the last major left alive, or when there is some other cause. It also decides when collecting has
- * failed to get a heap under its soft limit, so that the handler of gc_on_pressure is due.
- *
- * The danger in both is to take garbage for live data. That would put the next major off, and so lead to more
- * garbage, or have the program drop data in vain. So a verdict of pressure comes only from a collection that
- * has left no older garbage, and that began after the handler last returned. */
+ * what the last major left alive, or when there is some other cause. The danger is to take garbage for live
+ * data, which would put the next major off, and so lead to more garbage. It also decides when the weak trial
+ * runs. pressure.h has what the limits call for. */
 #ifndef GENGC_SCHEDULE_TRIGGER_H
 #define GENGC_SCHEDULE_TRIGGER_H
 
+#include "collect/cycle.h"
 #include "collect/early_free.h"
 #include "collect/major.h"
 #include "collect/statistics.h"
@@ -25,33 +23,19 @@ typedef struct {
     old_size size_at_start;
     uint64_t allocated_at_start;
     uint64_t allocated_at_end;
-    uint64_t paused_ns_at_start;
     nanoseconds started;
     nanoseconds ended;
     bool was_sheltered; /* finalizers that were waiting at its start may have kept garbage from it */
+    bool saw_cycle;     /* among the suspects, at its start */
     bool found_little;
 } major_history;
 
-typedef void (*pressure_handler)(size_t excess, void *context);
-
-typedef enum {
-    HANDLER_IDLE,
-    HANDLER_RUNNING,
-    HANDLER_UNHEARD /* a shared heap has yet to hear of all that it has dropped */
-} handler_phase;
-
 typedef struct {
-    pressure_handler handler; /* NULL if there is none */
-    void *context;
-    pressure_callback call_handler;
-    handler_phase phase;
-    bool major_counts;  /* the one under way may give a verdict */
-    bool wants_verdict; /* even if the program does nothing more */
-    /* What the handler has dropped may have finalizers, and then takes a second collection. */
-    bool may_await_finalizers;
-    uint64_t awaited_runs; /* of finalizers */
-    size_t verdict;        /* the excess, while the handler is due */
-} pressure_watch;
+    weak_trial progress;
+    bool is_under_way;
+    size_t least_named; /* since the last trial */
+    size_t reads;       /* since its last step */
+} weak_watch;
 
 typedef struct {
     old_size base;        /* what growth is measured from */
@@ -66,10 +50,22 @@ typedef struct {
     unsigned fruitless_stale_majors; /* in a row */
     unsigned fruitless_idle_majors;  /* in a row */
     size_t stressed_allocations;     /* since the last whole major of `stress` */
-    pressure_watch pressure;
+
+    /* An object with a finalizer or destructor may own far more than its bytes, so their number counts too.
+     */
+    size_t armed;         /* those that had yet to run when `finished` was noted */
+    uint64_t finished;    /* see finalizers_finished */
+    size_t least_armed;   /* since the last major */
+    uint64_t work_at_end; /* of that */
+    size_t found_by_weak_trial;
+    weak_watch weak;
 } trigger_state;
 
 old_size old_size_of(const gc_heap *heap);
+
+static inline size_t total_of(old_size size) {
+    return size.old_bytes + size.side_bytes;
+}
 
 /* ---- What has happened. */
 
@@ -80,15 +76,19 @@ void trigger_note_options(trigger_state *trigger, const gc_heap *heap);
  * or else its size now. */
 void trigger_follow_shrinking(trigger_state *trigger, const gc_heap *heap, old_size before);
 /* After a minor and its early freeing. */
-void trigger_note_minor(trigger_state *trigger, gc_heap *heap);
-/* Requests a major if the soft limit calls for one. */
-void trigger_check_soft_limit(trigger_state *trigger, const gc_heap *heap);
-void trigger_major_started(trigger_state *trigger, const gc_heap *heap, cause why);
-void trigger_major_ended(trigger_state *trigger, gc_heap *heap, major_findings found);
+void trigger_note_minor(trigger_state *trigger, const gc_heap *heap);
+/* An object has been given a finalizer or destructor, or has lost it without its running. */
+void trigger_note_arming(trigger_state *trigger, const gc_heap *heap, bool is_armed);
+void trigger_major_started(trigger_state *trigger, const gc_heap *heap, cause why, bool saw_cycle);
+void trigger_major_ended(trigger_state *trigger, const gc_heap *heap, major_findings found);
 
 static inline void trigger_request(trigger_state *trigger, cause why) {
     trigger->requested = why;
 }
+
+/* For a read from a weak container. Returns whether a step of the weak trial is to come first. */
+bool trigger_note_weak_read(trigger_state *trigger, const gc_heap *heap);
+void trigger_run_weak_trial(trigger_state *trigger, gc_heap *heap, cycle_search room);
 
 /* ---- What follows from it. */
 
@@ -101,8 +101,10 @@ cause trigger_cause(const trigger_state *trigger, const gc_heap *heap);
 bool trigger_continuous_major_is_due(const trigger_state *trigger, const gc_heap *heap, size_t interval);
 /* Under `stress`, says for each allocation whether it runs a whole major. */
 bool trigger_stress_is_due(trigger_state *trigger, const gc_heap *heap);
-/* Whether the heap is so near its soft limit that majors are to come as often as there is time for. */
-bool trigger_is_pressed(const trigger_state *trigger, const gc_heap *heap);
+/* Whether there are so many more objects with finalizers or destructors that a major should hurry. */
+bool trigger_armed_have_grown(const trigger_state *trigger, const gc_heap *heap);
+/* Whether a major that may find garbage has let the heap grow by more than `window`. */
+bool trigger_major_is_outgrown(const trigger_state *trigger, const gc_heap *heap, size_t window);
 /* The best guess at what is alive, with its side records. It leans low. */
 size_t trigger_likely_live(const trigger_state *trigger, const gc_heap *heap, bool has_backlog);
 /* The growth that makes a major due, as things stand. */
@@ -113,17 +115,5 @@ size_t trigger_due_bytes(const trigger_state *trigger);
 major_pace trigger_pace(const trigger_state *trigger, const gc_heap *heap);
 /* Whether early freeing may leave finalizers waiting that could keep garbage from the next major. */
 trial_terms trigger_trial_terms(const trigger_state *trigger, const gc_heap *heap);
-
-/* ---- The handler of pressure. Once it is due, `call_handler` runs where finalizers do. */
-
-void pressure_set_handler(trigger_state *trigger, gc_heap *heap, pressure_handler handler, void *context,
-                          pressure_callback call_handler);
-/* Returns the excess to call the handler with, or 0 if that is no longer needed. */
-size_t pressure_take_verdict(trigger_state *trigger, gc_heap *heap);
-void pressure_enter_phase(trigger_state *trigger, handler_phase phase);
-/* For the child of a fork, once the other threads have been dismissed. */
-void pressure_note_fork(trigger_state *trigger, const gc_heap *heap);
-/* Whether a heap in which nothing happens still needs a collection, for its verdict. */
-bool pressure_awaits_collection(const trigger_state *trigger, const gc_heap *heap);
 
 #endif

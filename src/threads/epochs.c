@@ -6,7 +6,9 @@ enum {
     /* A hold that has gone may be the last on at least the smallest cell. */
     WEIGHT_OF_HOLD = 2 * GRANULE_SIZE,
     /* With time to spare an epoch is closed for any hold at all, but no more often than this. */
-    SPARE_TIME_MS = 10
+    SPARE_TIME_MS = 10,
+    /* Threads wait at twice as many. Three epochs of that leave most of the usual 1,024 descriptors free. */
+    ARMINGS_PER_EPOCH = 64
 };
 
 /* For each active thread. What two epochs keep then still fits in the processors' caches. */
@@ -18,8 +20,9 @@ static const size_t allocation_per_epoch = 8 * MIB;
 static const size_t stalled_weight = 2 * MIB;
 /* Parking costs a thread its cells, so it is not done to one that is merely between two calls. */
 static const nanoseconds wait_before_parking = MILLISECOND;
-/* Long enough for the kernel to move a thread that is waited for to this core. */
-static const nanoseconds short_wait = 50 * MICROSECOND;
+/* Threads that have stopped making calls keep their cells until an epoch parks them. One comes when the heap
+ * has grown by this much, and by weight_per_epoch for each. */
+static const size_t growth_per_epoch = MIB;
 
 /* ---- The lock. */
 
@@ -44,19 +47,20 @@ void threads_unlock(gc_heap *heap) {
         handshake_acknowledge(&thread->handshake, thread->epoch, registry_of(heap)->fence);
     }
     mutator_act_for(&heap->mutator, NULL);
+    finalizers_announce(&heap->finalizers);
     registry_unlock_after_call(registry_of(heap), heap, thread != NULL);
 }
 
-void threads_yield_lock(gc_heap *heap, bool waits) {
+void threads_yield_lock(gc_heap *heap, nanoseconds nap) {
     lock_state *const lock = &registry_of(heap)->lock;
-    if (!waits && !lock_is_wanted(lock)) {
+    if (!nap && !lock_is_wanted(lock)) {
         return;
     }
     mutator_state *const caller = mutator_act_for(&heap->mutator, NULL);
     const uint64_t times_taken = lock_times_taken(lock);
     lock_give(lock);
-    if (waits) {
-        doze(short_wait);
+    if (nap) {
+        doze(nap);
     }
     lock_let_waiter_in(lock, times_taken);
     lock_take(lock);
@@ -143,16 +147,13 @@ static uint64_t weight(const gc_heap *heap) {
     return heap->graph.epochs.promoted_bytes + heap->graph.epochs.deferred_decrements * WEIGHT_OF_HOLD;
 }
 
-static size_t extra_bytes(const gc_heap *heap) {
-    return space_side_bytes(&heap->graph.space) + heap->graph.space.pages.external_bytes;
-}
-
 /* Whether the open epoch weighs as much as the active threads may put into one, and `more`. */
 static bool weighs(const gc_heap *heap, size_t more) {
     const threads_state *const threads = heap->threads;
-    return weight(heap) - threads->weight_at_close +
-               excess(extra_bytes(heap), threads->extra_bytes_at_close) >=
-           threads->registry.active_count * weight_per_epoch + more;
+    return weight(heap) - threads->weight_at_close + threads->external_bytes +
+               excess(space_side_bytes(&heap->graph.space), threads->side_bytes_at_close) >=
+           min_size(threads->registry.active_count * weight_per_epoch, threads->leeway) +
+               min_size(more, threads->leeway);
 }
 
 static bool open_epoch_has_holds(const gc_heap *heap) {
@@ -163,18 +164,21 @@ static bool open_epoch_has_holds(const gc_heap *heap) {
 }
 
 bool epochs_are_heavy(const gc_heap *heap) {
-    return weighs(heap, 0) && !epoch_is_closed(&heap->graph.epochs) && open_epoch_has_holds(heap);
+    const bool has_many_armings = heap->threads->armings >= ARMINGS_PER_EPOCH;
+    return (weighs(heap, 0) || has_many_armings) && !epoch_is_closed(&heap->graph.epochs) &&
+           (open_epoch_has_holds(heap) || (has_many_armings && threads_others_are_active(heap)));
 }
 
 bool epochs_are_stalled(const gc_heap *heap) {
-    return registry_of(heap)->lagging > 0 && weighs(heap, stalled_weight);
+    return registry_of(heap)->lagging > 0 &&
+           (weighs(heap, stalled_weight) || heap->threads->armings >= 2 * (size_t)ARMINGS_PER_EPOCH);
 }
 
 /* A test that chooses the order of threads must not depend on the clock. */
 static bool has_waited_enough(const threads_state *threads, bool is_awaited) {
     return is_interleaved()
                ? is_awaited || interleaved_wait_is_over
-               : clock_now() - threads->waiting_since >= (is_awaited ? short_wait : wait_before_parking);
+               : clock_now() - threads->waiting_since >= (is_awaited ? SHORT_NAP : wait_before_parking);
 }
 
 static int milliseconds_until(const threads_state *threads, unsigned after_close_ms) {
@@ -194,10 +198,14 @@ int epochs_timeout(const gc_heap *heap, epoch_eagerness eagerness) {
     const bool has_others = threads_others_are_active(heap);
     const bool is_long = statistics_allocated(heap) - threads->allocated_at_close >=
                          threads->registry.active_count * allocation_per_epoch;
+    const bool has_grown =
+        excess(pages_in_use(&heap->graph.space.pages), threads->in_use_at_close) >=
+        min_size(threads->registry.active_count * weight_per_epoch + growth_per_epoch, 2 * threads->leeway);
     /* Deferred decrements are roots, so without this one major after another could keep the same garbage. */
     const bool has_outlasted_major = has_holds && heap->graph.marks.snapshots != threads->snapshots_at_close;
     if (!epochs_have_every_hold(&heap->graph.epochs) || epochs_are_heavy(heap) ||
-        (option_of(heap, GC_OPT_AUTO) && (has_outlasted_major || ((has_holds || has_others) && is_long)))) {
+        (option_of(heap, GC_OPT_AUTO) &&
+         (has_outlasted_major || ((has_holds || has_others) && (is_long || has_grown))))) {
         return 0;
     }
     if (has_holds && eagerness >= FOR_ANY_HOLD) {
@@ -221,7 +229,9 @@ static void open_next(gc_heap *heap) {
     threads->closed_at = threads->waiting_since = clock_now();
     threads->weight_at_close = weight(heap);
     threads->allocated_at_close = statistics_allocated(heap);
-    threads->extra_bytes_at_close = extra_bytes(heap);
+    threads->side_bytes_at_close = space_side_bytes(&heap->graph.space);
+    threads->in_use_at_close = pages_in_use(&heap->graph.space.pages);
+    threads->external_bytes = threads->armings = 0;
     threads->snapshots_at_close = heap->graph.marks.snapshots;
     tell_runs_of_epoch(&heap->graph);
     interleave();

@@ -7,20 +7,28 @@
  *
  * Each epoch costs every active thread a minor at a bad moment, and garbage waits for up to two of them. So
  * epochs go by weight: what has been promoted, how many holds have gone, and how much links and external
- * memory have grown. */
+ * memory have grown. Finalizers and destructors may stand for something scarcer, and go by their number. */
 #ifndef GENGC_THREADS_EPOCHS_H
 #define GENGC_THREADS_EPOCHS_H
 
 #include "threads/registry.h"
 
+/* Long enough for the kernel to move a thread that is waited for to this core. */
+#define SHORT_NAP (50 * MICROSECOND)
+
 typedef struct threads_state {
     registry_state registry;
     nanoseconds waiting_since; /* for the threads that lag */
-    /* When the last epoch was closed. */
+    size_t leeway;             /* see epochs_set_leeway */
+    /* Since the last epoch was closed. */
+    size_t external_bytes;
+    size_t armings;
+    /* When that was. */
     nanoseconds closed_at;
     uint64_t weight_at_close;
     uint64_t allocated_at_close;
-    size_t extra_bytes_at_close;
+    size_t side_bytes_at_close;
+    size_t in_use_at_close;
     table_stamp snapshots_at_close;
 } threads_state;
 
@@ -41,9 +49,9 @@ typedef enum {
 void threads_lock(gc_heap *heap, thread_state *thread);
 /* Gives the lock up. The thread is in the open epoch, and may work without the lock again. */
 void threads_unlock(gc_heap *heap);
-/* Lets a thread that wants the lock have it. With `waits`, it sleeps a moment in any case. An epoch may end
+/* Lets a thread that wants the lock have it. It sleeps for `nap` in any case. An epoch may end
  * meanwhile, so no pause is open. */
-void threads_yield_lock(gc_heap *heap, bool waits);
+void threads_yield_lock(gc_heap *heap, nanoseconds nap);
 
 /* For the thread that the heap's mutator is acting for. */
 void checkpoint_take(gc_heap *heap, cause why);
@@ -58,6 +66,19 @@ bool epochs_advance(gc_heap *heap, bool is_awaited);
 void epochs_stop_all(gc_heap *heap, checkpoint_kind kind);
 /* Applies deferred decrements, and drops frames, whose epoch has ended. */
 void epochs_end_holds(gc_heap *heap, work_units budget);
+
+/* Under a limit, an epoch is closed at no more than this weight, and threads wait for it at twice that. */
+static inline void epochs_set_leeway(gc_heap *heap, size_t bytes) {
+    heap->threads->leeway = bytes;
+}
+
+static inline void epochs_note_external(gc_heap *heap, size_t bytes) {
+    heap->threads->external_bytes += bytes;
+}
+
+static inline void epochs_note_arming(gc_heap *heap) {
+    heap->threads->armings++;
+}
 
 /* Milliseconds until epochs_advance is due. -1 is never. */
 int epochs_timeout(const gc_heap *heap, epoch_eagerness eagerness);

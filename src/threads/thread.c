@@ -42,7 +42,7 @@ static bool free_medium_payload(mutator_state *mutator, node *dead) {
     }
     payload_forget(mutator->payloads, dead);
     node_erase(header);
-    nursery_recycle(&mutator->nursery, class_index, header);
+    supply_add(&mutator->nursery.supplies[class_index], header);
     return true;
 }
 
@@ -110,6 +110,7 @@ static void reclaim_rest(thread_state *thread) {
     while (thread->unreclaimed) {
         node *const dead = thread->unreclaimed;
         thread->unreclaimed = dead->links[0].bits ? node_at(&heap->graph.space, dead->links[0]) : NULL;
+        thread->finalizers_made += node_has(dead, NODE_DESTRUCTOR);
         if (reclaim_attachments(heap, dead, &thread->unreported_work)) {
             pool_give(&heap->graph.space, dead);
         }

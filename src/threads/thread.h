@@ -44,6 +44,10 @@ typedef struct {
     node *unreclaimed;               /* a chain of dead nodes whose attachments need the lock */
     uint32_t survivors[CLASS_COUNT]; /* the cells that its supplies have lost to the old generation */
 
+    /* The finalizers and destructors that it has made since it last waited for another thread to run some. */
+    size_t finalizers_made;
+    bool was_refused; /* memory, since it last ran finalizers */
+
     uint64_t spent_at_turn; /* budget_spent when it last took its turn at the collector's work */
     uint64_t reported_bytes;
     work_units unreported_work;
@@ -86,6 +90,14 @@ static inline thread_state *thread_of_call(const gc_heap *heap) {
 
 static inline thread_number thread_number_in(uint32_t young_state) {
     return (thread_number)(young_state >> NODE_COUNT_SHIFT);
+}
+
+static inline void thread_set_finalizers_made(thread_state *thread, size_t count) {
+    thread->finalizers_made = count;
+}
+
+static inline void thread_set_refused(thread_state *thread, bool was_refused) {
+    thread->was_refused = was_refused;
 }
 
 static inline bool thread_is_parked(const thread_state *thread) {

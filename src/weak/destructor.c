@@ -45,7 +45,6 @@ static void end_batch(destructor_state *destructors, mutator_state *caller) {
         }
     }
     destructors->batch_length = destructors->batch_started = 0;
-    destructors->batches++;
 }
 
 void destructor_stop_running(destructor_state *destructors, mutator_state *mutator) {
@@ -90,6 +89,12 @@ ALWAYS_INLINE node *dequeue(destructor_state *destructors, const mutator_state *
     return dead;
 }
 
+/* Only the thread that runs destructors writes the count. */
+static void note_finished(destructor_state *destructors, size_t count) {
+    atomic_store_explicit(&destructors->finished, destructors_finished(destructors) + count,
+                          memory_order_relaxed);
+}
+
 /* A shared heap runs destructors without its lock, and frees their objects once it has that again. Any other
  * heap frees each object at once, while it is still cached. */
 static void run_batch(destructor_state *destructors, mutator_state *mutator, bool marks_slots,
@@ -102,6 +107,7 @@ static void run_batch(destructor_state *destructors, mutator_state *mutator, boo
     mutator->sharing->unlock();
     while (destructors->batch_started < length) {
         call(&caller->guards, destructors->batch[destructors->batch_started++]);
+        note_finished(destructors, 1);
     }
     mutator->sharing->relock(mutator->heap);
     destructor_stop_running(destructors, mutator);
@@ -121,6 +127,7 @@ size_t destructors_run(destructor_state *destructors, mutator_state *mutator, bo
         call(&mutator->guards, prepare(mutator, marks_slots, dead));
         finish(destructors, &mutator->nursery, dead);
     }
+    note_finished(destructors, count);
     return count;
 }
 

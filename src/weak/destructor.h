@@ -25,7 +25,7 @@ typedef struct {
     /* In a shared heap these take the place of `running`. Only the thread that runs them uses them. */
     size_t batch_length;
     size_t batch_started;
-    uint64_t batches;
+    _Atomic uint64_t finished; /* ever; other threads watch it to see that those of a batch are ending */
     destructor_call batch[DESTRUCTOR_BATCH_MAX];
 } destructor_state;
 
@@ -56,6 +56,10 @@ void destructor_stop_running(destructor_state *destructors, mutator_state *mutat
 
 /* For the end of the heap: runs those of the objects that still live, which stay. Returns how many. */
 size_t destructors_run_living(mutator_state *mutator, bool marks_slots);
+
+static inline uint64_t destructors_finished(const destructor_state *destructors) {
+    return atomic_load_explicit(&destructors->finished, memory_order_relaxed);
+}
 
 /* Where the destructor of the node in this cell is kept. NULL if its block has no side metadata for those
  * yet. */

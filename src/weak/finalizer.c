@@ -76,7 +76,14 @@ static void start_waiting(finalizer_state *finalizers, graph_state *graph, final
     record->is_waiting = true;
     finalizers->waiting++;
     finalizers->waiting_for_program += !record->armed_by_finalizer;
+    finalizers->waiting_bytes += payload_beyond_cell(&graph->payloads, record->object);
     count_up(graph, record->object);
+}
+
+/* No record has its own bytes, so each is taken to have its share. */
+static void remove_waiting_bytes(finalizer_state *finalizers, size_t leaving) {
+    const size_t all = finalizers->waiting + finalizers->destructors.waiting;
+    finalizers->waiting_bytes = finalizers->waiting_bytes / all * (all - leaving);
 }
 
 static void stop_waiting(finalizer_state *finalizers, graph_state *graph, finalizer_record *record) {
@@ -85,6 +92,7 @@ static void stop_waiting(finalizer_state *finalizers, graph_state *graph, finali
     const bool is_found = record->found_in_round > finalizers->round;
     list_remove(is_found ? &finalizers->found : &finalizers->ready, &record->link);
     finalizers->waiting_for_major -= is_found;
+    remove_waiting_bytes(finalizers, 1);
     finalizers->waiting--;
     finalizers->may_shelter_garbage &= finalizers->waiting > 0;
     finalizers->waiting_for_program -= !record->armed_by_finalizer;
@@ -232,6 +240,7 @@ static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mut
     finalizers->cancellability = cancellation_turn_off();
     moves_enter_finalizer(&mutator_of_call(mutator)->moves);
     finalizers->runs++;
+    finalizers->neglected = 0;
     /* Only the checked tier can refuse a gc_leave that would end the finalizer's own scope. */
     budget_check_every_leave(&mutator->budget);
     assert(!stores_are_waiting(&mutator->stores));
@@ -261,6 +270,7 @@ static void run_finalizer(finalizer_state *finalizers, mutator_state *mutator, f
     const gc_finalizer function = record->function;
     guard_set(&mutator->guards, mutator->graph, GUARD_FINALIZING, object);
     discard(finalizers, mutator->graph, record);
+    finalizers->finalized++;
     finalizers_call_as_one(finalizers, mutator, function, payload_of(&mutator->graph->space, object));
 }
 
@@ -269,6 +279,7 @@ size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mu
         return 0;
     }
     KEEP_ERRNO;
+    remove_waiting_bytes(finalizers, min_size(most, finalizers->destructors.waiting));
     const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
     return destructors_run(&finalizers->destructors, mutator, finalizers->marks_slots, most);
 }
@@ -311,15 +322,33 @@ size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_
     return ran;
 }
 
-/* Collections find no more destructors than their slices have room for, so all of those run. */
+/* Collections find no more destructors than their slices have room for, so all of those run. What other
+ * threads queue meanwhile is left to them, or one thread might never get back to its own work. */
 void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator) {
-    const size_t most = RUNS_MIN + finalizers->extra_runs;
+    const size_t most = min_size(RUNS_MIN + finalizers->extra_runs, max_size(finalizers->waiting, RUNS_MIN));
     finalizers->extra_runs = 0;
     if (finalizers_are_due(finalizers)) {
         run_ready(finalizers, mutator, most);
         finalizers_run_destructors(finalizers, mutator, SIZE_MAX);
         run_pressure_call(finalizers, mutator);
         run_what_was_left(finalizers, mutator);
+    }
+}
+
+/* A program that does run them may still have many waiting after one major, and may be holding a lock that
+ * they take. So the armings count too. */
+bool finalizers_are_neglected(const finalizer_state *finalizers) {
+    enum { NEGLECTED = 10000, NEGLECTED_IF_LARGE = 256 };
+    const size_t large_bytes = 256 * MIB;
+    return min_size(finalizers->neglected, finalizers_pending(finalizers)) >=
+           (finalizers->waiting_bytes >= large_bytes ? NEGLECTED_IF_LARGE : NEGLECTED);
+}
+
+void finalizers_announce(finalizer_state *finalizers) {
+    const bool has_work =
+        finalizers_pending(finalizers) > 0 || finalizers->pressure_call || finalizer_is_running(finalizers);
+    if (has_work != finalizers_have_work(finalizers)) {
+        atomic_store_explicit(&finalizers->has_work, has_work, memory_order_relaxed);
     }
 }
 

@@ -42,6 +42,8 @@ typedef struct {
     size_t waiting;             /* in `batch`, `found` and `ready` */
     size_t waiting_for_major;   /* in `found` */
     size_t waiting_for_program; /* those of `waiting` that no finalizer armed */
+    /* About how much the objects of those and of the waiting destructors take, outside their cells. */
+    size_t waiting_bytes;
     /* Some that wait may reach garbage which no collection has seen to be dead. They keep it even from a
      * major. */
     bool may_shelter_garbage;
@@ -51,14 +53,18 @@ typedef struct {
     bool marks_slots;       /* the option verify: the slots of a destroyed object are marked dead */
     bool are_closed;        /* the heap is ending, and arming does nothing */
     size_t extra_runs;      /* what the next batch runs beyond RUNS_MIN, for the armings since the last */
-    uint64_t runs;
+    uint64_t runs;          /* calls of the program's code, where a batch of destructors is one */
+    uint64_t finalized;     /* finalizers that have run */
+    size_t neglected;       /* armings of either kind since the last of those calls */
     pressure_callback pressure_call;  /* NULL unless one is waiting */
     destructor_state destructors;     /* they run where finalizers do, and as if they were some */
     const gc_stack *running_stack;    /* NULL unless a finalizer is running */
     size_t running_depth;             /* of that finalizer's own scope */
-    const mutator_state *running_for; /* in a shared heap, the thread on which it runs */
+    const mutator_state *running_for; /* in a shared heap, the thread on which it runs, or the last one ran */
     cancellability cancellability;    /* of that thread before it */
     bool has_been_left_more;          /* another thread would have run all that are ready */
+    /* For threads that poll without the lock. Its cache line is seldom written. */
+    _Alignas(CACHE_LINE_SIZE) atomic_bool has_work;
 } finalizer_state;
 
 /* Takes the options `finalizers` and `verify`. */
@@ -99,6 +105,31 @@ size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_
 size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most);
 /* If they are due, runs enough to keep ahead of the program's armings. */
 void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator);
+
+/* Whether so many have been armed and are waiting that the program is plainly not going to run them. */
+bool finalizers_are_neglected(const finalizer_state *finalizers);
+
+static inline void finalizers_note_arming(finalizer_state *finalizers) {
+    finalizers->neglected++;
+}
+
+/* For a destructor that is being queued. */
+static inline void finalizers_add_waiting_bytes(finalizer_state *finalizers, size_t bytes) {
+    finalizers->waiting_bytes += bytes;
+}
+
+/* Comes before a shared heap's lock is given up, if finalizers may have been queued or run under it. */
+void finalizers_announce(finalizer_state *finalizers);
+
+/* Any thread may ask. It may miss those that another is just queueing. */
+static inline bool finalizers_have_work(const finalizer_state *finalizers) {
+    return atomic_load_explicit(&finalizers->has_work, memory_order_relaxed);
+}
+
+/* How many finalizers and destructors have ever run. */
+static inline uint64_t finalizers_finished(const finalizer_state *finalizers) {
+    return finalizers->finalized + destructors_finished(&finalizers->destructors);
+}
 
 /* The callback runs once, after the finalizers that are ready. NULL withdraws it. */
 static inline void finalizers_request_pressure_call(finalizer_state *finalizers, pressure_callback callback) {

@@ -104,8 +104,8 @@ Test(policy, step_grows_with_stepsize_and_never_overflows) {
 }
 
 Test(policy, soft_limit_presses_near_it_and_for_under_half_the_time) {
-    require(!policy_presses(with("soft_limit=off"), 1000 * MIB, 0, 100));
-    require(!policy_presses(with("soft_limit=100M"), 50 * MIB, 0, 100));
-    require(policy_presses(with("soft_limit=100M"), 99 * MIB, 10, 100));
-    require(!policy_presses(with("soft_limit=100M"), 1000 * MIB, 50, 100));
+    require(!policy_is_near_soft_limit(with("soft_limit=off"), 1000 * MIB));
+    require(!policy_is_near_soft_limit(with("soft_limit=100M"), 50 * MIB));
+    require(policy_is_near_soft_limit(with("soft_limit=100M"), 99 * MIB));
+    require(policy_has_time_to_collect(10, 100) && !policy_has_time_to_collect(50, 100));
 }

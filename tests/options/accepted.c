@@ -1,4 +1,5 @@
 /* Text that is accepted, and what it means. */
+#include "options/machine.h"
 #include "support.h"
 
 #include "options/value.h"
@@ -125,9 +126,9 @@ Test(accepted, a_name_keeps_its_bytes) {
 }
 
 Test(accepted, a_percent_limit_is_a_share_of_the_machine) {
-    uint64_t bytes = 0;
-    cr_assert(machine_memory("", &bytes));
-    const int64_t memory = (int64_t)bytes;
+    machine_size machine;
+    cr_assert(machine_memory(&(machine_reader){.root = ""}, &machine));
+    const int64_t memory = (int64_t)machine.allowed;
     const settings result = parsed("soft_limit=12.5%,hard_limit=100%");
     cr_expect_eq(result.value[GC_OPT_SOFT_LIMIT], memory / 8);
     cr_expect_eq(result.value[GC_OPT_HARD_LIMIT], memory);

@@ -1,4 +1,5 @@
 /* Finding the memory limit, in a made-up /proc and /sys. */
+#include "options/machine.h"
 #include "options/value.h"
 #include "support.h"
 
@@ -44,10 +45,15 @@ static uint64_t ram(void) {
     return (uint64_t)machine.totalram * machine.mem_unit;
 }
 
+static machine_size found;
+
+static bool read_machine(void) {
+    return machine_memory(&(machine_reader){.root = root}, &found);
+}
+
 static uint64_t memory(void) {
-    uint64_t bytes = 0;
-    cr_assert(machine_memory(root, &bytes));
-    return bytes;
+    cr_assert(read_machine());
+    return found.allowed;
 }
 
 /* The linker sends the library's calls of open and read here. The one that ends the countdown fails. */
@@ -130,8 +136,7 @@ Test(machine, a_failure_that_may_pass_is_not_taken_for_no_limit) {
         for (int call = 1; call <= CALLS; call++) {
             countdown = call;
             injected = failures[i];
-            uint64_t bytes = 0;
-            const bool is_known = machine_memory(root, &bytes);
+            const bool is_known = read_machine();
             const int cause = errno;
             cr_expect(!is_known && cause == injected, "call %d, errno %d", call, injected);
         }
@@ -166,8 +171,7 @@ Test(machine, a_list_of_groups_is_not_cut_short) {
     static char groups[10000];
     snprintf(groups, sizeof groups, "1:cpu:/%09000d\n0::/\n", 0);
     put("proc/self/cgroup", groups);
-    uint64_t bytes = 0;
-    cr_expect_not(machine_memory(root, &bytes));
+    cr_expect_not(read_machine());
 }
 
 Test(machine, with_no_descriptor_free_a_percent_is_refused_and_a_size_is_not) {

@@ -289,7 +289,7 @@ static void step_aside_in_destructor(void *object) {
     if (current_thread) {
         LOCK_IF_SHARED;
         interleaving_hook = let_helper_visit;
-        threads_yield_lock(gc_heap_current(), true);
+        threads_yield_lock(gc_heap_current(), SHORT_NAP);
         require(!interleaving_hook && gc_size(object) >= sizeof(pair));
         has_stepped_aside = true;
     }
