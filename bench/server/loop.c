@@ -8,13 +8,15 @@ enum { STEP_BUDGET_US = 200, EVICTED_PER_STEP = 32 * 1024 };
 
 static void on_collector_due(uv_timer_t *timer) {
     const loop *const running = timer->data;
-    store_evict(running->keys, EVICTED_PER_STEP);
+    if (eviction_is_owed()) {
+        store_evict(running->keys, EVICTED_PER_STEP);
+    }
     gc_step(STEP_BUDGET_US);
 }
 
 static void on_before_waiting(uv_prepare_t *prepare) {
     uv_timer_t *const timer = prepare->data;
-    const int milliseconds = eviction_is_due() ? 0 : gc_timeout();
+    const int milliseconds = eviction_is_owed() ? 0 : gc_timeout();
     if (milliseconds < 0) {
         uv_timer_stop(timer);
     } else {

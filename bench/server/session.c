@@ -1,14 +1,15 @@
 #include "session.h"
 
 #include "protocol/request.h"
+#include "store/eviction.h"
 #include <gengc/gc.h>
 
 enum {
     RECEIVE_ROOM = 4096,
     OUTPUT_BACKLOG = 64 * 1024,
-    /* While eviction is due, a request drops several times what it can have stored. */
-    EVICTED_PER_REQUEST = 1024,
-    EVICTED_PER_BYTE = 16,
+    /* While eviction is due, a request drops a few times what it can have stored. */
+    EVICTED_PER_REQUEST = 256,
+    EVICTED_PER_BYTE = 4,
 };
 
 session *session_new(table *keys) {
@@ -81,7 +82,11 @@ static void answer(session *client) {
         reply_out_of_memory_from(&client->output, earlier_replies);
         transaction_spoil(&client->queued);
     }
-    store_evict(client->keys, EVICTED_PER_REQUEST + EVICTED_PER_BYTE * client->next_request.scanned);
+    /* GET stores nothing, and is to take no lock. */
+    if (eviction_is_due() && status == REQUEST_OK && parsed.count > 0 &&
+        !slice_is(parsed.arguments[0], "get")) {
+        store_evict(client->keys, EVICTED_PER_REQUEST + EVICTED_PER_BYTE * client->next_request.scanned);
+    }
 }
 
 void session_run(session *client) {

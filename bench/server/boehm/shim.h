@@ -19,6 +19,8 @@ static inline gc_error link_nothing(const void *parent) {
 #define gc_new_labelled(size, label) GC_MALLOC(size)
 #define gc_realloc(object, size, parent) GC_REALLOC(object, size)
 #define gc_size(object) GC_size(object)
+#define gc_room() PTRDIFF_MAX
+#define gc_should_move(object) 0
 #define gc_link(parent, prev, now) link_nothing(parent)
 #undef gc_store
 #define gc_store(owner, field, value) ((owner)->field = (value))

@@ -23,7 +23,7 @@ bool command_is_valid(const call *command);
 /* No other thread sees or changes the keys between these two. */
 void store_begin_transaction(table *keys);
 void store_end_transaction(table *keys);
-/* Does about that many bytes of the eviction that is due. */
+/* Drops keys of about that many bytes. */
 void store_evict(table *keys, size_t bytes);
 void command_wrong_count(const call *command, const char *name);
 /* For "%.*s": how much of a client's text an error quotes. */

@@ -9,9 +9,12 @@
 /* Sets *found to the value of the command's key, or to NULL if there is none. */
 static bool look_up(const call *command, value_kind kind, value **found) {
     *found = (command->has_store ? table_value_of : table_read)(command->keys, command->arguments[1]);
-    if (*found != NULL && (*found)->kind != kind) {
+    if (*found != NULL && kind_of(*found) != kind) {
         reply_error(command->out, "WRONGTYPE Operation against a key holding the wrong kind of value");
         return false;
+    }
+    if (*found != NULL) {
+        value_note_read(*found);
     }
     return true;
 }
@@ -39,7 +42,7 @@ static value *open_container(const call *command, value_kind kind, entry **draft
 
 /* Stores all the members of a set, or all the key and value pairs of any other table, or nothing. */
 static bool put_all(const call *command, table *map, const slice *texts, size_t count) {
-    const size_t step = map->header.kind == KIND_SET ? 1 : 2;
+    const size_t step = kind_of(&map->header) == KIND_SET ? 1 : 2;
     entry *drafts = NULL;
     for (size_t end = count; end > 0; end -= step) {
         entry *const draft = table_draft(map, texts[end - step]);

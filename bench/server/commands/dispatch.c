@@ -45,11 +45,9 @@ void store_end_transaction(table *keys) {
 }
 
 void store_evict(table *keys, size_t bytes) {
-    if (eviction_is_due()) {
-        lock_store(keys);
-        evict(keys, bytes);
-        unlock_store(keys);
-    }
+    lock_store(keys);
+    evict(keys, bytes);
+    unlock_store(keys);
 }
 
 typedef void command_function(const call *command);

@@ -59,6 +59,10 @@ static gc_error write_info(const call *command, FILE *text) {
     WRITE_FIELD(pause_max_ns);
     WRITE_FIELD(allocated_bytes);
     WRITE_FIELD(pressure_calls);
+    WRITE_FIELD(pressure_excess);
+    WRITE_FIELD(stranded_bytes);
+    WRITE_FIELD(major_freed_objects);
+    WRITE_FIELD(lock_wait_ns);
 #undef WRITE_FIELD
     return ferror(text) ? GC_ERR_IO : GC_OK;
 }

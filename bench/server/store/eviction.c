@@ -5,23 +5,23 @@
 #include <stdatomic.h>
 
 enum {
-    /* Each call of the handler may cost a major. So it makes room for this share of the limit too. */
-    HEADROOM_DIVISOR = 10,
+
     /* The search goes round the table, and takes only keys in the oldest part of this size. What was stored
      * together then goes together, and leaves whole blocks free for objects of any size. */
-    OLDEST_DIVISOR = 8,
+    OLDEST_DIVISOR = 16,
     /* Passing a bucket counts as dropping this much, which bounds the search of a sparse table. */
-    BYTES_PER_BUCKET = 4,
+    BYTES_PER_BUCKET = 2,
     HEADER_BYTES = 16
 };
 
-static _Atomic size_t due_bytes;
+static _Atomic size_t owed_bytes;
 static size_t next_bucket;
 static uint64_t evicted;
 
+/* With only a hard limit the store is no cache, and a refusal stands. */
 static void on_pressure(size_t excess, void *unused) {
     (void)unused;
-    due_bytes = excess + (size_t)gc_get_option(GC_OPT_SOFT_LIMIT) / HEADROOM_DIVISOR;
+    owed_bytes = gc_room() == PTRDIFF_MAX ? 0 : excess;
 }
 
 void eviction_start(void) {
@@ -29,7 +29,11 @@ void eviction_start(void) {
 }
 
 bool eviction_is_due(void) {
-    return due_bytes > 0;
+    return gc_room() < 0 || eviction_is_owed();
+}
+
+bool eviction_is_owed(void) {
+    return owed_bytes > 0;
 }
 
 uint64_t evicted_keys(void) {
@@ -42,10 +46,10 @@ static size_t object_bytes(const void *object) {
 
 /* A container's members are taken to be as large as one of them. */
 static size_t members_bytes(const value *held) {
-    if (held->kind == KIND_STRING) {
+    if (kind_of(held) == KIND_STRING) {
         return 0;
     }
-    if (held->kind == KIND_LIST) {
+    if (kind_of(held) == KIND_LIST) {
         const item_list *const items = (const item_list *)held;
         return items->count * (object_bytes(items->head) + object_bytes(items->head->text));
     }
@@ -59,30 +63,52 @@ static size_t members_bytes(const value *held) {
 
 /* No two keys have the same stamp, so at least that share of them are this old. */
 static bool is_among_oldest(const table *keys, const entry *each) {
-    return ((keys->stores - each->value->stamp) & STAMP_MASK) >= keys->count - keys->count / OLDEST_DIVISOR;
+    return ((keys->stores - (value_bits(each->value) >> STAMP_SHIFT)) & STAMP_MASK) >=
+           keys->count - keys->count / OLDEST_DIVISOR;
+}
+
+/* One survivor would keep a page of small cells from larger values. */
+static void move_if_stranded(table *keys, const entry *each) {
+    value *now = each->value;
+    if (kind_of(now) == KIND_STRING && gc_should_move(now)) {
+        now = (value *)string_new(string_text((const string *)now), NULL);
+        if (now != NULL) {
+            value_set(now, KIND_STRING, value_bits(each->value) >> STAMP_SHIFT);
+            atomic_fetch_or(&now->bits, value_bits(each->value) & WAS_READ);
+        }
+    }
+    if (now != NULL && (now != each->value || gc_should_move(each))) {
+        table_move(keys, each, now);
+    }
 }
 
 static size_t evict_from(table *keys, size_t bucket) {
     size_t bytes = 0;
     for (const entry *each = table_bucket(keys, bucket); each != NULL; each = each->next) {
-        if (is_among_oldest(keys, each)) {
+        const bool is_old = is_among_oldest(keys, each);
+        if (is_old && !(value_bits(each->value) & WAS_READ)) {
             bytes += object_bytes(each) + object_bytes(each->value) + members_bytes(each->value);
             table_remove(keys, (slice){each->key, each->key_length});
             evicted++;
+            continue;
         }
+        if (is_old) {
+            value_set(each->value, kind_of(each->value), keys->stores++);
+        }
+        move_if_stranded(keys, each);
     }
     return bytes;
 }
 
 void evict(table *keys, size_t bytes) {
     GC_SCOPE;
-    size_t due = due_bytes;
+    size_t owed = owed_bytes;
     size_t dropped = 0;
-    for (size_t searched = 0; dropped < due && dropped + searched < bytes && keys->count > 0;
-         searched += BYTES_PER_BUCKET) {
+    for (size_t searched = 0; dropped + searched < bytes && keys->count > 0; searched += BYTES_PER_BUCKET) {
         next_bucket = (next_bucket + 1) % keys->bucket_count;
         dropped += evict_from(keys, next_bucket);
     }
     /* If the handler has run meanwhile, its figure stands. */
-    atomic_compare_exchange_strong(&due_bytes, &due, dropped < due && keys->count > 0 ? due - dropped : 0);
+    atomic_compare_exchange_strong(&owed_bytes, &owed,
+                                   dropped < owed && keys->count > 0 ? owed - dropped : 0);
 }

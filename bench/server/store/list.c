@@ -5,7 +5,7 @@
 item_list *list_new(void *parent) {
     item_list *const items = gc_label(gc_calloc(1, sizeof(item_list), parent, NULL), "list");
     if (items != NULL) {
-        items->header.kind = KIND_LIST;
+        value_set(&items->header, KIND_LIST, 0);
     }
     return items;
 }

@@ -155,7 +155,7 @@ static bool make_first_buckets(table *map) {
 table *table_new(value_kind kind, void *parent) {
     table *const map = gc_label(gc_calloc(1, sizeof(table), parent, NULL), kind == KIND_SET ? "set" : "hash");
     if (map != NULL) {
-        map->header.kind = kind;
+        value_set(&map->header, kind, 0);
     }
     return map;
 }
@@ -219,7 +219,7 @@ entry *table_draft(table *map, slice key) {
 bool table_insert(table *map, entry *draft) {
     const slot place = locate(map, (slice){draft->key, draft->key_length}, draft->hash);
     if (draft->value != NULL) {
-        draft->value->stamp = map->stores++ & STAMP_MASK;
+        value_set(draft->value, kind_of(draft->value), map->stores++);
     }
     if (*place.field != NULL) {
         point(map, *place.field, (void *)&(*place.field)->value, draft->value);
@@ -234,6 +234,17 @@ bool table_insert(table *map, entry *draft) {
         table_end_change(map);
     }
     return true;
+}
+
+/* A reader that has passed the old entry, or is at it, still finds all that follows. */
+void table_move(table *map, const entry *known, value *now) {
+    const slice key = {known->key, known->key_length};
+    entry *const draft = table_draft(map, key);
+    if (draft != NULL) {
+        gc_store(draft, value, now);
+        gc_store(draft, next, known->next);
+        slot_set(map, locate(map, key, known->hash), draft);
+    }
 }
 
 bool table_remove(table *map, slice key) {

@@ -35,7 +35,7 @@ value *table_value_of(const table *map, slice key);
 /* The first entry of a bucket, or NULL. */
 const entry *table_bucket(const table *map, size_t index);
 /* table_value_of for a reader. The value lasts as long as the current scope if the table has readers, and
- * then this takes no lock and writes nothing that is shared. */
+ * then this takes no lock. */
 value *table_read(const table *map, slice key);
 /* Readers see all that is changed between these two, or none of it. They nest. */
 void table_begin_change(table *map);
@@ -45,6 +45,8 @@ void table_end_change(table *map);
 entry *table_draft(table *map, slice key);
 /* Adds a draft and returns true, or gives its value to the entry that already has its key. */
 bool table_insert(table *map, entry *draft);
+/* Replaces an entry by a copy, which has that value. Without memory it does nothing. */
+void table_move(table *map, const entry *known, value *now);
 bool table_remove(table *map, slice key);
 void table_clear(table *map);
 

@@ -6,7 +6,7 @@
 string *string_new(slice text, void *parent) {
     string *const copy = gc_label(gc_malloc(sizeof(string) + text.length, parent, NULL), "string");
     if (copy != NULL) {
-        copy->header = (value){.kind = KIND_STRING};
+        value_set(&copy->header, KIND_STRING, 0);
         copy->length = (uint32_t)text.length;
         memcpy(copy->bytes, text.bytes, text.length);
     }
