@@ -1,5 +1,5 @@
 # Generated steady-state servers. Run without ctest, test-steady replays a seed; ./many runs thousands.
-gengc_plain_test(steady main.c interlude.c monitor.c plan.c record.c run.c server.c tenant.c
+gengc_plain_test(steady main.c interlude.c monitor.c plan.c record.c run.c server.c tenant.c workers.c pipeline.c cache.c
     ../model/choices.c ../model/fixed_entropy.c LIBRARIES test_support ARGS 20 LABELS release-only TIMEOUT 300)
 
 # Rare shapes: a queue of finalizable objects with many links (1086), a wide young parent under a short max_pause
@@ -22,6 +22,11 @@ endforeach()
 # Under a high threshold, garbage that refills the room left in the side tables has to count as growth.
 gengc_script_test(steady-6118 LABELS release-only COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=6118 GENGC_BUFFERS=0
     GENGC_OPTIONS=major=400%,labels=on,early_free=off $<TARGET_FILE:test-steady>)
+
+foreach(kind pipeline cache)
+    gengc_script_test(steady-${kind} LABELS release-only TIMEOUT 300
+        COMMAND ${CMAKE_COMMAND} -E env GENGC_SERVER=${kind} $<TARGET_FILE:test-steady> 20)
+endforeach()
 
 foreach(option shared background)
     gengc_script_test(steady-${option} LABELS release-only

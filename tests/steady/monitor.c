@@ -53,6 +53,8 @@ void monitor_start(monitor *watch, const server_plan *plan) {
     watch->has_own_minor = own_nursery(MIB) > 0 && option(GC_OPT_MODE) == GC_GENERATIONAL;
     for (size_t i = 0; i < plan->tenant_count; i++) {
         watch->has_finalizers |= plan->tenants[i].record.finalizer_every > 0;
+        watch->has_cycles |=
+            plan->tenants[i].record.cycles != ACYCLIC || plan->tenants[i].holder == IN_DOUBLY_LINKED_QUEUE;
     }
     watch->allowed = allowed_memory(watch);
     forget_peak();
@@ -182,9 +184,10 @@ void after_allocation(monitor *watch, const char *call, size_t bytes) {
     const uint64_t upkeep = now.upkeep_work - watch->last.upkeep_work;
     const uint64_t released = taken * 5 / 4 / RELEASED_BYTES_PER_UNIT;
     watch->last.upkeep_work += taken < MIB / 16 ? 0 : upkeep < released ? upkeep : released;
-    /* Near the soft limit, one of a megabyte also advances the major by a unit for every two bytes. */
+    /* Near the soft limit, or if the heap has outgrown a major, a large one also advances that by a unit for
+     * every two bytes. Below a megabyte that takes cycles. */
     const uint64_t marked = now.major_work - watch->last.major_work;
-    const uint64_t share = option(GC_OPT_SOFT_LIMIT) && bytes >= MIB ? bytes / 2 : 0;
+    const uint64_t share = bytes >= (watch->has_cycles ? 128 * KIB : MIB) ? bytes / 2 : 0;
     watch->last.major_work += marked < share ? marked : share;
     if (work_of(&now) > work_of(&watch->last) && !meets_hard_limit(watch, bytes)) {
         check_work(watch, call, &now);

@@ -30,6 +30,7 @@ typedef struct {
     gc_statistics last;
     uint64_t slice;
     bool has_finalizers;
+    bool has_cycles;
     bool has_own_minor;
 
     size_t reachable;

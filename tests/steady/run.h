@@ -9,4 +9,8 @@
 /* Prints a line of figures, or what went wrong, in which case it ends the process. */
 void run_server(uint64_t seed, size_t scale, bool may_have_buffers);
 
+/* Servers with real threads. `scale` multiplies the items that pass, or the limit. */
+void run_pipeline(uint64_t seed, size_t scale);
+void run_cache(uint64_t seed, size_t scale);
+
 #endif
