@@ -62,14 +62,18 @@ void ledger_read(ledger_state *ledger, gc_heap *heap) {
     }
     if (major_is_under_way(&graph->marks)) {
         const size_t side_bytes = space_side_bytes(&graph->space);
-        const size_t taken = bytes + excess(side_bytes, ledger->side_bytes);
+        const size_t dropped =
+            excess(graph->candidates.suspects, ledger->suspects) * ledger->bytes_per_suspect;
+        const size_t taken = max_size(bytes, dropped) + excess(side_bytes, ledger->side_bytes);
+        ledger->suspects = graph->candidates.suspects;
         ledger->side_bytes = side_bytes;
         ledger->major_debt += major_rate(ledger) * (double)taken;
         ledger->taken_in_major += taken;
     }
 }
 
-void ledger_grant(ledger_state *ledger, gc_heap *heap, const grant *granted) {
+void ledger_grant(ledger_state *ledger, gc_heap *heap, const grant *granted, size_t bytes_per_suspect) {
+    ledger->bytes_per_suspect = bytes_per_suspect;
     assert(heap->graph.meter.allowance == ledger->allowance);
     ledger->allowance = granted->undo_work;
     mutator_grant(&heap->mutator, granted);
@@ -78,6 +82,7 @@ void ledger_grant(ledger_state *ledger, gc_heap *heap, const grant *granted) {
 /* Keeps the program from being charged for the records that the collector has made since the last reading. */
 static void excuse_collector(ledger_state *ledger, const gc_heap *heap) {
     ledger->side_bytes = space_side_bytes(&heap->graph.space);
+    ledger->suspects = heap->graph.candidates.suspects;
 }
 
 void ledger_begin_pause(ledger_state *ledger, gc_heap *heap) {

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t allocated;
     uint64_t promoted_bytes;
     size_t side_bytes;
+    size_t suspects;
 
     work_units undo_since_minor;
     work_units cleanup_debt;
@@ -27,6 +28,7 @@ typedef struct {
     bool minor_left_backlog; /* the last cleanup after a minor left some to do */
 
     major_pace pace;
+    size_t bytes_per_suspect; /* that count as taken */
     size_t taken_in_major;
     double major_debt;
 
@@ -38,7 +40,7 @@ typedef struct {
 /* Enters what calls have allocated and been charged since the last reading. */
 void ledger_read(ledger_state *ledger, gc_heap *heap);
 /* Grants the heap's own mutator. It comes right after a reading, or what calls were charged would be lost. */
-void ledger_grant(ledger_state *ledger, gc_heap *heap, const grant *granted);
+void ledger_grant(ledger_state *ledger, gc_heap *heap, const grant *granted, size_t bytes_per_suspect);
 
 /* A pause is one stretch of collector work inside a call. Only a call's own flush of the link cache, or
  * packing of its stack, lies outside one. */

@@ -60,11 +60,17 @@ static cause young_cause(const budget_state *budget) {
     return budget->scope_ended ? CAUSE_SCOPE_END : budget_minor_is_due(budget) ? CAUSE_THRESHOLD : CAUSE_NONE;
 }
 
+static bool has_dropped_much(const gc_heap *heap) {
+    const pressure_state *const pressure = &heap->scheduler->pressure;
+    return pressure->dropped_bytes > 0 &&
+           candidates_count(&heap->graph.candidates) >= pressure_drops_allowed(pressure);
+}
+
 /* Early freeing can run only right after a minor, so its backlog calls for one. */
 static cause minor_cause(const gc_heap *heap) {
     const cause young = young_cause(&heap->mutator.budget);
-    return !young && ledger_owes_cleanup(&heap->scheduler->ledger, heap) &&
-                   heap->scheduler->minor.fits_pause && graph_has_candidates(&heap->graph)
+    return !young && heap->scheduler->minor.fits_pause && graph_has_candidates(&heap->graph) &&
+                   (ledger_owes_cleanup(&heap->scheduler->ledger, heap) || has_dropped_much(heap))
                ? CAUSE_BACKLOG
                : young;
 }
@@ -108,7 +114,8 @@ static bool is_behind(const gc_heap *heap) {
     return old_and_side_bytes(heap) >
                scheduler->bytes_when_caught_up + min_size(growth_behind, 2 * scheduler->pressure.leeway) ||
            major_is_late(heap) ||
-           (scheduler->ledger.cleanup_debt > SLICES_BEHIND * slice_of(heap) &&
+           ((scheduler->ledger.cleanup_debt > SLICES_BEHIND * slice_of(heap) ||
+             pressure_is_overrun(&scheduler->pressure, heap, 1)) &&
             (is_automatic(heap) ? cleanup_is_waiting(heap) : decrements_are_waiting(heap)));
 }
 
@@ -461,7 +468,7 @@ static uint64_t next_look(const gc_heap *heap, const mutator_state *mutator, boo
         return thread_of_call(heap)->spent_at_turn +
                (behind ? BYTES_WHEN_BEHIND : min_size(usual, thread_look_bytes_max));
     }
-    size_t bytes = look_bytes_max;
+    size_t bytes = scheduler->pressure.dropped_bytes ? BYTES_WHEN_BEHIND : look_bytes_max;
     if (is_automatic(heap)) {
         bytes = minor_cause(heap) == CAUSE_BACKLOG || decrements_are_overdue(heap) ||
                         trigger_cause(&scheduler->trigger, heap)
@@ -496,7 +503,10 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
     const finalizer_state *const finalizers = &heap->finalizers;
     const bool is_heaps_own = mutator == &heap->mutator;
     pressure_measure(&scheduler->pressure, heap);
-    epochs_set_leeway(heap, scheduler->pressure.leeway);
+    /* An eviction takes several epochs to have its effect, and until then threads are held back harder. */
+    epochs_set_leeway(
+        heap, scheduler->pressure.leeway / (pressure_is_overrun(&scheduler->pressure, heap, 3) ? 4 : 1),
+        scheduler->pressure.dropped_bytes);
     grant granted = {.budget = {.minor = plan_minor(heap),
                                 .sample_interval = (size_t)option_of(heap, GC_OPT_SAMPLE),
                                 .is_automatic = is_automatic(heap)},
@@ -521,11 +531,11 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
         const bool checks_stores = !is_heaps_own || option_of(heap, GC_OPT_STRESS) ||
                                    option_of(heap, GC_OPT_ABORT_ON_MISUSE) ||
                                    finalizer_is_running(finalizers);
-        granted.link_cache_length = checks_links ? 0
-                                    : !behind    ? scheduler->link_cache_length
-                                    : is_heaps_own
-                                        ? 0
-                                        : min_size(scheduler->link_cache_length, CHANGES_WHEN_BEHIND);
+        const size_t changes =
+            behind ? CHANGES_WHEN_BEHIND
+                   : max_size(pressure_drops_allowed(&scheduler->pressure) / 2, CHANGES_WHEN_BEHIND / 2);
+        granted.link_cache_length =
+            checks_links || (behind && is_heaps_own) ? 0 : min_size(scheduler->link_cache_length, changes);
         granted.store_buffer_length =
             checks_stores ? 0 : min_size(granted.link_cache_length / 2, STORE_BUFFER_CAPACITY);
         granted.undo_work = is_heaps_own && behind ? -1 : granted.undo_work;
@@ -534,7 +544,7 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
         mutator_grant(mutator, &granted);
         return;
     }
-    ledger_grant(&scheduler->ledger, heap, &granted);
+    ledger_grant(&scheduler->ledger, heap, &granted, pressure_bytes_per_suspect(&scheduler->pressure));
     if (is_shared(heap)) {
         finalizers_announce(&heap->finalizers);
     }

@@ -22,6 +22,18 @@ static size_t soft_limit_of(const gc_heap *heap) {
     return (size_t)option_of(heap, GC_OPT_SOFT_LIMIT);
 }
 
+static bool evicts(const pressure_state *pressure) {
+    return pressure->relief.handler || atomic_load_explicit(&pressure->is_room_read, memory_order_relaxed);
+}
+
+static size_t with_major_step(size_t bytes, size_t limit) {
+    return bytes + max_size(bytes, limit) / MAJOR_STEP_DIVISOR;
+}
+
+static size_t old_and_records(const gc_heap *heap) {
+    return heap->graph.usage.old_bytes + space_side_bytes(&heap->graph.space);
+}
+
 /* ---- The machine. */
 
 static void read_machine(pressure_state *pressure, gc_heap *heap) {
@@ -66,10 +78,23 @@ bool pressure_follow_machine(pressure_state *pressure, gc_heap *heap, nanosecond
 
 /* ---- Room. */
 
-/* How many free bytes are written off for a heap of this size. The slope is what it takes to stop a cache
- * that evicts only useless cells, within a sixteenth above the limit, or a little more if nearly all are. */
-static size_t write_off(size_t in_use, size_t limit) {
-    return 8 * in_use + 24 * excess(in_use, limit + limit / 16);
+/* The bytes of free cells that do not count as room. Growth writes off some of those that are free just then.
+ * Clearly over the limit it writes off those that are freed later too, and enough to stop a cache that evicts
+ * only useless cells within another 32nd. Without free cells, growth shows nothing. */
+static size_t useless_bytes(pressure_state *pressure, const space_state *space, size_t limit) {
+    enum { WRITE_OFF = 8, WRITE_OFF_WHEN_OVER = 32 };
+    const size_t in_use = pages_limited_in_use(&space->pages);
+    const size_t tolerance = limit / HEADROOM_DIVISOR;
+    /* Buffers come and go, which is no growth. */
+    const size_t height = min_size(max_size(pressure->height, in_use), in_use + tolerance);
+    pressure->written_off =
+        min_size(excess(pressure->written_off + WRITE_OFF * height, WRITE_OFF * pressure->height),
+                 space->free_cell_bytes);
+    pressure->height = height;
+    pressure->height_when_full =
+        space->free_cell_bytes < tolerance ? in_use : min_size(pressure->height_when_full, in_use);
+    const size_t over = excess(in_use, max_size(pressure->height_when_full, limit + tolerance));
+    return min_size(pressure->written_off + WRITE_OFF_WHEN_OVER * over, space->free_cell_bytes);
 }
 
 void pressure_measure(pressure_state *pressure, gc_heap *heap) {
@@ -81,14 +106,26 @@ void pressure_measure(pressure_state *pressure, gc_heap *heap) {
     const size_t in_use = pages_limited_in_use(&space->pages);
     const size_t free_bytes =
         space->free_cell_bytes + (is_shared(heap) ? 0 : nursery_free_bytes(&heap->mutator.nursery));
-    pressure->useless_bytes = min_size(
-        excess(pressure->useless_bytes + write_off(in_use, limit), write_off(pressure->in_use, limit)),
-        space->free_cell_bytes);
-    pressure->in_use = in_use;
-    const size_t needed = pressure->needed = in_use - free_bytes + pressure->useless_bytes;
-    pressure->leeway = max_size(excess(limit, needed) / 16,
-                                max_size(max_size(limit, needed) / LEEWAY_DIVISOR, MINOR_FLOOR_BYTES));
-    pressure->cycles.live_bytes = min_size(pressure->cycles.live_bytes, max_size(needed, limit));
+
+    const size_t needed = pressure->needed = in_use - free_bytes + useless_bytes(pressure, space, limit);
+    pressure->leeway = max_size(excess(limit, in_use) / 16,
+                                max_size(max_size(limit, in_use) / LEEWAY_DIVISOR, MINOR_FLOOR_BYTES));
+    pressure->cycles.due_bytes =
+        min_size(pressure->cycles.due_bytes, with_major_step(max_size(needed, limit), limit));
+    /* A cache that evicts large entries for small ones would be empty before its allocation brought a
+     * collection. */
+    const usage_state *const usage = &heap->graph.usage;
+    if (pressure->freed_bytes - pressure->freed_bytes_seen >= pressure->leeway / 2) {
+        const uint64_t objects = usage->early_freed_objects + usage->swept_objects;
+        pressure->freed_size = (pressure->freed_bytes - pressure->freed_bytes_seen) /
+                               (objects - pressure->freed_objects_seen + 1);
+        pressure->freed_bytes_seen = pressure->freed_bytes;
+        pressure->freed_objects_seen = objects;
+    }
+    pressure->dropped_bytes =
+        needed > limit && evicts(pressure)
+            ? max_size(usage->old_bytes / (usage->old_objects + 1), pressure->freed_size)
+            : 0;
     const ptrdiff_t room =
         soft_limit_of(heap) ? (ptrdiff_t)soft_limit_of(heap) - (ptrdiff_t)needed : PTRDIFF_MAX;
     if (room != atomic_load_explicit(&pressure->room, memory_order_relaxed)) {
@@ -99,9 +136,11 @@ void pressure_measure(pressure_state *pressure, gc_heap *heap) {
 /* Growth while there was no limit says nothing of the cells that are free now. */
 void pressure_note_options(pressure_state *pressure, gc_heap *heap) {
     pressure->relief.wants_verdict = true;
-    pressure->in_use = pages_limited_in_use(&heap->graph.space.pages);
+    if (pressure->needed == 0) {
+        pressure->height = pressure->height_when_full = pages_limited_in_use(&heap->graph.space.pages);
+    }
     if (!policy_lowest_limit(&heap->options)) {
-        pressure->needed = pressure->useless_bytes = 0;
+        pressure->needed = pressure->written_off = pressure->dropped_bytes = 0;
         pressure->leeway = WORK_UNBOUNDED;
         atomic_store_explicit(&pressure->room, PTRDIFF_MAX, memory_order_relaxed);
     }
@@ -115,7 +154,7 @@ bool pressure_is_near_limit(const pressure_state *pressure, const gc_heap *heap)
 /* ---- Dead cycles. */
 
 static uint64_t old_clock(const pressure_state *pressure, const gc_heap *heap) {
-    return pressure->freed_bytes + heap->graph.usage.old_bytes + space_side_bytes(&heap->graph.space);
+    return pressure->freed_bytes + old_and_records(heap);
 }
 
 static bool may_have_cycles(const gc_heap *heap) {
@@ -148,13 +187,16 @@ static void sample_suspects(pressure_state *pressure, gc_heap *heap) {
  * other may simply have more data than fits, and gives the collector only a share of its time. */
 static bool has_time_for_major(const pressure_state *pressure, const gc_heap *heap, bool has_grown) {
     const cycle_estimate *const cycles = &pressure->cycles;
-    const size_t limit = soft_limit_of(heap);
-    const bool evicts =
-        pressure->relief.handler || atomic_load_explicit(&pressure->is_room_read, memory_order_relaxed);
-    return (has_grown && evicts && cycles->live_bytes < limit + limit / 4) ||
+    return (has_grown && evicts(pressure) && !cycles->is_hopeless) ||
            policy_has_time_to_collect(heap->statistics->counted.totals.pause_total_ns -
                                           cycles->paused_ns_at_start,
                                       clock_now() - cycles->started);
+}
+
+size_t pressure_bytes_per_suspect(const pressure_state *pressure) {
+    return pressure->dropped_bytes
+               ? (size_t)(pressure->cycles.garbage_rate * (double)pressure->dropped_bytes / 2)
+               : 0;
 }
 
 bool pressure_wants_major(const pressure_state *pressure, const gc_heap *heap) {
@@ -165,14 +207,16 @@ bool pressure_wants_major(const pressure_state *pressure, const gc_heap *heap) {
     }
     const size_t limit = policy_soft_limit(&heap->options);
     const size_t promoted = excess(old_clock(pressure, heap), cycles->clock_at_last);
-    const size_t step = max_size(max_size(limit, cycles->live_bytes) / MAJOR_STEP_DIVISOR,
-                                 excess(limit, cycles->live_bytes) / 2);
+    const size_t dropped_in_cycles =
+        min_size(heap->graph.candidates.suspects, UINT32_MAX) * pressure_bytes_per_suspect(pressure);
+    const bool is_well_over = pressure->needed >= limit + limit / CYCLES_DIVISOR && !cycles->is_hopeless;
     const bool has_grown =
-        (pressure->needed >= cycles->live_bytes + step && promoted >= limit / FRUITLESS_DIVISOR) ||
-        likely_in_cycles(pressure, heap) >= limit / CYCLES_DIVISOR ||
+        old_and_records(heap) >= cycles->due_bytes || (is_well_over && promoted >= limit / CYCLES_DIVISOR) ||
+        max_size(likely_in_cycles(pressure, heap), dropped_in_cycles) >= limit / CYCLES_DIVISOR ||
         promoted >> (cycles->has_seen_cycle ? 0 : cycles->fruitless) >= limit / GAP_DIVISOR;
     const bool is_awaited =
-        pressure_awaits_collection(pressure, heap) && pressure->relief.phase != RELIEF_UNDER_WAY &&
+        pressure->needed > limit && pressure_awaits_collection(pressure, heap) &&
+        pressure->relief.phase != RELIEF_UNDER_WAY &&
         statistics_allocated(heap) - cycles->allocated_at_start >= limit / FRUITLESS_DIVISOR;
     return (has_grown || is_awaited) && has_time_for_major(pressure, heap, has_grown);
 }
@@ -202,6 +246,7 @@ static size_t excess_less(const pressure_state *pressure, const gc_heap *heap, s
     const size_t headroom = limit / HEADROOM_DIVISOR;
     const size_t for_majors = (size_t)(pressure->cycles.garbage_rate * (double)limit / CYCLES_DIVISOR);
     const size_t over = excess(excess(pressure->needed, garbage), limit - headroom - for_majors);
+
     return limit && pressure->relief.handler && over > headroom / 2 ? over : 0;
 }
 
@@ -277,8 +322,11 @@ void pressure_major_ended(pressure_state *pressure, gc_heap *heap, size_t freed,
     const size_t promoted = excess(cycles->clock_at_start, cycles->clock_at_last);
     pressure->freed_bytes += freed;
     pressure_measure(pressure, heap);
-    cycles->garbage_rate = (double)garbage / (double)max_size(max_size(promoted, garbage),
-                                                              max_size(limit / FRUITLESS_DIVISOR, 1));
+    const double rate = (double)garbage /
+                        (double)max_size(max_size(promoted, garbage), max_size(limit / FRUITLESS_DIVISOR, 1));
+    /* A handler drops cycles in bursts, and a major may fall between two. */
+    const double earlier = cycles->has_seen_cycle || cycles->had_seen_cycle ? cycles->garbage_rate / 2 : 0;
+    cycles->garbage_rate = rate > earlier ? rate : earlier;
     cycles->clock_at_last = cycles->clock_at_start;
     cycles->fruitless = garbage < limit / FRUITLESS_DIVISOR && pressure_is_near_limit(pressure, heap)
                             ? (unsigned)min_size(cycles->fruitless + 1, GAP_DOUBLINGS_MAX)
@@ -287,7 +335,13 @@ void pressure_major_ended(pressure_state *pressure, gc_heap *heap, size_t freed,
     cycles->has_seen_cycle = false;
     /* It has not looked at young objects, nor at what came after its start. */
     const size_t doubtful = excess(heap_size_of(heap).bytes, heap->graph.usage.old_bytes) + revived;
-    cycles->live_bytes = excess(pressure->needed, doubtful + likely_in_cycles(pressure, heap));
+    const size_t dead = revived + likely_in_cycles(pressure, heap);
+    const size_t live = excess(old_and_records(heap), dead);
+    const size_t due =
+        max_size(with_major_step(live, limit), live + excess(limit + dead, pressure->needed) / 2);
+    /* A cache's size goes up and down, so after a fruitless major only a new height counts. */
+    cycles->due_bytes = cycles->fruitless ? max_size(due, cycles->due_bytes) : due;
+    cycles->is_hopeless = excess(pressure->needed, dead) > limit + limit / 4;
     if (pressure->relief.handler && pressure->relief.major_counts) {
         judge(pressure, heap, true, doubtful);
     }
@@ -332,6 +386,12 @@ void pressure_end_relief(pressure_state *pressure, const gc_heap *heap) {
 bool pressure_awaits_collection(const pressure_state *pressure, const gc_heap *heap) {
     return pressure->relief.wants_verdict && pressure->relief.verdict == 0 &&
            excess_less(pressure, heap, 0) > 0;
+}
+
+bool pressure_is_overrun(const pressure_state *pressure, const gc_heap *heap, size_t leeways) {
+    const size_t limit = policy_lowest_limit(&heap->options);
+    return pressure->dropped_bytes > 0 && pressure->needed > limit + leeways * pressure->leeway &&
+           pressure->needed < 2 * limit;
 }
 
 bool pressure_awaits_handler(const pressure_state *pressure, const gc_heap *heap, size_t leeways) {

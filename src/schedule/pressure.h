@@ -43,7 +43,8 @@ typedef struct {
 
 /* What the majors have shown of dead cycles. Its clock is the bytes that have ever turned old. */
 typedef struct {
-    size_t live_bytes; /* as the limit counts them, at the last major's start */
+    size_t due_bytes; /* of the old generation and its records, for the next */
+    bool is_hopeless; /* the last has left far more than the limit */
     uint64_t clock_at_start;
     uint64_t clock_at_last; /* the start of the last that has ended */
     uint64_t clock_at_sample;
@@ -64,11 +65,17 @@ typedef struct {
     /* These are kept only while there is a limit. */
     _Alignas(CACHE_LINE_SIZE)
         size_t needed; /* what the limits count, less the free memory that can be used again */
-    size_t useless_bytes;
-    size_t in_use;
+
+    size_t written_off;
+    size_t height;           /* the bytes in use that the write-off goes by */
+    size_t height_when_full; /* when there were last hardly any free cells, or the least since */
+    size_t dropped_bytes;    /* over the limit, what a link that goes may have held; otherwise 0 */
     size_t leeway; /* the garbage that may be in any one place on its way; WORK_UNBOUNDED with no limit */
 
     uint64_t freed_bytes; /* ever, of the old generation and its side records */
+    size_t freed_size;    /* of an object that cleanup has freed lately */
+    uint64_t freed_objects_seen;
+    uint64_t freed_bytes_seen;
     cycle_estimate cycles;
     relief_watch relief;
 
@@ -102,11 +109,20 @@ void pressure_note_refusal(pressure_state *pressure, gc_heap *heap, size_t size)
 
 /* ---- What follows from it. */
 
+/* While a cache of cycles is over its limit, what a suspect is likely to have left dead. Otherwise 0. */
+size_t pressure_bytes_per_suspect(const pressure_state *pressure);
 /* Whether the soft limit calls for a major. */
 bool pressure_wants_major(const pressure_state *pressure, const gc_heap *heap);
 bool pressure_is_near_limit(const pressure_state *pressure, const gc_heap *heap);
 /* Whether a heap in which nothing happens still needs a collection, for its verdict. */
 bool pressure_awaits_collection(const pressure_state *pressure, const gc_heap *heap);
+/* How many links may go before a collection has to show what that has freed. */
+static inline size_t pressure_drops_allowed(const pressure_state *pressure) {
+    return pressure->dropped_bytes ? pressure->leeway / pressure->dropped_bytes + 1 : SIZE_MAX;
+}
+
+/* Whether a program that evicts is over its limit by so many leeways, and may well get back under. */
+bool pressure_is_overrun(const pressure_state *pressure, const gc_heap *heap, size_t leeways);
 /* Whether the handler is due or running, and the heap is over its limit by so many leeways. */
 bool pressure_awaits_handler(const pressure_state *pressure, const gc_heap *heap, size_t leeways);
 

@@ -50,7 +50,8 @@ static work_units large_share(const gc_heap *heap, size_t size) {
     const work_units share = policy_large_share(size);
     return share > 0 && (size >= MIB || scheduler->trigger.last.saw_cycle) &&
                    (pressure_is_near_limit(&scheduler->pressure, heap) ||
-                    trigger_major_is_outgrown(&scheduler->trigger, heap, scheduler->ledger.pace.window))
+                    trigger_major_is_outgrown(&scheduler->trigger, heap,
+                                              excess(scheduler->ledger.pace.window, size)))
                ? share
                : 0;
 }
@@ -58,9 +59,26 @@ static work_units large_share(const gc_heap *heap, size_t size) {
 /* Other threads get the lock between the steps. */
 static void pay_share_in_steps(gc_heap *heap, work_units share) {
     const work_units step = policy_step(&heap->options);
-    for (; share > 0 && ledger_major_debt(&heap->scheduler->ledger) > 0 && option_of(heap, GC_OPT_AUTO);
+    for (; share > 0 && major_is_under_way(&heap->graph.marks) && option_of(heap, GC_OPT_AUTO);
          share = excess(share, step)) {
         task_run_alone(heap, (task){TASK_ADVANCE_MAJOR, .budget = step});
+    }
+}
+
+/* Garbage waits for two or three epochs, and each of those may have one object of any size. So before the
+ * heap grows by a good part of itself, the thread has that garbage freed. So it does if a major is to come,
+ * which would take the garbage for live data. */
+static void free_before_large(gc_heap *heap, size_t size, size_t reusable) {
+    enum { GOOD_PART_DIVISOR = 16 };
+    if (size < MIB || (reusable >= size && !graph_has_suspects(&heap->graph)) ||
+        size < heap->graph.usage.old_bytes / GOOD_PART_DIVISOR || !option_of(heap, GC_OPT_AUTO)) {
+        return;
+    }
+    epochs_synchronize(heap);
+    take_turn(heap, &(turn){BY_LOCK_HOLDER, .last = TASK_HAND_OVER});
+    const cause why = trigger_cause(&heap->scheduler->trigger, heap);
+    if (why && epochs_have_every_hold(&heap->graph.epochs)) {
+        task_run_alone(heap, (task){TASK_START_MAJOR, .why = why});
     }
 }
 
@@ -98,6 +116,7 @@ void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size) {
         trigger_follow_shrinking(&heap->scheduler->trigger, heap, old_size_of(heap));
         take_turn(heap, &(turn){BY_ALLOCATION, kept, .extra_marking = large_share(heap, size)});
     } else {
+        free_before_large(heap, size, pages_spare(&heap->graph.space.pages));
         pay_share_in_steps(heap, large_share(heap, size));
     }
     release_for_large(heap, size);
@@ -196,6 +215,7 @@ void scheduler_after_external(gc_heap *heap, size_t bytes) {
     if (heap->mutator.caller) {
         budget_charge(&heap->mutator.caller->budget, bytes, 0);
         epochs_note_external(heap, bytes);
+        free_before_large(heap, bytes, 0);
     }
     catch_up(heap, (turn){BY_OTHER_CALL, .extra_marking = large_share(heap, bytes)});
 }

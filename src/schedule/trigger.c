@@ -269,7 +269,7 @@ void trigger_major_ended(trigger_state *trigger, const gc_heap *heap, major_find
 
 bool trigger_major_is_outgrown(const trigger_state *trigger, const gc_heap *heap, size_t window) {
     return major_is_under_way(&heap->graph.marks) && !heap->graph.candidates.snapshot_was_clean &&
-           total_of(old_size_of(heap)) > total_of(trigger->last.size_at_start) + window;
+           total_of(old_size_of(heap)) >= total_of(trigger->last.size_at_start) + window;
 }
 
 major_pace trigger_pace(const trigger_state *trigger, const gc_heap *heap) {

@@ -20,7 +20,8 @@ static const size_t allocation_per_epoch = 8 * MIB;
 static const size_t stalled_weight = 2 * MIB;
 /* Parking costs a thread its cells, so it is not done to one that is merely between two calls. */
 static const nanoseconds wait_before_parking = MILLISECOND;
-/* Threads that have stopped making calls keep their cells until an epoch parks them. One comes when the heap
+/* Threads that have stopped making calls keep their cells until an epoch parks them, and those that allocate
+ * nothing keep what they have dropped in their logs. One comes when the heap
  * has grown by this much, and by weight_per_epoch for each. */
 static const size_t growth_per_epoch = MIB;
 
@@ -143,14 +144,14 @@ node *threads_find_move(gc_heap *heap, const void *address) {
 
 /* ---- When an epoch is closed. */
 
-static uint64_t weight(const gc_heap *heap) {
-    return heap->graph.epochs.promoted_bytes + heap->graph.epochs.deferred_decrements * WEIGHT_OF_HOLD;
-}
-
 /* Whether the open epoch weighs as much as the active threads may put into one, and `more`. */
 static bool weighs(const gc_heap *heap, size_t more) {
     const threads_state *const threads = heap->threads;
-    return weight(heap) - threads->weight_at_close + threads->external_bytes +
+    const epoch_state *const epochs = &heap->graph.epochs;
+    return epochs->promoted_bytes - threads->promoted_at_close +
+               (epochs->deferred_decrements - threads->deferred_at_close) *
+                   max_size(threads->dropped_bytes, WEIGHT_OF_HOLD) +
+               threads->external_bytes +
                excess(space_side_bytes(&heap->graph.space), threads->side_bytes_at_close) >=
            min_size(threads->registry.active_count * weight_per_epoch, threads->leeway) +
                min_size(more, threads->leeway);
@@ -199,7 +200,7 @@ int epochs_timeout(const gc_heap *heap, epoch_eagerness eagerness) {
     const bool is_long = statistics_allocated(heap) - threads->allocated_at_close >=
                          threads->registry.active_count * allocation_per_epoch;
     const bool has_grown =
-        excess(pages_in_use(&heap->graph.space.pages), threads->in_use_at_close) >=
+        excess(pages_limited_in_use(&heap->graph.space.pages), threads->least_in_use) >=
         min_size(threads->registry.active_count * weight_per_epoch + growth_per_epoch, 2 * threads->leeway);
     /* Deferred decrements are roots, so without this one major after another could keep the same garbage. */
     const bool has_outlasted_major = has_holds && heap->graph.marks.snapshots != threads->snapshots_at_close;
@@ -227,10 +228,11 @@ static void open_next(gc_heap *heap) {
     epoch_open_next(&heap->graph.epochs);
     registry_note_closed_epoch(&threads->registry);
     threads->closed_at = threads->waiting_since = clock_now();
-    threads->weight_at_close = weight(heap);
+    threads->promoted_at_close = heap->graph.epochs.promoted_bytes;
+    threads->deferred_at_close = heap->graph.epochs.deferred_decrements;
     threads->allocated_at_close = statistics_allocated(heap);
     threads->side_bytes_at_close = space_side_bytes(&heap->graph.space);
-    threads->in_use_at_close = pages_in_use(&heap->graph.space.pages);
+    threads->least_in_use = pages_limited_in_use(&heap->graph.space.pages);
     threads->external_bytes = threads->armings = 0;
     threads->snapshots_at_close = heap->graph.marks.snapshots;
     tell_runs_of_epoch(&heap->graph);

@@ -19,16 +19,19 @@
 typedef struct threads_state {
     registry_state registry;
     nanoseconds waiting_since; /* for the threads that lag */
-    size_t leeway;             /* see epochs_set_leeway */
+    /* See epochs_set_leeway. */
+    size_t leeway;
+    size_t dropped_bytes;
     /* Since the last epoch was closed. */
     size_t external_bytes;
     size_t armings;
+    size_t least_in_use;
     /* When that was. */
     nanoseconds closed_at;
-    uint64_t weight_at_close;
+    uint64_t promoted_at_close;
+    uint64_t deferred_at_close;
     uint64_t allocated_at_close;
     size_t side_bytes_at_close;
-    size_t in_use_at_close;
     table_stamp snapshots_at_close;
 } threads_state;
 
@@ -67,8 +70,12 @@ void epochs_stop_all(gc_heap *heap, checkpoint_kind kind);
 /* Applies deferred decrements, and drops frames, whose epoch has ended. */
 void epochs_end_holds(gc_heap *heap, work_units budget);
 
-/* Under a limit, an epoch is closed at no more than this weight, and threads wait for it at twice that. */
-static inline void epochs_set_leeway(gc_heap *heap, size_t bytes) {
+/* Comes before each grant. Under a limit, an epoch is closed at no more than this weight, and threads wait
+ * for it at twice that. A hold that has gone weighs `dropped_bytes`, if that is more than usual. */
+static inline void epochs_set_leeway(gc_heap *heap, size_t bytes, size_t dropped_bytes) {
+    heap->threads->least_in_use =
+        min_size(heap->threads->least_in_use, pages_limited_in_use(&heap->graph.space.pages));
+    heap->threads->dropped_bytes = dropped_bytes;
     heap->threads->leeway = bytes;
 }
 

@@ -2,9 +2,6 @@
 
 #include <signal.h>
 
-/* About what a parked thread touches of its struct. An active one also fills its link cache. */
-static const size_t parked_bytes = 8 * KIB;
-
 void registry_open(registry_state *registry) {
 
     registry->fence = fence_choose();
@@ -58,10 +55,6 @@ static void flip_number(registry_state *registry, thread_number number) {
     registry->numbers_in_use[(number - 1) / 64] ^= (uint64_t)1 << (number - 1) % 64;
 }
 
-static void count_bytes(const thread_state *thread, size_t before, size_t after) {
-    pages_change_apart(&thread->mutator.graph->space.pages, before, after);
-}
-
 void registry_add(registry_state *registry, gc_heap *heap, thread_state *thread) {
     assert(registry->count < THREADS_MAX);
     size_t word = 0;
@@ -73,7 +66,6 @@ void registry_add(registry_state *registry, gc_heap *heap, thread_state *thread)
     thread_init(thread, heap, number);
     list_push_back(&registry->parked, &thread->in_registry);
     registry->count++;
-    count_bytes(thread, 0, parked_bytes);
 }
 
 void registry_remove(registry_state *registry, thread_state *parked) {
@@ -81,7 +73,7 @@ void registry_remove(registry_state *registry, thread_state *parked) {
     flip_number(registry, thread_number_in(parked->mutator.young_state));
     list_remove(&registry->parked, &parked->in_registry);
     registry->count--;
-    count_bytes(parked, parked_bytes, 0);
+    thread_end(parked);
 }
 
 void registry_note_checkpoint(registry_state *registry, thread_state *thread) {
@@ -89,7 +81,7 @@ void registry_note_checkpoint(registry_state *registry, thread_state *thread) {
         list_remove(&registry->parked, &thread->in_registry);
         list_push_back(&registry->active, &thread->in_registry);
         registry->active_count++;
-        count_bytes(thread, parked_bytes, sizeof *thread);
+
     } else if (thread_lags(thread)) {
         list_remove(&registry->active, &thread->in_registry);
         list_push_back(&registry->active, &thread->in_registry);
@@ -104,7 +96,6 @@ void registry_park(registry_state *registry, thread_state *thread) {
     list_remove(&registry->active, &thread->in_registry);
     list_push_back(&registry->parked, &thread->in_registry);
     registry->active_count--;
-    count_bytes(thread, sizeof *thread, parked_bytes);
 }
 
 void registry_note_closed_epoch(registry_state *registry) {

@@ -5,9 +5,28 @@ static const size_t cached_records_max = 128 * KIB;
 
 _Thread_local thread_state *current_thread TLS_MODEL;
 
+static void count_touched(thread_state *thread, size_t bytes) {
+    pages_change_apart(&thread->mutator.graph->space.pages, thread->touched_bytes, bytes);
+    thread->touched_bytes = bytes;
+}
+
+/* The struct does not start with a page, which adds one. */
+static void note_link_cache_used(thread_state *thread) {
+    const size_t bytes =
+        (size_t)((const char *)thread->mutator.cache.next - (const char *)thread) + PAGE_BYTES;
+    if (bytes > thread->touched_bytes) {
+        count_touched(thread, round_up(bytes, PAGE_BYTES));
+    }
+}
+
+void thread_end(thread_state *thread) {
+    count_touched(thread, 0);
+}
+
 void thread_init(thread_state *thread, gc_heap *heap, thread_number number) {
     thread->handshake.open = &heap->graph.epochs.announced;
     mutator_init(&thread->mutator, heap, &heap->graph, &heap->handles, &thread->accounts, number);
+    note_link_cache_used(thread);
 }
 
 /* ---- The thread's minor. It publishes all that the new scope entries and changed roots reach, and frees the
@@ -152,6 +171,7 @@ void thread_hand_over(thread_state *thread) {
     meter_record(&heap->graph.meter, WORK_MINOR, thread->unreported_work);
     thread->reported_bytes = allocated;
     thread->unreported_minors = thread->unreported_work = 0;
+    note_link_cache_used(thread);
     mutator_flush_links(&thread->mutator);
 }
 

@@ -49,6 +49,7 @@ typedef struct {
     bool was_refused; /* memory, since it last ran finalizers */
 
     uint64_t spent_at_turn; /* budget_spent when it last took its turn at the collector's work */
+    size_t touched_bytes;   /* of this struct, whose link cache comes last and may never be filled */
     uint64_t reported_bytes;
     work_units unreported_work;
     size_t unreported_minors;
@@ -69,6 +70,7 @@ bool thread_collect_and_renew(thread_state *thread);
 /* ---- Under the lock. */
 
 void thread_init(thread_state *thread, gc_heap *heap, thread_number number);
+void thread_end(thread_state *thread);
 /* Gives the graph the thread's log, and enters what it has allocated and collected in the statistics. */
 void thread_hand_over(thread_state *thread);
 /* The thread's minor, the counting of its new scope entries and changed roots, and a hand-over. Afterwards

@@ -104,6 +104,7 @@ static void run_batch(destructor_state *destructors, mutator_state *mutator, boo
         destructors->batch[destructors->batch_length] =
             prepare(mutator, marks_slots, dequeue(destructors, mutator));
     }
+
     mutator->sharing->unlock();
     while (destructors->batch_started < length) {
         call(&caller->guards, destructors->batch[destructors->batch_started++]);

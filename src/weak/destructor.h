@@ -22,7 +22,9 @@ typedef struct {
     node *first; /* of the queue, if any is waiting */
     size_t waiting;
     node *running; /* NULL also while that of a living object runs, at the end of the heap */
-    /* In a shared heap these take the place of `running`. Only the thread that runs them uses them. */
+
+    /* In a shared heap these take the place of `running`. Only the thread that runs them changes them, and it
+     * needs the lock for the length. */
     size_t batch_length;
     size_t batch_started;
     _Atomic uint64_t finished; /* ever; other threads watch it to see that those of a batch are ending */

@@ -81,9 +81,9 @@ static void start_waiting(finalizer_state *finalizers, graph_state *graph, final
 }
 
 /* No record has its own bytes, so each is taken to have its share. */
-static void remove_waiting_bytes(finalizer_state *finalizers, size_t leaving) {
+static size_t share_of_waiting_bytes(const finalizer_state *finalizers, size_t count) {
     const size_t all = finalizers->waiting + finalizers->destructors.waiting;
-    finalizers->waiting_bytes = finalizers->waiting_bytes / all * (all - leaving);
+    return finalizers->waiting_bytes - finalizers->waiting_bytes / all * (all - count);
 }
 
 static void stop_waiting(finalizer_state *finalizers, graph_state *graph, finalizer_record *record) {
@@ -92,7 +92,7 @@ static void stop_waiting(finalizer_state *finalizers, graph_state *graph, finali
     const bool is_found = record->found_in_round > finalizers->round;
     list_remove(is_found ? &finalizers->found : &finalizers->ready, &record->link);
     finalizers->waiting_for_major -= is_found;
-    remove_waiting_bytes(finalizers, 1);
+    finalizers->waiting_bytes -= share_of_waiting_bytes(finalizers, 1);
     finalizers->waiting--;
     finalizers->may_shelter_garbage &= finalizers->waiting > 0;
     finalizers->waiting_for_program -= !record->armed_by_finalizer;
@@ -279,9 +279,11 @@ size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mu
         return 0;
     }
     KEEP_ERRNO;
-    remove_waiting_bytes(finalizers, min_size(most, finalizers->destructors.waiting));
+    const size_t bytes = share_of_waiting_bytes(finalizers, min_size(most, finalizers->destructors.waiting));
     const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
-    return destructors_run(&finalizers->destructors, mutator, finalizers->marks_slots, most);
+    const size_t ran = destructors_run(&finalizers->destructors, mutator, finalizers->marks_slots, most);
+    finalizers->waiting_bytes = excess(finalizers->waiting_bytes, bytes);
+    return ran;
 }
 
 static size_t run_ready(finalizer_state *finalizers, mutator_state *mutator, size_t most) {

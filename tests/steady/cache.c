@@ -37,7 +37,8 @@ static struct {
     size_t bytes;
     size_t popular_bytes;
     atomic_size_t inserted;
-    size_t least_bytes[PHASES]; /* once the phase has replaced all */
+    size_t least_bytes;   /* since it was first full */
+    size_t least_settled; /* once a phase has replaced all twice */
     size_t most_excess;
     choices source;
 } cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -115,7 +116,7 @@ static void *measured_item(size_t size) {
     return item;
 }
 
-static void insert(choices *source, size_t phase, bool is_warm) {
+static void insert(choices *source, size_t phase) {
     const size_t most = plan.sizes[phase];
     item_new(plan.has_cyclic_garbage ? CYCLIC : PLAIN, choose_magnitude(source, 9));
     void *const item =
@@ -132,8 +133,11 @@ static void insert(choices *source, size_t phase, bool is_warm) {
     cache.popular_bytes += is_popular ? bytes : 0;
     cache.bytes += bytes;
     cache.inserted += bytes;
-    if (is_warm && cache.bytes < cache.least_bytes[phase]) {
-        cache.least_bytes[phase] = cache.bytes;
+    if (cache.inserted > plan.limit && cache.bytes < cache.least_bytes) {
+        cache.least_bytes = cache.bytes;
+    }
+    if (cache.inserted / plan.limit % TURNOVERS == TURNOVERS - 1 && cache.bytes < cache.least_settled) {
+        cache.least_settled = cache.bytes;
     }
     pthread_mutex_unlock(&cache.lock);
 }
@@ -146,7 +150,7 @@ static void serve(size_t index, choices *source) {
             pthread_mutex_lock(&turn);
         }
         gc_enter();
-        insert(source, turnover / TURNOVERS, turnover % TURNOVERS == TURNOVERS - 1);
+        insert(source, turnover / TURNOVERS);
         workers_end_request();
         if (plan.take_turns) {
             pthread_mutex_unlock(&turn);
@@ -157,7 +161,8 @@ static void serve(size_t index, choices *source) {
 static void choose_plan(choices *source, size_t scale) {
     static const char *const styles[EVICTION_STYLES] = {"by room", "by a handler", "both ways"};
     plan.take_turns = choose_one_in(source, 4);
-    plan.limit = scale * (24 + choose_below(source, 24)) * MIB;
+    const size_t mebibytes = 24 + choose_below(source, 24);
+    plan.limit = scale * (mebibytes > plan.threads ? mebibytes : plan.threads) * MIB;
     plan.style = (eviction_style)choose_below(source, EVICTION_STYLES);
     plan.kind = choose_one_in(source, 2) ? PLAIN : (item_kind)choose_below(source, ITEM_KINDS);
     plan.evicts_at_random = plan.kind <= CYCLIC && choose_one_in(source, 3);
@@ -168,6 +173,10 @@ static void choose_plan(choices *source, size_t scale) {
     const size_t least = plan.kind > CYCLIC ? 10 * SIZE_MIN : SIZE_MIN;
     for (size_t phase = 0; phase < PHASES; phase++) {
         plan.sizes[phase] = least + ((size_t)1 << choose_below(source, 16)) + choose_below(source, 100);
+        /* Evicting small items at random frees no page until nearly all are gone, which takes a handler. */
+        if (plan.evicts_at_random && plan.style == BY_ROOM) {
+            plan.sizes[phase] = plan.sizes[0];
+        }
     }
     printf("%zu threads%s under %zu MiB evict %s%s; %s items of %s%zu, %zu and %zu bytes%s%s: ", plan.threads,
            plan.take_turns ? " in turns" : "", plan.limit / MIB, styles[plan.style],
@@ -188,22 +197,26 @@ void run_cache(uint64_t seed, size_t scale) {
     require(cache.ring != NULL && cache.is_popular != NULL);
     memset((void *)cache.ring, 1, cache.slots * sizeof *cache.ring);
     memset(cache.is_popular, 1, cache.slots);
-    memset(cache.least_bytes, UINT8_MAX, sizeof cache.least_bytes);
+    cache.least_bytes = cache.least_settled = SIZE_MAX;
     gc_set_option(GC_OPT_SOFT_LIMIT, (int64_t)plan.limit);
     gc_set_option(GC_OPT_HARD_LIMIT, (int64_t)(plan.limit + plan.limit / 5));
     gc_on_pressure(plan.style == BY_ROOM ? NULL : on_pressure, NULL);
 
     const size_t resident = workers_run(plan.threads, seed, serve);
     const size_t peak = plan.kind == EXTERNAL ? items.most_owned_bytes : resident;
-    size_t least = SIZE_MAX;
-    for (size_t phase = 0; phase < PHASES; phase++) {
-        least = cache.least_bytes[phase] < least ? cache.least_bytes[phase] : least;
-    }
+
     const gc_statistics now = gc_stats();
-    printf("peak %zu%%, least cached %zu%%, most excess %zu%%, %zu majors\n", peak * 100 / plan.limit,
-           least * 100 / plan.limit, cache.most_excess * 100 / plan.limit, (size_t)now.majors);
+    printf("peak %zu%%, cached at least %zu%%, and %zu%% when settled, most excess %zu%%, %zu majors\n",
+           peak * 100 / plan.limit, cache.least_bytes * 100 / plan.limit,
+           cache.least_settled * 100 / plan.limit, cache.most_excess * 100 / plan.limit, (size_t)now.majors);
     check_at_most("the peak of memory", peak, plan.limit * 115 / 100);
-    check_at_most("0.65 of the limit", plan.limit * 65 / 100, least);
+    /* When sizes shift, scattered items have to go nearly all before their pages do, and dead cycles take a
+     * major. */
+    const bool is_scattered = plan.evicts_at_random && plan.style != BY_ROOM;
+    check_at_most("the share of the limit that is promised", plan.limit * (is_scattered ? 50 : 65) / 100,
+                  cache.least_settled);
+    check_at_most("a third of the limit", plan.evicts_at_random || plan.kind == CYCLIC ? 0 : plan.limit / 3,
+                  cache.least_bytes);
     require(gc_verify() == 0);
     gc_on_pressure(NULL, NULL);
     gc_exit();

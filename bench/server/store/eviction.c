@@ -16,6 +16,7 @@ enum {
 
 static _Atomic size_t owed_bytes;
 static size_t next_bucket;
+static size_t dropped_ahead; /* the last key may have been far larger than what was asked for */
 static uint64_t evicted;
 
 /* With only a hard limit the store is no cache, and a refusal stands. */
@@ -103,11 +104,13 @@ static size_t evict_from(table *keys, size_t bucket) {
 void evict(table *keys, size_t bytes) {
     GC_SCOPE;
     size_t owed = owed_bytes;
-    size_t dropped = 0;
+    size_t dropped = dropped_ahead;
     for (size_t searched = 0; dropped + searched < bytes && keys->count > 0; searched += BYTES_PER_BUCKET) {
         next_bucket = (next_bucket + 1) % keys->bucket_count;
         dropped += evict_from(keys, next_bucket);
     }
+    dropped_ahead = dropped > bytes ? dropped - bytes : 0;
+    dropped -= dropped_ahead;
     /* If the handler has run meanwhile, its figure stands. */
     atomic_compare_exchange_strong(&owed_bytes, &owed,
                                    dropped < owed && keys->count > 0 ? owed - dropped : 0);
