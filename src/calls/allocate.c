@@ -354,7 +354,7 @@ ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
     node *fresh = new_object(heap, &request);
     for (effort how_hard = EFFORT_MINOR; !fresh && how_hard < EFFORT_COUNT; how_hard++) {
         scheduler_make_room(heap, kept, request.size, how_hard);
-        request.is_last_try = how_hard == EFFORT_ALL;
+        request.is_last_try = how_hard == EFFORT_LAST;
         fresh = new_object(heap, &request);
     }
     /* `verify` has to see an object before it is freed, and it sees no minor of a thread's. */

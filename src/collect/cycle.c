@@ -114,18 +114,26 @@ bool suspects_show_dead_cycle(gc_heap *heap) {
     return false;
 }
 
-/* A key stays while a finalizer may still look it up, and while the marker may have yet to shade its values.
- */
+/* The marker may have yet to shade the values that the key held in the snapshot. */
+static work_units clear_key(weak_state *weak, const node *dead) {
+    watch *const as_key = watch_of(weak, dead, WATCH_KEY);
+    for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
+        marks_barrier(&weak->graph->marks, ephemeron_of(weak_entry_in_watch(link))->value);
+    }
+    return watch_kill(weak, as_key);
+}
+
+/* A key stays while a finalizer may still look it up. */
 static work_units clear_weak_entries(const cycle_search *search) {
     weak_state *const weak = &search->heap->weak;
-    bool keeps_keys = search->heap->graph.marks.barrier_is_on;
+    bool keeps_keys = false;
     work_units done = 0;
     for (size_t at = 0; at < search->count; at++) {
         done += watch_kill(weak, watch_of(weak, found_at(search, at), WATCH_VALUE));
         keeps_keys |= node_has(found_at(search, at), NODE_FINALIZER);
     }
     for (size_t at = 0; at < search->count && !keeps_keys; at++) {
-        done += watch_kill(weak, watch_of(weak, found_at(search, at), WATCH_KEY));
+        done += clear_key(weak, found_at(search, at));
     }
     return done;
 }

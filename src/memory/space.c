@@ -22,6 +22,7 @@ static bool block_is_empty(const block *owner) {
 
 static void set_free_count(space_state *space, block *owner, size_t cells) {
     space->free_cell_bytes += (cells - owner->free_count) * class_size[owner->size_class];
+    pool_of(space, owner)->free_cells += cells - owner->free_count;
     owner->free_count = (uint16_t)cells;
 }
 
@@ -321,12 +322,15 @@ size_class pools_class_with_cells(const space_state *space, size_class least, si
     return least;
 }
 
-/* Copies go to the densest block, so its own cells stay, and those of a pool that has hardly any other. */
+/* Copies go to the densest block, so its own cells stay, and all do once their pool has little left to gain.
+ */
 size_t pool_bytes_pinned_by(const space_state *space, const void *cell) {
-    enum { FEW_BLOCKS = 2 };
+
     const block *const owner = block_of(cell);
     const cell_pool *const pool = &space->pools[owner->kind][owner->size_class];
-    if (!cell_is_in_sparse_block(cell) || pool->blocks <= FEW_BLOCKS || owner == densest_block(pool)) {
+    if (!cell_is_in_sparse_block(cell) ||
+        pool->free_cells * class_size[owner->size_class] <= 2 * (size_t)BLOCK_SIZE ||
+        owner == densest_block(pool)) {
         return class_size[owner->size_class];
     }
     const size_t index = cell_index(id_of(cell), owner->size_class);

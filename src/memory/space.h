@@ -18,6 +18,7 @@ typedef struct {
     list bins[BINS - 1]; /* by pool_bin, from BIN_DENSE on */
     uint32_t used_bins;  /* a bit for each pool_bin */
     uint32_t blocks;
+    size_t free_cells; /* also of its blocks that are in no bin */
 } cell_pool;
 
 /* All zeros is an empty space. */

@@ -590,6 +590,16 @@ void plan_note_progress(gc_heap *heap) {
     }
 }
 
+void plan_leave_external_share(gc_heap *heap, work_units share) {
+    heap->scheduler->external_share = share;
+}
+
+work_units plan_take_external_share(gc_heap *heap) {
+    const work_units share = heap->scheduler->external_share;
+    heap->scheduler->external_share = 0;
+    return share;
+}
+
 void plan_note_end_of_steps(gc_heap *heap) {
     heap->scheduler->loop = (step_loop){0};
 }
@@ -600,7 +610,7 @@ void plan_end_period(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
     trigger_state *const trigger = &scheduler->trigger;
     const bool is_urgent =
-        heap->finalizers.some_await_major || pressure_awaits_collection(&scheduler->pressure, heap);
+        heap->finalizers.some_await_major || pressure_hurries_idle_majors(&scheduler->pressure, heap);
     const unsigned periods = is_urgent ? 1 : policy_idle_periods(trigger->fruitless_idle_majors);
     scheduler->period_ended = clock_now();
     scheduler->allocated_at_period = statistics_allocated(heap);

@@ -99,6 +99,7 @@ typedef struct scheduler_state {
 
     minor_thresholds minor;
     size_t link_cache_length;
+    work_units external_share; /* of a major, which gc_set_external could not pay, since it may not sweep */
     task_kind last_in_rotation;
     step_loop loop;
     nanoseconds period_ended;
@@ -129,6 +130,8 @@ void plan_thresholds(gc_heap *heap);
 void plan_note_task(gc_heap *heap, turn *current, task_kind kind);
 /* For a shared heap, whenever the work that was due may have been done. */
 void plan_note_progress(gc_heap *heap);
+void plan_leave_external_share(gc_heap *heap, work_units share);
+work_units plan_take_external_share(gc_heap *heap);
 /* gc_step is about to return 0. */
 void plan_note_end_of_steps(gc_heap *heap);
 /* After the minor that ends a period. It may request a major. */

@@ -110,10 +110,13 @@ bool policy_major_is_auto(const settings *options) {
 }
 
 /* A sliced major before the hard limit spares the program the whole one at it. It starts when half of the
- * room is taken, but a heap that is nearly full does not mark all the time. */
+ * room is taken, but a heap that is nearly full does not mark all the time. A soft limit that holds
+ * takes the place of that. */
 static size_t within_hard_limit(const settings *options, size_t growth, size_t used) {
     const size_t limit = option(options, GC_OPT_HARD_LIMIT);
-    return limit ? min_size(growth, max_size(excess(limit, used) / 2, limit / 16)) : growth;
+    const size_t soft = option(options, GC_OPT_SOFT_LIMIT);
+    const bool soft_holds = soft && soft + soft / 8 < limit && used < soft + soft / 8;
+    return limit && !soft_holds ? min_size(growth, max_size(excess(limit, used) / 2, limit / 16)) : growth;
 }
 
 /* 0 unless the program chose a percent. */

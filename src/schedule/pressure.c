@@ -82,19 +82,19 @@ bool pressure_follow_machine(pressure_state *pressure, gc_heap *heap, nanosecond
  * Clearly over the limit it writes off those that are freed later too, and enough to stop a cache that evicts
  * only useless cells within another 32nd. Without free cells, growth shows nothing. */
 static size_t useless_bytes(pressure_state *pressure, const space_state *space, size_t limit) {
-    enum { WRITE_OFF = 8, WRITE_OFF_WHEN_OVER = 32 };
+    enum { WRITE_OFF = 8, WRITE_OFF_WHEN_OVER = 32, LATER_PER_WRITTEN_OFF = 4 };
     const size_t in_use = pages_limited_in_use(&space->pages);
     const size_t tolerance = limit / HEADROOM_DIVISOR;
     /* Buffers come and go, which is no growth. */
     const size_t height = min_size(max_size(pressure->height, in_use), in_use + tolerance);
     pressure->written_off =
         min_size(excess(pressure->written_off + WRITE_OFF * height, WRITE_OFF * pressure->height),
-                 space->free_cell_bytes);
+                 min_size(pressure->free_cell_bytes, space->free_cell_bytes));
+    pressure->free_cell_bytes = space->free_cell_bytes;
     pressure->height = height;
-    pressure->height_when_full =
-        space->free_cell_bytes < tolerance ? in_use : min_size(pressure->height_when_full, in_use);
-    const size_t over = excess(in_use, max_size(pressure->height_when_full, limit + tolerance));
-    return min_size(pressure->written_off + WRITE_OFF_WHEN_OVER * over, space->free_cell_bytes);
+    const size_t later = min_size(WRITE_OFF_WHEN_OVER * excess(in_use, limit + tolerance),
+                                  LATER_PER_WRITTEN_OFF * pressure->written_off);
+    return min_size(pressure->written_off + later, space->free_cell_bytes);
 }
 
 void pressure_measure(pressure_state *pressure, gc_heap *heap) {
@@ -137,7 +137,7 @@ void pressure_measure(pressure_state *pressure, gc_heap *heap) {
 void pressure_note_options(pressure_state *pressure, gc_heap *heap) {
     pressure->relief.wants_verdict = true;
     if (pressure->needed == 0) {
-        pressure->height = pressure->height_when_full = pages_limited_in_use(&heap->graph.space.pages);
+        pressure->height = pages_limited_in_use(&heap->graph.space.pages);
     }
     if (!policy_lowest_limit(&heap->options)) {
         pressure->needed = pressure->written_off = pressure->dropped_bytes = 0;
@@ -319,7 +319,9 @@ void pressure_major_ended(pressure_state *pressure, gc_heap *heap, size_t freed,
     cycle_estimate *const cycles = &pressure->cycles;
     const size_t limit = policy_soft_limit(&heap->options);
     const size_t garbage = freed + revived;
-    const size_t promoted = excess(cycles->clock_at_start, cycles->clock_at_last);
+    const bool are_new = cycles->has_seen_cycle && !cycles->had_seen_cycle;
+    const size_t promoted =
+        excess(cycles->clock_at_start, are_new ? cycles->clock_at_sample : cycles->clock_at_last);
     pressure->freed_bytes += freed;
     pressure_measure(pressure, heap);
     const double rate = (double)garbage /
@@ -347,14 +349,15 @@ void pressure_major_ended(pressure_state *pressure, gc_heap *heap, size_t freed,
     }
 }
 
-/* No amount of dropping makes room for an object that is larger than the limit. */
+/* Objects stop a sixteenth short of the limit, and as much again is asked for. No amount of dropping makes
+ * room for an object that is larger than the limit. */
 void pressure_note_refusal(pressure_state *pressure, gc_heap *heap, size_t size) {
     relief_watch *const relief = &pressure->relief;
     const size_t held = pages_limited(&heap->graph.space.pages);
     const size_t limit =
         option_of(heap, GC_OPT_HARD_LIMIT) ? (size_t)option_of(heap, GC_OPT_HARD_LIMIT) : held;
     pressure_measure(pressure, heap);
-    const size_t wanted = excess(held + (size <= limit ? size : 0), limit) + limit / CYCLES_DIVISOR;
+    const size_t wanted = excess(held + (size <= limit ? size : 0), limit) + limit / 8;
     relief->refused = relief->handler ? max_size(relief->refused, wanted) : 0;
     give_verdict(relief, heap, excess_less(pressure, heap, heap->finalizers.waiting_bytes));
 }
@@ -386,6 +389,11 @@ void pressure_end_relief(pressure_state *pressure, const gc_heap *heap) {
 bool pressure_awaits_collection(const pressure_state *pressure, const gc_heap *heap) {
     return pressure->relief.wants_verdict && pressure->relief.verdict == 0 &&
            excess_less(pressure, heap, 0) > 0;
+}
+
+bool pressure_hurries_idle_majors(const pressure_state *pressure, const gc_heap *heap) {
+    return evicts(pressure) ? pressure_awaits_collection(pressure, heap)
+                            : pressure_is_near_limit(pressure, heap);
 }
 
 bool pressure_is_overrun(const pressure_state *pressure, const gc_heap *heap, size_t leeways) {

@@ -67,9 +67,10 @@ typedef struct {
         size_t needed; /* what the limits count, less the free memory that can be used again */
 
     size_t written_off;
-    size_t height;           /* the bytes in use that the write-off goes by */
-    size_t height_when_full; /* when there were last hardly any free cells, or the least since */
-    size_t dropped_bytes;    /* over the limit, what a link that goes may have held; otherwise 0 */
+    size_t free_cell_bytes;
+    size_t height; /* the bytes in use that the write-off goes by */
+
+    size_t dropped_bytes; /* over the limit, what a link that goes may have held; otherwise 0 */
     size_t leeway; /* the garbage that may be in any one place on its way; WORK_UNBOUNDED with no limit */
 
     uint64_t freed_bytes; /* ever, of the old generation and its side records */
@@ -114,6 +115,9 @@ size_t pressure_bytes_per_suspect(const pressure_state *pressure);
 /* Whether the soft limit calls for a major. */
 bool pressure_wants_major(const pressure_state *pressure, const gc_heap *heap);
 bool pressure_is_near_limit(const pressure_state *pressure, const gc_heap *heap);
+/* Whether each idle period is to end with a major. A cache lives at its limit, and needs only those for
+ * verdicts. */
+bool pressure_hurries_idle_majors(const pressure_state *pressure, const gc_heap *heap);
 /* Whether a heap in which nothing happens still needs a collection, for its verdict. */
 bool pressure_awaits_collection(const pressure_state *pressure, const gc_heap *heap);
 /* How many links may go before a collection has to show what that has freed. */

@@ -219,8 +219,7 @@ static size_t surplus_for_step(const retention_state *retention, const gc_heap *
 
 static bool has_surplus_in_blocks(const retention_state *retention, const gc_heap *heap) {
     const space_state *const space = &heap->graph.space;
-    return retention->is_quiet && space->unexamined.first &&
-           space->free_cell_bytes > spare_when_pressed + pages_in_use(&space->pages) / 16;
+    return retention->is_quiet && space->unexamined.first && is_sparse(space, space->free_cell_bytes, 16);
 }
 
 bool retention_has_surplus(const retention_state *retention, const gc_heap *heap) {

@@ -114,7 +114,8 @@ void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size) {
         read_ledger(heap);
         /* Records also go without any collection, as when finalizers run. */
         trigger_follow_shrinking(&heap->scheduler->trigger, heap, old_size_of(heap));
-        take_turn(heap, &(turn){BY_ALLOCATION, kept, .extra_marking = large_share(heap, size)});
+        take_turn(heap, &(turn){BY_ALLOCATION, kept,
+                                .extra_marking = large_share(heap, size) + plan_take_external_share(heap)});
     } else {
         free_before_large(heap, size, pages_spare(&heap->graph.space.pages));
         pay_share_in_steps(heap, large_share(heap, size));
@@ -154,8 +155,8 @@ void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how
     /* Guarding a young argument is a reason for a major, so it is done only where a collection may follow. */
     turn refused = {BY_REQUEST, .kept = collects && major_may_help(heap) ? kept : (kept_nodes){0}};
     task_run(heap, &refused, (task){.kind = how_hard == EFFORT_ALL ? TASK_PARK_THREADS : TASK_STOP_THREADS});
-    if (how_hard == EFFORT_MINOR) {
-        if (collects && minor_may_help(heap)) {
+    if (how_hard != EFFORT_ALL) {
+        if (how_hard == EFFORT_MINOR && collects && minor_may_help(heap)) {
             clean_all(heap, &refused, why);
         }
         retention_release_block_pages(heap, size + limit / 16, WORK_UNBOUNDED);
@@ -217,7 +218,9 @@ void scheduler_after_external(gc_heap *heap, size_t bytes) {
         epochs_note_external(heap, bytes);
         free_before_large(heap, bytes, 0);
     }
-    catch_up(heap, (turn){BY_OTHER_CALL, .extra_marking = large_share(heap, bytes)});
+    const work_units share = large_share(heap, bytes);
+    catch_up(heap, (turn){BY_OTHER_CALL, .extra_marking = share});
+    plan_leave_external_share(heap, heap_phase(heap) == PHASE_SWEEP ? share : 0);
 }
 
 void scheduler_after_arming(gc_heap *heap, bool is_armed) {

@@ -20,7 +20,13 @@ void scheduler_export_statistics(gc_heap *heap);
 /* Does what is due, but not in a shared heap, where scheduler_lock has done that. */
 void scheduler_before_allocation(gc_heap *heap, kept_nodes kept, size_t size);
 /* After a failed allocation of `size`. The caller tries each effort in turn, until there is room. */
-typedef enum { EFFORT_MINOR, EFFORT_ALL, EFFORT_COUNT } effort;
+typedef enum {
+    EFFORT_MINOR,
+    EFFORT_ALL,
+    EFFORT_LAST, /* the try before has taken new blocks for a few records, and most of their pages can go
+                    again */
+    EFFORT_COUNT
+} effort;
 void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how_hard);
 /* Returns once the node has the links that any thread has given it before the call. */
 void scheduler_await_links(gc_heap *heap, const node *parent);

@@ -83,9 +83,9 @@ HeapTest(log, is_silent_by_default, "") {
 }
 
 static void drop_finalizable_objects(void) {
+    struct gc_weak_table *const holds_nothing = gc_weak_table(GC_ROOT);
     for (int i = 0; i < 50000; i++) {
-        gc_malloc(32, NULL, count_finalized);
-        gc_scope_clear();
+        gc_malloc(32, holds_nothing, count_finalized);
     }
 }
 

@@ -1,5 +1,5 @@
 # What a long-running server relies on, asserted by counters and by the kernel's figures.
-foreach(subject minor_cost pacing memory_return prefork memory_limits hard_limit many_heaps)
+foreach(subject minor_cost pacing memory_return prefork memory_limits hard_limit many_heaps scarcity crowds eviction)
     string(REPLACE "_" "-" name ${subject})
     gengc_criterion_test(life-${name} ${subject}_test.c LIBRARIES test_support test_heaps LABELS release-only)
 endforeach()

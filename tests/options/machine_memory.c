@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 static char root[] = "/tmp/gengc-cgroup-XXXXXX";
 
@@ -71,8 +72,11 @@ static bool fails_now(void) {
     return true;
 }
 
+/* Heaps read the made-up files too. */
 int __wrap_open(const char *path, int flags, ...) {
-    return fails_now() ? -1 : __real_open(path, flags);
+    char moved[PATH_MAX];
+    snprintf(moved, sizeof moved, "%s%s", strstr(path, "cgroup") && !strstr(path, root) ? root : "", path);
+    return fails_now() ? -1 : __real_open(moved, flags);
 }
 
 ssize_t __wrap_read(int file, void *bytes, size_t size) {
@@ -105,6 +109,79 @@ Test(machine, v2_takes_the_lowest_limit_on_the_way_up) {
     cr_expect_eq(memory(), 2000000);
     put("sys/fs/cgroup/system.slice/web.slice/app.service/memory.max", "1000000\n");
     cr_expect_eq(memory(), 1000000);
+}
+
+Test(machine, v2_follows_memory_high_too) {
+    put("proc/self/cgroup", "0::/app\n");
+    put("sys/fs/cgroup/app/memory.max", "3000000\n");
+    put("sys/fs/cgroup/app/memory.high", "max\n");
+    cr_expect_eq(memory(), 3000000);
+    put("sys/fs/cgroup/memory.high", "2000000\n");
+    cr_expect_eq(memory(), 2000000);
+}
+
+static void put_limit(uint64_t bytes) {
+    char text[32];
+    snprintf(text, sizeof text, "%llu\n", (unsigned long long)bytes);
+    put("proc/self/cgroup", "0::/\n");
+    put("sys/fs/cgroup/memory.max", text);
+}
+
+static void allocate_until_soft_limit_is(int64_t bytes) {
+    while (gc_get_option(GC_OPT_SOFT_LIMIT) != bytes) {
+        GC_SCOPE;
+        gc_malloc(1000, NULL, NULL);
+    }
+}
+
+Test(machine, a_percent_follows_a_resize_and_a_size_does_not, .timeout = 60) {
+    put_limit(400 << 20);
+    cr_assert_eq(gc_init_with("soft_limit=50%,hard_limit=75%"), GC_OK);
+    put_limit(40 << 20);
+    allocate_until_soft_limit_is(20 << 20);
+    cr_expect(gc_get_option(GC_OPT_HARD_LIMIT) == 30 << 20 && gc_room() < 20 << 20);
+    cr_expect_null(gc_malloc(32 << 20, NULL, NULL));
+
+    gc_configure("hard_limit=35M");
+    put_limit(60 << 20);
+    allocate_until_soft_limit_is(30 << 20);
+    cr_expect_eq(gc_get_option(GC_OPT_HARD_LIMIT), 35 << 20);
+    gc_exit();
+}
+
+static void count_call(size_t excess, void *calls) {
+    *(size_t *)calls += excess;
+}
+
+/* Returns the most that the heap has held. */
+static uint64_t replace_cycles(void **kept, size_t count) {
+    uint64_t most = 0;
+    for (size_t i = 0; i < 4 * count; i++) {
+        GC_SCOPE;
+        void *const cycle = gc_malloc(1000, NULL, NULL);
+        cr_assert(cycle != NULL && gc_link(cycle, NULL, cycle) == GC_OK);
+        gc_assign(&kept[i % count], cycle);
+        most = gc_stats().committed_bytes > most ? gc_stats().committed_bytes : most;
+        /* Majors get only a share of the time, so the requests have to take some. */
+        if (i % 256 == 0) {
+            usleep(500);
+        }
+    }
+    return most;
+}
+
+Test(machine, with_no_limit_set_a_heap_collects_harder_near_the_cgroups) {
+    enum { KEPT = 30000 };
+    const uint64_t others = machine_anonymous_bytes(&(machine_reader){.root = ""});
+    size_t told = 0;
+    put_limit(others * 10 / 9 + (52 << 20));
+    cr_assert_eq(gc_init_with("major=300%"), GC_OK);
+    gc_on_pressure(count_call, &told);
+    cr_expect_lt(replace_cycles(gc_calloc(KEPT, sizeof(void *), GC_ROOT, NULL), KEPT), 60 << 20);
+    cr_expect_not_null(gc_malloc(others + (200 << 20), GC_ROOT, NULL));
+    gc_collect();
+    cr_expect(told == 0 && gc_room() == PTRDIFF_MAX && gc_get_option(GC_OPT_SOFT_LIMIT) == 0);
+    gc_exit();
 }
 
 Test(machine, v2_in_a_container) {

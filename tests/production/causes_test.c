@@ -84,6 +84,19 @@ HeapTest(causes, of_a_heap_that_does_not_grow, "") {
     assert_causes(leave_a_cycle_and_go_on_for_long, true, "stale");
 }
 
+static void drop_finalizable_cycles(void) {
+    for (int i = 0; i < 2000; i++) {
+        void *const cycle = gc_malloc(16, GC_ROOT, count_finalized);
+        gc_link(cycle, NULL, cycle);
+        make_old();
+        cut(GC_ROOT, cycle);
+    }
+}
+
+HeapTest(causes, of_finalizers, "") {
+    assert_causes(drop_finalizable_cycles, true, "finalizers");
+}
+
 static void read_dead_data_during_a_major(void) {
     void *const ring = ring_new(GC_ROOT, 100000);
     gc_weak_ref *const ref = gc_weak_ref_new(ring, GC_ROOT);

@@ -35,6 +35,25 @@ class Cache(ServerTest):
                 self.assertLess(server.memory() - empty, 1.1 * LIMIT)
                 self.assertNotIn(None, client.pipeline(["GET", key] for key in range(stored - 200, stored)))
 
+    def test_sizes_shift_on_32_threads_while_some_keys_stay_popular(self) -> None:
+        server = self.start("soft_limit=64M,hard_limit=77M", threads=32)
+        clients = [self.connect(server) for _ in range(32)]
+        empty = server.memory()
+        popular: list[int] = []
+        stored = 0
+        for size, total in [(100, LIMIT), (5000, 8 * LIMIT), (100, LIMIT)]:
+            batch = 50 if size > 1000 else 1000
+            for turn in range(total // size // batch):
+                client, keys = clients[turn % 32], range(stored, stored + batch)
+                stored += batch
+                self.assertEqual(client.pipeline(["SET", key, b"v" * size] for key in keys), [OK] * batch)
+                if stored * size < LIMIT / 2:
+                    popular += keys[::50]
+                # Each is read several times while the others are replaced once.
+                self.assertNotIn(None, client.pipeline(["GET", key] for key in popular[turn % 64 :: 64]))
+            self.assertGreater(clients[0].info()["gc_bytes"], 0.65 * LIMIT)
+        self.assertLess(server.memory("VmHWM") - empty, 1.15 * LIMIT)
+
     def test_containers_go_too_when_the_limit_falls_on_an_idle_server(self) -> None:
         client = self.connect(self.start())
         for key in range(0, 600, 3):

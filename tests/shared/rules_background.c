@@ -133,6 +133,16 @@ static void only_one_thread_at_a_time_takes_pages_ahead(void) {
     retention_give_pages_ahead(retention, heap);
 }
 
+static void no_pages_are_taken_ahead_near_a_limit(void) {
+    grow_by_12_mb();
+    static const char *const limits[] = {"soft_limit=24M", "soft_limit=off,hard_limit=24M"};
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+        gc_configure(limits[i]);
+        LOCK_IF_SHARED;
+        require(!retention_wants_pages_ahead(&current_heap()->scheduler->retention, current_heap()));
+    }
+}
+
 /* Nothing is freed, so all spare memory is the work of the library's thread. */
 static void a_growing_heap_finds_its_pages_ready(void) {
     gc_configure("background=on,huge_pages=off,major=1G");
@@ -168,7 +178,10 @@ static void the_thread_runs_no_finalizer_and_no_handler(void) {
     require_error(GC_ERR_LINK);
 }
 
-const rule background_rules[] = {
-    RULE(the_option_starts_and_ends_one_thread),       RULE(memory_goes_back_with_no_call),
-    RULE(only_one_thread_at_a_time_takes_pages_ahead), RULE(a_growing_heap_finds_its_pages_ready),
-    RULE(the_thread_runs_no_finalizer_and_no_handler), {0}};
+const rule background_rules[] = {RULE(the_option_starts_and_ends_one_thread),
+                                 RULE(memory_goes_back_with_no_call),
+                                 RULE(only_one_thread_at_a_time_takes_pages_ahead),
+                                 RULE(a_growing_heap_finds_its_pages_ready),
+                                 RULE(no_pages_are_taken_ahead_near_a_limit),
+                                 RULE(the_thread_runs_no_finalizer_and_no_handler),
+                                 {0}};

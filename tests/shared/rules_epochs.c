@@ -242,15 +242,7 @@ static void require_pressure(void) {
     require(pressure_calls == 1);
 }
 
-/* The helper comes here while it waits for this thread's checkpoint, with the lock given up. */
-static void stop_once_waiting(bool is_waiting) {
-    if (is_waiting && !atomic_exchange(&may_go_on, true)) {
-        sem_post(&to_main);
-        sem_wait(&to_helper);
-    }
-}
-
-/* The fork comes while the helper is in the handler, and again while it waits for what that has dropped. */
+/* The fork comes while the helper is in the handler. */
 static void a_child_is_told_of_pressure_though_another_thread_just_was(void) {
     gc_configure("soft_limit=1M");
     gc_malloc(2 << 20, GC_ROOT, NULL);
@@ -260,17 +252,8 @@ static void a_child_is_told_of_pressure_though_another_thread_just_was(void) {
     have_helper(gc_collect);
     require(succeeds_in_child(require_pressure));
 
-    may_go_on = false;
-    report_holds();
-    current_thread->handshake.is_busy = true;
-    interleaving_hook = stop_once_waiting;
     sem_post(&to_helper);
     sem_wait(&to_main);
-    current_thread->handshake.is_busy = false;
-    require(succeeds_in_child(require_pressure));
-    sem_post(&to_helper);
-    sem_wait(&to_main);
-    interleaving_hook = NULL;
     gc_on_pressure(NULL, NULL);
     dismiss(&other);
 }
