@@ -246,13 +246,13 @@ static NEVER_INLINE void free_any(round *run, node *dead) {
     }
 }
 
-ALWAYS_INLINE void free_cell(gc_heap *heap, node *dead, cell_tally *freed) {
+ALWAYS_INLINE void free_cell(gc_heap *heap, node *dead, cell_tally *freed, bool is_plain) {
     nursery_state *const nursery = &heap->mutator.nursery;
     const size_class class_index = node_class(&heap->graph.space, dead);
     freed->objects++;
     freed->bytes += nursery->cell_size[class_index];
     node_erase(dead);
-    nursery_recycle(nursery, class_index, dead);
+    nursery_recycle_as(nursery, class_index, dead, !is_plain && nursery->is_thrifty);
 }
 
 /* Whether this is an ordinary old node with no links and a single hold. */
@@ -261,8 +261,8 @@ ALWAYS_INLINE bool is_leaf_held_once(const node *child) {
 }
 
 /* This is the hot loop. It frees `first` and what dies with it, depth first. What is left when the budget
- * ends becomes candidates. */
-ALWAYS_INLINE void cascade(round *run, node *first, bool is_marking) {
+ * ends becomes candidates. `is_plain` says that there is no barrier, and that the nursery is not thrifty. */
+ALWAYS_INLINE void cascade(round *run, node *first, bool is_plain) {
     gc_heap *const heap = run->heap;
     graph_state *const graph = &heap->graph;
     node *pending[CASCADE_MAX];
@@ -283,12 +283,12 @@ ALWAYS_INLINE void cascade(round *run, node *first, bool is_marking) {
             }
             continue;
         }
-        const bool shades = is_marking && node_is_marked(dead);
+        const bool shades = !is_plain && graph->marks.barrier_is_on && node_is_marked(dead);
         FOR_EACH_CHILD (link, &graph->space, dead, CHILDREN_INLINE_REVERSED) {
             node *const child = link.target;
             done += COST_COLD;
             if (is_leaf_held_once(child)) {
-                free_cell(heap, child, &freed);
+                free_cell(heap, child, &freed, is_plain);
                 continue;
             }
             if (shades) {
@@ -301,7 +301,7 @@ ALWAYS_INLINE void cascade(round *run, node *first, bool is_marking) {
             }
         }
         done += COST_CHASED - COST_COLD;
-        free_cell(heap, dead, &freed);
+        free_cell(heap, dead, &freed, is_plain);
     } while (length > 0 && length <= CASCADE_MAX - INLINE_LINKS && done < budget);
     for (size_t i = 0; i < length; i++) {
         candidate_add(&graph->candidates, pending[i]);
@@ -319,10 +319,10 @@ static void free_next(round *run) {
     }
     if (graph->quarantine.is_on) {
         free_any(run, dead);
-    } else if (graph->marks.barrier_is_on) {
-        cascade(run, dead, true);
-    } else {
+    } else if (graph->marks.barrier_is_on || run->heap->mutator.nursery.is_thrifty) {
         cascade(run, dead, false);
+    } else {
+        cascade(run, dead, true);
     }
 }
 

@@ -126,15 +126,20 @@ ALWAYS_INLINE node *nursery_take_cell(nursery_state *nursery, size_class class_i
 }
 
 /* Takes the free cell of a node or medium payload that has just died. It is in the processor's cache, so it
- * is best used again soon. */
-ALWAYS_INLINE void nursery_recycle(nursery_state *nursery, size_class class_index, node *freed) {
-    assert(freed->state == 0);
+ * is best used again soon. A hot loop has a copy in which `is_thrifty` is a constant. */
+ALWAYS_INLINE void nursery_recycle_as(nursery_state *nursery, size_class class_index, node *freed,
+                                      bool is_thrifty) {
+    assert(freed->state == 0 && is_thrifty == nursery->is_thrifty);
     cell_supply *const supply = &nursery->supplies[class_index];
-    if (supply_has_room(supply) && !nursery->is_thrifty) {
+    if (supply_has_room(supply) && !is_thrifty) {
         supply_add(supply, freed);
     } else {
         nursery_recycle_any(nursery, supply, freed);
     }
+}
+
+ALWAYS_INLINE void nursery_recycle(nursery_state *nursery, size_class class_index, node *freed) {
+    nursery_recycle_as(nursery, class_index, freed, nursery->is_thrifty);
 }
 
 #endif

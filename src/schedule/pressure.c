@@ -324,8 +324,9 @@ void pressure_major_ended(pressure_state *pressure, gc_heap *heap, size_t freed,
         excess(cycles->clock_at_start, are_new ? cycles->clock_at_sample : cycles->clock_at_last);
     pressure->freed_bytes += freed;
     pressure_measure(pressure, heap);
-    const double rate = (double)garbage /
-                        (double)max_size(max_size(promoted, garbage), max_size(limit / FRUITLESS_DIVISOR, 1));
+    /* A little garbage is no high rate, unless it is all that has come since the first cycle. */
+    const size_t least_promoted = are_new ? 0 : limit / FRUITLESS_DIVISOR;
+    const double rate = (double)garbage / (double)max_size(max_size(promoted, garbage), least_promoted + 1);
     /* A handler drops cycles in bursts, and a major may fall between two. */
     const double earlier = cycles->has_seen_cycle || cycles->had_seen_cycle ? cycles->garbage_rate / 2 : 0;
     cycles->garbage_rate = rate > earlier ? rate : earlier;

@@ -198,8 +198,10 @@ static void assert_few_passes_end_it(const char *options) {
             cr_assert(gc_init_with(options) == GC_OK);
             const size_t kept = survive(collected, spikes[i], 0);
             trims ? (void)settled_bytes() : gc_collect();
-            for (int pass = 0; move_where_advised(kept, spikes[i].size) > 0; pass++) {
-                cr_assert_lt(pass, 4, "objects of %zu bytes are still to be moved", spikes[i].size);
+            /* A copy may land beside a survivor that has yet to move, and then has to move again. */
+            for (size_t pass = 1, moved = 1; moved > 0; pass++) {
+                moved = move_where_advised(kept, spikes[i].size);
+                assert_at_most(moved, pass < 3 ? kept : pass < 10 ? kept / 25 : 0);
                 gc_collect();
             }
             assert_at_most(settled_bytes(), 2 * kept * (gc_size(objects[0]) + 16) + 3 * MIB);

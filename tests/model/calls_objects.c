@@ -23,7 +23,7 @@ object *adopt(model *m, object_kind kind, void *address, object *holder) {
     object *const added = object_add(m, kind, address);
     model_trace(m, "#%u of kind %d at %p, held by %s#%u", added->serial, (int)kind, address,
                 holder == NULL ? "scope " : "", serial_of(holder));
-    REQUIRE(m, gc_age(address) == 0 || gc_is_old(address), "new #%u has an age", added->serial);
+    REQUIRE(m, gc_age(address) <= m->age_allowed || gc_is_old(address), "new #%u has an age", added->serial);
     if (holder == NULL) {
         shadow_scope_hold(m, added);
     } else if (holder->kind == WEAK_SET) {
@@ -199,7 +199,9 @@ void duplicate(model *m, object *original) {
     if (address != NULL) {
         check_copied(m, original, address, size);
     }
+    m->age_allowed = original->links.count > 0;
     object *const copy = adopt_plain(m, address, size, NULL, original->finalizer.function);
+    m->age_allowed = 0;
     note_alignment(m, copy, size, original->alignment_bits);
     if (copy != NULL) {
         vector_append(&copy->links, &original->links);

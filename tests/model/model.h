@@ -126,6 +126,7 @@ struct model {
     vector stacks; /* each thread's own has no `real` */
     scope_stack *stack;
     scope_stack *own_stack; /* of the thread whose turn it is */
+    unsigned age_allowed;   /* of a new object: a clone of many links pays for them with a minor */
     bool is_shared;
     player *players[PLAYERS_MAX];
     size_t floor; /* scopes down to this depth belong to a caller */
