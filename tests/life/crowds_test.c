@@ -12,6 +12,7 @@ enum { THREADS_MAX = 64 };
 
 static void (*serve)(size_t index);
 static atomic_size_t joined;
+static atomic_size_t failures;
 static pthread_barrier_t all;
 
 static void *join_and_serve(void *heap) {
@@ -67,8 +68,26 @@ HeapTest(crowds, a_consumer_that_allocates_nothing_keeps_no_garbage, "shared=on"
     assert_at_most(run_threads(2, pass_frames), 24 * MIB * 11 / 4 + 12 * MIB);
 }
 
+/* The other thread is active but late, so no epoch ends by itself in time. */
+static void replace_frames(size_t index) {
+    for (int i = 0; i < 20; i++) {
+        gc_enter();
+        if (index == 0) {
+            gc_assign(mailbox, gc_malloc(24 * MIB, NULL, NULL));
+            failures += gc_stats().objects > 3;
+        }
+        gc_leave();
+        pthread_barrier_wait(&all);
+    }
+}
+
+HeapTest(crowds, a_huge_object_takes_the_place_of_the_one_just_dropped, "shared=on") {
+    mailbox = gc_calloc(1, sizeof *mailbox, GC_ROOT, NULL);
+    run_threads(2, replace_frames);
+    assert_equal(failures, 0);
+}
+
 static _Thread_local size_t closed_here;
-static atomic_size_t failures;
 
 static void close_slowly(void *object) {
     (void)object;
@@ -272,4 +291,21 @@ HeapTest(crowds, many_threads_do_not_empty_a_cache, "shared=on,soft_limit=64M,ha
 
 HeapTest(crowds, writers_do_not_outrun_eviction, "shared=on,soft_limit=64M,hard_limit=77M") {
     assert_cache_keeps_its_bounds(8, 8000);
+}
+
+static void replace_in_turn(size_t index) {
+    for (int i = 0; i < 300; i++) {
+        gc_enter();
+        gc_assign(&mailbox[index], written(4 * KIB, NULL));
+        gc_leave();
+        pthread_barrier_wait(&all);
+    }
+    failures += gc_stats().committed_bytes > 8 * MIB * 115 / 100;
+}
+
+HeapTest(crowds, so_does_the_garbage_that_waits_for_an_epoch, "shared=on,soft_limit=8M") {
+    mailbox = gc_calloc(THREADS_MAX, sizeof *mailbox, GC_ROOT, NULL);
+    gc_malloc(5 * MIB, GC_ROOT, NULL);
+    run_threads(THREADS_MAX, replace_in_turn);
+    assert_equal(failures, 0);
 }

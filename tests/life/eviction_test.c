@@ -97,6 +97,12 @@ HeapTest(eviction, twice_what_is_inserted_is_enough, LIMITS) {
     assert_bounds_held();
 }
 
+HeapTest(eviction, small_entries_do_not_empty_a_cache_of_large_ones, LIMITS) {
+    fill(BY_ROOM, 200 * KIB, (size_t)2 * LIMIT, false);
+    fill(BY_ROOM, 100, LIMIT / 4, false);
+    assert_bounds_held();
+}
+
 static void assert_few_majors(eviction how) {
     cache.table = gc_calloc(BUCKETS, sizeof(node *), GC_ROOT, NULL);
     fill(how, 160, LIMIT, false);
