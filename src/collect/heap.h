@@ -22,9 +22,9 @@ struct gc_heap {
     frame_state frames;
     handle_state handles;
 
-    finalizer_state finalizers;
     weak_state weak;
     label_log_state new_labels;
+    finalizer_state finalizers;
     graph_state graph;
 };
 

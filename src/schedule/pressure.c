@@ -301,7 +301,7 @@ void pressure_after_cleanup(pressure_state *pressure, gc_heap *heap) {
     if (relief->handler && relief_is_heard(relief, heap)) {
         /* An idle heap gets its major, if the verdict may be wrong for want of one. */
         const bool wanted_verdict = relief->wants_verdict;
-        judge(pressure, heap, false, heap->finalizers.waiting_bytes);
+        judge(pressure, heap, false, max_size(heap->finalizers.waiting_bytes, pressure->cycles.revived));
         relief->wants_verdict |= wanted_verdict && likely_in_cycles(pressure, heap) >= pressure->leeway;
     }
 }
@@ -331,6 +331,7 @@ void pressure_major_ended(pressure_state *pressure, gc_heap *heap, size_t freed,
     const double earlier = cycles->has_seen_cycle || cycles->had_seen_cycle ? cycles->garbage_rate / 2 : 0;
     cycles->garbage_rate = rate > earlier ? rate : earlier;
     cycles->clock_at_last = cycles->clock_at_start;
+    cycles->revived = revived;
     cycles->fruitless = garbage < limit / FRUITLESS_DIVISOR && pressure_is_near_limit(pressure, heap)
                             ? (unsigned)min_size(cycles->fruitless + 1, GAP_DOUBLINGS_MAX)
                             : 0;

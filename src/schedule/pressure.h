@@ -48,6 +48,7 @@ typedef struct {
     uint64_t clock_at_start;
     uint64_t clock_at_last; /* the start of the last that has ended */
     uint64_t clock_at_sample;
+    size_t revived;      /* the garbage that the last has kept for finalizers, and so left to the next */
     double garbage_rate; /* of what turned old between the last two */
     unsigned fruitless;  /* in a row, near the limit */
     bool has_seen_cycle; /* among the suspects, since the last */
@@ -58,13 +59,14 @@ typedef struct {
 } cycle_estimate;
 
 typedef struct {
-    /* For gc_room, which any thread may call. */
-    _Alignas(CACHE_LINE_SIZE) _Atomic ptrdiff_t room;
-    atomic_bool is_room_read;
+    /* For gc_room, which any thread may call. It has a cache line to itself. */
+    struct {
+        _Alignas(CACHE_LINE_SIZE) _Atomic ptrdiff_t room;
+        atomic_bool is_room_read;
+    };
 
     /* These are kept only while there is a limit. */
-    _Alignas(CACHE_LINE_SIZE)
-        size_t needed; /* what the limits count, less the free memory that can be used again */
+    size_t needed; /* what the limits count, less the free memory that can be used again */
 
     size_t written_off;
     size_t free_cell_bytes;

@@ -29,6 +29,10 @@ typedef struct {
 typedef void (*pressure_callback)(gc_heap *heap);
 
 typedef struct {
+    /* For threads that poll without the lock. It has a cache line to itself, which is seldom written. */
+    struct {
+        _Alignas(CACHE_LINE_SIZE) atomic_bool has_work;
+    };
     table records; /* by node */
     list armed;    /* newest first */
     list young;    /* those of `armed` that the next minor has to look at, newest first */
@@ -63,8 +67,6 @@ typedef struct {
     const mutator_state *running_for; /* in a shared heap, the thread on which it runs, or the last one ran */
     cancellability cancellability;    /* of that thread before it */
     bool has_been_left_more;          /* another thread would have run all that are ready */
-    /* For threads that poll without the lock. Its cache line is seldom written. */
-    _Alignas(CACHE_LINE_SIZE) atomic_bool has_work;
 } finalizer_state;
 
 /* Takes the options `finalizers` and `verify`. */

@@ -258,7 +258,8 @@ static void drop_excess(size_t excess, void *unused) {
     cache.least_bytes = cache.bytes < cache.least_bytes ? cache.bytes : cache.least_bytes;
     for (const size_t before = cache.bytes; before - cache.bytes < excess && cache.oldest < cache.newest;) {
         cache.bytes -= gc_size(cache.ring[cache.oldest % SLOTS]);
-        gc_assign(&cache.ring[cache.oldest++ % SLOTS], NULL);
+        gc_assign(&cache.ring[cache.oldest % SLOTS], NULL);
+        cache.oldest++;
     }
     pthread_mutex_unlock(&cache.lock);
 }
@@ -271,7 +272,8 @@ static void fill_cache(size_t index) {
         cache.inserted += gc_size(value);
         pthread_mutex_lock(&cache.lock);
         cache.bytes += gc_size(value);
-        gc_assign(&cache.ring[cache.newest++ % SLOTS], value);
+        gc_assign(&cache.ring[cache.newest % SLOTS], value);
+        cache.newest++;
         pthread_mutex_unlock(&cache.lock);
     }
 }

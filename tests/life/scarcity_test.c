@@ -95,7 +95,7 @@ HeapTest(scarcity, gc_scope_clear_runs_none_for_a_program_that_does, "") {
     gc_scope_clear();
     gc_collect();
     cut(GC_ROOT, parent);
-    while (gc_stats().pending_finalizers < 30000) {
+    while (gc_stats().pending_finalizers < open_count) {
         gc_malloc(1000, NULL, NULL);
         gc_scope_clear();
     }

@@ -48,7 +48,8 @@ static void produce(choices *source) {
         const size_t size = plan.sizes[number * PHASES / plan.item_count];
         gc_enter();
         void *const item = item_new(plan.kind, size - choose_below(source, size / 2 + 1));
-        raise_to(&queue.most_reachable, queue.reachable += price_of(item));
+        const size_t price = price_of(item);
+        raise_to(&queue.most_reachable, atomic_fetch_add(&queue.reachable, price) + price);
         const size_t in_use = plan.capacity + plan.producers + plan.consumers;
         const size_t open = items.open;
         raise_to(&queue.most_dead_open, open > in_use ? open - in_use : 0);
@@ -56,7 +57,8 @@ static void produce(choices *source) {
         while (queue.tail - queue.head == plan.capacity) {
             pthread_cond_wait(&queue.has_room, &queue.lock);
         }
-        gc_assign(&queue.slots[queue.tail++ % plan.capacity], item);
+        gc_assign(&queue.slots[queue.tail % plan.capacity], item);
+        queue.tail++;
         pthread_cond_signal(&queue.has_item);
         pthread_mutex_unlock(&queue.lock);
         workers_end_request();
@@ -121,7 +123,7 @@ static void choose_plan(choices *source, size_t scale) {
     plan.kind = (item_kind)choose_below(source, ITEM_KINDS);
     items.closing_us =
         plan.kind >= FINALIZED && choose_one_in(source, 2) ? 1 + (unsigned)choose_magnitude(source, 8) : 0;
-    size_t largest = 0;
+    size_t largest = 1;
     for (size_t phase = 0; phase < PHASES; phase++) {
         const size_t most = 32 * MIB / (plan.producers + plan.consumers);
         plan.sizes[phase] = 16 + choose_magnitude(source, 24) % most;

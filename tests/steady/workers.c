@@ -55,7 +55,7 @@ void *item_new(item_kind kind, size_t size) {
         require(gc_set_destructor(item, close_item) == GC_OK);
     }
     if (kind == EXTERNAL) {
-        raise_to(&items.most_owned_bytes, items.owned_bytes += size);
+        raise_to(&items.most_owned_bytes, atomic_fetch_add(&items.owned_bytes, size) + size);
         require(gc_set_external(item, size) == GC_OK);
     }
     return item;
