@@ -10,7 +10,7 @@ enum {
     REFILL_BYTES = 8192,
     /* There may be hundreds of threads, so their supplies start smaller, and double as they are used up. */
     THREAD_REFILL_BYTES_MIN = 1024,
-    /* A smaller supply is not worth a block of its own. */
+    /* In a crowd of threads, a smaller supply is not worth a block of its own. */
     CLAIMING_BYTES = 16384,
     /* Medium payloads are not listed in their supply, so they never fill its array. It grows to this all the
      * same, to have room for those that one minor frees. */
@@ -114,7 +114,8 @@ static size_t add_some_cells(nursery_state *nursery, size_class class_index, siz
         nursery->claims[class_index] ||
         (epochs_are_on(&nursery->graph->epochs) &&
          class_size[class_index] <= SMALL_PAYLOAD_MAX + sizeof(node) &&
-         ((size_t)(supply->limit - supply->begin) + wanted) * class_size[class_index] >= CLAIMING_BYTES);
+         (nursery->claims_early ||
+          ((size_t)(supply->limit - supply->begin) + wanted) * class_size[class_index] >= CLAIMING_BYTES));
     if (nursery->is_thrifty) {
         pool_end_claim(space, &nursery->claims[class_index]);
     }

@@ -27,6 +27,7 @@ typedef struct {
     /* Memory is tight or sparse. A cell that is freed in a sparse block then goes back to that block, so that
      * it can drain, and a thread of a shared heap claims no block. */
     bool is_thrifty;
+    bool claims_early;              /* even for a size that it seldom uses */
     size_t supply_capacity;         /* of all the arrays together */
     node_vector aged;               /* the nodes that have survived a minor and are still young */
     block *claims[CLASS_COUNT];     /* in a shared heap */
@@ -97,6 +98,10 @@ ALWAYS_INLINE bool supply_has_room(const cell_supply *supply) {
 
 ALWAYS_INLINE void supply_add(cell_supply *supply, node *freed) {
     *supply->limit++ = freed;
+}
+
+static inline void nursery_claim_early(nursery_state *nursery) {
+    nursery->claims_early = true;
 }
 
 static inline void nursery_set_thrift(nursery_state *nursery, bool is_thrifty) {

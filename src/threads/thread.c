@@ -26,6 +26,12 @@ void thread_end(thread_state *thread) {
 void thread_init(thread_state *thread, gc_heap *heap, thread_number number) {
     thread->handshake.open = &heap->graph.epochs.announced;
     mutator_init(&thread->mutator, heap, &heap->graph, &heap->handles, &thread->accounts, number);
+    /* Cells that share a page with another thread's are slower to use. A few threads can afford blocks of
+     * their own for every size. */
+    enum { FEW_THREADS = 8 };
+    if (number <= FEW_THREADS) {
+        nursery_claim_early(&thread->mutator.nursery);
+    }
     note_link_cache_used(thread);
 }
 

@@ -49,8 +49,8 @@ class Cache(ServerTest):
                 self.assertEqual(client.pipeline(["SET", key, b"v" * size] for key in keys), [OK] * batch)
                 if stored * size < LIMIT / 2:
                     popular += keys[::50]
-                # Each is read several times while the others are replaced once.
-                self.assertNotIn(None, client.pipeline(["GET", key] for key in popular[turn % 64 :: 64]))
+                # Each is read several times while the others are replaced once, even during a shift.
+                self.assertNotIn(None, client.pipeline(["GET", key] for key in popular[turn % 24 :: 24]))
             self.assertGreater(clients[0].info()["gc_bytes"], 0.65 * LIMIT)
         self.assertLess(server.memory("VmHWM") - empty, 1.15 * LIMIT)
 
