@@ -234,44 +234,37 @@ void *gc_ephemerons_next(gc_ephemerons *pairs, uint64_t *iter, void **key) {
 
 /* ---- Finalizers and destructors. */
 
-/* `before` is the node's state from before the call. */
-static void note_arming(gc_heap *heap, const node *object, uint32_t before, node_flags kind) {
-    if ((before ^ object->state) & kind) {
-        scheduler_after_arming(heap, node_has(object, kind));
+/* `kind` is NODE_FINALIZER or NODE_DESTRUCTOR. */
+static gc_error arm(const char *call, node_flags kind, void *object, gc_finalizer function) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call(call);
+    if (!heap) {
+        return GC_ERR_NO_HEAP;
     }
+    node *const found = object_argument(heap, call, "object", object);
+    if (!found) {
+        return GC_ERR_POINTER;
+    }
+    const bool is_finalizer = kind == NODE_FINALIZER;
+    const bool was_armed = node_has(found, kind);
+    const bool is_set = is_finalizer ? finalizer_set(&heap->finalizers, &heap->mutator, found, function)
+                                     : destructor_set(&heap->graph.space, found, function);
+    if (node_has(found, kind) != was_armed) {
+        scheduler_after_arming(heap, !was_armed);
+    }
+    /* A destructor has no record, so it leaves no work to undo. */
+    if (is_finalizer) {
+        scheduler_after_call(heap);
+    }
+    return is_set ? GC_OK : report_no_memory(heap, call, is_finalizer ? "a finalizer" : "a destructor");
 }
 
 gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
-    LOCK_IF_SHARED;
-    gc_heap *const heap = heap_for_call("gc_set_finalizer");
-    if (!heap) {
-        return GC_ERR_NO_HEAP;
-    }
-    node *const found = object_argument(heap, "gc_set_finalizer", "object", object);
-    if (!found) {
-        return GC_ERR_POINTER;
-    }
-    const uint32_t before = node_state(found);
-    const bool is_set = finalizer_set(&heap->finalizers, &heap->mutator, found, finalizer);
-    note_arming(heap, found, before, NODE_FINALIZER);
-    scheduler_after_call(heap);
-    return is_set ? GC_OK : report_no_memory(heap, "gc_set_finalizer", "a finalizer");
+    return arm("gc_set_finalizer", NODE_FINALIZER, object, finalizer);
 }
 
 gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
-    LOCK_IF_SHARED;
-    gc_heap *const heap = heap_for_call("gc_set_destructor");
-    if (!heap) {
-        return GC_ERR_NO_HEAP;
-    }
-    node *const found = object_argument(heap, "gc_set_destructor", "object", object);
-    if (!found) {
-        return GC_ERR_POINTER;
-    }
-    const uint32_t before = node_state(found);
-    const bool is_set = destructor_set(&heap->graph.space, found, destructor);
-    note_arming(heap, found, before, NODE_DESTRUCTOR);
-    return is_set ? GC_OK : report_no_memory(heap, "gc_set_destructor", "a destructor");
+    return arm("gc_set_destructor", NODE_DESTRUCTOR, object, destructor);
 }
 
 size_t gc_run_finalizers(size_t max) {

@@ -325,7 +325,6 @@ size_class pools_class_with_cells(const space_state *space, size_class least, si
 /* Copies go to the densest block, so its own cells stay, and all do once their pool has little left to gain.
  */
 size_t pool_bytes_pinned_by(const space_state *space, const void *cell) {
-
     const block *const owner = block_of(cell);
     const cell_pool *const pool = &space->pools[owner->kind][owner->size_class];
     if (!cell_is_in_sparse_block(cell) ||

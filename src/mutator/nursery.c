@@ -98,6 +98,15 @@ static bool resize_supply(nursery_state *nursery, cell_supply *supply, size_t ca
     return true;
 }
 
+/* Whether a supply of so many cells gets a block of its own. A large cell shares few of its lines with its
+ * neighbours, and is not worth a block for each thread. */
+static bool deserves_claim(const nursery_state *nursery, size_class class_index, size_t cells) {
+    const size_t cell_size = class_size[class_index];
+    return epochs_are_on(&nursery->graph->epochs) && !nursery->is_thrifty &&
+           cell_size <= SMALL_PAYLOAD_MAX + sizeof(node) &&
+           (nursery->claims_early || cells * cell_size >= CLAIMING_BYTES);
+}
+
 /* Takes cells from one block, and returns how many. That is 0 only without memory. */
 static size_t add_some_cells(nursery_state *nursery, size_class class_index, size_t wanted) {
     cell_supply *const supply = &nursery->supplies[class_index];
@@ -109,18 +118,12 @@ static size_t add_some_cells(nursery_state *nursery, size_class class_index, siz
     space_state *const space = &nursery->graph->space;
     void **const cells = (void **)supply->limit;
     wanted = min_size(wanted, (size_t)(supply->end - supply->limit));
-    /* A large cell shares few of its lines with its neighbours, and is not worth a block for each thread. */
-    const bool claims =
-        nursery->claims[class_index] ||
-        (epochs_are_on(&nursery->graph->epochs) &&
-         class_size[class_index] <= SMALL_PAYLOAD_MAX + sizeof(node) &&
-         (nursery->claims_early ||
-          ((size_t)(supply->limit - supply->begin) + wanted) * class_size[class_index] >= CLAIMING_BYTES));
     if (nursery->is_thrifty) {
         pool_end_claim(space, &nursery->claims[class_index]);
     }
     const size_t added =
-        claims && !nursery->is_thrifty
+        nursery->claims[class_index] ||
+                deserves_claim(nursery, class_index, (size_t)(supply->limit - supply->begin) + wanted)
             ? pool_take_claimed(space, class_index, &nursery->claims[class_index], cells, wanted)
             : pool_take_nodes(space, class_index, cells, wanted);
     supply->limit += added;

@@ -101,17 +101,13 @@ static bool marking_is_overdue(const gc_heap *heap) {
     return major_phase_is_between(&heap->graph.marks, PHASE_MARK, PHASE_CLEAR_KEYS) && major_is_late(heap);
 }
 
-static size_t old_and_side_bytes(const gc_heap *heap) {
-    return heap->graph.usage.old_bytes + space_side_bytes(&heap->graph.space);
-}
-
 /* Whether calls make work faster than it is done, so that each has to come to the scheduler and help. */
 static bool is_behind(const gc_heap *heap) {
     const scheduler_state *const scheduler = heap->scheduler;
     if (!is_shared(heap)) {
         return decrements_are_overdue(heap) || marking_is_overdue(heap);
     }
-    return old_and_side_bytes(heap) >
+    return total_of(old_size_of(heap)) >
                scheduler->bytes_when_caught_up + min_size(growth_behind, 2 * scheduler->pressure.leeway) ||
            major_is_late(heap) ||
            ((scheduler->ledger.cleanup_debt > SLICES_BEHIND * slice_of(heap) ||
@@ -586,7 +582,7 @@ void plan_note_task(gc_heap *heap, turn *current, task_kind kind) {
 void plan_note_progress(gc_heap *heap) {
     if (!first_due(heap, &(turn){.who = BY_LOCK_HOLDER}, 1U << TASK_EPOCH | MINOR_AND_CLEANUP_TASKS).kind &&
         !major_cause(heap, BY_LOCK_HOLDER)) {
-        heap->scheduler->bytes_when_caught_up = old_and_side_bytes(heap);
+        heap->scheduler->bytes_when_caught_up = total_of(old_size_of(heap));
     }
 }
 

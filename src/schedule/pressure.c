@@ -1,6 +1,7 @@
 #include "schedule/pressure.h"
 
 #include "collect/cycle.h"
+#include "schedule/trigger.h"
 
 /* Shares of the limit. Together they keep a cache within an eighth above it. */
 enum {
@@ -28,10 +29,6 @@ static bool evicts(const pressure_state *pressure) {
 
 static size_t with_major_step(size_t bytes, size_t limit) {
     return bytes + max_size(bytes, limit) / MAJOR_STEP_DIVISOR;
-}
-
-static size_t old_and_records(const gc_heap *heap) {
-    return heap->graph.usage.old_bytes + space_side_bytes(&heap->graph.space);
 }
 
 /* ---- The machine. */
@@ -154,7 +151,7 @@ bool pressure_is_near_limit(const pressure_state *pressure, const gc_heap *heap)
 /* ---- Dead cycles. */
 
 static uint64_t old_clock(const pressure_state *pressure, const gc_heap *heap) {
-    return pressure->freed_bytes + old_and_records(heap);
+    return pressure->freed_bytes + total_of(old_size_of(heap));
 }
 
 static bool may_have_cycles(const gc_heap *heap) {
@@ -211,7 +208,8 @@ bool pressure_wants_major(const pressure_state *pressure, const gc_heap *heap) {
         min_size(heap->graph.candidates.suspects, UINT32_MAX) * pressure_bytes_per_suspect(pressure);
     const bool is_well_over = pressure->needed >= limit + limit / CYCLES_DIVISOR && !cycles->is_hopeless;
     const bool has_grown =
-        old_and_records(heap) >= cycles->due_bytes || (is_well_over && promoted >= limit / CYCLES_DIVISOR) ||
+        total_of(old_size_of(heap)) >= cycles->due_bytes ||
+        (is_well_over && promoted >= limit / CYCLES_DIVISOR) ||
         max_size(likely_in_cycles(pressure, heap), dropped_in_cycles) >= limit / CYCLES_DIVISOR ||
         promoted >> (cycles->has_seen_cycle ? 0 : cycles->fruitless) >= limit / GAP_DIVISOR;
     const bool is_awaited =
@@ -340,7 +338,7 @@ void pressure_major_ended(pressure_state *pressure, gc_heap *heap, size_t freed,
     /* It has not looked at young objects, nor at what came after its start. */
     const size_t doubtful = excess(heap_size_of(heap).bytes, heap->graph.usage.old_bytes) + revived;
     const size_t dead = revived + likely_in_cycles(pressure, heap);
-    const size_t live = excess(old_and_records(heap), dead);
+    const size_t live = excess(total_of(old_size_of(heap)), dead);
     const size_t due =
         max_size(with_major_step(live, limit), live + excess(limit + dead, pressure->needed) / 2);
     /* A cache's size goes up and down, so after a fruitless major only a new height counts. */
