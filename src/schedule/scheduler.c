@@ -252,9 +252,17 @@ void scheduler_note_refusal(gc_heap *heap, size_t size) {
     }
 }
 
+/* What many threads have dropped must not all fall to one request. A share grows with the backlog, so that
+ * this levels off. */
+static size_t share_of_finalizers(const gc_heap *heap) {
+    enum { SHARE_MIN = 512, SHARES = 8 };
+    return registry_of(heap)->count > 1 ? max_size(finalizers_pending(&heap->finalizers) / SHARES, SHARE_MIN)
+                                        : SIZE_MAX;
+}
+
 void scheduler_run_some_finalizers(gc_heap *heap) {
     throttle_thread(&heap->scheduler->throttle, &heap->scheduler->pressure, heap, AT_SCOPE_END);
-    finalizers_run_some(&heap->finalizers, &heap->mutator);
+    finalizers_run_some(&heap->finalizers, &heap->mutator, share_of_finalizers(heap));
 }
 
 size_t scheduler_run_finalizers(gc_heap *heap, size_t most) {
@@ -324,7 +332,7 @@ static void take_step(gc_heap *heap, asker who, task next) {
     turn step = {.who = who};
     if (next.kind == TASK_FINALIZE) {
         plan_note_task(heap, &step, next.kind);
-        finalizers_run_some(&heap->finalizers, &heap->mutator);
+        finalizers_run_some(&heap->finalizers, &heap->mutator, share_of_finalizers(heap));
     } else if (next.kind == TASK_FAULT_AHEAD) {
         fault_pages_ahead(heap);
     } else {

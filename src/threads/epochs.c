@@ -148,12 +148,14 @@ node *threads_find_move(gc_heap *heap, const void *address) {
 static bool weighs(const gc_heap *heap, size_t more) {
     const threads_state *const threads = heap->threads;
     const epoch_state *const epochs = &heap->graph.epochs;
+    /* An object with a finalizer waits for epochs before that runs, and again after. */
+    const size_t per_thread = threads->armings > 0 ? weight_per_epoch / 2 : weight_per_epoch;
     return epochs->promoted_bytes - threads->promoted_at_close +
                (epochs->deferred_decrements - threads->deferred_at_close) *
                    max_size(threads->dropped_bytes, WEIGHT_OF_HOLD) +
                threads->external_bytes +
                excess(space_side_bytes(&heap->graph.space), threads->side_bytes_at_close) >=
-           min_size(threads->registry.active_count * weight_per_epoch, threads->leeway) +
+           min_size(threads->registry.active_count * per_thread, threads->leeway) +
                min_size(more, threads->leeway);
 }
 

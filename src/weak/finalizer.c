@@ -324,14 +324,14 @@ size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_
     return ran;
 }
 
-/* Collections find no more destructors than their slices have room for, so all of those run. What other
- * threads queue meanwhile is left to them, or one thread might never get back to its own work. */
-void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator) {
+/* Collections find no more destructors than their slices have room for, so all of those run, up to the share.
+ * What other threads queue meanwhile is left to them, or one thread might never get back to its own work. */
+void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator, size_t share) {
     const size_t most = min_size(RUNS_MIN + finalizers->extra_runs, max_size(finalizers->waiting, RUNS_MIN));
     finalizers->extra_runs = 0;
     if (finalizers_are_due(finalizers)) {
-        run_ready(finalizers, mutator, most);
-        finalizers_run_destructors(finalizers, mutator, SIZE_MAX);
+        run_ready(finalizers, mutator, min_size(most, share));
+        finalizers_run_destructors(finalizers, mutator, share);
         run_pressure_call(finalizers, mutator);
         run_what_was_left(finalizers, mutator);
     }

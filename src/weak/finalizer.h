@@ -105,8 +105,9 @@ work_units finalizers_shade_next(finalizer_state *finalizers, graph_state *graph
 size_t finalizers_run(finalizer_state *finalizers, mutator_state *mutator, size_t most);
 /* Runs up to `most` destructors and no finalizer, unless one is running already. Returns how many ran. */
 size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most);
-/* If they are due, runs enough to keep ahead of the program's armings. */
-void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator);
+/* If they are due, runs enough to keep ahead of the program's armings, but no more than `share` of either
+ * kind. */
+void finalizers_run_some(finalizer_state *finalizers, mutator_state *mutator, size_t share);
 
 /* Whether so many have been armed and are waiting that the program is plainly not going to run them. */
 bool finalizers_are_neglected(const finalizer_state *finalizers);

@@ -111,6 +111,40 @@ HeapTest(crowds, slow_finalizers_slow_those_that_make_them, "shared=on") {
     assert_equal(failures, 0);
 }
 
+static size_t closed;
+
+static void count_closed(void *object) {
+    (void)object;
+    closed++;
+}
+
+static void end_ten_requests(size_t index) {
+    (void)index;
+    for (size_t request = 0; request < 10; request++) {
+        const size_t before = closed;
+        gc_enter();
+        gc_leave();
+        failures += closed - before > 512;
+    }
+}
+
+HeapTest(crowds, what_dies_at_once_does_not_fall_to_one_request, "shared=on") {
+    for (size_t round = 1; round <= 2; round++) {
+        gc_configure("finalizers=manual");
+        for (size_t i = 0; i < 3000; i++) {
+            (round == 1 ? gc_set_destructor : gc_set_finalizer)(written(16, NULL), count_closed);
+        }
+        gc_scope_clear();
+        gc_collect();
+        gc_configure("finalizers=auto");
+        run_threads(1, end_ten_requests);
+        assert_equal(failures, 0);
+        assert_within(closed, 3000 * (round - 1) + 512, 3000 * round);
+        gc_run_finalizers(0);
+        assert_equal(closed, 3000 * round);
+    }
+}
+
 static void finalize_and_try_again(size_t index) {
     (void)index;
     for (int i = 0; i < 500; i++) {

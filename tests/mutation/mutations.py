@@ -286,6 +286,7 @@ MUTATIONS = [
     starts("limits-armings-bring-no-major", "is_worth_finalizers", "return false;"),
     assumes("limits-their-majors-are-unbounded", "is_worth_finalizers", "major_estimate", "0"),
     starts("limits-finalizers-are-outrun", "outruns_finalizers", "return false;"),
+    starts("limits-one-request-closes-all", "share_of_finalizers", "return SIZE_MAX;"),
     starts("limits-refused-thread-goes-on", "throttle_after_refusal", "return;"),
     starts("limits-clearing-never-finalizes", "finalizers_are_neglected", "return false;"),
     starts("limits-clearing-finalizes-a-burst", "finalizers_are_neglected", "return finalizers_pending(finalizers) >= 10000;"),
