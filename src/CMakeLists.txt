@@ -96,8 +96,10 @@ if(NOT GENGC_INSTALL)
 endif()
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/packaging/gengc.map)
+# It rises whenever a program has to be rebuilt, as after any change to the structs of gengc/inline.h.
+set(soversion 1)
 set_target_properties(gengc PROPERTIES
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
+    VERSION ${soversion}.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH} SOVERSION ${soversion} LINK_DEPENDS ${version_script})
 # nodelete: thread-exit destructors and fork handlers point into the library, so dlclose must not unmap it.
 target_link_options(gengc PRIVATE LINKER:--version-script=${version_script} LINKER:-z,nodelete)
 

@@ -1,9 +1,9 @@
 /* gengc: a generational garbage collector for long-running servers.
  *
  * The one rule: an object lives while a chain of links leads to it from the root, an open scope or a handle.
- * The program declares every link. The collector never reads a payload, never scans the machine stack, never
- * moves an object and uses no signals. A pointer merely read from a field is borrowed: if the link may go
- * while it is in use, gc_keep it.
+ * The program declares every link, or a type's fields once. The collector reads no other part of a payload,
+ * never scans the machine stack, never moves an object and uses no signals. A pointer merely read from a
+ * field is borrowed: if the link may go while it is in use, gc_keep it.
  *
  * Automatic collection happens only inside calls that allocate or resize an object. The arguments of a call
  * are safe for the length of that call. Neither holds in a shared heap, where an unreachable object may go at
@@ -109,9 +109,43 @@ GENGC_API void *gc_base(const void *pointer);
 GENGC_API void gc_assign(void *field, const void *now);
 /* memmove of count pointers, with the effect of gc_assign for each. A NULL from stores NULLs. */
 GENGC_API void gc_copy(void *to, const void *from, size_t count);
+/* The function behind gc_store. */
+GENGC_API void gc_store_at(void *owner, void *field, const void *now);
 /* The functions behind gc_new: size zeroed bytes, held by the current scope and labelled. */
 GENGC_API void *gc_new_labelled(size_t size, const char *label);
 GENGC_API void *gc_new_aligned(size_t alignment, size_t size, const char *label);
+
+/* ---- Typed objects ----
+ *
+ * A typed object has no links. Its type declares which fields hold objects, and the collector reads those.
+ * A declared field is written only by gc_store, gc_assign, gc_copy, the exchanges and the two _in macros, and
+ * takes any value that gc_assign does. typed.h has the macros, and these functions are for bindings. */
+
+/* As the count of a field: it goes on to the end of the object. */
+#define GC_TAIL SIZE_MAX
+
+typedef struct gc_field {
+    const char *name;
+    size_t offset;
+    size_t count; /* of pointers in a row */
+} gc_field;
+
+typedef struct gc_type {
+    const char *name;
+    size_t size;
+    size_t alignment;
+    const gc_field *fields;
+    size_t field_count;
+    uint64_t shape; /* starts as 0, and is the library's */
+} gc_type;
+
+/* Checks and copies the description, for all heaps. Only the struct itself is needed afterwards. The first
+ * use of a type does this too. A bad description is GC_ERR_OPTION. */
+GENGC_API gc_error gc_type_declare(gc_type *type);
+GENGC_API void *gc_make_typed(gc_type *type, size_t tail_count);
+GENGC_API void *gc_array_labelled(size_t count, const char *label);
+GENGC_API void *gc_make_typed_in(void *owner, void *field, gc_type *type);
+GENGC_API void *gc_malloc_into(void *owner, void *field, size_t size);
 
 /* ---- Scopes ---- */
 
@@ -122,12 +156,14 @@ GENGC_API void gc_enter(void);
 GENGC_API void gc_leave(void *survivor, ...);
 /* gc_leave for bindings. Skips NULLs. */
 GENGC_API void gc_leave_n(void *const *survivors, size_t count);
-/* Holds an object in the current scope and returns it. NULL is fine. */
+/* Has the current scope hold what the value stands for, as in gc_assign, and returns the value. */
 GENGC_API void *gc_keep(void *object);
 /* gc_keep, and the enclosing scope holds the object once this one ends. */
 GENGC_API void *gc_escape(void *object);
 /* Drops what the current scope holds, at depth 0 too. */
 GENGC_API void gc_scope_clear(void);
+/* The function behind gc_scope_reset. */
+GENGC_API void gc_scope_reset_n(void *const *survivors, size_t count);
 /* How many scopes are open. */
 GENGC_API size_t gc_depth(void);
 /* Leaves scopes down to depth, as after longjmp. */
@@ -463,139 +499,56 @@ static inline gc_statistics gc_stats(void) {
  * gc_new(type)                   a zeroed, aligned type *, held by the current scope and labelled
  * gc_assign(&field, now)         the function, with the types checked as for field = now
  * gc_store(owner, field, value)  gc_link, then owner->field = value. Evaluates each argument once, value
- *                                first. The field must hold NULL or a linked object. A later call may be
- *                                the one to report a mistake
+ *                                first. The field must hold NULL or a linked object, unless the owner is
+ *                                typed. A later call may be the one to report a mistake
+ * gc_scope_reset(survivors...)   drops all that the current scope holds but those values, as one step, and
+ *                                runs finalizers as gc_leave does
  * gc_load, gc_exchange,
  * gc_compare_exchange            the functions, with the type of the field
  * GC_SCOPE;                      a scope that ends with the block, unless longjmp leaves it, or an
  *                                exception in C that was built without -fexceptions
  *
- * Names that start with gengc_ or GENGC_ below are their parts. */
+ * The others stand for the functions of their names, with the common case inline. GENGC_NO_INLINE turns that
+ * off. Names that start with gengc_ or GENGC_ below are their parts. */
 
-#define GENGC_JOIN_(left, right) left##right
-#define GENGC_JOIN(left, right) GENGC_JOIN_(left, right)
-
-#ifdef __cplusplus
-#define GENGC_NULL nullptr
-#else
-#define GENGC_NULL NULL
-#endif
-
-static inline void *gengc_unconst(const void *pointer) {
-#ifdef __cplusplus
-    return const_cast<void *>(pointer);
-#else
-    union {
-        const void *in;
-        void *out;
-    } same;
-    same.in = pointer;
-    return same.out;
-#endif
-}
-
-static inline void gengc_scope_close(const size_t *depth) {
-    gc_scope_close(*depth);
-}
+#include "inline.h"
 
 #define GC_SCOPE                                                                                             \
     const size_t GENGC_JOIN(gengc_scope_, __LINE__) __attribute__((cleanup(gengc_scope_close), unused)) =    \
-        gc_scope_open()
+        gengc_scope_open()
 
-/* gc_link has refused a value that is no object, and changed nothing. The field is assigned all the same, so
- * the link to its old value has to go, and an object that the value points into has to be kept. */
-__attribute__((cold)) static inline void gengc_store_refused(void *gengc_parent, void *gengc_prev,
-                                                             const void *gengc_now) {
-    if (gc_owns(gengc_parent) && gengc_now && !gc_owns(gengc_now)) {
-        gc_link(gengc_parent, gc_owns(gengc_prev) ? gengc_prev : GENGC_NULL, gc_base(gengc_now));
-    }
-}
-
-/* Room that the current heap lends to gc_store. The library checks and applies the entries later. Whenever it
- * lends none, gc_store calls gc_link. */
-typedef struct gengc_store_entry {
-    void *parent;
-    const void *prev;
-    const void *now;
-} gengc_store_entry;
-
-typedef struct gengc_store_room {
-    gengc_store_entry *next;
-    const gengc_store_entry *end;
-} gengc_store_room;
-
-/* Reads the library's thread-local variable gc_store_room. A compiler might reuse its address across a call,
- * after which a coroutine may be on another thread. So this is assembly. */
-#if defined(__LP64__) && !defined(GENGC_PLUGIN) && (defined(__x86_64__) || defined(__aarch64__))
-static inline gengc_store_entry *gengc_take_entry(void) {
-    gengc_store_room *gengc_room;
-#ifdef __x86_64__
-    __asm__ __volatile__("{movq gc_store_room@gottpoff(%%rip), %0|mov %0, gc_store_room@gottpoff[rip]}\n\t"
-                         "{movq %%fs:(%0), %0|mov %0, fs:[%0]}"
-                         : "=r"(gengc_room));
-#else
-    void *gengc_thread;
-    __asm__ __volatile__("adrp %0, :gottprel:gc_store_room\n\t"
-                         "ldr %0, [%0, #:gottprel_lo12:gc_store_room]\n\t"
-                         "mrs %1, tpidr_el0\n\t"
-                         "ldr %0, [%1, %0]"
-                         : "=r"(gengc_room), "=r"(gengc_thread));
+#ifndef GENGC_NO_INLINE
+#define gc_enter(...) gengc_enter(__VA_ARGS__)
+#define gc_scope_clear(...) gengc_scope_clear(__VA_ARGS__)
+#define gc_keep(...) gengc_keep(__VA_ARGS__)
+#define gc_base(...) gengc_base(__VA_ARGS__)
+#define gc_link(...) gengc_link(__VA_ARGS__)
 #endif
-    return __builtin_expect(gengc_room->next < gengc_room->end, 1) ? gengc_room->next++ : GENGC_NULL;
-}
-#else
-static inline gengc_store_entry *gengc_take_entry(void) {
-    return GENGC_NULL;
-}
-#endif
-
-/* The library will change the header in front of the object. Fetched now, it comes while the program waits
- * for data of its own. */
-static inline void gengc_fetch_header(const void *gengc_object) {
-#ifdef __cplusplus
-    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(gengc_object) - 1), 1);
-#else
-    __builtin_prefetch((const void *)((uintptr_t)gengc_object - 1), 1);
-#endif
-}
-
-static inline void gengc_store(void *gengc_parent, const void *gengc_prev, const void *gengc_now) {
-    gengc_store_entry *const gengc_entry = gengc_take_entry();
-    if (gengc_entry) {
-        gengc_entry->parent = gengc_parent;
-        gengc_entry->prev = gengc_prev;
-        gengc_entry->now = gengc_now;
-        gengc_fetch_header(gengc_now ? gengc_now : gengc_parent);
-    } else if (gc_link(gengc_parent, gengc_unconst(gengc_prev), gengc_unconst(gengc_now)) != GC_OK) {
-        gengc_store_refused(gengc_parent, gengc_unconst(gengc_prev), gengc_now);
-    }
-}
 
 #define gc_store(owner, field, value)                                                                        \
     do {                                                                                                     \
         __typeof__((owner)->field) gengc_value = (value);                                                    \
         __typeof__(&*(owner)) gengc_owner = (owner);                                                         \
-        __typeof__(&gengc_owner->field) gengc_field = &gengc_owner->field;                                   \
-        gengc_store(gengc_owner, *gengc_field, gengc_value);                                                 \
-        *gengc_field = gengc_value;                                                                          \
+        gengc_store(gengc_owner, &gengc_owner->field, gengc_value);                                          \
     } while (0)
 
 #define GENGC_NEW(alignment, size, name)                                                                     \
-    ((alignment) > 16 ? gc_new_aligned(alignment, size, name) : gc_new_labelled(size, name))
+    ((alignment) > GENGC_GRANULE ? gc_new_aligned(alignment, size, name) : GENGC_NEW_UNALIGNED(size, name))
 
 #ifdef __cplusplus
 extern "C++" {
 #include <initializer_list>
 #include <type_traits>
-static inline void gengc_leave(std::initializer_list<const void *> survivors) {
-    gc_leave_n(const_cast<void *const *>(survivors.begin()), survivors.size());
+GENGC_INLINE void gengc_end_with(gengc_ending gengc_how,
+                                 std::initializer_list<const void *> gengc_survivors) {
+    gengc_end(gengc_how, gengc_survivors.begin(), gengc_survivors.size());
 }
 
 template <class gengc_type>
-static inline void gengc_assign(gengc_type *field, typename std::remove_cv<gengc_type>::type now) {
+GENGC_INLINE void gengc_assign_checked(gengc_type *field, typename std::remove_cv<gengc_type>::type now) {
     static_assert(std::is_scalar<gengc_type>::value && sizeof(gengc_type) == sizeof(void *),
                   "gc_assign takes the address of a pointer");
-    (gc_assign)(field, reinterpret_cast<const void *>(now));
+    gengc_assign(field, reinterpret_cast<const void *>(now));
 }
 
 /* It has no `type` unless the field is a pointer to an object. */
@@ -643,8 +596,10 @@ using gengc_is_plain =
     std::integral_constant<bool, std::is_trivially_default_constructible<gengc_type>::value &&
                                      std::is_trivially_destructible<gengc_type>::value>;
 }
-#define gc_leave(...) gengc_leave({__VA_ARGS__})
-#define gc_assign(field, ...) gengc_assign(field, __VA_ARGS__)
+#define GENGC_NEW_UNALIGNED gc_new_labelled
+#define gc_leave(...) gengc_end_with(GENGC_LEAVE, {__VA_ARGS__})
+#define gc_scope_reset(...) gengc_end_with(GENGC_RESET, {__VA_ARGS__})
+#define gc_assign(field, ...) gengc_assign_checked(field, __VA_ARGS__)
 #define gc_load(...) gengc_load(__VA_ARGS__)
 #define gc_exchange(...) gengc_exchange(__VA_ARGS__)
 #define gc_compare_exchange(...) gengc_compare_exchange(__VA_ARGS__)
@@ -652,17 +607,34 @@ using gengc_is_plain =
     (gengc_check_new(gengc_is_plain<__VA_ARGS__>()),                                                         \
      static_cast<__VA_ARGS__ *>(GENGC_NEW(__alignof__(__VA_ARGS__), sizeof(__VA_ARGS__), #__VA_ARGS__)))
 #else
+/* The library is called from the macro itself, so that labels and profiles name the program's line. C++ has
+ * no expression for that which may stand wherever a call may. */
+#define GENGC_MALLOC(given, is_zeroed, call, ...)                                                            \
+    __extension__({                                                                                          \
+        const gengc_arguments given = gengc_arguments_of(__VA_ARGS__);                                       \
+        GENGC_OR(GENGC_TRY_NEW(gengc_try_malloc(gengc_current(), given, is_zeroed)), call(given));           \
+    })
+#define GENGC_NEW_UNALIGNED(size, name)                                                                      \
+    GENGC_OR(                                                                                                \
+        GENGC_TRY_NEW(gengc_try_bytes(gengc_current(), size, 1, gengc_holder_of(GENGC_SCOPE, NULL, NULL))),  \
+        gc_new_labelled(size, name))
+#define GENGC_CALL_MALLOC(given) (gc_malloc)(given.size, given.parent, given.finalizer)
+#define GENGC_CALL_CALLOC(given) (gc_calloc)(given.count, given.size, given.parent, given.finalizer)
+#ifndef GENGC_NO_INLINE
+#define gc_malloc(...) GENGC_MALLOC(GENGC_UNIQUE_NAME, 0, GENGC_CALL_MALLOC, 1, __VA_ARGS__)
+#define gc_calloc(...) GENGC_MALLOC(GENGC_UNIQUE_NAME, 1, GENGC_CALL_CALLOC, __VA_ARGS__)
+#endif
+
 /* The list starts with a placeholder, because C has no empty array. */
-static inline void gengc_leave(const void *const *gengc_list, size_t gengc_length) {
-    gc_leave_n(gengc_length > 1 ? (void *const *)gengc_unconst(gengc_list + 1) : NULL, gengc_length - 1);
-}
-#define gc_leave(...)                                                                                        \
-    gengc_leave((const void *const[]){NULL, __VA_ARGS__},                                                    \
-                sizeof(__typeof__((const void *const[]){NULL, __VA_ARGS__})) / sizeof(void *))
+#define GENGC_END(how, ...)                                                                                  \
+    gengc_end(how, (const void *const[]){NULL, __VA_ARGS__} + 1,                                             \
+              sizeof(__typeof__((const void *const[]){NULL, __VA_ARGS__})) / sizeof(void *) - 1)
+#define gc_leave(...) GENGC_END(GENGC_LEAVE, __VA_ARGS__)
+#define gc_scope_reset(...) GENGC_END(GENGC_RESET, __VA_ARGS__)
 /* The compound literal checks the types as an assignment would, and the array the size of the field. */
 #define gc_assign(field, ...)                                                                                \
     ((void)sizeof(char[sizeof(__typeof__(*(field))) == sizeof(void *) ? 1 : -1]),                            \
-     (gc_assign)((field), (const void *)(uintptr_t)(__typeof__(*(field))){__VA_ARGS__}))
+     gengc_assign((field), (const void *)(uintptr_t)(__typeof__(*(field))){__VA_ARGS__}))
 /* The comma drops the field's qualifiers. The array has a negative size unless the field is a pointer. */
 #define GENGC_TYPE_AT(field) __typeof__(((void)0, *(field)))
 #define GENGC_FIELD(field)                                                                                   \
@@ -684,5 +656,7 @@ static inline void gengc_leave(const void *const *gengc_list, size_t gengc_lengt
 
 #define gc_new(type) ((type *)GENGC_NEW(__alignof__(type), sizeof(type), #type))
 #endif
+
+#include "typed.h"
 
 #endif

@@ -1,10 +1,10 @@
-/* The calls that change what an object or a field holds. They all go through calls/store.h. */
-#include "calls/store.h"
-
-/* ---- gc_link. It is also how a full store buffer is emptied, since gc_store calls it when it finds no room.
+/* The calls that change what an object or a field holds. They all go through calls/store.h or calls/typed.h.
  */
+#include "calls/typed.h"
 
-static NEVER_INLINE gc_error link_checked(gengc_store_entry change) {
+/* ---- gc_link. */
+
+static NEVER_INLINE gc_error link_checked(link_arguments change) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_link");
     if (!heap) {
@@ -20,25 +20,23 @@ static NEVER_INLINE gc_error link_checked(gengc_store_entry change) {
 }
 
 static NEVER_INLINE gc_error link_any(void *parent, void *prev, void *now) {
-    const gengc_store_entry change = {parent, prev, now};
-    if (UNLIKELY(stores_are_waiting(&current_mutator->stores))) {
-        stores_apply(current_mutator->heap);
-        scheduler_after_call(current_mutator->heap);
+    const link_arguments change = {parent, prev, now};
+    if (prev) {
+        stores_apply_and_pay(current_mutator);
     }
     return LIKELY(TRY_ANY(try_link(path, change, SCOPE_TAKES_PREV))) ? GC_OK : link_checked(change);
 }
 
 static NEVER_INLINE gc_error link_inline_shared(void *parent, void *prev, void *now) {
-    const gengc_store_entry change = {parent, prev, now};
+    const link_arguments change = {parent, prev, now};
     return LIKELY(TRY_SHARED(TIER_INLINE, try_link(path, change, SCOPE_TAKES_PREV)))
                ? GC_OK
                : link_any(parent, prev, now);
 }
 
-gc_error gc_link(void *parent, void *prev, void *now) {
-    const gengc_store_entry change = {parent, prev, now};
-    if (LIKELY(TRY_UNSHARED(TIER_INLINE, !stores_are_waiting(&path.mutator->stores) &&
-                                             try_link(path, change, SCOPE_TAKES_PREV)))) {
+gc_error(gc_link)(void *parent, void *prev, void *now) {
+    if (LIKELY(TRY_UNSHARED(TIER_INLINE,
+                            try_link(path, (link_arguments){parent, prev, now}, SCOPE_TAKES_PREV)))) {
         return GC_OK;
     }
     return current_thread ? link_inline_shared(parent, prev, now) : link_any(parent, prev, now);
@@ -46,137 +44,136 @@ gc_error gc_link(void *parent, void *prev, void *now) {
 
 /* ---- gc_assign. */
 
-/* For a field in an object, which has the value `prev`. A link that goes may be one whose store is still in
- * the buffer. Two plain objects are tested for first, so that the compiler makes a short path for them. */
-ALWAYS_INLINE bool try_assign(call_path path, node *owner, void *field, const void *prev, const void *now) {
-    node *added = NULL;
-    node *removed = NULL;
-    if (prev && UNLIKELY(stores_are_waiting(&path.mutator->stores))) {
-        return false;
-    }
-    const bool is_stored = path.tier == TIER_INLINE && prev && find_object(path, now, &added) &&
-                                   find_object(path, prev, &removed)
-                               ? try_store(path, owner, removed, added, SCOPE_TAKES_PREV)
-                               : find_value(path, prev, &removed) && find_value(path, now, &added) &&
-                                     try_store(path, owner, removed, added, SCOPE_TAKES_PREV);
-    if (LIKELY(is_stored)) {
-        field_write(field, now);
-    }
-    return is_stored;
-}
-
 /* A tail pointer or an out-parameter names the same few locals again and again. A thread of a shared heap has
  * no locals of its own, and so never finds one here. */
 ALWAYS_INLINE bool try_assign_local(call_path path, void *field, const void *now) {
     mutator_state *const mutator = path.mutator;
     gc_handle *const root = root_of_local(&mutator->fields, &mutator->roots, field);
     node *added = NULL;
-    if (!root || !find_object(path, now, &added) || !stack_has_room(mutator->stacks.current)) {
+    if (!root || (!address_is_foreign(mutator->map, now) && !find_object(path, now, &added)) ||
+        !stack_has_room(mutator->stacks.current)) {
         return false;
     }
-    if (root->wanted != added) {
+    if (root->wanted && root->wanted != added) {
         stack_push(mutator->stacks.current, root->wanted);
     }
     root_change(&mutator->roots, root, added);
-    field_write(field, now);
+    gengc_write(field, now);
     return true;
 }
 
-/* Changes the link of `owner` for one field, or for NULL the field's root, and does not write to the field.
- * The current scope holds what is replaced. */
-static void change_hold(gc_heap *heap, node *owner, const void *field, node *now) {
-    node *prev = NULL;
-    if (owner) {
-        if (!TRY_UNSHARED(TIER_INLINE, find_value(path, field_read(field), &prev))) {
-            prev = replaced_value(heap, field_read(field));
-        }
-        if (is_shared(heap) ||
-            !TRY_UNSHARED(TIER_ANY, is_ordinary_parent(path, owner) &&
-                                        try_store(path, owner, prev, now, SCOPE_TAKES_PREV))) {
-            store_locked(heap, owner, prev, now, SCOPE_TAKES_PREV);
-        }
-    } else if ((prev = field_set(&heap->mutator.fields, &heap->mutator.roots, field, now)) && prev != now) {
-        scope_hold(&heap->mutator.stacks, prev);
-    }
-    scheduler_after_call(heap);
-}
-
 /* After an error the field stays as it was, so that it is still what its holds say. */
-static NEVER_INLINE void assign_checked(void *field, const void *now) {
+static NEVER_INLINE void assign_checked(const char *call, void *field, const void *now) {
     LOCK_IF_SHARED;
     mutator_state *const mutator = current_mutator;
-    if (now || !guards_destructor_runs_on(&mutator->guards, field)) {
+    if (!is_destructors_store(mutator, field, !now)) {
         const place where = place_of(mutator, field);
         node *added = NULL;
-        if (!field_argument("gc_assign", field, where) ||
-            !(TRY_UNSHARED(TIER_INLINE, find_value(path, now, &added)) ||
-              value_argument(mutator, "gc_assign", now, &added))) {
+        if (!field_argument(call, field, where)) {
             return;
         }
-        change_hold(mutator->heap, where.owner, field, added);
+        if (where.owner && node_has(where.owner, NODE_TYPED)) {
+            typed_store_locked(mutator->heap, call, where.owner, field, now);
+            return;
+        }
+        if (!TRY_UNSHARED(TIER_INLINE, find_value(path, now, &added)) &&
+            !value_argument(mutator, call, now, &added)) {
+            return;
+        }
+        assign_hold_locked(mutator->heap, where.owner, field, added);
     }
-    field_write(field, now);
+    gengc_write(field, now);
 }
 
 static NEVER_INLINE void assign_any(void *field, const void *now) {
     node *owner = NULL;
-    if (!TRY_ANY(find_owner(path, field, &owner) && try_assign(path, owner, field, field_read(field), now))) {
-        assign_checked(field, now);
+    stores_apply_if_full(current_mutator);
+    if (!TRY_ANY(find_owner(path, field, &owner) && try_assign(path, owner, field, now))) {
+        assign_checked("gc_assign", field, now);
     }
 }
 
-/* The rarer inline cases have functions of their own, so that filling an empty field saves no registers for
- * them. */
-static NEVER_INLINE void assign_inline_replacing(void *field, const void *now, node *owner) {
-    const void *const prev = field_read(field);
-    ASSUME(prev != NULL);
-    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_assign(path, owner, field, prev, now)))) {
+static NEVER_INLINE void assign_in_object(void *field, const void *now, node *owner) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_assign(path, owner, field, now)))) {
         assign_any(field, now);
     }
 }
 
-static NEVER_INLINE void assign_inline_local(void *field, const void *now) {
+/* The inline case of gengc/inline.h has none for a local, so that comes first here. */
+void(gc_assign)(void *field, const void *now) {
+    node *owner = NULL;
     if (TRY_UNSHARED(TIER_INLINE, try_assign_local(path, field, now))) {
         return;
     }
-    if (is_outside_heaps(field)) {
-        assign_checked(field, now);
+    if (TRY_UNSHARED(TIER_INLINE, find_owner(path, field, &owner))) {
+        assign_in_object(field, now, owner);
+    } else if (is_outside_heaps(field)) {
+        assign_checked("gc_assign", field, now);
     } else {
         assign_any(field, now);
     }
 }
 
-void(gc_assign)(void *field, const void *now) {
-    node *owner = NULL;
-    if (!TRY_UNSHARED(TIER_INLINE, find_owner(path, field, &owner))) {
-        assign_inline_local(field, now);
-    } else if (field_read(field)) {
-        assign_inline_replacing(field, now, owner);
-    } else if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_assign(path, owner, field, NULL, now)))) {
-        assign_any(field, now);
+/* ---- gc_store. With a typed owner it is gc_assign, and otherwise gc_link. */
+
+/* Another thread may read the field as soon as it is written. */
+ALWAYS_INLINE void write_linked_field(void *field, const void *now) {
+    if (LIKELY((uintptr_t)field % sizeof(void *) == 0)) {
+        field_store(field, now);
+    } else {
+        gengc_write(field, now);
     }
 }
 
-/* ---- gc_copy. Its usual job is to fill a new object, whose links it then writes into one array in one pass.
- */
-
-typedef struct {
-    char *to;
-    const char *from; /* NULL stands for NULLs */
-    size_t count;
-} transfer;
-
-static const void *value_at(const char *values, size_t index) {
-    return values ? field_read(values + index * sizeof(void *)) : NULL;
-}
-
-static bool are_all_null(const char *values, size_t count) {
-    uintptr_t any = 0;
-    for (size_t i = 0; i < count; i++) {
-        any |= (uintptr_t)field_read(values + i * sizeof(void *));
+ALWAYS_INLINE bool try_store_at(call_path path, void *owner, void *field, const void *now) {
+    node *parent = NULL;
+    if (!find_object(path, owner, &parent)) {
+        return false;
     }
-    return any == 0;
+    if (node_has(parent, NODE_TYPED)) {
+        return try_store_typed(path, parent, field, now);
+    }
+    const link_arguments change = {owner, gengc_read(field), now};
+    const bool is_buffered =
+        !path.is_shared && node_is_old(parent) && store_buffer_is_lent(&path.mutator->stores);
+    return is_ordinary_parent(path, parent) &&
+           (is_buffered ? find_child(path, now, &(node *){NULL}) &&
+                              gengc_try_buffer(&path.mutator->exposed, parent, change.prev, now)
+                        : try_link_from(path, parent, change, SCOPE_TAKES_PREV)) &&
+           (write_linked_field(field, now), true);
 }
+
+static NEVER_INLINE void store_checked(void *owner, void *field, const void *now) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call("gc_store");
+    const node *const parent = heap ? node_around(&heap->graph.payloads, owner) : NULL;
+    if (parent && node_has(parent, NODE_TYPED)) {
+        assign_checked("gc_store", field, now);
+        return;
+    }
+    if (heap && (now || !guards_destructor_runs_on(&heap->mutator.guards, owner))) {
+        store_link_locked(heap, (link_arguments){owner, gengc_read(field), now}, SCOPE_TAKES_PREV);
+        scheduler_after_call(heap);
+    }
+    write_linked_field(field, now);
+}
+
+static NEVER_INLINE void store_any(void *owner, void *field, const void *now) {
+    stores_apply_if_full(current_mutator);
+    if (UNLIKELY(!TRY_ANY(try_store_at(path, owner, field, now)))) {
+        store_checked(owner, field, now);
+    }
+}
+
+void gc_store_at(void *owner, void *field, const void *now) {
+    if (UNLIKELY(current_thread ? !TRY_SHARED(TIER_INLINE, try_store_at(path, owner, field, now))
+                                : !TRY_UNSHARED(TIER_INLINE, try_store_at(path, owner, field, now)))) {
+        store_any(owner, field, now);
+    }
+}
+
+/* ---- gc_copy. Its usual job is to fill a new object. If that has no type, the links are then written into
+ * one array in one pass. */
 
 /* Returns false, with no link made, if that takes more than appending to an array. */
 ALWAYS_INLINE bool link_in_one_pass(mutator_state *mutator, node *owner, transfer all, bool is_shared_heap) {
@@ -194,7 +191,7 @@ ALWAYS_INLINE bool link_in_one_pass(mutator_state *mutator, node *owner, transfe
     cell_id *const first = array->ids + array->length;
     cell_id *next = first;
     for (const char *at = all.from; at < all.from + all.count * sizeof(void *); at += sizeof(void *)) {
-        const void *const value = field_read(at);
+        const void *const value = gengc_read(at);
         if (LIKELY(address_check_inline(map, (uintptr_t)value)) &&
             LIKELY(
                 ((is_shared_heap ? node_state_acquire(node_before(value)) : node_state(node_before(value))) &
@@ -222,35 +219,21 @@ static bool find_copied(const void *value, node **found) {
 static bool values_are_usable(transfer all) {
     node *found = NULL;
     for (size_t i = 0; i < all.count; i++) {
-        if (!find_copied(value_at(all.from, i), &found)) {
+        if (!find_copied(transfer_value(all, i), &found)) {
             return false;
         }
     }
     return true;
 }
 
-/* Where the ranges overlap, the values are in the object both before and after. So shifting a vector changes
- * only the links of what enters at one end and leaves at the other. */
-static transfer without_overlap(transfer all) {
-    const uintptr_t to = (uintptr_t)all.to;
-    const uintptr_t from = (uintptr_t)all.from;
-    const size_t distance = to > from ? to - from : from - to;
-    const size_t shared = excess(all.count * sizeof(void *), distance);
-    if (!all.from || shared == 0 || distance % sizeof(void *) != 0) {
-        return all;
-    }
-    return (transfer){all.to + (to > from ? shared : 0), all.from + (to > from ? 0 : shared),
-                      distance / sizeof(void *)};
-}
-
 /* Changes the links of `owner`, or for NULL the roots of the fields. */
 static void change_each(gc_heap *heap, node *owner, transfer part) {
     for (size_t i = 0; i < part.count; i++) {
         const void *const field = part.to + i * sizeof(void *);
-        const void *const now = value_at(part.from, i);
+        const void *const now = transfer_value(part, i);
         node *added = NULL;
-        if ((!owner || field_read(field) != now) && find_copied(now, &added)) {
-            change_hold(heap, owner, field, added);
+        if ((!owner || gengc_read(field) != now) && find_copied(now, &added)) {
+            assign_hold_locked(heap, owner, field, added);
         }
     }
 }
@@ -270,38 +253,50 @@ static bool fits(const mutator_state *mutator, const node *owner, transfer all) 
     return true;
 }
 
-/* False after a report, with nothing changed. */
-static NEVER_INLINE bool change_holds(mutator_state *mutator, transfer all) {
-    if (guards_destructor_runs_on(&mutator->guards, all.to) &&
-        (!all.from || are_all_null(all.from, all.count))) {
-        return true;
-    }
-    const place where = place_of(mutator, all.to);
-    if (!field_argument("gc_copy", all.to, where) || !fits(mutator, where.owner, all)) {
-        return false;
-    }
-    if (where.owner && (mutator->sharing ? link_in_one_pass(mutator, where.owner, all, true)
-                                         : link_in_one_pass(mutator, where.owner, all, false))) {
+/* For fields that are no typed object's. False after a report, with nothing changed. */
+static bool change_holds(mutator_state *mutator, node *owner, transfer all) {
+    if (owner && (mutator->sharing ? link_in_one_pass(mutator, owner, all, true)
+                                   : link_in_one_pass(mutator, owner, all, false))) {
         scheduler_after_call(mutator->heap);
         return true;
     }
-    const transfer changing = where.owner ? without_overlap(all) : all;
+    const transfer changing = owner ? transfer_without_overlap(all) : all;
     if (!values_are_usable(changing)) {
         return false;
     }
-    change_each(mutator->heap, where.owner, changing);
+    change_each(mutator->heap, owner, changing);
     return true;
 }
 
-void gc_copy(void *to, const void *from, size_t count) {
+static NEVER_INLINE void copy_fields_checked(transfer all) {
     LOCK_IF_SHARED;
-    if (count == 0 || !change_holds(current_mutator, (transfer){to, from, count})) {
+    mutator_state *const mutator = current_mutator;
+    if (guards_destructor_runs_on(&mutator->guards, all.to) &&
+        is_destructors_store(mutator, all.to, !all.from || are_all_null(all.from, all.count))) {
+        transfer_write(all);
         return;
     }
-    if (from) {
-        memmove(to, from, count * sizeof(void *));
-    } else {
-        memset(to, 0, count * sizeof(void *));
+    const place where = place_of(mutator, all.to);
+    if (!field_argument("gc_copy", all.to, where) || !fits(mutator, where.owner, all)) {
+        return;
+    }
+    if (where.owner && node_has(where.owner, NODE_TYPED)) {
+        typed_copy_locked(mutator->heap, where.owner, all);
+    } else if (change_holds(mutator, where.owner, all)) {
+        transfer_write(all);
+    }
+}
+
+ALWAYS_INLINE bool try_copy_fields(call_path path, transfer all) {
+    node *owner = NULL;
+    return find_owner(path, all.to, &owner) && node_has(owner, NODE_TYPED) &&
+           try_fill_typed(path, owner, all);
+}
+
+void gc_copy(void *to, const void *from, size_t count) {
+    const transfer all = {to, from, count};
+    if (count > 0 && !TRY_ANY(try_copy_fields(path, all))) {
+        copy_fields_checked(all);
     }
 }
 
@@ -366,9 +361,15 @@ static NEVER_INLINE void *load_checked(const void *field) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_field("gc_load", field);
     void *const value = heap ? load_field(field) : NULL;
-    const node *const found = value ? object_argument(heap, "gc_load", "the field's value", value) : NULL;
+    const node *const owner = value ? place_of(&heap->mutator, field).owner : NULL;
+    const bool is_declared =
+        owner && node_has(owner, NODE_TYPED) &&
+        fields_include(owner, word_of_field(owner, payload_of(&heap->graph.space, owner), field));
+    const node *const found = is_declared ? replaced_value(heap, value)
+                              : value     ? object_argument(heap, "gc_load", "the field's value", value)
+                                          : NULL;
     if (!found) {
-        return NULL;
+        return is_declared ? value : NULL;
     }
     scope_hold(&heap->mutator.stacks, found);
     scheduler_after_call(heap);
@@ -399,6 +400,10 @@ ALWAYS_INLINE void publish_with_hold(mutator_state *mutator, node *subject) {
     }
 }
 
+ALWAYS_INLINE bool find_swapped(call_path path, bool is_typed, const void *value, node **found) {
+    return is_typed ? find_field_value(path, value, found) : find_child(path, value, found);
+}
+
 /* In a shared heap the store comes before the change of links, so that must not fail: the log has room for
  * it, and for a hold on a young parent. If the store fails, the new child needs that place for a hold of its
  * own.
@@ -410,7 +415,13 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
     node *removed = NULL;
     if (UNLIKELY(!is_aligned_field((const void *)asked->field) ||
                  (!path.is_shared && stores_are_waiting(&mutator->stores)) ||
-                 !find_parent(path, asked->parent, &owner) || !find_child(path, asked->now, &added) ||
+                 !find_parent(path, asked->parent, &owner))) {
+        return false;
+    }
+    const bool is_typed = node_has(owner, NODE_TYPED);
+    if (UNLIKELY((is_typed &&
+                  !fields_include(owner, word_of_field(owner, asked->parent, (const void *)asked->field))) ||
+                 !find_swapped(path, is_typed, asked->now, &added) ||
                  !stack_has_room(mutator->stacks.current) ||
                  mutator->cache.end - mutator->cache.next <= (path.is_shared && !node_is_old(owner)))) {
         return false;
@@ -418,11 +429,14 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
     if (path.is_shared) {
         publish_with_hold(mutator, owner);
     }
+    if (is_typed && !may_write_fields(path, owner)) {
+        return false;
+    }
     bool needs_hold = false;
     bool is_known = true;
     for (;;) {
         void *const prev = asked->compares ? asked->prev : load_field((const void *)asked->field);
-        is_known = find_child(path, prev, &removed);
+        is_known = find_swapped(path, is_typed, prev, &removed);
         if (UNLIKELY(!is_known) || (asked->compares && load_field((const void *)asked->field) != prev)) {
             break;
         }
@@ -435,14 +449,15 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
             needs_hold = true;
         }
         if (!path.is_shared) {
-            if (removed != added && !try_relink(path, owner, removed, added, CHILD_EXISTS)) {
+            if (removed != added && !(is_typed ? !node_is_old(owner) || try_log_field(path, removed, added)
+                                               : try_relink(path, owner, removed, added, CHILD_EXISTS))) {
                 return false;
             }
             *asked->field = asked->now;
         } else if (UNLIKELY(!replace_field(asked->field, prev, asked->now))) {
             continue;
         } else if (removed != added) {
-            link_cache_append(&mutator->cache, owner, removed, added);
+            link_cache_append(&mutator->cache, is_typed ? NULL : owner, removed, added);
         }
         if (removed) {
             stack_push(mutator->stacks.current, removed);
@@ -464,11 +479,40 @@ static void publish_for_swap(gc_heap *heap, node *subject) {
     }
 }
 
+static bool swap_typed(gc_heap *heap, node *owner, swap *asked) {
+    node *added = NULL;
+    const void *const field = (const void *)asked->field;
+    if (!declared_field_argument(heap, asked->call, owner, field) ||
+        !field_value_argument(heap, asked->call, owner, asked->now, &added)) {
+        return false;
+    }
+    const size_t word = word_of_field(owner, asked->parent, field);
+    publish_for_swap(heap, owner);
+    typed_prepare_locked(heap, asked->call, owner, (word_range){word, word + 1});
+    do {
+        void *const found = load_field(field);
+        if (asked->compares && found != asked->prev) {
+            return false;
+        }
+        asked->prev = found;
+        publish_for_swap(heap, added);
+    } while (!replace_field(asked->field, asked->prev, asked->now));
+    typed_replace_locked(heap, owner, field, asked->prev, asked->now, added);
+    if (added && field_child(&heap->graph.space, asked->prev) == added) {
+        scope_hold(&heap->mutator.stacks, added);
+    }
+    scheduler_after_call(heap);
+    return true;
+}
+
 static NEVER_INLINE bool swap_checked(swap *asked) {
     LOCK_IF_SHARED;
     const char *const call = asked->call;
     gc_heap *const heap = heap_for_field(call, (const void *)asked->field);
-    node *const owner = heap ? parent_argument(heap, call, asked->parent ? asked->parent : GC_ROOT) : NULL;
+    node *const owner = heap ? owner_argument(heap, call, asked->parent ? asked->parent : GC_ROOT) : NULL;
+    if (owner && node_has(owner, NODE_TYPED)) {
+        return swap_typed(heap, owner, asked);
+    }
     node *const added = owner && asked->now ? object_argument(heap, call, "now", asked->now) : NULL;
     if (!owner || (asked->now && !added)) {
         return false;

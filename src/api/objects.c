@@ -12,13 +12,13 @@ static NEVER_INLINE void *allocate_with_finalizer(size_t size, void *parent, gc_
                                           .made = {.site = site}});
 }
 
-void *gc_malloc(size_t size, void *parent, gc_finalizer finalizer) {
+void *(gc_malloc)(size_t size, void *parent, gc_finalizer finalizer) {
     return UNLIKELY(finalizer)
                ? allocate_with_finalizer(size, parent, finalizer, CALLER.site, "gc_malloc", false)
                : allocate(size, parent, NULL, "gc_malloc", false);
 }
 
-void *gc_calloc(size_t count, size_t size, void *parent, gc_finalizer finalizer) {
+void *(gc_calloc)(size_t count, size_t size, void *parent, gc_finalizer finalizer) {
     size_t total = 0;
     if (__builtin_mul_overflow(count, size, &total)) {
         report(NULL, GC_ERR_NO_MEMORY, "gc_calloc",
@@ -91,11 +91,14 @@ void *gc_realloc(void *object, size_t size, void *parent) {
 void *gc_clone(void *object, size_t size) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_clone");
-    node *const original = resizable_argument(heap, "gc_clone", object);
+    node *const original = resizable_argument(heap, "gc_clone", object, size);
     if (!original) {
         return NULL;
     }
-    scheduler_await_links(heap, original);
+    const type_record *const type = node_has(original, NODE_TYPED) ? fields_type(original) : NULL;
+    if (!type) {
+        scheduler_await_links(heap, original);
+    }
     heap_flush_labels(heap);
     const finalizer_record *const record = finalizer_of(&heap->finalizers, &heap->graph, original);
     node *const copy = allocate_node_locked(
@@ -103,15 +106,20 @@ void *gc_clone(void *object, size_t size) {
                             .size = size,
                             .alignment = payload_alignment(&heap->graph.space, original),
                             .finalizer = record ? record->function : NULL,
+                            .type = type,
                             .made = {label_of(original).name, __builtin_return_address(0)},
                             .argument = original});
     if (!copy) {
         return NULL;
     }
+    const size_t copied = min_size(size, payload_size(&heap->graph.payloads, original));
+    if (type) {
+        typed_clone_locked(heap, copy, original, copied);
+        return payload_of(&heap->graph.space, copy);
+    }
     const size_t links = copy_links(heap, copy, original);
     scheduler_after_copy(heap, (kept_nodes){original, copy}, links);
-    return memcpy(payload_of(&heap->graph.space, copy), object,
-                  min_size(size, payload_size(&heap->graph.payloads, original)));
+    return memcpy(payload_of(&heap->graph.space, copy), object, copied);
 }
 
 /* Under a sanitizer the size is in a side table. */
@@ -231,7 +239,7 @@ static NEVER_INLINE void *base_any(const void *pointer) {
                                                                                 : base_checked(pointer);
 }
 
-void *gc_base(const void *pointer) {
+void *(gc_base)(const void *pointer) {
     return TRY_UNSHARED(TIER_INLINE, is_plain_object(path, pointer)) ? gengc_unconst(pointer)
                                                                      : base_any(pointer);
 }

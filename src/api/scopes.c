@@ -4,20 +4,24 @@
 
 #include <stdarg.h>
 
-/* ---- Opening a scope. */
+/* ---- The values that gc_keep and gc_scope_reset take, which are those of gc_assign. */
 
-/* The current scope has to take what its stores have replaced before another opens. `*depth` is that of
- * before. */
-ALWAYS_INLINE bool try_enter(call_path path, size_t *depth) {
-    gc_stack *const stack = path.mutator->stacks.current;
-    *depth = stack->depth;
-    if (UNLIKELY(!stack_has_room(stack) || stack->depth >= SCOPE_DEPTH_MAX ||
-                 stores_wait_in_scope(&path.mutator->stores))) {
-        return false;
-    }
-    stack_push_marker(stack);
-    return true;
+ALWAYS_INLINE bool find_kept(call_path path, const void *value, node **found) {
+    return find_object(path, value, found) || (path.tier == TIER_ANY && find_value(path, value, found));
 }
+
+/* NULL if it stands for no object, or after a report. Nothing but a stale pointer has the very address at
+ * which an object used to start. */
+static node *kept_argument(gc_heap *heap, const char *call, const void *value) {
+    node *found = NULL;
+    if (value_argument(&heap->mutator, call, value, &found) && !found &&
+        address_is_node(space_map(&heap->graph.space), (uintptr_t)node_before(value))) {
+        return object_argument(heap, call, "object", value);
+    }
+    return found;
+}
+
+/* ---- Opening a scope. */
 
 static NEVER_INLINE size_t enter_checked(void) {
     LOCK_IF_SHARED;
@@ -26,7 +30,7 @@ static NEVER_INLINE size_t enter_checked(void) {
         return 0;
     }
     stack_state *const stacks = &heap->mutator.stacks;
-    const size_t depth = stacks->current->depth;
+    const size_t depth = stacks->current->scopes.depth;
     if (depth >= SCOPE_DEPTH_MAX) {
         report(&heap->graph.errors, GC_ERR_SCOPE, "gc_enter", "%zu scopes are open, which is the limit",
                SCOPE_DEPTH_MAX);
@@ -40,39 +44,42 @@ static NEVER_INLINE size_t enter_checked(void) {
 
 static NEVER_INLINE size_t enter_any(void) {
     size_t depth = 0;
-    return LIKELY(TRY_ANY(try_enter(path, &depth))) ? depth : enter_checked();
+    return LIKELY(TRY_ANY(gengc_try_enter(&path.mutator->exposed, &depth))) ? depth : enter_checked();
 }
 
 size_t gc_scope_open(void) {
     size_t depth = 0;
-    return LIKELY(TRY_UNSHARED(TIER_INLINE, try_enter(path, &depth))) ? depth : enter_any();
+    return LIKELY(TRY_UNSHARED(TIER_INLINE, gengc_try_enter(&path.mutator->exposed, &depth))) ? depth
+                                                                                              : enter_any();
 }
 
-void gc_enter(void) {
-    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_enter(path, &(size_t){0})))) {
+void(gc_enter)(void) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, gengc_try_enter(&path.mutator->exposed, &(size_t){0})))) {
         enter_any();
     }
 }
 
 size_t gc_depth(void) {
     size_t depth = 0;
-    if (TRY_ANY((depth = path.mutator->stacks.current->depth, true))) {
+    if (TRY_ANY((depth = path.mutator->stacks.current->scopes.depth, true))) {
         return depth;
     }
     LOCK_IF_SHARED;
     const gc_heap *const heap = heap_for_call("gc_depth");
-    return heap ? heap->mutator.stacks.current->depth : 0;
+    return heap ? heap->mutator.stacks.current->scopes.depth : 0;
 }
 
 /* ---- Ending one. */
+
+enum { SURVIVORS_MAX = 8 };
 
 /* The inline tier refuses if the end of the scope may bring a minor forward. The any tier refuses if locals
  * have roots, since the end of a scope is the best time for the checked tier to end those. */
 ALWAYS_INLINE bool may_drop_entries(call_path path) {
     const mutator_state *const mutator = path.mutator;
     return path.tier == TIER_ANY
-               ? mutator->budget.leave_margin != EVERY_LEAVE_IS_CHECKED && !mutator->fields.locals
-               : stack_can_pop(mutator->stacks.current, mutator->budget.leave_margin);
+               ? mutator->exposed.budget.leave_margin != EVERY_LEAVE_IS_CHECKED && !mutator->fields.locals
+               : stack_can_pop(mutator->stacks.current, mutator->exposed.budget.leave_margin);
 }
 
 ALWAYS_INLINE void note_dropped_entries(call_path path) {
@@ -84,7 +91,7 @@ ALWAYS_INLINE void note_dropped_entries(call_path path) {
 
 /* Popping the marker frees a place on the stack, so there is always room for one survivor. */
 ALWAYS_INLINE bool try_leave(call_path path, void *const *survivors, size_t count) {
-    enum { SURVIVORS_MAX = 8 };
+
     gc_stack *const stack = path.mutator->stacks.current;
     if (UNLIKELY(!may_drop_entries(path) || (path.tier == TIER_ANY && !stack_can_pop(stack, 0)))) {
         return false;
@@ -94,8 +101,9 @@ ALWAYS_INLINE bool try_leave(call_path path, void *const *survivors, size_t coun
         note_dropped_entries(path);
         return true;
     }
-    if (!survivors ||
-        count > (path.tier == TIER_ANY ? min_size(SURVIVORS_MAX, stack->capacity - stack->base + 1) : 1)) {
+    if (!survivors || count > (path.tier == TIER_ANY
+                                   ? min_size(SURVIVORS_MAX, stack->scopes.capacity - stack->scopes.base + 1)
+                                   : 1)) {
         return false;
     }
     node *found[SURVIVORS_MAX];
@@ -116,11 +124,11 @@ ALWAYS_INLINE bool try_leave(call_path path, void *const *survivors, size_t coun
 
 static bool is_in_finalizer_scope(const gc_heap *heap) {
     const gc_stack *const stack = heap->mutator.stacks.current;
-    return heap->finalizers.running_stack == stack && heap->finalizers.running_depth == stack->depth;
+    return heap->finalizers.running_stack == stack && heap->finalizers.running_depth == stack->scopes.depth;
 }
 
 static bool can_leave(const gc_heap *heap) {
-    if (heap->mutator.stacks.current->depth == 0) {
+    if (heap->mutator.stacks.current->scopes.depth == 0) {
         report(&heap->graph.errors, GC_ERR_SCOPE, "gc_leave",
                "no scope is open (depth 0): a gc_enter is missing");
         return false;
@@ -218,7 +226,7 @@ void(gc_leave)(void *survivor, ...) {
 
 /* `depth` is that of the scope around the one that is to end. */
 ALWAYS_INLINE bool try_close(call_path path, size_t depth) {
-    return LIKELY(path.mutator->stacks.current->depth == depth + 1) && try_leave(path, NULL, 0);
+    return LIKELY(path.mutator->stacks.current->scopes.depth == depth + 1) && try_leave(path, NULL, 0);
 }
 
 static NEVER_INLINE void close_checked(size_t depth) {
@@ -248,17 +256,17 @@ void gc_unwind(size_t depth) {
     }
     const gc_stack *const stack = heap->mutator.stacks.current;
     scope_forget_refused(&heap->mutator.stacks);
-    if (depth > stack->depth) {
+    if (depth > stack->scopes.depth) {
         report(&heap->graph.errors, GC_ERR_SCOPE, "gc_unwind", "cannot unwind to depth %zu from depth %zu",
-               depth, stack->depth);
+               depth, stack->scopes.depth);
     }
-    while (stack->depth > depth) {
+    while (stack->scopes.depth > depth) {
         /* A program unwinds past a finalizer's own scope only after longjmp has left that finalizer. */
         if (is_in_finalizer_scope(heap)) {
             finalizer_stop_running(&heap->finalizers, &heap->mutator);
         }
         /* The last scope ends as any other does, which lets finalizers run. */
-        if (stack->depth == depth + 1) {
+        if (stack->scopes.depth == depth + 1) {
             gc_leave_n(NULL, 0);
         } else {
             scope_leave(&heap->mutator.stacks);
@@ -266,45 +274,94 @@ void gc_unwind(size_t depth) {
     }
 }
 
+/* ---- Dropping what the current one holds, but for some values. */
+
 /* A scope with no marker, such as the outermost, may have nothing counted either. */
-ALWAYS_INLINE bool try_clear(call_path path) {
+ALWAYS_INLINE bool try_reset(call_path path, void *const *survivors, size_t count) {
     gc_stack *const stack = path.mutator->stacks.current;
+    node *found[SURVIVORS_MAX];
     if (UNLIKELY(!may_drop_entries(path)) ||
-        (path.tier == TIER_ANY &&
-         (stack->watermark > stack->base || (stack->frames && stack->frames->depth >= stack->depth)))) {
+        count > min_size(SURVIVORS_MAX, stack->scopes.capacity - stack->scopes.base) ||
+        (count > 0 && !survivors) ||
+        (path.tier == TIER_ANY && (stack->scopes.watermark > stack->scopes.base ||
+                                   (stack->frames && stack->frames->depth >= stack->scopes.depth)))) {
         return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!find_kept(path, survivors[i], &found[i])) {
+            return false;
+        }
     }
     stack_pop_entries(stack);
     note_dropped_entries(path);
+    for (size_t i = 0; i < count; i++) {
+        if (found[i]) {
+            stack_push(stack, found[i]);
+        }
+    }
     return true;
 }
 
-static void clear_scope(gc_heap *const *heap) {
-    scope_clear(&(*heap)->mutator.stacks);
-    scheduler_scope_ended(*heap);
-}
+typedef struct {
+    gc_heap *heap;
+    void *const *survivors;
+    size_t count;
+} reset;
 
-static NEVER_INLINE void clear_checked(void) {
-    LOCK_IF_SHARED;
-    gc_heap *const heap = heap_for_call("gc_scope_clear");
-    if (heap) {
-        gc_heap *const clearing ON_EXIT(clear_scope) = heap;
-        if (finalizers_are_neglected(&heap->finalizers)) {
-            scheduler_run_some_finalizers(heap);
+/* Nothing is freed between the two steps, since the scheduler comes last. */
+static void finish_reset(const reset *asked) {
+    gc_heap *const heap = asked->heap;
+    scope_clear(&heap->mutator.stacks);
+    for (size_t i = 0; i < asked->count; i++) {
+        const node *const found = replaced_value(heap, asked->survivors[i]);
+        if (found) {
+            scope_hold(&heap->mutator.stacks, found);
         }
     }
+    scheduler_scope_ended(heap);
 }
 
-static NEVER_INLINE void clear_any(void) {
-    if (!TRY_ANY(try_clear(path))) {
-        clear_checked();
+/* The scope takes the survivors first, so that they are safe while finalizers run. It drops the rest even if
+ * one of those throws. */
+static NEVER_INLINE void reset_checked(void *const *survivors, size_t count, bool is_clear) {
+    LOCK_IF_SHARED;
+    const char *const call = is_clear ? "gc_scope_clear" : "gc_scope_reset";
+    gc_heap *const heap = heap_for_call(call);
+    if (!heap) {
+        return;
+    }
+    if (count > 0 && !survivors) {
+        report(&heap->graph.errors, GC_ERR_POINTER, call, "survivors is NULL, but count is %zu", count);
+        return;
+    }
+    end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
+    const bool finalizes = !is_clear || finalizers_are_neglected(&heap->finalizers);
+    for (size_t i = 0; i < count; i++) {
+        const node *const found = kept_argument(heap, call, survivors[i]);
+        if (found) {
+            scope_hold(&heap->mutator.stacks, found);
+        }
+    }
+    const reset resetting ON_EXIT(finish_reset) = {heap, survivors, count};
+    if (finalizes) {
+        scheduler_run_some_finalizers(heap);
     }
 }
 
-void gc_scope_clear(void) {
-    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_clear(path)))) {
-        clear_any();
+static NEVER_INLINE void reset_any(void *const *survivors, size_t count, bool is_clear) {
+    if (!TRY_ANY(try_reset(path, survivors, count))) {
+        reset_checked(survivors, count, is_clear);
     }
+}
+
+void(gc_scope_clear)(void) {
+    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_reset(path, NULL, 0)))) {
+        reset_any(NULL, 0, true);
+    }
+}
+
+void gc_scope_reset_n(void *const *survivors, size_t count) {
+    reset_any(survivors, count, false);
 }
 
 /* ---- Having a scope hold an object. With `escapes` that is the one around the current scope. */
@@ -312,13 +369,13 @@ void gc_scope_clear(void) {
 ALWAYS_INLINE bool try_keep(call_path path, const void *object, bool escapes) {
     gc_stack *const stack = path.mutator->stacks.current;
     node *found = NULL;
-    if (UNLIKELY(!find_object(path, object, &found) || !stack_has_room(stack) ||
+    if (UNLIKELY(!find_kept(path, object, &found) || !stack_has_room(stack) ||
                  (escapes && !stack_can_pop(stack, 0)))) {
         return false;
     }
-    if (escapes) {
+    if (found && escapes) {
         scope_escape(&path.mutator->stacks, found);
-    } else {
+    } else if (found) {
         stack_push(stack, found);
     }
     return true;
@@ -327,7 +384,7 @@ ALWAYS_INLINE bool try_keep(call_path path, const void *object, bool escapes) {
 static NEVER_INLINE void *keep_checked(const char *call, void *object, bool escapes) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(call);
-    node *const found = heap ? object_argument(heap, call, "object", object) : NULL;
+    node *const found = heap ? kept_argument(heap, call, object) : NULL;
     if (!found) {
         return object;
     }
@@ -344,7 +401,7 @@ static NEVER_INLINE void *keep_any(const char *call, void *object, bool escapes)
     return !object || TRY_ANY(try_keep(path, object, escapes)) ? object : keep_checked(call, object, escapes);
 }
 
-void *gc_keep(void *object) {
+void *(gc_keep)(void *object) {
     return LIKELY(TRY_UNSHARED(TIER_INLINE, try_keep(path, object, false)))
                ? object
                : keep_any("gc_keep", object, false);

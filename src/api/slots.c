@@ -81,7 +81,9 @@ static NEVER_INLINE void put_checked(gc_slot *slot, node *now, void *pointer) {
         *slot = (gc_slot){pointer, 0};
         return;
     }
-    if (!field_argument(CALL, slot, where)) {
+    if (!field_argument(CALL, slot, where) ||
+        (where.owner &&
+         !parent_argument(mutator->heap, CALL, payload_of(&mutator->graph->space, where.owner)))) {
         *slot = (gc_slot){0};
         return;
     }
@@ -251,7 +253,7 @@ ALWAYS_INLINE bool try_make(call_path path, gc_slot *slot, size_t size, const gc
                             const void *site) {
     mutator_state *const mutator = path.mutator;
     const bool may_owe_destructors =
-        mutator->budget.leave_margin == EVERY_LEAVE_IS_CHECKED &&
+        mutator->exposed.budget.leave_margin == EVERY_LEAVE_IS_CHECKED &&
         (path.tier != TIER_ANY || (type->runs_destructors && !mutator->guards.destroyed.address));
     if (UNLIKELY(type->alignment > GRANULE_SIZE || slot->hold || may_owe_destructors)) {
         return false;

@@ -80,7 +80,8 @@ static inline unsigned highest_bit(uint64_t bits) {
 }
 
 /* RACING is for the few words that threads of a shared heap read without its lock, while the lock's holder
- * may write them: the flags of nodes, and the address map.
+ * may write them: the flags of nodes, and the address map. RACING_READER begins a function all of whose reads
+ * are such.
  *
  * Each is one aligned word, which x86-64 and aarch64 read and write whole, and a writer never changes what a
  * reader with a valid pointer goes by. Atomic types would say so too, but they would keep the compiler from
@@ -107,6 +108,7 @@ __attribute__((noinline, no_sanitize("thread"), unused)) static uint64_t read_un
 }
 
 #define RACING(type, place) ((type)read_unseen(&(place), sizeof(place)))
+#define RACING_READER __attribute__((noinline, no_sanitize("thread"), unused)) static
 
 static inline uint32_t racing_acquire(const uint32_t *place) {
     const uint32_t value = RACING(uint32_t, *place);
@@ -116,6 +118,7 @@ static inline uint32_t racing_acquire(const uint32_t *place) {
 #else
 #define UNDER_THREAD_SANITIZER 0
 #define RACING(type, place) (place)
+#define RACING_READER ALWAYS_INLINE
 
 /* The reader also sees all that came before the release store of the value. */
 ALWAYS_INLINE uint32_t racing_acquire(const uint32_t *place) {

@@ -19,7 +19,7 @@ ALWAYS_INLINE void *allocate_inline(bool is_shared, size_t size, void *parent, l
                    ? TRY_SHARED(TIER_INLINE, try_allocate_inline(path, size, parent, made, zeroed, &object))
                    : TRY_UNSHARED(TIER_LABELLED,
                                   try_allocate_inline(path, size, parent, made, zeroed, &object)))) {
-        return zeroed ? zero_payload(object, size) : object;
+        return zeroed ? gengc_zero(object, size) : object;
     }
     return allocate_any(size, parent, made, call, zeroed);
 }
@@ -53,7 +53,7 @@ NEVER_INLINE void *allocate_any(size_t size, void *parent, label made, const cha
     void *object = NULL;
     if ((LIKELY(size <= MEDIUM_PAYLOAD_MAX) || !zeroed) &&
         LIKELY(TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, &object)))) {
-        return zeroed ? zero_payload(object, size) : object;
+        return zeroed ? gengc_zero(object, size) : object;
     }
     return enter_checked_tier(size, parent, made, call, zeroed);
 }
@@ -64,7 +64,7 @@ NEVER_INLINE void *allocate_any(size_t size, void *parent, label made, const cha
 ALWAYS_INLINE void *move_to_medium(mutator_state *mutator, node *owner, size_class class_index,
                                    size_t kept_bytes) {
     node *const header = nursery_take_cell(&mutator->nursery, class_index);
-    const size_t capacity = mutator->nursery.cell_size[class_index] - sizeof *header;
+    const size_t capacity = mutator->exposed.cell_size[class_index] - sizeof *header;
     const bool was_remote = kept_bytes > 0 && node_has(owner, NODE_REMOTE);
     if (kept_bytes > 0) {
         void *const left = was_remote ? payload_stored_remote(owner)->address : owner + 1;
@@ -90,7 +90,7 @@ void *attach_medium_payload(mutator_state *mutator, node *fresh, size_t size) {
 remote_payload take_large_payload(mutator_state *mutator, size_t size) {
     const budget_state *const budget = &mutator->budget;
     const bool is_allowed = size <= (size_t)CACHED_PAGES_MAX * PAGE_BYTES && budget->terms.allocates_large &&
-                            budget->young_work >= COST_LARGE;
+                            budget->left->young_work >= COST_LARGE;
     return is_allowed ? remote_take(&mutator->nursery, (page_request){.size = size, .need = REFUSABLE})
                       : (remote_payload){0};
 }
@@ -108,14 +108,17 @@ void *attach_large_payload(mutator_state *mutator, node *fresh, remote_payload l
  * without the lock. */
 ALWAYS_INLINE bool try_resize(call_path path, void *object, size_t size, void **resized) {
     mutator_state *const mutator = path.mutator;
-    if (UNLIKELY(size > MEDIUM_PAYLOAD_MAX || mutator->budget.bytes <= 0 ||
+    if (UNLIKELY(size > MEDIUM_PAYLOAD_MAX || mutator->exposed.budget.bytes <= 0 ||
                  !address_check_inline(mutator->map, (uintptr_t)object))) {
         return false;
     }
     node *const header = node_before(object);
     node *const owner = node_after_header(mutator->map, header);
     const size_t capacity =
-        mutator->nursery.cell_size[class_at(mutator->map, id_of(header))] - sizeof *header;
+        mutator->exposed.cell_size[class_at(mutator->map, id_of(header))] - sizeof *header;
+    if (owner && node_has(owner, NODE_TYPED)) {
+        return false;
+    }
     if (!owner || size <= capacity) {
         *resized = object;
         return owner && size >= capacity - capacity / 4;
@@ -123,7 +126,8 @@ ALWAYS_INLINE bool try_resize(call_path path, void *object, size_t size, void **
     const size_class class_index = nursery_class(
         &mutator->nursery, max_size(size, min_size(capacity + capacity / 8, MEDIUM_PAYLOAD_MAX)));
     if ((path.is_shared && (node_is_old(owner) || !path_may_use(path, owner))) ||
-        (owner != header && payload_stored_remote(owner)->alignment_bits != 0) ||
+        (owner != header &&
+         (payload_stored_remote(owner)->alignment_bits != 0 || payload_stored_remote(owner)->is_in_field)) ||
         !moves_can_replace(&mutator->moves, &mutator->nursery) || !has_medium_cell(mutator, class_index)) {
         return false;
     }
@@ -167,13 +171,14 @@ static void sample_resized_object(gc_heap *heap, node *object, double weight, si
 /* ---- The checks of arguments. */
 
 /* False, after a report, for a size past the limit. */
-static bool size_is_allowed(const gc_heap *heap, const char *call, size_t size) {
-    if (size > LARGE_SIZE_MAX) {
-        report(&heap->graph.errors, GC_ERR_NO_MEMORY, call,
-               "%zu bytes is past the limit of 1 TiB for one object", size);
-        report_failure(GC_ERR_NO_MEMORY);
+static bool size_is_allowed(const gc_heap *heap, const char *call, size_t size, bool is_typed) {
+    if (size <= (is_typed ? TYPED_SIZE_MAX : LARGE_SIZE_MAX)) {
+        return true;
     }
-    return size <= LARGE_SIZE_MAX;
+    report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "%zu bytes is past the limit of %s", size,
+           is_typed ? "16 GiB for one typed object" : "1 TiB for one object");
+    report_failure(GC_ERR_NO_MEMORY);
+    return false;
 }
 
 void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size) {
@@ -195,7 +200,7 @@ bool alignment_argument(const char *call, size_t alignment) {
     return false;
 }
 
-node *resizable_argument(gc_heap *heap, const char *call, const void *object) {
+node *resizable_argument(gc_heap *heap, const char *call, const void *object, size_t size) {
     if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);
     }
@@ -204,6 +209,13 @@ node *resizable_argument(gc_heap *heap, const char *call, const void *object) {
         report(&heap->graph.errors, GC_ERR_POINTER, call,
                "object (%p) is a weak container, which cannot be resized or cloned", object);
         return report_failure(GC_ERR_POINTER);
+    }
+    const type_record *const type = found && node_has(found, NODE_TYPED) ? fields_type(found) : NULL;
+    if (type && size < type_fixed_size(type)) {
+        report(&heap->graph.errors, GC_ERR_OPTION, call,
+               "%zu bytes is less than the fixed part of the type %s, which has %zu", size,
+               type->description.name, type_fixed_size(type));
+        return report_failure(GC_ERR_OPTION);
     }
     return found ? found : report_failure(GC_ERR_POINTER);
 }
@@ -340,12 +352,12 @@ ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
     if (asked->parent && !parent) {
         return report_failure(GC_ERR_POINTER);
     }
-    if (!size_is_allowed(heap, asked->call, asked->size)) {
+    if (!size_is_allowed(heap, asked->call, asked->size, asked->type)) {
         return NULL;
     }
     const kept_nodes kept = {parent, asked->argument};
     allocation request = *asked;
-    request.zeroed |= zeroes_everything(heap);
+    request.zeroed |= zeroes_everything(heap) || asked->type;
     end_returned_locals(heap, __builtin_frame_address(0), LOCALS_ENDED_IN_PASSING);
     heap_forget_move(heap);
     /* Collects what is due. A shared heap did that as it took the lock, so there this acts only under
@@ -356,6 +368,9 @@ ALWAYS_INLINE node *make_object(gc_heap *heap, const allocation *asked) {
         scheduler_make_room(heap, kept, request.size, how_hard);
         request.is_last_try = how_hard == EFFORT_LAST;
         fresh = new_object(heap, &request);
+    }
+    if (fresh && asked->type) {
+        typed_begin_locked(heap, fresh, asked->type);
     }
     /* `verify` has to see an object before it is freed, and it sees no minor of a thread's. */
     if (fresh && is_shared(heap) && (is_incremental(heap) || option_of(heap, GC_OPT_VERIFY))) {
@@ -411,12 +426,17 @@ static bool move_without_copy(gc_heap *heap, node *object, page_request request)
         return false;
     }
     const remote_payload before = payload_remote(&graph->space, object);
-    const remote_payload resized = remote_resize(&heap->mutator.nursery, before, request);
+    /* A declared field may point into the part that would be given back. */
+    if (before.is_in_field && request.size < before.capacity) {
+        return false;
+    }
+    remote_payload resized = remote_resize(&heap->mutator.nursery, before, request);
+    resized.is_in_field = before.is_in_field && resized.address == before.address;
     if (resized.address) {
         payload_move(&graph->payloads, object, resized);
     }
     if (resized.address && resized.address != before.address) {
-        moves_remember(&mutator_of_call(&heap->mutator)->moves, &graph->space, object, before, true);
+        moves_remember(&mutator_of_call(&heap->mutator)->moves, graph, object, before, true);
     }
     return resized.address != NULL;
 }
@@ -436,13 +456,18 @@ static bool move_with_copy(gc_heap *heap, node *object, page_request request) {
     payload_move(&graph->payloads, object, remote);
     mutator_charge_record(&heap->mutator, object,
                           excess(remote_cost(remote), was_remote ? remote_cost(left) : 0));
-    moves_remember(&mutator_of_call(&heap->mutator)->moves, &graph->space, object, left, false);
+    moves_remember(&mutator_of_call(&heap->mutator)->moves, graph, object, left, false);
     return true;
 }
 
 /* A payload that grows in small steps gets an eighth more each time, so that all its moves together take
  * linear time. Near a limit it does without. */
 static bool move_payload(gc_heap *heap, node *object, page_request request) {
+    if (!heap_forget_move(heap)) {
+        return false;
+    }
+    /* The move notes the count. */
+    mutator_flush_links(&heap->mutator);
     const size_t capacity = payload_extent(&heap->graph.space, object).capacity;
     page_request ample = request;
     ample.size = capacity + capacity / 8;
@@ -506,11 +531,19 @@ static bool resize_node(gc_heap *heap, node *object, size_t size, const void *si
 static NEVER_INLINE void *resize_checked(void *object, size_t size, const void *site) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_realloc");
-    node *const resized = resizable_argument(heap, "gc_realloc", object);
-    if (!resized || !size_is_allowed(heap, "gc_realloc", size)) {
+    node *const resized = resizable_argument(heap, "gc_realloc", object, size);
+    const bool is_typed = resized && node_has(resized, NODE_TYPED);
+    if (!resized || !size_is_allowed(heap, "gc_realloc", size, is_typed)) {
         return NULL;
     }
-    if (!resize_node(heap, resized, size, site)) {
+    if (is_typed) {
+        typed_cut_locked(heap, resized, size);
+    }
+    const bool has_resized = resize_node(heap, resized, size, site);
+    if (is_typed) {
+        typed_extend_locked(heap, resized);
+    }
+    if (!has_resized) {
         report_no_memory_for_object(heap, "gc_realloc", size);
         return NULL;
     }

@@ -8,7 +8,7 @@
 #ifndef GENGC_CALLS_ALLOCATE_H
 #define GENGC_CALLS_ALLOCATE_H
 
-#include "calls/store.h"
+#include "calls/typed.h"
 
 #define CALLER ((label){.site = __builtin_return_address(0)})
 
@@ -28,8 +28,8 @@ typedef struct {
  * its node's cell too. */
 ALWAYS_INLINE bool has_medium_cell(const mutator_state *mutator, size_class class_index) {
     const budget_state *const budget = &mutator->budget;
-    return budget->young_work >= COST_MEDIUM &&
-           supply_free_cells(&mutator->nursery.supplies[class_index]) > 0 &&
+    return budget->left->young_work >= COST_MEDIUM &&
+           supply_free_cells(&mutator->exposed.supplies[class_index]) > 0 &&
            (LIKELY(!budget->samples.interval) ||
             budget_room_before_sample(budget) >= class_size[class_index] + class_size[1]);
 }
@@ -69,18 +69,18 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
     mutator_state *const mutator = path.mutator;
     const bool is_any = path.tier == TIER_ANY;
     const bool is_small =
-        path.tier == TIER_INLINE ? asked.size < mutator->inline_size_limit : asked.size <= SMALL_PAYLOAD_MAX;
+        path.tier == TIER_INLINE ? asked.size < mutator->exposed.size_limit : asked.size <= SMALL_PAYLOAD_MAX;
     if (UNLIKELY(!is_small) && !is_any) {
         return false;
     }
     const size_class class_index =
         nursery_class(&mutator->nursery, is_small ? asked.size : sizeof(remote_payload));
-    cell_supply *const supply = mutator->nursery.supplies + class_index;
+    cell_supply *const supply = mutator->exposed.supplies + class_index;
     node **const next = supply->next;
-    const size_t cell_size = mutator->nursery.cell_size[class_index];
-    if (UNLIKELY(
-            (mutator->budget.bytes <= 0 && !(is_any && budget_has_in_reserve(&mutator->budget, cell_size))) ||
-            next == supply->limit)) {
+    const size_t cell_size = mutator->exposed.cell_size[class_index];
+    if (UNLIKELY((mutator->exposed.budget.bytes <= 0 &&
+                  !(is_any && budget_has_in_reserve(&mutator->budget, cell_size))) ||
+                 next == supply->limit)) {
         return false;
     }
     node *const fresh = *next;
@@ -135,7 +135,7 @@ ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent,
     cell_request asked = {.size = size, .held_by = HELD_BY_SCOPE, .made = made};
     node *fresh = NULL;
     /* no_mutator fails this test, so a thread of a shared heap loses no time on the parent. */
-    if (path.tier == TIER_INLINE && UNLIKELY(size >= path.mutator->inline_size_limit)) {
+    if (path.tier == TIER_INLINE && UNLIKELY(size >= path.mutator->exposed.size_limit)) {
         return false;
     }
     if (!parent) {
@@ -164,21 +164,6 @@ ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent,
         has_allocated;                                                                                       \
     })
 
-/* Zeroes a payload that has room for whole granules. A small one is not worth a call of memset. */
-ALWAYS_INLINE void *zero_payload(void *object, size_t size) {
-    if (size > 4 * GRANULE_SIZE) {
-        return memset(object, 0, size);
-    }
-    char *const bytes = object;
-    const size_t last = round_down(size - (size > 0), GRANULE_SIZE);
-    memset(bytes, 0, GRANULE_SIZE);
-    memset(bytes + last, 0, GRANULE_SIZE);
-    if (size > 2 * GRANULE_SIZE) {
-        memset(bytes + GRANULE_SIZE, 0, 2 * GRANULE_SIZE);
-    }
-    return object;
-}
-
 /* The inline tier of a whole allocation. A zeroed object for the scope is most likely from gc_new, and its
  * fields are the next to be assigned. */
 ALWAYS_INLINE bool try_allocate_inline(call_path path, size_t size, const void *parent, label made,
@@ -206,7 +191,7 @@ ALWAYS_INLINE void *allocate(size_t size, void *parent, const char *name, const 
     void *object = NULL;
     if (LIKELY(TRY_UNSHARED(TIER_INLINE,
                             try_allocate_inline(path, size, parent, (label){0}, zeroed, &object)))) {
-        return zeroed ? zero_payload(object, size) : object;
+        return zeroed ? gengc_zero(object, size) : object;
     }
     const label made = {name, CALLER.site};
     if (current_thread) {
@@ -233,6 +218,7 @@ typedef struct {
     void *parent;
     bool is_held_by_caller; /* and so by no parent or scope */
     gc_finalizer finalizer;
+    const type_record *type; /* NULL for an object with none */
     label made;
     node *argument;   /* is kept alive during the call, as the parent is */
     bool is_last_try; /* set by allocate.c */
@@ -245,9 +231,9 @@ void *allocate_checked(const allocation *asked);
 
 /* False after a report, with errno set. */
 bool alignment_argument(const char *call, size_t alignment);
-/* The node of an object that may be resized or cloned. NULL after a report, with errno set. The heap may be
- * NULL. */
-node *resizable_argument(gc_heap *heap, const char *call, const void *object);
+/* The node of an object that may be resized or cloned to that size. NULL after a report, with errno set. The
+ * heap may be NULL. */
+node *resizable_argument(gc_heap *heap, const char *call, const void *object, size_t size);
 void report_no_memory_for_object(gc_heap *heap, const char *call, size_t size);
 
 #endif

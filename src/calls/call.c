@@ -4,18 +4,18 @@
 
 _Thread_local mutator_state *current_mutator TLS_MODEL = &no_mutator;
 
-/* gc_store reads this by its name, in gc.h. */
+/* The inline cases read this by its name, in gengc/inline.h. */
 #ifndef GENGC_PLUGIN
 __attribute__((visibility("default")))
 #endif
-__attribute__((used)) _Thread_local gengc_store_room *gc_store_room TLS_MODEL = &no_mutator.stores.lent;
+__attribute__((used)) _Thread_local gengc_mutator *gc_mutator TLS_MODEL = &no_mutator.exposed;
 
 /* ---- The current heap, and its lock. */
 
 static void act_through(mutator_state *mutator, thread_state *thread) {
     current_mutator = mutator;
     current_thread = thread;
-    gc_store_room = &mutator->stores.lent;
+    gc_mutator = &mutator->exposed;
 }
 
 gc_heap *current_heap_change(gc_heap *heap) {
@@ -147,8 +147,20 @@ node *object_argument(gc_heap *heap, const char *call, const char *role, const v
     return found;
 }
 
+node *owner_argument(gc_heap *heap, const char *call, const void *owner) {
+    return owner == GC_ROOT ? heap->graph.root : object_argument(heap, call, "parent", owner);
+}
+
 node *parent_argument(gc_heap *heap, const char *call, const void *parent) {
-    return parent == GC_ROOT ? heap->graph.root : object_argument(heap, call, "parent", parent);
+    node *const found = owner_argument(heap, call, parent);
+    if (found && node_has(found, NODE_TYPED)) {
+        report(&heap->graph.errors, GC_ERR_POINTER, call,
+               "parent (%p) has the type %s, and so no links: write its field with gc_store or gc_assign, or "
+               "allocate into it with gc_make_in or gc_malloc_in",
+               parent, fields_type(found)->description.name);
+        return NULL;
+    }
+    return found;
 }
 
 bool value_argument(const mutator_state *mutator, const char *call, const void *value, node **found) {

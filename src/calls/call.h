@@ -227,18 +227,8 @@ ALWAYS_INLINE bool find_value(call_path path, const void *value, node **found) {
         ASSUME(*found != NULL);
         return true;
     }
-    return !value || is_outside_heaps(value) || find_around(path, without_tag((uintptr_t)value), found);
-}
-
-/* A field may have any type of pointer, and any alignment. */
-ALWAYS_INLINE void *field_read(const void *field) {
-    void *value = NULL;
-    memcpy((void *)&value, field, sizeof value);
-    return value;
-}
-
-ALWAYS_INLINE void field_write(void *field, const void *value) {
-    memcpy(field, (const void *)&value, sizeof value);
+    return address_is_foreign(path.mutator->map, value) || !value || is_outside_heaps(value) ||
+           find_around(path, without_tag((uintptr_t)value), found);
 }
 
 /* ---- Finding nodes in the checked tier. Another thread's young node is first made old, by
@@ -262,7 +252,8 @@ place place_of(const mutator_state *mutator, const void *address);
 
 /* The node of an object, or NULL after a report. `role` names the argument. */
 node *object_argument(gc_heap *heap, const char *call, const char *role, const void *object);
-/* Also gives the root for GC_ROOT. */
+/* These also give the root for GC_ROOT. A parent is to get a link, and so is not typed. */
+node *owner_argument(gc_heap *heap, const char *call, const void *owner);
 node *parent_argument(gc_heap *heap, const char *call, const void *parent);
 /* Finds the node that a value stands for, which may be none. False after a report. */
 bool value_argument(const mutator_state *mutator, const char *call, const void *value, node **found);

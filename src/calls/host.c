@@ -1,6 +1,7 @@
 #include "calls/host.h"
 
 #include "base/thread.h"
+#include "inspect/shadow.h"
 #include "threads/attach.h"
 
 #include <stdlib.h>
@@ -132,7 +133,14 @@ gc_error host_configure(gc_heap *heap, const char *call, settings options) {
     if (sharing != GC_OK) {
         return sharing;
     }
+    const bool was_verified = option_of(heap, GC_OPT_VERIFY);
     const gc_error outcome = scheduler_set_options(heap, &options);
+    if (!option_of(heap, GC_OPT_VERIFY)) {
+        shadows_drop_all(heap);
+    } else if (!was_verified && heap_size_of(heap).objects + registry_of(heap)->count > 0) {
+        scheduler_count_every_hold(heap);
+        shadows_check_all(heap, call);
+    }
     observe_as_options_ask(heap, &host_of(heap)->observation);
     pthread_mutex_lock(&hosts_lock);
     memcpy(host_of(heap)->name, options.name, sizeof options.name);
@@ -174,6 +182,7 @@ __attribute__((destructor(101))) static void free_all_heaps(void) {
     }
     attachments_free_all();
     page_map_free();
+    types_free_all();
 }
 #endif
 
@@ -280,15 +289,15 @@ __attribute__((used, retain, section("gengc_layout"))) static layout_fact facts[
     AT(gc_heap, graph.space.pages.runs.chunks.map.chunk_bias), AT(gc_heap, graph.space.pages.runs.chunks.map.index_of_rank),
     AT(gc_heap, graph.space.pages.runs.chunks.indexed),
     AT(mutator_state, cache.changes), AT(mutator_state, cache.next), AT(mutator_state, stacks.all),
-    AT(mutator_state, stacks.current), AT(mutator_state, stores.entries), AT(mutator_state, stores.in_scope),
-    AT(mutator_state, stores.lent.next),
+    AT(mutator_state, stacks.current), AT(mutator_state, stores.entries), AT(mutator_state, exposed.stores.in_scope),
+    AT(mutator_state, exposed.stores.next),
     AT(thread_state, in_registry), AT(thread_state, mutator),
     AT(chunk, blocks), SIZE(block), AT(block, size_class), AT(block, kind), AT(block, metadata[METADATA_LABELS]),
     AT(label_text, name), AT(spill_array, ids), AT(spill_set, set),
     AT(link_set, entries.root), AT(link_set, bitmaps),
     AT(link_bitmaps, length), AT(link_bitmaps, by_block), AT(link_bitmap, words),
     AT(table_page, bucket_bits), AT(table_page, buckets),
-    AT(gc_stack, link), AT(gc_stack, entries), AT(gc_stack, top), AT(gc_stack, packed_depth), AT(gc_stack, frames),
+    AT(gc_stack, link), AT(gc_stack, scopes.entries), AT(gc_stack, scopes.top), AT(gc_stack, packed_depth), AT(gc_stack, frames),
     AT(frame, outer), AT(frame, depth), AT(frame, held),
     AT(gc_handle, next_posted), AT(gc_handle, field), AT(gc_handle, held), AT(gc_handle, wanted),
     AT(gc_handle, short_label), AT(gc_handle, long_label), AT(gc_handle, kind), AT(handle_box, posted),

@@ -29,7 +29,6 @@ static gc_error relink_old(gc_heap *heap, link_change change) {
     }
     if (!link_cache_has_room(&mutator->cache)) {
         mutator_flush_links(mutator);
-        store_buffer_offer(&mutator->stores);
     }
     const bool is_missing = is_shared(heap) && change.prev && !node_is_old(change.prev);
     if (is_shared(heap) && change.now) {
@@ -84,7 +83,7 @@ static gc_error link_weakly(gc_heap *heap, weak_container *set, const void *prev
 
 /* A mistake must not make a pointer dangle. So with a bad `now` nothing is removed, and with a bad parent or
  * `prev`, a good `now` is still kept alive. */
-gc_error link_locked(gc_heap *heap, gengc_store_entry change, replaced_child hold) {
+gc_error link_locked(gc_heap *heap, link_arguments change, replaced_child hold) {
     node *const owner = change.parent ? parent_argument(heap, "gc_link", change.parent) : heap->graph.root;
     node *const added = change.now ? object_argument(heap, "gc_link", "now", change.now) : NULL;
     if (!owner && added) {
@@ -102,6 +101,81 @@ gc_error link_locked(gc_heap *heap, gengc_store_entry change, replaced_child hol
     node *const removed = change.prev ? replaced_argument(heap, "gc_link", "prev", change.prev) : NULL;
     const gc_error outcome = store_locked(heap, owner, removed, added, hold);
     return change.prev && !removed ? GC_ERR_POINTER : outcome;
+}
+
+void store_link_locked(gc_heap *heap, link_arguments change, replaced_child hold) {
+    const payload_state *const payloads = &heap->graph.payloads;
+    if (link_locked(heap, change, hold) != GC_OK && node_find(payloads, change.parent) && change.now &&
+        !node_find(payloads, change.now)) {
+        const node *const around = place_of(&heap->mutator, change.now).owner;
+        link_locked(heap,
+                    (link_arguments){change.parent, node_find(payloads, change.prev) ? change.prev : NULL,
+                                     around ? payload_of(&heap->graph.space, around) : NULL},
+                    hold);
+    }
+}
+
+void assign_hold_locked(gc_heap *heap, node *owner, const void *field, node *now) {
+    node *prev = NULL;
+    if (owner) {
+        if (!TRY_UNSHARED(TIER_INLINE, find_value(path, gengc_read(field), &prev))) {
+            prev = replaced_value(heap, gengc_read(field));
+        }
+        if (is_shared(heap) ||
+            !TRY_UNSHARED(TIER_ANY, is_ordinary_parent(path, owner) &&
+                                        try_store(path, owner, prev, now, SCOPE_TAKES_PREV))) {
+            store_locked(heap, owner, prev, now, SCOPE_TAKES_PREV);
+        }
+    } else if ((prev = field_set(&heap->mutator.fields, &heap->mutator.roots, field, now)) && prev != now) {
+        scope_hold(&heap->mutator.stacks, prev);
+    }
+    scheduler_after_call(heap);
+}
+
+/* For a value that stands for no object. The header of a cell, which is where a pointer past the end of a
+ * small object lies, stays one for as long as that object lives. */
+static bool is_loose(const graph_state *graph, const void *value) {
+    const address_map_state *const map = space_map(&graph->space);
+    const node *const cell = cell_around(map, value);
+    const page_map_entry *entry = page_map_find((uintptr_t)value);
+    entry = entry ? entry : page_map_find((uintptr_t)value - 1);
+    return entry && page_map_entry_is_of(entry, tenant_of(map)) &&
+           (uintptr_t)value - (uintptr_t)cell >= sizeof(node);
+}
+
+/* A loose value may come to stand for another thread's young node, which publishing must never meet. So its
+ * owner is promoted first. */
+bool field_value_argument(gc_heap *heap, const char *call, node *owner, const void *value, node **found) {
+    graph_state *const graph = &heap->graph;
+    const node_flags usual = is_shared(heap) ? NODE_PLAIN | NODE_OLD : NODE_PLAIN;
+    *found = address_is_foreign(space_map(&graph->space), value) ? NULL : node_before(value);
+    if (!*found || (address_check_inline(space_map(&graph->space), (uintptr_t)value) &&
+                    (node_state_acquire(*found) & usual) == usual)) {
+        return true;
+    }
+    if (!value_argument(&heap->mutator, call, value, found)) {
+        return false;
+    }
+    const node *const exact = *found;
+    do {
+        *found = field_child(&graph->space, value);
+    } while (threads_meet_owner(heap, *found));
+    /* Under a sanitizer an object ends before its cell does, and the address that a move has left leads to
+     * one. */
+    const bool is_sure = exact || (*found && (!node_has(*found, NODE_REMOTE) ||
+                                              extent_has(payload_extent(&graph->space, *found), value) ||
+                                              replaced_value(heap, value)));
+    if (!is_sure && (*found || is_loose(graph, without_tag((uintptr_t)value)))) {
+        if (owner && is_shared(heap)) {
+            node_admit(graph, owner);
+        }
+        graph_note_loose_field(graph);
+        *found = NULL;
+    }
+    if (*found && node_has(*found, NODE_REMOTE)) {
+        payload_note_in_field(&graph->space, *found);
+    }
+    return true;
 }
 
 gc_heap *heap_for_call(const char *call) {
@@ -163,68 +237,73 @@ size_t copy_links(gc_heap *heap, node *copy, const node *original) {
 /* ---- The store buffer. */
 
 /* The program has not read these headers, so fetching them all at once overlaps the cache misses. A prefetch
- * of NULL would cost a walk of the page tables, so the parent stands in for it. */
+ * of NULL would cost a walk of the page tables, so the entry stands in for it. */
 static void prefetch_nodes(store_batch batch) {
     for (const gengc_store_entry *store = batch.begin; store < batch.end; store++) {
-        __builtin_prefetch(node_before(store->parent), 1);
-        __builtin_prefetch(node_before(store->prev ? store->prev : store->parent), 1);
-        __builtin_prefetch(node_before(store->now ? store->now : store->parent), 1);
+        __builtin_prefetch(store->prev ? node_before(store->prev) : (const void *)store, 1);
+        __builtin_prefetch(store->now ? node_before(store->now) : (const void *)store, 1);
     }
 }
 
-/* Does what gengc_store_refused does in gc.h, but the scope of the store may have ended. */
-static void make_up_for_refusal(gc_heap *heap, const gengc_store_entry *store, replaced_child hold) {
-    const payload_state *const payloads = &heap->graph.payloads;
-    if (node_find(payloads, store->parent) && store->now && !node_find(payloads, store->now)) {
-        const node *const around = place_of(&heap->mutator, store->now).owner;
-        link_locked(heap,
-                    (gengc_store_entry){store->parent, node_find(payloads, store->prev) ? store->prev : NULL,
-                                        around ? payload_of(&heap->graph.space, around) : NULL},
-                    hold);
+static NEVER_INLINE void apply_link_any(gc_heap *heap, const gengc_store_entry *store, replaced_child hold) {
+    const link_arguments change = {payload_of(&heap->graph.space, store->parent), store->prev, store->now};
+    if (!try_link((call_path){&heap->mutator, TIER_ANY, false}, change, hold)) {
+        store_link_locked(heap, change, hold);
     }
 }
 
-/* Turning a long array of links into a set takes a while. One store of a batch may do that, and the others
- * change such arrays in place. */
-static NEVER_INLINE void apply_store_any(gc_heap *heap, const gengc_store_entry *store, replaced_child hold) {
-    const call_path path = {&heap->mutator, TIER_ANY, false};
-    node *parent = NULL;
-    const bool had_long_array =
-        find_object(path, store->parent, &parent) && links_are_in_long_array(&heap->graph.space, parent);
-    if (!try_link(path, *store, hold) && link_locked(heap, *store, hold) != GC_OK) {
-        make_up_for_refusal(heap, store, hold);
+/* The field has its value already, so one that is refused is loose. */
+static NEVER_INLINE node *find_buffered_value(gc_heap *heap, const void *value) {
+    node *found = NULL;
+    if (!field_value_argument(heap, "gc_store", NULL, value, &found) &&
+        place_of(&heap->mutator, value).lies != IN_OTHER_HEAP) {
+        graph_note_loose_field(&heap->graph);
     }
-    if (had_long_array && !links_are_in_long_array(&heap->graph.space, parent)) {
-        links_keep_arrays(&heap->graph.links, true);
-    }
+    return found;
 }
 
-/* Returns how many of the parents were plain and young. */
-ALWAYS_INLINE size_t apply_stores(gc_heap *heap, const gengc_store_entry *begin, const gengc_store_entry *end,
-                                  replaced_child hold) {
+ALWAYS_INLINE void apply_field(call_path path, const gengc_store_entry *store, replaced_child hold) {
+    mutator_state *const mutator = path.mutator;
+    node *now = NULL;
+    node *prev = NULL;
+    if (!address_is_foreign(mutator->map, store->now) && UNLIKELY(!find_object(path, store->now, &now))) {
+        now = find_buffered_value(mutator->heap, store->now);
+    }
+    if (!address_is_foreign(mutator->map, store->prev) && UNLIKELY(!find_object(path, store->prev, &prev))) {
+        prev = field_child(&mutator->graph->space, store->prev);
+        moves_note_replaced(&mutator->moves, store->prev);
+    }
+    if (prev == now) {
+        return;
+    }
+    if (prev && hold == SCOPE_TAKES_PREV) {
+        scope_hold(&mutator->stacks, prev);
+    }
+    hold_change_field(mutator->graph, prev, now);
+}
+
+ALWAYS_INLINE void apply_stores(gc_heap *heap, const gengc_store_entry *begin, const gengc_store_entry *end,
+                                replaced_child hold) {
     const call_path path = {&heap->mutator, TIER_INLINE, false};
-    size_t young_parents = 0;
     for (const gengc_store_entry *store = begin; store < end; store++) {
-        young_parents += is_plain_object(path, store->parent) && !node_is_old(node_before(store->parent));
-        if (UNLIKELY(!try_link(path, *store, hold))) {
-            apply_store_any(heap, store, hold);
+        if (!store->parent) {
+            apply_field(path, store, hold);
+        } else if (UNLIKELY(!try_link_from(path, store->parent,
+                                           (link_arguments){NULL, store->prev, store->now}, hold))) {
+            apply_link_any(heap, store, hold);
         }
     }
-    return young_parents;
 }
 
+/* A declared field changes its counts at once, so its earlier changes in the link cache have to come first.
+ */
 NEVER_INLINE void stores_apply(gc_heap *heap) {
     const store_batch batch = store_buffer_hand_over(&heap->mutator.stores);
-    const size_t length = (size_t)(batch.end - batch.begin);
-    meter_record(&heap->graph.meter, WORK_UPKEEP, length * COST_WARM);
+    meter_record(&heap->graph.meter, WORK_UPKEEP, (size_t)(batch.end - batch.begin) * COST_WARM);
     prefetch_nodes(batch);
-    size_t young_parents = apply_stores(heap, batch.begin, batch.in_scope, NOTHING_TAKES_PREV);
-    young_parents += apply_stores(heap, batch.in_scope, batch.end, SCOPE_TAKES_PREV);
-    store_buffer_judge(&heap->mutator.stores, length, length - young_parents);
-    if (heap->graph.links.keeps_arrays) {
-        mutator_flush_links(&heap->mutator);
-        links_keep_arrays(&heap->graph.links, false);
-    }
+    mutator_flush_links(&heap->mutator);
+    apply_stores(heap, batch.begin, batch.in_scope, NOTHING_TAKES_PREV);
+    apply_stores(heap, batch.in_scope, batch.end, SCOPE_TAKES_PREV);
     /* Not every caller goes on to pay the collector. Without room, the next stores come to a tier that does.
      */
     if (heap->graph.meter.allowance < 0) {

@@ -6,30 +6,36 @@ enum { NODE_SUSPENDED = NODE_REMEMBERED };
 /* Enough for a cycle of a dozen links. Most searches lead into the living heap, and use all that they get. */
 enum { SHORT_SEARCH = 128 };
 
-typedef void held_visitor(cycle_search *search, node *held, uint64_t times);
+typedef void held_visitor(void *context, node *held, uint64_t times);
 
 /* A key holds the values of its ephemerons, in the sense that they do not outlive it. */
-ALWAYS_INLINE void each_held(cycle_search *search, const node *holder, held_visitor *visit) {
-    FOR_EACH_CHILD (child, &search->heap->graph.space, holder, CHILDREN_ANY) {
-        visit(search, child.target, child.times);
+ALWAYS_INLINE void each_held(const gc_heap *heap, const node *holder, held_visitor *visit, void *context) {
+    FOR_EACH_CHILD (child, &heap->graph.space, holder, CHILDREN_ANY) {
+        visit(context, child.target, child.times);
     }
-    const watch *const as_key = watch_of(&search->heap->weak, holder, WATCH_KEY);
+    const watch *const as_key = watch_of(&heap->weak, holder, WATCH_KEY);
     for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
         const ephemeron *const pair = ephemeron_of(weak_entry_in_watch(link));
         if (pair->is_counted) {
-            visit(search, pair->value, 1);
+            visit(context, pair->value, 1);
         }
     }
 }
 
-static void suspend_hold(cycle_search *search, node *held, uint64_t times) {
+static void suspend_hold(void *search, node *held, uint64_t times) {
     (void)search;
     count_suspend(held, times);
 }
 
-static void resume_hold(cycle_search *search, node *held, uint64_t times) {
+static void resume_hold(void *search, node *held, uint64_t times) {
     (void)search;
     count_resume(held, times);
+}
+
+static work_units cost_of_entering(const gc_heap *heap, const node *holder) {
+    const watch *const as_key = watch_of(&heap->weak, holder, WATCH_KEY);
+    return COST_WARM + trial_cost_of_links(&heap->graph.space, holder) +
+           (as_key ? as_key->entry_count * COST_TABLE : 0);
 }
 
 /* The links of a young or pending node are in no count, so the search stops there. */
@@ -37,18 +43,20 @@ void cycle_search_add(cycle_search *search, node *start) {
     if (!node_is_promoted(start) || node_has(start, NODE_SUSPENDED) || node_count_is_stuck(start)) {
         return;
     }
-    const watch *const as_key = watch_of(&search->heap->weak, start, WATCH_KEY);
-    const work_units cost = COST_WARM + trial_cost_of_links(&search->heap->graph.space, start) +
-                            (as_key ? as_key->entry_count * COST_TABLE : 0);
+    if (node_has(start, NODE_TYPED) && (!search->hears_every_store || search->heap->graph.has_loose_fields)) {
+
+        return;
+    }
+    const work_units cost = cost_of_entering(search->heap, start);
     if (search->count < search->capacity && search->work + cost <= search->budget) {
         search->work += cost;
         search->found[search->count++] = id_of(start);
         node_set(start, NODE_SUSPENDED);
-        each_held(search, start, suspend_hold);
+        each_held(search->heap, start, suspend_hold, search);
     }
 }
 
-static void add_held(cycle_search *search, node *held, uint64_t times) {
+static void add_held(void *search, node *held, uint64_t times) {
     (void)times;
     cycle_search_add(search, held);
 }
@@ -61,7 +69,7 @@ static void note_if_alive(cycle_search *search, node *subject) {
     }
 }
 
-static void resume_and_note(cycle_search *search, node *held, uint64_t times) {
+static void resume_and_note(void *search, node *held, uint64_t times) {
     count_resume(held, times);
     note_if_alive(search, held);
 }
@@ -72,43 +80,86 @@ static node *found_at(const cycle_search *search, size_t index) {
 
 void cycle_search_finish(cycle_search *search) {
     for (size_t at = 0; at < search->count; at++) {
-        each_held(search, found_at(search, at), add_held);
+        each_held(search->heap, found_at(search, at), add_held, search);
     }
     const size_t searched = search->count;
     for (size_t at = 0; at < searched; at++) {
         note_if_alive(search, found_at(search, at));
     }
     for (size_t at = searched; at < search->count; at++) {
-        each_held(search, found_at(search, at), resume_and_note);
+        each_held(search->heap, found_at(search, at), resume_and_note, search);
     }
     search->count = 0;
     for (size_t at = 0; at < searched; at++) {
         node *const dead = found_at(search, at);
         if (node_has(dead, NODE_SUSPENDED)) {
             node_clear(dead, NODE_SUSPENDED);
-            each_held(search, dead, resume_hold);
+            each_held(search->heap, dead, resume_hold, search);
             search->found[search->count++] = id_of(dead);
         }
     }
 }
 
+/* The nodes near a suspect, and for each a bit for those of them that it holds. */
+enum { NEIGHBOURS_MAX = 32 };
+
+typedef struct {
+    const gc_heap *heap;
+    work_units work;
+    size_t count;
+    size_t reading;
+    const node *nodes[NEIGHBOURS_MAX];
+    uint64_t holds_from_within[NEIGHBOURS_MAX];
+    uint32_t held[NEIGHBOURS_MAX];
+} neighbourhood;
+
+static void add_neighbour(void *context, node *held, uint64_t times) {
+    neighbourhood *const near = context;
+    size_t at = 0;
+    while (at < near->count && near->nodes[at] != held) {
+        at++;
+    }
+    if (at == near->count) {
+        const bool is_counted = node_is_promoted(held) && !node_count_is_stuck(held);
+        const work_units cost = is_counted ? cost_of_entering(near->heap, held) : WORK_UNBOUNDED;
+        if (at == NEIGHBOURS_MAX || near->work + cost > SHORT_SEARCH) {
+            return;
+        }
+        near->work += cost;
+        near->nodes[near->count++] = held;
+    }
+    near->holds_from_within[at] += times;
+    near->held[near->reading] |= (uint32_t)(times > 0) << at;
+}
+
+static bool has_dead_neighbours(gc_heap *heap, node *suspect) {
+    neighbourhood near = {.heap = heap};
+    for (add_neighbour(&near, suspect, 0); near.reading < near.count; near.reading++) {
+        each_held(heap, near.nodes[near.reading], add_neighbour, &near);
+    }
+    meter_record(&heap->graph.meter, WORK_UPKEEP, near.work);
+    uint32_t alive = 0;
+    for (uint32_t before = 1; alive != before;) {
+        before = alive;
+        for (size_t at = 0; at < near.count; at++) {
+            if (alive >> at & 1 || node_count(near.nodes[at]) != near.holds_from_within[at]) {
+                alive |= 1U << at | near.held[at];
+            }
+        }
+    }
+    return count_bits(alive) < near.count;
+}
+
 /* During a major a suspect may be garbage whose children have been swept. */
 bool suspects_show_dead_cycle(gc_heap *heap) {
-    enum { CAPACITY = 32 };
-    graph_state *const graph = &heap->graph;
+    const graph_state *const graph = &heap->graph;
     const size_t known =
         major_is_under_way(&graph->marks) ? 0 : min_size(graph->candidates.suspects, KNOWN_SUSPECTS_MAX);
     for (size_t i = 0; i < known; i++) {
         const cell_id id = graph->candidates.suspected[i];
-        if (id_is_node_cell(space_map(&graph->space), id) && node_is_promoted(node_at(&graph->space, id)) &&
-            node_is_counted(node_at(&graph->space, id))) {
-            cycle_search search = {heap, (cell_id[2 * CAPACITY]){{0}}, CAPACITY, .budget = SHORT_SEARCH};
-            cycle_search_add(&search, node_at(&graph->space, id));
-            cycle_search_finish(&search);
-            meter_record(&graph->meter, WORK_UPKEEP, search.work);
-            if (search.count > 0) {
-                return true;
-            }
+        if (id_is_node_cell(space_map(&graph->space), id) && node_is_counted(node_at(&graph->space, id)) &&
+            has_dead_neighbours(heap, node_at(&graph->space, id))) {
+            return true;
         }
     }
     return false;

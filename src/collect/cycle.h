@@ -11,6 +11,10 @@ typedef struct {
     cell_id *found; /* has room for twice the capacity */
     size_t capacity;
     work_units budget;
+    /* No thread has a store that the graph has yet to hear of, or can make one. Otherwise the fields of a
+     * typed node may differ from what is counted, and the search does not enter it. */
+    bool hears_every_store;
+
     work_units work;
     size_t count;
 } cycle_search;
@@ -25,7 +29,8 @@ void cycle_search_add(cycle_search *search, node *start);
 /* Leaves the dead nodes in `found`. They are dead for certain only if every hold is counted. */
 void cycle_search_finish(cycle_search *search);
 
-/* Whether one of the latest suspects seems to lie on a dead cycle. It looks at only a few links. */
+/* Whether one of the latest suspects seems to lie on a dead cycle. It looks at only a few links, and changes
+ * no count, so threads may be writing the fields that it reads. */
 bool suspects_show_dead_cycle(gc_heap *heap);
 
 /* The weak trial. What is read from a weak container is held by the reader's scope, and shaded. So garbage

@@ -83,7 +83,8 @@ static void release_children(trial *run, const node *parent) {
  * fit. */
 static bool pay_for_children(trial *run, const node *parent) {
     const work_units cost = trial_cost_of_links(run->space, parent);
-    const bool fits = cost == 0 || run->work + cost <= run->budget;
+    const bool fits = (cost == 0 || run->work + cost <= run->budget) &&
+                      !(node_has(parent, NODE_TYPED) && run->heap->graph.has_loose_fields);
     run->work += fits ? cost : 0;
     return fits;
 }
@@ -103,7 +104,8 @@ static bool find_members(trial *run) {
 /* A guess may have lost its count and become a member since it was added. */
 static void add_dead_cycles(trial *run) {
     cycle_search search = {run->heap, (cell_id[2 * GUESSES_MAX]){{0}}, GUESSES_MAX,
-                           .budget = min_size(excess(run->budget, run->work), GUESSING_WORK_MAX)};
+                           .budget = min_size(excess(run->budget, run->work), GUESSING_WORK_MAX),
+                           .hears_every_store = !is_shared(run->heap)};
     for (size_t i = 0; i < run->guess_count; i++) {
         if (node_is_counted(run->guesses[i])) {
             cycle_search_add(&search, run->guesses[i]);
@@ -164,7 +166,9 @@ enum {
     DECREMENTS_PER_TURN = 512,
     /* A node that more weak entries name is left to a major. Iterations would have to step over all those
      * entries until they are removed, and a major's stamps spare them that. */
-    WEAK_ENTRIES_MAX = 1024
+    WEAK_ENTRIES_MAX = 1024,
+    /* A typed node with more words is taken apart in steps. */
+    WORDS_FREED_AT_ONCE = 4 * LINK_BATCH_MAX
 };
 
 typedef struct {
@@ -218,6 +222,17 @@ static bool has_ephemerons(const node *subject) {
     return node_has(subject, NODE_WEAK_KEY) || node_is_weak(subject, WEAK_EPHEMERONS);
 }
 
+/* The node stays a candidate, below the children that die with this step. Nothing may bring it back
+ * meanwhile, so its weak entries go first. */
+static void release_some_fields(round *run, node *dead, hold_age age) {
+    graph_state *const graph = &run->heap->graph;
+    run->done += weak_forget(&run->heap->weak, dead);
+    candidate_add(&graph->candidates, dead);
+    for (const size_t kept = fields_words(dead) - WORDS_FREED_AT_ONCE; fields_words(dead) > kept;) {
+        run->done += release_last_fields(graph, dead, age);
+    }
+}
+
 /* Deals with one dead node of any kind. Children that die with it become candidates. */
 static NEVER_INLINE void free_any(round *run, node *dead) {
     gc_heap *const heap = run->heap;
@@ -235,6 +250,8 @@ static NEVER_INLINE void free_any(round *run, node *dead) {
     } else if (is_marking && !was_garbage && has_ephemerons(dead)) {
         /* Its ephemerons held their values in the snapshot, and the marker may not have shaded those yet. */
         candidate_add_after_marking(&graph->candidates, dead);
+    } else if (node_has(dead, NODE_TYPED) && fields_unmapped_words(dead) > WORDS_FREED_AT_ONCE) {
+        release_some_fields(run, dead, was_garbage ? HOLDS_STALE : HOLDS_DROPPED);
     } else {
         const size_class class_index = node_class(&graph->space, dead);
         run->done += frames_release_children(&heap->frames, &heap->graph, dead,
@@ -250,7 +267,7 @@ ALWAYS_INLINE void free_cell(gc_heap *heap, node *dead, cell_tally *freed, bool 
     nursery_state *const nursery = &heap->mutator.nursery;
     const size_class class_index = node_class(&heap->graph.space, dead);
     freed->objects++;
-    freed->bytes += nursery->cell_size[class_index];
+    freed->bytes += nursery->exposed->cell_size[class_index];
     node_erase(dead);
     nursery_recycle_as(nursery, class_index, dead, !is_plain && nursery->is_thrifty);
 }
@@ -260,54 +277,71 @@ ALWAYS_INLINE bool is_leaf_held_once(const node *child) {
     return child->state == (NODE_COUNT_ONE | NODE_OLD | NODE_PLAIN) && node_has_no_links(child);
 }
 
+/* The dead nodes that a cascade has yet to free, and what it has done. */
+typedef struct {
+    node **pending;
+    size_t length;
+    cell_tally freed;
+    work_units done;
+} cascade_progress;
+
+ALWAYS_INLINE void release_into(cascade_progress *progress, gc_heap *heap, const node *dead,
+                                child_order order, bool is_plain) {
+    graph_state *const graph = &heap->graph;
+    const bool shades = !is_plain && graph->marks.barrier_is_on && node_is_marked(dead);
+    FOR_EACH_CHILD (link, &graph->space, dead, order) {
+        node *const child = link.target;
+        progress->done += COST_COLD;
+        if (is_leaf_held_once(child)) {
+            free_cell(heap, child, &progress->freed, is_plain);
+            continue;
+        }
+        if (shades) {
+            marks_barrier(&graph->marks, child);
+        }
+        if (count_lower(child)) {
+            progress->pending[progress->length++] = child;
+        } else {
+            suspect_note_node(&graph->candidates, child);
+        }
+    }
+}
+
 /* This is the hot loop. It frees `first` and what dies with it, depth first. What is left when the budget
  * ends becomes candidates. `is_plain` says that there is no barrier, and that the nursery is not thrifty. */
 ALWAYS_INLINE void cascade(round *run, node *first, bool is_plain) {
     gc_heap *const heap = run->heap;
     graph_state *const graph = &heap->graph;
     node *pending[CASCADE_MAX];
-    size_t length = 0;
-    pending[length++] = first;
-    cell_tally freed = {0};
+    pending[0] = first;
+    cascade_progress progress = {.pending = pending, .length = 1, .done = run->done};
     const work_units budget = run->plan.budget;
-    work_units done = run->done;
     do {
-        node *const dead = pending[--length];
+        node *const dead = pending[--progress.length];
         assert(node_is_promoted(dead) && !node_is_counted(dead));
-        if (UNLIKELY(node_has(dead, NODE_ATTACHMENTS | NODE_INDIRECT_CHILDREN))) {
-            run->done = done;
+        const node_flags kind = dead->state & (NODE_ATTACHMENTS | NODE_INDIRECT_CHILDREN);
+        if (kind == 0) {
+            release_into(&progress, heap, dead, CHILDREN_INLINE_REVERSED, is_plain);
+        } else if (LIKELY(kind == NODE_TYPED && fields_are_mapped(dead) && !graph->has_loose_fields)) {
+            release_into(&progress, heap, dead, CHILDREN_MAPPED_REVERSED, is_plain);
+        } else {
+            run->done = progress.done;
             free_any(run, dead);
-            done = run->done;
+            progress.done = run->done;
             if (run->needs_more_room || heap->weak.dead_watches) {
                 break;
             }
             continue;
         }
-        const bool shades = !is_plain && graph->marks.barrier_is_on && node_is_marked(dead);
-        FOR_EACH_CHILD (link, &graph->space, dead, CHILDREN_INLINE_REVERSED) {
-            node *const child = link.target;
-            done += COST_COLD;
-            if (is_leaf_held_once(child)) {
-                free_cell(heap, child, &freed, is_plain);
-                continue;
-            }
-            if (shades) {
-                marks_barrier(&graph->marks, child);
-            }
-            if (count_lower(child)) {
-                pending[length++] = child;
-            } else {
-                suspect_note_node(&graph->candidates, child);
-            }
-        }
-        done += COST_CHASED - COST_COLD;
-        free_cell(heap, dead, &freed, is_plain);
-    } while (length > 0 && length <= CASCADE_MAX - INLINE_LINKS && done < budget);
-    for (size_t i = 0; i < length; i++) {
+        progress.done += COST_CHASED - COST_COLD;
+        free_cell(heap, dead, &progress.freed, is_plain);
+    } while (progress.length > 0 && progress.length <= CASCADE_MAX - GENGC_MAPPED_WORDS &&
+             progress.done < budget);
+    for (size_t i = 0; i < progress.length; i++) {
         candidate_add(&graph->candidates, pending[i]);
     }
-    usage_remove_early_freed(&graph->usage, freed);
-    run->done = done;
+    usage_remove_early_freed(&graph->usage, progress.freed);
+    run->done = progress.done;
 }
 
 static void free_next(round *run) {

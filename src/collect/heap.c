@@ -19,7 +19,6 @@ bool heap_init(gc_heap *heap, struct statistics_state *statistics, struct thread
 }
 
 void heap_destroy(gc_heap *heap) {
-    heap_forget_move(heap);
     fields_close(&heap->mutator.fields);
     handles_close(&heap->handles);
     graph_destroy(&heap->graph);

@@ -63,9 +63,10 @@ static inline nursery_state *nursery_of(gc_heap *heap) {
     return &mutator_of_call(&heap->mutator)->nursery;
 }
 
-/* For a call that allocates or collects. The address that gc_realloc has left names nothing from here on. */
-static inline void heap_forget_move(gc_heap *heap) {
-    moves_forget(&mutator_of_call(&heap->mutator)->moves, nursery_of(heap));
+/* For a call that allocates or collects. The address that gc_realloc has left names nothing from here on,
+ * unless this fails for want of memory. */
+static inline bool heap_forget_move(gc_heap *heap) {
+    return moves_forget(&mutator_of_call(&heap->mutator)->moves, nursery_of(heap));
 }
 
 static inline bool options_keep_labels(const settings *options) {

@@ -43,6 +43,8 @@ static work_units work_on_phase(major_state *major, gc_heap *heap, work_units bu
         return weak_clear_unmarked_values(&heap->weak, budget);
     case PHASE_FIND_FINALIZABLE:
         return finalizers_find_unmarked(&heap->finalizers, &heap->graph, budget);
+    case PHASE_RELEASE_FIELDS:
+        return release_fields_some(&major->sweeper, heap, budget);
     case PHASE_CLEAR_KEYS:
         return ephemerons_clear_unmarked(&heap->weak, budget);
     case PHASE_SWEEP:
@@ -69,6 +71,9 @@ static void start_next_phase(major_state *major, gc_heap *heap) {
             list_rewind(&heap->finalizers.ready);
         }
         break;
+    case PHASE_RELEASE_FIELDS:
+        release_fields_start(&major->sweeper, heap);
+        break;
     case PHASE_CLEAR_KEYS:
         list_rewind(&heap->weak.old_ephemerons);
         break;
@@ -86,12 +91,17 @@ static void start_next_phase(major_state *major, gc_heap *heap) {
     }
 }
 
-work_units major_advance(major_state *major, gc_heap *heap, major_phase last, work_units budget) {
+work_units major_advance(major_state *major, gc_heap *heap, major_phase last, work_units budget,
+                         bool hears_every_store) {
     graph_state *const graph = &heap->graph;
     const size_t side_bytes = space_side_bytes(&graph->space);
     work_units done = 0;
     while (done < budget && major_phase_is_between(&graph->marks, PHASE_MARK, last)) {
         done += work_on_phase(major, heap, budget - done);
+        if (done < budget && graph->marks.barrier_is_on &&
+            !mark_may_end(&major->marker, heap, hears_every_store)) {
+            break;
+        }
         if (done < budget) {
             start_next_phase(major, heap);
         }
@@ -113,8 +123,8 @@ major_findings major_findings_of(const major_state *major) {
 
 /* The holds that lie outside nodes, each of which the marker has to shade. */
 static size_t outside_holds(const gc_heap *heap) {
-    return heap->graph.links.spilled + heap->frames.members + heap->handles.count +
-           heap->mutator.stacks.total_capacity;
+    return heap->graph.links.spilled + heap->graph.usage.old_fields + heap->frames.members +
+           heap->handles.count + heap->mutator.stacks.total_capacity;
 }
 
 /* Each node is shaded, scanned and swept, and has about one link more than the one that led to it. */

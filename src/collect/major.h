@@ -27,8 +27,10 @@ typedef struct {
 } major_findings;
 
 void major_start(major_state *major, gc_heap *heap, major_kind kind);
-/* Does about `budget`, or less if the phase `last` ends first. No object is freed before PHASE_SWEEP. */
-work_units major_advance(major_state *major, gc_heap *heap, major_phase last, work_units budget);
+/* Does about `budget`, or less if the phase `last` ends first. It also stops to wait for an epoch, unless
+ * `hears_every_store` (mark.h). No object is freed before PHASE_SWEEP. */
+work_units major_advance(major_state *major, gc_heap *heap, major_phase last, work_units budget,
+                         bool hears_every_store);
 /* For one that has ended. */
 major_findings major_findings_of(const major_state *major);
 

@@ -31,7 +31,8 @@ static work_units scan_spill(graph_state *graph, const node *subject, wide_scan 
     link_batch batch;
     scan->in_links.is_past_node = true;
     if (may_pause && links_next(&graph->space, subject, &scan->in_links, &batch)) {
-        return graph_shade_batch(graph, &batch) + COST_COLD;
+        return graph_shade_batch(graph, &batch) +
+               (node_has(subject, NODE_TYPED) ? COST_FIELD_BATCH : COST_COLD);
     }
     work_units done = COST_WARM;
     for (link_cursor cursor = {0}; !may_pause && links_next(&graph->space, subject, &cursor, &batch);) {
@@ -82,7 +83,7 @@ static work_units scan_own_ephemerons(graph_state *graph, const node *subject, w
 
 /* Each step finds the node and its set, watch or table anew, since any of them may have gone since the
  * last. */
-static work_units step(gc_heap *heap, wide_scan *scan) {
+static work_units step(marker_state *marker, gc_heap *heap, wide_scan *scan) {
     const node *const subject = old_node_at(&heap->graph, scan->subject);
     if (!subject) {
         scan->subject.bits = 0;
@@ -90,6 +91,7 @@ static work_units step(gc_heap *heap, wide_scan *scan) {
     }
     switch (scan->stage) {
     case WIDE_LINKS:
+        marker->has_read_fields |= node_has(subject, NODE_TYPED);
         return scan_spill(&heap->graph, subject, scan);
     case WIDE_AS_VALUE:
         return scan_watch(heap, subject, scan, WATCH_VALUE);
@@ -100,10 +102,10 @@ static work_units step(gc_heap *heap, wide_scan *scan) {
     }
 }
 
-static work_units scan_at_once(gc_heap *heap, const node *subject) {
+static work_units scan_at_once(marker_state *marker, gc_heap *heap, const node *subject) {
     work_units done = 0;
     for (wide_scan scan = {.subject = id_of(subject)}; scan.subject.bits;) {
-        done += step(heap, &scan);
+        done += step(marker, heap, &scan);
     }
     return done;
 }
@@ -112,7 +114,7 @@ static work_units scan_at_once(gc_heap *heap, const node *subject) {
 static work_units wide_add(marker_state *marker, gc_heap *heap, const node *subject) {
     return id_stack_push(&marker->wide_waiting, &heap->graph.space, id_of(subject))
                ? 0
-               : scan_at_once(heap, subject);
+               : scan_at_once(marker, heap, subject);
 }
 
 /* Scans the next wide node, of which there is one, until the budget ends, the node is done, or `gray_wanted`
@@ -123,7 +125,7 @@ static work_units wide_scan_some(marker_state *marker, gc_heap *heap, work_units
     }
     work_units done = 0;
     do {
-        done += step(heap, &marker->wide);
+        done += step(marker, heap, &marker->wide);
     } while (marker->wide.subject.bits && done < budget && heap->graph.marks.gray.length < gray_wanted);
     return done;
 }
@@ -138,6 +140,7 @@ static NEVER_INLINE work_units scan_any(marker_state *marker, gc_heap *heap, con
     if (!node_is_promoted(subject) || node_has(subject, NODE_FROZEN)) {
         return 0;
     }
+    marker->has_read_fields |= node_has(subject, NODE_TYPED);
     link_batch batch;
     links_next(&graph->space, subject, &(link_cursor){0}, &batch);
     work_units done = graph_shade_batch(graph, &batch);
@@ -155,10 +158,20 @@ ALWAYS_INLINE bool are_neighbours(cell_id left, cell_id right) {
 ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *subject) {
     const node_flags needs_any = NODE_FROZEN | NODE_INDIRECT_CHILDREN | NODE_WEAK_VALUE | NODE_WEAK_KEY |
                                  NODE_CONTAINER | NODE_PENDING;
-    if (UNLIKELY((node_state(subject) & (NODE_OLD | needs_any)) != NODE_OLD)) {
+    const uint32_t state = node_state(subject);
+    work_units done = 0;
+    if ((state & (NODE_OLD | NODE_REMOTE | needs_any)) == (NODE_OLD | NODE_TYPED) &&
+        fields_are_mapped(subject)) {
+        marker->has_read_fields = true;
+        FOR_EACH_CHILD (child, &heap->graph.space, subject, CHILDREN_MAPPED) {
+            marks_barrier(&heap->graph.marks, child.target);
+            done += are_neighbours(id_of(subject), child.id) ? 0 : COST_COLD;
+        }
+        return done;
+    }
+    if (UNLIKELY((state & (NODE_OLD | needs_any)) != NODE_OLD)) {
         return scan_any(marker, heap, subject);
     }
-    work_units done = 0;
     FOR_EACH_CHILD (child, &heap->graph.space, subject, CHILDREN_INLINE) {
         marks_shade(&heap->graph.marks, child.target);
         done += are_neighbours(id_of(subject), child.id) ? 0 : COST_SHADE;
@@ -171,8 +184,8 @@ ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *s
 static size_t side_bytes_of(const space_state *space, const node *subject) {
     enum { ARRAY_LINK_BYTES = 8, RECORD_BYTES = 96, WEAK_ENTRY_BYTES = 2 * RECORD_BYTES };
     const link_set *const set = links_set(space, subject);
-    size_t bytes =
-        set ? link_set_bytes(set) : excess(links_count(space, subject), INLINE_LINKS) * ARRAY_LINK_BYTES;
+    const size_t links = node_has(subject, NODE_SPILLED) ? links_count(space, subject) : 0;
+    size_t bytes = set ? link_set_bytes(set) : excess(links, INLINE_LINKS) * ARRAY_LINK_BYTES;
     bytes += node_has(subject, NODE_NOTED) ? TABLE_KEY_BYTES : 0;
     bytes += node_has(subject, NODE_FINALIZER) ? RECORD_BYTES : 0;
     bytes += node_has(subject, NODE_WEAK_KEY) ? WEAK_ENTRY_BYTES : 0;
@@ -263,7 +276,7 @@ static work_units shade_next_root(marker_state *marker, gc_heap *heap) {
 
 void mark_start(marker_state *marker, gc_heap *heap) {
     assert(!marker->is_walking_blocks && !wide_is_waiting(marker));
-    marker->revived_bytes = marker->revived_side_bytes = 0;
+    marker->revived_bytes = marker->revived_side_bytes = marker->epochs_awaited = 0;
     list_rewind(&heap->mutator.stacks.all);
     list_rewind(&heap->frames.open);
     list_rewind(&heap->handles.all);
@@ -293,4 +306,13 @@ work_units mark_some(marker_state *marker, gc_heap *heap, work_units budget) {
         }
     }
     return done;
+}
+
+bool mark_may_end(marker_state *marker, gc_heap *heap, bool hears_every_store) {
+    if (marker->has_read_fields && !hears_every_store) {
+        epoch_await_open(&heap->graph.epochs);
+        marker->epochs_awaited++;
+    }
+    marker->has_read_fields = false;
+    return hears_every_store || !epoch_is_awaited(&heap->graph.epochs);
 }

@@ -20,6 +20,8 @@ typedef struct {
 
 typedef struct {
     bool is_walking_blocks;
+    bool has_read_fields;    /* since it last ran out of work */
+    unsigned epochs_awaited; /* by this major */
     /* What PHASE_REVIVE has marked, which is garbage that is kept only for finalizers. */
     size_t revived_bytes;
     size_t revived_side_bytes; /* an estimate */
@@ -32,5 +34,11 @@ void mark_start(marker_state *marker, gc_heap *heap);
 /* Returns less than the budget only when the link cache is empty, every root has been shaded and nothing is
  * gray. */
 work_units mark_some(marker_state *marker, gc_heap *heap, work_units budget);
+
+/* For a marker that has run out of work. It reads declared fields as they are, so in a shared heap it may
+ * have missed a child whose removal is still in a thread's log. That child is shaded when the log is applied,
+ * which the end of the open epoch is sure to bring. So marking may end only if no field has been read since
+ * the start of such a wait, or if `hears_every_store`: all logs are empty, and stay so. */
+bool mark_may_end(marker_state *marker, gc_heap *heap, bool hears_every_store);
 
 #endif

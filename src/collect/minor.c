@@ -5,7 +5,7 @@
 
 /* Moves the cells of the dead to the front of the supply's array, as nursery_restart_supply asks. */
 static NEVER_INLINE work_units sweep_new_nodes(gc_heap *heap, size_class class_index) {
-    const cell_supply *const supply = &heap->mutator.nursery.supplies[class_index];
+    const cell_supply *const supply = &heap->mutator.exposed.supplies[class_index];
     const node_flags to_reclaim = flags_to_reclaim(heap);
     const node_flags not_simply_dead = NODE_OLD | NODE_REMEMBERED | to_reclaim;
     node **const end = supply->next;
@@ -56,7 +56,7 @@ static work_units sweep_aged_nodes(gc_heap *heap) {
 static work_units minor_sweep(gc_heap *heap) {
     work_units done = 0;
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        if (supply_new_nodes(&heap->mutator.nursery.supplies[class_index]) > 0) {
+        if (supply_new_nodes(&heap->mutator.exposed.supplies[class_index]) > 0) {
             done += sweep_new_nodes(heap, class_index);
         }
     }
@@ -113,7 +113,9 @@ static void follow_ephemerons(trace *run, const node *subject) {
 static work_units age(graph_state *graph, node *subject) {
     node_grow_older(subject);
     work_units done = COST_WARM;
-    const bool is_in_long_array = links_are_in_long_array(&graph->space, subject);
+    const bool is_in_long_array = node_has(subject, NODE_TYPED)
+                                      ? !fields_are_mapped(subject)
+                                      : links_are_in_long_array(&graph->space, subject);
     FOR_EACH_CHILD (child, &graph->space, subject, CHILDREN_PREFETCHED) {
         const bool is_cold = node_is_old(child.target) || node_has(subject, NODE_SPILLED);
         done += is_in_long_array ? COST_ARRAY_LINK : is_cold ? COST_COLD : COST_WARM;
@@ -149,11 +151,21 @@ ALWAYS_INLINE void scan_queue_in_phase(trace *run, bool during_major) {
     const node_flags usual = (run->tenure - 1) << NODE_AGE_SHIFT;
     node_vector queue = graph->remembered;
     work_units work = 0;
+    size_t typed_nodes = 0;
+    size_t uncharged = 0;
     for (size_t at = run->scanned; at < queue.count; at++) {
         node *const subject = queue.nodes[at];
         if (LIKELY((subject->state & tested) == usual && node_is_counted(subject))) {
-            promote_plain(graph, subject, during_major, &queue);
+            promote_plain(graph, subject, during_major, false, &queue);
             work += COST_WARM;
+        } else if ((subject->state & tested) == (usual | NODE_TYPED) && node_is_counted(subject) &&
+                   fields_are_mapped(subject)) {
+            const size_t queued = queue.count;
+            const size_t children = promote_mapped(graph, subject, during_major, &queue);
+            /* A child that has not joined the queue is probably old, and so a cache miss. */
+            work += COST_WARM + (children - (queue.count - queued)) * COST_ARRAY_LINK;
+            uncharged += excess(children, INLINE_LINKS);
+            typed_nodes++;
         } else {
             node_vector_set_count(&graph->remembered, queue.count);
             scan_any_young(run, subject);
@@ -161,6 +173,10 @@ ALWAYS_INLINE void scan_queue_in_phase(trace *run, bool during_major) {
         }
     }
     node_vector_set_count(&graph->remembered, queue.count);
+    if (typed_nodes > 0) {
+        usage_change_old_fields(&graph->usage, 0, 0);
+        meter_charge(&graph->meter, uncharged * COST_COLD);
+    }
     run->scanned = queue.count;
     run->work += work;
 }

@@ -2,11 +2,55 @@
 
 #include <string.h>
 
+void release_fields_start(sweeper_state *sweeper, gc_heap *heap) {
+    *sweeper = (sweeper_state){0};
+    runs_keep_empty_chunks(&heap->graph.space.pages.runs, true);
+    chunks_start_walk(&heap->graph.space.pages.runs.chunks);
+}
+
+/* Goes on from the sweeper's place to the end of the block, or until the budget ends. */
+static work_units release_fields_in(sweeper_state *sweeper, graph_state *graph, const block *owner,
+                                    work_units budget) {
+    node *const cells = (node *)(void *)block_start(owner);
+    const size_t step = class_size[owner->size_class] / sizeof(node);
+    const size_t first = sweeper->next_cell;
+    size_t at = first;
+    work_units done = COST_WARM;
+    while (at < owner->cell_count && (done + (at - first) / CELLS_PER_UNIT < budget || done == COST_WARM)) {
+        const uint64_t taken = block_taken_cells(owner, at / 64) >> at % 64;
+        at = taken ? at + lowest_bit(taken) : round_up(at + 1, 64);
+        node *const cell = &cells[at * step];
+        const bool has_fields =
+            taken && !major_keeps(cell) && node_has(cell, NODE_TYPED) && fields_words(cell) > 0;
+        done += has_fields ? COST_WARM + release_last_fields(graph, cell, HOLDS_STALE) : 0;
+        at += taken && !(has_fields && fields_words(cell) > 0);
+    }
+    sweeper->next_cell = at;
+    return done + (at - first) / CELLS_PER_UNIT;
+}
+
+/* A block that has been retired since the last slice had no white node, so any place in it will do. */
+work_units release_fields_some(sweeper_state *sweeper, gc_heap *heap, work_units budget) {
+    work_units done = 0;
+    while (done < budget && heap->graph.usage.has_typed) {
+        const block *const owner = sweeper->current;
+        if (owner && block_holds_nodes(owner) && !owner->is_frozen &&
+            sweeper->next_cell < owner->cell_count) {
+            done += release_fields_in(sweeper, &heap->graph, owner, budget - done);
+        } else if ((sweeper->current = chunks_next_block(&heap->graph.space.pages.runs.chunks))) {
+            sweeper->next_cell = 0;
+            done += COST_WARM;
+        } else {
+            break;
+        }
+    }
+    return done;
+}
+
 void sweep_start(sweeper_state *sweeper, gc_heap *heap) {
     space_state *const space = &heap->graph.space;
     *sweeper = (sweeper_state){0};
     pools_start_sweep(space);
-    runs_keep_empty_chunks(&space->pages.runs, true);
     chunks_start_walk(&space->pages.runs.chunks);
 }
 
@@ -26,10 +70,13 @@ static NEVER_INLINE work_units free_with_attachments(sweeper_state *sweeper, gc_
 
 static work_units free_plain(graph_state *graph, node *dead) {
     work_units done = COST_COLD;
-    FOR_EACH_CHILD (child, &graph->space, dead, CHILDREN_INLINE) {
-        if (node_is_marked(child.target)) {
-            count_forget(graph, child.target);
-            done += COST_COLD;
+    assert(!node_has(dead, NODE_TYPED) || fields_words(dead) == 0);
+    if (!node_has(dead, NODE_TYPED)) {
+        FOR_EACH_CHILD (child, &graph->space, dead, CHILDREN_INLINE) {
+            if (node_is_marked(child.target)) {
+                count_forget(graph, child.target);
+                done += COST_COLD;
+            }
         }
     }
     node_erase(dead);
@@ -60,7 +107,7 @@ static work_units sweep_word(sweeper_state *sweeper, gc_heap *heap, block *owner
     work_units done = COST_WARM + passed / CELLS_PER_UNIT;
     const size_t end = min_size(first + 64, owner->cell_count) * step;
     const size_t old_bytes = graph->usage.old_bytes;
-    const node_flags to_reclaim = flags_to_reclaim(heap) | NODE_INDIRECT_CHILDREN;
+    const node_flags to_reclaim = flags_to_reclaim(heap);
     size_t freed = 0;
     block_note_swept_to(owner, end);
     for (; dead && (freed == 0 || done < budget); freed++) {

@@ -1,5 +1,6 @@
-/* The phases that end a major. The sweep frees the old nodes that are white, block by block, and can stop
- * at any cell. Tidying then clears the marks.
+/* The phases that end a major. The declared fields of white nodes end their holds first, while every address
+ * in them still stands for the node that it was counted on. The sweep frees the old nodes that are white,
+ * block by block, and can stop at any cell. Tidying then clears the marks.
  *
  * A dead node's links still count in those of its children that survive, so the sweep has to lower those
  * counts. But a child that died too may have been freed, and its cell used again. The mark bit tells the two
@@ -15,12 +16,17 @@ enum { COST_CLEAR_MARKS = CHUNK_GRANULES / 8 / 256 };
 
 typedef struct {
     block *current;
+    size_t next_cell; /* in `current`, while fields are released */
     size_class tidied_classes;
     size_t swept_bytes;
     size_t orphaned_side_bytes; /* at least what the dead nodes' link sets and weak entries take */
 } sweeper_state;
 
-/* sweep_some and tidy_some return less than the budget only when their phase is over. */
+/* Each of the three that take a budget returns less only when its phase is over. */
+
+void release_fields_start(sweeper_state *sweeper, gc_heap *heap);
+work_units release_fields_some(sweeper_state *sweeper, gc_heap *heap, work_units budget);
+
 void sweep_start(sweeper_state *sweeper, gc_heap *heap);
 work_units sweep_some(sweeper_state *sweeper, gc_heap *heap, work_units budget);
 

@@ -48,24 +48,30 @@ work_units deferred_shade_next(epoch_state *epochs, space_state *space, marks_st
     return COST_CHASED + (work_units)(next->end - next->first) * COST_SHADE;
 }
 
-static NEVER_INLINE void remember_any_children(const space_state *space, node_vector *queue,
-                                               const node *parent) {
+static NEVER_INLINE void publish_with_any_children(const space_state *space, node_vector *queue,
+                                                   log_room room, node *parent) {
+    const bool is_typed = node_has(parent, NODE_TYPED);
+    const bool logs = is_typed && room.next && (ptrdiff_t)links_count(space, parent) <= room.end - *room.next;
     FOR_EACH_CHILD (child, space, parent, CHILDREN_ANY) {
         remembered_add(queue, child.target);
+        if (logs) {
+            *(*room.next)++ = (link_change){.now = child.target};
+        }
     }
+    publish_header(parent, is_typed && !logs ? NODE_UNLOGGED : 0);
 }
 
-void node_publish_any(const space_state *space, node_vector *published, node *young) {
+void node_publish_any(const space_state *space, node_vector *published, log_room room, node *young) {
     size_t at = published->count;
     for (remembered_add(published, young); at < published->count; at++) {
         node *const next = published->nodes[at];
         if (UNLIKELY(node_has(next, NODE_INDIRECT_CHILDREN))) {
-            remember_any_children(space, published, next);
+            publish_with_any_children(space, published, room, next);
         } else {
             FOR_EACH_CHILD (child, space, next, CHILDREN_INLINE) {
                 remembered_add(published, child.target);
             }
+            publish_header(next, 0);
         }
-        publish_header(next);
     }
 }

@@ -49,6 +49,7 @@ typedef struct {
     uint64_t deferred_decrements;
     list deferred; /* the segments of the queue, oldest first; the marker uses the cursor */
     size_t deferred_count;
+    epoch_number awaited;   /* marking cannot end before this one has */
     node_vector *published; /* of the thread for which the lock's holder is acting, or NULL */
 } epoch_state;
 
@@ -79,7 +80,15 @@ static inline void epoch_end(epoch_state *epochs) {
 
 /* For the end of the heap, when it has one user again. */
 static inline void epochs_turn_off(epoch_state *epochs) {
-    epochs->open = epochs->ended = epochs->unrecorded = 0;
+    epochs->open = epochs->ended = epochs->unrecorded = epochs->awaited = 0;
+}
+
+static inline void epoch_await_open(epoch_state *epochs) {
+    epochs->awaited = epochs->open;
+}
+
+static inline bool epoch_is_awaited(const epoch_state *epochs) {
+    return epochs->awaited > epochs->ended;
 }
 
 static inline void epoch_note_unrecorded(epoch_state *epochs) {
@@ -140,29 +149,49 @@ static inline const deferred_segment *deferred_due(const epoch_state *epochs) {
  * A young node belongs to one thread, which alone changes it and whose minor frees it. Before anything else
  * may hold it, its owner publishes it, together with all young nodes that it reaches. From then on only the
  * lock's holder writes to them. They are pending until promote_published has counted their children, and
- * until then no major traces or frees them. */
+ * until then no major traces or frees them.
+ *
+ * Links change only when a log is applied, but any thread may write the fields of a typed node as soon as it
+ * is published, and logs that change. So its children have to be counted as they were before. The owner puts
+ * them in its own log. If they do not fit, the node gets NODE_UNLOGGED, and a store into it first takes the
+ * lock and promotes it. */
+
+/* The link from `parent` to `prev` goes, and one to `now` comes. Either child may be NULL. With no parent it
+ * is a declared field of an old node that has changed. */
+typedef struct {
+    node *parent;
+    node *prev;
+    node *now;
+} link_change;
+
+/* Where a log may be appended to. All zeros is no room. */
+typedef struct {
+    link_change **next;
+    const link_change *end;
+} log_room;
 
 /* `published` gets each node, and has room for all that its thread has. The caller has to add a hold on
  * `young` before it hands them over, since the graph knows of none. */
-void node_publish_any(const space_state *space, node_vector *published, node *young);
+void node_publish_any(const space_state *space, node_vector *published, log_room room, node *young);
 
 /* The release lets a thread that sees the node old also see its links. The owner touches neither again. */
-ALWAYS_INLINE void publish_header(node *young) {
+ALWAYS_INLINE void publish_header(node *young, node_flags added) {
     const node_flags flags = young->state & (NODE_AGE_ONE - 1) & ~(node_flags)NODE_REMEMBERED;
     interleave();
-    __atomic_store_n(&young->state, flags | NODE_OLD | NODE_PENDING, __ATOMIC_RELEASE);
+    __atomic_store_n(&young->state, flags | added | NODE_OLD | NODE_PENDING, __ATOMIC_RELEASE);
 }
 
 /* Does nothing to an old node. */
-ALWAYS_INLINE void node_publish(const space_state *space, node_vector *published, node *subject) {
+ALWAYS_INLINE void node_publish(const space_state *space, node_vector *published, log_room room,
+                                node *subject) {
     if (node_is_old(subject)) {
         return;
     }
     if (node_has_no_links(subject)) {
         node_vector_push(published, subject);
-        publish_header(subject);
+        publish_header(subject, 0);
     } else {
-        node_publish_any(space, published, subject);
+        node_publish_any(space, published, room, subject);
     }
 }
 

@@ -93,8 +93,31 @@ work_units frames_release(frame_state *frames, graph_state *graph, hold_age age,
     return done;
 }
 
+/* What a major has found dead needs no count any more. */
+work_units release_last_fields(graph_state *graph, node *dead, hold_age age) {
+    const size_t words = fields_words(dead);
+    const size_t kept = fields_are_mapped(dead) ? 0 : excess(words, LINK_BATCH_MAX);
+    cell_id children[LINK_BATCH_MAX];
+    const size_t count = fields_gather(&graph->space, dead, (word_range){kept, words}, children);
+    fields_set_words(&graph->usage, dead, kept);
+    for (size_t i = 0; i < count; i++) {
+        node *const child = node_at(&graph->space, children[i]);
+        if (!node_is_doomed(&graph->marks, child) && hold_of_field_may_end(graph, child)) {
+            release_hold(graph, child, 1, age);
+        }
+    }
+    return (kept > 0 ? COST_FIELD_BATCH : COST_WARM) + count * COST_SHADE;
+}
+
 work_units frames_release_children(frame_state *frames, graph_state *graph, node *dead, hold_age age) {
     assert(node_is_old(dead));
+    work_units done = 0;
+    if (node_has(dead, NODE_TYPED)) {
+        while (fields_words(dead) > 0) {
+            done += release_last_fields(graph, dead, age);
+        }
+        return done;
+    }
     /* Without memory for a frame, the link set is released here and now with the other links. */
     frame *const later =
         links_set(&graph->space, dead) ? frame_new_in(graph, frames_of_age(frames, age)) : NULL;
@@ -102,7 +125,6 @@ work_units frames_release_children(frame_state *frames, graph_state *graph, node
         later->held = links_take_set(&graph->links, dead);
         frames->members += later->held.members;
     }
-    work_units done = 0;
     FOR_EACH_CHILD (child, &graph->space, dead, CHILDREN_ANY) {
         release_hold(graph, child.target, child.times, age);
         done += COST_COLD;

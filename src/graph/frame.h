@@ -52,6 +52,10 @@ work_units frames_release(frame_state *frames, graph_state *graph, hold_age age,
  * later. */
 work_units frames_release_children(frame_state *frames, graph_state *graph, node *dead, hold_age age);
 
+/* The same for the last few declared fields of a dead typed node, which then has fewer words. So a node of
+ * any size can be taken apart in steps, and is a sound one in between. */
+work_units release_last_fields(graph_state *graph, node *dead, hold_age age);
+
 /* For the moment of a snapshot: what dropped frames hold is no part of it. */
 void frames_go_stale(frame_state *frames);
 /* Shades a few of the nodes that frames held at the snapshot. Returns 0 when there are no more. */

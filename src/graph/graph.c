@@ -29,10 +29,26 @@ void graph_destroy(graph_state *graph) {
     space_destroy(&graph->space);
 }
 
-/* For a node that has just turned old: its children, and its bytes outside its cell. */
+/* Returns the work. */
+static work_units count_fields(graph_state *graph, const node *typed) {
+    size_t children = 0;
+    FOR_EACH_CHILD (child, &graph->space, typed, CHILDREN_ANY) {
+        count_up(graph, child.target);
+        children++;
+    }
+    meter_charge(&graph->meter, children * COST_COLD);
+    return children * COST_ARRAY_LINK;
+}
+
+/* For a node that has just turned old: its children, and its bytes outside its cell. The fields of a typed
+ * one are left to the caller. */
 ALWAYS_INLINE work_units count_attachments(graph_state *graph, node *subject) {
     if (node_has(subject, NODE_REMOTE | NODE_NOTED)) {
         usage_change_beyond_cell(&graph->usage, subject, 0, payload_beyond_cell(&graph->payloads, subject));
+    }
+    if (node_has(subject, NODE_TYPED)) {
+        usage_change_old_fields(&graph->usage, 0, fields_unmapped_words(subject));
+        return COST_WARM;
     }
     const bool is_in_long_array = links_are_in_long_array(&graph->space, subject);
     if (is_in_long_array) {
@@ -46,13 +62,14 @@ ALWAYS_INLINE work_units count_attachments(graph_state *graph, node *subject) {
 }
 
 work_units promote_any(graph_state *graph, node *subject) {
-    promote_header(&graph->marks, subject, major_is_under_way(&graph->marks));
+    promote_header(&graph->marks, subject, major_is_under_way(&graph->marks), false);
     /* With no count, its only holders are young. Their death will lower no count, so it has to become a
      * candidate now. */
     if (!node_is_counted(subject)) {
         candidate_add(&graph->candidates, subject);
     }
-    return count_attachments(graph, subject);
+    return count_attachments(graph, subject) +
+           (node_has(subject, NODE_TYPED) ? count_fields(graph, subject) : 0);
 }
 
 work_units promote_new(graph_state *graph, node *subject) {
@@ -68,9 +85,15 @@ void promote_early(graph_state *graph, node *subject) {
 }
 
 static NEVER_INLINE work_units promote_pending_any(graph_state *graph, node *subject) {
-    promote_header(&graph->marks, subject, major_is_under_way(&graph->marks));
+    work_units done = 0;
+    if (node_has(subject, NODE_UNLOGGED)) {
+        done = count_fields(graph, subject);
+        /* A thread that sees the flag gone may write the fields, which must come after they were read. */
+        __atomic_store_n(&subject->state, subject->state & ~(node_flags)NODE_UNLOGGED, __ATOMIC_RELEASE);
+    }
+    promote_header(&graph->marks, subject, major_is_under_way(&graph->marks), true);
     epoch_note_promoted(&graph->epochs, payload_beyond_cell(&graph->payloads, subject));
-    return count_attachments(graph, subject);
+    return done + count_attachments(graph, subject);
 }
 
 /* Unlike promote_any, this makes no candidate: whoever published the node has seen to a hold on it. */
@@ -80,7 +103,7 @@ ALWAYS_INLINE work_units promote_pending(graph_state *graph, node *subject, cell
     if (UNLIKELY(node_has(subject, NODE_COSTLY_TO_PROMOTE))) {
         return COST_WARM + promote_pending_any(graph, subject);
     }
-    promote_plain(graph, subject, UNLIKELY(major_is_under_way(&graph->marks)), &graph->remembered);
+    promote_plain(graph, subject, UNLIKELY(major_is_under_way(&graph->marks)), true, &graph->remembered);
     return 2 * COST_WARM;
 }
 

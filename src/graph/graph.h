@@ -16,7 +16,8 @@
 
 typedef struct {
     epoch_state epochs;
-    node *root; /* the parent that GC_ROOT stands for; it is old, and lies in a raw cell */
+    node *root;            /* the parent that GC_ROOT stands for; it is old, and lies in a raw cell */
+    bool has_loose_fields; /* see fields.h */
     reporter errors;
     meter_state meter;
     node_vector remembered;
@@ -44,6 +45,10 @@ static inline work_units graph_shade_batch(graph_state *graph, const link_batch 
     return batch->count * COST_SHADE;
 }
 
+static inline void graph_note_loose_field(graph_state *graph) {
+    graph->has_loose_fields = true;
+}
+
 static inline bool graph_has_candidates(const graph_state *graph) {
     return candidates_are_ready(&graph->candidates, graph->marks.barrier_is_on) &&
            epochs_have_every_hold(&graph->epochs);
@@ -56,10 +61,10 @@ static inline bool graph_has_suspects(const graph_state *graph) {
 
 /* A hold is anything that keeps a node alive. A node's count is the number of its counted holds:
  *
- *   counted      links from old nodes and the root; scope entries that a minor has seen; frames; handles;
- *                flushed roots; guards; waiting finalizers; ephemerons whose key and table are old
- *   not counted  links from young nodes; changes still in the link cache or a root; newer scope entries;
- *                other ephemerons
+ *   counted      links and declared fields of old nodes and the root; scope entries that a minor has seen;
+ * frames; handles; flushed roots; guards; waiting finalizers; ephemerons whose key and table are old not
+ * counted  those of young nodes; changes still in the link cache or a root; newer scope entries; other
+ * ephemerons
  *
  * Both kinds of frequent collection rest on it. A young node with a count is a root of the next minor. After
  * a minor, early freeing briefly counts the few holds that are left, and an old node without a count is then
@@ -88,6 +93,12 @@ static inline void count_up_by(graph_state *graph, node *child, uint64_t times) 
         const uint32_t room = (NODE_COUNT_STUCK >> NODE_COUNT_SHIFT) - node_count(child);
         child->state += (uint32_t)min_size(times - 1, room) << NODE_COUNT_SHIFT;
     }
+}
+
+/* Leaves the node to majors. */
+static inline void count_stick(graph_state *graph, node *subject) {
+    count_up_by(graph, subject, NODE_COUNT_STUCK >> NODE_COUNT_SHIFT);
+    suspect_note(&graph->candidates);
 }
 
 /* Lowers the count and nothing else. Returns true if that leaves an old node without any. */
@@ -158,9 +169,13 @@ enum { NODE_COSTLY_TO_PROMOTE = NODE_INDIRECT_CHILDREN | NODE_REMOTE | NODE_NOTE
 
 /* Makes a young or pending node old, and leaves its children to the caller. A loop passes a constant for
  * `during_major`, and so gets a version without the test. */
-ALWAYS_INLINE void promote_header(const marks_state *marks, node *subject, bool during_major) {
-    assert(!node_is_promoted(subject) && during_major == major_is_under_way(marks));
-    subject->state = (subject->state & ~(node_flags)(NODE_REMEMBERED | NODE_AGE_MASK)) | NODE_OLD;
+ALWAYS_INLINE void promote_header(const marks_state *marks, node *subject, bool during_major,
+                                  bool was_pending) {
+    assert(!node_is_promoted(subject) && was_pending == node_is_old(subject) &&
+           during_major == major_is_under_way(marks));
+    /* A pending node may be a candidate already. */
+    const node_flags ended = NODE_REMEMBERED | (was_pending ? NODE_PENDING : NODE_AGE_MASK);
+    subject->state = (subject->state & ~ended) | NODE_OLD;
     if (during_major && marks_await_sweep(marks, subject)) {
         node_set_mark(subject);
     }
@@ -170,12 +185,25 @@ ALWAYS_INLINE void promote_header(const marks_state *marks, node *subject, bool 
 work_units promote_any(graph_state *graph, node *subject);
 
 /* Promotes the usual node, which has a count and lacks NODE_COSTLY_TO_PROMOTE. It costs COST_WARM. */
-ALWAYS_INLINE void promote_plain(graph_state *graph, node *subject, bool during_major,
+ALWAYS_INLINE void promote_plain(graph_state *graph, node *subject, bool during_major, bool was_pending,
                                  node_vector *remembered) {
-    promote_header(&graph->marks, subject, during_major);
+    promote_header(&graph->marks, subject, during_major, was_pending);
     FOR_EACH_CHILD (child, &graph->space, subject, CHILDREN_INLINE) {
         count_up_remembering(remembered, child.target);
     }
+}
+
+/* The same for a young typed node whose fields are mapped. No store has paid for its children, so this
+ * returns how many they are. */
+ALWAYS_INLINE size_t promote_mapped(graph_state *graph, node *subject, bool during_major,
+                                    node_vector *remembered) {
+    size_t children = 0;
+    promote_header(&graph->marks, subject, during_major, false);
+    FOR_EACH_CHILD (child, &graph->space, subject, CHILDREN_MAPPED) {
+        count_up_remembering(remembered, child.target);
+        children++;
+    }
+    return children;
 }
 
 /* Promotes a node that is being allocated, which the statistics do not count as a promotion. */

@@ -1,7 +1,11 @@
 #include "graph/hold.h"
 
+/* The graph may hear that a field has lost a child before it hears that it has got it. */
 void hold_end_unrecorded(graph_state *graph, node *held) {
     epoch_note_unrecorded(&graph->epochs);
+    if (!node_is_counted(held)) {
+        count_stick(graph, held);
+    }
     count_down_without_barrier(graph, held);
 }
 
@@ -22,9 +26,11 @@ static void wait_for_children(const space_state *space, const node *parent) {
 
 /* What holds the node may still be in its owner's log, which the end of the epoch is sure to bring. */
 void node_admit(graph_state *graph, node *subject) {
-    node_publish(&graph->space, graph->epochs.published, subject);
+    node_publish(&graph->space, graph->epochs.published, (log_room){0}, subject);
     if (node_state_acquire(subject) & NODE_PENDING) {
-        wait_for_children(&graph->space, subject);
+        if (!node_has(subject, NODE_TYPED) || node_has(subject, NODE_UNLOGGED)) {
+            wait_for_children(&graph->space, subject);
+        }
         meter_record(&graph->meter, WORK_UPKEEP, promote_published(graph, subject));
         hold_for_epoch(graph, subject);
     }
@@ -156,7 +162,7 @@ gc_error link_apply(graph_state *graph, link_change change) {
  * overlaps the cache misses. */
 static void prefetch_spills(const space_state *space, link_log rest) {
     for (const link_change *change = rest.begin; change < rest.end; change++) {
-        if (node_has(change->parent, NODE_SPILLED)) {
+        if (change->parent && node_has(change->parent, NODE_SPILLED)) {
             __builtin_prefetch(links_array(space, change->parent), 1);
         }
     }
@@ -216,9 +222,13 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
     meter_record(&graph->meter, WORK_UPKEEP, (size_t)(log.end - log.begin) * 2 * COST_WARM);
     prefetching fetched = {.end = log.end};
     for (const link_change *change = log.begin; change < log.end; change++) {
-        assert(node_is_old(change->parent));
         node *const prev = change->prev;
         node *const now = change->now;
+        if (!change->parent) {
+            hold_change_field(graph, prev, now);
+            continue;
+        }
+        assert(node_is_old(change->parent));
         /* A change with no children only holds its parent. */
         if (is_shared && UNLIKELY(prev == now)) {
             hold_for_epoch(graph, change->parent);

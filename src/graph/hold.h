@@ -9,13 +9,6 @@
 
 #include "graph/graph.h"
 
-/* The link from `parent` to `prev` goes, and one to `now` comes. Either child may be NULL. */
-typedef struct {
-    node *parent;
-    node *prev;
-    node *now;
-} link_change;
-
 /* Changes to old parents, oldest first. */
 typedef struct {
     const link_change *begin;
@@ -50,7 +43,7 @@ ALWAYS_INLINE void hold_defer_end(graph_state *graph, node *held) {
 /* In a shared heap only old nodes have counts, so a young one is published first. */
 ALWAYS_INLINE void hold_begin(graph_state *graph, node *held) {
     if (UNLIKELY(graph->epochs.published)) {
-        node_publish(&graph->space, graph->epochs.published, held);
+        node_publish(&graph->space, graph->epochs.published, (log_room){0}, held);
     }
     count_up(graph, held);
 }
@@ -60,6 +53,30 @@ ALWAYS_INLINE void hold_end(graph_state *graph, node *held) {
         hold_defer_end(graph, held);
     } else {
         count_down(graph, held);
+    }
+}
+
+/* Comes before the hold of a declared field on `child` ends. If values may be loose, the hold may never have
+ * been counted on this node. False if there is nothing to end. */
+ALWAYS_INLINE bool hold_of_field_may_end(graph_state *graph, node *child) {
+    if (UNLIKELY(graph->has_loose_fields)) {
+        if (!node_is_old(child) && epochs_are_on(&graph->epochs)) {
+            return false;
+        }
+        count_stick(graph, child);
+    }
+    return true;
+}
+
+/* For a change to a declared field of an old node. In a shared heap `now` has been published. */
+ALWAYS_INLINE void hold_change_field(graph_state *graph, node *prev, node *now) {
+    if (now) {
+        count_up(graph, now);
+    }
+    if (!prev) {
+        meter_charge(&graph->meter, COST_COLD);
+    } else if (hold_of_field_may_end(graph, prev)) {
+        hold_end(graph, prev);
     }
 }
 

@@ -95,7 +95,7 @@ static void regain_plain_if_short(const link_state *links, node *parent) {
 }
 
 void links_long_array_to_set(link_state *links, node *parent) {
-    if (!links->keeps_arrays && links_are_in_long_array(links->space, parent)) {
+    if (links_are_in_long_array(links->space, parent)) {
         spill_to_set(links, parent, links_array(links->space, parent));
         regain_plain_if_short(links, parent);
     }
@@ -114,9 +114,8 @@ static bool make_room(link_state *links, node *parent) {
     /* A remote payload is large or has grown, so it will probably get many more links. */
     const uint32_t factor = node_has(parent, NODE_REMOTE) && array->capacity < links->array_max / 4 ? 4 : 2;
     const uint32_t larger = (array->capacity + 2) * factor - 2;
-    const bool is_kept =
-        links->keeps_arrays && array->capacity > SHORT_ARRAY_MAX && array->capacity <= links->array_max;
-    if (!is_kept && larger > SHORT_ARRAY_MAX && (node_is_old(parent) || larger > links->array_max)) {
+
+    if (larger > SHORT_ARRAY_MAX && (node_is_old(parent) || larger > links->array_max)) {
         const bool has_set = spill_to_set(links, parent, array);
         regain_plain_if_short(links, parent);
         return has_set;
@@ -246,7 +245,26 @@ static bool next_in_long_array(const spill_array *array, table_key *index, link_
     return batch->count > 0;
 }
 
+static bool next_in_fields(const space_state *space, const node *typed, link_cursor *cursor,
+                           link_batch *batch) {
+    word_range words = {0, GENGC_MAPPED_WORDS};
+    if (cursor->is_past_node) {
+        words.first = fields_range_from(typed, max_size(cursor->in_spill.key, GENGC_MAPPED_WORDS)).first;
+        if (words.first >= fields_words(typed)) {
+            return false;
+        }
+        cursor->in_spill.key = words.end = words.first + LINK_BATCH_MAX;
+    }
+    cursor->is_past_node = true;
+    batch->count = fields_gather(space, typed, words, batch->ids);
+    batch->times = 1;
+    return true;
+}
+
 bool links_next(const space_state *space, const node *parent, link_cursor *cursor, link_batch *batch) {
+    if (node_has(parent, NODE_TYPED)) {
+        return next_in_fields(space, parent, cursor, batch);
+    }
     const bool is_long = links_are_in_long_array(space, parent);
     if (cursor->is_past_node) {
         const link_set *const set = links_set(space, parent);
@@ -272,6 +290,9 @@ bool links_next(const space_state *space, const node *parent, link_cursor *curso
 }
 
 size_t links_count(const space_state *space, const node *parent) {
+    if (node_has(parent, NODE_TYPED)) {
+        return count_bits(fields_bits(parent)) + fields_unmapped_words(parent);
+    }
     size_t count = (size_t)(parent->links[0].bits != 0) + (parent->links[1].bits != 0);
     if (!node_has(parent, NODE_SPILLED)) {
         return count + (parent->links[SPILL_LINK].bits != 0);

@@ -1,18 +1,18 @@
 /* Stores the links of nodes, and walks their children. Three links fit in the node. With more, the last
  * points to a spill, which is an array while it is short and a link set after that. Nothing here changes a
- * count.
+ * count. A typed node has no links, and a walk gives the children of its declared fields instead.
  *
  * Many wide parents are filled once and never changed, and most of those die young. So the array of a young
  * parent may grow long, and becomes a set only when it is changed after promotion. That takes a while, and
  * must not happen many times in one flush of the link cache. An old node with a long array is therefore not
- * plain: the call that changes it takes the checked tier, and makes the set itself. A batch of the store
- * buffer is many calls in one, so it makes at most one set, and changes other arrays in place.
+ * plain: the call that changes it takes the checked tier, and makes the set itself.
  *
  * A link never moves out of a link set. So a walk that stops inside one, as marking does, misses no link that
  * stays. */
 #ifndef GENGC_GRAPH_LINKS_H
 #define GENGC_GRAPH_LINKS_H
 
+#include "graph/fields.h"
 #include "graph/link_set.h"
 #include "graph/usage.h"
 #include "memory/space.h"
@@ -22,6 +22,8 @@ enum { ARRAY_FIRST_CAPACITY = 6, SHORT_ARRAY_MAX = 30, LONG_ARRAY_MAX = 1022 };
 
 /* Reaching one child of a long array. They are fetched dozens at a time, so their cache misses overlap. */
 enum { COST_ARRAY_LINK = COST_WARM };
+/* Reading one batch of fields, which may be all NULL and lie on a page that was never touched. */
+enum { COST_FIELD_BATCH = COST_TABLE };
 
 typedef struct {
     uint32_t length;
@@ -42,9 +44,9 @@ typedef struct {
 typedef struct {
     space_state *space;
     meter_state *meter;
-    size_t spilled;    /* links in all spills; a link set counts each child once */
-    size_t array_max;  /* LONG_ARRAY_MAX, or less under a short max_pause */
-    bool keeps_arrays; /* see links_keep_arrays */
+    size_t spilled;   /* links in all spills; a link set counts each child once */
+    size_t array_max; /* LONG_ARRAY_MAX, or less under a short max_pause */
+
     /* Only in that of a thread: arrays come from here, and none becomes a set. */
     record_cache_state *cache;
 } link_state;
@@ -52,17 +54,11 @@ typedef struct {
 /* The place of a walk over the links of one node. All zeros is the start. */
 typedef struct {
     bool is_past_node;
-    link_set_cursor in_spill; /* in a long array, its key is the index */
+    link_set_cursor in_spill; /* in a long array or a typed node, its key is an index */
 } link_cursor;
 
 static inline void links_limit_arrays(link_state *links, size_t capacity) {
     links->array_max = min_size(capacity, LONG_ARRAY_MAX);
-}
-
-/* While this is on, a long array is changed in place, and may grow once past the limit.
- * That is slower for many changes, but no one change takes long. */
-static inline void links_keep_arrays(link_state *links, bool keeps) {
-    links->keeps_arrays = keeps;
 }
 
 /* Adds the links that a thread has counted by itself to the graph's, and gives it the limit on arrays. */
@@ -133,22 +129,24 @@ ALWAYS_INLINE bool links_append(link_state *links, const node *parent, const nod
 /* Walking a node's children. Whatever needs them uses FOR_EACH_CHILD, or links_next if it has to stop and
  * resume, so only this module knows where they are stored. */
 
-/* Gives the next batch of links, or false at the end. The first batch has all that are not in a link set or a
- * long array, and may be empty. */
+/* Gives the next batch of links, or false at the end. The first batch has all that are not in a link set, a
+ * long array or unmapped fields. Any batch may be empty. */
 bool links_next(const space_state *space, const node *parent, link_cursor *cursor, link_batch *batch);
 
-/* How many children a walk meets. */
+/* How many children a walk meets, or for a typed node at most. */
 size_t links_count(const space_state *space, const node *parent);
 
 /* A node with none of these flags has all its children in its inline links. */
-enum { NODE_INDIRECT_CHILDREN = NODE_SPILLED };
+enum { NODE_INDIRECT_CHILDREN = NODE_SPILLED | NODE_TYPED };
 
 /* How to walk. It is given as a constant, so each loop is compiled for its own case alone. */
 typedef enum {
     CHILDREN_ANY,
-    CHILDREN_PREFETCHED,     /* of any node, for a loop that writes to them: fetches each batch beforehand */
-    CHILDREN_INLINE,         /* of a node that is known to lack NODE_INDIRECT_CHILDREN */
-    CHILDREN_INLINE_REVERSED /* so that a loop which pushes them on a stack leaves the first on top */
+    CHILDREN_PREFETCHED,      /* of any node, for a loop that writes to them: fetches each batch beforehand */
+    CHILDREN_INLINE,          /* of a node that is known to lack NODE_INDIRECT_CHILDREN */
+    CHILDREN_INLINE_REVERSED, /* so that a loop which pushes them on a stack leaves the first on top */
+    CHILDREN_MAPPED,          /* of a typed node that is not remote, and whose fields are all mapped */
+    CHILDREN_MAPPED_REVERSED
 } child_order;
 
 typedef struct {
@@ -170,7 +168,10 @@ ALWAYS_INLINE child_walk *child_walk_start(child_walk *walk) {
 ALWAYS_INLINE bool child_walk_refill(child_walk *walk, const space_state *space, const node *parent,
                                      child_order order) {
     if (order >= CHILDREN_INLINE) {
-        assert(walk->cursor.is_past_node || !node_has(parent, NODE_INDIRECT_CHILDREN));
+        assert(walk->cursor.is_past_node ||
+               (order >= CHILDREN_MAPPED ? node_has(parent, NODE_TYPED) && !node_has(parent, NODE_REMOTE) &&
+                                               fields_are_mapped(parent)
+                                         : !node_has(parent, NODE_INDIRECT_CHILDREN)));
         return !walk->cursor.is_past_node && (walk->cursor.is_past_node = true);
     }
     const bool has_batch = links_next(space, parent, &walk->cursor, &walk->batch);
@@ -180,9 +181,32 @@ ALWAYS_INLINE bool child_walk_refill(child_walk *walk, const space_state *space,
     return has_batch;
 }
 
-/* Sets `child` to the one at `at` in the batch. False for an empty link. */
+/* The place in a batch is an index, or for mapped fields the bits of those that are left. */
+
+ALWAYS_INLINE size_t child_walk_first(const node *parent, child_order order) {
+    return order >= CHILDREN_MAPPED ? fields_bits(parent) : 0;
+}
+
+ALWAYS_INLINE bool child_walk_has(const child_walk *walk, child_order order, size_t at) {
+    return order >= CHILDREN_MAPPED ? at != 0
+                                    : at < (order >= CHILDREN_INLINE ? INLINE_LINKS : walk->batch.count);
+}
+
+ALWAYS_INLINE size_t child_walk_after(child_order order, size_t at) {
+    return order == CHILDREN_MAPPED            ? at & (at - 1)
+           : order == CHILDREN_MAPPED_REVERSED ? at ^ (size_t)1 << highest_bit(at)
+                                               : at + 1;
+}
+
+/* Sets `child` to the one at that place. False for an empty link or field. */
 ALWAYS_INLINE bool child_walk_read(const child_walk *walk, const space_state *space, const node *parent,
                                    child_order order, size_t at, child_link *child) {
+    if (order >= CHILDREN_MAPPED) {
+        const size_t word = order == CHILDREN_MAPPED ? lowest_bit(at) : highest_bit(at);
+        node *const target = field_child(space, field_load((const void *const *)(parent + 1) + word));
+        *child = (child_link){target, id_of(target), 1};
+        return target != NULL;
+    }
     const bool is_inline = order >= CHILDREN_INLINE;
     const cell_id id = is_inline ? parent->links[order == CHILDREN_INLINE ? at : INLINE_LINKS - 1 - at]
                                  : walk->batch.ids[at];
@@ -199,9 +223,9 @@ ALWAYS_INLINE bool child_walk_read(const child_walk *walk, const space_state *sp
 #define FOR_EACH_CHILD(child, space, parent, order)                                                          \
     for (child_walk child##_room, *child##_walker = child_walk_start(&child##_room);                         \
          child_walk_refill(child##_walker, space, parent, order);)                                           \
-        for (size_t child##_at = 0;                                                                          \
-             child##_at < ((order) >= CHILDREN_INLINE ? INLINE_LINKS : child##_walker->batch.count);         \
-             child##_at++)                                                                                   \
+        for (size_t child##_at = child_walk_first(parent, order);                                            \
+             child_walk_has(child##_walker, order, child##_at);                                              \
+             child##_at = child_walk_after(order, child##_at))                                               \
             for (child_link child, *child##_once = &child;                                                   \
                  child##_once && child_walk_read(child##_walker, space, parent, order, child##_at, &child);  \
                  child##_once = NULL)
@@ -209,19 +233,20 @@ ALWAYS_INLINE bool child_walk_read(const child_walk *walk, const space_state *sp
 
 /* Starts fetching the first few children of any node, for a caller that will soon write to them. */
 ALWAYS_INLINE void links_prefetch_children(const space_state *space, const node *parent) {
-    for (size_t i = 0; i < INLINE_LINKS && parent->links[i].bits; i++) {
+    for (size_t i = 0; i < INLINE_LINKS && !node_has(parent, NODE_TYPED) && parent->links[i].bits; i++) {
         __builtin_prefetch(node_at(space, parent->links[i]), 1);
     }
 }
 
 /* Whether the program may run, and change the links, between two batches of a walk over them. */
 static inline bool links_walk_may_pause(const space_state *space, const node *parent) {
-    return links_set(space, parent) != NULL;
+    return node_has(parent, NODE_TYPED) || links_set(space, parent) != NULL;
 }
 
 /* Whether a walk has more batches than its first. */
 static inline bool links_are_wide(const space_state *space, const node *parent) {
-    return links_set(space, parent) || links_are_in_long_array(space, parent);
+    return node_has(parent, NODE_TYPED) ? !fields_are_mapped(parent)
+                                        : links_set(space, parent) || links_are_in_long_array(space, parent);
 }
 
 #endif

@@ -83,7 +83,7 @@ node *candidate_take(candidate_state *candidates) {
     const cell_id id = id_stack_pop(stack, candidates->space);
     node *const taken =
         id_is_node_cell(space_map(candidates->space), id) ? node_at(candidates->space, id) : NULL;
-    if (!taken || !node_has(taken, NODE_CANDIDATE)) {
+    if (!taken || !node_is_old(taken) || !node_has(taken, NODE_CANDIDATE)) {
         return NULL;
     }
     node_clear(taken, NODE_CANDIDATE);

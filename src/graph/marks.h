@@ -22,9 +22,10 @@ typedef enum {
     PHASE_CLEAR_VALUES,     /* takes white nodes out of weak refs, sets and maps */
     PHASE_FIND_FINALIZABLE, /* finds the white nodes that have a finalizer */
     PHASE_REVIVE,           /* marks those and all that they reach, since their finalizers will need them */
-    PHASE_CLEAR_KEYS, /* removes ephemerons whose key or table is still white; the barrier is off from here */
-    PHASE_SWEEP,      /* frees the white nodes */
-    PHASE_TIDY        /* clears the marks */
+    PHASE_RELEASE_FIELDS,   /* ends the holds of white typed nodes; the barrier is off from here */
+    PHASE_CLEAR_KEYS,       /* removes ephemerons whose key or table is still white */
+    PHASE_SWEEP,            /* frees the white nodes */
+    PHASE_TIDY              /* clears the marks */
 } major_phase;
 
 typedef struct {
@@ -99,10 +100,10 @@ ALWAYS_INLINE void marks_shade(marks_state *marks, const node *subject) {
     }
 }
 
-/* For a node that is losing a hold. Nothing was young at the snapshot, so a young node needs no shading.
+/* For a node that is losing a hold. A young or pending node was not in the snapshot, and needs no shading.
  * Shading it anyway would let a busy program make work for the marker faster than the marker does it. */
 ALWAYS_INLINE void marks_barrier(marks_state *marks, const node *released) {
-    if (UNLIKELY(marks->barrier_is_on) && node_is_old(released)) {
+    if (UNLIKELY(marks->barrier_is_on) && node_is_promoted(released)) {
         marks_shade(marks, released);
     }
 }

@@ -72,6 +72,14 @@ void note_remove_number(metadata_state *metadata, node *owner, note_kind kind) {
     }
 }
 
+void note_free_shadow(const metadata_state *metadata, const node *owner) {
+    const table_value *const note = note_find(metadata, owner, NOTE_SHADOW);
+    if (note) {
+        space_free_raw(metadata->space, note->pointer,
+                       shadow_size(((const field_shadow *)note->pointer)->words));
+    }
+}
+
 /* Names that last take at most about 200 KiB of a heap. */
 enum { LASTING_TEXTS_MAX = 1024, LASTING_LENGTH_MAX = 127 };
 
@@ -278,6 +286,7 @@ static void samples_free(const metadata_state *metadata, const node *owner) {
 void metadata_free(metadata_state *metadata, usage_state *usage, const node *dead) {
     label_free(metadata, dead);
     samples_free(metadata, dead);
+    note_free_shadow(metadata, dead);
     const table_key key = node_key(metadata->space, dead);
     count_external(metadata, usage, dead, take(metadata, key, NOTE_EXTERNAL).number, 0);
     for (note_kind kind = NOTE_EXACT_SIZE; kind < NOTE_KINDS; kind++) {

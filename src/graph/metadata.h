@@ -18,8 +18,19 @@ typedef enum {
     NOTE_MISMATCHED, /* verify=strict has reported that its links and pointers differ, and they still do */
     NOTE_SITE,       /* under `stress`, where an object with a name was made */
     NOTE_SAMPLES,    /* the first of its samples in the heap profile */
+    NOTE_SHADOW,     /* under `verify`, the field_shadow of a typed node */
     NOTE_KINDS
 } note_kind;
+
+/* What calls have stored in each word of a typed node, so that `verify` can tell a plain write. */
+typedef struct {
+    size_t words;
+    const void *values[];
+} field_shadow;
+
+static inline size_t shadow_size(size_t words) {
+    return sizeof(field_shadow) + words * sizeof(void *);
+}
 
 /* A node's label is a name, or else the place that made it. It is one word in its block's side metadata, so
  * labelling takes no search.
@@ -96,6 +107,9 @@ bool note_set_external(metadata_state *metadata, usage_state *usage, node *owner
 /* The kinds from NOTE_EXACT_SIZE on are only a number. */
 bool note_set_number(metadata_state *metadata, node *owner, note_kind kind, size_t number);
 void note_remove_number(metadata_state *metadata, node *owner, note_kind kind);
+
+/* Frees the shadow, if the node has one. Its note is the caller's to remove or replace. */
+void note_free_shadow(const metadata_state *metadata, const node *owner);
 
 /* Labels. */
 

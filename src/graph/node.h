@@ -3,7 +3,8 @@
  * nursery and the remembered set are made of.
  *
  * The comment on each flag names the module that sets it. The links are written by links.c, and through
- * node_replace_link by hold.c and calls/store.h. The age is raised by collect/minor.c. */
+ * node_replace_link by hold.c and calls/store.h, or in a typed node by fields.c. The age is raised by
+ * collect/minor.c. */
 #ifndef GENGC_GRAPH_NODE_H
 #define GENGC_GRAPH_NODE_H
 
@@ -15,19 +16,17 @@
 
 enum { INLINE_LINKS = 3, SPILL_LINK = INLINE_LINKS - 1 };
 
-typedef struct {
-    cell_id links[INLINE_LINKS]; /* 0 is an empty link */
-    uint32_t state;              /* 0 in a free cell, and only there */
-} node;
+/* An empty link is 0. So is the state of a free cell, and only that. */
+typedef gengc_node node;
 
 typedef uint32_t node_flags;
 
 enum {
     /* The inline tier may handle the node: it is not remote, frozen or a container, nor old with a long array
      * of links (links.h). It is set on allocation, and changed by whoever changes one of those. */
-    NODE_PLAIN = 1 << 0,
+    NODE_PLAIN = GENGC_PLAIN,
     /* In the old generation (graph.h). */
-    NODE_OLD = 1 << 1,
+    NODE_OLD = GENGC_OLD,
     /* Young, and in the remembered  set. */
     NODE_REMEMBERED = 1 << 2,
     /* The last inline link holds the id of a spill with more links, instead of a child's id (links.c). */
@@ -41,15 +40,15 @@ enum {
     /* It is the key of an ephemeron (weak/weak.c). */
     NODE_WEAK_KEY = 1 << 7,
     /* It may have a note, or a label that has to be freed with it (metadata.c). */
-    NODE_NOTED = 1 << 8,
+    NODE_NOTED = GENGC_NOTED,
     /* It is itself a weak ref, set or map, or a table of ephemerons (weak/weak.c). */
     NODE_CONTAINER = 1 << 9,
     /* It is permanent, and so are all its children, so no major needs to scan it (hold.c). */
     NODE_FROZEN = 1 << 10,
     /* It is permanent, and a root of every major (hold.c). */
     NODE_PINNED = 1 << 11,
-    /* Old, and on a stack of candidates for early freeing (marks.c). */
-    NODE_CANDIDATE = 1 << 12,
+    /* It has no links, and in their place says which of its fields are declared (fields.c). */
+    NODE_TYPED = GENGC_TYPED,
     /* It has a destructor that has yet to run (weak/destructor.c). */
     NODE_DESTRUCTOR = 1 << 13,
 
@@ -60,10 +59,16 @@ enum {
     /* An old node has no age, so the bit is free to say that it is published, and that its children are not
      * counted yet (epoch.h). */
     NODE_PENDING = NODE_AGE_ONE,
+    /* Likewise: it is on a stack of candidates for early freeing (marks.c). */
+    NODE_CANDIDATE = 2 * NODE_AGE_ONE,
+    /* Pending and typed, and no log has its children. So its fields must stay as they are until it has been
+     * promoted, which counts them (epoch.h). No old node is in the remembered set. */
+    NODE_UNLOGGED = NODE_REMEMBERED,
     /* The whole state of a cell that holds a medium payload and is no node (payload.h). No node gets so old.
      * To a major it looks young, and so is left alone. */
     NODE_MEDIUM = NODE_AGE_MASK,
-    /* The state of a dead node that waits for its destructor, but for NODE_REMOTE. It too is left alone. */
+    /* The state of a dead node that waits for its destructor, but for NODE_REMOTE and NODE_TYPED. It too is
+       left alone. */
     NODE_DEAD = NODE_AGE_MASK | NODE_DESTRUCTOR,
     /* The count takes the top bits, so comparing the whole word compares counts. See graph.h. A young
      * node of a shared heap has the number of its thread here. */
@@ -154,7 +159,7 @@ ALWAYS_INLINE bool cell_is_node(const node *cell) {
  * them chains the queue. */
 ALWAYS_INLINE void node_make_dead(node *dead, cell_id next_in_queue) {
     assert(node_has(dead, NODE_DESTRUCTOR) && !node_has(dead, NODE_FINALIZER | NODE_FROZEN | NODE_PINNED));
-    *dead = (node){.links = {next_in_queue}, .state = NODE_DEAD | (dead->state & NODE_REMOTE)};
+    *dead = (node){.links = {next_in_queue}, .state = NODE_DEAD | (dead->state & (NODE_REMOTE | NODE_TYPED))};
 }
 
 /* Makes the header that of a free cell. A permanent node never dies, and any other only after its
@@ -168,20 +173,11 @@ ALWAYS_INLINE bool node_has_no_links(const node *subject) {
     return (subject->links[0].bits | subject->links[1].bits | subject->links[2].bits) == 0;
 }
 
-/* Puts `now` in an inline link that holds `prev`, and returns false if none does. An empty link holds the id
- * of NULL, so this one function adds, removes and replaces. The id of a spill never matches, because a spill
- * is not a node and so cannot be `prev`. */
+/* gengc_replace_link. The id of a spill never matches, because a spill is not a node and so cannot be
+ * `prev`. */
 ALWAYS_INLINE bool node_replace_link(node *parent, cell_id prev, cell_id now) {
-    if (parent->links[0].bits == prev.bits) {
-        parent->links[0] = now;
-    } else if (parent->links[1].bits == prev.bits) {
-        parent->links[1] = now;
-    } else if (LIKELY(parent->links[2].bits == prev.bits)) {
-        parent->links[2] = now;
-    } else {
-        return false;
-    }
-    return true;
+    assert(!node_has(parent, NODE_TYPED));
+    return gengc_replace_link(parent, prev, now);
 }
 
 ALWAYS_INLINE node *node_at(const space_state *space, cell_id id) {

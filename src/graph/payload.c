@@ -26,9 +26,26 @@ static NEVER_INLINE remote_payload remote_while_watched(const space_state *space
     return remote;
 }
 
+/* The lock's holder may be setting `is_in_field`, and a thread that misses that takes the lock. */
+RACING_READER remote_payload read_stored_remote(const node *owner) {
+    const remote_payload *const stored = payload_stored_remote(owner);
+    return UNDER_THREAD_SANITIZER
+               ? (remote_payload){stored->address,   stored->capacity,    stored->alignment_bits,
+                                  stored->is_medium, stored->is_in_field, stored->is_left}
+               : *stored;
+}
+
+static void store_remote(const space_state *space, node *owner, remote_payload remote) {
+    if (poison_is_watched()) {
+        copy_while_watched(inline_extent(space, owner), owner + 1, &(remote_payload[]){remote});
+    } else {
+        *payload_stored_remote(owner) = remote;
+    }
+}
+
 remote_payload payload_remote(const space_state *space, const node *owner) {
     assert(node_has(owner, NODE_REMOTE));
-    return poison_is_watched() ? remote_while_watched(space, owner) : *payload_stored_remote(owner);
+    return poison_is_watched() ? remote_while_watched(space, owner) : read_stored_remote(owner);
 }
 
 extent payload_extent(const space_state *space, const node *owner) {
@@ -64,24 +81,38 @@ node *medium_header_of(const space_state *space, remote_payload remote) {
                                  : node_before(remote.address);
 }
 
-/* The one node whose payload may have the address, or NULL. */
+/* The one node whose payload may have the address, or NULL. What the memory says may be out of date. */
 static node *likely_owner(const space_state *space, const void *pointer) {
     node *const cell = cell_around(space_map(space), pointer);
-    if (cell) {
-        const uint32_t state = node_state(cell);
-        return state == NODE_MEDIUM ? node_at(space, cell->links[MEDIUM_OWNER_LINK]) : state ? cell : NULL;
+    const uint32_t state = cell ? node_state(cell) : 0;
+    if (cell && state != NODE_MEDIUM) {
+        return state ? cell : NULL;
     }
-    const cell_id noted = pages_owner_at(&space->pages, pointer);
+    const cell_id noted = cell ? cell->links[MEDIUM_OWNER_LINK] : pages_owner_at(&space->pages, pointer);
     return id_is_node_cell(space_map(space), noted) && node_has(node_at(space, noted), NODE_REMOTE)
                ? node_at(space, noted)
                : NULL;
+}
+
+NEVER_INLINE node *node_leading_from(const space_state *space, const void *pointer) {
+    node *const owner = likely_owner(space, pointer);
+    const bool is_in_header =
+        (uintptr_t)pointer - (uintptr_t)cell_around(space_map(space), pointer) < sizeof(node);
+    return owner && !is_in_header && !node_is_dead(owner) ? owner : NULL;
+}
+
+bool node_is_heir(const space_state *space, const node *subject) {
+    return node_has(subject, NODE_REMOTE) && payload_remote(space, subject).is_left;
 }
 
 /* An object of no bytes still contains its own address. */
 node *node_around(const payload_state *payloads, const void *pointer) {
     node *const owner = likely_owner(payloads->space, pointer);
     const size_t offset = owner ? (uintptr_t)pointer - (uintptr_t)payload_of(payloads->space, owner) : 0;
-    return offset == 0 || offset < payload_size(payloads, owner) ? owner : NULL;
+    return owner && (offset == 0 || offset < payload_size(payloads, owner)) &&
+                   !node_is_heir(payloads->space, owner)
+               ? owner
+               : NULL;
 }
 
 node *node_containing(const payload_state *payloads, const void *pointer) {
@@ -91,7 +122,9 @@ node *node_containing(const payload_state *payloads, const void *pointer) {
 
 static NEVER_INLINE node *node_find_anywhere(const space_state *space, const void *pointer) {
     node *const owner = likely_owner(space, pointer);
-    return owner && !node_is_dead(owner) && payload_of(space, owner) == pointer ? owner : NULL;
+    return owner && !node_is_dead(owner) && payload_of(space, owner) == pointer && !node_is_heir(space, owner)
+               ? owner
+               : NULL;
 }
 
 node *node_find(const payload_state *payloads, const void *pointer) {
@@ -117,14 +150,23 @@ NEVER_INLINE node *node_find_and_note(payload_state *payloads, const void *point
     return owner;
 }
 
-/* Records the owner with the payload, so that a pointer into that finds its node. */
-static void lead_back(const space_state *space, remote_payload remote, const node *owner) {
+void payload_note_in_field(const space_state *space, node *owner) {
+    remote_payload remote = payload_remote(space, owner);
+    if (!remote.is_in_field) {
+        remote.is_in_field = true;
+        store_remote(space, owner, remote);
+    }
+}
+
+void payload_lead_back(const space_state *space, remote_payload remote, const node *owner) {
     if (!remote.is_medium) {
         pages_set_owner((extent){remote.address, remote.capacity}, id_of(owner));
         return;
     }
     node *const header = medium_header_of(space, remote);
-    const uint32_t offset = (uint32_t)((uintptr_t)remote.address - (uintptr_t)(header + 1));
+    /* An offset keeps node_after_medium from taking it for an object. */
+    const uint32_t offset =
+        remote.is_left ? UINT32_MAX : (uint32_t)((uintptr_t)remote.address - (uintptr_t)(header + 1));
     *header = (node){.links = {[MEDIUM_OWNER_LINK] = id_of(owner), [MEDIUM_OFFSET_LINK] = {offset}},
                      .state = NODE_MEDIUM};
 }
@@ -138,12 +180,8 @@ void payload_move(payload_state *payloads, node *owner, remote_payload remote) {
     payload_forget_if_recent(payloads, owner);
     node_clear(owner, NODE_PLAIN);
     node_set(owner, NODE_REMOTE);
-    if (poison_is_watched()) {
-        copy_while_watched(inline_extent(space, owner), owner + 1, &(remote_payload[]){remote});
-    } else {
-        *payload_stored_remote(owner) = remote;
-    }
-    lead_back(space, remote, owner);
+    store_remote(space, owner, remote);
+    payload_lead_back(space, remote, owner);
     usage_change_usable(payloads->usage, size_before, payload_size(payloads, owner));
 }
 

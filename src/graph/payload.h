@@ -16,7 +16,7 @@
 
 /* A larger limit would leave more behind when an object shrinks, and a smaller one would give more objects
  * two cells. */
-enum { SMALL_PAYLOAD_MAX = 1024 };
+enum { SMALL_PAYLOAD_MAX = GENGC_SMALL_SIZE_MAX };
 
 /* The graph has one of these, and so has each thread of a shared heap. Calls reach theirs through
  * the mutator, and its `usage` tells them where to count. */
@@ -34,7 +34,9 @@ typedef struct {
     void *address;
     uint64_t capacity : 48;
     uint8_t alignment_bits; /* 0 unless the program asked for more than a granule */
-    bool is_medium;
+    bool is_medium : 1;
+    bool is_in_field : 1; /* some declared field has been given an address in it */
+    bool is_left : 1; /* an object has moved from it, and its node only keeps it taken (mutator/remote.h) */
 } remote_payload;
 
 /* Under `stress`, graves remember the objects that were reclaimed last, so that gc_why can name what a stale
@@ -68,6 +70,15 @@ node *node_containing(const payload_state *payloads, const void *pointer);
 /* node_containing, but it also finds a dead node that waits for its destructor. */
 node *node_around(const payload_state *payloads, const void *pointer);
 
+/* The living node that the memory at `pointer` leads back to, or NULL. That includes what a payload has moved
+ * from, if a declared field may point there. It reads no side table, and so needs no lock. */
+node *node_leading_from(const space_state *space, const void *pointer);
+bool node_is_heir(const space_state *space, const node *subject);
+
+/* Sets `is_in_field`. */
+void payload_note_in_field(const space_state *space, node *owner);
+/* Records the owner with the memory, so that a pointer into that finds its node. */
+void payload_lead_back(const space_state *space, remote_payload remote, const node *owner);
 /* Makes `remote` the payload. If the node had a remote one, that is the caller's to free. */
 void payload_move(payload_state *payloads, node *owner, remote_payload remote);
 /* For a sanitizer, under which gc_size is what was asked for. False, with nothing changed, without memory. */
@@ -98,7 +109,7 @@ static inline size_t payload_redzone(void) {
 }
 
 ALWAYS_INLINE node *node_before(const void *payload) {
-    return (node *)((uintptr_t)payload - sizeof(node));
+    return gengc_node_before(payload);
 }
 
 /* The low three bits of a pointer in a field may be a tag. */

@@ -48,6 +48,8 @@ typedef struct {
     size_t old_objects;
     size_t old_bytes;              /* cells, remote payloads and external bytes */
     size_t old_bytes_beyond_cells; /* the remote payloads and external bytes among those */
+    size_t old_fields;             /* the words of old typed nodes that their headers have no bits for */
+    bool has_typed;                /* some typed node has ever been old */
     uint64_t promoted_objects;     /* ever */
     uint64_t early_freed_objects;  /* ever */
     uint64_t swept_objects;        /* ever */
@@ -120,6 +122,12 @@ static inline void usage_change_remote(usage_state *usage, const node *owner, si
     usage->remote_objects += (size_t)(after != 0) - (before != 0);
     usage->remote_bytes += after - before;
     usage_change_beyond_cell(usage, owner, before, after);
+}
+
+/* For an old typed node that is new, or whose size changes. */
+ALWAYS_INLINE void usage_change_old_fields(usage_state *usage, size_t before, size_t after) {
+    usage->old_fields += after - before;
+    usage->has_typed = true;
 }
 
 /* For an object whose gc_size changes. */

@@ -184,10 +184,26 @@ node_name *name_of_node(name_table *names, const node *subject) {
     if (given.name) {
         return name_of_text(names, given.name);
     }
+    if (node_has(subject, NODE_TYPED)) {
+        return name_of_text(names, fields_type(subject)->description.name);
+    }
     if (node_has(subject, NODE_CONTAINER)) {
         return name_of_text(names, weak_kind_name(weak_payload_of(subject)->kind));
     }
     return given.site ? name_of_site(names, (uintptr_t)given.site) : name_of_text(names, "(unlabelled)");
+}
+
+short_text name_of_field(const node *typed, size_t word) {
+    const type_record *const type = fields_type(typed);
+    const gc_field *const field = type_field_at(type, word);
+    char index[sizeof "[18446744073709551615]"] = "";
+    if (field->count > 1) {
+        (void)snprintf(index, sizeof index, "[%zu]", word - field->offset / sizeof(void *));
+    }
+    short_text name;
+    (void)snprintf(name.text, sizeof name.text, "%.110s%s%.110s%s", type->description.name,
+                   *field->name ? "." : "", field->name, index);
+    return text_shorten(name.text, TEXT_PLAIN);
 }
 
 void name_write(FILE *out, const node_name *name, text_style style) {

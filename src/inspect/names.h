@@ -55,8 +55,10 @@ short_text text_shorten(const char *text, text_style style);
 node_name *name_of_text(name_table *names, const char *text);
 /* The place of the call that returns to `address`. */
 node_name *name_of_site(name_table *names, uintptr_t address);
-/* The node's label, or else its kind of weak container, or else its allocation site. */
+/* The node's label, or else its type or its kind of weak container, or else its allocation site. */
 node_name *name_of_node(name_table *names, const node *subject);
+/* A declared word of a typed node, such as session.tokens[2]. */
+short_text name_of_field(const node *typed, size_t word);
 /* As text_write and text_shorten, but a placeholder stays one. */
 void name_write(FILE *out, const node_name *name, text_style style);
 short_text name_shorten(const node_name *name, text_style style);

@@ -157,8 +157,13 @@ static void write_root(const heap_walk *walk, const edge *hold, FILE *out) {
 
 static void write_offset(const heap_walk *walk, const node *parent, const node *child, FILE *out) {
     for (pointer_scan scan = pointer_scan_of(walk->graph, parent); pointer_scan_next(&scan);) {
-        if (scan.target == child) {
+        const size_t word = scan.offset / sizeof(void *);
+        if (scan.target == child && !node_has(parent, NODE_TYPED)) {
             fprintf(out, ", by the field at offset %zu", scan.offset);
+            return;
+        }
+        if (scan.target == child && fields_include(parent, word)) {
+            fprintf(out, ", by the field %s at offset %zu", name_of_field(parent, word).text, scan.offset);
             return;
         }
     }

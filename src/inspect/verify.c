@@ -1,5 +1,6 @@
 #include "inspect/verify.h"
 
+#include "inspect/shadow.h"
 #include "inspect/walk.h"
 #include "schedule/scheduler.h"
 
@@ -107,7 +108,7 @@ static bool compare(payload_search *state, const node *source, const mention *al
  */
 static void check_strictly(payload_search *state, node *source) {
     const graph_state *const graph = state->walk.graph;
-    const size_t count = node_has(source, NODE_CONTAINER) ? 0 : gather(graph, source, NULL);
+    const size_t count = node_has(source, NODE_CONTAINER | NODE_TYPED) ? 0 : gather(graph, source, NULL);
     mention *const all = count > 0 ? malloc(count * sizeof *all) : NULL;
     if (count > 0 && !all) {
         report(&graph->errors, GC_ERR_NO_MEMORY, state->call, "no memory to compare links with pointers");
@@ -137,9 +138,30 @@ static void check_pointer(payload_search *state, const node *source, size_t offs
     if (*origin == 0 || *origin == JUST_REPORTED) {
         state->reported++;
         names_report_with_sites(&walk->graph->errors, state->call,
-                                "missed link: %s points at offset %zu to %s, which nothing keeps alive",
-                                describe(walk, source).text, offset, describe(walk, target).text);
+                                "missed link: %s points at offset %zu to %s, which nothing keeps alive%s",
+                                describe(walk, source).text, offset, describe(walk, target).text,
+                                node_has(source, NODE_TYPED) ? ": its type does not declare that field" : "");
     }
+}
+
+/* Only a declared field leads to an heir. */
+static void report_stale_field(payload_search *state, node *heir) {
+    heap_walk *const walk = &state->walk;
+    const node *const holder = walk_parent_of(walk, heir);
+    if (!holder || !node_has(holder, NODE_TYPED) ||
+        (state->filter == MISSED_NEW && note_find(state->notes, heir, NOTE_REPORTED))) {
+        return;
+    }
+    const void *const *const fields = payload_of(&walk->graph->space, holder);
+    size_t word = 0;
+    while (!fields_include(holder, word) || field_child(&walk->graph->space, fields[word]) != heir) {
+        word++;
+    }
+    note_set_number(state->notes, heir, NOTE_REPORTED, 1);
+    state->reported++;
+    report(&walk->graph->errors, GC_ERR_VERIFY, state->call,
+           "stale field: %s of %p still has the address %p, which gc_realloc has moved an object from",
+           name_of_field(holder, word).text, (const void *)fields, fields[word]);
 }
 
 static size_t report_missed_links(gc_heap *heap, const char *call, missed_filter filter) {
@@ -148,6 +170,10 @@ static size_t report_missed_links(gc_heap *heap, const char *call, missed_filter
         walk_add_finalizable(&state.walk);
         for (size_t i = 0; i < state.walk.live; i++) {
             node *const source = node_at(&heap->graph.space, state.walk.order[i]);
+            if (node_is_heir(&heap->graph.space, source)) {
+                report_stale_field(&state, source);
+                continue;
+            }
             note_remove_number(state.notes, source, NOTE_REPORTED);
             for (pointer_scan scan = pointer_scan_of(&heap->graph, source); pointer_scan_next(&scan);) {
                 check_pointer(&state, source, scan.offset, scan.target);
@@ -228,22 +254,24 @@ static void tally_links(audit *check, const node *parent) {
 
 static size_t tally_stack(audit *check, const gc_stack *stack) {
     expect(check,
-           stack->watermark <= stack->top && stack->base <= stack->top && stack->top <= stack->capacity,
+           stack->scopes.watermark <= stack->scopes.top && stack->scopes.base <= stack->scopes.top &&
+               stack->scopes.top <= stack->scopes.capacity,
            "a scope stack's indexes are out of order", stack);
     expect(check, stack == check->heap->mutator.stacks.current || stack_has_no_new_holds(stack),
            "a parked stack has uncounted entries", stack);
     size_t markers = 0;
-    for (size_t at = 0; at < stack->top; at++) {
-        if (stack_entry_is_marker(stack->entries[at])) {
+    for (size_t at = 0; at < stack->scopes.top; at++) {
+        if (stack_entry_is_marker(stack->scopes.entries[at])) {
             markers++;
         } else {
-            add_to_tally(check, node_at(&check->graph->space, stack->entries[at]), 1,
-                         at < stack->watermark ? COUNTED : UNCOUNTED, true);
+            add_to_tally(check, node_at(&check->graph->space, stack->scopes.entries[at]), 1,
+                         at < stack->scopes.watermark ? COUNTED : UNCOUNTED, true);
         }
     }
-    expect(check, markers + stack->packed_depth == stack->depth, "a scope stack's depth is wrong", stack);
-    size_t entries = stack->top - markers;
-    size_t above = stack->depth + 1;
+    expect(check, markers + stack->packed_depth == stack->scopes.depth, "a scope stack's depth is wrong",
+           stack);
+    size_t entries = stack->scopes.top - markers;
+    size_t above = stack->scopes.depth + 1;
     for (const frame *packed = stack->frames; packed; above = packed->depth, packed = packed->outer) {
         expect(check, packed->depth < above, "a frame belongs to no open scope", packed);
         entries += packed->held.members;
@@ -368,7 +396,7 @@ static void check_nursery(audit *check) {
     note_listed(check, graph->remembered.nodes, graph->remembered.count, IN_REMEMBERED);
     note_listed(check, nursery->aged.nodes, nursery->aged.count, IN_YOUNG_LIST);
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        const cell_supply *const supply = &nursery->supplies[class_index];
+        const cell_supply *const supply = &nursery->exposed->supplies[class_index];
         note_listed(check, supply->begin, (size_t)(supply->next - supply->begin), IN_YOUNG_LIST);
         for (node *const *cell = supply->next; cell < supply->limit; cell++) {
             expect(check, node_class(&graph->space, *cell) == class_index && (*cell)->state == 0,
@@ -382,20 +410,24 @@ static void check_nursery(audit *check) {
 static void check_node(audit *check, const node *subject) {
     const gc_heap *const heap = check->heap;
     const uint32_t found = *node_map_at(&check->tallies, subject);
-    const bool is_swept_soon = heap_phase(heap) == PHASE_SWEEP && node_is_doomed(&heap->graph.marks, subject);
+    const bool is_swept_soon =
+        heap_phase(heap) >= PHASE_RELEASE_FIELDS && node_is_doomed(&heap->graph.marks, subject);
     expect(check,
-           node_count(subject) == (found & HOLDS_MASK) || node_count_is_stuck(subject) || is_swept_soon,
+           node_count(subject) == (found & HOLDS_MASK) || node_count_is_stuck(subject) || is_swept_soon ||
+               heap->graph.has_loose_fields,
            "a node's count differs from its holds", subject);
     expect(check,
            node_has(subject, NODE_PLAIN) != node_has(subject, NODE_REMOTE | NODE_CONTAINER | NODE_FROZEN) ||
                (!node_has(subject, NODE_PLAIN) && links_are_in_long_array(&heap->graph.space, subject)),
            "a node is plain when it should not be, or the reverse", subject);
-    expect(check, node_find(&check->graph->payloads, payload_of(&check->graph->space, subject)) == subject,
+    expect(check,
+           node_find(&check->graph->payloads, payload_of(&check->graph->space, subject)) == subject ||
+               node_is_heir(&check->graph->space, subject),
            "a payload does not lead back to its node", subject);
     expect(check, !is_swept_soon || !node_has(subject, NODE_FINALIZER), "a finalizer was passed over",
            subject);
-    expect(check, !node_has(subject, node_is_old(subject) ? NODE_REMEMBERED : NODE_CANDIDATE),
-           "a node has a flag of the other generation", subject);
+    expect(check, !node_is_old(subject) || !node_has(subject, NODE_REMEMBERED),
+           "an old node is in the remembered set", subject);
     if (!node_is_old(subject)) {
         expect(check, (found & IN_YOUNG_LIST) && !is_incremental(heap), "no minor will sweep a young node",
                subject);
@@ -413,6 +445,7 @@ static void check_nodes(audit *check) {
     heap_size size = {0};
     size_t old_objects = 0;
     size_t old_bytes = 0;
+    size_t old_fields = 0;
     for (const block *owner = NULL; (owner = chunks_block_after(&graph->space.pages.runs.chunks, owner));) {
         const size_t cell_size = class_size[owner->size_class];
         for (const node *subject = NULL; (subject = block_node_after(owner, subject));) {
@@ -424,6 +457,8 @@ static void check_nodes(audit *check) {
             size = (heap_size){size.objects + 1, size.usable_bytes + payload_size(&graph->payloads, subject),
                                size.bytes + bytes};
             old_objects += node_is_old(subject);
+            old_fields +=
+                node_is_old(subject) && node_has(subject, NODE_TYPED) ? fields_unmapped_words(subject) : 0;
             old_bytes += node_is_old(subject) ? bytes : 0;
         }
     }
@@ -432,13 +467,13 @@ static void check_nodes(audit *check) {
            size.objects == counted.objects && size.usable_bytes == counted.usable_bytes &&
                size.bytes == counted.bytes,
            "the size of the heap is miscounted", graph);
-    expect(check, old_objects == graph->usage.old_objects && old_bytes == graph->usage.old_bytes,
+    expect(check,
+           old_objects == graph->usage.old_objects && old_bytes == graph->usage.old_bytes &&
+               old_fields == graph->usage.old_fields,
            "the size of the old generation is miscounted", graph);
 }
 
-/* It flushes the link cache and changes nothing else. */
 static size_t verify_heap(gc_heap *heap, const char *call) {
-    scheduler_count_every_hold(heap);
     audit check = {.heap = heap, .graph = &heap->graph, .call = call};
     if (node_map_init(&check.tallies, &heap->graph.space)) {
         for (const node *parent = NULL; (parent = space_node_after(&check.graph->space, parent));) {
@@ -459,10 +494,17 @@ static size_t verify_heap(gc_heap *heap, const char *call) {
     return check.problems;
 }
 
-/* The search for missed links walks the heap, which is safe only if its invariants hold. */
+/* Plain writes are made up for first, so that the audit finds the counts right. The search for missed links
+ * walks the heap, which is safe only if its invariants hold. */
 size_t verify_all(gc_heap *heap, const char *call, missed_filter filter) {
     KEEP_ERRNO;
+    scheduler_count_every_hold(heap);
+    const size_t plain_writes = shadows_check_all(heap, call);
+    if (plain_writes > 0) {
+        scheduler_count_every_hold(heap);
+    }
     const size_t problems = verify_heap(heap, call);
-    return problems == 0 && option_of(heap, GC_OPT_VERIFY) ? report_missed_links(heap, call, filter)
-                                                           : problems;
+    return plain_writes + (problems == 0 && option_of(heap, GC_OPT_VERIFY)
+                               ? report_missed_links(heap, call, filter)
+                               : problems);
 }

@@ -96,11 +96,11 @@ static void each_scope_entry(const graph_state *graph, const gc_stack *stack, ed
         }
     }
     found.depth = stack->packed_depth;
-    for (size_t at = 0; at < stack->top; at++) {
-        if (stack_entry_is_marker(stack->entries[at])) {
+    for (size_t at = 0; at < stack->scopes.top; at++) {
+        if (stack_entry_is_marker(stack->scopes.entries[at])) {
             found.depth++;
         } else {
-            found.target = node_at(&graph->space, stack->entries[at]);
+            found.target = node_at(&graph->space, stack->scopes.entries[at]);
             emit(to, found);
         }
     }
@@ -227,7 +227,9 @@ void walk_close(heap_walk *walk) {
 }
 
 pointer_scan pointer_scan_of(const graph_state *graph, const node *source) {
-    const size_t size = node_has(source, NODE_CONTAINER) ? 0 : payload_size(&graph->payloads, source);
+    const size_t size = node_has(source, NODE_CONTAINER) || node_is_heir(&graph->space, source)
+                            ? 0
+                            : payload_size(&graph->payloads, source);
     return (pointer_scan){.payloads = &graph->payloads, .bytes = {payload_of(&graph->space, source), size}};
 }
 

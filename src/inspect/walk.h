@@ -66,7 +66,7 @@ typedef struct {
 } heap_walk;
 
 /* A pointer scan finds the words of a payload that point to objects or into them, with or without a tag. It
- * is only for reports: no collection reads a payload. */
+ * is only for reports: a collection reads only declared fields. */
 typedef struct {
     const payload_state *payloads;
     extent bytes;

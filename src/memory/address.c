@@ -15,6 +15,8 @@
 const uint32_t class_size[CLASS_COUNT] = {0, EVERY_PAYLOAD_SIZE(CELL_SIZE)};
 const uint32_t class_inverse[CLASS_COUNT] = {0, EVERY_PAYLOAD_SIZE(INVERSE)};
 
+static_assert((int)GRANULE_SIZE == GENGC_GRANULE && (int)BLOCK_SIZE == GENGC_BLOCK, "the header agrees");
+
 /* The address map. */
 
 static size_t chunk_index_of(const void *home) {
@@ -50,11 +52,20 @@ uintptr_t address_map_free_place_below(const address_map_state *map, uintptr_t n
     return place;
 }
 
+/* Other heaps usually lie near, and a program's own data far below. So with a wide margin, a pointer into
+ * another heap still reaches a tier that reports it. */
+void address_map_lower_floor(address_map_state *map, const void *taken) {
+    const uintptr_t floor = (uintptr_t)taken - min_size((uintptr_t)taken / 2, (size_t)1 << 40);
+    if (map->exposed.floor == 0 || floor < map->exposed.floor) {
+        map->exposed.floor = floor;
+    }
+}
+
 void address_map_add_chunk(address_map_state *map, const void *added) {
     const size_t index = chunk_index_of(added);
     const unsigned rank = find_free_rank(map);
     assert(rank < CHUNK_INDEXES && address_map_has_room_for(map, added));
-    map->check_limit = (uintptr_t)1 << 48;
+    map->exposed.limit = (uintptr_t)1 << 48;
     map->chunk_bias[index] = (uintptr_t)added - (index << CHUNK_BITS) + 1;
     map->ranks_in_use[rank / 64] |= rank_bit(rank);
     map->rank_of_index[index] = (uint16_t)rank;
@@ -74,19 +85,21 @@ void address_map_add_nodes(address_map_state *map, const void *start, size_class
 
 void address_map_remove_nodes(address_map_state *map, const void *start) {
     map->node_class[id_of(start).bits >> ID_BLOCK_SHIFT] = 0;
-    map->check_factor[check_entry((uintptr_t)start)] = map->check_term[check_entry((uintptr_t)start)] = 0;
+    const size_t entry = gengc_map_entry((uintptr_t)start);
+    map->exposed.factor[entry] = map->exposed.term[entry] = 0;
 }
 
 void address_map_prefer(address_map_state *map, const void *start, size_class class_index) {
     assert(class_at(map, id_of(start)) == class_index);
     const uintptr_t first_payload = (uintptr_t)start + GRANULE_SIZE;
     const uint64_t factor = UINT64_MAX / class_size[class_index] + 2;
-    const uint64_t term = CHECK_ORIGIN - first_payload * factor;
-    const size_t entry = check_entry(first_payload);
+    const uint64_t term = GENGC_CHECK_ORIGIN - first_payload * factor;
+    const size_t entry = gengc_map_entry(first_payload);
     /* Writing what is there already would take the line from the caches of a shared heap's other threads. */
-    if (map->check_factor[entry] != factor || map->check_term[entry] != term) {
-        map->check_factor[entry] = factor;
-        map->check_term[entry] = term;
+    if (map->exposed.factor[entry] != factor || map->exposed.term[entry] != term) {
+        map->exposed.factor[entry] = factor;
+        map->exposed.term[entry] = term;
+        map->exposed.cell_size[entry] = (uint16_t)class_size[class_index];
     }
 }
 

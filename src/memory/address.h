@@ -14,6 +14,7 @@
 #include "base/compiler.h"
 #include "memory/system.h"
 
+#include <gengc/gc.h>
 #include <stdatomic.h>
 
 enum {
@@ -35,9 +36,7 @@ enum {
 
 /* The first block of a chunk holds no cells, so no cell has an id below BLOCK_GRANULES. The id 0 means none,
  * and is also what id_of gives for NULL. */
-typedef struct {
-    uint32_t bits;
-} cell_id;
+typedef gengc_id cell_id;
 
 typedef struct {
     void *address;
@@ -49,7 +48,7 @@ ALWAYS_INLINE bool extent_has(extent range, const void *address) {
 }
 
 ALWAYS_INLINE cell_id id_of(const void *cell) {
-    return (cell_id){(uint32_t)((uintptr_t)cell >> GRANULE_BITS)};
+    return gengc_id_of(cell);
 }
 
 /* Size classes. A cell has one granule of header and then a payload. Payloads step by a
@@ -59,7 +58,11 @@ ALWAYS_INLINE cell_id id_of(const void *cell) {
 /* Classes are numbered from 1, and 0 means none. */
 typedef unsigned size_class;
 
-enum { CLASS_COUNT = 50, MEDIUM_PAYLOAD_MAX = 10240, CELL_SIZE_MAX = MEDIUM_PAYLOAD_MAX + GRANULE_SIZE };
+enum {
+    CLASS_COUNT = GENGC_CLASSES,
+    MEDIUM_PAYLOAD_MAX = GENGC_MEDIUM_SIZE_MAX,
+    CELL_SIZE_MAX = MEDIUM_PAYLOAD_MAX + GRANULE_SIZE
+};
 
 /* The bytes of a cell, header included. */
 extern HIDDEN const uint32_t class_size[CLASS_COUNT];
@@ -68,12 +71,12 @@ extern HIDDEN const uint32_t class_inverse[CLASS_COUNT];
 
 /* The smallest class with room for `size` bytes, which is at most MEDIUM_PAYLOAD_MAX. */
 static inline size_class class_of_payload(size_t size) {
-    if (size <= 512) {
+    if (size <= GENGC_FINE_SIZE_MAX) {
         return (size_class)max_size((size + GRANULE_SIZE - 1) / GRANULE_SIZE, 1);
     }
     const unsigned power = highest_bit(size - 1);
     const size_t quarter = ((size - 1) >> (power - 2)) % 4;
-    return (size_class)(512 / GRANULE_SIZE + (power - 9) * 4 + quarter + 1);
+    return (size_class)(GENGC_FINE_SIZE_MAX / GRANULE_SIZE + (power - 9) * 4 + quarter + 1);
 }
 
 /* Raw memory has no header, so it has the whole cell. `size` is at most CELL_SIZE_MAX. */
@@ -92,17 +95,13 @@ ALWAYS_INLINE size_t cell_index(cell_id id, size_class class_index) {
  * The high 14 bits of an id are its chunk's index. No two chunks of a heap share an index, so one table gives
  * the rest of the address. The tables are large, but only the pages for chunks in use are ever touched. */
 
-enum { CHUNK_INDEXES = 1 << (32 - ID_CHUNK_SHIFT), CHECK_ENTRIES = 1 << (32 - BLOCK_BITS) };
+enum { CHUNK_INDEXES = 1 << (32 - ID_CHUNK_SHIFT) };
 
 /* All zeros is an empty map. */
 typedef struct {
+    gengc_map exposed; /* what the inline cases read */
     unsigned lowest_free_rank;
     uint64_t ranks_in_use[CHUNK_INDEXES / 64];
-    /* For address_check_inline, which refuses every address while these are zeros. The limit is a
-     * field, and the arrays are two, since each saves that check an instruction. */
-    uintptr_t check_limit;
-    uint64_t check_factor[CHECK_ENTRIES];
-    uint64_t check_term[CHECK_ENTRIES];
     uintptr_t
         chunk_bias[CHUNK_INDEXES]; /* the address bits above an id, plus one; 0 at an index with no chunk */
     uint16_t rank_of_index[CHUNK_INDEXES];
@@ -114,6 +113,8 @@ bool address_map_is_full(address_map_state *map);
 bool address_map_has_room_for(const address_map_state *map, const void *new_chunk);
 /* The highest place for a chunk below `near` whose index is free. The map is not full. */
 uintptr_t address_map_free_place_below(const address_map_state *map, uintptr_t near);
+/* For any memory that the heap takes, be it a chunk or a mapping. */
+void address_map_lower_floor(address_map_state *map, const void *taken);
 void address_map_add_chunk(address_map_state *map, const void *added);
 void address_map_remove_chunk(address_map_state *map, const void *removed);
 
@@ -154,27 +155,15 @@ ALWAYS_INLINE bool address_is_node(const address_map_state *map, uintptr_t addre
     return address_of(map, id) == address && id_is_node_cell(map, id);
 }
 
-#define CHECK_ORIGIN (UINT64_MAX << 18)
-
-ALWAYS_INLINE size_t check_entry(uintptr_t address) {
-    return (uint32_t)address >> BLOCK_BITS;
+/* Whether a payload starts at `address`, in a block of nodes. Calls check every pointer this way, at the cost
+ * of one multiplication. True is certain, but false means only that the caller must ask address_is_node. */
+RACING_READER bool address_check_inline(const address_map_state *map, uintptr_t address) {
+    return gengc_follows_header(&map->exposed, address);
 }
 
-/* Whether `address` is where a payload starts in a block of nodes, so that the header before it may be read.
- * Calls check every pointer this way, at the cost of one multiplication.
- *
- * The factor is just above 2^64 divided by the cell size, so stepping by a whole cell overflows and adds very
- * little, while any other step adds a lot. The term puts the block's first payload at CHECK_ORIGIN. Its later
- * payloads then land a little above that, and every other address below 2^48 lands under it. Higher bits
- * could overflow without a trace, so they are tested apart.
- *
- * Blocks that lie 4 GiB apart share an entry, and it describes only one of them. So true is certain, but
- * false means only that the caller must ask address_is_node. */
-ALWAYS_INLINE bool address_check_inline(const address_map_state *map, uintptr_t address) {
-    const size_t entry = check_entry(address);
-    return LIKELY(address < RACING(uintptr_t, map->check_limit)) &&
-           address * RACING(uint64_t, map->check_factor[entry]) + RACING(uint64_t, map->check_term[entry]) >=
-               CHECK_ORIGIN;
+/* True only of an address that is in no memory of this heap. */
+RACING_READER bool address_is_foreign(const address_map_state *map, const void *address) {
+    return (uintptr_t)address < map->exposed.floor;
 }
 
 /* A cell's rank is its id with the chunk's index replaced by the chunk's number in this heap. The index

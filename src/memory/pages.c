@@ -39,6 +39,7 @@ static void enter(pages_state *pages, mapping *home) {
     }
     pages->mappings.committed += home->size;
     pages->mappings.spare_bytes += home->size - home->used;
+    address_map_lower_floor(&pages->runs.chunks.map, home);
     poison_add_leak_root(home, home->size);
 }
 
@@ -67,9 +68,9 @@ static mapping *move_pages(mapping *home, size_t before, size_t size, move_origi
     return target && system_move(home, before, target, size, origin) ? target : NULL;
 }
 
-/* Moves a mapping, and keeps the addresses that its extent had. They read as zeros, so the header there names
- * no owner. An old kernel frees them for a moment, in which another thread may take them. */
-static mapping *move_and_reserve(const pages_state *pages, mapping *home, size_t size) {
+/* Moves a mapping, and keeps the addresses that its extent had. They read as zeros, and get a header that
+ * names no owner. An old kernel frees them for a moment, in which another thread may take them. */
+static mapping *move_and_reserve(pages_state *pages, mapping *home, size_t size) {
     const size_t before = home->size;
     const size_t used = home->used;
     mapping *const stopover = used > 0 ? move_pages(home, before, size, ORIGIN_STAYS_MAPPED) : NULL;
@@ -80,12 +81,14 @@ static mapping *move_and_reserve(const pages_state *pages, mapping *home, size_t
     }
     if (stopover || (moved && used > 0 && system_map_at((uintptr_t)home, used, false))) {
         page_map_set(home, used, tenant_of(&pages->runs.chunks.map), home);
+        home->used = used;
+        list_push_front(&pages->mappings.reserved, &home->link);
     }
     return moved ? moved : stopover;
 }
 
 /* Returns where the mapping is now, or NULL if it could not grow. */
-static mapping *grow(const pages_state *pages, mapping *home, size_t size) {
+static mapping *grow(pages_state *pages, mapping *home, size_t size) {
     const size_t before = home->size;
     if (page_map_prepare(home, size) && system_extend(home, before, size)) {
         const size_t known = round_down(before, CHUNK_SIZE);
@@ -157,21 +160,17 @@ static void *mapping_resize(pages_state *pages, mapping *home, void *start, size
     return changed ? changed + header : NULL;
 }
 
-/* The whole of the mapping that an extent filled. */
-static extent addresses_around(extent taken) {
-    const size_t header = (uintptr_t)taken.address % CHUNK_SIZE;
-    return (extent){(char *)taken.address - header, header + taken.capacity};
-}
-
 bool mapping_is_reserved(const pages_state *pages, extent left) {
     const page_map_entry *const entry = page_map_find((uintptr_t)left.address);
     return entry && page_map_entry_is_of(entry, tenant_of(&pages->runs.chunks.map));
 }
 
-void mapping_end_reservation(extent left) {
-    const extent all = addresses_around(left);
-    page_map_shrink(all.address, all.capacity, 0);
-    system_unmap(all.address, all.capacity);
+static void end_reservation(pages_state *pages, mapping *left) {
+    const size_t size = left->used;
+    list_remove(&pages->mappings.reserved, &left->link);
+    page_map_shrink(left, size, 0);
+    poison_allow(left, size);
+    system_unmap(left, size);
 }
 
 /* The mapping has been withdrawn. With 0 it is gone afterwards. */
@@ -218,6 +217,9 @@ static void advise_mappings(const list *mappings, bool wanted) {
 static const size_t populate_from_bytes = 8 * MIB;
 
 void pages_free_all(pages_state *pages) {
+    while (pages->mappings.reserved.first) {
+        end_reservation(pages, CONTAINER_OF(pages->mappings.reserved.first, mapping, link));
+    }
     while (pages->mappings.in_use.first) {
         set_used(pages, CONTAINER_OF(pages->mappings.in_use.first, mapping, link), 0);
     }
@@ -398,7 +400,9 @@ extent pages_truncate(pages_state *pages, extent taken, size_t size) {
 
 void pages_give(pages_state *pages, extent taken) {
     mapping *const home = mapping_of(taken);
-    if (home) {
+    if (home && home->size == 0) {
+        end_reservation(pages, home);
+    } else if (home) {
         poison_forbid(home + 1, home->used - sizeof *home);
         set_used(pages, home, 0);
     } else {

@@ -24,9 +24,9 @@
 typedef struct mapping {
     list_link link;
     list_link in_spare; /* while it has spare bytes */
-    size_t size;
-    size_t used;   /* from its start; 0 if it is free */
-    cell_id owner; /* see pages_set_owner */
+    size_t size;        /* 0 for addresses that an extent has moved from */
+    size_t used;        /* from its start; 0 if it is free */
+    cell_id owner;      /* see pages_set_owner */
 } mapping;
 
 /* Spare memory in chunks is of no use for a mapping, nor the other way round. */
@@ -54,6 +54,7 @@ typedef struct {
         size_t spare_bytes;
         list in_use;
         list free;
+        list reserved;
         list with_spare; /* the one that gained some last in front */
     } mappings;
     run_state runs;
@@ -82,10 +83,9 @@ extent pages_resize(pages_state *pages, extent taken, page_request request);
 extent pages_truncate(pages_state *pages, extent taken, size_t size);
 void pages_give(pages_state *pages, extent taken);
 
-/* The addresses that pages_resize has moved an extent from stay part of the heap, with no memory, until
- * mapping_end_reservation. Keeping them may fail, which mapping_is_reserved tells. */
+/* The addresses that pages_resize has moved an extent from stay part of the heap, with no memory, until they
+ * are given to pages_give. Keeping them may fail, which mapping_is_reserved tells. */
 bool mapping_is_reserved(const pages_state *pages, extent left);
-void mapping_end_reservation(extent left);
 
 /* Notes whose payload an extent is, for pages_owner_at. */
 void pages_set_owner(extent taken, cell_id owner);

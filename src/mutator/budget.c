@@ -17,7 +17,7 @@ static void start_window(sampler *samples) {
 }
 
 static ptrdiff_t distance_to_sample(const budget_state *budget) {
-    return budget->samples.distance - (budget->samples.bytes_seen - budget->bytes);
+    return budget->samples.distance - (budget->samples.bytes_seen - budget->left->bytes);
 }
 
 /* Moves the sampler past what the budget has lost. A new interval gets a new seed, since with a fixed one
@@ -25,7 +25,7 @@ static ptrdiff_t distance_to_sample(const budget_state *budget) {
 static void update_sampler(budget_state *budget, size_t interval) {
     sampler *const samples = &budget->samples;
     samples->distance = distance_to_sample(budget);
-    samples->bytes_seen = budget->bytes;
+    samples->bytes_seen = budget->left->bytes;
     const bool is_new = interval != samples->interval;
     samples->interval = interval;
     if (is_new && interval > 0) {
@@ -94,17 +94,17 @@ void budget_renew(budget_state *budget) {
     const size_t until_sample = budget_room_before_sample(budget);
     const size_t bytes = min_size(until_due, excess(until_sample, SMALL_PAYLOAD_MAX + sizeof(node)));
     budget->reserve = (ptrdiff_t)(min_size(until_due, until_sample) - bytes);
-    budget->samples.bytes_seen = budget->bytes = (ptrdiff_t)bytes;
+    budget->samples.bytes_seen = budget->left->bytes = (ptrdiff_t)bytes;
     budget->spent_when_empty = spent + bytes;
 
     /* Without automatic minors, no node is promoted to keep the next one short. */
     const work_units charged = budget_young_work(budget);
     budget->young_work_granted = terms->is_automatic ? terms->minor.young_work : WORK_UNBOUNDED;
-    budget->young_work = (ptrdiff_t)budget->young_work_granted - (ptrdiff_t)charged;
+    budget->left->young_work = (ptrdiff_t)budget->young_work_granted - (ptrdiff_t)charged;
 
-    budget->leave_margin = !terms->leaves                ? EVERY_LEAVE_IS_CHECKED
-                           : waits_for_scope_end(budget) ? OUTERMOST_LEAVE_IS_NOTED
-                                                         : EVERY_LEAVE_IS_INLINE;
+    budget->left->leave_margin = !terms->leaves                ? EVERY_LEAVE_IS_CHECKED
+                                 : waits_for_scope_end(budget) ? OUTERMOST_LEAVE_IS_NOTED
+                                                               : EVERY_LEAVE_IS_INLINE;
     budget->newest = (extent){0};
 }
 
@@ -115,7 +115,7 @@ void budget_grant(budget_state *budget, const budget_terms *terms) {
 
 void budget_restart(budget_state *budget, work_units young_work) {
     budget->spent_at_minor = budget_spent(budget);
-    budget->young_work = (ptrdiff_t)budget->young_work_granted - (ptrdiff_t)young_work;
+    budget->left->young_work = (ptrdiff_t)budget->young_work_granted - (ptrdiff_t)young_work;
     budget->scope_ended = false;
     budget->newest = (extent){0};
 }

@@ -12,7 +12,7 @@
 
 #include <stdbool.h>
 
-/* The values of `leave_margin`. A scope ends inline only if its base is further above the watermark. */
+/* The values of `leave_margin`.  */
 enum {
     EVERY_LEAVE_IS_INLINE = 0,
     /* A minor is nearly due, and is best run once a scope has ended that leaves no new entry behind. */
@@ -55,10 +55,7 @@ typedef struct {
 } sampler;
 
 typedef struct {
-    /* An allocation needs only that this is positive, so the last one overdraws it. */
-    ptrdiff_t bytes;
-    ptrdiff_t young_work; /* that the next minor still has room for */
-    size_t leave_margin;
+    gengc_budget *left; /* what calls count down, which the mutator exposes */
     /* The payload of a cell that has been taken since the last renewal, or nothing. Its fields are usually
      * the next to be assigned. No collection passes without a renewal, so the cell is still there. */
     extent newest;
@@ -74,6 +71,10 @@ typedef struct {
     uint64_t discount; /* bytes allocated less bytes spent, modulo 2^64 */
     sampler samples;
 } budget_state;
+
+static inline void budget_init(budget_state *budget, gengc_budget *left) {
+    budget->left = left;
+}
 
 void budget_grant(budget_state *budget, const budget_terms *terms);
 void budget_renew(budget_state *budget);
@@ -91,7 +92,7 @@ size_t budget_room_before_sample(const budget_state *budget);
 
 /* The bytes that have ever counted towards a minor. */
 static inline uint64_t budget_spent(const budget_state *budget) {
-    return budget->spent_when_empty - (uint64_t)budget->bytes;
+    return budget->spent_when_empty - (uint64_t)budget->left->bytes;
 }
 
 static inline uint64_t budget_allocated(const budget_state *budget) {
@@ -103,7 +104,7 @@ static inline size_t budget_young_bytes(const budget_state *budget) {
 }
 
 static inline work_units budget_young_work(const budget_state *budget) {
-    return budget->young_work_granted - (work_units)budget->young_work;
+    return budget->young_work_granted - (work_units)budget->left->young_work;
 }
 
 static inline bool budget_minor_is_due(const budget_state *budget) {
@@ -112,11 +113,11 @@ static inline bool budget_minor_is_due(const budget_state *budget) {
 }
 
 ALWAYS_INLINE bool budget_has_in_reserve(const budget_state *budget, size_t bytes) {
-    return budget->bytes + budget->reserve >= (ptrdiff_t)bytes;
+    return budget->left->bytes + budget->reserve >= (ptrdiff_t)bytes;
 }
 
 ALWAYS_INLINE void budget_spend(budget_state *budget, size_t bytes) {
-    budget->bytes -= (ptrdiff_t)bytes;
+    budget->left->bytes -= (ptrdiff_t)bytes;
 }
 
 static inline void budget_spend_on_large(budget_state *budget, size_t capacity) {
@@ -133,7 +134,7 @@ static inline void budget_charge(budget_state *budget, size_t spent, size_t allo
 
 /* For work that hangs on a young node, and that the next minor will therefore have to do. */
 ALWAYS_INLINE void budget_charge_minor(budget_state *budget, work_units work) {
-    budget->young_work -= (ptrdiff_t)work;
+    budget->left->young_work -= (ptrdiff_t)work;
 }
 
 ALWAYS_INLINE void budget_note_newest(budget_state *budget, extent payload) {
@@ -142,7 +143,7 @@ ALWAYS_INLINE void budget_note_newest(budget_state *budget, extent payload) {
 
 static inline void budget_check_every_leave(budget_state *budget) {
     budget->terms.leaves = false;
-    budget->leave_margin = EVERY_LEAVE_IS_CHECKED;
+    budget->left->leave_margin = EVERY_LEAVE_IS_CHECKED;
 }
 
 #endif

@@ -3,7 +3,17 @@
 /* It is never written. It is not const, so that it takes no room in the library's file. */
 static address_map_state no_addresses;
 
-mutator_state no_mutator = {.map = &no_addresses, .stacks.current = &no_stack};
+mutator_state no_mutator = {.exposed = {.scopes = &no_stack.scopes, .map = &no_addresses.exposed},
+                            .nursery.exposed = &no_mutator.exposed,
+                            .budget.left = &no_mutator.exposed.budget,
+                            .stores.lent = &no_mutator.exposed.stores,
+                            .map = &no_addresses,
+                            .stacks.current = &no_stack};
+
+static void use_map(mutator_state *mutator, const address_map_state *map) {
+    mutator->map = map;
+    mutator->exposed.map = &map->exposed;
+}
 
 void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, handle_state *handles,
                   local_accounts *accounts, uint16_t number) {
@@ -16,13 +26,16 @@ void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, han
     mutator->heap = heap;
     mutator->graph = graph;
     mutator->root = graph->root;
-    mutator->map = space_map(&graph->space);
+    use_map(mutator, space_map(&graph->space));
     mutator->young_state = NODE_PLAIN | (uint32_t)number << NODE_COUNT_SHIFT;
     mutator->links = accounts ? &accounts->links : &graph->links;
     mutator->payloads = accounts ? &accounts->payloads : &graph->payloads;
     mutator->roots = (root_state){.graph = graph, .handles = handles, .owner = number};
-    nursery_init(&mutator->nursery, graph, accounts ? &mutator->published : &graph->remembered);
-    link_cache_init(&mutator->cache, &mutator->stores);
+    budget_init(&mutator->budget, &mutator->exposed.budget);
+    stacks_expose(&mutator->stacks, &mutator->exposed.scopes);
+    nursery_init(&mutator->nursery, &mutator->exposed, graph,
+                 accounts ? &mutator->published : &graph->remembered);
+    link_cache_init(&mutator->cache, &mutator->stores, &mutator->exposed.stores);
 }
 
 void mutator_grant(mutator_state *mutator, const grant *granted) {
@@ -30,13 +43,15 @@ void mutator_grant(mutator_state *mutator, const grant *granted) {
     meter_allow(mutator->links->meter, granted->undo_work);
     link_cache_allow(&mutator->cache, granted->link_cache_length);
     store_buffer_allow(&mutator->stores, granted->store_buffer_length);
+    store_buffer_note_tail(&mutator->stores, (extent){0});
+    mutator->checks_fields = granted->checks_fields;
     mutator->labels = granted->keeps_labels ? &mutator->graph->metadata : NULL;
-    mutator->inline_size_limit = granted->keeps_labels ? 0 : SMALL_PAYLOAD_MAX + 1;
+    mutator->exposed.size_limit = granted->keeps_labels ? 0 : SMALL_PAYLOAD_MAX + 1;
 }
 
 void mutator_share(mutator_state *own, const sharing_hooks *hooks) {
     own->sharing = hooks;
-    own->map = hooks ? &no_addresses : space_map(&own->graph->space);
+    use_map(own, hooks ? &no_addresses : space_map(&own->graph->space));
     own->payloads = hooks ? NULL : &own->graph->payloads;
 }
 
@@ -94,7 +109,7 @@ void mutator_charge_young(mutator_state *own, node *subject, work_units work) {
     if (node_is_old(subject)) {
         return;
     }
-    if (!own->caller && own->budget.young_work < 0) {
+    if (!own->caller && own->exposed.budget.young_work < 0) {
         promote_early(own->graph, subject);
     } else {
         budget_charge_minor(&mutator_of_call(own)->budget, work);

@@ -38,10 +38,12 @@ typedef struct {
 } local_accounts;
 
 typedef struct mutator_state {
+    /* What the inline cases in gengc/inline.h use. The modules that keep its parts have pointers to them.
+     * With labels its size_limit is 0, so that inline allocation fails at once. */
+    gengc_mutator exposed;
     nursery_state nursery;
     budget_state budget;
-    /* Smaller objects may be allocated inline. With labels it is 0, so that tier fails at once. */
-    size_t inline_size_limit;
+
     /* It knows no address in no_mutator and in a shared heap's own mutator, so every inline tier fails. */
     const address_map_state *map;
     uint32_t young_state; /* of a new node; in a shared heap it has the thread's number for a count */
@@ -51,6 +53,7 @@ typedef struct mutator_state {
     link_state *links;            /* the graph's, or those in the thread's local_accounts */
     payload_state *payloads;      /* from where `links` is, but NULL wherever `map` knows no address */
     const metadata_state *labels; /* NULL while they are off */
+    bool checks_fields;           /* `verify` has to see each store to a declared field */
 
     /* In a shared heap's own mutator. */
     const sharing_hooks *sharing;
@@ -77,6 +80,7 @@ typedef struct {
     size_t link_cache_length;
     size_t store_buffer_length;
     bool keeps_labels;
+    bool checks_fields;
 } grant;
 
 /* The mutator of a thread that has no heap. It has no cells, no budget and no room, and knows no address. So
@@ -126,7 +130,9 @@ ALWAYS_INLINE bool mutator_may_use(const mutator_state *mutator, uint32_t state)
 }
 
 ALWAYS_INLINE void mutator_publish(mutator_state *mutator, node *subject) {
-    node_publish(&mutator->graph->space, &mutator->published, subject);
+    /* Callers have made sure of room for the changes that they are about to log, which are at most two. */
+    const log_room room = {&mutator->cache.next, mutator->cache.changes + LINK_CACHE_CAPACITY - 2};
+    node_publish(&mutator->graph->space, &mutator->published, room, subject);
 }
 
 #endif

@@ -21,19 +21,21 @@ enum {
     MOVES_PER_SURVIVOR_MAX = 16
 };
 
-void nursery_init(nursery_state *nursery, graph_state *graph, node_vector *survivors) {
+void nursery_init(nursery_state *nursery, gengc_mutator *exposed, graph_state *graph,
+                  node_vector *survivors) {
+    nursery->exposed = exposed;
     nursery->survivors = survivors;
     nursery->graph = graph;
-    memcpy(nursery->cell_size, class_size, sizeof class_size);
-    for (size_t granules = 0; granules < sizeof nursery->class_by_granules; granules++) {
-        nursery->class_by_granules[granules] = (uint8_t)class_of_payload(granules * GRANULE_SIZE);
+    memcpy(nursery->exposed->cell_size, class_size, sizeof class_size);
+    for (size_t granules = 0; granules < sizeof nursery->exposed->class_by_granules; granules++) {
+        nursery->exposed->class_by_granules[granules] = (uint8_t)class_of_payload(granules * GRANULE_SIZE);
     }
 }
 
 cell_tally nursery_new_cells(const nursery_state *nursery) {
     cell_tally cells = {0};
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        const size_t new_nodes = supply_new_nodes(&nursery->supplies[class_index]);
+        const size_t new_nodes = supply_new_nodes(&nursery->exposed->supplies[class_index]);
         cells.objects += new_nodes;
         cells.bytes += new_nodes * class_size[class_index];
     }
@@ -43,7 +45,7 @@ cell_tally nursery_new_cells(const nursery_state *nursery) {
 size_t nursery_free_bytes(const nursery_state *nursery) {
     size_t bytes = 0;
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        bytes += supply_free_cells(&nursery->supplies[class_index]) * class_size[class_index];
+        bytes += supply_free_cells(&nursery->exposed->supplies[class_index]) * class_size[class_index];
     }
     return bytes;
 }
@@ -67,7 +69,7 @@ size_t nursery_young_objects(const nursery_state *nursery) {
 void nursery_each_young(const nursery_state *nursery, void (*action)(void *context, node *young),
                         void *context) {
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        const cell_supply *const supply = &nursery->supplies[class_index];
+        const cell_supply *const supply = &nursery->exposed->supplies[class_index];
         for (node *const *young = supply->begin; young < supply->next; young++) {
             action(context, *young);
         }
@@ -109,7 +111,7 @@ static bool deserves_claim(const nursery_state *nursery, size_class class_index,
 
 /* Takes cells from one block, and returns how many. That is 0 only without memory. */
 static size_t add_some_cells(nursery_state *nursery, size_class class_index, size_t wanted) {
-    cell_supply *const supply = &nursery->supplies[class_index];
+    cell_supply *const supply = &nursery->exposed->supplies[class_index];
     const size_t capacity = (size_t)(supply->end - supply->begin);
     if (supply->limit == supply->end &&
         !resize_supply(nursery, supply, max_size(capacity * 2, SUPPLY_FIRST_CAPACITY))) {
@@ -139,7 +141,7 @@ void nursery_add_cells(nursery_state *nursery, size_class class_index, size_t co
 /* Returns the supply once it has a free cell, or NULL without memory. A thread of a shared heap needs the
  * lock for each refill, so it does not stop at the few cells that one block may have. */
 static cell_supply *refill(nursery_state *nursery, size_class class_index) {
-    cell_supply *const supply = &nursery->supplies[class_index];
+    cell_supply *const supply = &nursery->exposed->supplies[class_index];
     if (supply->next < supply->limit) {
         return supply;
     }
@@ -167,7 +169,7 @@ node *nursery_new_young(nursery_state *nursery, size_class class_index, uint32_t
 }
 
 node *nursery_refill_and_take(nursery_state *nursery, size_class class_index) {
-    cell_supply *const supply = &nursery->supplies[class_index];
+    cell_supply *const supply = &nursery->exposed->supplies[class_index];
     const size_t capacity = (size_t)(supply->end - supply->begin);
     if (capacity > 0 && capacity < RECYCLED_CELLS_MAX && capacity * class_size[class_index] < MIB) {
         resize_supply(nursery, supply, capacity * 2);
@@ -217,7 +219,7 @@ bool nursery_reserve_aging(nursery_state *nursery) {
  * a gap where the survivors were listed. If those were many, all free cells move up and keep their order, so
  * that objects which are made together still lie together. Otherwise the last ones fill the gap. */
 void nursery_restart_supply(nursery_state *nursery, size_class class_index, size_t dead) {
-    cell_supply *const supply = &nursery->supplies[class_index];
+    cell_supply *const supply = &nursery->exposed->supplies[class_index];
     assert(dead <= supply_new_nodes(supply));
     const size_t gap = supply_new_nodes(supply) - dead;
     const size_t free_cells = supply_free_cells(supply);
@@ -249,7 +251,7 @@ void nursery_end_minor(nursery_state *nursery, bool some_stay_young) {
 
 work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t kept, work_units budget) {
     graph_state *const graph = nursery->graph;
-    cell_supply *const supply = &nursery->supplies[class_index];
+    cell_supply *const supply = &nursery->exposed->supplies[class_index];
     const size_t surplus = min_size(excess(supply_free_cells(supply), kept), budget);
     give_last_cells(nursery, supply, surplus);
     if (kept == 0) {
@@ -266,7 +268,7 @@ work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t k
 }
 
 work_units nursery_trim_sparse(nursery_state *nursery, size_class class_index) {
-    const cell_supply *const supply = &nursery->supplies[class_index];
+    const cell_supply *const supply = &nursery->exposed->supplies[class_index];
     const bool is_sparse =
         supply_free_cells(supply) > 0 &&
         pool_bytes_pinned_by(&nursery->graph->space, *supply->next) > 2 * (size_t)class_size[class_index];
@@ -275,7 +277,8 @@ work_units nursery_trim_sparse(nursery_state *nursery, size_class class_index) {
 
 void nursery_free_unused_arrays(nursery_state *nursery) {
     graph_state *const graph = nursery->graph;
-    for (cell_supply *supply = nursery->supplies; supply < nursery->supplies + CLASS_COUNT; supply++) {
+    for (cell_supply *supply = nursery->exposed->supplies; supply < nursery->exposed->supplies + CLASS_COUNT;
+         supply++) {
         if (supply->begin && supply->limit == supply->begin) {
             resize_supply(nursery, supply, 0);
         }

@@ -8,21 +8,11 @@
 #include "graph/graph.h"
 
 /* An array of the cells of one size class. Taking a cell only moves `next`, and the part that has been taken
- * is at the same time the list of new nodes.
- *
- *   begin ...new nodes... next ...free cells... limit ...unused... end */
-typedef struct {
-    node **next;
-    node **limit;
-    node **begin;
-    node **end;
-} cell_supply;
+ * is at the same time the list of new nodes. */
+typedef gengc_supply cell_supply;
 
 typedef struct {
-    cell_supply supplies[CLASS_COUNT];
-    /* Copies of what memory/address.h says, which an allocation can read with no further address. */
-    uint32_t cell_size[CLASS_COUNT];
-    uint8_t class_by_granules[MEDIUM_PAYLOAD_MAX / GRANULE_SIZE + 1];
+    gengc_mutator *exposed; /* has the supplies, and copies of what memory/address.h says of sizes */
 
     /* Memory is tight or sparse. A cell that is freed in a sparse block then goes back to that block, so that
      * it can drain, and a thread of a shared heap claims no block. */
@@ -43,7 +33,7 @@ typedef struct {
 } heap_size;
 
 /* `nursery` is all zeros. */
-void nursery_init(nursery_state *nursery, graph_state *graph, node_vector *survivors);
+void nursery_init(nursery_state *nursery, gengc_mutator *exposed, graph_state *graph, node_vector *survivors);
 /* Of the nodes that have been made since the last minor. */
 cell_tally nursery_new_cells(const nursery_state *nursery);
 size_t nursery_free_bytes(const nursery_state *nursery);
@@ -110,7 +100,7 @@ static inline void nursery_set_thrift(nursery_state *nursery, bool is_thrifty) {
 
 /* class_of_payload, from the nursery's own copy of the table. */
 ALWAYS_INLINE size_class nursery_class(const nursery_state *nursery, size_t size) {
-    return nursery->class_by_granules[(size + GRANULE_SIZE - 1) >> GRANULE_BITS];
+    return nursery->exposed->class_by_granules[(size + GRANULE_SIZE - 1) >> GRANULE_BITS];
 }
 
 /* Makes a new node of the cell at `next`, which is the supply's own as the caller has read it. */
@@ -125,7 +115,7 @@ ALWAYS_INLINE void supply_take(cell_supply *supply, node **next, node *fresh, ui
 /* A free cell that does not join the list of new nodes, or NULL without memory. It is the one that was
  * recycled last. */
 ALWAYS_INLINE node *nursery_take_cell(nursery_state *nursery, size_class class_index) {
-    cell_supply *const supply = &nursery->supplies[class_index];
+    cell_supply *const supply = &nursery->exposed->supplies[class_index];
     return LIKELY(supply->next < supply->limit) ? *--supply->limit
                                                 : nursery_refill_and_take(nursery, class_index);
 }
@@ -135,7 +125,7 @@ ALWAYS_INLINE node *nursery_take_cell(nursery_state *nursery, size_class class_i
 ALWAYS_INLINE void nursery_recycle_as(nursery_state *nursery, size_class class_index, node *freed,
                                       bool is_thrifty) {
     assert(freed->state == 0 && is_thrifty == nursery->is_thrifty);
-    cell_supply *const supply = &nursery->supplies[class_index];
+    cell_supply *const supply = &nursery->exposed->supplies[class_index];
     if (supply_has_room(supply) && !is_thrifty) {
         supply_add(supply, freed);
     } else {

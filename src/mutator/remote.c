@@ -1,5 +1,7 @@
 #include "mutator/remote.h"
 
+#include "graph/hold.h"
+
 #include <string.h>
 
 /* Eight of these make no valid address, so under `stress` a program that follows a dead object's pointer
@@ -85,39 +87,80 @@ void remote_give(nursery_state *nursery, remote_payload remote) {
     }
 }
 
-void moves_remember(move_state *moves, space_state *space, const node *owner, remote_payload left,
+void moves_remember(move_state *moves, graph_state *graph, const node *owner, remote_payload left,
                     bool is_remapped) {
+    space_state *const space = &graph->space;
     assert(!moves->latest.left.address);
     left_kind kind = left.address == owner + 1 ? LEFT_OWN_CELL : LEFT_OTHER_REMOTE;
-    if (is_remapped) {
-        if (!mapping_is_reserved(&space->pages, (extent){left.address, left.capacity})) {
-            return;
+    if (is_remapped && !mapping_is_reserved(&space->pages, (extent){left.address, left.capacity})) {
+        if (left.is_in_field) {
+            graph_note_loose_field(graph);
         }
-        kind = LEFT_ADDRESSES;
-    } else if (kind != LEFT_OWN_CELL) {
+        return;
+    }
+    if (!is_remapped && kind != LEFT_OWN_CELL) {
         poison_forbid(left.address, left.capacity);
     }
-    /* The thread may make no further call, so it must not withhold more than the object now has. */
-    if (kind == LEFT_OTHER_REMOTE && !left.is_medium) {
+    if (left.is_in_field) {
+        left.is_left = true;
+        payload_lead_back(space, left, owner);
+    } else if (left.is_medium) {
+        medium_header_of(space, left)->state = 0;
+        kind = left.alignment_bits == 0 ? LEFT_UNALIGNED_MEDIUM : kind;
+    } else if (!is_remapped && kind == LEFT_OTHER_REMOTE) {
+        /* The thread may make no further call, so it must not withhold more than the object now has. */
         const extent kept = pages_truncate(&space->pages, (extent){left.address, left.capacity},
                                            payload_extent(space, owner).capacity);
         left = describe(kept, (page_request){0}, false);
     }
-    if (left.is_medium) {
-        medium_header_of(space, left)->state = 0;
-        kind = left.alignment_bits == 0 ? LEFT_UNALIGNED_MEDIUM : kind;
-    }
-    moves->latest = (move_record){left, id_of(owner), kind};
+    moves->latest = (move_record){left, id_of(owner), kind, .count = node_count(owner)};
 }
 
-void moves_forget(move_state *moves, nursery_state *nursery) {
-    const move_record last = moves->latest;
-    moves->latest = (move_record){0};
-    if (last.kind == LEFT_ADDRESSES) {
-        mapping_end_reservation((extent){last.left.address, last.left.capacity});
-    } else if (last.kind != LEFT_OWN_CELL) {
-        remote_give(nursery, last.left);
+/* The owner of a move, if a counted hold on it may come from a field that still has the old address. The
+ * counts of a shared heap lag, so there that is any old owner. */
+static node *owner_in_doubt(const graph_state *graph, const move_record *last) {
+    node *const owner = node_leading_from(&graph->space, last->left.address);
+    const bool is_in_doubt = owner && (epochs_are_on(&graph->epochs)
+                                           ? node_is_old(owner)
+                                           : max_size(last->count, node_count(owner)) > last->reassigned);
+    return is_in_doubt ? owner : NULL;
+}
+
+/* Such a hold would end on the heir, and never on the owner. So neither count can be trusted, and only a
+ * major frees the two. Otherwise the heir is a candidate at once, unless the next minor finds that a young
+ * node has the address. */
+static bool leave_to_heir(nursery_state *nursery, const move_record *last) {
+    graph_state *const graph = nursery->graph;
+    node *const doubted = owner_in_doubt(graph, last);
+    if (doubted) {
+        count_stick(graph, doubted);
     }
+    node *const heir = nursery_new_old(nursery, class_of_payload(sizeof(remote_payload)));
+    if (!heir) {
+        return false;
+    }
+    payload_move(&graph->payloads, heir, last->left);
+    meter_charge(&graph->meter, remote_cost(last->left));
+    if (doubted) {
+        count_stick(graph, heir);
+    }
+    if (epochs_are_on(&graph->epochs)) {
+        epoch_note_promoted(&graph->epochs, last->left.capacity);
+        hold_for_epoch(graph, heir);
+    }
+    return true;
+}
+
+bool moves_forget(move_state *moves, nursery_state *nursery) {
+    const move_record *const last = &moves->latest;
+    if (last->left.is_in_field && !leave_to_heir(nursery, last)) {
+        return false;
+    }
+    if (!last->left.is_in_field && last->kind != LEFT_OWN_CELL) {
+        remote_give(nursery, last->left);
+    }
+    moves->latest = (move_record){0};
+    return true;
 }
 
 bool release_payload_any(nursery_state *nursery, node *dead) {

@@ -4,7 +4,11 @@
  * It also remembers the address that gc_realloc has moved a payload from, so that a field which still points
  * there can be assigned: `gc_assign(&field, gc_realloc(field, size, NULL))` replaces a link to the same
  * object. A mutator remembers only its latest move. The old memory is withheld meanwhile, or another object
- * could come to lie there, and be taken for the one that moved. */
+ * could come to lie there, and be taken for the one that moved.
+ *
+ * If a declared field has ever pointed there, the collector may read that address too. So until the move is
+ * forgotten it leads to the node. Even then garbage may still have it, which the program cannot know of. So
+ * the memory goes to an heir: a node that is no object, and that lives for as long as such a field does. */
 #ifndef GENGC_MUTATOR_REMOTE_H
 #define GENGC_MUTATOR_REMOTE_H
 
@@ -16,8 +20,7 @@ enum { COST_MEDIUM = 2 * COST_COLD, COST_LARGE = COST_RECORD };
 typedef enum {
     LEFT_OWN_CELL, /* which the node keeps, so there is nothing to give back */
     LEFT_UNALIGNED_MEDIUM,
-    LEFT_OTHER_REMOTE,
-    LEFT_ADDRESSES /* of a mapping whose pages have moved along */
+    LEFT_OTHER_REMOTE
 } left_kind;
 
 /* All zeros is none. */
@@ -25,6 +28,8 @@ typedef struct {
     remote_payload left;
     cell_id owner;
     left_kind kind;
+    uint32_t count;      /* the owner's, at the move */
+    uint32_t reassigned; /* the declared fields of old nodes in which the address has been replaced since */
 } move_record;
 
 /* Finalizers may run between a move and the stores that follow it, and make moves of their own. */
@@ -45,12 +50,18 @@ bool release_payload_any(nursery_state *nursery, node *dead);
 
 /* Withholds what a payload has moved from: its node's cell, a remote payload or, if `is_remapped`, only that
  * one's addresses. The move before has been forgotten. */
-void moves_remember(move_state *moves, space_state *space, const node *owner, remote_payload left,
+void moves_remember(move_state *moves, graph_state *graph, const node *owner, remote_payload left,
                     bool is_remapped);
-/* Gives back what the latest move has left. */
-void moves_forget(move_state *moves, nursery_state *nursery);
+/* Gives back what the latest move has left. False, with the move still known, without memory for an heir. */
+bool moves_forget(move_state *moves, nursery_state *nursery);
 /* The node whose payload had this address, or NULL. */
 node *moves_find(const move_state *moves, const space_state *space, const void *address);
+
+/* For the value that a store replaces in a declared field of an old node. */
+ALWAYS_INLINE void moves_note_replaced(move_state *moves, const void *prev) {
+    moves->latest.reassigned +=
+        extent_has((extent){moves->latest.left.address, moves->latest.left.capacity}, prev);
+}
 
 static inline work_units remote_cost(remote_payload remote) {
     return remote.is_medium ? COST_MEDIUM : COST_LARGE;
@@ -72,7 +83,7 @@ ALWAYS_INLINE bool moves_can_replace(const move_state *moves, const nursery_stat
     const move_record *const last = &moves->latest;
     return last->kind == LEFT_OWN_CELL ||
            (last->kind == LEFT_UNALIGNED_MEDIUM &&
-            supply_has_room(&nursery->supplies[nursery_class(nursery, last->left.capacity)]) &&
+            supply_has_room(&nursery->exposed->supplies[nursery_class(nursery, last->left.capacity)]) &&
             (LIKELY(!nursery->graph->space.has_frozen_blocks) || !block_of(last->left.address)->is_frozen));
 }
 
@@ -85,7 +96,8 @@ ALWAYS_INLINE void moves_replace(move_state *moves, nursery_state *nursery, cons
         nursery_recycle(nursery, nursery_class(nursery, last->left.capacity),
                         node_before(last->left.address));
     }
-    moves->latest = (move_record){left, id_of(owner), left.is_medium ? LEFT_UNALIGNED_MEDIUM : LEFT_OWN_CELL};
+    moves->latest =
+        (move_record){left, id_of(owner), .kind = left.is_medium ? LEFT_UNALIGNED_MEDIUM : LEFT_OWN_CELL};
     if (left.is_medium) {
         node_before(left.address)->state = 0;
     }
@@ -95,8 +107,9 @@ static inline void moves_enter_finalizer(move_state *moves) {
     *moves = (move_state){.before_finalizer = moves->latest};
 }
 
+/* Without memory for an heir, what the finalizer's move has left stays taken for good. */
 static inline void moves_leave_finalizer(move_state *moves, nursery_state *nursery) {
-    moves_forget(moves, nursery);
+    (void)moves_forget(moves, nursery);
     *moves = (move_state){.latest = moves->before_finalizer};
 }
 

@@ -9,8 +9,8 @@ static_assert((int)STACK_CAPACITY_MAX < (int)BLOCK_GRANULES, "no marker looks li
 gc_stack no_stack;
 
 static void add_stack(stack_state *stacks, gc_stack *stack) {
-    *stack =
-        (gc_stack){.entries = stack->first_entries, .capacity = STACK_FIRST_CAPACITY, .owner = stacks->graph};
+    *stack = (gc_stack){.scopes = {.entries = stack->first_entries, .capacity = STACK_FIRST_CAPACITY},
+                        .owner = stacks->graph};
     list_push_front(&stacks->all, &stack->link);
     stacks->total_capacity += STACK_FIRST_CAPACITY;
 }
@@ -19,12 +19,12 @@ void stacks_init(stack_state *stacks, graph_state *graph, frame_state *frames) {
     stacks->graph = graph;
     stacks->frames = frames;
     add_stack(stacks, &stacks->first);
-    stacks->current = stacks->own = &stacks->first;
+    stacks_set_current(stacks, stacks->own = &stacks->first);
 }
 
 static size_t entries_in_place(const gc_stack *stack) {
-    const size_t markers = stack->depth - stack->packed_depth;
-    return stack->top - markers;
+    const size_t markers = stack->scopes.depth - stack->packed_depth;
+    return stack->scopes.top - markers;
 }
 
 size_t stacks_entry_count(const stack_state *stacks) {
@@ -32,25 +32,25 @@ size_t stacks_entry_count(const stack_state *stacks) {
 }
 
 size_t stack_recent_entries(const gc_stack *stack) {
-    const bool has_frame = stack->frames && stack->frames->depth == stack->depth;
+    const bool has_frame = stack->frames && stack->frames->depth == stack->scopes.depth;
     return entries_in_place(stack) + (has_frame ? stack->frames->held.members : 0);
 }
 
 void stacks_borrow(stack_state *stacks, stack_state *of_thread) {
     assert(stacks->current == &no_stack);
     stacks->entries_elsewhere -= of_thread->entries_elsewhere;
-    stacks->current = of_thread->current;
+    stacks_set_current(stacks, of_thread->current);
     stacks->own = of_thread->own;
     stacks->current->user = NULL;
 }
 
 void stacks_vacate(stack_state *stacks) {
     stacks->entries_elsewhere += entries_in_place(stacks->current);
-    stacks->current = stacks->own = &no_stack;
+    stacks_set_current(stacks, stacks->own = &no_stack);
 }
 
 void stacks_give_back(stack_state *stacks, stack_state *of_thread) {
-    of_thread->current = stacks->current;
+    stacks_set_current(of_thread, stacks->current);
     of_thread->own = stacks->own;
     of_thread->entries_elsewhere = entries_in_place(stacks->current);
     stacks->current->user = of_thread;
@@ -60,7 +60,7 @@ void stacks_give_back(stack_state *stacks, stack_state *of_thread) {
 void stacks_occupy_first(stack_state *stacks) {
     assert(stacks->current == &no_stack && stack_has_no_new_holds(&stacks->first));
     stacks->entries_elsewhere -= entries_in_place(&stacks->first);
-    stacks->current = stacks->own = &stacks->first;
+    stacks_set_current(stacks, stacks->own = &stacks->first);
 }
 
 gc_stack *stack_new(stack_state *stacks) {
@@ -72,25 +72,25 @@ gc_stack *stack_new(stack_state *stacks) {
 }
 
 static void free_entries(stack_state *stacks, gc_stack *stack) {
-    stacks->total_capacity -= stack->capacity;
-    if (stack->entries != stack->first_entries) {
-        space_free(&stacks->graph->space, stack->entries, stack->capacity * sizeof(cell_id));
+    stacks->total_capacity -= stack->scopes.capacity;
+    if (stack->scopes.entries != stack->first_entries) {
+        space_free(&stacks->graph->space, stack->scopes.entries, stack->scopes.capacity * sizeof(cell_id));
     }
 }
 
 bool stack_grow(stack_state *stacks) {
     gc_stack *const stack = stacks->current;
-    const size_t capacity = stack->capacity * 2;
+    const size_t capacity = stack->scopes.capacity * 2;
     cell_id *const entries = capacity <= stacks->capacity_max
                                  ? space_alloc(&stacks->graph->space, capacity * sizeof(cell_id))
                                  : NULL;
     if (!entries) {
         return false;
     }
-    memcpy(entries, stack->entries, stack->top * sizeof(cell_id));
+    memcpy(entries, stack->scopes.entries, stack->scopes.top * sizeof(cell_id));
     free_entries(stacks, stack);
-    stack->entries = entries;
-    stack->capacity = capacity;
+    stack->scopes.entries = entries;
+    stack->scopes.capacity = capacity;
     stacks->total_capacity += capacity;
     return true;
 }
@@ -128,21 +128,21 @@ static void drop_frames_of(stack_state *stacks, gc_stack *stack, size_t depth) {
 void stack_count_entries(stack_state *stacks) {
     graph_state *const graph = stacks->graph;
     gc_stack *const stack = stacks->current;
-    assert(stack->watermark <= stack->top);
-    meter_record(&graph->meter, WORK_UPKEEP, (stack->top - stack->watermark) * 2 * COST_WARM);
-    for (size_t at = stack->watermark; at < stack->top; at++) {
-        if (!stack_entry_is_marker(stack->entries[at])) {
-            hold_begin(graph, node_at(&graph->space, stack->entries[at]));
+    assert(stack->scopes.watermark <= stack->scopes.top);
+    meter_record(&graph->meter, WORK_UPKEEP, (stack->scopes.top - stack->scopes.watermark) * 2 * COST_WARM);
+    for (size_t at = stack->scopes.watermark; at < stack->scopes.top; at++) {
+        if (!stack_entry_is_marker(stack->scopes.entries[at])) {
+            hold_begin(graph, node_at(&graph->space, stack->scopes.entries[at]));
         }
     }
-    stack->watermark = stack->top;
+    stack->scopes.watermark = stack->scopes.top;
 }
 
 /* Ends the counted holds of the entries from `from` upward, and lowers the watermark to there. */
 static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from) {
-    meter_record(&graph->meter, WORK_UPKEEP, excess(stack->watermark, from) * COST_COLD);
-    while (stack->watermark > from) {
-        const cell_id entry = stack->entries[--stack->watermark];
+    meter_record(&graph->meter, WORK_UPKEEP, excess(stack->scopes.watermark, from) * COST_COLD);
+    while (stack->scopes.watermark > from) {
+        const cell_id entry = stack->scopes.entries[--stack->scopes.watermark];
         if (!stack_entry_is_marker(entry)) {
             hold_end(graph, node_at(&graph->space, entry));
         }
@@ -153,7 +153,7 @@ void stack_switch(stack_state *stacks, gc_stack *stack) {
     stack_count_entries(stacks);
     assert(stack_has_no_new_holds(stack));
     stacks->entries_elsewhere += entries_in_place(stacks->current) - entries_in_place(stack);
-    stacks->current = stack;
+    stacks_set_current(stacks, stack);
 }
 
 void stack_free(stack_state *stacks, gc_stack *stack) {
@@ -179,12 +179,12 @@ work_units stacks_shade_next(stack_state *stacks) {
     }
     graph_state *const graph = stacks->graph;
     const gc_stack *const stack = CONTAINER_OF(link, gc_stack, link);
-    for (size_t at = 0; at < stack->watermark; at++) {
-        if (!stack_entry_is_marker(stack->entries[at])) {
-            marks_shade(&graph->marks, node_at(&graph->space, stack->entries[at]));
+    for (size_t at = 0; at < stack->scopes.watermark; at++) {
+        if (!stack_entry_is_marker(stack->scopes.entries[at])) {
+            marks_shade(&graph->marks, node_at(&graph->space, stack->scopes.entries[at]));
         }
     }
-    return COST_CHASED + stack->watermark * COST_SHADE;
+    return COST_CHASED + stack->scopes.watermark * COST_SHADE;
 }
 
 /* During marking, an entry may move to a frame that the marker has already passed. It is still marked,
@@ -192,14 +192,14 @@ work_units stacks_shade_next(stack_state *stacks) {
 void stack_pack(stack_state *stacks, pack_fallback fallback) {
     graph_state *const graph = stacks->graph;
     gc_stack *const stack = stacks->current;
-    meter_record(&graph->meter, WORK_UPKEEP, stack->top * COST_CHASED);
+    meter_record(&graph->meter, WORK_UPKEEP, stack->scopes.top * COST_CHASED);
     size_t depth = stack->packed_depth;
-    for (size_t at = 0; at < stack->top; at++) {
-        if (stack_entry_is_marker(stack->entries[at])) {
+    for (size_t at = 0; at < stack->scopes.top; at++) {
+        if (stack_entry_is_marker(stack->scopes.entries[at])) {
             depth++;
             continue;
         }
-        node *const held = node_at(&graph->space, stack->entries[at]);
+        node *const held = node_at(&graph->space, stack->scopes.entries[at]);
         if (stack_hold_in_frame(stacks, held, depth)) {
             continue;
         }
@@ -211,10 +211,10 @@ void stack_pack(stack_state *stacks, pack_fallback fallback) {
         }
         node_pin(graph, held);
     }
-    assert(depth == stack->depth);
+    assert(depth == stack->scopes.depth);
     uncount_entries(stacks->graph, stack, 0);
-    stack->top = 0;
-    stack->base = 0;
+    stack->scopes.top = 0;
+    stack->scopes.base = 0;
     stack->packed_depth = depth;
 }
 
@@ -247,47 +247,47 @@ void scope_enter(stack_state *stacks) {
 void scope_escape(stack_state *stacks, node *held) {
     graph_state *const graph = stacks->graph;
     gc_stack *const stack = stack_with_room(stacks);
-    const size_t base = stack->base;
+    const size_t base = stack->scopes.base;
     if (base == 0) {
-        if (!stack_hold_in_frame(stacks, held, excess(stack->depth, 1))) {
+        if (!stack_hold_in_frame(stacks, held, excess(stack->scopes.depth, 1))) {
             node_pin(graph, held);
         }
         return;
     }
     /* Exactly the entries below the watermark are counted. `a` may be leaving that part, and `held` entering
      * it. */
-    if (base < stack->watermark) {
-        hold_end(graph, node_at(&graph->space, stack->entries[base]));
+    if (base < stack->scopes.watermark) {
+        hold_end(graph, node_at(&graph->space, stack->scopes.entries[base]));
     }
-    if (base <= stack->watermark) {
+    if (base <= stack->scopes.watermark) {
         hold_begin(graph, held);
-        stack->watermark = max_size(stack->watermark, base + 1);
+        stack->scopes.watermark = max_size(stack->scopes.watermark, base + 1);
     }
-    if (base < stack->top) {
-        stack->entries[stack->top] = stack->entries[base];
+    if (base < stack->scopes.top) {
+        stack->scopes.entries[stack->scopes.top] = stack->scopes.entries[base];
     }
-    stack->entries[base] = stack->entries[base - 1];
-    stack->entries[base - 1] = id_of(held);
-    stack->base++;
-    stack->top++;
+    stack->scopes.entries[base] = stack->scopes.entries[base - 1];
+    stack->scopes.entries[base - 1] = id_of(held);
+    stack->scopes.base++;
+    stack->scopes.top++;
 }
 
 void scope_clear(stack_state *stacks) {
     gc_stack *const stack = stacks->current;
-    uncount_entries(stacks->graph, stack, stack->base);
-    stack->top = stack->base;
-    drop_frames_of(stacks, stack, stack->depth);
+    uncount_entries(stacks->graph, stack, stack->scopes.base);
+    stack->scopes.top = stack->scopes.base;
+    drop_frames_of(stacks, stack, stack->scopes.depth);
 }
 
 void scope_leave(stack_state *stacks) {
     gc_stack *const stack = stacks->current;
-    assert(stack->depth > 0);
+    assert(stack->scopes.depth > 0);
     scope_clear(stacks);
-    if (stack->base > 0) {
+    if (stack->scopes.base > 0) {
         stack_pop_marker(stack);
-        stack->watermark = min_size(stack->watermark, stack->top);
+        stack->scopes.watermark = min_size(stack->scopes.watermark, stack->scopes.top);
     } else {
-        stack->depth--;
+        stack->scopes.depth--;
         stack->packed_depth--;
     }
 }

@@ -21,12 +21,7 @@ enum {
  *   entries:  id id [marker] id id [marker] id id
  *                            ^watermark     ^base ^top */
 struct gc_stack {
-    cell_id *entries;
-    size_t top;
-    size_t capacity;
-    size_t base; /* 0 when the current scope has no marker */
-    size_t watermark;
-    size_t depth;
+    gengc_scopes scopes;
     size_t packed_depth; /* how many of the open scopes have no marker */
     size_t refused;      /* open scopes past the limit of depth, for which gc_leave is to do nothing */
     frame *frames;       /* innermost first */
@@ -42,7 +37,8 @@ extern HIDDEN gc_stack no_stack;
 
 typedef struct stack_state {
     gc_stack *current;
-    gc_stack *own; /* what gc_stack_use(NULL) stands for */
+    gengc_scopes **exposed; /* where the inline cases find the current one */
+    gc_stack *own;          /* what gc_stack_use(NULL) stands for */
     graph_state *graph;
     frame_state *frames;
     list all;
@@ -52,7 +48,16 @@ typedef struct stack_state {
     gc_stack first;
 } stack_state;
 
-/* `stacks` is all zeros. */
+static inline void stacks_expose(stack_state *stacks, gengc_scopes **place) {
+    stacks->exposed = place;
+}
+
+static inline void stacks_set_current(stack_state *stacks, gc_stack *stack) {
+    stacks->current = stack;
+    *stacks->exposed = &stack->scopes;
+}
+
+/* `stacks` is all zeros, but for stacks_expose. */
 void stacks_init(stack_state *stacks, graph_state *graph, frame_state *frames);
 
 static inline void stacks_limit_capacity(stack_state *stacks, size_t capacity) {
@@ -70,7 +75,7 @@ size_t stack_recent_entries(const gc_stack *stack);
  * entries it had when it last got them back. The thread changes only what lies above the watermark without
  * the lock. */
 static inline void stacks_start_with(stack_state *of_thread, gc_stack *own) {
-    of_thread->current = of_thread->own = own;
+    stacks_set_current(of_thread, of_thread->own = own);
 }
 
 void stacks_borrow(stack_state *stacks, stack_state *of_thread);
@@ -99,50 +104,44 @@ ALWAYS_INLINE bool stack_entry_is_marker(cell_id entry) {
 }
 
 static inline bool stack_is_counted(const gc_stack *stack) {
-    return stack->watermark == stack->top;
+    return stack->scopes.watermark == stack->scopes.top;
 }
 
 /* Whether all that lies above the watermark is markers. */
 static inline bool stack_has_no_new_holds(const gc_stack *stack) {
-    size_t at = stack->watermark;
-    while (at < stack->top && stack_entry_is_marker(stack->entries[at])) {
+    size_t at = stack->scopes.watermark;
+    while (at < stack->scopes.top && stack_entry_is_marker(stack->scopes.entries[at])) {
         at++;
     }
-    return at == stack->top;
+    return at == stack->scopes.top;
 }
 
 ALWAYS_INLINE bool stack_has_room(const gc_stack *stack) {
-    return stack->top < stack->capacity;
+    return gengc_has_room(&stack->scopes);
 }
 
 ALWAYS_INLINE void stack_push(gc_stack *stack, const node *held) {
     assert(stack_has_room(stack));
-    stack->entries[stack->top++] = id_of(held);
+    gengc_push(&stack->scopes, held);
 }
 
 ALWAYS_INLINE void stack_push_marker(gc_stack *stack) {
     assert(stack_has_room(stack));
-    stack->entries[stack->top++].bits = (uint32_t)stack->base;
-    stack->base = stack->top;
-    stack->depth++;
+    gengc_push_marker(&stack->scopes);
 }
 
-/* Whether popping its marker is all that it takes to end the current scope. The marker must exist, and no
- * minor or packing may have come since it was pushed: then the scope has no counted entry and no frame. */
 ALWAYS_INLINE bool stack_can_pop(const gc_stack *stack, size_t margin) {
-    return stack->base > stack->watermark + margin;
+    return gengc_can_pop(&stack->scopes, margin);
 }
 
 ALWAYS_INLINE void stack_pop_entries(gc_stack *stack) {
-    assert(stack->watermark <= stack->base);
-    stack->top = stack->base;
+    assert(stack->scopes.watermark <= stack->scopes.base);
+    stack->scopes.top = stack->scopes.base;
 }
 
 ALWAYS_INLINE void stack_pop_marker(gc_stack *stack) {
-    assert(stack->base > 0 && stack->watermark <= stack->base);
-    stack->top = stack->base - 1;
-    stack->base = stack->entries[stack->top].bits;
-    stack->depth--;
+    assert(stack->scopes.base > 0 && stack->scopes.watermark <= stack->scopes.base);
+    gengc_pop_marker(&stack->scopes);
 }
 
 /* stack_pack moves the entries of the current stack into one frame for each open scope, and drops duplicates.
@@ -160,7 +159,7 @@ void stack_pack(stack_state *stacks, pack_fallback fallback);
 /* The scopes of the current stack: the checked tiers of gc_enter, gc_leave, gc_keep and their like. None can
  * fail. */
 
-#define SCOPE_DEPTH_MAX ((size_t)1 << 24)
+#define SCOPE_DEPTH_MAX ((size_t)GENGC_DEPTH_MAX)
 
 void scope_hold(stack_state *stacks, const node *held);
 /* Has the scope around the current one hold the node. */

@@ -35,7 +35,9 @@ static void collect_in_steps(gc_heap *heap) {
     epochs_synchronize(heap);
     const table_stamp wanted = marks->snapshots + 1;
     while (marks->snapshots - major_is_under_way(marks) < wanted) {
-        if (major_is_under_way(marks)) {
+        if (epoch_is_awaited(&heap->graph.epochs)) {
+            task_run_alone(heap, (task){.kind = TASK_EPOCH});
+        } else if (major_is_under_way(marks)) {
             task_run_alone(heap, (task){TASK_ADVANCE_MAJOR, .budget = step});
         } else if (epochs_have_every_hold(&heap->graph.epochs)) {
             task_run_alone(heap, (task){TASK_START_MAJOR, .why = CAUSE_GC_COLLECT});

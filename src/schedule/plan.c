@@ -285,7 +285,8 @@ static work_units major_budget(const gc_heap *heap, const turn *current) {
 }
 
 static task consider_major_slice(const gc_heap *heap, const turn *current) {
-    const bool may_work = major_is_under_way(&heap->graph.marks) && may_collect(heap, current->who);
+    const bool may_work = major_is_under_way(&heap->graph.marks) && !epoch_is_awaited(&heap->graph.epochs) &&
+                          may_collect(heap, current->who);
     const work_units budget = may_work ? major_budget(heap, current) : 0;
     return if_due(budget > 0, (task){TASK_ADVANCE_MAJOR, .budget = budget});
 }
@@ -507,7 +508,8 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
                                 .sample_interval = (size_t)option_of(heap, GC_OPT_SAMPLE),
                                 .is_automatic = is_automatic(heap)},
                      .undo_work = is_heaps_own ? undo_until_look(heap) : (ptrdiff_t)WORK_UNBOUNDED,
-                     .keeps_labels = keeps_labels(heap)};
+                     .keeps_labels = keeps_labels(heap),
+                     .checks_fields = option_of(heap, GC_OPT_VERIFY)};
     const bool serves_unchecked_tiers = !is_heaps_own || !is_shared(heap);
     if (serves_unchecked_tiers) {
         const bool behind = is_behind(heap);

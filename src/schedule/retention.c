@@ -77,7 +77,7 @@ static void plan_for_growth(retention_state *retention, gc_heap *heap, size_t li
  * many nurseries, and then the largest supply gives half of its cells back. */
 void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t nursery_bytes,
                              size_t live_bytes, work_units budget) {
-    const cell_supply *const supplies = nursery_of(heap)->supplies;
+    const cell_supply *const supplies = nursery_of(heap)->exposed->supplies;
     size_t total = 0;
     size_t most = 0;
     size_class largest = 0;

@@ -59,7 +59,8 @@ static work_units large_share(const gc_heap *heap, size_t size) {
 /* Other threads get the lock between the steps. */
 static void pay_share_in_steps(gc_heap *heap, work_units share) {
     const work_units step = policy_step(&heap->options);
-    for (; share > 0 && major_is_under_way(&heap->graph.marks) && option_of(heap, GC_OPT_AUTO);
+    for (; share > 0 && major_is_under_way(&heap->graph.marks) && !epoch_is_awaited(&heap->graph.epochs) &&
+           option_of(heap, GC_OPT_AUTO);
          share = excess(share, step)) {
         task_run_alone(heap, (task){TASK_ADVANCE_MAJOR, .budget = step});
     }

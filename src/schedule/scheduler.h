@@ -63,7 +63,7 @@ void scheduler_promote_all(gc_heap *heap);
 
 /* For the end of each checked tier that may have been charged, and that did not allocate. */
 ALWAYS_INLINE void scheduler_after_call(gc_heap *heap) {
-    if (UNLIKELY((heap->mutator.budget.young_work | heap->graph.meter.allowance) < 0)) {
+    if (UNLIKELY((heap->mutator.exposed.budget.young_work | heap->graph.meter.allowance) < 0)) {
         scheduler_catch_up(heap);
     }
 }

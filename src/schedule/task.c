@@ -154,9 +154,9 @@ static void run_weak_trial(gc_heap *heap) {
     roots_flush(&heap->mutator.roots);
     stack_count_entries(&heap->mutator.stacks);
     run_decrements(heap, half);
-    trigger_run_weak_trial(
-        &scheduler->trigger, heap,
-        (cycle_search){heap, scheduler->trial_room.ids, TRIAL_MEMBERS_MAX / 2, .budget = half});
+    trigger_run_weak_trial(&scheduler->trigger, heap,
+                           (cycle_search){heap, scheduler->trial_room.ids, TRIAL_MEMBERS_MAX / 2,
+                                          .budget = half, .hears_every_store = true});
 }
 
 /* ---- Majors. */
@@ -175,14 +175,52 @@ static void start_major(gc_heap *heap, cause why, major_kind kind) {
     statistics_end_slice(heap, A_MAJOR);
 }
 
+/* Returns whether the graph has heard of every store, as it has if the caller is the only active thread. A
+ * program that keeps reading garbage from weak containers gives the marker new fields to read in each epoch.
+ * So after a few of those the threads are stopped. */
+static bool hear_stores_for_marking(gc_heap *heap) {
+    enum { EPOCHS_AWAITED_MAX = 8 };
+    if (!heap->graph.marks.barrier_is_on || !heap->graph.usage.has_typed) {
+        return false;
+    }
+    if (heap->scheduler->major.marker.epochs_awaited >= EPOCHS_AWAITED_MAX) {
+        epochs_stop_all(heap, THEN_GO_ON);
+        return true;
+    }
+    if (threads_others_are_active(heap)) {
+        return false;
+    }
+    if (thread_of_call(heap)) {
+        thread_hand_over(thread_of_call(heap));
+    }
+    return true;
+}
+
+/* A plain write between two slices may have hidden an object from the marker. So `verify` looks once more at
+ * the end of marking, when the barrier can still save that object. */
+static work_units run_phases(gc_heap *heap, major_phase last, work_units budget, bool are_threads_stopped) {
+    major_state *const major = &heap->scheduler->major;
+    const bool hears_every_store = are_threads_stopped || hear_stores_for_marking(heap);
+    work_units done = 0;
+    if (heap->statistics->observer.before && heap->graph.usage.has_typed && major->kind == MAJOR_SLICED &&
+        heap_phase(heap) == PHASE_MARK) {
+        done = major_advance(major, heap, PHASE_MARK, budget, hears_every_store);
+        if (heap_phase(heap) == PHASE_MARK) {
+            return done;
+        }
+        heap->statistics->observer.before(heap);
+    }
+    return done + major_advance(major, heap, last, excess(budget, done), hears_every_store);
+}
+
 /* Goes no further than the end of the phase `last`. */
-static void advance_major(gc_heap *heap, major_phase last, work_units budget) {
+static void advance_major(gc_heap *heap, major_phase last, work_units budget, bool are_threads_stopped) {
     scheduler_state *const scheduler = heap->scheduler;
     if (!major_is_under_way(&heap->graph.marks)) {
         return;
     }
     statistics_begin_slice(heap, A_MAJOR);
-    ledger_pay_major(&scheduler->ledger, heap, major_advance(&scheduler->major, heap, last, budget));
+    ledger_pay_major(&scheduler->ledger, heap, run_phases(heap, last, budget, are_threads_stopped));
     if (major_is_under_way(&heap->graph.marks)) {
         statistics_end_slice(heap, A_MAJOR);
         return;
@@ -200,7 +238,7 @@ static void advance_major(gc_heap *heap, major_phase last, work_units budget) {
  * stopped.
  */
 static void run_whole_major(gc_heap *heap, cause why) {
-    advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED);
+    advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED, true);
     /* In a shared heap, dropping a handle now could lose a hold for want of memory. */
     if (is_shared(heap)) {
         frames_release(&heap->frames, &heap->graph, HOLDS_DROPPED, WORK_UNBOUNDED);
@@ -208,7 +246,7 @@ static void run_whole_major(gc_heap *heap, cause why) {
         run_decrements(heap, WORK_UNBOUNDED);
     }
     start_major(heap, why, MAJOR_WHOLE);
-    advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED);
+    advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED, true);
     /* Every node that is left is held, so no candidate is dead. But another thread may have released a handle
      * meanwhile, and its candidate must not be forgotten with the others. */
     candidates_forget_all(&heap->graph.candidates);
@@ -260,7 +298,8 @@ bool task_run(gc_heap *heap, turn *current, task next) {
         start_major(heap, next.why, MAJOR_SLICED);
         break;
     case TASK_ADVANCE_MAJOR:
-        advance_major(heap, current->who == BY_OTHER_CALL ? PHASE_CLEAR_KEYS : PHASE_TIDY, next.budget);
+        advance_major(heap, current->who == BY_OTHER_CALL ? PHASE_CLEAR_KEYS : PHASE_TIDY, next.budget,
+                      !is_shared(heap));
         /* The sweep has filled the supplies of a heap that may not allocate again soon. */
         if (!major_is_under_way(&heap->graph.marks) && scheduler->retention.is_quiet &&
             current->who >= BY_LOCK_HOLDER) {

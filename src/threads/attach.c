@@ -34,7 +34,8 @@ static _Thread_local bool thread_is_known TLS_MODEL;
 /* A stack's first entries lie beside the fields of the next stack, which another thread may be writing. */
 static void move_entries_apart(gc_heap *heap) {
     enum { CAPACITY_WANTED = 4 * STACK_FIRST_CAPACITY };
-    while (heap->mutator.stacks.current->capacity < CAPACITY_WANTED && stack_grow(&heap->mutator.stacks)) {
+    while (heap->mutator.stacks.current->scopes.capacity < CAPACITY_WANTED &&
+           stack_grow(&heap->mutator.stacks)) {
     }
 }
 
@@ -70,9 +71,7 @@ static void unshare_heap(gc_heap *heap, thread_state *last) {
 
     registry_lock(registry);
     epochs_stop_all(heap, THEN_PARK);
-    for (list_link *link = registry->parked.first; link; link = link->next) {
-        moves_forget(&thread_at(link)->mutator.moves, &thread_at(link)->mutator.nursery);
-    }
+
     if (last) {
         stacks_borrow(&heap->mutator.stacks, &last->mutator.stacks);
     } else {
@@ -125,7 +124,7 @@ static void dismiss(gc_heap *heap, thread_state *thread) {
     if (stacks->current != own) {
         stack_switch(stacks, own);
     }
-    while (own->depth > 0) {
+    while (own->scopes.depth > 0) {
         scope_leave(stacks);
     }
     scope_clear(stacks);

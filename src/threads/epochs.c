@@ -206,7 +206,8 @@ int epochs_timeout(const gc_heap *heap, epoch_eagerness eagerness) {
         min_size(threads->registry.active_count * weight_per_epoch + growth_per_epoch, 2 * threads->leeway);
     /* Deferred decrements are roots, so without this one major after another could keep the same garbage. */
     const bool has_outlasted_major = has_holds && heap->graph.marks.snapshots != threads->snapshots_at_close;
-    if (!epochs_have_every_hold(&heap->graph.epochs) || epochs_are_heavy(heap) ||
+    if (!epochs_have_every_hold(&heap->graph.epochs) || epoch_is_awaited(&heap->graph.epochs) ||
+        epochs_are_heavy(heap) ||
         (option_of(heap, GC_OPT_AUTO) &&
          (has_outlasted_major || ((has_holds || has_others) && (is_long || has_grown))))) {
         return 0;

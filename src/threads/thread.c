@@ -43,16 +43,21 @@ static bool has_young(const thread_state *thread) {
     return nursery_new_cells(&thread->mutator.nursery).objects > 0;
 }
 
+/* The hand-over follows at once, so the children of typed nodes are not worth logging. */
+ALWAYS_INLINE void publish_survivor(mutator_state *mutator, node *survivor) {
+    node_publish(&mutator->graph->space, &mutator->published, (log_room){0}, survivor);
+}
+
 static void publish_roots(mutator_state *mutator) {
     const gc_stack *const stack = mutator->stacks.current;
-    for (size_t at = stack->watermark; at < stack->top; at++) {
-        if (!stack_entry_is_marker(stack->entries[at])) {
-            mutator_publish(mutator, cell_at(mutator->map, stack->entries[at]));
+    for (size_t at = stack->scopes.watermark; at < stack->scopes.top; at++) {
+        if (!stack_entry_is_marker(stack->scopes.entries[at])) {
+            publish_survivor(mutator, cell_at(mutator->map, stack->scopes.entries[at]));
         }
     }
     for (const gc_handle *root = mutator->roots.changed; root; root = root->next_changed) {
         if (root->wanted) {
-            mutator_publish(mutator, root->wanted);
+            publish_survivor(mutator, root->wanted);
         }
     }
 }
@@ -62,12 +67,12 @@ static bool free_medium_payload(mutator_state *mutator, node *dead) {
     const remote_payload remote = *payload_stored_remote(dead);
     node *const header = remote.is_medium ? medium_header_of(space, remote) : NULL;
     const size_class class_index = header ? node_class(space, header) : 0;
-    if (!header || !supply_has_room(&mutator->nursery.supplies[class_index])) {
+    if (!header || !supply_has_room(&mutator->exposed.supplies[class_index])) {
         return false;
     }
     payload_forget(mutator->payloads, dead);
     node_erase(header);
-    supply_add(&mutator->nursery.supplies[class_index], header);
+    supply_add(&mutator->exposed.supplies[class_index], header);
     return true;
 }
 
@@ -88,7 +93,7 @@ static NEVER_INLINE bool free_attachments(mutator_state *mutator, node *dead) {
  * is over. The links of a dead young node hold nothing, so `links[0]` can serve the chain. */
 static work_units sweep_supply(thread_state *thread, size_class class_index) {
     mutator_state *const mutator = &thread->mutator;
-    const cell_supply *const supply = &mutator->nursery.supplies[class_index];
+    const cell_supply *const supply = &mutator->exposed.supplies[class_index];
     const size_t new_nodes = supply_new_nodes(supply);
     /* A thread that may not allocate by itself may have a quarantine to go through. */
     const node_flags not_simply_dead =
@@ -121,7 +126,7 @@ static void run_minor(thread_state *thread) {
     publish_roots(mutator);
     thread->unreported_work += (mutator->published.count - published) * COST_WARM;
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        if (supply_new_nodes(&mutator->nursery.supplies[class_index]) > 0) {
+        if (supply_new_nodes(&mutator->exposed.supplies[class_index]) > 0) {
             thread->unreported_work += sweep_supply(thread, class_index);
         }
     }
@@ -156,11 +161,11 @@ bool thread_collect_and_renew(thread_state *thread) {
         run_minor(thread);
         thread->minor_lengths[thread->unreported_minors++] = clock_now() - started;
     }
-    const bool renews = budget->bytes <= 0 && !lags && !thread_turn_is_due(thread);
+    const bool renews = budget->left->bytes <= 0 && !lags && !thread_turn_is_due(thread);
     if (renews) {
         budget_renew(budget);
     }
-    const bool has_budget = renews && budget->bytes > 0;
+    const bool has_budget = renews && budget->left->bytes > 0;
     handshake_end(&thread->handshake);
     return has_budget;
 }

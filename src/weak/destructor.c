@@ -64,7 +64,7 @@ ALWAYS_INLINE destructor_call prepare(const mutator_state *mutator, bool marks_s
     extent payload = UNLIKELY(node_has(object, NODE_REMOTE))
                          ? payload_extent(space, object)
                          : (extent){(void *)((uintptr_t)object + sizeof(node)),
-                                    mutator->nursery.cell_size[home->size_class] - sizeof(node)};
+                                    mutator->exposed.cell_size[home->size_class] - sizeof(node)};
     if (UNLIKELY(poison_is_watched())) {
         payload.capacity = node_is_dead(object) ? payload.capacity - object->links[DEAD_SLACK_LINK].bits
                                                 : payload_size(&mutator->graph->payloads, object);

@@ -222,7 +222,7 @@ static void end_call(const finalizer_call *call) {
         call->mutator->sharing->relock(call->mutator->heap);
     }
     stack_switch(&call->mutator->stacks, call->stack);
-    while (call->stack->depth > call->depth) {
+    while (call->stack->scopes.depth > call->depth) {
         scope_leave(&call->mutator->stacks);
     }
     finalizer_stop_running(call->finalizers, call->mutator);
@@ -232,10 +232,10 @@ static void end_call(const finalizer_call *call) {
  */
 static finalizer_call begin_call(finalizer_state *finalizers, mutator_state *mutator) {
     gc_stack *const stack = mutator->stacks.current;
-    const finalizer_call call = {finalizers, mutator, stack, stack->depth};
+    const finalizer_call call = {finalizers, mutator, stack, stack->scopes.depth};
     scope_enter(&mutator->stacks);
     finalizers->running_stack = stack;
-    finalizers->running_depth = stack->depth;
+    finalizers->running_depth = stack->scopes.depth;
     finalizers->running_for = mutator->caller;
     finalizers->cancellability = cancellation_turn_off();
     moves_enter_finalizer(&mutator_of_call(mutator)->moves);

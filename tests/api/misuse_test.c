@@ -39,10 +39,13 @@ static void pass_everywhere(void *bad, const char *cause) {
     assert_refused(error, cause, error, gc_ephemerons_put, table, bad, good);
     assert_refused(error, cause, error, gc_ephemerons_put, table, good, bad);
     assert_refused(error, cause, NULL, gc_ephemerons_get, table, bad);
-    gc_keep(bad);
-    assert_reported(error, "gc_keep", cause);
-    gc_escape(bad);
-    assert_reported(error, "gc_escape", cause);
+    /* These two take any value that gc_assign does. */
+    if (strcmp(cause, "foreign") != 0 && strcmp(cause, "interior") != 0) {
+        gc_keep(bad);
+        assert_reported(error, "gc_keep", cause);
+        gc_escape(bad);
+        assert_reported(error, "gc_escape", cause);
+    }
     /* Statistics miss the objects that are on their way to the library's thread. */
     if (!heap_has_background()) {
         assert_equal(object_count(), objects);

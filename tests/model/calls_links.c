@@ -3,14 +3,13 @@
 #include "checks.h"
 #include "entries.h"
 #include "pick.h"
-#include "suspicion.h"
 
 /* A link that cannot be recorded keeps its child alive and may be removed, so it counts as made. */
 static void send(const model *m, const object *parent, const object *prev, const object *now) {
     model_trace(m, "link(#%u, #%u, #%u)", parent->serial, serial_of(prev), serial_of(now));
     if (parent != &m->root && m->calls_made % 3 != 0) {
-        collector_offer_store_buffer();
-        gengc_store(parent->address, address_of(prev), address_of(now));
+        const void *held = address_of(prev);
+        gengc_store(parent->address, (void *)&held, address_of(now));
         return;
     }
     void *const address = parent == &m->root && m->calls_made % 2 == 0 ? NULL : parent->address;

@@ -6,7 +6,5 @@
 
 /* Whether the current heap has no young object, no deferred work and no cycle suspect. */
 bool collector_rules_out_garbage(void);
-/* Has the heap lend its store buffer if it may, which otherwise takes hundreds of changes to old parents. */
-void collector_offer_store_buffer(void);
 
 #endif

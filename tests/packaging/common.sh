@@ -55,8 +55,8 @@ cmake_host() {
     rm -rf host-build
     cmake -B host-build "${@:2}" >/dev/null
     cmake --build host-build -j2 >/dev/null
-    needs host-build/app libgengc.so.0
-    lacks host-build/static_app libgengc.so.0
+    needs host-build/app libgengc.so.1
+    lacks host-build/static_app libgengc.so.1
     host-build/app "$host_malloc"
     host-build/static_app "$host_malloc"
 }
@@ -72,7 +72,7 @@ lacks() {
 # Both libraries in folder $1 define exactly the functions that the header declares, and the variable that it reads.
 check_exports() {
     sed -nE 's/^GENGC_API [^(]*\b(gc_\w+)\(.*/\1/p' "$checkout/include/gengc/gc.h" | sort >declared
-    sort declared - <<<gc_store_room >exported
+    sort declared - <<<gc_mutator >exported
     nm -D --defined-only --just-symbols "$1/libgengc.so" | sort | diff exported -
     nm -g --defined-only --just-symbols "$1/libgengc.a" | sort | diff exported -
 }

@@ -24,8 +24,8 @@ class Core(unittest.TestCase):
     def setUpClass(cls) -> None:
         folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         cls.core = folder / "core"
-        subprocess.run(["strip", "-o", folder / "libgengc.so.0", os.environ["LIBRARY"]], check=True)
-        log = gdb("-ex", f"set environment LD_PRELOAD {folder}/libgengc.so.0", "-ex", "run", "-ex",
+        subprocess.run(["strip", "-o", folder / "libgengc.so.1", os.environ["LIBRARY"]], check=True)
+        log = gdb("-ex", f"set environment LD_PRELOAD {folder}/libgengc.so.1", "-ex", "run", "-ex",
                   f"generate-core-file {cls.core}", CRASH, environment={"GENGC_OPTIONS": cls.options})
         assert "SIGABRT" in log and cls.core.exists(), log
 

@@ -18,6 +18,7 @@ foreach(name memory commands production)
 endforeach()
 
 gengc_plain_test(server-allocation allocation.c LIBRARIES kv_session)
+target_compile_definitions(test-server-allocation PRIVATE GENGC_NO_INLINE)
 target_link_options(test-server-allocation PRIVATE
     LINKER:--wrap=gc_malloc,--wrap=gc_calloc,--wrap=gc_realloc,--wrap=gc_new_labelled)
 

@@ -6,6 +6,7 @@
 /* Its header then makes pthread_create register each thread. */
 #define GC_THREADS
 #include <gc/gc.h>
+#define GENGC_NO_INLINE
 #include <gengc/gc.h>
 #include <string.h>
 

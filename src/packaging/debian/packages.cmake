@@ -2,7 +2,7 @@
 # whatever prefix the build was made for.
 
 set(GENGC_PACKAGER "The gengc project <gengc@example.org>" CACHE STRING "The maintainer of the Debian packages")
-set(runtime_package libgengc${PROJECT_VERSION_MAJOR})
+set(runtime_package libgengc${soversion})
 cmake_path(APPEND multiarch_libdir lib ${CMAKE_LIBRARY_ARCHITECTURE})
 install_gengc(${multiarch_libdir} share/doc/gengc runtime development EXCLUDE_FROM_ALL)
 

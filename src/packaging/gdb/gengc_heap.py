@@ -194,9 +194,9 @@ class Heap:
     def waiting_stores(self, in_scope: bool = False) -> list[tuple[Address, Address, Address]]:
         """The payloads in the store buffer, or only those of the current scope."""
         mutator, facts = self.field("mutator"), self.facts
-        begin = (pointer(mutator + facts["mutator_state.stores.in_scope"]) if in_scope
+        begin = (pointer(mutator + facts["mutator_state.exposed.stores.in_scope"]) if in_scope
                  else mutator + facts["mutator_state.stores.entries"])
-        return list(CHANGE.iter_unpack(read(begin, pointer(mutator + facts["mutator_state.stores.lent.next"]) - begin)))
+        return list(CHANGE.iter_unpack(read(begin, pointer(mutator + facts["mutator_state.exposed.stores.next"]) - begin)))
 
     def stores_as_changes(self) -> Iterator[tuple[Address, Address, Address]]:
         stores = self.waiting_stores()
@@ -229,7 +229,7 @@ class Heap:
                       for frame in chain(pointer(stack + facts["gc_stack.frames"]), facts["frame.outer"])
                       if wanted in self.set_members(frame + facts["frame.held"])}
             depth = number(stack + facts["gc_stack.packed_depth"])
-            for entry in ids(pointer(stack + facts["gc_stack.entries"]), number(stack + facts["gc_stack.top"])):
+            for entry in ids(pointer(stack + facts["gc_stack.scopes.entries"]), number(stack + facts["gc_stack.scopes.top"])):
                 depth += entry <= facts["STACK_CAPACITY_MAX"]
                 if entry == wanted:
                     depths.add(depth)

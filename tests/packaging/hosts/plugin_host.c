@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 static void *use_library(void *worked) {
-    void *library = dlopen("libgengc.so.0", RTLD_NOW);
+    void *library = dlopen("libgengc.so.1", RTLD_NOW);
     if (library == NULL) {
         fprintf(stderr, "%s\n", dlerror());
         return NULL;

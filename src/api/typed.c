@@ -1,0 +1,154 @@
+/* The calls that declare types, and that make typed objects or make an object straight into a field. */
+#include "calls/allocate.h"
+
+/* NULL after a report, with errno set. */
+static NEVER_INLINE const type_record *declare_type(const char *call, gc_type *description) {
+    type_fault fault = {"it is NULL"};
+    const int saved_errno = errno;
+    const type_record *const type = description ? type_declare(description, &fault) : NULL;
+    errno = saved_errno;
+    if (type) {
+        return type;
+    }
+    const gc_error error = fault.text[0] ? GC_ERR_OPTION : GC_ERR_NO_MEMORY;
+    report(current_reporter(), error, call, "the type %.100s cannot be declared: %s",
+           description && description->name ? description->name : "",
+           fault.text[0] ? fault.text : "out of memory");
+    return report_failure(error);
+}
+
+ALWAYS_INLINE const type_record *type_argument(const char *call, gc_type *description) {
+    const type_record *const known = LIKELY(description) ? type_of_description(description) : NULL;
+    return LIKELY(known) ? known : declare_type(call, description);
+}
+
+gc_error gc_type_declare(gc_type *type) {
+    return type_argument("gc_type_declare", type) ? GC_OK
+           : errno == ENOMEM                      ? GC_ERR_NO_MEMORY
+                                                  : GC_ERR_OPTION;
+}
+
+/* ---- Making an object, with a type or none, for the scope or for a field. */
+
+typedef struct {
+    const char *call;
+    const type_record *type;
+    size_t size;
+    label made;
+    void *owner; /* with `field`; both are NULL for the scope */
+    void *field;
+} making;
+
+/* The object is garbage if the field then does not take it, and the checked tier makes another. */
+ALWAYS_INLINE bool try_make_object(call_path path, making asked, bool is_for_field, void **object) {
+    const cell_request cell = {asked.size, is_for_field ? HELD_BY_CALLER : HELD_BY_SCOPE, .made = asked.made};
+    node *owner = NULL;
+    node *fresh = NULL;
+    if (asked.size > MEDIUM_PAYLOAD_MAX || (asked.type && asked.type->description.alignment > GRANULE_SIZE)) {
+        return false;
+    }
+    if (is_for_field && (!find_owner(path, asked.field, &owner) || path_payload(path, owner) != asked.owner ||
+                         (node_has(owner, NODE_TYPED) &&
+                          !fields_include(owner, word_of_field(owner, asked.owner, asked.field))))) {
+        return false;
+    }
+    if (!try_take(path, cell, &fresh, object)) {
+        return false;
+    }
+    if (asked.type) {
+        const size_t capacity = class_size[nursery_class(&path.mutator->nursery, asked.size)] - sizeof(node);
+        gengc_zero(*object, capacity);
+        fields_init(NULL, fresh, asked.type, capacity);
+    }
+    return !is_for_field || try_assign(path, owner, asked.field, *object);
+}
+
+/* The node of the owner, or NULL after a report. */
+static node *field_owner_argument(gc_heap *heap, making asked) {
+    node *const owner = object_argument(heap, asked.call, "owner", asked.owner);
+    if (!owner || node_has(owner, NODE_TYPED)) {
+        return owner && declared_field_argument(heap, asked.call, owner, asked.field) ? owner : NULL;
+    }
+    const place where = place_of(&heap->mutator, asked.field);
+    if (where.owner != owner) {
+        report(&heap->graph.errors, GC_ERR_POINTER, asked.call,
+               "the field (%p) does not lie in the owner (%p)", asked.field, asked.owner);
+        return NULL;
+    }
+    return field_argument(asked.call, asked.field, where) ? owner : NULL;
+}
+
+static NEVER_INLINE void *make_object_checked(const making *asked, bool is_for_field) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call(asked->call);
+    node *const owner = heap && is_for_field ? field_owner_argument(heap, *asked) : NULL;
+    if (!heap || (is_for_field && !owner)) {
+        return report_failure(heap ? GC_ERR_POINTER : GC_ERR_NO_HEAP);
+    }
+    node *const fresh = allocate_node_locked(
+        heap, &(allocation){asked->call, asked->size, asked->type ? asked->type->description.alignment : 0,
+                            .is_held_by_caller = is_for_field, .type = asked->type, .made = asked->made,
+                            .argument = owner});
+    void *const object = fresh ? payload_of(&heap->graph.space, fresh) : NULL;
+    if (fresh && owner && node_has(owner, NODE_TYPED)) {
+        typed_store_locked(heap, asked->call, owner, asked->field, object);
+    } else if (fresh && owner) {
+        assign_hold_locked(heap, owner, asked->field, fresh);
+        gengc_write(asked->field, object);
+    }
+    return object;
+}
+
+ALWAYS_INLINE void *make_object_any(making asked, bool is_for_field) {
+    void *object = NULL;
+    if (is_for_field) {
+        stores_apply_if_full(current_mutator);
+    }
+    if (LIKELY(TRY_ANY_ALLOCATION(try_make_object(path, asked, is_for_field, &object)))) {
+        return object;
+    }
+    const making copy = asked;
+    return make_object_checked(&copy, is_for_field);
+}
+
+static size_t size_with_tail(const type_record *type, size_t count) {
+    return type->tail_word == NO_TAIL ? type->description.size
+                                      : max_size(gengc_size_of(type_fixed_size(type), count, sizeof(void *)),
+                                                 type->description.size);
+}
+
+void *gc_make_typed(gc_type *description, size_t tail_count) {
+    const char *const call = tail_count > 0 ? "gc_make_with_tail" : "gc_make";
+    const type_record *const type = type_argument(call, description);
+    if (type && tail_count > 0 && type->tail_word == NO_TAIL) {
+        report(current_reporter(), GC_ERR_OPTION, call, "the type %s has no tail for %zu pointers",
+               type->description.name, tail_count);
+        return report_failure(GC_ERR_OPTION);
+    }
+    return type ? make_object_any((making){call, type, size_with_tail(type, tail_count),
+                                           .made = {type->description.name, CALLER.site}},
+                                  false)
+                : NULL;
+}
+
+void *gc_array_labelled(size_t count, const char *name) {
+    return make_object_any(
+        (making){"gc_array", &array_type, size_with_tail(&array_type, count), .made = {name, CALLER.site}},
+        false);
+}
+
+void *gc_make_typed_in(void *owner, void *field, gc_type *description) {
+    const type_record *const type = type_argument("gc_make_in", description);
+    return type ? make_object_any((making){"gc_make_in",
+                                           type,
+                                           size_with_tail(type, 0),
+                                           {type->description.name, CALLER.site},
+                                           owner,
+                                           field},
+                                  true)
+                : NULL;
+}
+
+void *gc_malloc_into(void *owner, void *field, size_t size) {
+    return make_object_any((making){"gc_malloc_in", NULL, size, CALLER, owner, field}, true);
+}

@@ -1,0 +1,91 @@
+/* The declared fields of typed nodes: which words those are, and which nodes their values stand for. Nothing
+ * here changes a count. links.h walks them as it does links.
+ *
+ * A link names its child for good, but a field has only an address. A hold that is counted for a value has to
+ * end on the same node later, so no such address may come to stand for another node meanwhile:
+ *
+ *   - A dead node's fields end their holds before the sweep frees any of its children (collect/sweep.h).
+ *   - What a payload has moved from stays taken while a field may still point there (mutator/remote.h).
+ *   - A value that lies in no object, but where one may come to lie, is loose. From the first such store on,
+ *     a field's hold ends by making the count stick, which is safe on any node (graph/hold.h). */
+#ifndef GENGC_GRAPH_FIELDS_H
+#define GENGC_GRAPH_FIELDS_H
+
+#include "graph/payload.h"
+#include "graph/type.h"
+
+ALWAYS_INLINE size_t fields_words(const node *typed) {
+    return typed->links[GENGC_WORDS].bits;
+}
+
+ALWAYS_INLINE uint32_t fields_bits(const node *typed) {
+    return typed->links[GENGC_FIELD_BITS].bits;
+}
+
+ALWAYS_INLINE size_t fields_code(const node *typed) {
+    return (uint8_t)typed->links[GENGC_TYPE_CODE].bits;
+}
+
+static inline const type_record *fields_type(const node *typed) {
+    return type_with_code(typed->links[GENGC_TYPE_CODE]);
+}
+
+/* Whether its header has a bit for each of its declared fields. */
+ALWAYS_INLINE bool fields_are_mapped(const node *typed) {
+    return fields_code(typed) == CODE_NO_MORE || fields_words(typed) <= GENGC_MAPPED_WORDS;
+}
+
+/* The words that a walk goes over beyond those bits. */
+ALWAYS_INLINE size_t fields_unmapped_words(const node *typed) {
+    return fields_are_mapped(typed) ? 0 : fields_words(typed) - GENGC_MAPPED_WORDS;
+}
+
+/* The first declared words in a row from `word` on. The range is empty if there are none. */
+word_range fields_range_from(const node *typed, size_t word);
+
+ALWAYS_INLINE bool fields_include(const node *typed, size_t word) {
+    return word < GENGC_MAPPED_WORDS ? fields_bits(typed) >> word & 1
+           : fields_code(typed) == CODE_IRREGULAR
+               ? word < fields_words(typed) && fields_range_from(typed, word).first == word
+               : fields_code(typed) != CODE_NO_MORE && word >= fields_code(typed) &&
+                     word < fields_words(typed);
+}
+
+static inline bool fields_include_all(const node *typed, word_range words) {
+    const word_range declared = fields_range_from(typed, words.first);
+    return declared.first == words.first && declared.end >= words.end;
+}
+
+/* Gives a new node with no links its type. Its payload has `size` bytes, which are all zeros. */
+void fields_init(usage_state *usage, node *fresh, const type_record *type, size_t size);
+/* The words that this adds or takes away hold nothing. */
+void fields_set_words(usage_state *usage, node *typed, size_t words);
+
+/* In a shared heap the collector reads fields that threads write. With these orders it then also sees the
+ * header of the child. */
+
+ALWAYS_INLINE const void *field_load(const void *field) {
+    return __atomic_load_n((const void *const *)field, __ATOMIC_ACQUIRE);
+}
+
+ALWAYS_INLINE void field_store(void *field, const void *value) {
+    __atomic_store_n((const void **)field, value, __ATOMIC_RELEASE);
+}
+
+/* The node that the value of a declared field stands for, or NULL. */
+ALWAYS_INLINE node *field_child(const space_state *space, const void *value) {
+    if (address_is_foreign(space_map(space), value)) {
+        return NULL;
+    }
+    node *const header = node_before(value);
+    ASSUME(header != NULL);
+    return LIKELY(address_check_inline(space_map(space), (uintptr_t)value)) &&
+                   LIKELY(node_has(header, NODE_PLAIN))
+               ? header
+               : node_leading_from(space, without_tag((uintptr_t)value));
+}
+
+/* Puts the children of the declared fields among these words in `ids`, and returns how many those are. */
+size_t fields_gather(const space_state *space, const node *typed, word_range words, cell_id *ids);
+
+#endif
