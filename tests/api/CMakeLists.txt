@@ -8,6 +8,7 @@ endfunction()
 api_test(objects objects_test.c links_test.c stores_test.c scopes_test.c resize_test.c addresses_test.c
     LABELS core)
 api_test(fields assign_test.c copy_test.c moves_test.c destructors_test.c)
+api_test(typed typed_test.c typed_resize_test.c typed_features_test.c types_test.c LABELS core)
 api_test(collecting collecting_test.c stepping_test.c ages_test.c thresholds_test.c options_test.c modes_test.c
     idle_test.c early_free_test.c freeze_test.c)
 api_test(weak finalizers_test.c weak_sets_test.c weak_refs_test.c weak_maps_test.c ephemerons_test.c

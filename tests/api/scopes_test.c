@@ -320,3 +320,95 @@ EverySliceTest(scopes, a_borrowed_pointer_kept_during_a_major_survives, "") {
     finish_major();
     cr_assert(alive(last));
 }
+
+EveryModeTest(scopes, keep_takes_any_value, "") {
+    static const char constant[] = "constant";
+    char local = 0;
+    char *const large = gc_malloc(20000, GC_ROOT, NULL);
+    node *const inner = node_new(GC_ROOT);
+    node *const tagged = node_new(GC_ROOT);
+    gc_enter();
+    void *const values[] = {gengc_unconst(constant), &local,     (void *)7,
+                            large + 19999,           &inner->id, (char *)tagged + 3};
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
+        cr_assert_eq(gc_keep(values[i]), values[i]);
+    }
+    assert_equal(gc_stats().scope_entries, 3);
+    cut(GC_ROOT, large);
+    cut(GC_ROOT, inner);
+    cut(GC_ROOT, tagged);
+    gc_collect();
+    cr_assert(gc_owns(large) && alive(inner) && alive(tagged));
+    gc_leave();
+    gc_collect();
+    assert_equal(object_count(), 0);
+}
+
+/* With `is_counted` a minor has seen the scope's entries, so the reset cannot be inline. */
+static void reset_scope(size_t depth, bool is_counted) {
+    static int constant;
+    const node *const outer = node_new(NULL);
+    for (size_t i = 0; i < depth; i++) {
+        gc_enter();
+    }
+    node *const dropped = node_new(NULL);
+    node *const borrowed = node_new(dropped);
+    node *const kept[] = {node_new(NULL), node_new(NULL)};
+    if (is_counted) {
+        gc_collect_minor();
+    }
+    gc_scope_reset(borrowed, &constant, NULL, &kept[0]->id, kept[1]);
+    gc_scope_reset(borrowed, kept[0]);
+    assert_equal(gc_depth(), depth);
+    gc_collect();
+    cr_assert(alive(borrowed) && alive(kept[0]));
+    assert_equal(object_count(), 2 + (depth > 0));
+    gc_scope_reset();
+    gc_collect();
+    assert_equal(object_count(), depth > 0);
+    cr_assert_eq(alive(outer), depth > 0);
+    gc_unwind(0);
+    gc_scope_clear();
+}
+
+EveryModeTest(scopes, reset_keeps_only_its_arguments, "") {
+    for (size_t depth = 0; depth < 3; depth++) {
+        reset_scope(depth, false);
+        reset_scope(depth, true);
+    }
+}
+
+HeapTest(scopes, reset_runs_finalizers_and_keeps_a_loop_flat, "") {
+    gc_enter();
+    node *state = node_new(NULL);
+    for (size_t i = 0; i < 100000; i++) {
+        (void)gc_malloc(16, NULL, count_finalized);
+        node *const next = node_new(NULL);
+        next->id = state->id + 1;
+        state = next;
+        gc_scope_reset(state);
+    }
+    assert_equal(gc_stats().scope_entries, 1);
+    assert_equal(state->id, 100000);
+    assert_at_least(finalized_count, 90000);
+    gc_leave();
+}
+
+static void collect_in_finalizer(void *object) {
+    (void)object;
+    gc_collect();
+}
+
+HeapTest(scopes, reset_keeps_a_borrowed_survivor_through_finalizers, "auto=off") {
+    skip_if_shared("an object that nothing holds may go at any moment");
+    (void)gc_malloc(16, NULL, collect_in_finalizer);
+    gc_scope_clear();
+    gc_configure("finalizers=manual");
+    gc_collect();
+    const node *const unheld = node_unheld();
+    gc_configure("finalizers=auto");
+    assert_equal(gc_stats().pending_finalizers, 1);
+    gc_scope_reset(unheld);
+    assert_equal(gc_stats().pending_finalizers, 0);
+    cr_assert(alive(unheld));
+}

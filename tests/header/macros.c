@@ -163,6 +163,64 @@ static void the_root_as_a_parent(void) {
     EXPECT(alive() == 0);
 }
 
+typedef struct tree {
+    struct tree *left;
+    const char *name;
+    struct {
+        long number;
+        struct tree *children[2];
+    } inner;
+} tree;
+GC_TYPE(tree, left, name, inner.children);
+
+typedef struct {
+    double x;
+} point;
+GC_TYPE(point);
+
+#define FOUR_TIMES(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
+typedef struct {
+    void *first, *last;
+} crowded;
+GC_TYPE(crowded, FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(first, first, first))),
+        FOUR_TIMES(FOUR_TIMES(first, first, first)), FOUR_TIMES(first, first, first), first, first, first,
+        last);
+
+__extension__ typedef struct {
+    size_t length;
+    __extension__ tree *items[];
+} forest;
+GC_TYPE_WITH_TAIL(forest, items);
+
+static void typed_objects(void) {
+    size_t index = 0;
+    gc_enter();
+    forest *const all = gc_make_with_tail(forest, 3);
+    point **const points = gc_array(point *, 2);
+    gc_enter();
+    tree *const top = gc_make_in(gc_make_in(all, items[index++], tree), inner.children[1], tree);
+    char *const name = gc_malloc_in(top, name, 1);
+    *name = 0;
+    gc_assign(&points[1], gc_make(point));
+    gc_store(top, left, gc_make(tree));
+    crowded *const both = gc_make(crowded);
+    (void)gc_malloc_in(both, last, index++);
+    gc_scope_reset(both, "constant");
+    gc_collect();
+    EXPECT(index == 2 && alive() == 9 && all->items[0]->inner.children[1] == top && top->name == name);
+    gc_scope_reset();
+    gc_leave();
+    gc_leave();
+    EXPECT(alive() == 0);
+}
+
+static void calls_may_nest(void) {
+    gc_enter();
+    EXPECT(gc_keep(gc_malloc(8, gc_calloc(1, 8, gc_malloc(8, NULL, NULL), NULL), NULL)) != NULL &&
+           alive() == 3);
+    gc_leave();
+}
+
 static void raced_fields_keep_their_types(void) {
     static const double *number;
     static void *anything;
@@ -188,6 +246,8 @@ int main(void) {
                                    assign_into_each_kind_of_field,
                                    raced_fields_keep_their_types,
                                    scopes_end_with_their_block,
+                                   typed_objects,
+                                   calls_may_nest,
                                    the_root_as_a_parent};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         EXPECT(gc_init_with("misuse=abort") == GC_OK);

@@ -48,7 +48,7 @@ SteppedTest(verifier, wrong_totals) {
     gc_keep(old_object(GC_ROOT));
     check_flip_is_reported(&heap->graph.usage.objects, 2, "heap is miscounted");
     check_flip_is_reported(&heap->mutator.stacks.entries_elsewhere, 1, "number of scope entries");
-    check_flip_is_reported(&heap->mutator.stacks.current->depth, 1, "depth is wrong");
+    check_flip_is_reported(&heap->mutator.stacks.current->scopes.depth, 1, "depth is wrong");
     check_flip_is_reported(&heap->finalizers.waiting, 1, "number of waiting finalizers");
 }
 
