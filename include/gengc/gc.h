@@ -529,7 +529,7 @@ static inline gc_statistics gc_stats(void) {
     do {                                                                                                     \
         __typeof__((owner)->field) gengc_value = (value);                                                    \
         __typeof__(&*(owner)) gengc_owner = (owner);                                                         \
-        gengc_store(gengc_owner, &gengc_owner->field, gengc_value);                                          \
+        gengc_store(gengc_owner, sizeof *gengc_owner, &gengc_owner->field, gengc_value);                     \
     } while (0)
 
 #define GENGC_NEW(alignment, size, name)                                                                     \

@@ -102,11 +102,16 @@ typedef struct gengc_budget {
     ptrdiff_t bytes;      /* an allocation needs only that this is positive, so the last one overdraws it */
     ptrdiff_t young_work; /* that the next minor still has room for */
     size_t leave_margin;  /* a scope ends inline only if its base is further above the watermark */
+    /* The payload of a cell that has been taken since the budget was renewed, or no bytes. Its fields are
+     * usually the next to be assigned. No collection passes without a renewal, so the cell is still there. */
+    void *newest;
+    size_t newest_size;
 } gengc_budget;
 
-/* A store to an old object. The library checks the values and applies it later. */
+/* A store that the library checks and applies later. */
 typedef struct gengc_store_entry {
-    gengc_node *parent; /* NULL for a declared field */
+    const void *owner; /* NULL for what is known to be a declared field of an old object */
+    size_t offset;     /* of the field, if there is an owner */
     const void *prev;
     const void *now;
 } gengc_store_entry;
@@ -114,6 +119,9 @@ typedef struct gengc_store_entry {
 typedef struct gengc_store_buffer {
     gengc_store_entry *next;
     const gengc_store_entry *end;
+    /* Up to here gc_store appends without a look at its owner. That takes so few instructions that the
+     * processor can overlap the cache misses of one operation with those of the next. */
+    const gengc_store_entry *blind_end;
     /* The stores from here on were made in the current scope, which is to hold what they replaced. */
     const gengc_store_entry *in_scope;
     /* The tail of the old typed object, too large to find by the map, that was last stored into. */
@@ -205,12 +213,17 @@ GENGC_INLINE int gengc_is_foreign(const gengc_mutator *mutator, const void *valu
     return GENGC_ADDRESS(value) < mutator->map->floor;
 }
 
-/* Where the payload starts that the address lies in, if gengc_is_plain_object says so of the result. */
-GENGC_INLINE const void *gengc_guess_owner(const gengc_map *map, uintptr_t address) {
+/* The start of the payload that the address lies in, if the map shows that. Otherwise NULL. */
+GENGC_INLINE const void *gengc_owner_of(const gengc_map *map, uintptr_t address) {
     const size_t entry = gengc_map_entry(address);
-    const uint64_t offset = (address - sizeof(gengc_node)) % GENGC_BLOCK;
-    const uint64_t cells_before = offset * ((map->factor[entry] >> 32) + 1) >> 32;
-    return GENGC_REINTERPRET(const void *, address - offset + cells_before * map->cell_size[entry]);
+    const size_t cell_size = map->cell_size[entry];
+    const uint64_t in_block = address % GENGC_BLOCK;
+    const uintptr_t start = address - in_block +
+                            (in_block * ((map->factor[entry] >> 32) + 1) >> 32) * cell_size +
+                            sizeof(gengc_node);
+    return cell_size > 0 && start <= address && gengc_follows_header(map, start)
+               ? GENGC_REINTERPRET(const void *, start)
+               : GENGC_NULL;
 }
 
 /* ---- Scopes. */
@@ -357,19 +370,13 @@ GENGC_INLINE int gengc_try_link(gengc_mutator *mutator, const void *parent, cons
            gengc_try_add_link(mutator, gengc_node_before(parent), now);
 }
 
-/* This reads no header but the owner's, so the processor can overlap the cache misses of one operation with
- * those of the next. */
-GENGC_INLINE int gengc_try_buffer(gengc_mutator *mutator, gengc_node *parent, const void *prev,
-                                  const void *now) {
-    gengc_store_entry *const entry = mutator->stores.next;
-    if (GENGC_UNLIKELY(entry >= mutator->stores.end)) {
-        return 0;
-    }
-    mutator->stores.next = entry + 1;
-    entry->parent = parent;
+GENGC_INLINE gengc_store_entry *gengc_append(gengc_store_buffer *stores, const void *owner, const void *prev,
+                                             const void *now) {
+    gengc_store_entry *const entry = stores->next++;
+    entry->owner = owner;
     entry->prev = prev;
     entry->now = now;
-    return 1;
+    return entry;
 }
 
 /* True only of a declared field. The header does not show those of every type. */
@@ -384,38 +391,29 @@ GENGC_INLINE int gengc_shows_field(const gengc_node *typed, size_t offset) {
 /* Which call a store comes from. The header of a new object is not written yet. */
 typedef enum { GENGC_BY_STORE, GENGC_BY_ASSIGN, GENGC_NEW_OBJECT } gengc_source;
 
-/* What is plainly a mistake is left to the library, which reports it at once. */
-GENGC_INLINE int gengc_try_buffer_field(gengc_mutator *mutator, const void *prev, const void *now,
-                                        gengc_source source) {
-    return (source == GENGC_NEW_OBJECT || gengc_is_foreign(mutator, now) ||
+/* For a declared field of an old object. What is plainly a mistake is left to the library, which reports it
+ * at once. */
+GENGC_INLINE int gengc_try_buffer(gengc_mutator *mutator, const void *prev, const void *now,
+                                  gengc_source source) {
+    return GENGC_LIKELY(mutator->stores.next < mutator->stores.end) &&
+           (source == GENGC_NEW_OBJECT || gengc_is_foreign(mutator, now) ||
             gengc_follows_header(mutator->map, GENGC_ADDRESS(now))) &&
-           gengc_try_buffer(mutator, GENGC_NULL, prev, now);
+           gengc_append(&mutator->stores, GENGC_NULL, prev, now);
 }
 
-/* Changes the holds for a store, and leaves writing the field to the caller. `owner` may have any value. */
+/* Changes the holds for a store, and leaves writing the field to the caller. A header lies before `owner`. */
 GENGC_INLINE int gengc_try_hold(gengc_mutator *mutator, const void *owner, const void *field, const void *now,
                                 gengc_source source) {
     gengc_node *const header = gengc_node_before(owner);
     const size_t offset = GENGC_ADDRESS(field) - GENGC_ADDRESS(owner);
-    const void *prev;
-    uint32_t kind;
-    if (!gengc_follows_header(mutator->map, GENGC_ADDRESS(owner)) ||
-        (source == GENGC_BY_ASSIGN &&
-         offset >= mutator->map->cell_size[gengc_map_entry(GENGC_ADDRESS(owner))] - sizeof(gengc_node))) {
-        return 0;
-    }
-    prev = gengc_read(field);
+    const void *const prev = gengc_read(field);
     /* `verify` gives each typed node a note, and has to see every store. */
-    kind = header->state & (GENGC_PLAIN | GENGC_TYPED | GENGC_OLD | GENGC_NOTED);
-    if (kind == (GENGC_PLAIN | GENGC_TYPED)) {
+    const uint32_t kind = header->state & (GENGC_PLAIN | GENGC_TYPED | GENGC_OLD | GENGC_NOTED);
+    if (GENGC_LIKELY(kind == (GENGC_PLAIN | GENGC_TYPED))) {
         return GENGC_LIKELY(gengc_shows_field(header, offset)) &&
                (source == GENGC_NEW_OBJECT || gengc_is_foreign(mutator, now) ||
                 gengc_is_plain_object(mutator, now)) &&
                (GENGC_LIKELY(!prev) || gengc_try_keep(mutator, prev));
-    }
-    if (kind == (GENGC_PLAIN | GENGC_TYPED | GENGC_OLD)) {
-        return GENGC_LIKELY(gengc_shows_field(header, offset)) &&
-               gengc_try_buffer_field(mutator, prev, now, source);
     }
     if (kind == GENGC_PLAIN && source == GENGC_BY_ASSIGN) {
         return gengc_is_foreign(mutator, prev) &&
@@ -424,22 +422,42 @@ GENGC_INLINE int gengc_try_hold(gengc_mutator *mutator, const void *owner, const
     if (kind == GENGC_PLAIN && source == GENGC_BY_STORE) {
         return !prev && (!now || gengc_try_add_link(mutator, header, now));
     }
-    return kind == (GENGC_PLAIN | GENGC_OLD) && source == GENGC_BY_STORE &&
-           (!now || gengc_follows_header(mutator->map, GENGC_ADDRESS(now))) &&
-           gengc_try_buffer(mutator, header, prev, now);
+    return kind == (GENGC_PLAIN | GENGC_TYPED | GENGC_OLD) &&
+           GENGC_LIKELY(gengc_shows_field(header, offset)) && gengc_try_buffer(mutator, prev, now, source);
 }
 
-GENGC_INLINE int gengc_try_store(gengc_mutator *mutator, const void *owner, void *field, const void *now) {
-    return gengc_try_hold(mutator, owner, field, now, GENGC_BY_STORE) && (gengc_write(field, now), 1);
+/* `size` is that of the struct, so a field that is reached through a pointer in it is never stored blindly.
+ */
+GENGC_INLINE int gengc_try_store(gengc_mutator *mutator, const void *owner, size_t size, void *field,
+                                 const void *now) {
+    const size_t offset = GENGC_ADDRESS(field) - GENGC_ADDRESS(owner);
+    if (mutator->stores.next < mutator->stores.blind_end && offset < size) {
+        gengc_append(&mutator->stores, owner, gengc_read(field), now)->offset = offset;
+        /* The library will change that header. Fetched now, it comes while the program waits for data of its
+         * own. */
+        __builtin_prefetch(gengc_node_before(now ? now : owner), 1);
+    } else if (!gengc_follows_header(mutator->map, GENGC_ADDRESS(owner)) ||
+               !gengc_try_hold(mutator, owner, field, now, GENGC_BY_STORE)) {
+        return 0;
+    }
+    gengc_write(field, now);
+    return 1;
 }
 
 GENGC_INLINE int gengc_try_assign(gengc_mutator *mutator, void *field, const void *now) {
     const uintptr_t address = GENGC_ADDRESS(field);
-    return (address - mutator->stores.tail_start < mutator->stores.tail_bytes
-                ? gengc_try_buffer_field(mutator, gengc_read(field), now, GENGC_BY_ASSIGN)
-                : gengc_try_hold(mutator, gengc_guess_owner(mutator->map, address), field, now,
-                                 GENGC_BY_ASSIGN)) &&
-           (gengc_write(field, now), 1);
+    const void *owner = mutator->budget.newest;
+    if (address - GENGC_ADDRESS(owner) >= mutator->budget.newest_size) {
+        if (address - mutator->stores.tail_start < mutator->stores.tail_bytes) {
+            return gengc_try_buffer(mutator, gengc_read(field), now, GENGC_BY_ASSIGN) &&
+                   (gengc_write(field, now), 1);
+        }
+        owner = gengc_owner_of(mutator->map, address);
+        if (!owner) {
+            return 0;
+        }
+    }
+    return gengc_try_hold(mutator, owner, field, now, GENGC_BY_ASSIGN) && (gengc_write(field, now), 1);
 }
 
 /* ---- Allocation. A free cell is found first, then given to its holder, and only then taken. */
@@ -533,7 +551,8 @@ typedef struct gengc_request {
 
 GENGC_INLINE int gengc_try_give(gengc_mutator *mutator, gengc_holder holder, gengc_node *fresh) {
     if (holder.kind == GENGC_FIELD_OF_OWNER) {
-        return gengc_try_hold(mutator, holder.owner, holder.field, fresh + 1, GENGC_NEW_OBJECT);
+        return gengc_follows_header(mutator->map, GENGC_ADDRESS(holder.owner)) &&
+               gengc_try_hold(mutator, holder.owner, holder.field, fresh + 1, GENGC_NEW_OBJECT);
     }
     if (holder.kind == GENGC_PARENT && holder.owner) {
         return gengc_follows_header(mutator->map, GENGC_ADDRESS(holder.owner)) &&
@@ -566,6 +585,9 @@ GENGC_INLINE void *gengc_try_allocate(gengc_mutator *mutator, gengc_request aske
     }
     if (asked.holder.kind == GENGC_FIELD_OF_OWNER) {
         gengc_write(asked.holder.field, fresh + 1);
+    } else if (asked.is_zeroed) {
+        mutator->budget.newest = fresh + 1;
+        mutator->budget.newest_size = used;
     }
     return fresh + 1;
 }
@@ -652,8 +674,8 @@ GENGC_INLINE gc_error gengc_link(void *parent, void *prev, void *now) {
     return GENGC_TRY(gengc_try_link(gengc_current(), parent, prev, now)) ? GC_OK : gc_link(parent, prev, now);
 }
 
-GENGC_INLINE void gengc_store(void *owner, volatile void *field, const void *now) {
-    if (!GENGC_TRY(gengc_try_store(gengc_current(), owner, gengc_unconst(field), now))) {
+GENGC_INLINE void gengc_store(void *owner, size_t size, volatile void *field, const void *now) {
+    if (!GENGC_TRY(gengc_try_store(gengc_current(), owner, size, gengc_unconst(field), now))) {
         gc_store_at(owner, gengc_unconst(field), now);
     }
 }

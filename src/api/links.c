@@ -134,12 +134,7 @@ ALWAYS_INLINE bool try_store_at(call_path path, void *owner, void *field, const 
         return try_store_typed(path, parent, field, now);
     }
     const link_arguments change = {owner, gengc_read(field), now};
-    const bool is_buffered =
-        !path.is_shared && node_is_old(parent) && store_buffer_is_lent(&path.mutator->stores);
-    return is_ordinary_parent(path, parent) &&
-           (is_buffered ? find_child(path, now, &(node *){NULL}) &&
-                              gengc_try_buffer(&path.mutator->exposed, parent, change.prev, now)
-                        : try_link_from(path, parent, change, SCOPE_TAKES_PREV)) &&
+    return is_ordinary_parent(path, parent) && try_link_from(path, parent, change, SCOPE_TAKES_PREV) &&
            (write_linked_field(field, now), true);
 }
 

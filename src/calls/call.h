@@ -190,12 +190,11 @@ ALWAYS_INLINE bool is_ordinary_parent(call_path path, const node *parent) {
 /* NULL and GC_ROOT give the root.
  */
 ALWAYS_INLINE bool find_parent(call_path path, const void *parent, node **found) {
-    if (path.tier == TIER_ANY && (!parent || parent == GC_ROOT)) {
-        *found = path.mutator->root;
-        return true;
+    if (LIKELY(find_object(path, parent, found))) {
+        return is_ordinary_parent(path, *found);
     }
-
-    return find_object(path, parent, found) && is_ordinary_parent(path, *found);
+    *found = path.mutator->root;
+    return (!parent || parent == GC_ROOT) && path.mutator->payloads;
 }
 
 ALWAYS_INLINE bool is_outside_heaps(const void *address) {
@@ -204,13 +203,19 @@ ALWAYS_INLINE bool is_outside_heaps(const void *address) {
 
 /* For an address anywhere in an object that is not plain. */
 ALWAYS_INLINE bool find_around(call_path path, const void *inside, node **found) {
-    return path.tier == TIER_ANY && !poison_is_watched() &&
-           path_may_use(path, *found = node_containing(path.mutator->payloads, inside));
+    if (path.tier != TIER_ANY || poison_is_watched()) {
+        return false;
+    }
+    const node *const header = cell_around(path.mutator->map, inside);
+    *found = header && (uintptr_t)inside >= (uintptr_t)(header + 1)
+                 ? node_after_medium(path.mutator->map, header)
+                 : NULL;
+    return path_may_use(path, *found = *found ? *found : node_containing(path.mutator->payloads, inside));
 }
 
 /* The object that a field lies in. */
 ALWAYS_INLINE bool find_owner(call_path path, const void *field, node **found) {
-    const extent newest = path.mutator->budget.newest;
+    const extent newest = {path.mutator->exposed.budget.newest, path.mutator->exposed.budget.newest_size};
     const bool is_plain =
         extent_has(newest, field)
             ? path_has_plain(path, *found = node_before(newest.address))

@@ -29,6 +29,7 @@ static gc_error relink_old(gc_heap *heap, link_change change) {
     }
     if (!link_cache_has_room(&mutator->cache)) {
         mutator_flush_links(mutator);
+        store_buffer_offer(&mutator->stores);
     }
     const bool is_missing = is_shared(heap) && change.prev && !node_is_old(change.prev);
     if (is_shared(heap) && change.now) {
@@ -240,15 +241,9 @@ size_t copy_links(gc_heap *heap, node *copy, const node *original) {
  * of NULL would cost a walk of the page tables, so the entry stands in for it. */
 static void prefetch_nodes(store_batch batch) {
     for (const gengc_store_entry *store = batch.begin; store < batch.end; store++) {
+        __builtin_prefetch(store->owner ? node_before(store->owner) : (const void *)store, 1);
         __builtin_prefetch(store->prev ? node_before(store->prev) : (const void *)store, 1);
         __builtin_prefetch(store->now ? node_before(store->now) : (const void *)store, 1);
-    }
-}
-
-static NEVER_INLINE void apply_link_any(gc_heap *heap, const gengc_store_entry *store, replaced_child hold) {
-    const link_arguments change = {payload_of(&heap->graph.space, store->parent), store->prev, store->now};
-    if (!try_link((call_path){&heap->mutator, TIER_ANY, false}, change, hold)) {
-        store_link_locked(heap, change, hold);
     }
 }
 
@@ -262,16 +257,21 @@ static NEVER_INLINE node *find_buffered_value(gc_heap *heap, const void *value) 
     return found;
 }
 
-ALWAYS_INLINE void apply_field(call_path path, const gengc_store_entry *store, replaced_child hold) {
+ALWAYS_INLINE void apply_field(call_path path, const gengc_store_entry *store, bool is_counted,
+                               replaced_child hold) {
     mutator_state *const mutator = path.mutator;
     node *now = NULL;
     node *prev = NULL;
-    if (!address_is_foreign(mutator->map, store->now) && UNLIKELY(!find_object(path, store->now, &now))) {
+    if (UNLIKELY(!find_object(path, store->now, &now)) && store->now &&
+        !address_is_foreign(mutator->map, store->now)) {
         now = find_buffered_value(mutator->heap, store->now);
     }
-    if (!address_is_foreign(mutator->map, store->prev) && UNLIKELY(!find_object(path, store->prev, &prev))) {
+    if (UNLIKELY(!find_object(path, store->prev, &prev)) && store->prev) {
         prev = field_child(&mutator->graph->space, store->prev);
-        moves_note_replaced(&mutator->moves, store->prev);
+        if (is_counted) {
+            moves_note_replaced(&mutator->moves, store->prev);
+        }
+        hold_readdress(mutator->graph, prev);
     }
     if (prev == now) {
         return;
@@ -279,34 +279,93 @@ ALWAYS_INLINE void apply_field(call_path path, const gengc_store_entry *store, r
     if (prev && hold == SCOPE_TAKES_PREV) {
         scope_hold(&mutator->stacks, prev);
     }
-    hold_change_field(mutator->graph, prev, now);
+    if (is_counted) {
+        hold_change_field(mutator->graph, prev, now);
+    }
 }
 
+/* Turning a long array of links into a set takes a while. One store of a batch may do that, and the others
+ * change such arrays in place. */
+static NEVER_INLINE void apply_blind_store_any(gc_heap *heap, const gengc_store_entry *store,
+                                               replaced_child hold) {
+    const call_path path = {&heap->mutator, TIER_ANY, false};
+    graph_state *const graph = &heap->graph;
+    node *const around = node_containing(&graph->payloads, store->owner);
+    if (around && node_has(around, NODE_TYPED)) {
+        const size_t offset =
+            (uintptr_t)store->owner - (uintptr_t)payload_of(&graph->space, around) + store->offset;
+        if (offset % sizeof(void *) == 0 && fields_include(around, offset / sizeof(void *))) {
+            node_thaw(graph, around);
+            apply_field((call_path){path.mutator, TIER_INLINE, false}, store, node_is_old(around), hold);
+        }
+        return;
+    }
+    const link_arguments change = {store->owner, store->prev, store->now};
+    const bool had_long_array = around && links_are_in_long_array(&graph->space, around);
+    if (!try_link(path, change, hold)) {
+        store_link_locked(heap, change, hold);
+    }
+    if (had_long_array && !links_are_in_long_array(&graph->space, around)) {
+        links_keep_arrays(&graph->links, true);
+    }
+}
+
+/* How many blind stores have gone to each age. */
+typedef struct {
+    size_t to_young;
+    size_t all;
+} blind_tally;
+
 ALWAYS_INLINE void apply_stores(gc_heap *heap, const gengc_store_entry *begin, const gengc_store_entry *end,
-                                replaced_child hold) {
+                                replaced_child hold, blind_tally *blind) {
     const call_path path = {&heap->mutator, TIER_INLINE, false};
     for (const gengc_store_entry *store = begin; store < end; store++) {
-        if (!store->parent) {
-            apply_field(path, store, hold);
-        } else if (UNLIKELY(!try_link_from(path, store->parent,
-                                           (link_arguments){NULL, store->prev, store->now}, hold))) {
-            apply_link_any(heap, store, hold);
+        node *const owner = node_before(store->owner);
+        bool is_counted = true;
+        if (store->owner) {
+            const bool is_plain = is_plain_object(path, store->owner);
+            is_counted = !is_plain || node_is_old(owner);
+            blind->all++;
+            blind->to_young += !is_counted;
+            if (!is_plain || !node_has(owner, NODE_TYPED) || !gengc_shows_field(owner, store->offset)) {
+                if (UNLIKELY(!is_plain || node_has(owner, NODE_TYPED) ||
+                             !try_link_from(path, owner,
+                                            (link_arguments){store->owner, store->prev, store->now}, hold))) {
+                    apply_blind_store_any(heap, store, hold);
+                }
+                continue;
+            }
         }
+        apply_field(path, store, is_counted, hold);
     }
 }
 
 /* A declared field changes its counts at once, so its earlier changes in the link cache have to come first.
  */
 NEVER_INLINE void stores_apply(gc_heap *heap) {
-    const store_batch batch = store_buffer_hand_over(&heap->mutator.stores);
+    store_buffer_state *const stores = &heap->mutator.stores;
+    const bool was_full = stores->lent->next >= stores->lent->end;
+    const store_batch batch = store_buffer_hand_over(stores);
     meter_record(&heap->graph.meter, WORK_UPKEEP, (size_t)(batch.end - batch.begin) * COST_WARM);
     prefetch_nodes(batch);
-    mutator_flush_links(&heap->mutator);
-    apply_stores(heap, batch.begin, batch.in_scope, NOTHING_TAKES_PREV);
-    apply_stores(heap, batch.in_scope, batch.end, SCOPE_TAKES_PREV);
+    if (heap->graph.usage.has_typed) {
+        mutator_flush_links(&heap->mutator);
+    }
+    blind_tally blind = {0};
+    apply_stores(heap, batch.begin, batch.in_scope, NOTHING_TAKES_PREV, &blind);
+    apply_stores(heap, batch.in_scope, batch.end, SCOPE_TAKES_PREV, &blind);
+    if (blind.all > 0) {
+        store_buffer_judge(stores, blind.all - blind.to_young, blind.to_young);
+    } else if (was_full) {
+        store_buffer_offer(stores);
+    }
+    if (heap->graph.links.keeps_arrays) {
+        mutator_flush_links(&heap->mutator);
+        links_keep_arrays(&heap->graph.links, false);
+    }
     /* Not every caller goes on to pay the collector. Without room, the next stores come to a tier that does.
      */
     if (heap->graph.meter.allowance < 0) {
-        store_buffer_allow(&heap->mutator.stores, 0);
+        store_buffer_allow(stores, 0);
     }
 }

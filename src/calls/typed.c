@@ -5,25 +5,11 @@
 
 /* ---- Copies. */
 
-/* The compiler takes a whole group at once. */
+/* If the first is NULL and each equals the next, all are. The C library compares faster than a loop here
+ * could. */
 bool are_all_null(const char *values, size_t count) {
-    enum { GROUP = 8 };
-    uintptr_t lanes[GROUP] = {0};
-    size_t i = 0;
-    for (; i + GROUP <= count; i += GROUP) {
-#pragma GCC unroll 8
-        for (size_t j = 0; j < GROUP; j++) {
-            lanes[j] |= (uintptr_t)gengc_read(values + (i + j) * sizeof(void *));
-        }
-    }
-    uintptr_t any = 0;
-    for (size_t j = 0; j < GROUP; j++) {
-        any |= lanes[j];
-    }
-    for (; i < count; i++) {
-        any |= (uintptr_t)gengc_read(values + i * sizeof(void *));
-    }
-    return any == 0;
+    return count == 0 || (!gengc_read(values) &&
+                          memcmp(values, values + sizeof(void *), (count - 1) * sizeof(void *)) == 0);
 }
 
 transfer transfer_without_overlap(transfer all) {
@@ -159,6 +145,7 @@ static void count_change(gc_heap *heap, const node *owner, const void *prev, nod
         return;
     }
     moves_note_replaced(&mutator_of_call(&heap->mutator)->moves, prev);
+    hold_readdress(&heap->graph, removed);
     if (added && added != removed) {
         hold_begin(&heap->graph, added);
     }

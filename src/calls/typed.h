@@ -108,9 +108,10 @@ ALWAYS_INLINE bool try_store_typed(call_path path, node *owner, void *field, con
     }
     const void *const prev = field_load(field);
     if (!path.is_shared && node_is_old(owner) && store_buffer_is_lent(&mutator->stores)) {
-        if (!gengc_try_buffer(&mutator->exposed, NULL, prev, now)) {
+        if (mutator->exposed.stores.next >= mutator->exposed.stores.end) {
             return false;
         }
+        gengc_append(&mutator->exposed.stores, NULL, prev, now);
         note_tail(mutator, owner, payload);
     } else if (!find_field_value(path, prev, &removed) ||
                (removed != added && ((removed && !stack_has_room(mutator->stacks.current)) ||

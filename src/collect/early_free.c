@@ -166,9 +166,7 @@ enum {
     DECREMENTS_PER_TURN = 512,
     /* A node that more weak entries name is left to a major. Iterations would have to step over all those
      * entries until they are removed, and a major's stamps spare them that. */
-    WEAK_ENTRIES_MAX = 1024,
-    /* A typed node with more words is taken apart in steps. */
-    WORDS_FREED_AT_ONCE = 4 * LINK_BATCH_MAX
+    WEAK_ENTRIES_MAX = 1024
 };
 
 typedef struct {
@@ -228,9 +226,7 @@ static void release_some_fields(round *run, node *dead, hold_age age) {
     graph_state *const graph = &run->heap->graph;
     run->done += weak_forget(&run->heap->weak, dead);
     candidate_add(&graph->candidates, dead);
-    for (const size_t kept = fields_words(dead) - WORDS_FREED_AT_ONCE; fields_words(dead) > kept;) {
-        run->done += release_last_fields(graph, dead, age);
-    }
+    run->done += release_last_fields(graph, dead, age);
 }
 
 /* Deals with one dead node of any kind. Children that die with it become candidates. */
@@ -250,7 +246,7 @@ static NEVER_INLINE void free_any(round *run, node *dead) {
     } else if (is_marking && !was_garbage && has_ephemerons(dead)) {
         /* Its ephemerons held their values in the snapshot, and the marker may not have shaded those yet. */
         candidate_add_after_marking(&graph->candidates, dead);
-    } else if (node_has(dead, NODE_TYPED) && fields_unmapped_words(dead) > WORDS_FREED_AT_ONCE) {
+    } else if (node_has(dead, NODE_TYPED) && fields_unmapped_words(dead) > FIELDS_RELEASED_AT_ONCE) {
         release_some_fields(run, dead, was_garbage ? HOLDS_STALE : HOLDS_DROPPED);
     } else {
         const size_class class_index = node_class(&graph->space, dead);

@@ -137,8 +137,13 @@ enum { PREFETCHED = 16 };
 
 static NEVER_INLINE work_units scan_any(marker_state *marker, gc_heap *heap, const node *subject) {
     graph_state *const graph = &heap->graph;
+    const node *const owner =
+        node_state(subject) == NODE_MEDIUM ? node_leading_from(&graph->space, subject + 1) : NULL;
+    if (owner) {
+        marks_shade(&graph->marks, owner);
+    }
     if (!node_is_promoted(subject) || node_has(subject, NODE_FROZEN)) {
-        return 0;
+        return owner ? COST_SHADE : 0;
     }
     marker->has_read_fields |= node_has(subject, NODE_TYPED);
     link_batch batch;
@@ -154,6 +159,27 @@ ALWAYS_INLINE bool are_neighbours(cell_id left, cell_id right) {
     return (left.bits ^ right.bits) < 4096 / GRANULE_SIZE;
 }
 
+/* Reading a child's header would be a cache miss, which the next group overlaps with others. So the header of
+ * a medium payload is shaded too, and scan_any goes on from there to its owner. */
+ALWAYS_INLINE work_units shade_mapped_fields(graph_state *graph, const node *typed) {
+    const address_map_state *const map = space_map(&graph->space);
+    work_units done = 0;
+    for (uint32_t left = fields_bits(typed); left; left &= left - 1) {
+        const void *const value = field_load((const void *const *)(typed + 1) + lowest_bit(left));
+        if (address_is_foreign(map, value)) {
+            continue;
+        }
+        const node *const child = LIKELY(address_check_inline(map, (uintptr_t)value))
+                                      ? node_before(value)
+                                      : field_child(&graph->space, value);
+        if (child) {
+            marks_shade(&graph->marks, child);
+            done += are_neighbours(id_of(typed), id_of(child)) ? 0 : COST_SHADE;
+        }
+    }
+    return done;
+}
+
 /* Shades the children of a gray node. The work that it returns leaves out fetching the node itself. */
 ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *subject) {
     const node_flags needs_any = NODE_FROZEN | NODE_INDIRECT_CHILDREN | NODE_WEAK_VALUE | NODE_WEAK_KEY |
@@ -163,11 +189,7 @@ ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *s
     if ((state & (NODE_OLD | NODE_REMOTE | needs_any)) == (NODE_OLD | NODE_TYPED) &&
         fields_are_mapped(subject)) {
         marker->has_read_fields = true;
-        FOR_EACH_CHILD (child, &heap->graph.space, subject, CHILDREN_MAPPED) {
-            marks_barrier(&heap->graph.marks, child.target);
-            done += are_neighbours(id_of(subject), child.id) ? 0 : COST_COLD;
-        }
-        return done;
+        return shade_mapped_fields(&heap->graph, subject);
     }
     if (UNLIKELY((state & (NODE_OLD | needs_any)) != NODE_OLD)) {
         return scan_any(marker, heap, subject);

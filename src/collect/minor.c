@@ -271,6 +271,34 @@ static void promote_if_young(void *graph, node *subject) {
     }
 }
 
+work_units minor_promote_ahead(gc_heap *heap, work_units budget) {
+    graph_state *const graph = &heap->graph;
+    node_vector *const remembered = &graph->remembered;
+    mutator_flush_links(&heap->mutator);
+    roots_flush(&heap->mutator.roots);
+    stack_count_entries(&heap->mutator.stacks);
+
+    for (list_link *link = heap->finalizers.young.first; link; link = link->next) {
+        promote_if_young(graph, finalizer_in_young(link)->object);
+    }
+    for (list_link *link = heap->weak.young_ephemerons.first; link; link = link->next) {
+        promote_if_young(graph, ephemeron_in_age(link)->value);
+    }
+    size_t promoted = 0;
+    work_units done = 0;
+
+    while (done < budget && remembered->count > 0) {
+        node *const last = remembered->nodes[remembered->count - 1];
+        node_vector_set_count(remembered, remembered->count - 1);
+        const bool survives = !node_is_old(last) && node_is_counted(last);
+        node_clear(last, NODE_REMEMBERED);
+        done += survives ? COST_WARM + promote_new(graph, last) : COST_WARM;
+        promoted += survives;
+    }
+    usage_note_promoted(&graph->usage, promoted);
+    return done;
+}
+
 void minor_keep_all(gc_heap *heap) {
     nursery_each_young(&heap->mutator.nursery, promote_if_young, &heap->graph);
     minor_collect(heap, MINOR_PROMOTE_ALL, 0);

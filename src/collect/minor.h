@@ -24,6 +24,11 @@ typedef struct {
  * the batch. */
 minor_outcome minor_collect(gc_heap *heap, minor_kind kind, work_units aging_budget);
 
+/* Promotes survivors of the next minor ahead of it, so that it has fewer. What only a finalizer or an
+ * ephemeron may keep is taken for a survivor. Returns less than the budget only when the remembered set leads
+ * to no more. */
+work_units minor_promote_ahead(gc_heap *heap, work_units budget);
+
 /* Promotes every young node, dead or alive. It is for a change of mode, since setting an option must free
  * nothing. */
 void minor_keep_all(gc_heap *heap);

@@ -41,7 +41,16 @@ ALWAYS_INLINE size_t fields_unmapped_words(const node *typed) {
 }
 
 /* The first declared words in a row from `word` on. The range is empty if there are none. */
-word_range fields_range_from(const node *typed, size_t word);
+ALWAYS_INLINE word_range fields_range_from(const node *typed, size_t word) {
+    const size_t code = fields_code(typed);
+    const bool is_in_tail =
+        code < CODE_IRREGULAR &&
+        (word >= code || (code == GENGC_MAPPED_WORDS && fields_bits(typed) >> word == UINT32_MAX >> word));
+    const word_range declared =
+        is_in_tail ? (word_range){word, SIZE_MAX} : type_range_from(fields_type(typed), word);
+    return (word_range){min_size(declared.first, fields_words(typed)),
+                        min_size(declared.end, fields_words(typed))};
+}
 
 ALWAYS_INLINE bool fields_include(const node *typed, size_t word) {
     return word < GENGC_MAPPED_WORDS ? fields_bits(typed) >> word & 1
@@ -74,7 +83,7 @@ ALWAYS_INLINE void field_store(void *field, const void *value) {
 
 /* The node that the value of a declared field stands for, or NULL. */
 ALWAYS_INLINE node *field_child(const space_state *space, const void *value) {
-    if (address_is_foreign(space_map(space), value)) {
+    if (!value) {
         return NULL;
     }
     node *const header = node_before(value);
@@ -82,10 +91,42 @@ ALWAYS_INLINE node *field_child(const space_state *space, const void *value) {
     return LIKELY(address_check_inline(space_map(space), (uintptr_t)value)) &&
                    LIKELY(node_has(header, NODE_PLAIN))
                ? header
+           : address_is_foreign(space_map(space), value)
+               ? NULL
                : node_leading_from(space, without_tag((uintptr_t)value));
 }
 
-/* Puts the children of the declared fields among these words in `ids`, and returns how many those are. */
-size_t fields_gather(const space_state *space, const node *typed, word_range words, cell_id *ids);
+typedef struct {
+    const void *const *payload;
+    word_range range;
+} field_row;
+
+ALWAYS_INLINE bool field_row_next(field_row *row, const node *typed, size_t end) {
+    row->range = fields_range_from(typed, row->range.end);
+    row->range.end = min_size(row->range.end, end);
+    return row->range.first < row->range.end;
+}
+
+ALWAYS_INLINE node *field_row_child(const field_row *row, const space_state *space, size_t word) {
+    enum { FETCHED_AHEAD = 16 };
+    const void *const later =
+        word + FETCHED_AHEAD < row->range.end ? field_load(&row->payload[word + FETCHED_AHEAD]) : NULL;
+    if (later) {
+        __builtin_prefetch(node_before(later), 1);
+    }
+    return field_child(space, field_load(&row->payload[word]));
+}
+
+/* Runs the statement that follows for each child of the declared fields among these words, with `child`
+ * declared as its node. The headers of later ones are fetched meanwhile. The statement may not use `break`.
+ */
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name that is being declared
+#define FOR_EACH_FIELD_CHILD(child, space, typed, words)                                                     \
+    for (field_row child##_row = {payload_of(space, typed), {(words).first, (words).first}};                 \
+         field_row_next(&child##_row, typed, (words).end);)                                                  \
+        for (size_t child##_word = child##_row.range.first; child##_word < child##_row.range.end;            \
+             child##_word++)                                                                                 \
+            for (node *child = field_row_child(&child##_row, space, child##_word); child; child = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

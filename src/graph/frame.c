@@ -96,17 +96,19 @@ work_units frames_release(frame_state *frames, graph_state *graph, hold_age age,
 /* What a major has found dead needs no count any more. */
 work_units release_last_fields(graph_state *graph, node *dead, hold_age age) {
     const size_t words = fields_words(dead);
-    const size_t kept = fields_are_mapped(dead) ? 0 : excess(words, LINK_BATCH_MAX);
-    cell_id children[LINK_BATCH_MAX];
-    const size_t count = fields_gather(&graph->space, dead, (word_range){kept, words}, children);
-    fields_set_words(&graph->usage, dead, kept);
-    for (size_t i = 0; i < count; i++) {
-        node *const child = node_at(&graph->space, children[i]);
-        if (!node_is_doomed(&graph->marks, child) && hold_of_field_may_end(graph, child)) {
+    const word_range last = {
+        fields_unmapped_words(dead) > FIELDS_RELEASED_AT_ONCE ? words - FIELDS_RELEASED_AT_ONCE : 0, words};
+    work_units done = COST_WARM + min_size(fields_unmapped_words(dead), FIELDS_RELEASED_AT_ONCE) /
+                                      LINK_BATCH_MAX * COST_FIELD_BATCH;
+    FOR_EACH_FIELD_CHILD (child, &graph->space, dead, last) {
+        if ((age == HOLDS_DROPPED || !node_is_doomed(&graph->marks, child)) &&
+            hold_of_field_may_end(graph, child)) {
             release_hold(graph, child, 1, age);
         }
+        done += COST_SHADE;
     }
-    return (kept > 0 ? COST_FIELD_BATCH : COST_WARM) + count * COST_SHADE;
+    fields_set_words(&graph->usage, dead, last.first);
+    return done;
 }
 
 work_units frames_release_children(frame_state *frames, graph_state *graph, node *dead, hold_age age) {

@@ -52,6 +52,8 @@ work_units frames_release(frame_state *frames, graph_state *graph, hold_age age,
  * later. */
 work_units frames_release_children(frame_state *frames, graph_state *graph, node *dead, hold_age age);
 
+enum { FIELDS_RELEASED_AT_ONCE = 256 };
+
 /* The same for the last few declared fields of a dead typed node, which then has fewer words. So a node of
  * any size can be taken apart in steps, and is a sound one in between. */
 work_units release_last_fields(graph_state *graph, node *dead, hold_age age);

@@ -32,8 +32,9 @@ void graph_destroy(graph_state *graph) {
 /* Returns the work. */
 static work_units count_fields(graph_state *graph, const node *typed) {
     size_t children = 0;
-    FOR_EACH_CHILD (child, &graph->space, typed, CHILDREN_ANY) {
-        count_up(graph, child.target);
+    const word_range all = {0, SIZE_MAX};
+    FOR_EACH_FIELD_CHILD (child, &graph->space, typed, all) {
+        count_up(graph, child);
         children++;
     }
     meter_charge(&graph->meter, children * COST_COLD);

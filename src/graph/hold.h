@@ -80,6 +80,15 @@ ALWAYS_INLINE void hold_change_field(graph_state *graph, node *prev, node *now) 
     }
 }
 
+/* For the node, or NULL, whose old address a store replaces in a declared field. The marker shades the header
+ * that it finds before an address, so it may have shaded the one that was left, or may take the new one for
+ * done. */
+ALWAYS_INLINE void hold_readdress(graph_state *graph, const node *moved) {
+    if (moved) {
+        marks_barrier(&graph->marks, moved);
+    }
+}
+
 /* Nodes that stay until the heap ends. Their counts are stuck.
  *
  * gc_freeze makes every node frozen. No collection writes to a frozen node, so a forked child keeps sharing

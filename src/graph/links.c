@@ -95,7 +95,7 @@ static void regain_plain_if_short(const link_state *links, node *parent) {
 }
 
 void links_long_array_to_set(link_state *links, node *parent) {
-    if (links_are_in_long_array(links->space, parent)) {
+    if (!links->keeps_arrays && links_are_in_long_array(links->space, parent)) {
         spill_to_set(links, parent, links_array(links->space, parent));
         regain_plain_if_short(links, parent);
     }
@@ -115,7 +115,9 @@ static bool make_room(link_state *links, node *parent) {
     const uint32_t factor = node_has(parent, NODE_REMOTE) && array->capacity < links->array_max / 4 ? 4 : 2;
     const uint32_t larger = (array->capacity + 2) * factor - 2;
 
-    if (larger > SHORT_ARRAY_MAX && (node_is_old(parent) || larger > links->array_max)) {
+    const bool is_kept =
+        links->keeps_arrays && array->capacity > SHORT_ARRAY_MAX && array->capacity <= links->array_max;
+    if (!is_kept && larger > SHORT_ARRAY_MAX && (node_is_old(parent) || larger > links->array_max)) {
         const bool has_set = spill_to_set(links, parent, array);
         regain_plain_if_short(links, parent);
         return has_set;
@@ -256,7 +258,11 @@ static bool next_in_fields(const space_state *space, const node *typed, link_cur
         cursor->in_spill.key = words.end = words.first + LINK_BATCH_MAX;
     }
     cursor->is_past_node = true;
-    batch->count = fields_gather(space, typed, words, batch->ids);
+    size_t count = 0;
+    FOR_EACH_FIELD_CHILD (child, space, typed, words) {
+        batch->ids[count++] = id_of(child);
+    }
+    batch->count = count;
     batch->times = 1;
     return true;
 }

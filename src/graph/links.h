@@ -5,7 +5,8 @@
  * Many wide parents are filled once and never changed, and most of those die young. So the array of a young
  * parent may grow long, and becomes a set only when it is changed after promotion. That takes a while, and
  * must not happen many times in one flush of the link cache. An old node with a long array is therefore not
- * plain: the call that changes it takes the checked tier, and makes the set itself.
+ * plain: the call that changes it takes the checked tier, and makes the set itself. A batch of the store
+ * buffer is many calls in one, so it makes at most one set, and changes other arrays in place.
  *
  * A link never moves out of a link set. So a walk that stops inside one, as marking does, misses no link that
  * stays. */
@@ -47,7 +48,8 @@ typedef struct {
     size_t spilled;   /* links in all spills; a link set counts each child once */
     size_t array_max; /* LONG_ARRAY_MAX, or less under a short max_pause */
 
-    /* Only in that of a thread: arrays come from here, and none becomes a set. */
+    bool keeps_arrays; /* see links_keep_arrays */
+                       /* Only in that of a thread: arrays come from here, and none becomes a set. */
     record_cache_state *cache;
 } link_state;
 
@@ -59,6 +61,12 @@ typedef struct {
 
 static inline void links_limit_arrays(link_state *links, size_t capacity) {
     links->array_max = min_size(capacity, LONG_ARRAY_MAX);
+}
+
+/* While this is on, a long array is changed in place, and may grow once past the limit.
+ * That is slower for many changes, but no one change takes long. */
+static inline void links_keep_arrays(link_state *links, bool keeps) {
+    links->keeps_arrays = keeps;
 }
 
 /* Adds the links that a thread has counted by itself to the graph's, and gives it the limit on arrays. */
@@ -145,7 +153,8 @@ typedef enum {
     CHILDREN_PREFETCHED,      /* of any node, for a loop that writes to them: fetches each batch beforehand */
     CHILDREN_INLINE,          /* of a node that is known to lack NODE_INDIRECT_CHILDREN */
     CHILDREN_INLINE_REVERSED, /* so that a loop which pushes them on a stack leaves the first on top */
-    CHILDREN_MAPPED,          /* of a typed node that is not remote, and whose fields are all mapped */
+    CHILDREN_MAPPED, /* of a typed node that is not remote, whose fields are all mapped, and that no other
+                        thread can write to */
     CHILDREN_MAPPED_REVERSED
 } child_order;
 
@@ -203,7 +212,7 @@ ALWAYS_INLINE bool child_walk_read(const child_walk *walk, const space_state *sp
                                    child_order order, size_t at, child_link *child) {
     if (order >= CHILDREN_MAPPED) {
         const size_t word = order == CHILDREN_MAPPED ? lowest_bit(at) : highest_bit(at);
-        node *const target = field_child(space, field_load((const void *const *)(parent + 1) + word));
+        node *const target = field_child(space, ((const void *const *)(parent + 1))[word]);
         *child = (child_link){target, id_of(target), 1};
         return target != NULL;
     }

@@ -72,7 +72,7 @@ node *node_around(const payload_state *payloads, const void *pointer);
 
 /* The living node that the memory at `pointer` leads back to, or NULL. That includes what a payload has moved
  * from, if a declared field may point there. It reads no side table, and so needs no lock. */
-node *node_leading_from(const space_state *space, const void *pointer);
+node *node_leading_from(const space_state *space, const void *pointer) __attribute__((cold));
 bool node_is_heir(const space_state *space, const node *subject);
 
 /* Sets `is_in_field`. */

@@ -105,7 +105,7 @@ void budget_renew(budget_state *budget) {
     budget->left->leave_margin = !terms->leaves                ? EVERY_LEAVE_IS_CHECKED
                                  : waits_for_scope_end(budget) ? OUTERMOST_LEAVE_IS_NOTED
                                                                : EVERY_LEAVE_IS_INLINE;
-    budget->newest = (extent){0};
+    budget_note_newest(budget, (extent){0});
 }
 
 void budget_grant(budget_state *budget, const budget_terms *terms) {
@@ -117,12 +117,16 @@ void budget_restart(budget_state *budget, work_units young_work) {
     budget->spent_at_minor = budget_spent(budget);
     budget->left->young_work = (ptrdiff_t)budget->young_work_granted - (ptrdiff_t)young_work;
     budget->scope_ended = false;
-    budget->newest = (extent){0};
+    budget_note_newest(budget, (extent){0});
+}
+
+void budget_bring_minor_forward(budget_state *budget) {
+    budget->scope_ended = true;
+    budget_renew(budget);
 }
 
 void budget_note_scope_end(budget_state *budget) {
     if (waits_for_scope_end(budget)) {
-        budget->scope_ended = true;
-        budget_renew(budget);
+        budget_bring_minor_forward(budget);
     }
 }

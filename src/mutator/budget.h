@@ -56,10 +56,6 @@ typedef struct {
 
 typedef struct {
     gengc_budget *left; /* what calls count down, which the mutator exposes */
-    /* The payload of a cell that has been taken since the last renewal, or nothing. Its fields are usually
-     * the next to be assigned. No collection passes without a renewal, so the cell is still there. */
-    extent newest;
-
     /* `bytes` stops short of the next sample by what it may be overdrawn. This much of that is left to
      * callers which compare exactly. */
     ptrdiff_t reserve;
@@ -83,6 +79,8 @@ void budget_restart(budget_state *budget, work_units young_work);
 /* For a scope whose end has left no entry that is newer than the last minor. Most new objects have just died
  * then, so this brings the minor forward if enough is young for that to pay. */
 void budget_note_scope_end(budget_state *budget);
+/* The same, however little is young. */
+void budget_bring_minor_forward(budget_state *budget);
 
 /* For an allocation in the checked tier. Returns how many like it this one stands for in the profile, or 0.
  */
@@ -138,7 +136,8 @@ ALWAYS_INLINE void budget_charge_minor(budget_state *budget, work_units work) {
 }
 
 ALWAYS_INLINE void budget_note_newest(budget_state *budget, extent payload) {
-    budget->newest = payload;
+    budget->left->newest = payload.address;
+    budget->left->newest_size = payload.capacity;
 }
 
 static inline void budget_check_every_leave(budget_state *budget) {

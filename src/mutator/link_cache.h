@@ -12,7 +12,11 @@
  * had not been made, so they have to be applied before any call that depends on them: one that collects,
  * takes a hold from an old object, moves an object or opens a scope. No buffer is lent while a finalizer
  * runs, so the library's own code never finds one that has been filled since its call began. Nor is one lent
- * in a shared heap. */
+ * in a shared heap.
+ *
+ * A blind store, which looks at no header, takes more instructions in all than one that does, and is faster
+ * only if its nodes are not in the processor's cache. Young nodes usually are. So blind stores are first
+ * allowed when changes to old objects fill a buffer, and end unless most of them go to old objects. */
 #ifndef GENGC_MUTATOR_LINK_CACHE_H
 #define GENGC_MUTATOR_LINK_CACHE_H
 
@@ -24,7 +28,14 @@ enum {
     LINK_CACHE_LENGTH = 256,
     /* A thread of a shared heap needs the lock for each flush, so it uses this much of the link cache. */
     LINK_CACHE_CAPACITY = 1024,
-    STORE_BUFFER_CAPACITY = 128
+    STORE_BUFFER_CAPACITY = 128,
+    /* The gain says whether blind stores pay. One to an old object adds one, any other takes one off, and
+     * each batch takes off this. */
+    STORE_BATCH_LOSS = 3,
+    /* So a few poor batches in a row do not end a long run of good ones. */
+    STORE_GAIN_MAX = 64,
+    /* Once they have ended, so many offers pass before the next trial. */
+    OFFERS_PASSED = 64
 };
 
 typedef struct {
@@ -35,6 +46,8 @@ typedef struct {
 
 typedef struct {
     gengc_store_buffer *lent; /* which the mutator exposes */
+    size_t gain;              /* of recent batches; with 0, no store is blind */
+    size_t offers_to_pass;
     gengc_store_entry entries[STORE_BUFFER_CAPACITY];
 } store_buffer_state;
 
@@ -49,7 +62,7 @@ static inline void link_cache_init(link_cache_state *cache, store_buffer_state *
                                    gengc_store_buffer *lent) {
     cache->end = cache->next = cache->changes;
     stores->lent = lent;
-    lent->in_scope = lent->end = lent->next = stores->entries;
+    lent->in_scope = lent->blind_end = lent->end = lent->next = stores->entries;
 }
 
 /* Lets calls append until there are `length` changes. With 0, every change takes the checked tier. */
@@ -79,10 +92,28 @@ static inline link_log link_cache_hand_over(link_cache_state *cache) {
     return log;
 }
 
+static inline void store_buffer_set_gain(store_buffer_state *stores, size_t gain) {
+    stores->gain = min_size(gain, STORE_GAIN_MAX);
+    stores->lent->blind_end = gain > 0 ? stores->lent->end : stores->entries;
+}
+
+/* Allows blind stores for a trial of one batch, unless they are allowed already or have just failed one. */
+static inline void store_buffer_offer(store_buffer_state *stores) {
+    store_buffer_set_gain(stores, max_size(stores->gain, stores->offers_to_pass == 0));
+    stores->offers_to_pass = excess(stores->offers_to_pass, 1);
+}
+
+/* Enters the blind stores of a batch that has been applied in the gain. */
+static inline void store_buffer_judge(store_buffer_state *stores, size_t to_old, size_t to_young) {
+    store_buffer_set_gain(stores, excess(stores->gain + to_old, to_young + STORE_BATCH_LOSS));
+    stores->offers_to_pass = stores->gain == 0 ? OFFERS_PASSED : 0;
+}
+
 /* Lets stores be appended until there are `length`. With 0, each takes a call. */
 static inline void store_buffer_allow(store_buffer_state *stores, size_t length) {
     assert(length <= STORE_BUFFER_CAPACITY);
     stores->lent->end = stores->entries + length;
+    store_buffer_set_gain(stores, stores->gain);
 }
 
 ALWAYS_INLINE bool store_buffer_is_lent(const store_buffer_state *stores) {

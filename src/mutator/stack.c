@@ -138,13 +138,23 @@ void stack_count_entries(stack_state *stacks) {
     stack->scopes.watermark = stack->scopes.top;
 }
 
+/* A hold that a frame takes over leaves no garbage behind, and so is no suspect. */
+typedef enum { HOLDS_END, HOLDS_MOVE } uncounting;
+
 /* Ends the counted holds of the entries from `from` upward, and lowers the watermark to there. */
-static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from) {
+static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from, uncounting why) {
     meter_record(&graph->meter, WORK_UPKEEP, excess(stack->scopes.watermark, from) * COST_COLD);
     while (stack->scopes.watermark > from) {
         const cell_id entry = stack->scopes.entries[--stack->scopes.watermark];
-        if (!stack_entry_is_marker(entry)) {
-            hold_end(graph, node_at(&graph->space, entry));
+        if (stack_entry_is_marker(entry)) {
+            continue;
+        }
+        node *const held = node_at(&graph->space, entry);
+        if (why == HOLDS_MOVE) {
+            marks_barrier(&graph->marks, held);
+            count_forget(graph, held);
+        } else {
+            hold_end(graph, held);
         }
     }
 }
@@ -159,7 +169,7 @@ void stack_switch(stack_state *stacks, gc_stack *stack) {
 void stack_free(stack_state *stacks, gc_stack *stack) {
     assert(stack != stacks->current && stack != stacks->own);
     stacks->entries_elsewhere -= entries_in_place(stack);
-    uncount_entries(stacks->graph, stack, 0);
+    uncount_entries(stacks->graph, stack, 0, HOLDS_END);
     drop_frames_of(stacks, stack, 0);
     list_remove(&stacks->all, &stack->link);
     free_entries(stacks, stack);
@@ -212,7 +222,7 @@ void stack_pack(stack_state *stacks, pack_fallback fallback) {
         node_pin(graph, held);
     }
     assert(depth == stack->scopes.depth);
-    uncount_entries(stacks->graph, stack, 0);
+    uncount_entries(graph, stack, 0, HOLDS_MOVE);
     stack->scopes.top = 0;
     stack->scopes.base = 0;
     stack->packed_depth = depth;
@@ -274,7 +284,7 @@ void scope_escape(stack_state *stacks, node *held) {
 
 void scope_clear(stack_state *stacks) {
     gc_stack *const stack = stacks->current;
-    uncount_entries(stacks->graph, stack, stack->scopes.base);
+    uncount_entries(stacks->graph, stack, stack->scopes.base, HOLDS_END);
     stack->scopes.top = stack->scopes.base;
     drop_frames_of(stacks, stack, stack->scopes.depth);
 }

@@ -66,10 +66,19 @@ static bool has_dropped_much(const gc_heap *heap) {
            candidates_count(&heap->graph.candidates) >= pressure_drops_allowed(pressure);
 }
 
-/* Early freeing can run only right after a minor, so its backlog calls for one. */
+bool plan_nursery_is_stretched(const gc_heap *heap) {
+    return stretch_is_used(&heap->scheduler->stretch, &heap->mutator.budget);
+}
+
+/* Early freeing can run only right after a minor, so its backlog calls for one. So does a major that has to
+ * wait for a stretched nursery. */
 static cause minor_cause(const gc_heap *heap) {
+    if (plan_nursery_is_stretched(heap) && trigger_cause(&heap->scheduler->trigger, heap)) {
+        return CAUSE_THRESHOLD;
+    }
     const cause young = young_cause(&heap->mutator.budget);
     return !young && heap->scheduler->minor.fits_pause && graph_has_candidates(&heap->graph) &&
+                   !stretch_defers_backlog(&heap->scheduler->stretch, &heap->mutator.budget.terms.minor) &&
                    (ledger_owes_cleanup(&heap->scheduler->ledger, heap) || has_dropped_much(heap))
                ? CAUSE_BACKLOG
                : young;
@@ -236,11 +245,12 @@ static task consider_minor(const gc_heap *heap, const turn *current) {
             why && !has_done(current, TASK_DECREMENTS),
             (task){TASK_MINOR, why, .cleanup = is_bounded ? CLEAN_WITHIN_PAUSE : CLEAN_WHAT_IS_OWED});
     }
-    return if_due(cleans_up_at_once(heap, current->who)
-                      ? cleanup_is_waiting(heap)
-                      : may_collect(heap, current->who) &&
-                            (minor_cause(heap) || plan_has_early_backlog(heap)),
-                  (task){TASK_MINOR, .why = is_shared(heap) ? CAUSE_BACKLOG : CAUSE_GC_STEP});
+    return if_due(
+        cleans_up_at_once(heap, current->who)
+            ? cleanup_is_waiting(heap)
+            : may_collect(heap, current->who) &&
+                  (minor_cause(heap) || plan_has_early_backlog(heap) || plan_nursery_is_stretched(heap)),
+        (task){TASK_MINOR, .why = is_shared(heap) ? CAUSE_BACKLOG : CAUSE_GC_STEP});
 }
 
 static bool leaves_majors_to_background(const gc_heap *heap, asker who) {
@@ -252,6 +262,7 @@ static bool leaves_majors_to_background(const gc_heap *heap, asker who) {
 static task consider_major_start(const gc_heap *heap, const turn *current) {
     const cause why = major_cause(heap, current->who);
     return if_due(why && !leaves_majors_to_background(heap, current->who) &&
+                      !plan_nursery_is_stretched(heap) &&
                       (current->who != BY_ALLOCATION || has_done(current, TASK_MINOR) ||
                        ledger_pause_room(&heap->scheduler->ledger, heap) == slice_of(heap)),
                   (task){TASK_START_MAJOR, .why = why});
@@ -295,7 +306,7 @@ static task consider_major_slice(const gc_heap *heap, const turn *current) {
 static task consider_end_of_period(const gc_heap *heap, asker who) {
     return if_due((who == BY_BACKGROUND || !heap->scheduler->loop.has_ended_period) &&
                       !major_is_under_way(&heap->graph.marks) &&
-                      !trigger_cause(&heap->scheduler->trigger, heap) &&
+                      !trigger_cause(&heap->scheduler->trigger, heap) && !plan_nursery_is_stretched(heap) &&
                       milliseconds_to_end_of_period(heap, who) == 0,
                   (task){.kind = TASK_END_PERIOD});
 }
@@ -558,7 +569,9 @@ void plan_thresholds(gc_heap *heap) {
     const graph_state *const graph = &heap->graph;
     const size_t heap_bytes =
         graph->usage.cell_bytes + graph->usage.remote_bytes + graph->space.pages.external_bytes;
-    scheduler->minor = policy_minor(&heap->options, heap_bytes, trigger_due_bytes(&scheduler->trigger));
+    scheduler->minor = stretch_apply(
+        &scheduler->stretch, policy_minor(&heap->options, heap_bytes, trigger_due_bytes(&scheduler->trigger)),
+        &heap->options, trigger_likely_live(&scheduler->trigger, heap, scheduler->ledger.has_backlog));
     scheduler->link_cache_length =
         policy_link_cache_length(&heap->options, is_shared(heap) ? LINK_CACHE_CAPACITY : LINK_CACHE_LENGTH);
     stacks_limit_capacity(&heap->mutator.stacks, policy_stack_capacity(&heap->options, STACK_CAPACITY_MAX));

@@ -10,6 +10,7 @@
 #include "schedule/ledger.h"
 #include "schedule/pressure.h"
 #include "schedule/retention.h"
+#include "schedule/stretch.h"
 #include "schedule/throttle.h"
 #include "schedule/trigger.h"
 #include "threads/epochs.h"
@@ -95,6 +96,7 @@ typedef struct scheduler_state {
     retention_state retention;
     major_state major;
     throttle_state throttle;
+    stretch_state stretch;
     trial_members trial_room;
 
     minor_thresholds minor;
@@ -120,6 +122,9 @@ int plan_timeout(const gc_heap *heap, asker who);
 bool plan_has_early_backlog(const gc_heap *heap);
 /* Whether a lock holder is leaving work that the library's thread should be woken for. */
 bool plan_has_background_work(const gc_heap *heap);
+
+/* Whether the young generation may have more survivors than fit in a pause. */
+bool plan_nursery_is_stretched(const gc_heap *heap);
 
 /* Those of a mutator's next minor. */
 minor_thresholds plan_minor(const gc_heap *heap);

@@ -205,7 +205,11 @@ void scheduler_catch_up(gc_heap *heap) {
 
 void scheduler_scope_ended(gc_heap *heap) {
     if (stack_is_counted(heap->mutator.stacks.current)) {
-        budget_note_scope_end(&mutator_of_call(&heap->mutator)->budget);
+        budget_state *const budget = &mutator_of_call(&heap->mutator)->budget;
+        budget_note_scope_end(budget);
+        if (stretch_note_scope_end(&heap->scheduler->stretch, budget_young_bytes(budget))) {
+            budget_bring_minor_forward(budget);
+        }
     }
     catch_up(heap, (turn){BY_OTHER_CALL, .has_ended_scope = true});
 }
@@ -276,7 +280,8 @@ void scheduler_note_move_advised(gc_heap *heap, size_class class_index) {
 }
 
 void scheduler_before_weak_read(gc_heap *heap) {
-    if (UNLIKELY(trigger_note_weak_read(&heap->scheduler->trigger, heap))) {
+    if (UNLIKELY(trigger_note_weak_read(&heap->scheduler->trigger, heap)) &&
+        !plan_nursery_is_stretched(heap)) {
         turn reading = {.who = BY_REQUEST};
         task_run(heap, &reading, (task){.kind = TASK_WEAK_TRIAL});
         turn_end(heap, &reading);

@@ -72,7 +72,11 @@ static work_units collect_young(gc_heap *heap, task minor) {
     const bool is_bounded = minor.cleanup == CLEAN_WITHIN_PAUSE && option_of(heap, GC_OPT_AUTO);
     const work_units aging = is_bounded ? heap->scheduler->minor.aging_work : WORK_UNBOUNDED;
     run_decrements(heap, policy_slice(&heap->options) / EARLY_DECREMENTS_DIVISOR);
+    const size_t old_bytes = heap->graph.usage.old_bytes;
+    const size_t young_bytes = budget_young_bytes(&heap->mutator.budget);
     const minor_outcome outcome = minor_collect(heap, MINOR_BY_AGE, minor.why == CAUSE_IDLE ? 0 : aging);
+    stretch_note_minor(&heap->scheduler->stretch, minor.why == CAUSE_SCOPE_END, young_bytes,
+                       excess(heap->graph.usage.old_bytes, old_bytes), heap->scheduler->ledger.has_backlog);
     meter_record(&heap->graph.meter, WORK_MINOR, is_incremental(heap) ? 0 : outcome.work);
     ledger_add_old_children_to_pause(&heap->scheduler->ledger, heap);
     ledger_read(&heap->scheduler->ledger, heap);
@@ -107,8 +111,21 @@ static void run_minor(gc_heap *heap, task minor) {
     }
 }
 
+/* Returns whether the minor fits in the rest of the pause, beside the sweep of so many cells. */
+static bool promote_ahead(gc_heap *heap) {
+    const work_units slice = policy_slice(&heap->options);
+    const size_t old_bytes = heap->graph.usage.old_bytes;
+    const work_units done = minor_promote_ahead(heap, slice);
+    meter_record(&heap->graph.meter, WORK_MINOR, done);
+    stretch_note_promoted_ahead(&heap->scheduler->stretch, heap->graph.usage.old_bytes - old_bytes);
+    return done < slice / 8;
+}
+
 /* Early freeing fills the supplies with cells, and after gc_step no allocation may come to take them. */
 static void run_minor_for(gc_heap *heap, asker who, task minor) {
+    if (who != BY_REQUEST && plan_nursery_is_stretched(heap) && !promote_ahead(heap)) {
+        return;
+    }
     const bool had_backlog = who == BY_GC_STEP && !is_shared(heap) && plan_has_early_backlog(heap);
     run_minor(heap, minor);
     if (who != BY_REQUEST) {

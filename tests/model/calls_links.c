@@ -3,13 +3,15 @@
 #include "checks.h"
 #include "entries.h"
 #include "pick.h"
+#include "suspicion.h"
 
 /* A link that cannot be recorded keeps its child alive and may be removed, so it counts as made. */
 static void send(const model *m, const object *parent, const object *prev, const object *now) {
     model_trace(m, "link(#%u, #%u, #%u)", parent->serial, serial_of(prev), serial_of(now));
     if (parent != &m->root && m->calls_made % 3 != 0) {
         const void *held = address_of(prev);
-        gengc_store(parent->address, (void *)&held, address_of(now));
+        collector_offer_blind_stores();
+        gengc_store(parent->address, SIZE_MAX, (void *)&held, address_of(now));
         return;
     }
     void *const address = parent == &m->root && m->calls_made % 2 == 0 ? NULL : parent->address;
