@@ -23,6 +23,7 @@ if(GENGC_BASELINE)
     list(APPEND versions baseline)
 endif()
 
+set(typed_library gengc::gengc)
 set(peers ${versions})
 # The other peers replace malloc or scan the stack, which sanitizers do not allow.
 if(NOT GENGC_INSTRUMENTED)
@@ -44,10 +45,14 @@ function(bench_program name peer)
     add_dependencies(gengc-bench ${target})
 endfunction()
 
-foreach(workload trees requests lru queue cycles growth fragment rewire buffers builder copies)
+set(workloads_with_pointers trees requests lru lru_undeclared queue cycles growth rewire copies gcbench)
+foreach(workload IN LISTS workloads_with_pointers ITEMS fragment buffers builder)
     foreach(peer IN LISTS peers)
         bench_program(${workload} ${peer} workloads/${workload}.c)
     endforeach()
+endforeach()
+foreach(workload IN LISTS workloads_with_pointers ITEMS interpreter)
+    bench_program(${workload} typed workloads/${workload}.c)
 endforeach()
 
 foreach(peer IN LISTS versions)

@@ -16,9 +16,10 @@ typedef struct {
     size_t length;
     void *items[];
 } vector;
+PEER_TYPE_WITH_TAIL(vector, items);
 
 static vector *vector_new(size_t length) {
-    vector *const made = peer_new_for_pointers(sizeof(vector) + length * sizeof(void *));
+    vector *const made = PEER_NEW_FOR_COPY(vector, length);
     made->length = length;
     return made;
 }
@@ -36,7 +37,9 @@ outcome workload_run(meter *run) {
     const size_t string_count = meter_scaled(run, STRINGS);
     void **const strings = peer_new_table(string_count, PEER_ROOT);
     for (size_t i = 0; i < string_count; i++) {
-        strings[i] = peer_new_text(STRING_LENGTH, strings, i);
+        operation_begin();
+        PEER_ASSIGN(&strings[i], peer_new_text(STRING_LENGTH, NULL, i));
+        operation_end(run);
     }
     void **const vectors = peer_new_table(VECTORS, PEER_ROOT);
     for (size_t i = 0; i < VECTORS; i++) {

@@ -1,5 +1,5 @@
-/* A language runtime: each operation has the Lisp of lisp.h sort a list, fold it through closures and
- * recurse, and keeps the sorted list among the last thousand. */
+/* A language runtime: each operation has the Lisp of lisp.h sort a list, fold it through closures,
+ * build a vector of it and recurse, and keeps the sorted list among the last thousand. */
 #include "lisp.h"
 
 enum { OPERATIONS = 2000, KEPT = 1000 };
@@ -15,9 +15,10 @@ static const char *const program[] = {
     "(define merge (lambda (a b) (if a (if b (if (< (car a) (car b)) "
     "  (cons (car a) (merge (cdr a) b)) (cons (car b) (merge a (cdr b)))) a) b)))",
     "(define sort (lambda (all) (if (cdr all) (merge (sort (odds all)) (sort (odds (cdr all)))) all)))",
+    "(define twice (lambda (all) (fold conj (fold conj (vector) all) all)))",
     "(define job (lambda (seed) ((lambda (sorted) "
-    "  (cons (+ (fib 10) (fold (lambda (sum x) (% (+ (* sum 31) x) 1000003)) 0 (map (scaler 3) sorted))) "
-    "sorted)) "
+    "  (cons (+ (+ (fib 10) (nth (twice sorted) 60)) "
+    "    (fold (lambda (sum x) (% (+ (* sum 31) x) 1000003)) 0 (map (scaler 3) sorted))) sorted)) "
     "  (sort (randoms 40 seed nil)))))"};
 
 #define ARITHMETIC(name, result)                                                                             \
@@ -45,6 +46,32 @@ static value *cdr(const value *arguments) {
     return arguments->first->rest;
 }
 
+static vector *vector_new(size_t length) {
+    vector *const made = PEER_NEW_FOR_COPY(vector, length);
+    made->kind = VECTOR;
+    made->length = length;
+    return made;
+}
+
+static value *empty_vector(const value *arguments) {
+    (void)arguments;
+    return (value *)(void *)vector_new(0);
+}
+
+static value *conjoin(const value *arguments) {
+    const vector *const before = (const void *)arguments->first;
+    vector *const after = vector_new(before->length + 1);
+    for (size_t i = 0; i < before->length; i++) {
+        SET(after->items[i], before->items[i]);
+    }
+    SET(after->items[before->length], arguments->rest->first);
+    return (value *)(void *)after;
+}
+
+static value *nth(const value *arguments) {
+    return ((const vector *)(const void *)arguments->first)->items[arguments->rest->first->number];
+}
+
 static void load(meter *run) {
     operation_begin();
     quote_form = symbol("quote");
@@ -59,6 +86,9 @@ static void load(meter *run) {
     define_builtin("cons", cons);
     define_builtin("car", car);
     define_builtin("cdr", cdr);
+    define_builtin("vector", empty_vector);
+    define_builtin("conj", conjoin);
+    define_builtin("nth", nth);
     for (size_t i = 0; i < sizeof program / sizeof *program; i++) {
         evaluate(read_form(&(const char *){program[i]}), &nil);
     }
@@ -67,7 +97,7 @@ static void load(meter *run) {
 
 outcome workload_run(meter *run) {
     peer_start();
-    LISP_STARTS();
+
     load(run);
     const size_t kept_count = meter_scaled(run, KEPT);
     value **const kept = peer_new_table(kept_count, PEER_ROOT);

@@ -1,5 +1,6 @@
-/* A small tree-walking Lisp with closures, tail calls and static constants. It is written as for Boehm's
- * collector, and ported the obvious way: gc_assign for each store, and a scope for each call. */
+/* A small tree-walking Lisp with closures, tail calls, immutable vectors and static constants. It is written
+ * as for Boehm's collector, and ported the obvious way: gc_assign for each store, and a scope for each
+ * function that allocates. */
 #ifndef BENCH_LISP_H
 #define BENCH_LISP_H
 
@@ -8,36 +9,34 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+/* An atom holds nothing. */
+#ifdef PEER_TYPED
+#define NEW(type) peer_checked(gc_make(type))
+#elif defined(PEER_GENGC)
+#define NEW NEW_ATOM
+#endif
+
 #ifdef PEER_GENGC
-#define NEW(type) peer_checked(gc_new(type))
+#define NEW_ATOM(type) peer_checked(gc_new(type))
 #define SET(field, now) gc_assign(&(field), now)
 #define CALL_BEGINS() gc_enter()
 #define CALL_RETURNS(result) gc_leave(gc_base(result))
-#define CALL_GOES_ON(first, second) call_goes_on(first, second)
-#define LISP_STARTS() (heap_is_shared = gc_get_option(GC_OPT_SHARED) != 0)
-
-static bool heap_is_shared;
-
-/* A shared heap may free an object at any moment, so there the two need roots while the scope is empty. */
-static inline void call_goes_on(void *first, void *second) {
-    static void *roots[2];
-    if (heap_is_shared) {
-        gc_copy(roots, ((void *[]){first, second}), 2);
-    }
-    gc_scope_clear();
-    gc_keep(gc_base(first));
-    gc_keep(gc_base(second));
-}
+#ifdef gc_scope_reset
+#define CALL_GOES_ON gc_scope_reset
+#else
+/* `bench/run compare` may build this against a release that lacks it. */
+#define CALL_GOES_ON(first, second) (gc_scope_clear(), gc_keep(gc_base(first)), gc_keep(gc_base(second)))
+#endif
 #else
 #define NEW(type) peer_checked(GC_NEW(type))
+#define NEW_ATOM NEW
 #define SET(field, now) ((field) = (now))
 #define CALL_BEGINS() (void)0
 #define CALL_RETURNS(result) (void)0
 #define CALL_GOES_ON(first, second) (void)0
-#define LISP_STARTS() (void)0
 #endif
 
-typedef enum { CONSTANT, NUMBER, SYMBOL, PAIR, CLOSURE, BUILTIN } value_kind;
+typedef enum { CONSTANT, NUMBER, SYMBOL, PAIR, CLOSURE, BUILTIN, VECTOR } value_kind;
 
 /* A pair has `first` and `rest`. A closure has its parameters and body in the first, and its environment in
  * the second, which is a list of (symbol . value). A symbol has its global value in `first`. */
@@ -53,6 +52,14 @@ typedef struct value {
         const char *name;
     };
 } value;
+PEER_TYPE(value, first, rest);
+
+typedef struct {
+    value_kind kind;
+    size_t length;
+    value *items[];
+} vector;
+PEER_TYPE_WITH_TAIL(vector, items);
 
 enum { SYMBOLS_MAX = 128 };
 
@@ -70,7 +77,7 @@ static inline value *make(value_kind kind, value *first, value *rest) {
 }
 
 static inline value *number(int64_t amount) {
-    value *const made = NEW(value);
+    value *const made = NEW_ATOM(value);
     made->kind = NUMBER;
     made->number = amount;
     return made;
@@ -120,19 +127,23 @@ static inline value *look_up(const value *name, const value *environment) {
 static inline value *evaluate(value *form, value *environment);
 
 static inline value *evaluate_each(const value *forms, value *environment) {
+    CALL_BEGINS();
     value *list = &nil;
     for (value **tail = &list; forms != &nil; forms = forms->rest, tail = &(*tail)->rest) {
         SET(*tail, make(PAIR, evaluate(forms->first, environment), &nil));
     }
+    CALL_RETURNS(list);
     return list;
 }
 
 static inline value *bind(const value *closure, const value *arguments) {
+    CALL_BEGINS();
     value *environment = closure->rest;
     for (const value *names = closure->first->first; names != &nil; names = names->rest) {
         environment = make(PAIR, make(PAIR, names->first, arguments->first), environment);
         arguments = arguments->rest;
     }
+    CALL_RETURNS(environment);
     return environment;
 }
 
@@ -164,13 +175,10 @@ static inline value *evaluate_call(value *form, value *environment) {
         form = function->first->rest->first;
         CALL_GOES_ON(form, environment);
     }
-    return evaluate(form, environment);
+    return form->kind == SYMBOL ? look_up(form, environment) : form;
 }
 
 static inline value *evaluate(value *form, value *environment) {
-    if (form->kind != PAIR) {
-        return form->kind == SYMBOL ? look_up(form, environment) : form;
-    }
     CALL_BEGINS();
     value *const result = evaluate_call(form, environment);
     CALL_RETURNS(result);
@@ -179,7 +187,7 @@ static inline value *evaluate(value *form, value *environment) {
 /* NOLINTEND(misc-no-recursion) */
 
 static inline void define_builtin(const char *name, value *(*function)(const value *)) {
-    value *const made = NEW(value);
+    value *const made = NEW_ATOM(value);
     made->kind = BUILTIN;
     made->builtin = function;
     SET(symbol(name)->first, made);

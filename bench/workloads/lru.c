@@ -1,6 +1,11 @@
 /* Rewiring old objects: a cache whose hits move to the front of a doubly linked list. */
 #include "peer.h"
 
+/* When 0, the pointers of the list hold nothing, since the index holds each entry. */
+#ifndef LIST_HOLDS
+#define LIST_HOLDS 1
+#endif
+
 enum { CAPACITY = 400000, LOOKUPS = 6000000, HOT_KEYS = 200000, KEYS = 1600000, HOT_PERCENT = 80 };
 
 typedef struct entry {
@@ -10,6 +15,14 @@ typedef struct entry {
     uint32_t key;
     uint32_t length;
 } entry;
+
+#if LIST_HOLDS
+PEER_TYPE(entry, newer, older, value);
+#define LIST_STORE PEER_STORE
+#else
+PEER_TYPE(entry, value);
+#define LIST_STORE(owner, field, value) ((owner)->field = (value))
+#endif
 
 _Static_assert(sizeof(entry) == 32, "the workload defines an entry as 32 bytes");
 
@@ -21,11 +34,11 @@ typedef struct {
 } cache;
 
 static void set_newer(entry *owner, entry *newer) {
-    PEER_STORE(owner, newer, newer);
+    LIST_STORE(owner, newer, newer);
 }
 
 static void set_older(entry *owner, entry *older) {
-    PEER_STORE(owner, older, older);
+    LIST_STORE(owner, older, older);
 }
 
 static void list_bypass(const entry *skipped) {
@@ -43,11 +56,11 @@ static void list_push(entry *ends, entry *newest) {
 static void cache_evict(cache *lru) {
     entry *const oldest = lru->ends->newer;
     list_bypass(oldest);
-    peer_link(lru->index, oldest, NULL);
-    lru->index[oldest->key] = NULL;
+    peer_unlink((void *)lru->index, oldest);
+    PEER_SET_EMPTY(&lru->index[oldest->key]);
     lru->count--;
     /* Or one stray pointer to a dead entry makes a conservative collector keep all later ones. */
-    oldest->newer = NULL;
+    PEER_CUT_LOOSE(&oldest->newer);
     peer_free(oldest->value);
     peer_free(oldest);
 }
@@ -58,10 +71,11 @@ static const entry *cache_get(cache *lru, uint32_t key, dice *random) {
         if (lru->count == lru->capacity) {
             cache_evict(lru);
         }
-        found = peer_new(sizeof *found, lru->index);
-        *found = (entry){.key = key, .length = dice_between(random, 64, 256)};
-        found->value = peer_new_text(found->length, found, key);
-        lru->index[key] = found;
+        found = PEER_NEW_AT(lru->index, key, entry);
+        PEER_CLEAR(found);
+        found->key = key;
+        found->length = dice_between(random, 64, 256);
+        PEER_TEXT_IN(found, value, found->length, key);
         lru->count++;
         list_push(lru->ends, found);
     } else if (found != lru->ends->older) {
@@ -77,8 +91,8 @@ outcome workload_run(meter *run) {
     const size_t hot_keys = meter_scaled(run, HOT_KEYS);
     const size_t keys = meter_scaled(run, KEYS);
     cache lru = {.index = peer_new_table(keys, PEER_ROOT), .capacity = meter_scaled(run, CAPACITY)};
-    lru.ends = peer_new(sizeof(entry), PEER_ROOT);
-    *lru.ends = (entry){0};
+    lru.ends = PEER_NEW(entry, PEER_ROOT);
+    PEER_CLEAR(lru.ends);
     set_newer(lru.ends, lru.ends);
     set_older(lru.ends, lru.ends);
     dice random = {0};

@@ -7,6 +7,7 @@ typedef struct message {
     struct message *next;
     char *body; /* its first byte is its length */
 } message;
+PEER_TYPE(message, next, body);
 
 /* Linked from the root: the oldest message. The rest hang from it. */
 typedef struct {
@@ -15,16 +16,12 @@ typedef struct {
 } fifo;
 
 static void fifo_push(fifo *queue, uint64_t id, dice *random) {
-    message *const sent = peer_new(sizeof *sent, queue->newest != NULL ? (void *)queue->newest : PEER_ROOT);
-    *sent = (message){0};
-    if (queue->newest != NULL) {
-        queue->newest->next = sent;
-    } else {
-        queue->oldest = sent;
-    }
+    message *const sent = queue->newest != NULL ? PEER_NEW_IN(queue->newest, next, message)
+                                                : (queue->oldest = PEER_NEW(message, PEER_ROOT));
+    PEER_CLEAR(sent);
     queue->newest = sent;
     const uint32_t length = dice_between(random, 32, 192);
-    sent->body = peer_new_text(length, sent, id);
+    PEER_TEXT_IN(sent, body, length, id);
     sent->body[0] = (char)length;
 }
 
@@ -39,7 +36,7 @@ static uint64_t fifo_pop(fifo *queue) {
     queue->oldest = received->next;
     const uint64_t digest = message_digest(received);
     /* Or one stray pointer to a dead message makes a conservative collector keep all later ones. */
-    received->next = NULL;
+    PEER_CUT_LOOSE(&received->next);
     peer_free(received->body);
     peer_free(received);
     return digest;

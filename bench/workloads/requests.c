@@ -11,6 +11,7 @@ typedef struct header {
     size_t value_length;
     size_t position;
 } header;
+PEER_TYPE(header, next, name, value);
 
 typedef struct {
     header *headers;
@@ -20,29 +21,30 @@ typedef struct {
     uint64_t id;
     char state[88];
 } request;
+PEER_TYPE(request, headers, body, client);
 
 _Static_assert(sizeof(header) == 48 && sizeof(request) == 128, "the workload defines these sizes");
 
-static header *header_new(void *owner, size_t position, uint64_t seed, dice *random) {
-    header *const made = peer_new(sizeof *made, owner);
-    *made = (header){.position = position};
+static header *header_fill(header *made, size_t position, uint64_t seed, dice *random) {
+    PEER_CLEAR(made);
+    made->position = position;
     made->name_length = dice_between(random, 8, 32);
-    made->name = peer_new_text(made->name_length, made, seed);
+    PEER_TEXT_IN(made, name, made->name_length, seed);
     made->value_length = dice_between(random, 16, 80);
-    made->value = peer_new_text(made->value_length, made, seed);
+    PEER_TEXT_IN(made, value, made->value_length, seed);
     return made;
 }
 
 static request *request_new(uint64_t id, session *client, dice *random) {
-    request *const made = peer_new(sizeof *made, NULL);
-    *made = (request){.id = id};
-    header *last = made->headers = header_new(made, 0, id, random);
+    request *const made = PEER_NEW(request, NULL);
+    PEER_CLEAR(made);
+    made->id = id;
+    header *last = header_fill(PEER_NEW_IN(made, headers, header), 0, id, random);
     for (size_t position = 1; position < HEADERS; position++) {
-        last->next = header_new(last, position, id + position, random);
-        last = last->next;
+        last = header_fill(PEER_NEW_IN(last, next, header), position, id + position, random);
     }
     made->body_length = dice_between(random, 256, 1024);
-    made->body = peer_new_text(made->body_length, made, id);
+    PEER_TEXT_IN(made, body, made->body_length, id);
     PEER_STORE(made, client, client);
     return made;
 }

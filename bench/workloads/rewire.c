@@ -8,6 +8,7 @@ typedef struct vertex {
     struct vertex *edges[EDGES];
     uint64_t id;
 } vertex;
+PEER_TYPE(vertex, edges);
 
 static void set_edge(vertex *from, size_t edge, vertex *to) {
     PEER_STORE(from, edges[edge], to);
@@ -16,10 +17,11 @@ static void set_edge(vertex *from, size_t edge, vertex *to) {
 static void graph_build(vertex **graph, size_t vertices, meter *run, dice *random) {
     for (size_t id = 0; id < vertices; id++) {
         operation_begin();
-        graph[id] = peer_new(sizeof(vertex), graph);
-        *graph[id] = (vertex){.id = id};
+        vertex *const added = PEER_NEW_AT(graph, id, vertex);
+        PEER_CLEAR(added);
+        added->id = id;
         for (size_t edge = 0; edge < EDGES; edge++) {
-            set_edge(graph[id], edge, graph[dice_below(random, id + 1)]);
+            set_edge(added, edge, graph[dice_below(random, id + 1)]);
         }
         operation_end(run);
     }

@@ -17,25 +17,38 @@ typedef struct {
     uint32_t lengths[SESSION_STRINGS];
     char state[20];
 } session;
+PEER_TYPE(session, strings);
 
 _Static_assert(sizeof(session) == 64, "the workloads define a session as 64 bytes");
 
-static inline char *session_string_new(session *owner, size_t length) {
+typedef struct {
+    session *owner;
+} string_start;
+PEER_TYPE(string_start, owner);
+
+static inline void session_add_string(session *owner, size_t index, size_t length) {
     if (!STRINGS_LINK_BACK) {
-        return peer_new_text(length, owner, owner->id);
+        PEER_TEXT_IN(owner, strings[index], length, owner->id);
+        return;
     }
-    session **const back = peer_new(length, owner);
-    char *const string = text_fill((char *)back, length, owner->id);
-    peer_link(string, NULL, owner);
-    *back = owner;
-    return string;
+#ifdef PEER_TYPED
+    string_start *const start = peer_checked(gc_make_with_bytes(string_start, length - sizeof *start));
+    gc_store(owner, strings[index], (char *)start);
+    gc_store(start, owner, owner);
+#else
+    string_start *const start = peer_new(length, owner);
+    owner->strings[index] = (char *)start;
+    peer_link(start, NULL, owner);
+    start->owner = owner;
+#endif
+    text_fill((char *)(start + 1), length - sizeof *start, owner->id);
 }
 
 /* Puts a new session in a slot, in place of any that is there. */
 static inline void sessions_put(session **table, size_t slot, uint64_t id, dice *random) {
     session *const replaced = table[slot];
     if (replaced != NULL) {
-        peer_link(table, replaced, NULL);
+        peer_unlink((void *)table, replaced);
         if (PEER_FREES) {
             for (size_t index = 0; index < SESSION_STRINGS; index++) {
                 peer_free(replaced->strings[index]);
@@ -43,12 +56,12 @@ static inline void sessions_put(session **table, size_t slot, uint64_t id, dice 
             peer_free(replaced);
         }
     }
-    session *const fresh = peer_new(sizeof *fresh, table);
-    *fresh = (session){.id = id};
-    table[slot] = fresh;
+    session *const fresh = PEER_NEW_AT(table, slot, session);
+    PEER_CLEAR(fresh);
+    fresh->id = id;
     for (size_t index = 0; index < SESSION_STRINGS; index++) {
         fresh->lengths[index] = dice_between(random, 32, 128);
-        fresh->strings[index] = session_string_new(fresh, fresh->lengths[index]);
+        session_add_string(fresh, index, fresh->lengths[index]);
     }
 }
 

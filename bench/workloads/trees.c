@@ -7,20 +7,20 @@ typedef struct node {
     struct node *left;
     struct node *right;
 } node;
+PEER_TYPE(node, left, right);
 
 static size_t nodes_at_depth(unsigned depth) {
     return ((size_t)2 << depth) - 1;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): the trees are balanced. */
-static node *tree_new(size_t nodes, void *owner) {
-    node *const top = peer_new(sizeof *top, owner);
-    *top = (node){0};
+static node *tree_grow(node *top, size_t nodes) {
+    PEER_CLEAR(top);
     if (nodes > 1) {
-        top->left = tree_new(nodes / 2, top);
+        tree_grow(PEER_NEW_IN(top, left, node), nodes / 2);
     }
     if (nodes > 2) {
-        top->right = tree_new((nodes - 1) / 2, top);
+        tree_grow(PEER_NEW_IN(top, right, node), (nodes - 1) / 2);
     }
     return top;
 }
@@ -42,7 +42,7 @@ outcome workload_run(meter *run) {
     peer_start();
     const size_t lasting_nodes = meter_scaled(run, nodes_at_depth(LASTING_DEPTH));
     operation_begin();
-    const node *const lasting = tree_new(lasting_nodes, PEER_ROOT);
+    const node *const lasting = tree_grow(PEER_NEW(node, PEER_ROOT), lasting_nodes);
     operation_end(run);
 
     uint64_t checksum = 0;
@@ -50,7 +50,7 @@ outcome workload_run(meter *run) {
         const size_t trees = meter_scaled(run, (size_t)1 << (TREES_LOG2_AT_DEPTH_ZERO - depth));
         for (size_t built = 0; built < trees; built++) {
             operation_begin();
-            node *const tree = tree_new(nodes_at_depth(depth), NULL);
+            node *const tree = tree_grow(PEER_NEW(node, NULL), nodes_at_depth(depth));
             checksum = checksum_add(checksum, tree_count(tree));
             if (PEER_FREES) {
                 tree_free(tree);
