@@ -143,6 +143,8 @@ typedef struct gc_type {
  * use of a type does this too. A bad description is GC_ERR_OPTION. */
 GENGC_API gc_error gc_type_declare(gc_type *type);
 GENGC_API void *gc_make_typed(gc_type *type, size_t tail_count);
+/* For a type with no tail. size counts the type's own bytes, and those past them are the program's. */
+GENGC_API void *gc_make_sized(gc_type *type, size_t size);
 GENGC_API void *gc_array_labelled(size_t count, const char *label);
 GENGC_API void *gc_make_typed_in(void *owner, void *field, gc_type *type);
 GENGC_API void *gc_malloc_into(void *owner, void *field, size_t size);

@@ -4,6 +4,7 @@
  * GC_TYPE_WITH_TAIL(type, tail, fields...)  the same, for one that ends in a flexible array of pointers
  * gc_make(type)                             a zeroed, aligned type *, held by the current scope and labelled
  * gc_make_with_tail(type, count)            the same, with so many elements in the tail
+ * gc_make_with_bytes(type, extra)           the same, for a type with no tail, followed by bytes of your own
  * gc_array(type, count)                     the same, for an array of pointers that are all declared
  * gc_make_in(owner, field, type)            gc_make, straight into owner->field and with no scope entry
  * gc_malloc_in(owner, field, size)          the same, for uninitialised bytes with no type
@@ -158,6 +159,12 @@ template <bool gengc_holds> struct gengc_rule {
                                     gc_make_typed(&GENGC_JOIN(gengc_type_, type), named)));                  \
     })
 #define gc_make_with_tail(type, count) GENGC_MAKE_WITH_TAIL(type, count, GENGC_UNIQUE_NAME)
+
+#define gc_make_with_bytes(type, extra)                                                                      \
+    (GENGC_CHECK_PLAIN(type),                                                                                \
+     (void)GENGC_REQUIRE(the_type_was_declared_with_no_tail, GENGC_JOIN(gengc_has_tail_, type) == 0),        \
+     GENGC_CAST(type *,                                                                                      \
+                gc_make_sized(&GENGC_JOIN(gengc_type_, type), gengc_size_of(sizeof(type), extra, 1))))
 
 #define GENGC_ARRAY(type, count, named)                                                                      \
     __extension__({                                                                                          \

@@ -131,6 +131,19 @@ void *gc_make_typed(gc_type *description, size_t tail_count) {
                 : NULL;
 }
 
+void *gc_make_sized(gc_type *description, size_t size) {
+    const char *const call = "gc_make_with_bytes";
+    const type_record *const type = type_argument(call, description);
+    if (type && (type->tail_word != NO_TAIL || size < type->description.size)) {
+        report(current_reporter(), GC_ERR_OPTION, call, "the type %s %s", type->description.name,
+               type->tail_word != NO_TAIL ? "has a tail: use gc_make_with_tail" : "is larger than the size");
+        return report_failure(GC_ERR_OPTION);
+    }
+    return type ? make_object_any((making){call, type, size, .made = {type->description.name, CALLER.site}},
+                                  false)
+                : NULL;
+}
+
 void *gc_array_labelled(size_t count, const char *name) {
     return make_object_any(
         (making){"gc_array", &array_type, size_with_tail(&array_type, count), .made = {name, CALLER.site}},

@@ -338,3 +338,52 @@ EveryTenureTest(typed, both_kinds_may_point_at_each_other, "") {
     gc_scope_clear();
     assert_alive_after_collections(0);
 }
+
+typedef struct keyed {
+    struct keyed *next;
+    void *row[40];
+    char key[];
+} keyed;
+GC_TYPE(keyed, next, row);
+
+EveryModeTest(typed, extra_bytes_are_zeroed_and_hold_nothing, "") {
+    const size_t extras[] = {0, 1, 8, 100, 3000, 20000, 5000000};
+    for (size_t i = 0; i < sizeof extras / sizeof *extras; i++) {
+        const size_t extra = extras[i];
+        make_garbage(3, sizeof(keyed) + extra);
+        gc_collect_minor();
+        keyed *const made = gc_make_with_bytes(keyed, extra);
+        assert_at_least(gc_size(made), sizeof(keyed) + extra);
+        assert_zeroed(made);
+        memset(made->key, 'k', extra);
+        gc_enter();
+        gc_store(made, row[39], gc_make_with_bytes(session, extra));
+        if (extra >= sizeof(void *)) {
+            gc_assign((void **)(void *)made->key, node_new(NULL));
+            gc_assign((void **)(void *)made->key, NULL);
+        }
+        gc_leave();
+        assert_alive_after_collections(2);
+        const keyed *const copy = gc_clone(made, sizeof(keyed) + extra);
+        assert_equal(memcmp(copy, made, sizeof(keyed) + extra), 0);
+        gc_scope_clear();
+        assert_alive_after_collections(0);
+    }
+}
+
+static void note_error(gc_error error, const char *message, void *latest) {
+    (void)message;
+    *(gc_error *)latest = error;
+}
+
+HeapTest(typed, extra_bytes_need_a_type_with_no_tail_and_a_size_that_fits, "") {
+    gc_error latest = GC_OK;
+    gc_on_error(note_error, &latest);
+    cr_assert_null(gc_make_sized(&gengc_type_vector, 100));
+    assert_equal(latest, GC_ERR_OPTION);
+    cr_assert_null(gc_make_with_bytes(keyed, SIZE_MAX - 8));
+    assert_equal(latest, GC_ERR_NO_MEMORY);
+    cr_assert_null(gc_make_sized(&gengc_type_keyed, sizeof(keyed) - 1));
+    assert_equal(latest, GC_ERR_OPTION);
+    gc_on_error(NULL, NULL);
+}
