@@ -51,7 +51,7 @@ template <bool gengc_holds> struct gengc_rule {
                                                offsetof(type, field) % sizeof(void *) == 0))
 
 #define GENGC_DECLARE_FIELD(type, field)                                                                     \
-    {#field, GENGC_OFFSET(type, field), sizeof(__typeof__(GENGC_MEMBER(type, field))) / (sizeof(void *))},
+    {#field, GENGC_OFFSET(type, field), sizeof(__typeof__(GENGC_MEMBER(type, field))) / __SIZEOF_POINTER__},
 
 #define GENGC_DECLARE_TAIL(type, tail)                                                                       \
     {#tail,                                                                                                  \

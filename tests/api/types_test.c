@@ -73,3 +73,16 @@ HeapTest(types, bad_description_is_refused, "") {
     cr_assert_null(gc_make_typed(&(gc_type){"fixed", 8, 8, NULL, 0, 0}, 1));
     assert_reported(GC_ERR_OPTION, "gc_make_with_tail", "has no tail");
 }
+
+/* GCC takes the size of a void ** over that of a void * for a wrong count of elements. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wsizeof-pointer-div"
+typedef struct {
+    void **elements;
+} indirect;
+GC_TYPE(indirect, elements);
+#pragma GCC diagnostic pop
+
+Test(types, a_pointer_to_pointers_is_one_field) {
+    assert_equal(gengc_fields_indirect[0].count, 1);
+}
