@@ -102,7 +102,8 @@ static void serve(void) {
     if (threads > 1) {
         close(listen_on_loopback(false));
     }
-    table *const keys = gc_label(table_new(KIND_HASH, GC_ROOT), "keys");
+    table *const keys = gc_label(table_new(KIND_HASH), "keys");
+    gc_link(GC_ROOT, NULL, keys);
     if (keys == NULL || !hash_seed() || (threads > 1 && gc_set_option(GC_OPT_SHARED, 1) != GC_OK)) {
         fail_to_start();
     }

@@ -20,7 +20,8 @@ endforeach()
 gengc_plain_test(server-allocation allocation.c LIBRARIES kv_session)
 target_compile_definitions(test-server-allocation PRIVATE GENGC_NO_INLINE)
 target_link_options(test-server-allocation PRIVATE
-    LINKER:--wrap=gc_malloc,--wrap=gc_calloc,--wrap=gc_realloc,--wrap=gc_new_labelled)
+    LINKER:--wrap=gc_malloc,--wrap=gc_calloc,--wrap=gc_realloc,--wrap=gc_new_labelled
+    LINKER:--wrap=gc_make_typed,--wrap=gc_make_sized,--wrap=gc_array_labelled)
 
 gengc_fuzzer(request fuzz_request.c INTERNAL LIBRARIES kv_session
     ARGS -dict=${CMAKE_CURRENT_SOURCE_DIR}/request.dict ${CMAKE_CURRENT_SOURCE_DIR}/seeds)

@@ -30,6 +30,9 @@ WRAP(gc_malloc, (size_t size, void *parent, gc_finalizer last), (size, parent, l
 WRAP(gc_calloc, (size_t count, size_t size, void *parent, gc_finalizer last), (count, size, parent, last))
 WRAP(gc_realloc, (void *object, size_t size, void *parent), (object, size, parent))
 WRAP(gc_new_labelled, (size_t size, const char *label), (size, label))
+WRAP(gc_make_typed, (gc_type * type, size_t tail_count), (type, tail_count))
+WRAP(gc_make_sized, (gc_type * type, size_t size), (type, size))
+WRAP(gc_array_labelled, (size_t count, const char *label), (count, label))
 
 /* The result lasts until the scope ends. */
 static const char *ask(session *client, const char *requests) {
@@ -52,7 +55,7 @@ typedef struct {
 static outcome attempt(const char *setup, const char *request, long allowed) {
     static const char look[] =
         "DBSIZE\nGET s\nGET a\nGET b\nLRANGE l 0 -1\nHGET h f\nHGET h g\nGET 0\nGET 511\n";
-    session *const client = session_new(table_new(KIND_HASH, NULL));
+    session *const client = session_new(table_new(KIND_HASH));
     ask(client, setup);
     outcome result = {.before = ask(client, look)};
     has_failed = false;

@@ -38,7 +38,7 @@ static transcript converse(slice input, size_t piece) {
     transcript said = {0};
     FILE *const replies = open_memstream(&said.bytes, &said.length);
     GC_SCOPE;
-    session *const client = session_new(table_new(KIND_HASH, NULL));
+    session *const client = session_new(table_new(KIND_HASH));
     assert(replies != NULL && client != NULL && client->keys != NULL);
     talk(client, input, piece, replies);
     fclose(replies);

@@ -15,9 +15,18 @@ static inline gc_error link_nothing(const void *parent) {
     return GC_OK;
 }
 
-/* The server takes objects with links from gc_calloc and gc_new. The rest need no scanning or zeroing. */
+static inline void *clone_object(const void *object, size_t size) {
+    void *const copy = GC_MALLOC(size);
+    return copy != NULL ? memcpy(copy, object, size < GC_size(object) ? size : GC_size(object)) : NULL;
+}
+
+/* What the server takes from gc_malloc holds no object, and so needs no scanning or zeroing. */
 #define gc_malloc(size, parent, finalizer) ((void)(parent), GC_MALLOC_ATOMIC(size))
 #define gc_new_labelled(size, label) GC_MALLOC(size)
+#define gc_make_typed(type, tail_count) GC_MALLOC((type)->size)
+#define gc_make_sized(type, size) GC_MALLOC(size)
+#define gc_array_labelled(count, label) GC_MALLOC((count) * sizeof(void *))
+#define gc_clone(object, size) clone_object(object, size)
 #define gc_realloc(object, size, parent) GC_REALLOC(object, size)
 #define gc_size(object) GC_size(object)
 #define gc_room() PTRDIFF_MAX
@@ -26,13 +35,12 @@ static inline gc_error link_nothing(const void *parent) {
 #undef gc_store
 #define gc_store(owner, field, value) ((owner)->field = (value))
 #define gc_label(object, name) ((void)(name), (object))
-#define gc_copy(to, from, count) memmove(to, from, (count) * sizeof(void *))
 #undef gc_assign
 #define gc_assign(field, now) (*(field) = (now))
 #undef gc_load
 #define gc_load(field) __atomic_load_n(field, __ATOMIC_SEQ_CST)
 #undef gc_exchange
-#define gc_exchange(parent, field, now) __atomic_store_n(field, now, __ATOMIC_SEQ_CST)
+#define gc_exchange(parent, field, now) ((void)(parent), __atomic_store_n(field, now, __ATOMIC_SEQ_CST))
 #undef GC_SCOPE
 #define GC_SCOPE (void)0
 

@@ -31,8 +31,8 @@ static value *open_container(const call *command, value_kind kind, entry **draft
     }
     *draft = table_draft(command->keys, command->arguments[1]);
     if (*draft != NULL) {
-        found = kind == KIND_LIST ? (value *)list_new(*draft) : (value *)table_new(kind, *draft);
-        (*draft)->value = found;
+        found = kind == KIND_LIST ? (value *)list_new() : (value *)table_new(kind);
+        gc_store(*draft, value, found);
     }
     if (found == NULL) {
         reply_no_memory(command->out);
@@ -47,14 +47,13 @@ static bool put_all(const call *command, table *map, const slice *texts, size_t 
     for (size_t end = count; end > 0; end -= step) {
         entry *const draft = table_draft(map, texts[end - step]);
         if (draft != NULL && step == 2) {
-            draft->value = (value *)string_new(texts[end - 1], draft);
+            gc_store(draft, value, (value *)string_new(texts[end - 1]));
         }
         if (draft == NULL || (step == 2 && draft->value == NULL)) {
             reply_no_memory(command->out);
             return false;
         }
-        /* The scope holds every draft, so this chain needs no links. */
-        draft->next = drafts;
+        gc_store(draft, next, drafts);
         drafts = draft;
     }
     const bool are_several = count > step;
@@ -64,7 +63,7 @@ static bool put_all(const call *command, table *map, const slice *texts, size_t 
     while (drafts != NULL) {
         entry *const draft = drafts;
         drafts = draft->next;
-        draft->next = NULL;
+        gc_store(draft, next, NULL);
         table_insert(map, draft);
     }
     if (are_several) {

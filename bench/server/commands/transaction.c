@@ -10,6 +10,7 @@ struct queued_command {
     size_t count;
     slice arguments[];
 };
+GC_TYPE(queued_command, next);
 
 void transaction_end(transaction *current) {
     gc_assign(&current->first, NULL);
@@ -32,7 +33,7 @@ static size_t queued_size(const call *command) {
 }
 
 static bool append(transaction *current, const call *command, size_t size) {
-    queued_command *const copy = gc_label(gc_calloc(1, size, NULL, NULL), "queued command");
+    queued_command *const copy = gc_make_with_bytes(queued_command, size - sizeof *copy);
     if (copy == NULL) {
         return false;
     }

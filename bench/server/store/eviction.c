@@ -72,7 +72,7 @@ static bool is_among_oldest(const table *keys, const entry *each) {
 static void move_if_stranded(table *keys, const entry *each) {
     value *now = each->value;
     if (kind_of(now) == KIND_STRING && gc_should_move(now)) {
-        now = (value *)string_new(string_text((const string *)now), NULL);
+        now = (value *)string_new(string_text((const string *)now));
         if (now != NULL) {
             value_set(now, KIND_STRING, value_bits(each->value) >> STAMP_SHIFT);
             atomic_fetch_or(&now->bits, value_bits(each->value) & WAS_READ);

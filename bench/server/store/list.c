@@ -2,8 +2,11 @@
 
 #include <gengc/gc.h>
 
-item_list *list_new(void *parent) {
-    item_list *const items = gc_label(gc_calloc(1, sizeof(item_list), parent, NULL), "list");
+GC_TYPE(item, next, text);
+GC_TYPE(item_list, head);
+
+item_list *list_new(void) {
+    item_list *const items = gc_label(gc_make(item_list), "list");
     if (items != NULL) {
         value_set(&items->header, KIND_LIST, 0);
     }
@@ -25,11 +28,11 @@ static void join(item_list *items, item *left, item *right) {
 }
 
 static bool push_one(item_list *items, list_end end, slice text) {
-    item *const added = gc_new(item);
+    item *const added = gc_make(item);
     if (added == NULL) {
         return false;
     }
-    added->text = string_new(text, added);
+    gc_store(added, text, string_new(text));
     if (added->text == NULL) {
         return false;
     }

@@ -1,6 +1,6 @@
 /* A doubly linked list of strings.
  *
- * Only the forward pointers are links. A backward pointer leads to an item that the forward chain keeps
+ * Only the forward pointers are declared. A backward pointer leads to an item that the forward chain keeps
  * alive anyway, and declaring it would make a cycle, which only a major can free. */
 #ifndef KV_STORE_LIST_H
 #define KV_STORE_LIST_H
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef enum { LIST_HEAD, LIST_TAIL } list_end;
 
-item_list *list_new(void *parent);
+item_list *list_new(void);
 /* Pushes all the texts, or none if memory runs out. */
 bool list_push(item_list *items, list_end end, const slice *texts, size_t count);
 /* The list must have that many. */

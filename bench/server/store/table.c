@@ -7,7 +7,10 @@
 
 enum { SEGMENT_BUCKETS = 256, FIRST_BUCKETS = 4 };
 
-/* A place that points to an entry, with the object that owns the link: a segment or the entry before. */
+GC_TYPE(entry, next, value);
+GC_TYPE(table, directory);
+
+/* A place that points to an entry, with the object that it lies in: a segment or the entry before. */
 typedef struct {
     void *owner;
     entry **field;
@@ -17,12 +20,9 @@ typedef struct {
 static void point(const table *map, void *owner, void *field, void *now) {
     if (map->has_readers) {
         gc_exchange(owner, (void **)field, now);
-        return;
+    } else {
+        gc_assign((void **)field, now);
     }
-    void *prev = NULL;
-    memcpy((void *)&prev, field, sizeof prev);
-    gc_link(owner, prev, now);
-    memcpy(field, (const void *)&now, sizeof now);
 }
 
 static void slot_set(const table *map, slot place, entry *now) {
@@ -78,30 +78,21 @@ static slot locate(const table *map, slice key, uint32_t hash) {
     return place;
 }
 
-/* Doubles the array of `count` pointers that `field` points to, with its links. False without memory.
- * gc_realloc frees the old one at once, so with readers it is copied instead. */
-static bool double_array(const table *map, void *owner, void *field, size_t count, const char *label) {
-    void *array = NULL;
-    memcpy((void *)&array, field, sizeof array);
-    if (map->has_readers) {
-        void *const copy = gc_label(gc_calloc(2 * count, sizeof(void *), NULL, NULL), label);
-        if (copy != NULL) {
-            gc_copy(copy, array, count);
-            point(map, owner, field, copy);
-        }
-        return copy != NULL;
-    }
-    const size_t used = count * sizeof(void *);
-    char *const grown = gc_realloc(array, 2 * used, NULL);
+/* Doubles the array of `count` pointers that `field` points to. False without memory. A reader may be in the
+ * old one, which gc_realloc would not keep. */
+static bool double_array(const table *map, void *owner, void *field, size_t count) {
+    void *const array = *(void **)field;
+    const size_t size = 2 * count * sizeof(void *);
+    void *const grown = map->has_readers ? gc_clone(array, size) : gc_realloc(array, size, NULL);
     if (grown != NULL) {
-        memset(grown + used, 0, gc_size(grown) - used);
-        memcpy(field, (const void *)&grown, sizeof grown);
+        point(map, owner, field, grown);
     }
     return grown != NULL;
 }
 
-static entry **segment_new(size_t buckets, entry ***directory) {
-    return gc_label(gc_calloc(buckets, sizeof(entry *), directory, NULL), "segment");
+static bool add_segment(entry ***place, size_t buckets) {
+    gc_assign(place, gc_label(gc_array(entry *, buckets), "segment"));
+    return *place != NULL;
 }
 
 /* The first segment doubles up to its full size, so small tables stay small. Later ones are born whole. */
@@ -109,15 +100,12 @@ static bool make_room_for_bucket(table *map) {
     const size_t index = map->bucket_count;
     const size_t segment = index / SEGMENT_BUCKETS;
     const bool doubling = index == highest_bit(index);
-    if (doubling && !(segment == 0 ? double_array(map, (void *)map->directory, (void *)&map->directory[0],
-                                                  index, "segment")
-                                   : double_array(map, map, (void *)&map->directory, segment, "directory"))) {
+    if (doubling &&
+        !(segment == 0 ? double_array(map, (void *)map->directory, (void *)&map->directory[0], index)
+                       : double_array(map, map, (void *)&map->directory, segment))) {
         return false;
     }
-    if (index % SEGMENT_BUCKETS == 0) {
-        map->directory[segment] = segment_new(SEGMENT_BUCKETS, map->directory);
-    }
-    return map->directory[segment] != NULL;
+    return index % SEGMENT_BUCKETS != 0 || add_segment(&map->directory[segment], SEGMENT_BUCKETS);
 }
 
 static void split_bucket(table *map) {
@@ -137,12 +125,8 @@ static void split_bucket(table *map) {
 }
 
 static bool make_first_buckets(table *map) {
-    entry ***const directory = gc_label(gc_calloc(1, sizeof(entry **), NULL, NULL), "directory");
-    if (directory == NULL) {
-        return false;
-    }
-    directory[0] = segment_new(FIRST_BUCKETS, directory);
-    if (directory[0] == NULL) {
+    entry ***const directory = gc_label(gc_array(entry **, 1), "directory");
+    if (directory == NULL || !add_segment(directory, FIRST_BUCKETS)) {
         return false;
     }
     table_begin_change(map);
@@ -152,8 +136,8 @@ static bool make_first_buckets(table *map) {
     return true;
 }
 
-table *table_new(value_kind kind, void *parent) {
-    table *const map = gc_label(gc_calloc(1, sizeof(table), parent, NULL), kind == KIND_SET ? "set" : "hash");
+table *table_new(value_kind kind) {
+    table *const map = gc_label(gc_make(table), kind == KIND_SET ? "set" : "hash");
     if (map != NULL) {
         value_set(&map->header, kind, 0);
     }
@@ -207,7 +191,7 @@ entry *table_draft(table *map, slice key) {
     if (map->directory == NULL && !make_first_buckets(map)) {
         return NULL;
     }
-    entry *const draft = gc_label(gc_calloc(1, sizeof(entry) + key.length, NULL, NULL), "entry");
+    entry *const draft = gc_make_with_bytes(entry, key.length);
     if (draft != NULL) {
         draft->hash = (uint32_t)hash_of(key);
         draft->key_length = (uint32_t)key.length;

@@ -1,7 +1,7 @@
 /* A hash table for the key space, hashes and sets. It grows by linear hashing: an insertion splits at most
  * one bucket, so no request pays for rehashing the rest.
  *
- * Links: table -> directory -> segment -> entry -> next entry, and entry -> value.
+ * Declared fields: table -> directory -> segment -> entry -> next entry, and entry -> value.
  *
  * One thread at a time changes a table. With `has_readers`, others may use table_read meanwhile. */
 #ifndef KV_STORE_TABLE_H
@@ -28,7 +28,7 @@ typedef struct {
     bool has_readers;
 } table;
 
-table *table_new(value_kind kind, void *parent);
+table *table_new(value_kind kind);
 entry *table_find(const table *map, slice key);
 /* The value of a key, or NULL. */
 value *table_value_of(const table *map, slice key);

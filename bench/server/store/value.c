@@ -3,8 +3,8 @@
 #include <gengc/gc.h>
 #include <string.h>
 
-string *string_new(slice text, void *parent) {
-    string *const copy = gc_label(gc_malloc(sizeof(string) + text.length, parent, NULL), "string");
+string *string_new(slice text) {
+    string *const copy = gc_label(gc_malloc(sizeof(string) + text.length, NULL, NULL), "string");
     if (copy != NULL) {
         value_set(&copy->header, KIND_STRING, 0);
         copy->length = (uint32_t)text.length;

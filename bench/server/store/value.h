@@ -1,6 +1,5 @@
-/* What a key can hold. Every constructor in this folder returns NULL when memory runs out.
- *
- * Objects with links come from gc_calloc, and plain bytes from gc_malloc. */
+/* What a key can hold. Every constructor in this folder returns an object that the current scope holds,
+ * or NULL when memory runs out. */
 #ifndef KV_STORE_VALUE_H
 #define KV_STORE_VALUE_H
 
@@ -43,7 +42,7 @@ typedef struct {
     char bytes[];
 } string;
 
-string *string_new(slice text, void *parent);
+string *string_new(slice text);
 
 static inline slice string_text(const string *text) {
     return (slice){text->bytes, text->length};
