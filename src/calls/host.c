@@ -265,6 +265,9 @@ typedef struct {
     uintptr_t value;
 } layout_fact;
 
+/* A bit-field has no offset, so the script learns its place from an example. */
+static const remote_payload heir_bits = {.is_left = true};
+
 /* clang-format off */
 #define AT(type, member) {#type "." #member, offsetof(type, member)}
 #define SIZE(type) {"sizeof " #type, sizeof(type)}
@@ -274,12 +277,13 @@ typedef struct {
 
 /* It is not const, because a core file has only what the process could write to. */
 __attribute__((used, retain, section("gengc_layout"))) static layout_fact facts[] = {
-    ADDRESS(hosts), ADDRESS(class_size),
+    ADDRESS(hosts), ADDRESS(class_size), ADDRESS(heir_bits), ADDRESS(array_type), ADDRESS(types_by_number),
     VALUE(CLASS_COUNT), VALUE(CHUNK_SIZE), VALUE(BLOCK_SIZE), VALUE(GRANULE_SIZE), VALUE(POOL_NODES), VALUE(STACK_CAPACITY_MAX),
     VALUE(TABLE_DIRECTORY_SIZE), VALUE(HANDLE_WITH_LONG_LABEL), VALUE(HANDLE_OF_SLOT), VALUE(HANDLE_OF_FIELD),
     VALUE(SITE_TAG), VALUE(NODE_OLD), VALUE(NODE_SPILLED), VALUE(NODE_REMOTE), VALUE(NODE_FINALIZER),
     VALUE(NODE_DESTRUCTOR), VALUE(NODE_WEAK_VALUE), VALUE(NODE_WEAK_KEY), VALUE(NODE_CONTAINER), VALUE(NODE_FROZEN),
-    VALUE(NODE_PINNED), VALUE(NODE_AGE_MASK),
+    VALUE(NODE_PINNED), VALUE(NODE_AGE_MASK), VALUE(NODE_TYPED), VALUE(TYPES_PER_PAGE), VALUE(ARRAY_NUMBER),
+    VALUE(GENGC_TYPE_CODE), VALUE(GENGC_WORDS),
 
     AT(hosted_heap, in_list), AT(hosted_heap, serial), AT(hosted_heap, name),
     AT(hosted_heap, statistics.exported), AT(hosted_heap, threads.registry.active), AT(hosted_heap, heap),
@@ -301,6 +305,7 @@ __attribute__((used, retain, section("gengc_layout"))) static layout_fact facts[
     AT(frame, outer), AT(frame, depth), AT(frame, held),
     AT(gc_handle, next_posted), AT(gc_handle, field), AT(gc_handle, held), AT(gc_handle, wanted),
     AT(gc_handle, short_label), AT(gc_handle, long_label), AT(gc_handle, kind), AT(handle_box, posted),
+    AT(type_record, description.name), AT(type_record, description.fields), AT(type_record, description.field_count),
 
     STATISTIC(objects), STATISTIC(bytes), STATISTIC(young_objects), STATISTIC(old_objects),
     STATISTIC(committed_bytes), STATISTIC(external_bytes), STATISTIC(allocated_bytes), STATISTIC(minors),

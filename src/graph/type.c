@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARRAY_NUMBER = GENGC_ARRAY_CODE >> 8, TYPES_PER_PAGE = 1024, TYPE_BUCKETS = 4096 };
+enum { TYPE_BUCKETS = 4096 };
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first part of a shape is its low half");
 
@@ -18,7 +18,7 @@ const type_record array_type = {.description = {.name = "array",
 
 /* A record is entered by its number before any shape with that number is stored, and never changes. Two
  * threads may both add the same description, which does no harm. */
-static _Atomic(const type_record **) types_by_number[TYPES_MAX / TYPES_PER_PAGE];
+_Atomic(const type_record **) types_by_number[TYPES_MAX / TYPES_PER_PAGE];
 static _Atomic(const type_record *) types_by_hash[TYPE_BUCKETS];
 static atomic_size_t types_numbered = ARRAY_NUMBER + 1;
 

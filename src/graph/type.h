@@ -6,7 +6,7 @@
 #include "graph/node.h"
 
 /* A typed object counts its words in 32 bits. */
-enum { TYPES_MAX = 1 << 20 };
+enum { TYPES_MAX = 1 << 20, TYPES_PER_PAGE = 1024, ARRAY_NUMBER = GENGC_ARRAY_CODE >> 8 };
 #define TYPED_SIZE_MAX ((size_t)16 << 30)
 
 /* The low byte of a type's code says what it declares past the words that a node's header has bits for. Any
@@ -32,6 +32,8 @@ typedef struct type_record {
 
 /* The type of gc_array. */
 extern HIDDEN const type_record array_type;
+/* All others. Outside type.c only the debugger reads it. */
+extern HIDDEN _Atomic(const type_record **) types_by_number[TYPES_MAX / TYPES_PER_PAGE];
 
 typedef struct {
     char text[256];

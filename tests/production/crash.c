@@ -8,10 +8,22 @@ typedef struct {
     char *name;
 } user;
 
+typedef struct {
+    user *first, *second;
+} couple;
+
+typedef struct {
+    user *borrowed;
+    char *tagged;
+    const char *texts[3];
+    void **table;
+} record;
+GC_TYPE(record, tagged, texts, table);
+
 enum { MANY = 20000 };
 
 /* For the debugger. */
-void *volatile subject, *volatile wide, *volatile buffer, *volatile gone;
+void *volatile subject, *volatile wide, *volatile buffer, *volatile gone, *volatile typed;
 static void *global;
 
 static void *named(const char *name, size_t size, void *parent) {
@@ -40,7 +52,13 @@ int main(void) {
     wide = parent_of_many("wide", MANY);
     void *const former = named("former", 16, GC_ROOT);
     void *const late = named("late", 16, GC_ROOT);
-    void *const stored = named("stored", 16, GC_ROOT);
+    couple *const stored = named("stored", 16, GC_ROOT);
+    record *const entry = typed = gc_make(record);
+    gc_link(GC_ROOT, NULL, entry);
+    entry->borrowed = ada;
+    gc_store(entry, texts[0], "a literal");
+    gc_store(entry, table, gc_array(void *, 200));
+    gc_assign(&entry->table[7], ada);
     void *const parents[] = {
         parent_of_many("array", 10), parent_of_many("set", 100), wide, wide, former, GC_ROOT};
     for (size_t i = 0; i < sizeof parents / sizeof *parents; i++) {
@@ -53,6 +71,9 @@ int main(void) {
 
     gc_hold(ada, "a label too long for the handle");
     gc_release(gc_hold(ada, "released"));
+    /* A second holder makes the array leave an heir. */
+    gc_link(GC_ROOT, NULL, entry->table);
+    gc_store(entry, table, gc_realloc((void *)entry->table, 4096, NULL));
     gc_assign(&global, subject);
     gc_enter();
     gc_link(former, ada, NULL);
@@ -65,8 +86,10 @@ int main(void) {
     gc_enter();
     gc_link(late, NULL, ada);
     named("newest", 16, NULL);
-    gengc_store(stored, NULL, ada);
-    gengc_store(stored, NULL, ada);
-    gengc_store(stored, ada, NULL);
+    gc_store(stored, first, ada);
+    gc_store(stored, second, ada);
+    gc_store(stored, second, NULL);
+    gc_store(entry, tagged, (char *)ada + 1);
+    gc_store(entry, texts[2], ada->name + 9);
     abort();
 }

@@ -38,14 +38,14 @@ class Core(unittest.TestCase):
     def test_statistics(self) -> None:
         answer = self.ask("gengc stats")
         self.assertIn('heap 1 "main\\x1b[2J"', answer)
-        self.assertRegex(answer, r"\n  objects +201(19|20)\n")
+        self.assertRegex(answer, r"\n  objects +2012[12]\n")
         self.assertRegex(answer, r"\n  majors +1\n")
 
     def test_census(self) -> None:
         answer = self.ask("gengc census")
-        self.assertRegex(answer, r"label\n +20110 +321760  filler\n +1 +102400  buffer\n +1 +768  make_unnamed\+\d+\n")
+        self.assertRegex(answer, r"label\n +20110 +321760  filler\n +1 +102400  buffer\n +1 +\d+  void \*\[\]\n +1 +768  make_unnamed\+\d+\n")
         self.assertRegex(answer, r" 1 +16  newest\n")
-        self.assertRegex(answer, r" 20121 +\d+  \(total\)")
+        self.assertRegex(answer, r" 20123 +\d+  \(total\)")
 
     def test_links_and_holders(self) -> None:
         heading, links, holders = self.ask("gengc object subject").replace("holders:", "links:").split("links:\n")
@@ -54,8 +54,16 @@ class Core(unittest.TestCase):
         self.assertCountEqual(
             [line.strip().partition(" 0x")[0].removesuffix(" of the stack") for line in holders.splitlines()],
             ["the root", 'the handle "a label too long for the handle"', "the field at", "the scope at depth 2",
-             "array", "set", "wide", "late", "stored"])
+             "array", "set", "wide", "late", "stored", "record", "void *[]"])
         self.assertRegex(holders, r"wide .*, 2 times\n")
+
+    def test_declared_fields(self) -> None:
+        self.assertRegex(self.ask("gengc object typed"),
+                         r"Its type is record\.\nfields:\n  tagged = user .* \+ 1\n  texts\[0\] = 0x\w+, which is no object\n"
+                         r"  texts\[2\] = name .* \+ 9\n  table = void \*\[\] .*\)\nholders:\n  the root\n$")
+        holders = self.ask("gengc object subject")
+        self.assertRegex(holders, r"record .*, in tagged\n")
+        self.assertRegex(holders, r"void \*\[\] .*, in \[7\]\n")
 
     def test_a_wide_parent(self) -> None:
         self.assertRegex(self.ask("gengc object wide"), r"\.\.\. and 19951 more\nholders:\n  the root\n$")

@@ -11,7 +11,7 @@ import gdb
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 sys.dont_write_bytecode = True
 import gengc_heap  # noqa: E402
-from gengc_heap import CellId, Heap, Node  # noqa: E402
+from gengc_heap import CellId, Heap, Node, NodeIndex  # noqa: E402
 
 LISTED_MAX = 50
 TRAITS = {
@@ -65,13 +65,20 @@ def show_census() -> None:
         say(f"{'objects':>10} {'bytes':>12}  label")
         for name, size in sizes.most_common():
             say(f"{objects[name]:10} {size:12}  {name}")
-        say(f"{objects.total():10} {sizes.total():12}  (total)")
+        say(f"{sum(objects.values()):10} {sum(sizes.values()):12}  (total)")
 
 
-def describe(heap: Heap, node: Node, times: int = 1) -> str:
+def describe(heap: Heap, node: Node, times: int = 1, field: str = "") -> str:
     age = "dead" if heap.is_dead(node) else "old" if heap.has(node, "OLD") else "young"
     return (f"{label_of(heap, node.label)} {node.payload:#x} ({node.size} bytes, {age})"
-            + (f", {times} times" if times > 1 else ""))
+            + (f", {times} times" if times > 1 else "") + (f", in {field}" if field else ""))
+
+
+def describe_value(heap: Heap, index: NodeIndex, value: int) -> str:
+    node = index.meant_by(value)
+    if not node:
+        return f"{value:#x}, which is no object"
+    return describe(heap, node) + (f" + {value - node.payload}" if value != node.payload else "")
 
 
 def show_list(heading: str, lines: Iterable[str], count: int) -> None:
@@ -83,23 +90,32 @@ def show_list(heading: str, lines: Iterable[str], count: int) -> None:
 
 
 def show_neighbours(heap: Heap, subject: Node) -> None:
-    waiting = heap.waiting_changes()
+    index = NodeIndex(heap.nodes())
+    waiting = heap.waiting_changes(index)
 
     def links_of(node: Node) -> Counter[CellId]:
         return heap.stored_links(node) + waiting.get(node.address, Counter())
 
     wanted, links = heap.id_of(subject.address), links_of(subject)
     children: list[tuple[Node, int]] = []
-    parents: list[tuple[Node, int]] = []
-    for node in heap.nodes():
+    parents: list[tuple[Node, int, str]] = []
+    for node in index.nodes:
         if times := links[heap.id_of(node.address)]:
             children.append((node, times))
-        may_link = wanted in node.slots or node.address in waiting or heap.has(node, "SPILLED")
-        if may_link and not heap.is_dead(node) and (times := links_of(node)[wanted]):
-            parents.append((node, times))
+        if heap.is_dead(node):
+            continue
+        if heap.has(node, "TYPED"):
+            parents += [(node, 1, name) for name, value in heap.declared_fields(node) if subject.is_meant_by(value)]
+        elif wanted in node.slots or node.address in waiting or heap.has(node, "SPILLED"):
+            if times := links_of(node)[wanted]:
+                parents.append((node, times, ""))
     roots = ["the root"] if links_of(heap.root_node())[wanted] else []
     roots += [*heap.handles_holding(subject), *heap.scopes_holding(subject)]
-    show_list("links", (describe(heap, *child) for child in children), len(children))
+    if heap.has(subject, "TYPED"):
+        fields = list(heap.declared_fields(subject))
+        show_list("fields", (f"{name} = {describe_value(heap, index, value)}" for name, value in fields), len(fields))
+    else:
+        show_list("links", (describe(heap, *child) for child in children), len(children))
     show_list("holders", [*roots, *(describe(heap, *parent) for parent in parents[:LISTED_MAX])], len(roots) + len(parents))
 
 
@@ -114,6 +130,8 @@ def show_object(expression: str) -> None:
                     if heap.has(node, flag):
                         say(f"  It {trait}.")
                 if not heap.is_dead(node):
+                    if heap.has(node, "TYPED"):
+                        say(f"  Its type is {heap.type_name(node)}.")
                     show_neighbours(heap, node)
                 return
         if any(start <= address < start + heap.facts["BLOCK_SIZE"] for start, _, _ in heap.blocks()):
@@ -148,4 +166,4 @@ class Prefix(gdb.Command):
 Prefix()
 Command("stats", "", "Print the counters of each heap.", show_statistics)
 Command("census", "", "Count the objects of each heap by label, largest first.", show_census)
-Command("object", "ADDRESS", "Say which object an address is in, what that links, and what holds it.", show_object)
+Command("object", "ADDRESS", "Say which object an address is in, what that points to, and what holds it.", show_object)

@@ -6,10 +6,11 @@ stacks are described in the headers of src/graph and src/mutator.
 
 import re
 import struct
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NewType
+from typing import NewType, Optional
 
 import gdb
 
@@ -18,11 +19,13 @@ CellId = NewType("CellId", int)
 
 FACT = struct.Struct("56sQ")
 NODE = struct.Struct("4I")
+FIELD = struct.Struct("3Q")
 CHANGE = struct.Struct("3Q")
 ENTRY = struct.Struct("2Q")
 # Undoes the hash of a link set's keys: see number_of_key in memory/table.h.
 KEY_INVERSE = 0xF1DE83E19937733D
 REPEATS_TAG = 1 << 32
+VALUE_TAG = 7
 
 
 def read(address: int, length: int) -> bytes:
@@ -78,6 +81,20 @@ class Node:
     size: int
     label: int
 
+    def is_meant_by(self, value: int) -> bool:
+        """A value may point into an object, and may have a tag."""
+        return self.payload <= value & ~VALUE_TAG < self.payload + self.size
+
+
+class NodeIndex:
+    def __init__(self, nodes: Iterator[Node]) -> None:
+        self.nodes = sorted(nodes, key=lambda node: node.payload)
+        self.payloads = [node.payload for node in self.nodes]
+
+    def meant_by(self, value: int) -> Optional[Node]:
+        after = bisect_right(self.payloads, value)
+        return self.nodes[after - 1] if after and self.nodes[after - 1].is_meant_by(value) else None
+
 
 class Heap:
     def __init__(self, facts: dict[str, int], host: Address) -> None:
@@ -88,6 +105,7 @@ class Heap:
         self.name = text(host + facts["hosted_heap.name"])
         self.root = pointer(self.field("graph.root"))
         self.granules_in_chunk = facts["CHUNK_SIZE"] // facts["GRANULE_SIZE"]
+        self.declarations_by_code: dict[int, list[tuple[str, int, int]]] = {}
 
     def field(self, name: str) -> Address:
         return Address(self.address + self.facts[f"gc_heap.{name}"])
@@ -132,6 +150,7 @@ class Heap:
 
     def nodes(self) -> Iterator[Node]:
         medium, is_remote = self.facts["NODE_AGE_MASK"], self.facts["NODE_REMOTE"]
+        _, heir_bit = ENTRY.unpack(read(self.facts["heir_bits"], ENTRY.size))
         logged = dict(ENTRY.iter_unpack(read(self.field("new_labels.entries"), ENTRY.size * number(self.field("new_labels.length")))))
         for start, cell_size, label_words in self.blocks():
             cells = read(start, self.facts["BLOCK_SIZE"])
@@ -144,8 +163,42 @@ class Heap:
                 payload, size = start + at + NODE.size, cell_size - NODE.size
                 if state & is_remote:
                     payload, size = ENTRY.unpack_from(cells, at + NODE.size)
+                    if size & heir_bit:
+                        continue
                 yield Node(Address(start + at), tuple(slots), state, Address(payload), size % 2**48,
                            logged.get(start + at, label))
+
+    # ---- Typed nodes
+
+    def type_record(self, node: Node) -> Address:
+        type_number = node.slots[self.facts["GENGC_TYPE_CODE"]] >> 8
+        if type_number == self.facts["ARRAY_NUMBER"]:
+            return Address(self.facts["array_type"])
+        page, index = divmod(type_number, self.facts["TYPES_PER_PAGE"])
+        return pointer(pointer(self.facts["types_by_number"] + 8 * page) + 8 * index)
+
+    def type_name(self, node: Node) -> str:
+        return text(pointer(self.type_record(node) + self.facts["type_record.description.name"]))
+
+    def declarations(self, node: Node) -> list[tuple[str, int, int]]:
+        """The name, the first word and the count of each field of its type."""
+        code = node.slots[self.facts["GENGC_TYPE_CODE"]]
+        if code not in self.declarations_by_code:
+            record = self.type_record(node)
+            fields = read(pointer(record + self.facts["type_record.description.fields"]),
+                          FIELD.size * number(record + self.facts["type_record.description.field_count"]))
+            self.declarations_by_code[code] = [(text(name), offset // 8, count)
+                                               for name, offset, count in FIELD.iter_unpack(fields)]
+        return self.declarations_by_code[code]
+
+    def declared_fields(self, node: Node) -> Iterator[tuple[str, int]]:
+        """The name and the value of each one that is not NULL."""
+        length = node.slots[self.facts["GENGC_WORDS"]]
+        words = struct.unpack(f"{length}Q", read(node.payload, 8 * length))
+        for name, first, count in self.declarations(node):
+            for index, value in enumerate(words[first:first + count]):
+                if value:
+                    yield f"{name}[{index}]" if count > 1 else name, value
 
     # ---- Links
 
@@ -179,6 +232,8 @@ class Heap:
         return found
 
     def stored_links(self, node: Node) -> Counter[CellId]:
+        if self.has(node, "TYPED"):
+            return Counter()
         if not self.has(node, "SPILLED"):
             return Counter(slot for slot in node.slots if slot)
         spill = self.address_of(node.slots[-1])
@@ -192,28 +247,30 @@ class Heap:
         return Node(self.root, tuple(slots), state, Address(0), 0, 0)
 
     def waiting_stores(self, in_scope: bool = False) -> list[tuple[Address, Address, Address]]:
-        """The payloads in the store buffer, or only those of the current scope."""
+        """The store buffer, or only the current scope's part: the parent's node, and the old and the new value."""
         mutator, facts = self.field("mutator"), self.facts
         begin = (pointer(mutator + facts["mutator_state.exposed.stores.in_scope"]) if in_scope
                  else mutator + facts["mutator_state.stores.entries"])
         return list(CHANGE.iter_unpack(read(begin, pointer(mutator + facts["mutator_state.exposed.stores.next"]) - begin)))
 
-    def stores_as_changes(self) -> Iterator[tuple[Address, Address, Address]]:
-        stores = self.waiting_stores()
-        named = {payload for store in stores for payload in store}
-        nodes = {node.payload: node.address for node in self.nodes() if node.payload in named} if stores else {}
-        none = Address(0)
-        return ((nodes.get(parent, none), nodes.get(prev, none), nodes.get(now, none)) for parent, prev, now in stores)
+    def stores_as_changes(self, index: NodeIndex) -> Iterator[tuple[Address, Address, Address]]:
+        def node_of(value: int) -> Address:
+            node = index.meant_by(value)
+            return node.address if node else Address(0)
 
-    def waiting_changes(self) -> dict[Address, Counter[CellId]]:
+        return ((parent, node_of(prev), node_of(now)) for parent, prev, now in self.waiting_stores())
+
+    def waiting_changes(self, index: NodeIndex) -> dict[Address, Counter[CellId]]:
         """What the store buffer and the link caches have yet to add to the links of each parent. A removal is negative."""
         facts = self.facts
         threads = members(self.host + facts["hosted_heap.threads.registry.active"], facts["thread_state.in_registry"])
         logs = [(mutator + facts["mutator_state.cache.changes"], pointer(mutator + facts["mutator_state.cache.next"]))
                 for mutator in [self.field("mutator"), *(each + facts["thread_state.mutator"] for each in threads)]]
         changes: dict[Address, Counter[CellId]] = {}
-        for log in [self.stores_as_changes(), *(CHANGE.iter_unpack(read(begin, end - begin)) for begin, end in logs)]:
+        for log in [self.stores_as_changes(index), *(CHANGE.iter_unpack(read(begin, end - begin)) for begin, end in logs)]:
             for parent, prev, now in log:
+                if not parent:  # A declared field, which shows its new value already.
+                    continue
                 change = changes.setdefault(parent, Counter())
                 change[self.id_of(prev)] -= bool(prev)
                 change[self.id_of(now)] += bool(now)
@@ -234,7 +291,7 @@ class Heap:
                 if entry == wanted:
                     depths.add(depth)
             if stack == pointer(self.field("mutator") + facts["mutator_state.stacks.current"]) and any(
-                    node.payload == prev != now for _, prev, now in self.waiting_stores(in_scope=True)):
+                    prev != now and node.is_meant_by(prev) for _, prev, now in self.waiting_stores(in_scope=True)):
                 depths.add(depth)
             where = f" of the stack {stack:#x}" if len(stacks) > 1 else ""
             yield from (f"the scope at depth {each}{where}" for each in sorted(depths))
