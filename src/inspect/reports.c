@@ -257,6 +257,7 @@ static const char *edge_label(const edge *found, short_text *room) {
         return room->text;
     }
     return found->kind == EDGE_HANDLE         ? handle_label(found->handle)
+           : found->kind == EDGE_LINK         ? found->field
            : found->kind == EDGE_KEY_TO_VALUE ? "ephemeron"
                                               : NULL;
 }

@@ -73,6 +73,19 @@ static void each_link(const graph_state *graph, const node *parent, edge_kind ki
     }
 }
 
+static void each_field(const space_state *space, const node *typed, edge_visitor to) {
+    const void *const *const fields = payload_of(space, typed);
+    for (word_range row = fields_range_from(typed, 0); row.first < row.end;
+         row = fields_range_from(typed, row.end)) {
+        for (size_t word = row.first; word < row.end; word++) {
+            const char *const name = type_field_at(fields_type(typed), word)->name;
+            emit(to, (edge){.kind = EDGE_LINK,
+                            .target = field_child(space, field_load(&fields[word])),
+                            .field = *name ? name : NULL});
+        }
+    }
+}
+
 static void each_handle(const heap_walk *walk, edge_visitor to) {
     for (list_link *link = walk->heap->handles.all.last; link; link = link->prev) {
         const gc_handle *const handle = CONTAINER_OF(link, gc_handle, link);
@@ -160,7 +173,11 @@ static void each_entry(const weak_container *container, edge_visitor to) {
 }
 
 void walk_edges(const heap_walk *walk, const node *source, edge_visitor to) {
-    each_link(walk->graph, source, EDGE_LINK, to);
+    if (node_has(source, NODE_TYPED)) {
+        each_field(&walk->graph->space, source, to);
+    } else {
+        each_link(walk->graph, source, EDGE_LINK, to);
+    }
     const watch *const as_key = watch_of(&walk->heap->weak, source, WATCH_KEY);
     for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
         const ephemeron *const pair = ephemeron_of(weak_entry_in_watch(link));

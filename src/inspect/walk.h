@@ -35,6 +35,7 @@ typedef struct {
     union {
         const gc_handle *handle;
         const node *partner;
+        const char *field; /* of EDGE_LINK: the name of a declared field, or NULL */
         struct {
             const gc_stack *stack;
             size_t depth;

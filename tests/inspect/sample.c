@@ -6,6 +6,13 @@
 #include <gengc/gc.h>
 #include <string.h>
 
+typedef struct {
+    void *borrowed;
+    char *inside;
+    void **rows[2];
+} record;
+GC_TYPE(record, inside, rows);
+
 static void *object(const char *label, void *parent) {
     return gc_label(gc_calloc(1, 32, parent, NULL), label);
 }
@@ -41,6 +48,12 @@ static void build(const char *text) {
     gc_weak_ref_new(dead, GC_ROOT);
     gc_weak_map_put(gc_weak_map_new(GC_ROOT), "k", 1, key);
     gc_link(gc_weak_table(GC_ROOT), NULL, cache);
+    record *const typed = gc_make(record);
+    gc_link(GC_ROOT, NULL, typed);
+    typed->borrowed = cache;
+    gc_store(typed, inside, (char *)key + 9);
+    gc_store(typed, rows[1], gc_label(gc_array(void *, 100), "row"));
+    gc_assign(&typed->rows[1][99], cache);
     gc_scope_clear();
     gc_enter();
     object("local", NULL);

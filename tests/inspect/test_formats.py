@@ -56,6 +56,9 @@ class Chrome(unittest.TestCase):
                 ("cache", "element", "texture"),
                 ("key", "element", "cache"),
                 ("key", "ephemeron", "value"),
+                ("record", "inside", "key"),
+                ("record", "rows", "row"),
+                ("row", "element", "cache"),
                 ("ephemeron table", "weak", "key"),
                 ("ephemeron table", "weak", "value"),
                 ("weak map", "weak", "key"),
@@ -77,7 +80,7 @@ class Dot(unittest.TestCase):
         graph = json.loads(run("dot", "-Tjson0", stdin=run(SAMPLE, "dot", "plain")))
         names = [node["label"].split("\\n")[0] for node in graph["objects"]]
         edges = {(names[edge["tail"]], edge.get("style"), names[edge["head"]]) for edge in graph["edges"]}
-        self.assertEqual(len(names), 18)
+        self.assertEqual(len(names), 20)
         self.assertLessEqual(
             {("(root)", None, "cache"), ("key", None, "value"), ("weak map", "dashed", "key")}, edges
         )
