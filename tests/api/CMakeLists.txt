@@ -15,3 +15,13 @@ api_test(weak finalizers_test.c weak_sets_test.c weak_refs_test.c weak_maps_test
     LABELS core)
 api_test(heaps heaps_test.c handles_test.c stacks_test.c LABELS core)
 api_test(errors errors_test.c misuse_test.c errno_test.c entropy_test.c limits_test.c)
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT GENGC_INSTRUMENTED)
+    gengc_plain_test(api-coroutine coroutine.c)
+
+    add_library(api-module MODULE module.c)
+    compile_as_test(api-module FALSE)
+    gengc_plain_test(api-unloading unloading.c LIBRARIES ${CMAKE_DL_LIBS})
+    target_compile_definitions(test-api-unloading PRIVATE MODULE_PATH="$<TARGET_FILE:api-module>")
+    add_dependencies(test-api-unloading api-module)
+endif()

@@ -11,6 +11,8 @@ MISTAKES = ["young", "early-freed", "swept", "incremental", "moved", "past-end",
 PAYLOADS = [(13, 1), (32, 1), (1024, 1), (3000, 1), (8192, 1), (64, 64), (65536, 1), (100_001, 1), (20, 8192),
             (5_000_001, 1), (4 << 20, 2 << 20)]
 CASES = [[mistake, str(size), str(alignment)] for mistake in MISTAKES for size, alignment in PAYLOADS]
+TYPED_CASES = [["past-typed", "0", "1"], *([mistake, str(size), "1"] for mistake in ["past-tail", "past-bytes", "typed-dead"]
+                                           for size in [16, 3000, 100_001])]
 ASAN = [str(PROGRAMS / "inspect-uses-asan")]
 MEMCHECK = ["valgrind", "-q", "--error-exitcode=1", "--leak-check=full", str(PROGRAMS / "inspect-uses")]
 
@@ -30,11 +32,11 @@ class Checkers(unittest.TestCase):
                 self.assertRegex(done.stderr, rf"(?s)\Areached\n.*{finding} of size 1.*wrong_write")
 
     def test_asan_finds_each_mistake(self) -> None:
-        self.assert_finds_each_mistake(ASAN, "WRITE", CASES)
+        self.assert_finds_each_mistake(ASAN, "WRITE", CASES + TYPED_CASES)
 
     def test_memcheck_finds_each_mistake(self) -> None:
         # Memcheck is slow to start. Every fourth case still has each mistake and each payload twice.
-        self.assert_finds_each_mistake(MEMCHECK, "Invalid write", CASES[::4])
+        self.assert_finds_each_mistake(MEMCHECK, "Invalid write", CASES[::4] + TYPED_CASES[::3])
 
     def test_a_right_program_gets_no_report(self) -> None:
         for command in [ASAN, MEMCHECK]:

@@ -7,6 +7,18 @@
 
 enum { SMALL = 40 };
 
+typedef struct {
+    void *child;
+    long number;
+} fixed;
+GC_TYPE(fixed, child);
+
+typedef struct {
+    long length;
+    void *items[];
+} tailed;
+GC_TYPE_WITH_TAIL(tailed, items);
+
 static size_t alignment = 1;
 
 static __attribute__((noinline)) void wrong_write(volatile char *byte) {
@@ -83,6 +95,8 @@ static void use_rightly(void) {
         memset(fresh, 'b', gc_size(fresh));
         gc_link(slots, slots[i % SLOTS], fresh);
         slots[i % SLOTS] = fresh;
+        tailed *const row = gc_make_with_tail(tailed, i + 1);
+        gc_assign(&row->items[i / 2], gc_make_with_bytes(fixed, i));
         gc_weak_map_put(map, &i, sizeof i, fresh);
         gc_ephemerons_put(table, fresh, gc_weak_ref_new(fresh, NULL));
         if (i % 500 == 499) {
@@ -108,6 +122,18 @@ static void use_moved(size_t size) {
     use_reclaimed(stale, size);
 }
 
+static void use_dead_typed(size_t size) {
+    fixed *const owner = gc_make(fixed);
+    char *const stale = (char *)gc_make_with_bytes(fixed, size);
+    gc_store(owner, child, stale);
+    gc_scope_reset(owner);
+    gc_collect_minor();
+    gc_store(owner, child, NULL);
+    gc_scope_reset(owner);
+    gc_collect();
+    use_reclaimed(stale, sizeof(fixed) + size);
+}
+
 static void use_wrongly(const char *name, size_t size) {
     if (strcmp(name, "young") == 0) {
         use_after(gc_collect_minor, size, false);
@@ -124,6 +150,14 @@ static void use_wrongly(const char *name, size_t size) {
         char *const first = object(size);
         object(size);
         wrong_write(first + size);
+    } else if (strcmp(name, "typed-dead") == 0) {
+        use_dead_typed(size);
+    } else if (strcmp(name, "past-typed") == 0) {
+        wrong_write((char *)(gc_make(fixed) + 1));
+    } else if (strcmp(name, "past-bytes") == 0) {
+        wrong_write((char *)(gc_make_with_bytes(fixed, size) + 1) + size);
+    } else if (strcmp(name, "past-tail") == 0) {
+        wrong_write((char *)&gc_make_with_tail(tailed, size / sizeof(void *))->items[size / sizeof(void *)]);
     } else if (strcmp(name, "past-grown") == 0) {
         wrong_write((char *)gc_realloc(object(size / 3), size, NULL) + size);
     } else {

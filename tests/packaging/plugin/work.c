@@ -5,7 +5,9 @@
 
 typedef struct item {
     struct item *next;
+    char *text;
 } item;
+GC_TYPE(item, next, text);
 
 long work_add(long count) {
     if (gc_heap_current() == NULL) {
@@ -17,7 +19,8 @@ long work_add(long count) {
     item *const head = gc_context();
     for (long i = 0; i < count; i++) {
         GC_SCOPE;
-        item *const added = gc_new(item);
+        item *const added = i % 2 ? gc_new(item) : gc_make(item);
+        memset(gc_malloc_in(added, text, 8), 1, 8);
         gc_store(added, next, head->next);
         gc_store(head, next, added);
         memset(gc_malloc((size_t)16 << (i % 20), NULL, NULL), 1, 16);
@@ -28,5 +31,5 @@ long work_add(long count) {
     for (const item *next = head->next; next != NULL; next = next->next) {
         length++;
     }
-    return gc_verify() == 0 && gc_stats().objects == (uint64_t)length + 1 ? length : -1;
+    return gc_verify() == 0 && gc_stats().objects == 2 * (uint64_t)length + 1 ? length : -1;
 }
