@@ -1,8 +1,8 @@
 add_library(model OBJECT
     calls_collect.c calls_destructors.c calls_fields.c
     calls_finalizers.c calls_links.c calls_objects.c calls_options.c calls_roots.c calls_scopes.c
-    calls_weak_read.c calls_weak_write.c checks.c choices.c driver.c entries.c
-    fixed_entropy.c model.c pattern.c pick.c reach.c suspicion.c threads.c vector.c)
+    calls_typed.c calls_weak_read.c calls_weak_write.c checks.c choices.c driver.c entries.c
+    fixed_entropy.c model.c pattern.c pick.c reach.c suspicion.c threads.c types.c vector.c)
 compile_as_test(model TRUE)
 
 # One program, test-model, serves all of these. Run without arguments, it says how to replay a seed.

@@ -8,6 +8,11 @@
 /* calls_objects.c. The functions that make an object return NULL if memory ran out. */
 object *adopt(model *m, object_kind kind, void *address, object *holder);
 object *allocate(model *m, size_t size, object *holder, gc_finalizer finalizer);
+/* Records a new object whose holder the caller is going to record. */
+object *adopt_unheld(model *m, object_kind kind, void *address);
+void take_payload(model *m, object *owner, size_t size);
+bool is_argument(const model *m, const object *subject);
+void resize_to(model *m, object *subject, size_t size);
 void resize(model *m, object *subject);
 void duplicate(model *m, object *original);
 void call_malloc(model *m);
@@ -30,9 +35,26 @@ void call_unlink_crowd(model *m);
 void call_move_child(model *m);
 
 /* calls_fields.c */
+size_t pick_field_count(model *m);
+field pick_value(model *m);
+/* Records that a word has been stored into, and has the shadow's scope hold what was replaced. */
+void note_store(model *m, object *owner, size_t index, field now);
+void assign(model *m, object *owner, size_t index, field now);
+/* These bracket calls for which it is left open whether the scope takes a value that only moves. */
+void scratch_scope_open(model *m);
+void scratch_scope_close(model *m);
 void call_new_fields(model *m);
 void call_assign(model *m);
 void call_copy(model *m);
+
+/* calls_typed.c */
+object *typed_new(model *m, const struct object_type *type, size_t tail_count);
+void call_make(model *m);
+void call_make_in(model *m);
+void call_store(model *m);
+void call_exchange_field(model *m);
+void call_clone_typed(model *m);
+void call_move_held(model *m);
 
 /* calls_destructors.c */
 void call_set_destructor(model *m);
@@ -46,6 +68,8 @@ void call_keep(model *m);
 void call_keep_crowd(model *m);
 void call_escape(model *m);
 void call_scope_clear(model *m);
+void call_scope_reset(model *m);
+void call_keep_value(model *m);
 void call_unwind(model *m);
 void call_use_dropped(model *m);
 

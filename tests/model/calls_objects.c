@@ -16,14 +16,22 @@ enum {
     ALIGNMENT_BITS_MAX = 21
 };
 
-object *adopt(model *m, object_kind kind, void *address, object *holder) {
+object *adopt_unheld(model *m, object_kind kind, void *address) {
     if (!check_allocation(m, address)) {
         return NULL;
     }
     object *const added = object_add(m, kind, address);
-    model_trace(m, "#%u of kind %d at %p, held by %s#%u", added->serial, (int)kind, address,
-                holder == NULL ? "scope " : "", serial_of(holder));
+    model_trace(m, "#%u of kind %d at %p", added->serial, (int)kind, address);
     REQUIRE(m, gc_age(address) <= m->age_allowed || gc_is_old(address), "new #%u has an age", added->serial);
+    return added;
+}
+
+object *adopt(model *m, object_kind kind, void *address, object *holder) {
+    object *const added = adopt_unheld(m, kind, address);
+    if (added == NULL) {
+        return NULL;
+    }
+    model_trace(m, "held by %s#%u", holder == NULL ? "scope " : "", serial_of(holder));
     if (holder == NULL) {
         shadow_scope_hold(m, added);
     } else if (holder->kind == WEAK_SET) {
@@ -37,7 +45,7 @@ object *adopt(model *m, object_kind kind, void *address, object *holder) {
     return added;
 }
 
-static void take_payload(model *m, object *owner, size_t size) {
+void take_payload(model *m, object *owner, size_t size) {
     owner->usable = gc_size(owner->address);
     model_trace(m, "#%u has %zu bytes of %zu at %p", owner->serial, size, owner->usable, owner->address);
     REQUIRE(m, owner->usable >= size, "#%u is too small", owner->serial);
@@ -155,12 +163,7 @@ static void check_copied(const model *m, const object *original, const void *cop
             "the bytes of #%u were not carried over", original->serial);
 }
 
-void resize(model *m, object *subject) {
-    if (subject->is_in_fields) {
-        return;
-    }
-    const bool doubles = subject->usable >> m->favours.size_bits == 0 && choose_one_in(&m->source, 3);
-    const size_t size = doubles ? 2 * subject->usable : pick_size(m);
+void resize_to(model *m, object *subject, size_t size) {
     const unsigned age = gc_age(subject->address);
     /* The parent must be ignored. */
     void *const moved = gc_realloc(subject->address, size, choose_one_in(&m->source, 4) ? GC_ROOT : NULL);
@@ -173,8 +176,15 @@ void resize(model *m, object *subject) {
     check_intact(m, subject);
 }
 
+void resize(model *m, object *subject) {
+    if (!subject->is_in_fields) {
+        const bool doubles = subject->usable >> m->favours.size_bits == 0 && choose_one_in(&m->source, 3);
+        resize_to(m, subject, doubles ? 2 * subject->usable : pick_size(m));
+    }
+}
+
 /* A finalizer that moved an argument of the call around it would leave that call a stale pointer. */
-static bool is_argument(const model *m, const object *subject) {
+bool is_argument(const model *m, const object *subject) {
     for (size_t i = 0; i < m->arguments.count; i++) {
         if (m->arguments.items[i] == subject) {
             return true;

@@ -25,8 +25,8 @@ static void send_leave(model *m, void *const survivors[SURVIVORS_MAX], size_t co
     }
 }
 
-void leave(model *m, size_t survivor_count) {
-    void *survivors[SURVIVORS_MAX] = {0};
+/* They are arguments until hold_survivors. Returns how many there are. */
+static size_t pick_survivors(model *m, void *survivors[SURVIVORS_MAX], size_t survivor_count) {
     size_t count = 0;
     for (; count < survivor_count && m->reachable.count > 0; count++) {
         object *const survivor = pick_object(m);
@@ -34,14 +34,24 @@ void leave(model *m, size_t survivor_count) {
         vector_push(&m->arguments, survivor);
         survivors[count] = survivor->address;
     }
+    return count;
+}
+
+static void hold_survivors(model *m, size_t count) {
+    for (; count > 0; count--) {
+        shadow_scope_hold(m, vector_pop(&m->arguments));
+    }
+}
+
+void leave(model *m, size_t survivor_count) {
+    void *survivors[SURVIVORS_MAX] = {0};
+    const size_t count = pick_survivors(m, survivors, survivor_count);
     model_trace(m, "leave depth %zu", shadow_scope_depth(m));
     const finalizer_window previous = window_open(m, AUTOMATIC_FINALIZERS);
     send_leave(m, survivors, count);
     window_close(m, previous);
     shadow_scope_close(m);
-    for (; count > 0; count--) {
-        shadow_scope_hold(m, vector_pop(&m->arguments));
-    }
+    hold_survivors(m, count);
 }
 
 void call_leave(model *m) {
@@ -81,6 +91,27 @@ void call_escape(model *m) {
 void call_scope_clear(model *m) {
     gc_scope_clear();
     shadow_scope_current(m)->held.count = 0;
+}
+
+void call_scope_reset(model *m) {
+    void *survivors[SURVIVORS_MAX] = {0};
+    const size_t count = pick_survivors(m, survivors, choose_magnitude(&m->source, 2));
+    const finalizer_window previous = window_open(m, AUTOMATIC_FINALIZERS);
+    if (choose_one_in(&m->source, 2)) {
+        gc_scope_reset_n(survivors, count);
+    } else {
+        gc_scope_reset(survivors[0], survivors[1], survivors[2]);
+    }
+    window_close(m, previous);
+    shadow_scope_current(m)->held.count = 0;
+    hold_survivors(m, count);
+}
+
+void call_keep_value(model *m) {
+    const field kept = pick_value(m);
+    model_trace(m, "keep %p in #%u", kept.value, serial_of(kept.target));
+    REQUIRE(m, gc_keep(kept.value) == kept.value, "another pointer came back");
+    shadow_scope_hold(m, kept.target);
 }
 
 void call_unwind(model *m) {

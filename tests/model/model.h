@@ -31,7 +31,7 @@ typedef struct {
     moment batch;   /* which collection, where that is known */
 } arming;
 
-/* A pointer that only gc_assign and gc_copy write. */
+/* A pointer that only the library writes. */
 typedef struct {
     void *value;
     struct object *target; /* NULL if the value stands for no object */
@@ -49,11 +49,13 @@ typedef struct object {
     vector entries; /* of entry, in a weak container */
     field *fields;  /* all of the payload, if the kind is FIELDS */
     size_t field_count;
+    const struct object_type *type; /* NULL unless it is typed */
     uint64_t cursor;
     bool iterating;
     arming finalizer;
     bool has_destructor;
-    bool is_in_fields; /* some field has pointed to it, so it must not move */
+    bool is_in_fields;   /* some field has pointed to it, so it moves only by call_move_held */
+    bool may_have_stuck; /* it moved while a field pointed to it, so perhaps only a major frees it */
     bool frozen;
     bool seen_old;
     bool linked; /* by an object that is not dead */
@@ -85,7 +87,7 @@ typedef struct {
     object *target;
 } handle;
 
-enum { CALL_KINDS_MAX = 64, RECENT_COUNT = 4, OUTSIDE_FIELDS = 40, PLAYERS_MAX = 4 };
+enum { CALL_KINDS_MAX = 80, RECENT_COUNT = 4, OUTSIDE_FIELDS = 40, PLAYERS_MAX = 4 };
 
 typedef struct player player; /* see threads.h */
 

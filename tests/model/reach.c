@@ -148,12 +148,28 @@ void reach_update(model *m) {
     }
 }
 
+moment reach_revivable(model *m) {
+    search s = search_from_roots(m);
+    for (size_t i = 0; i < m->present.count; i++) {
+        object *const each = m->present.items[i];
+        if (each->state == RETAINED) {
+            visit(&s, each);
+        }
+        for (size_t k = 0; k < each->entries.count; k++) {
+            visit(&s, ((entry *)each->entries.items[k])->target);
+        }
+    }
+    spread(&s);
+    search_end(&s);
+    return s.stamp;
+}
+
 void reach_doom(model *m, bool spare_old) {
     forget_reclaimed(&m->present);
     search s = search_from_roots(m);
     for (size_t i = 0; i < m->present.count; i++) {
         object *const each = m->present.items[i];
-        if (each->state == RETAINED || (spare_old && each->seen_old)) {
+        if (each->state == RETAINED || (spare_old && (each->seen_old || each->may_have_stuck))) {
             visit(&s, each);
         }
     }

@@ -8,6 +8,9 @@
  * drops an object and the next call that can collect. */
 void reach_update(model *m);
 
+/* Returns the `visited` of all objects that are reachable, or that a finalizer or weak read may make so. */
+moment reach_revivable(model *m);
+
 /* Dooms the dead objects. With `spare_old`, not those that an object seen to be old reaches. */
 void reach_doom(model *m, bool spare_old);
 
