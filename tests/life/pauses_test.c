@@ -60,6 +60,52 @@ HeapTest(pauses, a_huge_parent_that_is_changing, "") {
     live_through_a_major_then_die(0);
 }
 
+/* Each element has an object of its own. With `is_cycle`, the first is the array itself. */
+static void huge_array(size_t length, bool is_cycle) {
+    void **const array = gc_array(void *, length);
+    skip_the_last_calls(); /* max_pause does not cover making a payload */
+    gc_assign(&array[0], is_cycle ? (void *)array : NULL);
+    for (size_t i = 1; i < length; i++) {
+        GC_SCOPE;
+        gc_assign(&array[i], allocate(0, NULL));
+        check_the_last_call();
+    }
+}
+
+HeapTest(pauses, a_huge_array_in_a_cycle, "") {
+    huge_array(3 * MILLION, true);
+    live_through_a_major_then_die(0);
+}
+
+HeapTest(pauses, a_huge_array_freed_early, "major=100G") {
+    huge_array(3 * MILLION, false);
+    gc_scope_clear();
+    while (last.objects > MILLION / 10) {
+        GC_SCOPE;
+        allocate(1000, NULL);
+    }
+    assert_equal(last.majors, 0);
+}
+
+/* They all survive, and each has far more fields than a minor's other survivors have links. */
+HeapTest(pauses, young_arrays_that_point_at_old_objects, "") {
+    enum { OLD = 100000, WIDTH = 1000, ARRAYS = 4000 };
+    static void *old[OLD];
+    for (size_t i = 0; i < OLD; i++) {
+        old[i] = allocate(0, NULL);
+    }
+    major_by_steps();
+    const uint64_t minors = last.minors;
+    for (size_t i = 0; i < ARRAYS; i++) {
+        void **const array = gc_array(void *, WIDTH);
+        check_the_last_call();
+        gc_copy(array, &old[i * WIDTH % OLD], WIDTH);
+        check_the_last_call();
+    }
+    assert_at_least(last.minors, minors + 10);
+    live_through_a_major_then_die(0);
+}
+
 HeapTest(pauses, a_huge_scope, "") {
     gc_enter();
     for (size_t i = 0; i < 5 * MILLION; i++) {
