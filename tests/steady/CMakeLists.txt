@@ -23,7 +23,12 @@ endforeach()
 gengc_script_test(steady-6118 LABELS release-only COMMAND ${CMAKE_COMMAND} -E env GENGC_SEED=6118 GENGC_BUFFERS=0
     GENGC_OPTIONS=major=400%,labels=on,early_free=off $<TARGET_FILE:test-steady>)
 
+gengc_script_test(steady-typed LABELS release-only TIMEOUT 300
+    COMMAND ${CMAKE_COMMAND} -E env GENGC_TYPED=1 $<TARGET_FILE:test-steady> 8)
+
 foreach(kind pipeline cache)
+    gengc_script_test(steady-${kind}-typed LABELS release-only TIMEOUT 300
+        COMMAND ${CMAKE_COMMAND} -E env GENGC_TYPED=1 GENGC_SERVER=${kind} $<TARGET_FILE:test-steady> 4)
     gengc_script_test(steady-${kind} LABELS release-only TIMEOUT 300
         COMMAND ${CMAKE_COMMAND} -E env GENGC_SERVER=${kind} $<TARGET_FILE:test-steady> 20)
 endforeach()

@@ -185,8 +185,9 @@ static void choose_plan(choices *source, size_t scale) {
            plan.has_popular ? ", some popular" : "", plan.has_cyclic_garbage ? ", cyclic garbage" : "");
 }
 
-void run_cache(uint64_t seed, size_t scale) {
+void run_cache(uint64_t seed, size_t scale, bool uses_types) {
     choices source = choices_from_seed(seed);
+    items.some_are_typed = uses_types;
     plan.threads = choose_one_in(&source, 4) ? 1 : (size_t)2 << choose_below(&source, 6);
     workers_init(&source, plan.threads > 1);
     choose_plan(&source, scale);

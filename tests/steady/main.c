@@ -10,16 +10,19 @@
 enum { EXIT_USAGE = 2, SCALE_MAX = 100 };
 
 static const char usage[] =
-    "usage: [GENGC_SEED=FIRST] [GENGC_SCALE=N] [GENGC_BUFFERS=0] [GENGC_SERVER=KIND] test-steady [SEEDS]\n"
+    "usage: [GENGC_SEED=FIRST] [GENGC_SCALE=N] [GENGC_BUFFERS=0] [GENGC_TYPED=1] [GENGC_SERVER=KIND]\n"
+    "       test-steady [SEEDS]\n"
     "Runs SEEDS servers (default 1) from the seed FIRST (default 1), with N times the data (1 to 100).\n"
     "GENGC_BUFFERS=0 leaves out the large buffers that half of the servers have.\n"
+    "GENGC_TYPED=1 gives each server typed objects among the others.\n"
     "KIND is pipeline or cache, which have real threads, so that a seed may not fail each time.\n";
 
 static uint64_t seed = 1;
 static uint64_t scale = 1;
 static uint64_t buffers = 1;
+static uint64_t typed = 0;
 
-static void (*run_threads)(uint64_t seed, size_t scale);
+static void (*run_threads)(uint64_t seed, size_t scale, bool uses_types);
 
 static bool parse_kind(const char *kind) {
     run_threads = kind == NULL                    ? NULL
@@ -31,9 +34,9 @@ static bool parse_kind(const char *kind) {
 
 static void run_seed(void) {
     if (run_threads) {
-        run_threads(seed, scale);
+        run_threads(seed, scale, typed != 0);
     } else {
-        run_server(seed, scale, buffers != 0);
+        run_server(seed, scale, buffers != 0, typed != 0);
     }
     (void)fflush(stdout);
 }
@@ -42,7 +45,8 @@ int main(int argc, char **argv) {
     uint64_t count = 1;
     if (argc > 2 || !parse_number(argv[1], &count) || !parse_number(getenv("GENGC_SEED"), &seed) ||
         !parse_number(getenv("GENGC_SCALE"), &scale) || !parse_number(getenv("GENGC_BUFFERS"), &buffers) ||
-        !parse_kind(getenv("GENGC_SERVER")) || scale == 0 || scale > SCALE_MAX) {
+        !parse_number(getenv("GENGC_TYPED"), &typed) || !parse_kind(getenv("GENGC_SERVER")) || scale == 0 ||
+        scale > SCALE_MAX) {
         (void)fputs(usage, stderr);
         return EXIT_USAGE;
     }

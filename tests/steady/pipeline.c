@@ -148,8 +148,9 @@ static size_t allowed_memory(size_t live) {
            (plan.consumers + plan.sleepy) * MIB / 2;
 }
 
-void run_pipeline(uint64_t seed, size_t scale) {
+void run_pipeline(uint64_t seed, size_t scale, bool uses_types) {
     choices source = choices_from_seed(seed);
+    items.some_are_typed = uses_types;
     workers_init(&source, true);
     choose_plan(&source, scale);
     const size_t before = resident_bytes();
@@ -157,7 +158,8 @@ void run_pipeline(uint64_t seed, size_t scale) {
     for (size_t i = 0; i < plan.rows; i++) {
         row = gc_malloc(16, row, NULL);
     }
-    queue.slots = gc_calloc(plan.capacity, sizeof *queue.slots, GC_ROOT, NULL);
+    queue.slots = uses_types ? gc_array(void *, plan.capacity)
+                             : gc_calloc(plan.capacity, sizeof *queue.slots, GC_ROOT, NULL);
     const size_t lasting = resident_bytes() - before;
     const size_t threads = plan.producers + plan.consumers + plan.sleepy;
     const size_t peak = lasting + workers_run(threads, seed, serve) + items.most_owned_bytes;

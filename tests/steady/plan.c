@@ -122,6 +122,12 @@ void plan_add_buffers(server_plan *plan, choices *source, size_t scale) {
                       .capacity = 1 + scale * 512 * KIB * some(source, 6) / estimated_bytes(&shape)};
 }
 
+void plan_add_types(server_plan *plan, choices *source) {
+    for (size_t i = 0; i < plan->tenant_count; i++) {
+        plan->tenants[i].record.typed_every = choose_one_in(source, 2) ? 1 : 2 + choose_below(source, 3);
+    }
+}
+
 static void print_tenant(const tenant_plan *tenant, FILE *out) {
     static const char *const holders[HOLDER_KINDS] = {
         "a table",  "a ring",  "a queue", "a doubly linked queue",
@@ -136,8 +142,9 @@ static void print_tenant(const tenant_plan *tenant, FILE *out) {
                   shape->most_size);
     (void)fprintf(out, "fan-out %zu, %s, %zu external bytes\n", shape->fan_out, cycles[shape->cycles],
                   shape->external_bytes);
-    (void)fprintf(out, "    sizes of up to %zu bits, aligned to 2^%zu, %s by realloc\n", shape->size_bits,
-                  shape->alignment_bits, shape->is_shrunk ? "shrunk" : "grown");
+    (void)fprintf(out, "    sizes of up to %zu bits, aligned to 2^%zu, %s by realloc, typed every %zu\n",
+                  shape->size_bits, shape->alignment_bits, shape->is_shrunk ? "shrunk" : "grown",
+                  shape->typed_every);
     (void)fprintf(out, "    finalizer every %zu, realloc every %zu, %s every %zu, %zu rows %s every %zu\n",
                   shape->finalizer_every, shape->realloc_every, weak[shape->weak], shape->weak_every,
                   shape->rows_each, rows[shape->rows], shape->rows_every);

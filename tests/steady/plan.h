@@ -22,7 +22,8 @@ typedef struct {
     size_t most_size;
     size_t size_bits; /* if not 0, sizes are up to 2^size_bits, small ones being as likely as large ones */
     size_t alignment_bits;
-    bool is_shrunk; /* gc_realloc shrinks the objects that it picks, instead of growing them */
+    bool is_shrunk;     /* gc_realloc shrinks the objects that it picks, instead of growing them */
+    size_t typed_every; /* but never the head, nor an object that is resized, aligned or needs links */
     cycle_style cycles;
     size_t finalizer_every;
     size_t realloc_every;
@@ -89,6 +90,8 @@ typedef struct {
 server_plan plan_choose(choices *source, size_t scale);
 /* Gives half of all servers one more tenant, whose objects have any size up to 16 MiB. */
 void plan_add_buffers(server_plan *plan, choices *source, size_t scale);
+/* Has each tenant make some or all of its objects typed. */
+void plan_add_types(server_plan *plan, choices *source);
 void plan_print(const server_plan *plan, FILE *out);
 
 #endif

@@ -7,8 +7,40 @@ static bool picks(size_t every, size_t index) {
     return every > 0 && index % every == 0;
 }
 
+static bool is_typed(const record_shape *shape, size_t index) {
+    const bool needs_links = index == 0 || (picks(shape->rows_every, index) && shape->rows == ROWS_LINKED) ||
+                             (picks(shape->weak_every, index) && shape->weak == BY_WEAK_REF);
+    return picks(shape->typed_every, index) && !needs_links && !picks(shape->realloc_every, index) &&
+           shape->alignment_bits == 0;
+}
+
+static size_t parent_index(const record_shape *shape, size_t index) {
+    return (index - 1) / shape->fan_out;
+}
+
 static void *parent_of(const record_builder *record, size_t index) {
-    return index == 0 || record->is_flat ? NULL : record->objects[(index - 1) / record->shape->fan_out];
+    return index == 0 || record->is_flat ? NULL : record->objects[parent_index(record->shape, index)];
+}
+
+/* It is about as large as `size`, or as its children need. */
+static branch *new_branch(server *running, record_builder *record, size_t index, size_t size) {
+    const record_shape *const shape = record->shape;
+    const size_t needed = index * shape->fan_out + 1 < shape->objects ? shape->fan_out : 0;
+    const size_t fitting = size / sizeof(void *);
+    return server_branch(running, needed > fitting ? needed : fitting, &record->bytes);
+}
+
+/* Gives a parent the child that the scope holds. That entry counts until the request ends. */
+static void attach(server *running, const record_builder *record, size_t index) {
+    const record_shape *const shape = record->shape;
+    void *const parent = parent_of(record, index);
+    server_charge(running, LINK_PRICE, &running->request_bytes);
+    if (is_typed(shape, parent_index(shape, index))) {
+        server_assign(running, &((branch *)parent)->children[(index - 1) % shape->fan_out],
+                      record->objects[index]);
+    } else {
+        server_link(running, parent, NULL, record->objects[index]);
+    }
 }
 
 /* A header has room for a few links. The price of a child's link is the child's. */
@@ -25,8 +57,13 @@ void record_add_object(server *running, record_builder *record) {
             : shape->least_size + choose_below(&running->source, shape->most_size - shape->least_size + 1);
     const bool is_resized = picks(shape->realloc_every, index);
     const size_t first_size = is_resized && !shape->is_shrunk ? sizeof(uint64_t) : size;
-    void *object = server_aligned_object(running, (size_t)1 << shape->alignment_bits, first_size,
-                                         parent_of(record, index), &record->bytes);
+    void *const parent = parent_of(record, index);
+    const bool is_attached_later =
+        parent != NULL && (is_typed(shape, index) || is_typed(shape, parent_index(shape, index)));
+    void *object = is_typed(shape, index)
+                       ? new_branch(running, record, index, size)
+                       : server_aligned_object(running, (size_t)1 << shape->alignment_bits, first_size,
+                                               is_attached_later ? NULL : parent, &record->bytes);
     if (is_resized && shape->is_shrunk) {
         object = server_resize(running, object, sizeof(uint64_t) + choose_below(&running->source, size / 2),
                                &record->bytes);
@@ -34,6 +71,9 @@ void record_add_object(server *running, record_builder *record) {
         object = server_grow(running, object, size, &record->bytes);
     }
     record->objects[index] = object;
+    if (is_attached_later) {
+        attach(running, record, index);
+    }
     server_charge(running, child_link_price(record), &record->bytes);
 }
 
@@ -81,7 +121,12 @@ static void decorate(server *running, record_builder *record, size_t index) {
     void *const object = record->objects[index];
     if (shape->cycles == CHILDREN_LINK_BACK || (shape->cycles == HEAD_LINKS_ITSELF && index == 0)) {
         void *const parent = parent_of(record, index);
-        server_link(running, object, NULL, parent ? parent : record->objects[0]);
+        void *const back = parent ? parent : record->objects[0];
+        if (is_typed(shape, index)) {
+            server_assign(running, &((branch *)object)->back, back);
+        } else {
+            server_link(running, object, NULL, back);
+        }
     }
     if (index == 0 && shape->external_bytes > 0) {
         server_charge(running, shape->external_bytes + NOTE_PRICE, &record->bytes);

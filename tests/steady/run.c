@@ -123,13 +123,16 @@ static void stop(service *all) {
     gc_exit();
 }
 
-void run_server(uint64_t seed, size_t scale, bool may_have_buffers) {
+void run_server(uint64_t seed, size_t scale, bool may_have_buffers, bool uses_types) {
     static service all;
     const monitor *const watch = &all.running.watch;
     choices source = choices_from_seed(seed);
     server_plan plan = plan_choose(&source, scale);
     if (may_have_buffers) {
         plan_add_buffers(&plan, &source, scale);
+    }
+    if (uses_types) {
+        plan_add_types(&plan, &source);
     }
     start(&all, &plan, source);
     fill(&all);

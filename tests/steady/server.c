@@ -23,6 +23,25 @@ static void touch(char *object, size_t from) {
     }
 }
 
+static void charge_for_object(server *running, void *object, size_t alignment, size_t size, size_t *bytes) {
+    const size_t apart =
+        size > INLINE_SIZE_MAX || alignment > HEADER_PRICE ? MOVED_PRICE + alignment - 1 : 0U;
+    server_charge(running, gc_size(object) + running->label_price + HEADER_PRICE + apart, bytes);
+}
+
+GC_TYPE_WITH_TAIL(branch, children, back);
+
+branch *server_branch(server *running, size_t children, size_t *bytes) {
+    const size_t size = sizeof(branch) + children * sizeof(void *);
+    branch *made = NULL;
+    while ((made = gc_make_with_tail(branch, children)) == NULL) {
+        after_refusal(&running->watch, "gc_make_with_tail", size);
+    }
+    charge_for_object(running, stamp(running, made), 1, size, bytes);
+    after_allocation(&running->watch, "gc_make_with_tail", size);
+    return made;
+}
+
 void *server_aligned_object(server *running, size_t alignment, size_t size, void *parent, size_t *bytes) {
     void *object = NULL;
     while ((object = alignment > 1 ? gc_aligned_alloc(alignment, size, parent, NULL)
@@ -30,9 +49,7 @@ void *server_aligned_object(server *running, size_t alignment, size_t size, void
         after_refusal(&running->watch, "gc_malloc", size + alignment);
     }
     touch(stamp(running, object), 0);
-    const size_t apart =
-        size > INLINE_SIZE_MAX || alignment > HEADER_PRICE ? MOVED_PRICE + alignment - 1 : 0U;
-    server_charge(running, gc_size(object) + running->label_price + HEADER_PRICE + apart, bytes);
+    charge_for_object(running, object, alignment, size, bytes);
     after_allocation(&running->watch, "gc_malloc", size + alignment - 1);
     return object;
 }
@@ -114,6 +131,11 @@ void server_link(server *running, void *parent, void *prev, void *now) {
         monitor_fail(&running->watch, "gc_link failed");
     }
     after_call(&running->watch, "gc_link");
+}
+
+void server_assign(server *running, void **field, void *now) {
+    gc_assign(field, now);
+    after_call(&running->watch, "gc_assign");
 }
 
 void *server_any_row(server *running) {

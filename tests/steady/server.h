@@ -10,6 +10,12 @@ typedef struct {
     bool is_finalizable;
 } death;
 
+typedef struct {
+    uint64_t stamp;
+    void *back;
+    void *children[];
+} branch;
+
 enum { DEATHS_MAX = 4 };
 
 typedef struct {
@@ -32,6 +38,8 @@ typedef struct {
 /* Those that take `bytes` add to it what they make reachable. */
 void *server_object(server *running, size_t size, void *parent, size_t *bytes);
 void *server_aligned_object(server *running, size_t alignment, size_t size, void *parent, size_t *bytes);
+/* The current scope holds it. */
+branch *server_branch(server *running, size_t children, size_t *bytes);
 void *server_resize(server *running, void *object, size_t size, size_t *bytes);
 /* By doubling. */
 void *server_grow(server *running, void *object, size_t size, size_t *bytes);
@@ -39,6 +47,7 @@ void *server_container(server *running, weak_style kind, void *target, void *par
 /* An entry that refers weakly to `object`. Only a map uses `key`, and only ephemerons `value`. */
 void server_put(server *running, weak_style kind, void *container, uint64_t key, void *object, void *value);
 void server_link(server *running, void *parent, void *prev, void *now);
+void server_assign(server *running, void **field, void *now);
 void server_charge(server *running, size_t price, size_t *bytes);
 void *server_any_row(server *running);
 

@@ -14,6 +14,7 @@ item_figures items;
 
 static bool polls;
 static _Thread_local size_t closed_here;
+static _Thread_local size_t made_here;
 
 void raise_to(atomic_size_t *most, size_t value) {
     for (size_t seen = *most; seen < value && !atomic_compare_exchange_weak(most, &seen, value);) {
@@ -42,16 +43,48 @@ static void close_item(void *item) {
     closed_here++;
 }
 
-void *item_new(item_kind kind, size_t size) {
-    const size_t own_size = kind == EXTERNAL || size < sizeof(size_t) ? sizeof(size_t) : size;
-    size_t *const item = gc_malloc(own_size, NULL, kind == FINALIZED ? close_item : NULL);
+typedef struct {
+    size_t owned_bytes;
+    void *self;
+    void *slots[];
+} typed_item;
+GC_TYPE_WITH_TAIL(typed_item, slots, self);
+
+/* A store in each page makes all of it resident. */
+static void *typed_item_new(item_kind kind, size_t size) {
+    enum { SLOTS_PER_PAGE = 512 };
+    static uint64_t foreign;
+    const size_t count = (size - sizeof(typed_item)) / sizeof(void *);
+    typed_item *const item = gc_make_with_tail(typed_item, count);
     check_at_most("the number of refusals", item == NULL, 0);
-    memset(item, 1, own_size);
-    *item = kind == EXTERNAL ? size : 0;
-    items.open += kind >= FINALIZED;
+    for (size_t i = 0; i < count; i += SLOTS_PER_PAGE) {
+        gc_store(item, slots[i], &foreign);
+    }
+    if (kind == CYCLIC) {
+        gc_store(item, self, item);
+    } else if (kind == FINALIZED) {
+        require(gc_set_finalizer(item, close_item) == GC_OK);
+    }
+    return item;
+}
+
+static void *untyped_item_new(item_kind kind, size_t size) {
+    void *const item = gc_malloc(size, NULL, kind == FINALIZED ? close_item : NULL);
+    check_at_most("the number of refusals", item == NULL, 0);
+    memset(item, 1, size);
     if (kind == CYCLIC) {
         gc_link(item, NULL, item);
-    } else if (kind > FINALIZED) {
+    }
+    return item;
+}
+
+void *item_new(item_kind kind, size_t size) {
+    const size_t own_size = kind == EXTERNAL || size < sizeof(size_t) ? sizeof(size_t) : size;
+    const bool is_typed = items.some_are_typed && own_size >= sizeof(typed_item) && made_here++ % 3 != 0;
+    size_t *const item = (is_typed ? typed_item_new : untyped_item_new)(kind, own_size);
+    *item = kind == EXTERNAL ? size : 0;
+    items.open += kind >= FINALIZED;
+    if (kind > FINALIZED) {
         require(gc_set_destructor(item, close_item) == GC_OK);
     }
     if (kind == EXTERNAL) {

@@ -19,6 +19,7 @@ typedef struct {
     atomic_size_t owned_bytes;
     atomic_size_t most_owned_bytes;
     atomic_size_t most_closed_in_request;
+    bool some_are_typed;
     unsigned closing_us; /* how long a finalizer or destructor blocks */
 } item_figures;
 
