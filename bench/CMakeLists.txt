@@ -92,7 +92,7 @@ add_library(bench_shape OBJECT shapes/shape.c)
 target_compile_definitions(bench_shape PRIVATE PEER_GENGC)
 target_link_libraries(bench_shape PRIVATE bench_harness gengc::gengc)
 gengc_warnings(bench_shape)
-foreach(shape list parent scope giant weak_set weak_refs weak_map ephemerons finalizers stacks segments records rows)
+foreach(shape list parent array scope giant weak_set weak_refs weak_map ephemerons finalizers stacks segments records rows)
     bench_program(${shape} gengc shapes/${shape}.c $<TARGET_OBJECTS:bench_shape>)
 endforeach()
 

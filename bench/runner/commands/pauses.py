@@ -16,6 +16,7 @@ GROWTH_SCALES = (0.1, 0.3, 1.0)
 SHAPES = {
     "list": "A list of {:,} nodes",
     "parent": "A changing parent of {:,} links",
+    "array": "A changing array of {:,} declared fields",
     "scope": "A scope of {:,} entries",
     "giant": "One written object of {:,} KiB",
     "weak_set": "{:,} members of a weak set",
