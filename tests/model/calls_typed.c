@@ -164,7 +164,12 @@ void call_clone_typed(model *m) {
     }
 }
 
+/* What is cut off is dropped first, so the call itself may free it. */
 static void resize_typed(model *m, object *subject, size_t size) {
+    for (size_t i = size / sizeof(void *); i < subject->field_count; i++) {
+        subject->fields[i] = (field){0};
+    }
+    reach_update(m);
     void *const moved = gc_realloc(subject->address, size, NULL);
     if (check_allocation(m, moved)) {
         object_move(m, subject, moved);
