@@ -37,6 +37,22 @@ static void revive(void *object) {
     gc_assign(&revived, object);
 }
 
+/* An exchange and a store wait in different logs. The child has no other count to take from. */
+HeapTest(typed_features, store_after_an_exchange_is_counted_after_it, "") {
+    session *const owner = gc_make(session);
+    make_old();
+    for (int i = 0; i < 100; i++) {
+        gc_enter();
+        session *const child = gc_make(session);
+        cr_assert_null(gc_exchange(owner, &owner->next, child));
+        gc_store(owner, next, NULL);
+        gc_leave();
+        assert_equal(gc_verify(), 0);
+    }
+    gc_collect_minor();
+    assert_equal(object_count(), 1);
+}
+
 EveryModeTest(typed_features, finalizer_finds_its_fields_intact, "") {
     for (int i = 0; i < 4; i++) {
         gc_enter();

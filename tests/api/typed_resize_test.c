@@ -204,18 +204,27 @@ HeapTest(typed_resize, verify_names_a_field_that_was_left_stale, "verify=on") {
 }
 
 /* The end of a large buffer is the start of pages that a later object may get. */
-HeapTest(typed_resize, pointer_past_the_end_takes_no_count_from_a_neighbour, "") {
+static void point_past_the_end_then_make_a_neighbour(size_t size) {
     session *const keeper = gc_make(session);
     gc_enter();
     session *const cursor = gc_make(session);
-    char *const buffer = gc_malloc_in(cursor, data, 1 << 20);
+    char *const buffer = gc_malloc_in(cursor, data, size);
     gc_store(cursor, tokens[0], buffer + gc_size(buffer));
     make_old();
-    char *const neighbour = gc_malloc_in(keeper, data, 1 << 20);
+    char *const neighbour = gc_malloc_in(keeper, data, size);
     make_old();
     gc_leave();
     gc_collect_minor();
     gc_collect_minor();
     cr_assert(gc_owns(neighbour));
     assert_objects(2);
+}
+
+/* Objects of this size lie side by side in a run of pages. */
+HeapTest(typed_resize, pointer_past_the_end_takes_no_count_from_a_neighbour, "") {
+    point_past_the_end_then_make_a_neighbour(32 * KIB);
+}
+
+HeapTest(typed_resize, pointer_past_the_end_of_a_huge_object_takes_no_count, "") {
+    point_past_the_end_then_make_a_neighbour(MIB);
 }
