@@ -1,0 +1,20 @@
+"""Mutations of the rules for typed objects, in a heap that is not shared. mutations.py explains the form."""
+
+from mutations import assumes, skips, starts
+
+TYPED_MUTATIONS = [
+    starts("typed-release-before-sweep", "release_fields_some", "if (budget > 0) { return 0; }"),
+    skips("typed-shift-barrier", "shift_fields", "marks_barrier"),
+    starts("typed-heir", "moves_forget", "moves->latest.left.is_in_field = false;"),
+    assumes("typed-heir-doubt", "leave_to_heir", "owner_in_doubt", "(node *)NULL"),
+    skips("typed-loose-field", "field_value_argument", "graph_note_loose_field"),
+    assumes("typed-weak-before-steps", "release_some_fields", "weak_forget", "0"),
+    skips("typed-flush-before-stores", "stores_apply", "mutator_flush_links"),
+    skips("typed-tail-cleared", "typed_cut_locked", "store_buffer_note_tail"),
+    skips("typed-thaw", "typed_prepare_locked", "node_thaw"),
+    skips("typed-zero-on-resize", "typed_extend_locked", "zero_bytes"),
+    skips("typed-drop-on-resize", "typed_cut_locked", "count_change"),
+    skips("typed-scope-holds-replaced", "hold_replaced", "scope_hold"),
+    skips("typed-shadow-check", "typed_prepare_locked", "shadow_check"),
+    skips("typed-shadow-of-shift", "shift_fields", "shadow_note_store"),
+]
