@@ -53,6 +53,24 @@ HeapTest(typed_features, store_after_an_exchange_is_counted_after_it, "") {
     assert_equal(object_count(), 1);
 }
 
+/* Stores into a large array are recognised by their address alone, which another object may come to have. */
+HeapTest(typed_features, object_with_no_type_may_take_the_place_of_an_array, "") {
+    enum { COUNT = 4096 };
+    gc_enter();
+    void **const array = gc_array(void *, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        gc_assign(&array[i], gc_make(session));
+    }
+    gc_leave();
+    gc_collect();
+    void **const untyped = gc_calloc(COUNT, sizeof(void *), NULL, NULL);
+    gc_enter();
+    gc_assign(&untyped[1], gc_make(session));
+    gc_leave();
+    gc_collect();
+    assert_equal(object_count(), 2);
+}
+
 EveryModeTest(typed_features, finalizer_finds_its_fields_intact, "") {
     for (int i = 0; i < 4; i++) {
         gc_enter();

@@ -10,7 +10,7 @@ TYPED_MUTATIONS = [
     skips("typed-loose-field", "field_value_argument", "graph_note_loose_field"),
     assumes("typed-weak-before-steps", "release_some_fields", "weak_forget", "0"),
     skips("typed-flush-before-stores", "stores_apply", "mutator_flush_links"),
-    skips("typed-tail-cleared", "typed_cut_locked", "store_buffer_note_tail"),
+    skips("typed-tail-cleared", "mutator_grant", "store_buffer_note_tail"),
     skips("typed-thaw", "typed_prepare_locked", "node_thaw"),
     skips("typed-zero-on-resize", "typed_extend_locked", "zero_bytes"),
     skips("typed-drop-on-resize", "typed_cut_locked", "count_change"),
