@@ -263,6 +263,19 @@ HeapTest(typed_features, verify_may_be_turned_on_and_off, "") {
     }
 }
 
+EveryModeTest(typed_features, verify_takes_no_shift_for_a_plain_write, "verify=on") {
+    enum { COUNT = 8 };
+    vector *const all = gc_make_with_tail(vector, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        (void)gc_make_in(all, items[i], session);
+    }
+    gc_copy(&all->items[1], &all->items[0], COUNT - 1);
+    assert_equal(gc_verify(), 0);
+    make_old();
+    gc_copy(&all->items[0], &all->items[2], COUNT - 2);
+    assert_equal(gc_verify(), 0);
+}
+
 EverySliceTest(typed_features, verify_saves_what_a_plain_write_hides_from_the_marker, "verify=on") {
     void **const array = gc_array(void *, 20000);
     gc_enter();
