@@ -47,6 +47,12 @@ ALWAYS_INLINE void interleave(void) {
     (void)interleave_as(false);
 }
 
+ALWAYS_INLINE void interleave_if(bool is_shared) {
+    if (is_shared) {
+        interleave();
+    }
+}
+
 /* For a loop that waits for a thread which is not waiting itself. */
 static inline void let_others_run(void) {
     if (!interleave_as(true)) {

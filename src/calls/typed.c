@@ -53,6 +53,7 @@ bool try_fill_typed(call_path path, node *owner, transfer all) {
                             declares_row(source, path_payload(path, source), all.from, all.count);
     if (is_checked && path.is_shared && node_is_old(source)) {
         for (size_t i = 0; i < all.count; i++) {
+            interleave();
             gengc_write(all.to + i * sizeof(void *), field_load(all.from + i * sizeof(void *)));
         }
         return true;

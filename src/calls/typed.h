@@ -106,6 +106,7 @@ ALWAYS_INLINE bool try_store_typed(call_path path, node *owner, void *field, con
     if (!may_write_fields(path, owner) || !find_field_value(path, now, &added)) {
         return false;
     }
+    interleave_if(path.is_shared);
     const void *const prev = field_load(field);
     if (!path.is_shared && node_is_old(owner) && store_buffer_is_lent(&mutator->stores)) {
         if (mutator->exposed.stores.next >= mutator->exposed.stores.end) {
@@ -120,7 +121,9 @@ ALWAYS_INLINE bool try_store_typed(call_path path, node *owner, void *field, con
     } else if (removed && removed != added) {
         stack_push(mutator->stacks.current, removed);
     }
+    interleave_if(path.is_shared);
     field_store(field, now);
+    interleave_if(path.is_shared);
     return true;
 }
 

@@ -29,6 +29,7 @@ static const node *old_node_at(const graph_state *graph, cell_id id) {
 static work_units scan_spill(graph_state *graph, const node *subject, wide_scan *scan) {
     const bool may_pause = links_walk_may_pause(&graph->space, subject);
     link_batch batch;
+    interleave_if(epochs_are_on(&graph->epochs));
     scan->in_links.is_past_node = true;
     if (may_pause && links_next(&graph->space, subject, &scan->in_links, &batch)) {
         return graph_shade_batch(graph, &batch) +

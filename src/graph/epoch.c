@@ -53,6 +53,7 @@ static NEVER_INLINE void publish_with_any_children(const space_state *space, nod
     const bool is_typed = node_has(parent, NODE_TYPED);
     const bool logs = is_typed && room.next && (ptrdiff_t)links_count(space, parent) <= room.end - *room.next;
     FOR_EACH_CHILD (child, space, parent, CHILDREN_ANY) {
+        interleave();
         remembered_add(queue, child.target);
         if (logs) {
             *(*room.next)++ = (link_change){.now = child.target};

@@ -88,7 +88,9 @@ void promote_early(graph_state *graph, node *subject) {
 static NEVER_INLINE work_units promote_pending_any(graph_state *graph, node *subject) {
     work_units done = 0;
     if (node_has(subject, NODE_UNLOGGED)) {
+        interleave();
         done = count_fields(graph, subject);
+        interleave();
         /* A thread that sees the flag gone may write the fields, which must come after they were read. */
         __atomic_store_n(&subject->state, subject->state & ~(node_flags)NODE_UNLOGGED, __ATOMIC_RELEASE);
     }

@@ -139,7 +139,9 @@ static bool leave_to_heir(nursery_state *nursery, const move_record *last) {
     if (!heir) {
         return false;
     }
+    interleave_if(epochs_are_on(&graph->epochs));
     payload_move(&graph->payloads, heir, last->left);
+    interleave_if(epochs_are_on(&graph->epochs));
     meter_charge(&graph->meter, remote_cost(last->left));
     if (doubted) {
         count_stick(graph, heir);

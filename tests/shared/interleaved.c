@@ -12,7 +12,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-enum { CALLS = 400, CALL_KINDS_MAX = 40, ALWAYS_THERE = 4 };
+enum { CALLS = 400, CALL_KINDS_MAX = 48, ALWAYS_THERE = 4 };
 
 world w;
 static size_t weights[CALL_KINDS_MAX];
@@ -103,6 +103,7 @@ static void run_seed(uint64_t seed) {
                                           "stepsize=4,major=1B,minor=200B", "early_free=off,major=1B"};
     w = (world){.source = choices_from_seed(seed)};
     w.is_scarce = choose_one_in(&w.source, 4);
+    w.typed_quarters = choose_below(&w.source, 5);
     for (size_t i = 0; i < call_kind_count; i++) {
         weights[i] = call_kinds[i].weight * (i < ALWAYS_THERE ? 1 : CHOOSE_FROM(&w.source, factors));
     }
@@ -110,7 +111,10 @@ static void run_seed(uint64_t seed) {
     require(gc_configure(CHOOSE_FROM(&w.source, options)) == GC_OK);
     w.heap = gc_heap_current();
     w.pairs = gc_ephemerons_new(GC_ROOT);
-    w.shelf = gc_calloc(1, sizeof(item), GC_ROOT, NULL);
+    gc_enter();
+    w.shelf = new_item(sizeof(item), NULL);
+    gc_link(GC_ROOT, NULL, w.shelf);
+    gc_leave();
     for (size_t i = 0; i < PLACES; i++) {
         w.keys[i] = gc_calloc(1, sizeof(item), GC_ROOT, NULL);
     }

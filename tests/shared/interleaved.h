@@ -18,14 +18,23 @@ typedef struct {
 typedef struct item {
     struct item *raced[FIELDS]; /* by gc_exchange and gc_load */
     gc_weak_ref *ref;           /* to this item, set once */
-    /* These three change under the test's lock. */
+    /* These five change under the test's lock. */
     struct item *guarded;
-    gc_slot slot;
+    gc_slot slot; /* empty in a typed item */
     buffer bytes;
+    struct item **row; /* a typed array */
+    size_t row_length;
     uint64_t serial;
     uint64_t visited;
     bool was_dead; /* a finalizer has brought it back */
+    bool is_typed;
 } item;
+GC_TYPE(item, raced, ref, guarded, bytes.start, bytes.inside, row);
+
+/* The elements of a row that are used. A row that ends at one of the last four is small with every field in
+ * its header, small with more, too long for a thread's log, or large. */
+static const size_t row_spots[] = {0, 1, 2, 3, 39, 1099, 4999};
+enum { ADJACENT_SPOTS = 4 };
 
 /* The serial tells an object from a later one in the same cell. */
 typedef struct {
@@ -49,6 +58,7 @@ typedef struct {
     choices source;
     uint64_t serials;
     uint64_t visits;
+    size_t typed_quarters; /* the share of new items that are typed */
     bool is_locked;
     bool is_scarce;
     bool is_ending;
@@ -67,6 +77,7 @@ typedef struct {
     reference by_globals[PLACES];
     item *shelf;            /* it outlasts all else, and so shows a link that has been left behind */
     const buffer *resizing; /* its pointers may be to the old address */
+    const item *changing_row;
 } world;
 
 extern world w;
@@ -79,6 +90,8 @@ typedef struct {
 extern const call_kind call_kinds[];
 extern const size_t call_kind_count;
 
+/* Typed or not. The size counts only for one that is not. NULL without memory. */
+item *new_item(size_t size, gc_finalizer finalizer);
 /* Makes the calls that the player has left, or stops early if its thread is to end. */
 void make_calls(player *self);
 /* Checks the heap, drops all that the world holds, and checks that nothing stays. */

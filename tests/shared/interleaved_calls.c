@@ -48,11 +48,20 @@ static void nap(player *self) {
     }
 }
 
-static item *new_item(size_t size, gc_finalizer finalizer) {
-    item *const fresh = gc_calloc(1, size, NULL, finalizer);
+static item *begin_item(item *fresh, bool is_typed) {
     require(fresh || w.is_scarce);
     if (fresh) {
         fresh->serial = ++w.serials;
+        fresh->is_typed = is_typed;
+    }
+    return fresh;
+}
+
+item *new_item(size_t size, gc_finalizer finalizer) {
+    const bool is_typed = choose_below(&w.source, 4) < w.typed_quarters;
+    item *const fresh = begin_item(is_typed ? gc_make(item) : gc_calloc(1, size, NULL, finalizer), is_typed);
+    if (fresh && is_typed && finalizer) {
+        gc_set_finalizer(fresh, finalizer);
     }
     return fresh;
 }
@@ -225,7 +234,7 @@ static void push_by_slots(player *self) {
     lock();
     const size_t place = any_place();
     gc_slot *const head = &w.slots[place];
-    if (pushed) {
+    if (pushed && !pushed->is_typed) {
         w.by_slots[place] = refer_to(NULL);
         if (choose_one_in(&w.source, 2)) {
             gc_slot_move(&pushed->slot, head, head->pointer);
@@ -244,7 +253,7 @@ static void pop_by_slots(player *self) {
     lock();
     const size_t place = any_place();
     item *const popped = w.slots[place].pointer;
-    if (popped) {
+    if (popped && !popped->is_typed) {
         void *const next = popped->slot.pointer;
         w.by_slots[place] = refer_to(NULL);
         gc_slot_move(&w.slots[place], &popped->slot, next);
@@ -302,6 +311,112 @@ static void resize(player *self) {
     unlock();
 }
 
+static void make_in_field(player *self) {
+    item *const parent = any_held(self);
+    if (parent) {
+        lock();
+        item *const prev = parent->guarded;
+        if (begin_item(gc_make_in(parent, guarded, item), true)) {
+            note_held(self, prev);
+        }
+        unlock();
+    }
+}
+
+/* The copy gives up what only one item may have. */
+static void clone_item(player *self) {
+    item *const original = any_held(self);
+    if (!original || !original->is_typed) {
+        return;
+    }
+    lock();
+    item *const copy = begin_item(gc_clone(original, sizeof *original), true);
+    if (copy) {
+        gc_store(copy, ref, NULL);
+        gc_store(copy, row, NULL);
+        gc_copy(&copy->bytes, NULL, 2);
+        copy->was_dead = false;
+        note_held(self, copy);
+    }
+    unlock();
+}
+
+/* Other threads may be exchanging the fields that it reads. */
+static void copy_raced(player *self) {
+    const item *const source = any_held(self);
+    item *const copy = source && source->is_typed ? begin_item(gc_make(item), true) : NULL;
+    if (copy) {
+        gc_copy((void *)copy->raced, (const void *)source->raced, FIELDS);
+        note_held(self, copy);
+    }
+}
+
+static void change_row(player *self) {
+    item *const owner = any_held(self);
+    if (!owner) {
+        return;
+    }
+    const size_t length =
+        row_spots[ADJACENT_SPOTS - 1 + choose_below(&w.source, COUNT_OF(row_spots) - ADJACENT_SPOTS + 1)] + 1;
+    const size_t way = choose_below(&w.source, 3);
+    lock();
+    w.changing_row = owner;
+    item **const row = !owner->row || way == 0 ? gc_array(item *, length)
+                       : way == 1              ? (item **)gc_clone((void *)owner->row, length * sizeof *row)
+                                  : (item **)gc_realloc((void *)owner->row, length * sizeof *row, NULL);
+    require(row || w.is_scarce);
+    if (row) {
+        gc_store(owner, row, row);
+        owner->row_length = length;
+    }
+    w.changing_row = NULL;
+    unlock();
+}
+
+static void use_row(player *self) {
+    const item *const owner = any_held(self);
+    const item *const other = any_held(self);
+    const size_t spot = CHOOSE_FROM(&w.source, row_spots);
+    lock();
+    item **const row = owner ? owner->row : NULL;
+    item **const field = row ? &row[spot < owner->row_length ? spot : 0] : NULL;
+    switch (row ? choose_below(&w.source, 6) : SIZE_MAX) {
+    case 0:
+        note_held(self, gc_load(field));
+        break;
+    case 1:
+        note_held(self, gc_exchange((void *)row, field, held_or_null(self)));
+        break;
+    case 2:
+        gc_copy((void *)(row + spot % 2), (void *)(row + 1 - spot % 2), ADJACENT_SPOTS - 1);
+        break;
+    case 3:
+        gc_copy((void *)row, (void *)other->row, ADJACENT_SPOTS);
+        break;
+    case 4:
+    case 5:
+        gc_assign(field, any_held(self));
+        break;
+    default:
+        break;
+    }
+    unlock();
+}
+
+/* As `borrow`, but the first call may find the object while its owner is publishing it. */
+static void change_borrowed(player *self) {
+    static void (*const changes[])(player *) = {store, exchange, copy_raced, clone_item};
+    player *const lender = &w.players[choose_below(&w.source, TURN_THREADS)];
+    player borrower = {.held = {refer_to(any_held(lender))}};
+    borrower.count = borrower.held[0].address != NULL;
+    lender->borrowers++;
+    CHOOSE_FROM(&w.source, changes)(&borrower);
+    lender->borrowers--;
+    for (size_t i = 1; i < borrower.count; i++) {
+        note_held(self, borrower.held[i].address);
+    }
+}
+
 static void finalize(void *object) {
     item *const dead = object;
     if (w.is_ending) {
@@ -330,7 +445,11 @@ static void destroy(void *object) {
         check_unreachable(dead);
     }
     dead->serial = 0;
-    gc_slot_clear(&dead->slot);
+    if (dead->is_typed) {
+        gc_store(dead, guarded, NULL);
+    } else {
+        gc_slot_clear(&dead->slot);
+    }
 }
 
 static void set_destructor(player *self) {
@@ -453,6 +572,12 @@ const call_kind call_kinds[] = {{allocate, 24},
                                 {use_global, 8},
                                 {use_local, 4},
                                 {resize, 8},
+                                {make_in_field, 8},
+                                {clone_item, 4},
+                                {copy_raced, 6},
+                                {change_row, 8},
+                                {use_row, 16},
+                                {change_borrowed, 12},
                                 {arm, 4},
                                 {set_destructor, 4},
                                 {leave_finalizable, 6},

@@ -43,6 +43,12 @@ static void visit(item *subject, bool revives) {
     }
     visit(subject->guarded, revives);
     visit(subject->slot.pointer, revives);
+    if (subject->row && subject != w.changing_row) {
+        living_node(subject->row);
+        for (size_t i = 0; i < COUNT_OF(row_spots) && row_spots[i] < subject->row_length; i++) {
+            visit(subject->row[row_spots[i]], revives);
+        }
+    }
 }
 
 static void check_references(const reference *references, size_t count) {
