@@ -444,15 +444,16 @@ ALWAYS_INLINE bool try_swap(call_path path, swap *asked) {
             needs_hold = true;
         }
         if (!path.is_shared) {
-            if (removed != added && !(is_typed ? !node_is_old(owner) || try_log_field(path, removed, added)
-                                               : try_relink(path, owner, removed, added, CHILD_EXISTS))) {
+            if (removed != added &&
+                !(is_typed ? !node_is_old(owner) || try_log_field(path, owner, removed, added)
+                           : try_relink(path, owner, removed, added, CHILD_EXISTS))) {
                 return false;
             }
             *asked->field = asked->now;
         } else if (UNLIKELY(!replace_field(asked->field, prev, asked->now))) {
             continue;
         } else if (removed != added) {
-            link_cache_append(&mutator->cache, is_typed ? NULL : owner, removed, added);
+            link_cache_append(&mutator->cache, owner, removed, added);
         }
         if (removed) {
             stack_push(mutator->stacks.current, removed);

@@ -77,7 +77,7 @@ ALWAYS_INLINE void note_tail(mutator_state *mutator, const node *owner, char *pa
     }
 }
 
-ALWAYS_INLINE bool try_log_field(call_path path, node *prev, node *now) {
+ALWAYS_INLINE bool try_log_field(call_path path, node *owner, node *prev, node *now) {
     mutator_state *const mutator = path.mutator;
     if (UNLIKELY(!link_cache_has_room(&mutator->cache)) ||
         (path.is_shared ? prev && !node_is_old(prev) : stores_are_waiting(&mutator->stores))) {
@@ -89,7 +89,7 @@ ALWAYS_INLINE bool try_log_field(call_path path, node *prev, node *now) {
         }
         mutator_publish(mutator, now);
     }
-    link_cache_append(&mutator->cache, NULL, prev, now);
+    link_cache_append(&mutator->cache, path.is_shared ? owner : NULL, prev, now);
     return true;
 }
 
@@ -116,7 +116,7 @@ ALWAYS_INLINE bool try_store_typed(call_path path, node *owner, void *field, con
         note_tail(mutator, owner, payload);
     } else if (!find_field_value(path, prev, &removed) ||
                (removed != added && ((removed && !stack_has_room(mutator->stacks.current)) ||
-                                     (node_is_old(owner) && !try_log_field(path, removed, added))))) {
+                                     (node_is_old(owner) && !try_log_field(path, owner, removed, added))))) {
         return false;
     } else if (removed && removed != added) {
         stack_push(mutator->stacks.current, removed);

@@ -156,8 +156,9 @@ static inline const deferred_segment *deferred_due(const epoch_state *epochs) {
  * them in its own log. If they do not fit, the node gets NODE_UNLOGGED, and a store into it first takes the
  * lock and promotes it. */
 
-/* The link from `parent` to `prev` goes, and one to `now` comes. Either child may be NULL. With no parent it
- * is a declared field of an old node that has changed. */
+/* The link from `parent` to `prev` goes, and one to `now` comes. Either child may be NULL. With no parent, or
+ * a typed one, it is a declared field of an old node that has changed. A store in a shared heap names the
+ * parent, which may be pending: no major would trace it, and it may be all that holds `now`. */
 typedef struct {
     node *parent;
     node *prev;

@@ -239,6 +239,10 @@ ALWAYS_INLINE void apply_each(graph_state *graph, link_log log, bool is_shared, 
         if (is_shared && UNLIKELY(node_has(change->parent, NODE_PENDING))) {
             node_admit(graph, change->parent);
         }
+        if (is_shared && node_has(change->parent, NODE_TYPED)) {
+            hold_change_field(graph, prev, now);
+            continue;
+        }
         /* The call that logged the change could not tell whether the parent had a long array by now. */
         if (is_shared && UNLIKELY(!node_has(change->parent, NODE_PLAIN))) {
             links_long_array_to_set(&graph->links, change->parent);

@@ -7,6 +7,8 @@
 #include "rules.h"
 #include "support/process.h"
 
+GC_TYPE(pair, left, right);
+
 static void (*errand)(void);
 static thread_state *helping_thread;
 static pair *slot;
@@ -329,6 +331,50 @@ static void a_move_empties_its_source_before_another_thread_can_free_it(void) {
     gc_slot_clear(&head);
 }
 
+/* ---- Typed objects. */
+
+static void run_major_in_slices(void) {
+    const uint64_t before = gc_stats().majors;
+    gc_request_major();
+    while (gc_stats().majors == before) {
+        gc_step(0);
+    }
+}
+
+static void publish_typed_parent(void) {
+    parent = gc_make(pair);
+    gc_link(GC_ROOT, NULL, parent);
+}
+
+static void put_new_child_in_pending_parent(bool exchanges) {
+    helper other;
+    helper_start(&other, run_errands, 0);
+    gc_collect();
+    make_garbage(1);
+    have_helper(report_holds);
+    have_helper(publish_typed_parent);
+    require(node_is_pending(node_before(parent)));
+    gc_enter();
+    child = gc_new(pair);
+    if (exchanges) {
+        gc_exchange(parent, &parent->left, child);
+    } else {
+        gc_store(parent, left, child);
+    }
+    gc_leave();
+    run_major_in_slices();
+    require(gc_owns(child));
+    dismiss(&other);
+}
+
+static void a_pending_typed_parent_keeps_what_another_thread_stores(void) {
+    put_new_child_in_pending_parent(false);
+}
+
+static void a_pending_typed_parent_keeps_what_another_thread_exchanges(void) {
+    put_new_child_in_pending_parent(true);
+}
+
 const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread_can_free_it),
                             RULE(a_destructor_keeps_its_object_while_another_thread_has_the_lock),
                             RULE(an_object_passes_from_a_thread_that_lags_to_one_that_does_not),
@@ -338,4 +384,6 @@ const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread
                             RULE(a_child_is_told_of_pressure_though_another_thread_just_was),
                             RULE(removals_overtake_their_links_twice),
                             RULE(a_parent_is_used_while_its_child_is_being_published),
+                            RULE(a_pending_typed_parent_keeps_what_another_thread_stores),
+                            RULE(a_pending_typed_parent_keeps_what_another_thread_exchanges),
                             {0}};
