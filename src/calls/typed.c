@@ -52,6 +52,10 @@ bool try_fill_typed(call_path path, node *owner, transfer all) {
     const bool is_checked = all.from && find_owner(path, all.from, &source) && node_has(source, NODE_TYPED) &&
                             declares_row(source, path_payload(path, source), all.from, all.count);
     if (is_checked && path.is_shared && node_is_old(source)) {
+        /* Its owner may have yet to publish the children. */
+        if (node_state_acquire(source) & NODE_PENDING) {
+            return false;
+        }
         for (size_t i = 0; i < all.count; i++) {
             interleave();
             gengc_write(all.to + i * sizeof(void *), field_load(all.from + i * sizeof(void *)));

@@ -28,9 +28,7 @@ static void wait_for_children(const space_state *space, const node *parent) {
 void node_admit(graph_state *graph, node *subject) {
     node_publish(&graph->space, graph->epochs.published, (log_room){0}, subject);
     if (node_state_acquire(subject) & NODE_PENDING) {
-        if (!node_has(subject, NODE_TYPED) || node_has(subject, NODE_UNLOGGED)) {
-            wait_for_children(&graph->space, subject);
-        }
+        wait_for_children(&graph->space, subject);
         meter_record(&graph->meter, WORK_UPKEEP, promote_published(graph, subject));
         hold_for_epoch(graph, subject);
     }

@@ -375,6 +375,46 @@ static void a_pending_typed_parent_keeps_what_another_thread_exchanges(void) {
     put_new_child_in_pending_parent(true);
 }
 
+static void make_typed_family(void) {
+    parent = gc_make(pair);
+    child = gc_make_in(parent, left, pair);
+}
+
+static void use_parent_before_its_child_is_published(void (*use)(void)) {
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(make_typed_family);
+    gc_make(pair);
+    report_holds();
+    may_go_on = false;
+    interleaving_hook = stop_between_parent_and_child;
+    have_helper(publish_family);
+    use();
+    require(node_is_old(node_before(child)));
+    may_go_on = true;
+    sem_wait(&to_main);
+    interleaving_hook = NULL;
+    dismiss(&other);
+    gc_collect();
+    require(gc_owns(child));
+}
+
+static void replace_child(void) {
+    gc_store(parent, left, NULL);
+}
+
+static void copy_children(void) {
+    gc_copy(gc_make(pair), parent, 2);
+}
+
+static void a_field_is_replaced_while_its_child_is_being_published(void) {
+    use_parent_before_its_child_is_published(replace_child);
+}
+
+static void a_field_is_copied_while_its_child_is_being_published(void) {
+    use_parent_before_its_child_is_published(copy_children);
+}
+
 const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread_can_free_it),
                             RULE(a_destructor_keeps_its_object_while_another_thread_has_the_lock),
                             RULE(an_object_passes_from_a_thread_that_lags_to_one_that_does_not),
@@ -386,4 +426,6 @@ const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread
                             RULE(a_parent_is_used_while_its_child_is_being_published),
                             RULE(a_pending_typed_parent_keeps_what_another_thread_stores),
                             RULE(a_pending_typed_parent_keeps_what_another_thread_exchanges),
+                            RULE(a_field_is_replaced_while_its_child_is_being_published),
+                            RULE(a_field_is_copied_while_its_child_is_being_published),
                             {0}};
