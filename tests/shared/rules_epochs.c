@@ -415,6 +415,112 @@ static void a_field_is_copied_while_its_child_is_being_published(void) {
     use_parent_before_its_child_is_published(copy_children);
 }
 
+static void make_old_typed_family(helper *other) {
+    gc_enter();
+    make_typed_family();
+    gc_link(GC_ROOT, NULL, parent);
+    gc_leave();
+    gc_collect();
+    helper_start(other, run_errands, 0);
+    have_helper(report_holds);
+}
+
+static void marking_waits_for_a_removal_that_is_still_in_a_log(void) {
+    helper other;
+    make_old_typed_family(&other);
+    have_helper(replace_child);
+    run_major_in_slices();
+    require(gc_owns(child));
+    dismiss(&other);
+}
+
+enum { WEAK_GARBAGE = 500 };
+static gc_weak_ref **weak_garbage;
+static size_t weak_reads;
+
+static void read_next_garbage(void) {
+    GC_SCOPE;
+    gc_weak_ref_get(weak_garbage[weak_reads++]);
+}
+
+/* Each read gives the marker new fields. The garbage is on cycles, so that only a major finds it. */
+static void marking_ends_though_a_thread_keeps_reading_typed_garbage(void) {
+    weak_garbage = gc_array(gc_weak_ref *, WEAK_GARBAGE);
+    gc_enter();
+    for (size_t i = 0; i < WEAK_GARBAGE; i++) {
+        pair *const garbage = gc_make(pair);
+        gc_store(garbage, left, garbage);
+        gc_assign(&weak_garbage[i], gc_weak_ref_new(garbage, NULL));
+    }
+    gc_collect();
+    gc_configure("auto=off");
+    gc_leave();
+    end_epoch_and_free();
+    helper other;
+    helper_start(&other, run_errands, 0);
+    const uint64_t before = gc_stats().majors;
+    gc_request_major();
+    for (weak_reads = 0; gc_stats().majors == before; gc_step(0)) {
+        require(weak_reads < WEAK_GARBAGE);
+        have_helper(read_next_garbage);
+    }
+    dismiss(&other);
+}
+
+static void point_parent_at_itself(void) {
+    gc_store(parent, left, parent);
+}
+
+/* The trial deletion of a dead holder meets the parent, whose new field is in no count. */
+static void a_store_that_is_still_in_a_log_does_not_make_a_cycle_look_dead(void) {
+    gc_enter();
+    publish_typed_parent();
+    gc_weak_ref *const ref = gc_weak_ref_new(parent, GC_ROOT);
+    gc_link(gc_calloc(1, sizeof(pair), NULL, do_nothing), NULL, parent);
+    gc_leave();
+    gc_configure("auto=off");
+    gc_trim();
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(report_holds);
+    have_helper(point_parent_at_itself);
+    end_epoch_and_free();
+    require(gc_weak_ref_get(ref) == parent);
+    dismiss(&other);
+}
+
+enum { MEDIUM_BYTES = 3000 };
+
+/* The hold that was counted on the object ends on the heir. */
+static void a_field_is_replaced_after_the_address_in_it_has_gone_to_an_heir(void) {
+    gc_enter();
+    publish_typed_parent();
+    gc_malloc_in(parent, left, MEDIUM_BYTES);
+    gc_collect();
+    pair *const moved = gc_realloc(parent->left, (size_t)2 * MEDIUM_BYTES, NULL);
+    gc_malloc(1 << 20, NULL, NULL);
+    gc_store(parent, left, moved);
+    gc_leave();
+    end_epoch_and_free();
+    require(gc_verify() == 0 && objects_after_collection() == 2 && gc_owns(moved));
+}
+
+/* The graph has not heard of the young parent, which is all that points to the old address. */
+static void an_heir_outlasts_the_epoch_in_which_a_young_field_leads_to_it(void) {
+    gc_enter();
+    parent = gc_make(pair);
+    gc_malloc_in(parent, left, MEDIUM_BYTES);
+    pair *const moved = gc_realloc(parent->left, (size_t)2 * MEDIUM_BYTES, NULL);
+    gc_malloc(1 << 20, NULL, NULL);
+    run_major_in_slices();
+    const space_state *const space = &gc_heap_current()->graph.space;
+    const node *const heir = field_child(space, parent->left);
+    require(heir && node_is_heir(space, heir));
+    gc_store(parent, left, moved);
+    gc_leave();
+    require(objects_after_collection() == 0);
+}
+
 const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread_can_free_it),
                             RULE(a_destructor_keeps_its_object_while_another_thread_has_the_lock),
                             RULE(an_object_passes_from_a_thread_that_lags_to_one_that_does_not),
@@ -428,4 +534,9 @@ const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread
                             RULE(a_pending_typed_parent_keeps_what_another_thread_exchanges),
                             RULE(a_field_is_replaced_while_its_child_is_being_published),
                             RULE(a_field_is_copied_while_its_child_is_being_published),
+                            RULE(marking_waits_for_a_removal_that_is_still_in_a_log),
+                            RULE(marking_ends_though_a_thread_keeps_reading_typed_garbage),
+                            RULE(a_store_that_is_still_in_a_log_does_not_make_a_cycle_look_dead),
+                            RULE(a_field_is_replaced_after_the_address_in_it_has_gone_to_an_heir),
+                            RULE(an_heir_outlasts_the_epoch_in_which_a_young_field_leads_to_it),
                             {0}};
