@@ -17,15 +17,17 @@ typedef struct cell {
     uint64_t *boxed; /* a child that has the value again */
     uint64_t value;
 } cell;
+GC_TYPE(cell, next, boxed);
 
 static uint64_t rounds = 3000;
 static _Atomic uint64_t put_in, taken_out, finalized, armed;
 static atomic_bool is_over;
+static bool has_types; /* then most cells are typed, and so is the table */
 
 static cell *cell_new(uint64_t value) {
-    cell *const made = gc_new(cell);
+    cell *const made = has_types && value % 7 != 3 ? gc_make(cell) : gc_new(cell);
     made->value = value;
-    made->boxed = gc_malloc(value % 50 == 0 ? 3000 : sizeof value, made, NULL);
+    gc_malloc_in(made, boxed, value % 50 == 0 ? 3000 : sizeof value);
     *made->boxed = value;
     return made;
 }
@@ -175,7 +177,7 @@ static void run_all(const char *options, bool collects) {
     cell *const dummy = cell_new(0);
     gc_exchange(NULL, &head, dummy);
     gc_exchange(NULL, &tail, dummy);
-    table = gc_calloc(SLOTS, sizeof *table, NULL, NULL);
+    table = has_types ? gc_array(cell *, SLOTS) : gc_calloc(SLOTS, sizeof *table, NULL, NULL);
     interned = gc_weak_map_new(NULL);
 
     void (*const uses[])(size_t) = {use_stack, use_queue, use_pipe, use_table, use_weak_map};
@@ -206,8 +208,9 @@ int main(int argc, char **argv) {
     }
     const time_t end = time(NULL) + (time_t)seconds;
     size_t run = 0;
-    for (; run < 4 || time(NULL) < end; run++) {
-        rounds = run < 4 ? rounds : (uint64_t)1000 << run % 7;
+    for (; run < 8 || time(NULL) < end; run++) {
+        has_types = run / 4 % 2 == 1;
+        rounds = run < 8 ? rounds : (uint64_t)1000 << run % 7;
         run_all(options[run % 4], run % 3 != 1);
     }
     printf("%zu runs passed\n", run);
