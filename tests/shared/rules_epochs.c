@@ -362,6 +362,8 @@ static void put_new_child_in_pending_parent(bool exchanges) {
         gc_store(parent, left, child);
     }
     gc_leave();
+    report_holds();
+    require(node_is_promoted(node_before(parent)));
     run_major_in_slices();
     require(gc_owns(child));
     dismiss(&other);
@@ -432,6 +434,24 @@ static void marking_waits_for_a_removal_that_is_still_in_a_log(void) {
     run_major_in_slices();
     require(gc_owns(child));
     dismiss(&other);
+}
+
+static bool has_been_busy;
+
+static void require_store_before_idling(bool is_waiting) {
+    (void)is_waiting;
+    const bool is_busy = current_thread->handshake.is_busy;
+    require(is_busy || !has_been_busy || parent->left == NULL);
+    has_been_busy |= is_busy;
+}
+
+/* Another thread may publish the parent, and count its children, as soon as this one is not busy. */
+static void a_declared_field_is_written_while_its_thread_is_busy(void) {
+    make_typed_family();
+    interleaving_hook = require_store_before_idling;
+    replace_child();
+    interleaving_hook = NULL;
+    require(has_been_busy && parent->left == NULL);
 }
 
 enum { WEAK_GARBAGE = 500 };
@@ -539,4 +559,5 @@ const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread
                             RULE(a_store_that_is_still_in_a_log_does_not_make_a_cycle_look_dead),
                             RULE(a_field_is_replaced_after_the_address_in_it_has_gone_to_an_heir),
                             RULE(an_heir_outlasts_the_epoch_in_which_a_young_field_leads_to_it),
+                            RULE(a_declared_field_is_written_while_its_thread_is_busy),
                             {0}};
