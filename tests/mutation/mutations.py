@@ -265,7 +265,7 @@ MUTATIONS = [
     starts("shared-typed-4-threads-are-never-stopped", "hear_stores_for_marking",
            "heap->scheduler->major.marker.epochs_awaited = 0;"),
     starts("shared-typed-4-search-enters-typed", "cycle_search_add", "search->hears_every_store = true;"),
-    skips("shared-typed-5-address-leads-nowhere", "moves_remember", "payload_lead_back"),
+    starts("shared-typed-5-address-leads-nowhere", "moves_remember", "left.is_in_field = false;"),
     skips("shared-typed-5-counts-are-trusted", "leave_to_heir", "count_stick"),
     skips("shared-typed-5-heir-has-no-hold", "leave_to_heir", "hold_for_epoch"),
     starts("shared-move-touches-dropped-source", "move_any", "copy_and_clear(slot, from, pointer); return;"),

@@ -417,21 +417,32 @@ static void a_field_is_copied_while_its_child_is_being_published(void) {
     use_parent_before_its_child_is_published(copy_children);
 }
 
-static void make_old_typed_family(helper *other) {
+/* The parent lies at the end of a chain, so the marker reads its field after the removal. */
+static void marking_waits_for_a_removal_that_is_still_in_a_log(void) {
+    enum { CHAIN_LENGTH = 200 };
     gc_enter();
     make_typed_family();
-    gc_link(GC_ROOT, NULL, parent);
+    pair *first = parent;
+    for (size_t i = 0; i < CHAIN_LENGTH; i++) {
+        pair *const before = gc_new(pair);
+        gc_store(before, left, first);
+        first = before;
+    }
+    gc_link(GC_ROOT, NULL, first);
     gc_leave();
     gc_collect();
-    helper_start(other, run_errands, 0);
-    have_helper(report_holds);
-}
-
-static void marking_waits_for_a_removal_that_is_still_in_a_log(void) {
+    require(gc_configure("auto=off,stepsize=0,max_pause=50us") == GC_OK);
     helper other;
-    make_old_typed_family(&other);
+    helper_start(&other, run_errands, 0);
+    for (gc_request_major(); !gc_stats().major_active;) {
+        gc_step(0);
+    }
+    have_helper(report_holds);
     have_helper(replace_child);
-    run_major_in_slices();
+    require(!node_is_marked(node_before(child)));
+    while (gc_stats().major_active) {
+        gc_step(0);
+    }
     require(gc_owns(child));
     dismiss(&other);
 }
