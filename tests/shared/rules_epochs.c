@@ -542,11 +542,12 @@ static void an_heir_outlasts_the_epoch_in_which_a_young_field_leads_to_it(void) 
     parent = gc_make(pair);
     gc_malloc_in(parent, left, MEDIUM_BYTES);
     pair *const moved = gc_realloc(parent->left, (size_t)2 * MEDIUM_BYTES, NULL);
-    gc_malloc(1 << 20, NULL, NULL);
-    run_major_in_slices();
+    gc_malloc(MEDIUM_PAYLOAD_MAX + 1, NULL, NULL);
     const space_state *const space = &gc_heap_current()->graph.space;
     const node *const heir = field_child(space, parent->left);
-    require(heir && node_is_heir(space, heir));
+    require(heir && node_is_heir(space, heir) && node_is_counted(heir));
+    run_major_in_slices();
+    require(field_child(space, parent->left) == heir);
     gc_store(parent, left, moved);
     gc_leave();
     require(objects_after_collection() == 0);
