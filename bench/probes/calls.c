@@ -13,8 +13,17 @@ typedef enum {
     ASSIGN_OLD,
     STORE_YOUNG,
     STORE_OLD,
-    COPY
+    COPY,
+    MAKE,
+    STORE_TYPED_YOUNG,
+    STORE_TYPED_OLD
 } call_kind;
+
+typedef struct {
+    void *field;
+    char rest[OBJECT_BYTES - sizeof(void *)];
+} record;
+GC_TYPE(record, field);
 
 typedef struct {
     void *parent;
@@ -29,6 +38,17 @@ __attribute__((noinline)) static void counted_allocations(void) {
         void *parent = NULL;
         for (size_t call = 0; call < CALLS_PER_BATCH; call++) {
             parent = gc_malloc(OBJECT_BYTES, parent, NULL);
+        }
+        gc_leave();
+    }
+}
+
+/* Typed objects that die young, held only by their scope. */
+__attribute__((noinline)) static void counted_makes(void) {
+    for (size_t batch = 0; batch < BATCHES; batch++) {
+        gc_enter();
+        for (size_t call = 0; call < CALLS_PER_BATCH; call++) {
+            peer_checked(gc_make(record));
         }
         gc_leave();
     }
@@ -96,22 +116,35 @@ static void run_copies(void) {
     counted_copies(original);
 }
 
+static void run_family(void (*counted)(const family *), const family *objects, bool old) {
+    while (old && !gc_is_old(objects->parent)) {
+        gc_collect_minor();
+    }
+    counted(objects);
+    process_require((gc_is_old(objects->parent) != 0) == old, "the parent is in the wrong generation");
+}
+
 static void run_links(void (*counted)(const family *), bool old) {
     void *const parent = peer_new_table(1, NULL);
     const family objects = {parent, peer_new_table(1, parent), peer_new_table(1, NULL)};
     *(void **)parent = objects.linked;
-    while (old && !gc_is_old(parent)) {
-        gc_collect_minor();
-    }
-    counted(&objects);
-    process_require((gc_is_old(parent) != 0) == old, "the parent is in the wrong generation");
+    run_family(counted, &objects, old);
+}
+
+static void run_typed_stores(bool old) {
+    record *const owner = peer_checked(gc_make(record));
+    const family objects = {owner, peer_checked(gc_make(record)), peer_checked(gc_make(record))};
+    gc_store(owner, field, objects.linked);
+    run_family(counted_stores, &objects, old);
 }
 
 int main(int argc, char **argv) {
-    static const char usage[] =
-        "arguments: allocation|link-young|link-old|scope|assign-young|assign-old|store-young|store-old|copy";
-    static const char *const kinds[] = {"allocation", "link-young",  "link-old",  "scope", "assign-young",
-                                        "assign-old", "store-young", "store-old", "copy",  NULL};
+    static const char usage[] = "arguments: allocation|link-young|link-old|scope|assign-young|assign-old|"
+                                "store-young|store-old|copy|make|store-typed-young|store-typed-old";
+    static const char *const kinds[] = {
+        "allocation",        "link-young",      "link-old",  "scope", "assign-young",
+        "assign-old",        "store-young",     "store-old", "copy",  "make",
+        "store-typed-young", "store-typed-old", NULL};
     process_require(argc == 2, usage);
     const call_kind kind = (call_kind)process_parse_choice(argv[1], kinds, usage);
 
@@ -122,6 +155,10 @@ int main(int argc, char **argv) {
         counted_scopes();
     } else if (kind == COPY) {
         run_copies();
+    } else if (kind == MAKE) {
+        counted_makes();
+    } else if (kind >= STORE_TYPED_YOUNG) {
+        run_typed_stores(kind == STORE_TYPED_OLD);
     } else if (kind >= STORE_YOUNG) {
         run_links(counted_stores, kind == STORE_OLD);
     } else {

@@ -10,6 +10,7 @@ from .programs import BenchError
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#999999")
 PANEL_HEIGHT = 300
+LEVEL_LABELS_MAX = 8  # more would overlap, and are slanted
 
 Points = Sequence[tuple[float, float]]
 
@@ -35,7 +36,8 @@ def axes(panel: Panel) -> list[str]:
         return [*lines, "set logscale x 2"]
     # gnuplot reads a tic's label as a format.
     tics = ", ".join(f"{quoted(name.replace('%', '%%'))} {x}" for x, name in enumerate(panel.categories))
-    return [*lines, f"set xtics ({tics})", f"set xrange [-0.5:{len(panel.categories) - 0.5}]"]
+    slant = " rotate by 35 right" if len(panel.categories) > LEVEL_LABELS_MAX else ""
+    return [*lines, f"set xtics{slant} ({tics})", f"set xrange [-0.5:{len(panel.categories) - 0.5}]"]
 
 
 def curves(panel: Panel) -> list[str]:

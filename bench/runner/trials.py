@@ -10,11 +10,12 @@ from pathlib import Path
 from . import latency
 from .programs import Failure, Figures, Programs
 
-WORKLOADS = ("trees", "requests", "lru", "queue", "cycles", "growth", "fragment", "rewire", "buffers",
-             "builder", "copies", "interpreter", "objects")
+WORKLOADS = ("trees", "requests", "lru", "lru_undeclared", "queue", "cycles", "growth", "fragment", "rewire",
+             "buffers", "builder", "copies", "gcbench", "interpreter", "objects")
 
 PEER_TITLES = {
     "gengc": "gengc",
+    "typed": "gengc, typed",
     "gengc-background": "gengc, background=on",
     "jemalloc": "jemalloc",
     "mimalloc": "mimalloc",
@@ -27,8 +28,13 @@ PEERS = tuple(PEER_TITLES)
 # gengc as it is in this tree, and in the commit that `compare` is given.
 VERSIONS = ("gengc", "baseline")
 
+# The programs that run on gengc, and so must not crash.
+OWN = (*VERSIONS, "typed")
+
 # Any other workload is built on every peer. For `objects`, jemalloc stands for std::shared_ptr.
-BUILT_ON = {"interpreter": (*VERSIONS, "boehm"), "objects": (*VERSIONS, "jemalloc", "boehm")}
+UNTYPED = (*VERSIONS, "jemalloc", "mimalloc", "boehm")
+BUILT_ON = {"fragment": UNTYPED, "buffers": UNTYPED, "builder": UNTYPED, "interpreter": (*OWN, "boehm"),
+            "objects": (*VERSIONS, "jemalloc", "boehm")}
 
 
 def program_of(peer: str) -> str:
@@ -131,7 +137,7 @@ def run_interleaved(programs: Programs, trials: Sequence[Trial]) -> None:
 
 def problems(trials: Sequence[Trial]) -> list[str]:
     """What makes a benchmark fail. Another peer's crash is only a result."""
-    found = [f"{trial} {trial.failure}" for trial in trials if trial.failure and program_of(trial.peer) in VERSIONS]
+    found = [f"{trial} {trial.failure}" for trial in trials if trial.failure and program_of(trial.peer) in OWN]
     first: dict[tuple[str, float], tuple[str, Trial]] = {}
     for trial in trials:
         for checksum in sorted({result["checksum"] for result in trial.results}):

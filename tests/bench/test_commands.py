@@ -36,7 +36,7 @@ class Commands(unittest.TestCase):
         self.assertIn(label, "".join(ElementTree.parse(self.docs / f"bench-{name}.svg").getroot().itertext()))
 
     def test_all_peers_share_each_checksum(self) -> None:
-        peers = ("gengc", "gengc-background", "jemalloc", "mimalloc", "boehm", "boehm-sized")
+        peers = ("gengc", "typed", "gengc-background", "jemalloc", "mimalloc", "boehm", "boehm-sized")
         page = self.page_from("table", "--peers", ",".join(peers), *TINY)
         for workload in WORKLOADS:
             cells = "".join(r"\|[^|]* MiB +" if is_built(workload, peer) else r"\|[^|]*" for peer in peers)

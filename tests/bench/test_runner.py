@@ -53,8 +53,9 @@ class Regions(InFolder):
 
 
 class Table(InFolder):
-    def program(self, peer: str, seconds: float = 1, checksum: str = "ab", first: str = "") -> None:
-        figures = {"seconds": seconds, "peak_rss_bytes": 2**20, "checksum": checksum}
+    def program(self, peer: str, seconds: float = 1, checksum: str = "ab", first: str = "",
+                mebibytes: int = 1) -> None:
+        figures = {"seconds": seconds, "peak_rss_bytes": mebibytes * 2**20, "checksum": checksum}
         script = self.folder / f"bench-lru-{peer}"
         script.write_text(f"#!/bin/sh\n{first}\necho '{json.dumps(figures)}'\n")
         script.chmod(0o755)
@@ -65,13 +66,23 @@ class Table(InFolder):
             status = cli.main(["--programs", str(self.folder), "--workloads", "lru", "--peers", peers, *more])
         return status, output.getvalue()
 
-    def test_ratios_stand_beside_their_targets(self) -> None:
-        self.program("gengc", seconds=2)
-        self.program("boehm", seconds=4)
-        self.program("jemalloc", seconds=1)
-        status, output = self.table("Boehm, JEMALLOC; gengc")
+    def test_each_ratio_is_given_for_both_builds(self) -> None:
+        for peer, seconds, mebibytes in (("gengc", 2, 6), ("typed", 1, 3), ("jemalloc", 1, 2),
+                                         ("mimalloc", 0.5, 1), ("boehm", 4, 10)):
+            self.program(peer, seconds, mebibytes=mebibytes)
+        status, output = self.table("Boehm, JEMALLOC; gengc typed mimalloc", "--runs", "1")
         self.assertEqual(status, 0)
-        self.assertRegex(output, r"0\.50 \(target 1\.1\) +\| 2\.00 \(target 1\.4, \*\*missed\*\*\)")
+        self.assertIn("| `lru` | 2.00 / 1.00 | 4.00 / 2.00 | 0.50 / 0.25 | 3.00 / 1.50 | 0.60 / 0.30 |",
+                      " ".join(output.split()))
+        self.assertIn("gengc, typed", output)
+
+    def test_a_workload_without_a_typed_build_has_one_ratio(self) -> None:
+        for peer in ("gengc", "jemalloc"):
+            self.program(peer)
+            (self.folder / f"bench-lru-{peer}").rename(self.folder / f"bench-buffers-{peer}")
+        status, output = self.table("gengc,typed,jemalloc", "--workloads", "buffers", "--runs", "1")
+        self.assertEqual(status, 0)
+        self.assertIn("| `buffers` | 1.00 / – | – | – | 1.00 / – | – |", " ".join(output.split()))
 
     def test_runs_are_interleaved(self) -> None:
         order = self.folder / "order"
@@ -88,11 +99,11 @@ class Table(InFolder):
         self.assertIn("boehm gave the checksum cd", output)
 
     def test_a_crash_is_shown_and_only_gengcs_fails_the_command(self) -> None:
-        for peer, expected in (("boehm", 0), ("gengc", 1)):
+        for peer, expected in (("boehm", 0), ("gengc", 1), ("typed", 1)):
             self.program(peer, first="echo broken >&2; kill -KILL $$")
             status, output = self.table(peer)
             self.assertEqual(status, expected)
-            self.assertRegex(output, r"`lru` on \w+ failed: broken \(SIGKILL\)\.")
+            self.assertRegex(output, r"`lru` on [\w, ]+ failed: broken \(SIGKILL\)\.")
 
     def test_peers_get_their_own_settings_and_none_of_the_callers(self) -> None:
         seen = self.folder / "seen"
@@ -164,6 +175,10 @@ class InstructionGate(InFolder):
     def test_only_a_rise_of_more_than_five_percent_fails(self) -> None:
         self.assertEqual(self.gate(100, "--record"), 0)
         self.assertEqual([self.gate(counted) for counted in (50, 105, 105.1)], [0, 0, 1])
+
+    def test_a_call_without_a_record_fails(self) -> None:
+        (self.folder / "record.json").write_text("{}")
+        self.assertEqual(self.gate(100), 1)
 
 
 if __name__ == "__main__":

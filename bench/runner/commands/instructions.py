@@ -20,6 +20,9 @@ CALLS = {
     "store-young": "`gc_store`, young owner",
     "store-old": "`gc_store`, old owner",
     "copy": "Each of 64 pointers that `gc_copy` puts in a new object",
+    "make": "`gc_make` of 32 bytes",
+    "store-typed-young": "`gc_store`, young typed owner",
+    "store-typed-old": "`gc_store`, old typed owner",
 }
 TOLERANCE = 0.05
 
@@ -54,9 +57,12 @@ def run(programs: Programs, options: Namespace) -> Report:
     record = json.loads(options.record_file.read_text())
 
     table = markdown.table(["Call", "Instructions", "Record"],
-                           [[title, counts[call], record[call]] for call, title in CALLS.items()])
+                           [[title, counts[call], record.get(call, markdown.NOTHING)]
+                            for call, title in CALLS.items()])
     method = "A count includes the caller's loop, and the call's share of minors and link cache flushes."
     risen = [f"{call} takes {counts[call]} instructions, more than {TOLERANCE:.0%} above its record of "
              f"{record[call]}; if that is meant, run `bench/run instructions --record`"
-             for call in CALLS if counts[call] > record[call] * (1 + TOLERANCE)]
-    return Report([Section("instructions", [table, method])], risen)
+             for call in CALLS if call in record and counts[call] > record[call] * (1 + TOLERANCE)]
+    unrecorded = [f"{call} has no record: run `bench/run instructions --record`"
+                  for call in CALLS if call not in record]
+    return Report([Section("instructions", [table, method])], risen + unrecorded)

@@ -1,4 +1,4 @@
-"""Time and peak RSS of every workload on every peer, and gengc's ratios beside its targets."""
+"""Time and peak RSS of every workload on every peer, and gengc's ratios to the others."""
 
 import re
 from argparse import ArgumentParser, Namespace
@@ -12,28 +12,15 @@ from ..trials import PEER_TITLES, PEERS, WORKLOADS, Trial, find, is_built, probl
 
 # Each ratio's heading, peer and figure.
 RATIOS = (
-    ("Time over Boehm's", "boehm", "seconds"),
     ("Time over jemalloc's", "jemalloc", "seconds"),
-    ("Peak RSS over Boehm's", "boehm", "peak_rss_bytes"),
+    ("Over mimalloc's", "mimalloc", "seconds"),
+    ("Over Boehm's", "boehm", "seconds"),
     ("Peak RSS over jemalloc's", "jemalloc", "peak_rss_bytes"),
+    ("Over Boehm's", "boehm", "peak_rss_bytes"),
 )
 
-# Ceilings for the first three ratios.
-TARGETS: dict[str, tuple[float | None, ...]] = {
-    "trees": (0.35, 0.8, 0.7),
-    "requests": (0.15, 1.0, 0.9),
-    "lru": (1.1, 1.4, 0.8),
-    "queue": (0.6, 1.2, 0.9),
-    "cycles": (0.15, 1.1, 1.1),
-    "growth": (0.65, 1.6, 1.05),
-    "fragment": (0.5, 1.4, 1.1),
-    "rewire": (0.7, 1.6, 0.9),
-    "buffers": (0.12, 1.0, 1.0),
-    "builder": (0.6, 1.2, 1.2),
-    "copies": (1.0, None, 1.2),
-    "interpreter": (1.0,),
-    "objects": (None, 1.2),
-}
+# The peers whose ratios share a cell, in order.
+BUILDS = ("gengc", "typed")
 
 
 def runs_by_peer(text: str) -> dict[str, int]:
@@ -49,22 +36,17 @@ def add_arguments(parser: ArgumentParser) -> None:
                         help="other numbers of runs for some peers, such as boehm-incremental=1")
 
 
+def ratio_cell(trials: Sequence[Trial], workload: str, peer: str, figure: str) -> str:
+    other = find(trials, workload, peer)
+    builds = [find(trials, workload, build) for build in BUILDS]
+    if not other or not any(builds):
+        return markdown.NOTHING
+    return " / ".join(f"{own.median(figure) / other.median(figure):.2f}" if own else markdown.NOTHING
+                      for own in builds)
+
+
 def ratio_row(trials: Sequence[Trial], workload: str) -> list[str]:
-    row = [f"`{workload}`"]
-    gengc = find(trials, workload, "gengc")
-    targets = dict(zip(RATIOS, TARGETS.get(workload, ())))
-    for column in RATIOS:
-        _, peer, figure = column
-        other = find(trials, workload, peer)
-        if not gengc or not other:
-            row.append(markdown.NOTHING)
-            continue
-        ratio = gengc.median(figure) / other.median(figure)
-        if (target := targets.get(column)) is None:
-            row.append(f"{ratio:.2f}")
-        else:
-            row.append(f"{ratio:.2f} (target {target}{', **missed**' if ratio > target else ''})")
-    return row
+    return [f"`{workload}`", *(ratio_cell(trials, workload, peer, figure) for _, peer, figure in RATIOS)]
 
 
 def figures_cell(trial: Trial) -> str:
@@ -111,6 +93,7 @@ def run(programs: Programs, options: Namespace) -> Report:
                 for trial in trials if trial.failure]
     panels = [panel(trials, options, "Time (s)", "seconds", 1),
               panel(trials, options, "Peak RSS (MiB)", "peak_rss_bytes", 2**20)]
-    section = Section("table", [ratios, method(options), figures, *failures], panels=panels,
+    legend = "Each cell is gengc with links / with typed objects. Below 1, gengc is faster or smaller."
+    section = Section("table", [legend, ratios, method(options), figures, *failures], panels=panels,
                       plot_title="Time and peak RSS of each workload on each peer")
     return Report([section], problems(trials))
