@@ -543,6 +543,7 @@ GENGC_INLINE gengc_holder gengc_holder_of(gengc_holder_kind kind, void *owner, v
 /* What an allocation asks for. */
 typedef struct gengc_request {
     size_t size;
+    size_t plain_bytes; /* of those, after the struct of a type */
     int is_zeroed;
     int has_tail;
     gengc_shape shape; /* 0 for an object with no type */
@@ -578,8 +579,9 @@ GENGC_INLINE void *gengc_try_allocate(gengc_mutator *mutator, gengc_request aske
     cell.supply->next = cell.place + 1;
     mutator->budget.bytes -= GENGC_CAST(ptrdiff_t, cell.capacity + sizeof(gengc_node));
     used = asked.has_tail ? cell.capacity : asked.size;
-    *fresh =
-        asked.shape.whole ? gengc_typed_header(asked.shape, used / sizeof(void *), asked.has_tail) : untyped;
+    *fresh = asked.shape.whole ? gengc_typed_header(asked.shape, (used - asked.plain_bytes) / sizeof(void *),
+                                                    asked.has_tail)
+                               : untyped;
     if (asked.is_zeroed) {
         gengc_zero(fresh + 1, used);
     }
@@ -593,21 +595,25 @@ GENGC_INLINE void *gengc_try_allocate(gengc_mutator *mutator, gengc_request aske
 }
 
 GENGC_INLINE void *gengc_try_bytes(gengc_mutator *mutator, size_t size, int is_zeroed, gengc_holder holder) {
-    const gengc_request asked = {size, is_zeroed, 0, {0}, holder};
+    const gengc_request asked = {size, 0, is_zeroed, 0, {0}, holder};
     return gengc_try_allocate(mutator, asked);
 }
 
 /* The shape is 0 until the library has seen the type. The acquire pairs with its release then. */
-GENGC_INLINE void *gengc_try_make(gengc_mutator *mutator, const gc_type *type, size_t size, int has_tail,
-                                  gengc_holder holder) {
-    const gengc_request asked = {
-        size, 1, has_tail, {__atomic_load_n(&type->shape, __ATOMIC_ACQUIRE)}, holder};
+GENGC_INLINE void *gengc_try_make(gengc_mutator *mutator, const gc_type *type, size_t size,
+                                  size_t plain_bytes, int has_tail, gengc_holder holder) {
+    const gengc_request asked = {gengc_size_of(size, plain_bytes, 1),
+                                 plain_bytes,
+                                 1,
+                                 has_tail,
+                                 {__atomic_load_n(&type->shape, __ATOMIC_ACQUIRE)},
+                                 holder};
     return GENGC_LIKELY(asked.shape.whole) ? gengc_try_allocate(mutator, asked) : GENGC_NULL;
 }
 
 GENGC_INLINE void *gengc_try_array(gengc_mutator *mutator, size_t count) {
-    gengc_request asked = {
-        gengc_size_of(0, count, sizeof(void *)), 1, 1, {0}, {GENGC_SCOPE, GENGC_NULL, GENGC_NULL}};
+    gengc_request asked = {gengc_size_of(0, count, sizeof(void *)), 0, 1, 1, {0},
+                           {GENGC_SCOPE, GENGC_NULL, GENGC_NULL}};
     asked.shape.parts[GENGC_FIELD_BITS].bits = ~0U;
     asked.shape.parts[GENGC_TYPE_CODE].bits = GENGC_ARRAY_CODE;
     return gengc_try_allocate(mutator, asked);
@@ -674,7 +680,8 @@ GENGC_INLINE gc_error gengc_link(void *parent, void *prev, void *now) {
     return GENGC_TRY(gengc_try_link(gengc_current(), parent, prev, now)) ? GC_OK : gc_link(parent, prev, now);
 }
 
-GENGC_INLINE void gengc_store(void *owner, size_t size, volatile void *field, const void *now) {
+GENGC_INLINE void gengc_store(void *owner, size_t size __attribute__((unused)), volatile void *field,
+                              const void *now) {
     if (!GENGC_TRY(gengc_try_store(gengc_current(), owner, size, gengc_unconst(field), now))) {
         gc_store_at(owner, gengc_unconst(field), now);
     }

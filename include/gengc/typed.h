@@ -136,16 +136,16 @@ template <bool gengc_holds> struct gengc_rule {
 /* ---- Making objects. The library is called from the macro itself, so that labels and profiles name the
  * program's line. */
 
-#define GENGC_MAKE(type, size, held_by, owner, field)                                                        \
+#define GENGC_MAKE(type, size, plain_bytes, held_by, owner, field)                                           \
     (GENGC_CHECK_PLAIN(type),                                                                                \
      GENGC_TRY_NEW(__alignof__(type) > GENGC_GRANULE                                                         \
                        ? GENGC_NULL                                                                          \
-                       : gengc_try_make(gengc_current(), &GENGC_JOIN(gengc_type_, type), size,               \
+                       : gengc_try_make(gengc_current(), &GENGC_JOIN(gengc_type_, type), size, plain_bytes,  \
                                         GENGC_JOIN(gengc_has_tail_, type),                                   \
                                         gengc_holder_of(held_by, owner, field))))
 
 #define gc_make(type)                                                                                        \
-    GENGC_CAST(type *, GENGC_OR(GENGC_MAKE(type, sizeof(type), GENGC_SCOPE, GENGC_NULL, GENGC_NULL),         \
+    GENGC_CAST(type *, GENGC_OR(GENGC_MAKE(type, sizeof(type), 0, GENGC_SCOPE, GENGC_NULL, GENGC_NULL),      \
                                 gc_make_typed(&GENGC_JOIN(gengc_type_, type), 0)))
 
 #define GENGC_MAKE_WITH_TAIL(type, count, named)                                                             \
@@ -155,16 +155,21 @@ template <bool gengc_holds> struct gengc_rule {
         GENGC_CAST(type *, GENGC_OR(GENGC_MAKE(type,                                                         \
                                                gengc_size_of(GENGC_JOIN(gengc_tail_offset_, type), named,    \
                                                              sizeof(void *)),                                \
-                                               GENGC_SCOPE, GENGC_NULL, GENGC_NULL),                         \
+                                               0, GENGC_SCOPE, GENGC_NULL, GENGC_NULL),                      \
                                     gc_make_typed(&GENGC_JOIN(gengc_type_, type), named)));                  \
     })
 #define gc_make_with_tail(type, count) GENGC_MAKE_WITH_TAIL(type, count, GENGC_UNIQUE_NAME)
 
-#define gc_make_with_bytes(type, extra)                                                                      \
-    (GENGC_CHECK_PLAIN(type),                                                                                \
-     (void)GENGC_REQUIRE(the_type_was_declared_with_no_tail, GENGC_JOIN(gengc_has_tail_, type) == 0),        \
-     GENGC_CAST(type *,                                                                                      \
-                gc_make_sized(&GENGC_JOIN(gengc_type_, type), gengc_size_of(sizeof(type), extra, 1))))
+#define GENGC_MAKE_WITH_BYTES(type, extra, named)                                                            \
+    __extension__({                                                                                          \
+        const size_t named = (extra);                                                                        \
+        (void)GENGC_REQUIRE(the_type_was_declared_with_no_tail, GENGC_JOIN(gengc_has_tail_, type) == 0);     \
+        GENGC_CAST(                                                                                          \
+            type *,                                                                                          \
+            GENGC_OR(GENGC_MAKE(type, sizeof(type), named, GENGC_SCOPE, GENGC_NULL, GENGC_NULL),             \
+                     gc_make_sized(&GENGC_JOIN(gengc_type_, type), gengc_size_of(sizeof(type), named, 1)))); \
+    })
+#define gc_make_with_bytes(type, extra) GENGC_MAKE_WITH_BYTES(type, extra, GENGC_UNIQUE_NAME)
 
 #define GENGC_ARRAY(type, count, named)                                                                      \
     __extension__({                                                                                          \
@@ -191,9 +196,10 @@ template <bool gengc_holds> struct gengc_rule {
         GENGC_FIELD_HOLDER(named, owner_pointer, field_name);                                                \
         __typeof__(GENGC_JOIN(named, _owner)->field_name) GENGC_JOIN(named, _check)                          \
             __attribute__((unused)) = GENGC_CAST(type *, GENGC_NULL);                                        \
-        GENGC_CAST(type *,                                                                                   \
-                   GENGC_OR(GENGC_MAKE(type, sizeof(type), GENGC_FIELD_OF_OWNER, named.owner, named.field),  \
-                            gc_make_typed_in(named.owner, named.field, &GENGC_JOIN(gengc_type_, type))));    \
+        GENGC_CAST(                                                                                          \
+            type *,                                                                                          \
+            GENGC_OR(GENGC_MAKE(type, sizeof(type), 0, GENGC_FIELD_OF_OWNER, named.owner, named.field),      \
+                     gc_make_typed_in(named.owner, named.field, &GENGC_JOIN(gengc_type_, type))));           \
     })
 #define gc_make_in(owner, field, type) GENGC_MAKE_IN(owner, field, type, GENGC_UNIQUE_NAME)
 

@@ -44,7 +44,6 @@ void cycle_search_add(cycle_search *search, node *start) {
         return;
     }
     if (node_has(start, NODE_TYPED) && (!search->hears_every_store || search->heap->graph.has_loose_fields)) {
-
         return;
     }
     const work_units cost = cost_of_entering(search->heap, start);

@@ -79,10 +79,24 @@ static void release_children(trial *run, const node *parent) {
     }
 }
 
+/* A field that is NULL costs only the reading, which is done here, to release and to restore. */
+static work_units cost_of_many_fields(const trial *run, const node *typed) {
+    const word_range all = {0, fields_words(typed)};
+    work_units cost = 3 * all.end / LINK_BATCH_MAX * COST_FIELD_BATCH;
+    if (run->work + cost <= run->budget) {
+        FOR_EACH_FIELD_CHILD (child, run->space, typed, all) {
+            cost += COST_COLD + COST_WARM;
+        }
+    }
+    return cost;
+}
+
 /* Takes from the budget what it costs to release a node's children and restore them. False if that does not
  * fit. */
 static bool pay_for_children(trial *run, const node *parent) {
-    const work_units cost = trial_cost_of_links(run->space, parent);
+    const work_units cost = node_has(parent, NODE_TYPED) && !fields_are_mapped(parent)
+                                ? cost_of_many_fields(run, parent)
+                                : trial_cost_of_links(run->space, parent);
     const bool fits = (cost == 0 || run->work + cost <= run->budget) &&
                       !(node_has(parent, NODE_TYPED) && run->heap->graph.has_loose_fields);
     run->work += fits ? cost : 0;

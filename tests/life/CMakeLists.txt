@@ -3,7 +3,7 @@ foreach(subject minor_cost pacing memory_return prefork memory_limits hard_limit
     string(REPLACE "_" "-" name ${subject})
     gengc_criterion_test(life-${name} ${subject}_test.c LIBRARIES test_support test_heaps LABELS release-only)
 endforeach()
-foreach(subject pauses debts flat_memory thresholds repeatable)
+foreach(subject pauses debts flat_memory thresholds repeatable large_requests)
     string(REPLACE "_" "-" name ${subject})
     gengc_criterion_test(life-${name} ${subject}_test.c call_meter.c ../model/choices.c
         LIBRARIES test_support test_heaps LABELS release-only)

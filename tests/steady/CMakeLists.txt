@@ -28,7 +28,7 @@ gengc_script_test(steady-typed LABELS release-only TIMEOUT 300
 
 foreach(kind pipeline cache)
     gengc_script_test(steady-${kind}-typed LABELS release-only TIMEOUT 300
-        COMMAND ${CMAKE_COMMAND} -E env GENGC_TYPED=1 GENGC_SERVER=${kind} $<TARGET_FILE:test-steady> 4)
+        COMMAND ${CMAKE_COMMAND} -E env GENGC_TYPED=1 GENGC_SERVER=${kind} $<TARGET_FILE:test-steady> 8)
     gengc_script_test(steady-${kind} LABELS release-only TIMEOUT 300
         COMMAND ${CMAKE_COMMAND} -E env GENGC_SERVER=${kind} $<TARGET_FILE:test-steady> 20)
 endforeach()

@@ -110,7 +110,7 @@ def show_neighbours(heap: Heap, subject: Node) -> None:
             if times := links_of(node)[wanted]:
                 parents.append((node, times, ""))
     roots = ["the root"] if links_of(heap.root_node())[wanted] else []
-    roots += [*heap.handles_holding(subject), *heap.scopes_holding(subject)]
+    roots += [*heap.handles_holding(subject), *heap.scopes_holding(subject, index)]
     if heap.has(subject, "TYPED"):
         fields = list(heap.declared_fields(subject))
         show_list("fields", (f"{name} = {describe_value(heap, index, value)}" for name, value in fields), len(fields))

@@ -21,6 +21,7 @@ FACT = struct.Struct("56sQ")
 NODE = struct.Struct("4I")
 FIELD = struct.Struct("3Q")
 CHANGE = struct.Struct("3Q")
+STORE = struct.Struct("4Q")
 ENTRY = struct.Struct("2Q")
 # Undoes the hash of a link set's keys: see number_of_key in memory/table.h.
 KEY_INVERSE = 0xF1DE83E19937733D
@@ -191,6 +192,9 @@ class Heap:
                                                for name, offset, count in FIELD.iter_unpack(fields)]
         return self.declarations_by_code[code]
 
+    def declares(self, node: Node, offset: int) -> bool:
+        return any(0 <= offset // 8 - first < count for _, first, count in self.declarations(node))
+
     def declared_fields(self, node: Node) -> Iterator[tuple[str, int]]:
         """The name and the value of each one that is not NULL."""
         length = node.slots[self.facts["GENGC_WORDS"]]
@@ -246,19 +250,24 @@ class Heap:
         *slots, state = NODE.unpack(read(self.root, NODE.size))
         return Node(self.root, tuple(slots), state, Address(0), 0, 0)
 
-    def waiting_stores(self, in_scope: bool = False) -> list[tuple[Address, Address, Address]]:
-        """The store buffer, or only the current scope's part: the parent's node, and the old and the new value."""
+    def waiting_stores(self, index: NodeIndex, in_scope: bool = False) -> Iterator[tuple[Address, Address, Address]]:
+        """The store buffer, or only the current scope's part, as nodes: the parent, the old child and the new one.
+        A declared field has no parent here."""
         mutator, facts = self.field("mutator"), self.facts
         begin = (pointer(mutator + facts["mutator_state.exposed.stores.in_scope"]) if in_scope
                  else mutator + facts["mutator_state.stores.entries"])
-        return list(CHANGE.iter_unpack(read(begin, pointer(mutator + facts["mutator_state.exposed.stores.next"]) - begin)))
+        end = pointer(mutator + facts["mutator_state.exposed.stores.next"])
 
-    def stores_as_changes(self, index: NodeIndex) -> Iterator[tuple[Address, Address, Address]]:
         def node_of(value: int) -> Address:
             node = index.meant_by(value)
             return node.address if node else Address(0)
 
-        return ((parent, node_of(prev), node_of(now)) for parent, prev, now in self.waiting_stores())
+        for owner, offset, prev, now in STORE.iter_unpack(read(begin, end - begin)):
+            parent = index.meant_by(owner)
+            if parent is None or not self.has(parent, "TYPED"):
+                yield node_of(owner), node_of(prev), node_of(now)
+            elif self.declares(parent, owner + offset - parent.payload):
+                yield Address(0), node_of(prev), node_of(now)
 
     def waiting_changes(self, index: NodeIndex) -> dict[Address, Counter[CellId]]:
         """What the store buffer and the link caches have yet to add to the links of each parent. A removal is negative."""
@@ -267,7 +276,7 @@ class Heap:
         logs = [(mutator + facts["mutator_state.cache.changes"], pointer(mutator + facts["mutator_state.cache.next"]))
                 for mutator in [self.field("mutator"), *(each + facts["thread_state.mutator"] for each in threads)]]
         changes: dict[Address, Counter[CellId]] = {}
-        for log in [self.stores_as_changes(index), *(CHANGE.iter_unpack(read(begin, end - begin)) for begin, end in logs)]:
+        for log in [self.waiting_stores(index), *(CHANGE.iter_unpack(read(begin, end - begin)) for begin, end in logs)]:
             for parent, prev, now in log:
                 if not parent:  # A declared field, which shows its new value already.
                     continue
@@ -278,7 +287,7 @@ class Heap:
 
     # ---- Other holds
 
-    def scopes_holding(self, node: Node) -> Iterator[str]:
+    def scopes_holding(self, node: Node, index: NodeIndex) -> Iterator[str]:
         facts, wanted = self.facts, self.id_of(node.address)
         stacks = list(members(self.field("mutator") + facts["mutator_state.stacks.all"], facts["gc_stack.link"]))
         for stack in stacks:
@@ -291,7 +300,7 @@ class Heap:
                 if entry == wanted:
                     depths.add(depth)
             if stack == pointer(self.field("mutator") + facts["mutator_state.stacks.current"]) and any(
-                    prev != now and node.is_meant_by(prev) for _, prev, now in self.waiting_stores(in_scope=True)):
+                    node.address == prev != now for _, prev, now in self.waiting_stores(index, in_scope=True)):
                 depths.add(depth)
             where = f" of the stack {stack:#x}" if len(stacks) > 1 else ""
             yield from (f"the scope at depth {each}{where}" for each in sorted(depths))
