@@ -122,6 +122,7 @@ typedef struct gengc_store_buffer {
     /* Up to here gc_store appends without a look at its owner. That takes so few instructions that the
      * processor can overlap the cache misses of one operation with those of the next. */
     const gengc_store_entry *blind_end;
+    size_t gain; /* what blind stores have lately saved. With 0, none waits. */
     /* The stores from here on were made in the current scope, which is to hold what they replaced. */
     const gengc_store_entry *in_scope;
     /* The tail of the old typed object, too large to find by the map, that was last stored into. */
@@ -350,7 +351,8 @@ GENGC_INLINE int gengc_takes_links_in_place(const gengc_node *parent) {
 }
 
 /* If the parent survives, the minor has to count an old child, which is likely a cache miss. */
-GENGC_INLINE int gengc_try_add_link(gengc_mutator *mutator, gengc_node *young, const void *child) {
+GENGC_INLINE int gengc_try_add_link(gengc_mutator *mutator, gengc_node *young, gengc_id replaced,
+                                    const void *child) {
     if (!gengc_is_plain_object(mutator, child)) {
         return 0;
     }
@@ -360,14 +362,30 @@ GENGC_INLINE int gengc_try_add_link(gengc_mutator *mutator, gengc_node *young, c
         }
         mutator->budget.young_work -= GENGC_COST_OF_OLD_CHILD;
     }
-    return gengc_replace_link(young, gengc_id_of(GENGC_NULL), gengc_id_of(gengc_node_before(child)));
+    return gengc_replace_link(young, replaced, gengc_id_of(gengc_node_before(child)));
+}
+
+/* For a young parent. NULL is no child. A link that goes may still be on its way, in a blind store. */
+GENGC_INLINE int gengc_try_relink(gengc_mutator *mutator, gengc_node *young, const void *prev,
+                                  const void *now) {
+    gengc_id replaced = gengc_id_of(GENGC_NULL);
+    if (GENGC_UNLIKELY(prev)) {
+        if (mutator->stores.gain > 0 || !gengc_is_plain_object(mutator, prev) ||
+            !gengc_has_room(mutator->scopes)) {
+            return 0;
+        }
+        gengc_push(mutator->scopes, gengc_node_before(prev));
+        replaced = gengc_id_of(gengc_node_before(prev));
+    }
+    return now ? gengc_try_add_link(mutator, young, replaced, now)
+               : !prev || gengc_replace_link(young, replaced, gengc_id_of(GENGC_NULL));
 }
 
 GENGC_INLINE int gengc_try_link(gengc_mutator *mutator, const void *parent, const void *prev,
                                 const void *now) {
-    return !prev && gengc_follows_header(mutator->map, GENGC_ADDRESS(parent)) &&
-           gengc_takes_links_in_place(gengc_node_before(parent)) &&
-           gengc_try_add_link(mutator, gengc_node_before(parent), now);
+    return gengc_follows_header(mutator->map, GENGC_ADDRESS(parent)) &&
+           gengc_takes_links_in_place(gengc_node_before(parent)) && prev != now &&
+           gengc_try_relink(mutator, gengc_node_before(parent), prev, now);
 }
 
 GENGC_INLINE gengc_store_entry *gengc_append(gengc_store_buffer *stores, const void *owner, const void *prev,
@@ -416,11 +434,11 @@ GENGC_INLINE int gengc_try_hold(gengc_mutator *mutator, const void *owner, const
                (GENGC_LIKELY(!prev) || gengc_try_keep(mutator, prev));
     }
     if (kind == GENGC_PLAIN && source == GENGC_BY_ASSIGN) {
-        return gengc_is_foreign(mutator, prev) &&
-               (gengc_is_foreign(mutator, now) || gengc_try_add_link(mutator, header, now));
+        return gengc_try_relink(mutator, header, gengc_is_foreign(mutator, prev) ? GENGC_NULL : prev,
+                                gengc_is_foreign(mutator, now) ? GENGC_NULL : now);
     }
     if (kind == GENGC_PLAIN && source == GENGC_BY_STORE) {
-        return !prev && (!now || gengc_try_add_link(mutator, header, now));
+        return gengc_try_relink(mutator, header, prev, now);
     }
     return kind == (GENGC_PLAIN | GENGC_TYPED | GENGC_OLD) &&
            GENGC_LIKELY(gengc_shows_field(header, offset)) && gengc_try_buffer(mutator, prev, now, source);

@@ -91,7 +91,6 @@ ALWAYS_INLINE void note_dropped_entries(call_path path) {
 
 /* Popping the marker frees a place on the stack, so there is always room for one survivor. */
 ALWAYS_INLINE bool try_leave(call_path path, void *const *survivors, size_t count) {
-
     gc_stack *const stack = path.mutator->stacks.current;
     if (UNLIKELY(!may_drop_entries(path) || (path.tier == TIER_ANY && !stack_can_pop(stack, 0)))) {
         return false;

@@ -140,8 +140,9 @@ static bool is_loose(const graph_state *graph, const void *value) {
     const node *const cell = cell_around(map, value);
     const page_map_entry *entry = page_map_find((uintptr_t)value);
     entry = entry ? entry : page_map_find((uintptr_t)value - 1);
-    return entry && page_map_entry_is_of(entry, tenant_of(map)) &&
-           (uintptr_t)value - (uintptr_t)cell >= sizeof(node);
+    return entry && page_map_entry_is_of(entry, tenant_of(map))
+               ? (uintptr_t)value - (uintptr_t)cell >= sizeof(node)
+               : !page_map_name((uintptr_t)value);
 }
 
 /* A loose value may come to stand for another thread's young node, which publishing must never meet. So its
@@ -269,7 +270,7 @@ ALWAYS_INLINE void apply_field(call_path path, const gengc_store_entry *store, b
     if (UNLIKELY(!find_object(path, store->prev, &prev)) && store->prev) {
         prev = field_child(&mutator->graph->space, store->prev);
         if (is_counted) {
-            moves_note_replaced(&mutator->moves, store->prev);
+            moves_note_replaced(&mutator->moves, store->prev, prev);
         }
         hold_readdress(mutator->graph, prev);
     }

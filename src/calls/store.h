@@ -46,7 +46,7 @@ ALWAYS_INLINE bool relink_in_spill(mutator_state *mutator, node *parent, node *p
 /* The header of a cell that is just being allocated is not to be read. */
 typedef enum { CHILD_EXISTS, CHILD_IS_NEW } child_kind;
 
-/* Replaces the parent's link to `prev` by one to `now`. Either may be NULL, but they differ.   */
+/* Replaces the parent's link to `prev` by one to `now`. Either may be NULL, but they differ. */
 ALWAYS_INLINE bool try_relink(call_path path, node *parent, node *prev, node *now, child_kind kind) {
     mutator_state *const mutator = path.mutator;
     /* Publishing is a walk, which a shared heap leaves to the any tier. So a new child has a young parent
@@ -67,6 +67,9 @@ ALWAYS_INLINE bool try_relink(call_path path, node *parent, node *prev, node *no
         }
         link_cache_append(&mutator->cache, parent, prev, now);
         return true;
+    }
+    if (prev && !path.is_shared && UNLIKELY(blind_stores_may_wait(&mutator->stores))) {
+        return false;
     }
     /* If the parent survives, the minor has to count an old child, which is likely a cache miss. */
     if (now && kind == CHILD_EXISTS && UNLIKELY(node_is_old(now))) {

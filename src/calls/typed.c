@@ -43,8 +43,7 @@ static bool declares_row(const node *owner, const void *payload, const void *fir
  * those of an old object, so each value is then read once, and whole. */
 bool try_fill_typed(call_path path, node *owner, transfer all) {
     node *source = NULL;
-    if (node_is_old(owner) || !may_write_fields(path, owner) ||
-        RACING(bool, path.mutator->graph->has_loose_fields) ||
+    if (node_is_old(owner) || !may_write_fields(path, owner) || graph_has_loose_fields(path.mutator->graph) ||
         !declares_row(owner, path_payload(path, owner), all.to, all.count) ||
         !are_all_null(all.to, all.count)) {
         return false;
@@ -149,7 +148,7 @@ static void count_change(gc_heap *heap, const node *owner, const void *prev, nod
     if (!node_is_old(owner)) {
         return;
     }
-    moves_note_replaced(&mutator_of_call(&heap->mutator)->moves, prev);
+    moves_note_replaced(&mutator_of_call(&heap->mutator)->moves, prev, removed);
     hold_readdress(&heap->graph, removed);
     if (added && added != removed) {
         hold_begin(&heap->graph, added);

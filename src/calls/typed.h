@@ -45,7 +45,7 @@ ALWAYS_INLINE bool find_field_value(call_path path, const void *value, node **fo
     }
     const void *const address = without_tag((uintptr_t)value);
     if (is_outside_heaps(address)) {
-        return is_outside_heaps((const char *)address - 1);
+        return is_outside_heaps((const char *)address - 1) && page_map_is_named((uintptr_t)address);
     }
     if (!find_around(path, address, found)) {
         return false;

@@ -43,7 +43,8 @@ void cycle_search_add(cycle_search *search, node *start) {
     if (!node_is_promoted(start) || node_has(start, NODE_SUSPENDED) || node_count_is_stuck(start)) {
         return;
     }
-    if (node_has(start, NODE_TYPED) && (!search->hears_every_store || search->heap->graph.has_loose_fields)) {
+    if (node_has(start, NODE_TYPED) &&
+        (!search->hears_every_store || graph_has_loose_fields(&search->heap->graph))) {
         return;
     }
     const work_units cost = cost_of_entering(search->heap, start);

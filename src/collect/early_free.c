@@ -98,7 +98,7 @@ static bool pay_for_children(trial *run, const node *parent) {
                                 ? cost_of_many_fields(run, parent)
                                 : trial_cost_of_links(run->space, parent);
     const bool fits = (cost == 0 || run->work + cost <= run->budget) &&
-                      !(node_has(parent, NODE_TYPED) && run->heap->graph.has_loose_fields);
+                      !(node_has(parent, NODE_TYPED) && graph_has_loose_fields(&run->heap->graph));
     run->work += fits ? cost : 0;
     return fits;
 }
@@ -159,8 +159,12 @@ static trial_outcome trial_queue_finalizers(gc_heap *heap, trial_members *room, 
         add_dead_cycles(&run);
     }
     restore_counts(&run);
+    /* Its own fields may be mostly NULL, and take more memory than all that they hold. */
+    const bool is_large_itself = run.released == 0 && node_has(dead, NODE_TYPED) &&
+                                 fields_unmapped_words(dead) * sizeof(void *) > MEDIUM_PAYLOAD_MAX;
     /* If only a part were queued, its finalizers could read the rest from weak containers. */
-    const bool queues = found_all || (terms == TRIAL_MAY_QUEUE_A_PART && !watches_have_values(&heap->weak));
+    const bool queues = found_all || ((terms == TRIAL_MAY_QUEUE_A_PART || is_large_itself) &&
+                                      !watches_have_values(&heap->weak));
     for (size_t i = 0; queues && i < run.member_count; i++) {
         condemn(heap, member_at(&run, i));
     }
@@ -332,7 +336,7 @@ ALWAYS_INLINE void cascade(round *run, node *first, bool is_plain) {
         const node_flags kind = dead->state & (NODE_ATTACHMENTS | NODE_INDIRECT_CHILDREN);
         if (kind == 0) {
             release_into(&progress, heap, dead, CHILDREN_INLINE_REVERSED, is_plain);
-        } else if (LIKELY(kind == NODE_TYPED && fields_are_mapped(dead) && !graph->has_loose_fields)) {
+        } else if (LIKELY(kind == NODE_TYPED && fields_are_mapped(dead) && !graph_has_loose_fields(graph))) {
             release_into(&progress, heap, dead, CHILDREN_MAPPED_REVERSED, is_plain);
         } else {
             run->done = progress.done;

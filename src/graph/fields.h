@@ -7,7 +7,8 @@
  *   - A dead node's fields end their holds before the sweep frees any of its children (collect/sweep.h).
  *   - What a payload has moved from stays taken while a field may still point there (mutator/remote.h).
  *   - A value that lies in no object, but where one may come to lie, is loose. From the first such store on,
- *     a field's hold ends by making the count stick, which is safe on any node (graph/hold.h). */
+ *     a field's hold ends by making the count stick, which is safe on any node (graph/hold.h).
+ *     A value outside the heap becomes loose only when the heap takes that memory (memory/address.h). */
 #ifndef GENGC_GRAPH_FIELDS_H
 #define GENGC_GRAPH_FIELDS_H
 

@@ -16,8 +16,8 @@
 
 typedef struct {
     epoch_state epochs;
-    node *root;            /* the parent that GC_ROOT stands for; it is old, and lies in a raw cell */
-    bool has_loose_fields; /* see fields.h */
+    node *root; /* the parent that GC_ROOT stands for; it is old, and lies in a raw cell */
+
     reporter errors;
     meter_state meter;
     node_vector remembered;
@@ -46,7 +46,12 @@ static inline work_units graph_shade_batch(graph_state *graph, const link_batch 
 }
 
 static inline void graph_note_loose_field(graph_state *graph) {
-    graph->has_loose_fields = true;
+    graph->space.pages.runs.chunks.map.has_loose_fields = true;
+}
+
+/* See fields.h. */
+RACING_READER bool graph_has_loose_fields(const graph_state *graph) {
+    return graph->space.pages.runs.chunks.map.has_loose_fields;
 }
 
 static inline bool graph_has_candidates(const graph_state *graph) {
@@ -62,9 +67,10 @@ static inline bool graph_has_suspects(const graph_state *graph) {
 /* A hold is anything that keeps a node alive. A node's count is the number of its counted holds:
  *
  *   counted      links and declared fields of old nodes and the root; scope entries that a minor has seen;
- * frames; handles; flushed roots; guards; waiting finalizers; ephemerons whose key and table are old not
- * counted  those of young nodes; changes still in the link cache or a root; newer scope entries; other
- * ephemerons
+ *                frames; handles; flushed roots; guards; waiting finalizers; ephemerons whose key and table
+ *                are old
+ *   not counted  those of young nodes; changes still in the link cache or a root; newer scope entries;
+ *                other ephemerons
  *
  * Both kinds of frequent collection rest on it. A young node with a count is a root of the next minor. After
  * a minor, early freeing briefly counts the few holds that are left, and an old node without a count is then

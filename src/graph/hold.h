@@ -59,7 +59,7 @@ ALWAYS_INLINE void hold_end(graph_state *graph, node *held) {
 /* Comes before the hold of a declared field on `child` ends. If values may be loose, the hold may never have
  * been counted on this node. False if there is nothing to end. */
 ALWAYS_INLINE bool hold_of_field_may_end(graph_state *graph, node *child) {
-    if (UNLIKELY(graph->has_loose_fields)) {
+    if (UNLIKELY(graph_has_loose_fields(graph))) {
         if (!node_is_old(child) && epochs_are_on(&graph->epochs)) {
             return false;
         }

@@ -49,7 +49,8 @@ typedef struct {
     size_t array_max; /* LONG_ARRAY_MAX, or less under a short max_pause */
 
     bool keeps_arrays; /* see links_keep_arrays */
-                       /* Only in that of a thread: arrays come from here, and none becomes a set. */
+
+    /* Only in that of a thread: arrays come from here, and none becomes a set. */
     record_cache_state *cache;
 } link_state;
 

@@ -414,7 +414,7 @@ static void check_node(audit *check, const node *subject) {
         heap_phase(heap) >= PHASE_RELEASE_FIELDS && node_is_doomed(&heap->graph.marks, subject);
     expect(check,
            node_count(subject) == (found & HOLDS_MASK) || node_count_is_stuck(subject) || is_swept_soon ||
-               heap->graph.has_loose_fields,
+               graph_has_loose_fields(&heap->graph),
            "a node's count differs from its holds", subject);
     expect(check,
            node_has(subject, NODE_PLAIN) != node_has(subject, NODE_REMOTE | NODE_CONTAINER | NODE_FROZEN) ||

@@ -138,11 +138,26 @@ static page_map_entry *entry_at(uintptr_t address) {
         &page_map_leaves[map_leaf_of(address)])[(address >> CHUNK_BITS) % PAGE_MAP_LEAF_LENGTH];
 }
 
-void page_map_set(const void *start, size_t size, tenant_id tenant, struct mapping *home) {
+/* Relaxed is enough, because the program frees that memory before a heap can get it. */
+bool page_map_name(uintptr_t address) {
+    if (page_map_is_named(address)) {
+        return true;
+    }
+    if (!page_map_prepare((const void *)address, 1)) {
+        return false;
+    }
+    atomic_store_explicit(&entry_at(address)->is_named, true, memory_order_relaxed);
+    return true;
+}
+
+void page_map_set(const void *start, size_t size, address_map_state *tenant, struct mapping *home) {
     assert((uintptr_t)start % CHUNK_SIZE == 0);
     for (size_t offset = 0; offset < size; offset += CHUNK_SIZE) {
         page_map_entry *const entry = entry_at((uintptr_t)start + offset);
-        atomic_store_explicit(&entry->tenant, tenant.address, memory_order_relaxed);
+        if (atomic_load_explicit(&entry->is_named, memory_order_relaxed)) {
+            tenant->has_loose_fields = true;
+        }
+        atomic_store_explicit(&entry->tenant, tenant_of(tenant).address, memory_order_relaxed);
         atomic_store_explicit(&entry->mapping, home, memory_order_relaxed);
         atomic_store_explicit(&entry->bytes, min_size(size - offset, CHUNK_SIZE), memory_order_relaxed);
     }

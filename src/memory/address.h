@@ -107,6 +107,7 @@ typedef struct {
     uint16_t rank_of_index[CHUNK_INDEXES];
     uint16_t index_of_rank[CHUNK_INDEXES];
     uint8_t node_class[CHUNK_INDEXES * CHUNK_BLOCKS]; /* for each block; 0 unless it holds nodes */
+    bool has_loose_fields;                            /* see graph/fields.h */
 } address_map_state;
 
 bool address_map_is_full(address_map_state *map);
@@ -183,8 +184,8 @@ static inline cell_id id_of_rank(const address_map_state *map, uint32_t rank) {
  * such map, and any thread may read it.
  *
  * Chunks and mappings start at multiples of CHUNK_SIZE, so no two meet within one such stretch, and the map
- * has an entry for each stretch. An entry is written only by the heap that has the addresses, and only while
- * it has them. */
+ * has an entry for each stretch. But for `is_named`, an entry is written only by the heap that has the
+ * addresses, and only while it has them. */
 
 enum { PAGE_MAP_LEAF_BITS = 13, PAGE_MAP_LEAF_LENGTH = 1 << PAGE_MAP_LEAF_BITS, PAGE_MAP_LEAVES = 1 << 13 };
 
@@ -193,10 +194,16 @@ typedef struct {
     const void *address;
 } tenant_id;
 
+/* What stands for a heap in the page map. */
+ALWAYS_INLINE tenant_id tenant_of(const address_map_state *map) {
+    return (tenant_id){map};
+}
+
 typedef struct {
     _Atomic(const void *) tenant;
     _Atomic(struct mapping *) mapping; /* NULL for a chunk */
     _Atomic size_t bytes;              /* the tenant's, from the start of the stretch */
+    _Atomic bool is_named;             /* see page_map_name */
 } page_map_entry;
 
 extern HIDDEN _Atomic(page_map_entry *) page_map_leaves[PAGE_MAP_LEAVES];
@@ -204,22 +211,38 @@ extern HIDDEN _Atomic(page_map_entry *) page_map_leaves[PAGE_MAP_LEAVES];
 /* Makes sure that page_map_set can take the range. False without memory. */
 bool page_map_prepare(const void *start, size_t size);
 /* The range is the end of a chunk or mapping, from a multiple of CHUNK_SIZE on. */
-void page_map_set(const void *start, size_t size, tenant_id tenant, struct mapping *home);
+void page_map_set(const void *start, size_t size, address_map_state *tenant, struct mapping *home);
+/* Notes that a declared field is to point at this address, which is in no heap. Garbage may have it for
+ * longer than the program has that memory, so a heap that takes it later has loose fields. False without
+ * memory. */
+bool page_map_name(uintptr_t address);
 /* Forgets all but the first `kept` bytes of a chunk or mapping. Comes before the addresses go back to the
  * system. */
 void page_map_shrink(const void *start, size_t size, size_t kept);
 /* For when the library is unloaded. No heap is left. */
 void page_map_free(void);
 
-/* NULL if no heap has the address. */
-ALWAYS_INLINE const page_map_entry *page_map_find(uintptr_t address) {
+/* NULL if the map does not reach there yet. */
+ALWAYS_INLINE const page_map_entry *page_map_entry_for(uintptr_t address) {
     const size_t stretch = address >> CHUNK_BITS;
     if (stretch >= (size_t)PAGE_MAP_LEAVES * PAGE_MAP_LEAF_LENGTH) {
         return NULL;
     }
     const page_map_entry *const leaf =
         atomic_load_explicit(&page_map_leaves[stretch >> PAGE_MAP_LEAF_BITS], memory_order_acquire);
-    const page_map_entry *const entry = leaf ? &leaf[stretch % PAGE_MAP_LEAF_LENGTH] : NULL;
+    return leaf ? &leaf[stretch % PAGE_MAP_LEAF_LENGTH] : NULL;
+}
+
+/* Whether page_map_name has nothing to do. No heap can take what lies beyond the map. */
+ALWAYS_INLINE bool page_map_is_named(uintptr_t address) {
+    const page_map_entry *const entry = page_map_entry_for(address);
+    return entry ? atomic_load_explicit(&entry->is_named, memory_order_relaxed)
+                 : address >> (CHUNK_BITS + PAGE_MAP_LEAF_BITS) >= PAGE_MAP_LEAVES;
+}
+
+/* NULL if no heap has the address. */
+ALWAYS_INLINE const page_map_entry *page_map_find(uintptr_t address) {
+    const page_map_entry *const entry = page_map_entry_for(address);
     return entry && address % CHUNK_SIZE < atomic_load_explicit(&entry->bytes, memory_order_relaxed) ? entry
                                                                                                      : NULL;
 }

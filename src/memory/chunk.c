@@ -49,7 +49,7 @@ chunk *chunk_new(chunk_state *chunks) {
     }
     system_use_huge_pages(fresh, CHUNK_SIZE, chunks->uses_huge_pages);
     fresh->uses_huge_pages = chunks->uses_huge_pages;
-    page_map_set(fresh, CHUNK_SIZE, tenant_of(&chunks->map), NULL);
+    page_map_set(fresh, CHUNK_SIZE, &chunks->map, NULL);
     address_map_lower_floor(&chunks->map, fresh);
     poison_add_leak_root(fresh, CHUNK_SIZE);
     list_push_front(&chunks->unindexed, &fresh->link);

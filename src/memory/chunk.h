@@ -172,9 +172,4 @@ chunk *chunks_next_chunk(chunk_state *chunks);
 /* For a walk during which nothing changes: the block of nodes after `previous`, or for NULL the first. */
 block *chunks_block_after(const chunk_state *chunks, const block *previous);
 
-/* What stands for a heap in the page map. */
-ALWAYS_INLINE tenant_id tenant_of(const address_map_state *map) {
-    return (tenant_id){map};
-}
-
 #endif

@@ -53,11 +53,11 @@ static mapping *map_addresses(size_t size) {
     return fresh;
 }
 
-static mapping *map_new(const pages_state *pages, size_t size) {
+static mapping *map_new(pages_state *pages, size_t size) {
     mapping *const fresh = map_addresses(size);
     if (fresh) {
         system_use_huge_pages(fresh, size, pages->runs.chunks.uses_huge_pages);
-        page_map_set(fresh, size, tenant_of(&pages->runs.chunks.map), fresh);
+        page_map_set(fresh, size, &pages->runs.chunks.map, fresh);
         fresh->size = size;
     }
     return fresh;
@@ -80,7 +80,7 @@ static mapping *move_and_reserve(pages_state *pages, mapping *home, size_t size)
         system_unmap((char *)stopover + before, moved ? size - before : 0);
     }
     if (stopover || (moved && used > 0 && system_map_at((uintptr_t)home, used, false))) {
-        page_map_set(home, used, tenant_of(&pages->runs.chunks.map), home);
+        page_map_set(home, used, &pages->runs.chunks.map, home);
         home->used = used;
         list_push_front(&pages->mappings.reserved, &home->link);
     }
@@ -92,7 +92,7 @@ static mapping *grow(pages_state *pages, mapping *home, size_t size) {
     const size_t before = home->size;
     if (page_map_prepare(home, size) && system_extend(home, before, size)) {
         const size_t known = round_down(before, CHUNK_SIZE);
-        page_map_set((char *)home + known, size - known, tenant_of(&pages->runs.chunks.map), home);
+        page_map_set((char *)home + known, size - known, &pages->runs.chunks.map, home);
         home->size = size;
         return home;
     }
@@ -101,7 +101,7 @@ static mapping *grow(pages_state *pages, mapping *home, size_t size) {
     mapping *const moved = move_and_reserve(pages, home, size);
     home = moved ? moved : home;
     home->size = moved ? size : before;
-    page_map_set(home, home->size, tenant_of(&pages->runs.chunks.map), home);
+    page_map_set(home, home->size, &pages->runs.chunks.map, home);
     return moved;
 }
 

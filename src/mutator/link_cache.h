@@ -10,9 +10,9 @@
  * The store buffer is room that the library lends to the program's own code, which appends the values there
  * unchecked. calls/store.c checks and applies them later, in order. Until then the heap is as if the stores
  * had not been made, so they have to be applied before any call that depends on them: one that collects,
- * takes a hold from an old object, moves an object or opens a scope. No buffer is lent while a finalizer
- * runs, so the library's own code never finds one that has been filled since its call began. Nor is one lent
- * in a shared heap.
+ * ends a hold that may still wait there, moves an object or opens a scope. No buffer is lent while a
+ * finalizer runs, so the library's own code never finds one that has been filled since its call began. Nor is
+ * one lent in a shared heap.
  *
  * A blind store, which looks at no header, takes more instructions in all than one that does, and is faster
  * only if its nodes are not in the processor's cache. Young nodes usually are. So blind stores are first
@@ -46,7 +46,6 @@ typedef struct {
 
 typedef struct {
     gengc_store_buffer *lent; /* which the mutator exposes */
-    size_t gain;              /* of recent batches; with 0, no store is blind */
     size_t offers_to_pass;
     gengc_store_entry entries[STORE_BUFFER_CAPACITY];
 } store_buffer_state;
@@ -93,27 +92,27 @@ static inline link_log link_cache_hand_over(link_cache_state *cache) {
 }
 
 static inline void store_buffer_set_gain(store_buffer_state *stores, size_t gain) {
-    stores->gain = min_size(gain, STORE_GAIN_MAX);
+    stores->lent->gain = min_size(gain, STORE_GAIN_MAX);
     stores->lent->blind_end = gain > 0 ? stores->lent->end : stores->entries;
 }
 
 /* Allows blind stores for a trial of one batch, unless they are allowed already or have just failed one. */
 static inline void store_buffer_offer(store_buffer_state *stores) {
-    store_buffer_set_gain(stores, max_size(stores->gain, stores->offers_to_pass == 0));
+    store_buffer_set_gain(stores, max_size(stores->lent->gain, stores->offers_to_pass == 0));
     stores->offers_to_pass = excess(stores->offers_to_pass, 1);
 }
 
 /* Enters the blind stores of a batch that has been applied in the gain. */
 static inline void store_buffer_judge(store_buffer_state *stores, size_t to_old, size_t to_young) {
-    store_buffer_set_gain(stores, excess(stores->gain + to_old, to_young + STORE_BATCH_LOSS));
-    stores->offers_to_pass = stores->gain == 0 ? OFFERS_PASSED : 0;
+    store_buffer_set_gain(stores, excess(stores->lent->gain + to_old, to_young + STORE_BATCH_LOSS));
+    stores->offers_to_pass = stores->lent->gain == 0 ? OFFERS_PASSED : 0;
 }
 
 /* Lets stores be appended until there are `length`. With 0, each takes a call. */
 static inline void store_buffer_allow(store_buffer_state *stores, size_t length) {
     assert(length <= STORE_BUFFER_CAPACITY);
     stores->lent->end = stores->entries + length;
-    store_buffer_set_gain(stores, stores->gain);
+    store_buffer_set_gain(stores, stores->lent->gain);
 }
 
 ALWAYS_INLINE bool store_buffer_is_lent(const store_buffer_state *stores) {
@@ -128,6 +127,10 @@ ALWAYS_INLINE void store_buffer_note_tail(store_buffer_state *stores, extent tai
 
 ALWAYS_INLINE bool stores_are_waiting(const store_buffer_state *stores) {
     return (uintptr_t)stores->lent->next > (uintptr_t)stores->entries;
+}
+
+ALWAYS_INLINE bool blind_stores_may_wait(const store_buffer_state *stores) {
+    return stores->lent->gain > 0 && stores_are_waiting(stores);
 }
 
 /* The current scope has dropped all that it held. */

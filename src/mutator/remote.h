@@ -57,10 +57,17 @@ bool moves_forget(move_state *moves, nursery_state *nursery);
 /* The node whose payload had this address, or NULL. */
 node *moves_find(const move_state *moves, const space_state *space, const void *address);
 
-/* For the value that a store replaces in a declared field of an old node. */
-ALWAYS_INLINE void moves_note_replaced(move_state *moves, const void *prev) {
-    moves->latest.reassigned +=
-        extent_has((extent){moves->latest.left.address, moves->latest.left.capacity}, prev);
+/* For a store into a declared field of an old node, which replaces `prev`, the value that stood for
+ * `removed`. Once the owner's holds have changed in any other way, `reassigned` cannot show that none has the
+ * old address. */
+ALWAYS_INLINE void moves_note_replaced(move_state *moves, const void *prev, const node *removed) {
+    move_record *const last = &moves->latest;
+    if (UNLIKELY(last->reassigned < last->count) && removed && id_of(removed).bits == last->owner.bits) {
+        const bool is_one_of_them = extent_has((extent){last->left.address, last->left.capacity}, prev) &&
+                                    node_count(removed) <= last->count;
+        last->reassigned += is_one_of_them;
+        last->count = is_one_of_them ? last->count : UINT32_MAX;
+    }
 }
 
 static inline work_units remote_cost(remote_payload remote) {

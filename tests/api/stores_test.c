@@ -161,6 +161,24 @@ HeapTest(stores, any_call_may_remove_a_link_that_still_waits, "") {
     }
 }
 
+HeapTest(stores, removal_from_a_young_parent_comes_after_its_waiting_stores, "") {
+    void (*const removals[])(node *) = {remove_by_link, remove_by_assign, remove_by_copy, remove_by_exchange};
+    node *const busy = old_node();
+    for (size_t i = 0; i < sizeof removals / sizeof *removals; i++) {
+        get_buffer(busy);
+        gc_enter();
+        node *const parent = node_new(NULL);
+        node *const child = parent->next = node_new(parent);
+        store(parent, &parent->next, NULL);
+        store(parent, &parent->other, child);
+        removals[i](parent);
+        gc_leave(parent);
+        gc_collect();
+        cr_assert_not(alive(child), "removal %zu", i);
+        assert_no_errors();
+    }
+}
+
 HeapTest(stores, object_may_move_or_be_cloned_while_its_store_waits, "") {
     node *const busy = old_node();
     for (int clones = 0; clones < 2; clones++) {

@@ -2,6 +2,8 @@
 #include "support/heap_test.h"
 #include "support/typed.h"
 
+#include <sys/mman.h>
+
 #include <string.h>
 
 static size_t vector_bytes(size_t count) {
@@ -191,6 +193,35 @@ HeapTest(typed_resize, garbage_may_keep_the_old_address, "auto=off") {
     }
 }
 
+/* As many counted fields lose the old address as had it at the move, and yet garbage still has it. */
+HeapTest(typed_resize, field_that_was_young_at_the_move_stands_in_for_no_garbage, "auto=off") {
+    enum { SIZE = 2000 };
+    gc_enter();
+    session *const cycle = gc_make(session);
+    gc_store(cycle, next, cycle);
+    (void)gc_malloc_in(cycle, data, SIZE);
+    make_old();
+    session *const owner = gc_make(session);
+    gc_store(owner, data, cycle->data);
+    gc_leave(owner);
+    const void *const left = owner->data;
+    gc_enter();
+    (void)gc_realloc(owner->data, 5 * (size_t)SIZE, NULL);
+    gc_leave();
+    make_old();
+    gc_enter();
+    gc_store(owner, data, NULL);
+    gc_leave();
+    gc_enter();
+    (void)gc_realloc(gc_malloc(8, NULL, NULL), 500, NULL);
+    gc_leave();
+    gc_collect_minor();
+    for (size_t i = 0; i < 8; i++) {
+        cr_assert_neq(gc_malloc(SIZE, NULL, NULL), left);
+    }
+    assert_objects(1 + 8);
+}
+
 HeapTest(typed_resize, verify_names_a_field_that_was_left_stale, "verify=on") {
     session *const owner = gc_make(session);
     gc_store(owner, tokens[2], gc_malloc_in(owner, data, 2000));
@@ -218,6 +249,35 @@ static void point_past_the_end_then_make_a_neighbour(size_t size) {
     gc_collect_minor();
     cr_assert(gc_owns(neighbour));
     assert_objects(2);
+}
+
+/* The kernel gives the addresses of the buffer to one of the next mappings. */
+HeapTest(typed_resize, pointer_to_memory_that_was_freed_takes_no_count_from_its_successor, "") {
+    enum { BUFFER_MIB = 256, CURSORS = BUFFER_MIB / 2, SUCCESSORS = 8 };
+    void **const keeper = gc_array(void *, SUCCESSORS);
+    char *const buffer = mmap(NULL, BUFFER_MIB * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cr_assert_neq(buffer, MAP_FAILED);
+    gc_enter();
+    for (size_t i = 0; i < CURSORS; i++) {
+        session *const cursor = gc_make(session);
+        gc_store(cursor, data, buffer + 2 * MIB * i + 64 * KIB);
+    }
+    make_old();
+    cr_assert_eq(munmap(buffer, BUFFER_MIB * MIB), 0);
+    for (size_t i = 0; i < SUCCESSORS; i++) {
+        gc_enter();
+        gc_assign(&keeper[i], gc_malloc(2 * MIB, NULL, NULL));
+        gc_leave();
+    }
+    make_old();
+    gc_leave();
+    gc_collect_minor();
+    gc_collect_minor();
+    for (size_t i = 0; i < SUCCESSORS; i++) {
+        cr_assert(gc_owns(keeper[i]));
+    }
+    gc_collect();
+    assert_objects(1 + SUCCESSORS);
 }
 
 /* Objects of this size lie side by side in a run of pages. */
