@@ -54,7 +54,9 @@ HeapTest(large_requests, pauses_hold_when_a_finalizer_keeps_a_grown_nursery, "")
     serve(REQUESTS, NULL);
     for (size_t i = 0; i < REQUESTS / 4; i++) {
         gc_enter();
-        build_list(gc_malloc(32, NULL, finalize_nothing), BUILT);
+        void *const head = gc_malloc(32, NULL, finalize_nothing);
+        check_the_last_call();
+        build_list(head, BUILT);
         gc_leave();
         check_the_last_call();
     }

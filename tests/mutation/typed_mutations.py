@@ -14,6 +14,8 @@ TYPED_MUTATIONS = [
     assumes("typed-outside-value-is-named", "is_loose", "page_map_name", "true"),
     assumes("rule-1-blind-stores-before-young-removal", "try_relink", "blind_stores_may_wait", "false"),
     skips("rule-1-one-set-for-a-batch", "apply_blind_store_any", "links_keep_arrays"),
+    assumes("stretch-promotes-ahead", "run_minor_for", "plan_nursery_is_stretched", "false"),
+    starts("stretch-grows", "stretch_note_scope_end", "stretch->most = 0;"),
     skips("typed-thaw", "typed_prepare_locked", "node_thaw"),
     skips("typed-zero-on-resize", "typed_extend_locked", "zero_bytes"),
     skips("typed-drop-on-resize", "typed_cut_locked", "count_change"),
