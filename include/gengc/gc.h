@@ -620,8 +620,8 @@ using gengc_is_plain =
     GENGC_OR(                                                                                                \
         GENGC_TRY_NEW(gengc_try_bytes(gengc_current(), size, 1, gengc_holder_of(GENGC_SCOPE, NULL, NULL))),  \
         gc_new_labelled(size, name))
-#define GENGC_CALL_MALLOC(given) (gc_malloc)(given.size, given.parent, given.finalizer)
-#define GENGC_CALL_CALLOC(given) (gc_calloc)(given.count, given.size, given.parent, given.finalizer)
+#define GENGC_CALL_MALLOC(given) (gc_malloc)((given).size, (given).parent, (given).finalizer)
+#define GENGC_CALL_CALLOC(given) (gc_calloc)((given).count, (given).size, (given).parent, (given).finalizer)
 #ifndef GENGC_NO_INLINE
 #define gc_malloc(...) GENGC_MALLOC(GENGC_UNIQUE_NAME, 0, GENGC_CALL_MALLOC, 1, __VA_ARGS__)
 #define gc_calloc(...) GENGC_MALLOC(GENGC_UNIQUE_NAME, 1, GENGC_CALL_CALLOC, __VA_ARGS__)

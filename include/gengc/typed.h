@@ -13,6 +13,8 @@
 #ifndef GENGC_TYPED_H
 #define GENGC_TYPED_H
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): most arguments here are types or names */
+
 /* ---- What a field is. GENGC_REQUIRE is 0, or else does not compile, with the name of the rule. */
 
 #define GENGC_MEMBER(type, field) (GENGC_CAST(type *, GENGC_NULL)->field)
@@ -221,5 +223,7 @@ template <bool gengc_holds> struct gengc_rule {
                      gc_malloc_into(named.owner, named.field, GENGC_JOIN(named, _size))));                   \
     })
 #define gc_malloc_in(owner, field, size) GENGC_MALLOC_IN(owner, field, size, GENGC_UNIQUE_NAME)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -41,7 +41,8 @@ typedef struct {
 typedef struct {
     /* A copy of `open` that every call reads. Nothing else lies in its cache line. */
     _Alignas(CACHE_LINE_SIZE) _Atomic epoch_number announced;
-    _Alignas(CACHE_LINE_SIZE) epoch_number open;
+    char rest_of_line[CACHE_LINE_SIZE - sizeof(epoch_number)];
+    epoch_number open;
     epoch_number ended;
     epoch_number unrecorded; /* the last in which a hold could not be kept, for want of memory */
     /* Both for all epochs so far. The scheduler takes them as measures of how much garbage may be waiting. */
