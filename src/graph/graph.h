@@ -46,7 +46,7 @@ static inline work_units graph_shade_batch(graph_state *graph, const link_batch 
 }
 
 static inline void graph_note_loose_field(graph_state *graph) {
-    graph->space.pages.runs.chunks.map.has_loose_fields = true;
+    address_map_note_loose_field(&graph->space.pages.runs.chunks.map);
 }
 
 /* See fields.h. */

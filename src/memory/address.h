@@ -167,6 +167,10 @@ RACING_READER bool address_is_foreign(const address_map_state *map, const void *
     return (uintptr_t)address < map->exposed.floor;
 }
 
+static inline void address_map_note_loose_field(address_map_state *map) {
+    map->has_loose_fields = true;
+}
+
 /* A cell's rank is its id with the chunk's index replaced by the chunk's number in this heap. The index
  * depends on where the kernel put the chunk, and the rank does not. Tables are ordered by rank, so that the
  * same calls give the same collections in every run. */
