@@ -447,13 +447,14 @@ static void marking_waits_for_a_removal_that_is_still_in_a_log(void) {
     dismiss(&other);
 }
 
-static bool has_been_busy;
+static bool has_seen_store;
 
 static void require_store_before_idling(bool is_waiting) {
     (void)is_waiting;
-    const bool is_busy = current_thread->handshake.is_busy;
-    require(is_busy || !has_been_busy || parent->left == NULL);
-    has_been_busy |= is_busy;
+    if (!has_seen_store && parent->left == NULL) {
+        require(current_thread && current_thread->handshake.is_busy);
+        has_seen_store = true;
+    }
 }
 
 /* Another thread may publish the parent, and count its children, as soon as this one is not busy. */
@@ -462,7 +463,7 @@ static void a_declared_field_is_written_while_its_thread_is_busy(void) {
     interleaving_hook = require_store_before_idling;
     replace_child();
     interleaving_hook = NULL;
-    require(has_been_busy && parent->left == NULL);
+    require(has_seen_store);
 }
 
 enum { WEAK_GARBAGE = 500 };
