@@ -141,16 +141,19 @@ typedef struct gengc_mutator {
     uint8_t class_by_granules[GENGC_MEDIUM_SIZE_MAX / GENGC_GRANULE + 1];
 } gengc_mutator;
 
-/* Clang's AddressSanitizer finds no use after return in a function that has assembly. */
-#ifdef __has_feature
+/* Under AddressSanitizer only the library knows which fields may be read. And Clang's finds no use after
+ * return in a function that has assembly. */
+#ifdef __SANITIZE_ADDRESS__
+#define GENGC_IS_SANITIZED
+#elif defined(__has_feature)
 #if __has_feature(address_sanitizer)
-#define GENGC_NO_ASSEMBLY
+#define GENGC_IS_SANITIZED
 #endif
 #endif
 
 /* These two evaluate one of the attempts below, or else fail at once. */
 #if defined(__OPTIMIZE__) && !defined(GENGC_NO_INLINE) && !defined(GENGC_PLUGIN) && defined(__LP64__) &&     \
-    !defined(__clang_analyzer__) && !defined(GENGC_NO_ASSEMBLY) &&                                           \
+    !defined(__clang_analyzer__) && !defined(GENGC_IS_SANITIZED) &&                                          \
     (defined(__x86_64__) || defined(__aarch64__))
 #define GENGC_TRY(attempt) (attempt)
 #define GENGC_TRY_NEW(attempt) (attempt)

@@ -311,14 +311,16 @@ void typed_clone_locked(gc_heap *heap, node *copy, node *original, size_t size) 
 }
 
 void typed_cut_locked(gc_heap *heap, node *owner, size_t size) {
-    const void *const *const fields = payload_of(&heap->graph.space, owner);
+    const void **const fields = payload_of(&heap->graph.space, owner);
     const size_t kept = min_size(size / sizeof(void *), fields_words(owner));
     typed_prepare_locked(heap, "gc_realloc", owner, (word_range){0, SIZE_MAX});
     promote_if_large(heap, owner, size);
-    for (size_t word = kept; node_is_old(owner) && word < fields_words(owner); word++) {
+    for (size_t word = kept; word < fields_words(owner); word++) {
         const void *const prev = fields_include(owner, word) ? fields[word] : NULL;
         if (prev) {
             count_change(heap, owner, prev, replaced_child_of(heap, prev), NULL);
+            /* A collection may come before the payload shrinks, and `verify` would find it there. */
+            field_store((void *)&fields[word], NULL);
         }
     }
     if (kept < fields_words(owner)) {
