@@ -174,7 +174,7 @@ ALWAYS_INLINE void scan_queue_in_phase(trace *run, bool during_major) {
     }
     node_vector_set_count(&graph->remembered, queue.count);
     if (typed_nodes > 0) {
-        usage_change_old_fields(&graph->usage, 0, 0);
+        usage_note_typed(&graph->usage);
         meter_charge(&graph->meter, uncharged * COST_COLD);
     }
     run->scanned = queue.count;
@@ -286,7 +286,6 @@ work_units minor_promote_ahead(gc_heap *heap, work_units budget) {
     }
     size_t promoted = 0;
     work_units done = 0;
-
     while (done < budget && remembered->count > 0) {
         node *const last = remembered->nodes[remembered->count - 1];
         node_vector_set_count(remembered, remembered->count - 1);

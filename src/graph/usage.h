@@ -124,10 +124,15 @@ static inline void usage_change_remote(usage_state *usage, const node *owner, si
     usage_change_beyond_cell(usage, owner, before, after);
 }
 
+/* A typed node has turned old. */
+ALWAYS_INLINE void usage_note_typed(usage_state *usage) {
+    usage->has_typed = true;
+}
+
 /* For an old typed node that is new, or whose size changes. */
 ALWAYS_INLINE void usage_change_old_fields(usage_state *usage, size_t before, size_t after) {
     usage->old_fields += after - before;
-    usage->has_typed = true;
+    usage_note_typed(usage);
 }
 
 /* For an object whose gc_size changes. */

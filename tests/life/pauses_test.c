@@ -31,14 +31,18 @@ HeapTest(pauses, a_long_list_in_incremental_mode, "mode=incremental") {
     live_through_a_major_then_die(0);
 }
 
-HeapTest(pauses, a_long_list_freed_early, "major=100G") {
-    long_list(10 * MILLION);
+static void drop_and_free_early(void) {
     gc_scope_clear();
     while (last.objects > MILLION / 10) {
         GC_SCOPE;
         allocate(1000, NULL);
     }
     assert_equal(last.majors, 0);
+}
+
+HeapTest(pauses, a_long_list_freed_early, "major=100G") {
+    long_list(10 * MILLION);
+    drop_and_free_early();
 }
 
 HeapTest(pauses, a_huge_parent_that_is_changing, "") {
@@ -79,12 +83,7 @@ HeapTest(pauses, a_huge_array_in_a_cycle, "") {
 
 HeapTest(pauses, a_huge_array_freed_early, "major=100G") {
     huge_array(3 * MILLION, false);
-    gc_scope_clear();
-    while (last.objects > MILLION / 10) {
-        GC_SCOPE;
-        allocate(1000, NULL);
-    }
-    assert_equal(last.majors, 0);
+    drop_and_free_early();
 }
 
 /* They all survive, and each has far more fields than a minor's other survivors have links. */
