@@ -44,20 +44,25 @@ gc_error(gc_link)(void *parent, void *prev, void *now) {
 
 /* ---- gc_assign. */
 
-/* A tail pointer or an out-parameter names the same few locals again and again. A thread of a shared heap has
- * no locals of its own, and so never finds one here. */
+/* A tail pointer or an out-parameter names the same few locals again and again. */
 ALWAYS_INLINE bool try_assign_local(call_path path, void *field, const void *now) {
     mutator_state *const mutator = path.mutator;
-    gc_handle *const root = root_of_local(&mutator->fields, &mutator->roots, field);
+    gc_handle **const word = ready_local(&mutator->fields, &mutator->roots, field);
     node *added = NULL;
-    if (!root || (!address_is_foreign(mutator->map, now) && !find_object(path, now, &added)) ||
+    if (!word || !mutator->payloads || !find_value(path, now, &added) ||
         !stack_has_room(mutator->stacks.current)) {
         return false;
     }
-    if (root->wanted && root->wanted != added) {
-        stack_push(mutator->stacks.current, root->wanted);
+    interleave_if(path.is_shared);
+    gc_handle *const root = *word;
+    if (LIKELY(root)) {
+        if (root->wanted && root->wanted != added) {
+            stack_push(mutator->stacks.current, root->wanted);
+        }
+        root_change(&mutator->roots, root, added);
+    } else if (added) {
+        *word = root_of_field(&mutator->roots, field, added);
     }
-    root_change(&mutator->roots, root, added);
     gengc_write(field, now);
     return true;
 }
@@ -88,7 +93,8 @@ static NEVER_INLINE void assign_checked(const char *call, void *field, const voi
 static NEVER_INLINE void assign_any(void *field, const void *now) {
     node *owner = NULL;
     stores_apply_if_full(current_mutator);
-    if (!TRY_ANY(find_owner(path, field, &owner) && try_assign(path, owner, field, now))) {
+    if (!TRY_ANY(try_assign_local(path, field, now) ||
+                 (find_owner(path, field, &owner) && try_assign(path, owner, field, now)))) {
         assign_checked("gc_assign", field, now);
     }
 }
@@ -107,7 +113,7 @@ void(gc_assign)(void *field, const void *now) {
     }
     if (TRY_UNSHARED(TIER_INLINE, find_owner(path, field, &owner))) {
         assign_in_object(field, now, owner);
-    } else if (is_outside_heaps(field)) {
+    } else if (!current_thread && is_outside_heaps(field)) {
         assign_checked("gc_assign", field, now);
     } else {
         assign_any(field, now);
@@ -170,39 +176,41 @@ void gc_store_at(void *owner, void *field, const void *now) {
 /* ---- gc_copy. Its usual job is to fill a new object. If that has no type, the links are then written into
  * one array in one pass. */
 
-/* Returns false, with no link made, if that takes more than appending to an array. */
-ALWAYS_INLINE bool link_in_one_pass(mutator_state *mutator, node *owner, transfer all, bool is_shared_heap) {
-    /* In a shared heap a young node may be another thread's, which only place_of deals with. */
-    const node_flags usual = is_shared_heap ? NODE_PLAIN | NODE_OLD : NODE_PLAIN;
-    link_state *const links = &mutator->graph->links;
-    if (node_is_old(owner) || all.count <= INLINE_LINKS || !all.from || !are_all_null(all.to, all.count)) {
-        return false;
-    }
-    spill_array *const array = links_reserve(links, owner, all.count);
-    if (!array) {
-        return false;
-    }
-    const address_map_state *const map = space_map(&mutator->graph->space);
-    cell_id *const first = array->ids + array->length;
-    cell_id *next = first;
-    for (const char *at = all.from; at < all.from + all.count * sizeof(void *); at += sizeof(void *)) {
-        const void *const value = gengc_read(at);
-        if (LIKELY(address_check_inline(map, (uintptr_t)value)) &&
-            LIKELY(
-                ((is_shared_heap ? node_state_acquire(node_before(value)) : node_state(node_before(value))) &
-                 usual) == usual)) {
-            *next++ = id_of(node_before(value));
-        } else if (value && !is_outside_heaps(value)) {
-            const place found = place_of(mutator, without_tag((uintptr_t)value));
-            if (!found.owner) {
-                links_commit(links, owner, 0);
-                return false;
-            }
-            *next++ = id_of(found.owner);
+/* Writes the ids of what the values stand for, and returns how many those are. SIZE_MAX if one needs a closer
+ * look. */
+ALWAYS_INLINE size_t write_ids(call_path path, cell_id *ids, transfer all) {
+    size_t count = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        node *found = NULL;
+        if (UNLIKELY(!find_value(path, gengc_read(all.from + i * sizeof(void *)), &found))) {
+            return SIZE_MAX;
+        }
+        if (found) {
+            ids[count++] = id_of(found);
         }
     }
-    commit_links(mutator->heap, owner, (size_t)(next - first));
-    return true;
+    return count;
+}
+
+/* Returns how many links it has made, or SIZE_MAX, with none made, if it takes more than appending. */
+ALWAYS_INLINE size_t link_in_one_pass(call_path path, link_state *links, node *owner, transfer all) {
+    if (node_is_old(owner) || !all.from || !are_all_null(all.to, all.count)) {
+        return SIZE_MAX;
+    }
+    if (all.count <= INLINE_LINKS) {
+        cell_id ids[INLINE_LINKS] = {{0}};
+        const size_t count = node_has_no_links(owner) ? write_ids(path, ids, all) : SIZE_MAX;
+        for (size_t i = 0; count != SIZE_MAX && i < count; i++) {
+            node_replace_link(owner, id_of(NULL), ids[i]);
+        }
+        return count;
+    }
+    spill_array *const array = links_reserve(links, owner, all.count);
+    const size_t count = array ? write_ids(path, array->ids + array->length, all) : SIZE_MAX;
+    if (array) {
+        links_commit(links, owner, count == SIZE_MAX ? 0 : count);
+    }
+    return count;
 }
 
 /* False after a report. */
@@ -250,8 +258,13 @@ static bool fits(const mutator_state *mutator, const node *owner, transfer all) 
 
 /* For fields that are no typed object's. False after a report, with nothing changed. */
 static bool change_holds(mutator_state *mutator, node *owner, transfer all) {
-    if (owner && (mutator->sharing ? link_in_one_pass(mutator, owner, all, true)
-                                   : link_in_one_pass(mutator, owner, all, false))) {
+    link_state *const links = &mutator->graph->links;
+    const size_t linked =
+        !owner            ? SIZE_MAX
+        : mutator->caller ? link_in_one_pass((call_path){mutator->caller, TIER_ANY, true}, links, owner, all)
+                          : link_in_one_pass((call_path){mutator, TIER_ANY, false}, links, owner, all);
+    if (linked != SIZE_MAX) {
+        mutator_charge_young(mutator, owner, cost_of_new_links(links->space, owner, linked));
         scheduler_after_call(mutator->heap);
         return true;
     }
@@ -282,10 +295,31 @@ static NEVER_INLINE void copy_fields_checked(transfer all) {
     }
 }
 
+/* A thread goes on past its budget, since a minor now would promote the object that it is filling. That
+ * object has room for each link, so the budget of bytes bounds them too. */
+ALWAYS_INLINE bool try_fill_linked(call_path path, node *owner, transfer all) {
+    mutator_state *const mutator = path.mutator;
+    const space_state *const space = &mutator->graph->space;
+    const extent payload = payload_extent(space, owner);
+    const size_t linked =
+        !poison_is_watched() && extent_has(payload, all.to) &&
+                all.count <= (payload.capacity - (size_t)(all.to - (char *)payload.address)) / sizeof(void *)
+            ? link_in_one_pass(path, mutator->links, owner, all)
+            : SIZE_MAX;
+    if (linked == SIZE_MAX) {
+        return false;
+    }
+    budget_charge_minor(&mutator->budget, cost_of_new_links(space, owner, linked));
+    transfer_write(all);
+    return true;
+}
+
 ALWAYS_INLINE bool try_copy_fields(call_path path, transfer all) {
     node *owner = NULL;
-    return find_owner(path, all.to, &owner) && node_has(owner, NODE_TYPED) &&
-           try_fill_typed(path, owner, all);
+    return find_owner(path, all.to, &owner) &&
+           (node_has(owner, NODE_TYPED)
+                ? try_fill_typed(path, owner, all)
+                : path.is_shared && !node_is_old(owner) && try_fill_linked(path, owner, all));
 }
 
 void gc_copy(void *to, const void *from, size_t count) {

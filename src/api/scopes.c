@@ -74,11 +74,13 @@ size_t gc_depth(void) {
 enum { SURVIVORS_MAX = 8 };
 
 /* The inline tier refuses if the end of the scope may bring a minor forward. The any tier refuses if locals
- * have roots, since the end of a scope is the best time for the checked tier to end those. */
+ * have roots, since the end of a scope is the best time for the checked tier to end those. A thread of a
+ * shared heap ends them before its minor instead. */
 ALWAYS_INLINE bool may_drop_entries(call_path path) {
     const mutator_state *const mutator = path.mutator;
     return path.tier == TIER_ANY
-               ? mutator->exposed.budget.leave_margin != EVERY_LEAVE_IS_CHECKED && !mutator->fields.locals
+               ? mutator->exposed.budget.leave_margin != EVERY_LEAVE_IS_CHECKED &&
+                     (path.is_shared || !mutator->fields.locals)
                : stack_can_pop(mutator->stacks.current, mutator->exposed.budget.leave_margin);
 }
 
@@ -426,17 +428,56 @@ gc_stack *gc_stack_new(void) {
 }
 
 /* The pointer is followed only once it is known to lie in this heap's raw memory. */
-static bool stack_argument(const gc_heap *heap, const char *call, const gc_stack *stack) {
+static bool is_stack_of(const gc_heap *heap, const gc_stack *stack) {
     const address_map_state *const map = space_map(&heap->graph.space);
-    if (address_of(map, id_of(stack)) == (uintptr_t)stack && class_at(map, id_of(stack)) == 0 &&
-        stack->owner == &heap->graph) {
+    return address_of(map, id_of(stack)) == (uintptr_t)stack && class_at(map, id_of(stack)) == 0 &&
+           stack->owner == &heap->graph;
+}
+
+static bool stack_argument(const gc_heap *heap, const char *call, const gc_stack *stack) {
+    if (is_stack_of(heap, stack)) {
         return true;
     }
     report(&heap->graph.errors, GC_ERR_POINTER, call, "%p is not a stack of this heap", (const void *)stack);
     return false;
 }
 
-gc_stack *gc_stack_use(gc_stack *stack) {
+/* Any thread may resume a parked stack, so its new entries are published, and counted by way of the log.
+ * Should that thread end their holds first, the decrements wait for the epoch, and so for this log. */
+ALWAYS_INLINE bool log_new_entries(mutator_state *mutator, gc_stack *stack) {
+    if (stack_has_no_new_holds(stack)) {
+        return true;
+    }
+    while (!stack_is_counted(stack) && link_cache_has_room(&mutator->cache)) {
+        const cell_id entry = stack->scopes.entries[stack->scopes.watermark];
+        if (!stack_entry_is_marker(entry)) {
+            mutator_publish(mutator, cell_at(mutator->map, entry));
+            link_cache_append(&mutator->cache, NULL, NULL, cell_at(mutator->map, entry));
+        }
+        interleave();
+        stack_raise_watermark(stack);
+    }
+    return stack_is_counted(stack);
+}
+
+ALWAYS_INLINE bool try_switch(call_path path, gc_stack *stack, gc_stack **previous) {
+    mutator_state *const mutator = path.mutator;
+    stack_state *const stacks = &mutator->stacks;
+    gc_stack *const next = stack ? stack : stacks->own;
+    *previous = stacks->current == stacks->own ? NULL : stacks->current;
+    if (next == stacks->current) {
+        return true;
+    }
+    if ((stack && !is_stack_of(mutator->heap, stack)) || !log_new_entries(mutator, stacks->current) ||
+        stack_claim(stacks, next)) {
+        return false;
+    }
+    interleave();
+    stack_switch_unlocked(stacks, next);
+    return true;
+}
+
+static NEVER_INLINE gc_stack *switch_checked(gc_stack *stack) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_stack_use");
     if (!heap) {
@@ -449,6 +490,12 @@ gc_stack *gc_stack_use(gc_stack *stack) {
         stack_switch(stacks, stack ? stack : stacks->own);
     }
     return previous;
+}
+
+gc_stack *gc_stack_use(gc_stack *stack) {
+    gc_stack *previous = NULL;
+    return current_thread && TRY_SHARED(TIER_ANY, try_switch(path, stack, &previous)) ? previous
+                                                                                      : switch_checked(stack);
 }
 
 void gc_stack_free(gc_stack *stack) {
@@ -472,20 +519,45 @@ void gc_stack_free(gc_stack *stack) {
 
 /* ---- Handles. */
 
-gc_handle *gc_hold(void *object, const char *name) {
+/* Any thread may use the handle at once, so its node is published. If it is released before this log is
+ * applied, its decrement waits for the epoch, and so for the log. */
+ALWAYS_INLINE bool try_hold(call_path path, const void *object, const char *name, gc_handle **made) {
+    mutator_state *const mutator = path.mutator;
+    node *held = NULL;
+    if (!mutator->roots.blanks || !link_cache_has_room(&mutator->cache) || !handle_label_is_short(name) ||
+        !find_object(path, object, &held)) {
+        return false;
+    }
+    mutator_publish(mutator, held);
+    interleave();
+    *made = roots_fill_blank(&mutator->roots, held, name);
+    link_cache_append(&mutator->cache, NULL, NULL, held);
+    return true;
+}
+
+static NEVER_INLINE gc_handle *hold_checked(const void *object, const char *name) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_hold");
     node *const held = heap ? object_argument(heap, "gc_hold", "object", object) : NULL;
     if (!held) {
         return report_failure(GC_ERR_POINTER);
     }
-
-    gc_handle *const handle = handle_new(&heap->handles, &heap->graph, held, name ? name : "");
+    gc_handle *const handle = handle_new(&heap->handles, &heap->graph, held, name);
     if (!handle) {
         report_no_memory(heap, "gc_hold", "a handle");
+    } else if (heap->mutator.caller && handle_label_is_short(name)) {
+        roots_stock_blanks(&heap->mutator.caller->roots);
     }
     scheduler_after_call(heap);
     return handle;
+}
+
+gc_handle *gc_hold(void *object, const char *name) {
+    const char *const text = name ? name : "";
+    gc_handle *made = NULL;
+    return current_thread && TRY_SHARED(TIER_ANY, try_hold(path, object, text, &made))
+               ? made
+               : hold_checked(object, text);
 }
 
 void *gc_handle_get(const gc_handle *handle) {

@@ -4,9 +4,6 @@
 
 static const char CALL[] = "gengc::ptr";
 
-/* Only the checked tier can get more roots, so it takes this many at once. */
-enum { ROOTS_STOCKED = 64 };
-
 ALWAYS_INLINE bool is_dying(const mutator_state *mutator, const gc_slot *slot) {
     return guards_destructor_runs_on(&mutator->guards, slot);
 }

@@ -127,8 +127,11 @@ void assign_hold_locked(gc_heap *heap, node *owner, const void *field, node *now
                                         try_store(path, owner, prev, now, SCOPE_TAKES_PREV))) {
             store_locked(heap, owner, prev, now, SCOPE_TAKES_PREV);
         }
-    } else if ((prev = field_set(&heap->mutator.fields, &heap->mutator.roots, field, now)) && prev != now) {
-        scope_hold(&heap->mutator.stacks, prev);
+    } else {
+        threads_claim_local(heap, field);
+        if ((prev = field_set(&heap->mutator.fields, &heap->mutator.roots, field, now)) && prev != now) {
+            scope_hold(&heap->mutator.stacks, prev);
+        }
     }
     scheduler_after_call(heap);
 }
@@ -205,11 +208,8 @@ bool field_argument(const char *call, const void *field, place found) {
 
 /* ---- Many links at once. */
 
-void commit_links(gc_heap *heap, node *parent, size_t added) {
-    const work_units each =
-        links_are_in_long_array(&heap->graph.space, parent) ? COST_ARRAY_LINK : 2 * COST_COLD;
-    links_commit(&heap->graph.links, parent, added);
-    mutator_charge_young(&heap->mutator, parent, added * each);
+work_units cost_of_new_links(const space_state *space, const node *parent, size_t added) {
+    return added * (links_are_in_long_array(space, parent) ? COST_ARRAY_LINK : 2 * COST_COLD);
 }
 
 /* Links that fit an array of a young copy are written in one pass. */
@@ -231,7 +231,8 @@ size_t copy_links(gc_heap *heap, node *copy, const node *original) {
         }
     }
     if (array) {
-        commit_links(heap, copy, links);
+        links_commit(&heap->graph.links, copy, links);
+        mutator_charge_young(&heap->mutator, copy, cost_of_new_links(space, copy, links));
     }
     return links;
 }

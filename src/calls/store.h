@@ -162,8 +162,8 @@ bool field_value_argument(gc_heap *heap, const char *call, node *owner, const vo
 
 /* Whether a call may write to a field that lies there. If not, that has been reported. */
 bool field_argument(const char *call, const void *field, place found);
-/* links_commit, with the charge for those links. */
-void commit_links(gc_heap *heap, node *parent, size_t added);
+/* What links that a young parent has got all at once add to the next minor. */
+work_units cost_of_new_links(const space_state *space, const node *parent, size_t added);
 /* Gives `copy` the children of `original`, and returns how many links that made. */
 size_t copy_links(gc_heap *heap, node *copy, const node *original);
 

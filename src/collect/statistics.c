@@ -125,7 +125,7 @@ gc_statistics statistics_gather(const gc_heap *heap) {
     figures.epochs = graph->epochs.ended;
 
     figures.allocated_bytes = statistics_allocated(heap);
-    figures.handles = heap->handles.made_by_hold;
+    figures.handles = heap->handles.made_by_hold > 0 ? (uint64_t)heap->handles.made_by_hold : 0;
     figures.backlog = cleanup_backlog(heap);
     figures.stranded_bytes = graph->space.free_cell_bytes;
     figures.major_freed_objects = graph->usage.swept_objects;

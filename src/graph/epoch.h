@@ -158,8 +158,9 @@ static inline const deferred_segment *deferred_due(const epoch_state *epochs) {
  * lock and promotes it. */
 
 /* The link from `parent` to `prev` goes, and one to `now` comes. Either child may be NULL. With no parent, or
- * a typed one, it is a declared field of an old node that has changed. A store in a shared heap names the
- * parent, which may be pending: no major would trace it, and it may be all that holds `now`. */
+ * a typed one, it is a declared field of an old node that has changed, or a new handle or entry of a parked
+ * stack. A store in a shared heap names the parent, which may be pending: no major would trace it, and it may
+ * be all that holds `now`. */
 typedef struct {
     node *parent;
     node *prev;

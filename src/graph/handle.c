@@ -53,8 +53,7 @@ static void give_cell(handle_state *handles, graph_state *graph, gc_handle *cell
 gc_handle *handle_new_root(handle_state *handles, graph_state *graph, uint16_t owner) {
     gc_handle *const handle = take_cell(handles, graph);
     if (handle) {
-        *handle = (gc_handle){.home = {(uintptr_t)handles->box | (uintptr_t)owner << HANDLE_OWNER_SHIFT},
-                              .kind = HANDLE_OF_SLOT};
+        *handle = (gc_handle){.home = handle_home_of(handles, owner), .kind = HANDLE_OF_SLOT};
         list_push_front(&handles->all, &handle->link);
         handles->count++;
         meter_charge(&graph->meter, COST_RECORD);
@@ -73,20 +72,22 @@ void handle_free(handle_state *handles, graph_state *graph, gc_handle *handle) {
 }
 
 gc_handle *handle_new(handle_state *handles, graph_state *graph, node *held, const char *text) {
-    const size_t size = strlen(text) + 1;
     gc_handle *const handle = handle_new_root(handles, graph, 0);
     if (!handle) {
         return NULL;
     }
-    const bool is_long = size > sizeof handle->short_label;
-    if (is_long && !(handle->long_label = space_alloc(&graph->space, size))) {
+    const bool is_long = !handle_label_is_short(text);
+    char *const long_label = is_long ? space_alloc(&graph->space, strlen(text) + 1) : NULL;
+    if (is_long && !long_label) {
         handle_free(handles, graph, handle);
         return NULL;
     }
-    handle->kind = is_long ? HANDLE_WITH_LONG_LABEL : HANDLE_WITH_SHORT_LABEL;
-    memcpy(is_long ? handle->long_label : handle->short_label, text, size);
-    handle->held = held;
-    handles->made_by_hold++;
+    handle_fill(handle, held, is_long ? "" : text);
+    if (is_long) {
+        handle->kind = HANDLE_WITH_LONG_LABEL;
+        handle->long_label = memcpy(long_label, text, strlen(text) + 1);
+    }
+    handles_note_made(handles, 1);
     hold_begin(graph, held);
     return handle;
 }
@@ -192,7 +193,7 @@ work_units handles_shade_next(handle_state *handles, graph_state *graph) {
     if (!link) {
         return 0;
     }
-    const node *const held = CONTAINER_OF(link, gc_handle, link)->held;
+    const node *const held = __atomic_load_n(&CONTAINER_OF(link, gc_handle, link)->held, __ATOMIC_ACQUIRE);
     if (held) {
         marks_shade(&graph->marks, held);
     }

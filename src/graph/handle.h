@@ -9,6 +9,7 @@
 #include "memory/system.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 /* It outlives the heap for as long as any handle does, and the handles' memory with it. */
 typedef struct {
@@ -37,7 +38,7 @@ struct gc_handle {
         const void *field;
     };
     handle_home home;
-    node *held; /* counted; NULL only in a root */
+    node *held; /* counted, at least in a thread's log; NULL only in a root or a blank */
     union {
         char short_label[16];
         char *long_label; /* a record of the heap's */
@@ -52,10 +53,11 @@ struct gc_handle {
 };
 
 typedef struct {
-    handle_box *box;     /* NULL until the first handle is made */
-    list all;            /* whose hold has not been dropped */
-    size_t count;        /* of those */
-    size_t made_by_hold; /* those of them that are no roots */
+    handle_box *box; /* NULL until the first handle is made */
+    list all;        /* whose hold has not been dropped */
+    size_t count;    /* of those */
+    /* Those of them that are no roots. It is negative if a release is heard of before the making. */
+    ptrdiff_t made_by_hold;
     /* Chains taken from the box and not dropped yet. A snapshot may take a second chain while the first is
      * not done. */
     gc_handle *taken[2];
@@ -97,6 +99,22 @@ ALWAYS_INLINE bool handle_is_root(const gc_handle *handle) {
     return handle->kind >= HANDLE_OF_SLOT;
 }
 
+ALWAYS_INLINE bool handle_label_is_short(const char *text) {
+    return strnlen(text, sizeof((gc_handle *)NULL)->short_label) < sizeof((gc_handle *)NULL)->short_label;
+}
+
+/* Turns a new root into a handle of gc_hold. The marker may read `held` meanwhile, and by the release then
+ * also sees that the node is old. */
+ALWAYS_INLINE void handle_fill(gc_handle *blank, node *held, const char *short_label) {
+    blank->kind = HANDLE_WITH_SHORT_LABEL;
+    memcpy(blank->short_label, short_label, strlen(short_label) + 1);
+    __atomic_store_n(&blank->held, held, __ATOMIC_RELEASE);
+}
+
+static inline void handles_note_made(handle_state *handles, size_t count) {
+    handles->made_by_hold += (ptrdiff_t)count;
+}
+
 /* Only while the heap is there. */
 static inline const char *handle_label(const gc_handle *handle) {
     if (handle_is_root(handle)) {
@@ -113,6 +131,10 @@ static inline bool handles_are_posted(const handle_state *handles) {
 /* For a thread without the lock. The box is set once, before any handle of the heap exists. */
 ALWAYS_INLINE const handle_box *handles_box(const handle_state *handles) {
     return RACING(const handle_box *, handles->box);
+}
+
+ALWAYS_INLINE handle_home handle_home_of(const handle_state *handles, uint16_t owner) {
+    return (handle_home){(uintptr_t)handles_box(handles) | (uintptr_t)owner << HANDLE_OWNER_SHIFT};
 }
 
 #endif

@@ -55,7 +55,8 @@ void mutator_share(mutator_state *own, const sharing_hooks *hooks) {
     own->payloads = hooks ? NULL : &own->graph->payloads;
 }
 
-static void add_accounts_to_graph(const mutator_state *thread) {
+static void add_accounts_to_graph(mutator_state *thread) {
+    roots_report_blanks_used(&thread->roots);
     usage_take_over(&thread->graph->usage, thread->payloads->usage);
     links_take_over(&thread->graph->links, thread->links);
 }

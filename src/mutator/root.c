@@ -38,9 +38,26 @@ void roots_stock(root_state *roots, size_t count) {
     }
 }
 
-bool roots_prepare(root_state *roots) {
-    roots_stock(roots, 1);
-    return roots->unused != NULL;
+void roots_stock_blanks(root_state *roots) {
+    gc_handle *added = NULL;
+    for (size_t left = roots->blanks ? 0 : ROOTS_STOCKED;
+         left > 0 && (added = handle_new_root(roots->handles, roots->graph, 0)); left--) {
+        added->next_unused = roots->blanks;
+        roots->blanks = added;
+    }
+}
+
+void roots_free_blanks(root_state *roots) {
+    while (roots->blanks) {
+        gc_handle *const blank = roots->blanks;
+        roots->blanks = blank->next_unused;
+        handle_free(roots->handles, roots->graph, blank);
+    }
+}
+
+void roots_report_blanks_used(root_state *roots) {
+    handles_note_made(roots->handles, roots->blanks_used);
+    roots->blanks_used = 0;
 }
 
 /* The roots of fields. */
@@ -86,7 +103,7 @@ static void *zeroed_record(space_state *space, size_t size) {
     return record ? memset(record, 0, size) : NULL;
 }
 
-static NEVER_INLINE gc_handle **add_page(space_state *space, local_set *locals, size_t index) {
+static gc_handle **add_page(space_state *space, local_set *locals, size_t index) {
     const size_t page = index / LOCALS_PER_PAGE;
     if (page >= locals->page_count) {
         const size_t count = 2 * page + 2;
@@ -137,22 +154,10 @@ static NEVER_INLINE gc_handle **place_of_fake_local(field_state *fields, space_s
     return added ? (gc_handle **)&added->pointer : NULL;
 }
 
-/* Where the root of a local is kept. NULL if the field is no local, or without memory: the table takes it
- * then. */
-static gc_handle **place_of_local(field_state *fields, space_state *space, const void *field) {
-    local_set *locals = fields->locals;
-    if (UNLIKELY(!locals || locals->stack != own_machine_stack || !machine_stack_has(locals->stack, field))) {
-        machine_stack *const own = machine_stack_of_thread();
-        locals = own && machine_stack_has(own, field) ? own_locals(fields, space, own)
-                                                      : locals_around(fields, field);
-        if (!locals) {
-            return asan_real_frame ? place_of_fake_local(fields, space, own, field) : NULL;
-        }
-    }
-    const size_t index = local_index(locals, field);
-    locals->end = max_size(locals->end, index + 1);
-    gc_handle **const word = local_at(locals, index);
-    return LIKELY(word) ? word : add_page(space, locals, index);
+/* It may have been taken before its set was lent or given back. */
+static void end_field_root(root_state *roots, gc_handle *root) {
+    root->home = roots->home = handle_home_of(roots->handles, roots->owner);
+    root_end(roots, root);
 }
 
 /* Returns the field's root as it is now, which is NULL if it holds nothing. */
@@ -163,15 +168,19 @@ static gc_handle *change_root(root_state *roots, gc_handle *root, const void *fi
         return root;
     }
     if (root) {
-        root_end(roots, root);
-    } else if (now && roots_prepare(roots)) {
-        gc_handle *const taken = root_take(roots, HANDLE_OF_FIELD, now);
-        taken->field = field;
-        return taken;
+        end_field_root(roots, root);
     } else if (now) {
+        roots_stock(roots, roots->unused ? 0 : ROOTS_STOCKED);
+        if (roots->unused) {
+            return root_of_field(roots, field, now);
+        }
         node_pin(roots->graph, now);
     }
     return NULL;
+}
+
+static bool may_be_elsewhere(const field_state *fields, const void *field) {
+    return (uintptr_t)field <= fields->highest_elsewhere && (uintptr_t)field >= fields->lowest_elsewhere;
 }
 
 static node *set_elsewhere(field_state *fields, root_state *roots, const void *field, node *now) {
@@ -197,31 +206,110 @@ static node *set_elsewhere(field_state *fields, root_state *roots, const void *f
     return before;
 }
 
+static node *take_from_elsewhere(field_state *fields, root_state *roots, const void *field) {
+    return may_be_elsewhere(fields, field) ? set_elsewhere(fields, roots, field, NULL) : NULL;
+}
+
+static root_state *roots_of_set(const local_set *locals, root_state *unless_lent) {
+    return locals && locals->borrower ? locals->borrower : unless_lent;
+}
+
 /* The table has a local's root if another thread assigned it before its own had assigned any, or if there was
- * no memory for its page. */
+ * no memory for its page. A new page takes those over, since ready_local does not look there. */
+static NEVER_INLINE gc_handle **open_page(field_state *fields, root_state *roots, local_set *locals,
+                                          size_t index) {
+    gc_handle **const word = add_page(&roots->graph->space, locals, index);
+    const size_t first = round_down(index, LOCALS_PER_PAGE);
+    for (size_t at = first; word && fields->elsewhere.count > 0 && at < first + LOCALS_PER_PAGE; at++) {
+        const void *const field =
+            (const void *)(round_down(locals->stack->high - 1, sizeof(void *)) - at * sizeof(void *));
+        node *const held =
+            machine_stack_has(locals->stack, field) ? take_from_elsewhere(fields, roots, field) : NULL;
+        if (held) {
+            *local_at(locals, at) = change_root(roots_of_set(locals, roots), NULL, field, held);
+            locals->end = max_size(locals->end, at + 1);
+        }
+    }
+    return word;
+}
+
+/* NULL if the field lies on no machine stack that is known, or without memory. */
+static local_set *locals_for(field_state *fields, space_state *space, const void *field) {
+    machine_stack *const own = machine_stack_of_thread();
+    return own && machine_stack_has(own, field) ? own_locals(fields, space, own)
+                                                : locals_around(fields, field);
+}
+
 node *field_set(field_state *fields, root_state *roots, const void *field, node *now) {
-    gc_handle **const word = place_of_local(fields, &roots->graph->space, field);
+    local_set *const locals = locals_for(fields, &roots->graph->space, field);
+    gc_handle **word = NULL;
+    if (locals) {
+        const size_t index = local_index(locals, field);
+        locals->end = max_size(locals->end, index + 1);
+        word = local_at(locals, index) ? local_at(locals, index) : open_page(fields, roots, locals, index);
+    } else if (asan_real_frame) {
+        word = place_of_fake_local(fields, &roots->graph->space, own_machine_stack, field);
+    }
     if (!word) {
         return set_elsewhere(fields, roots, field, now);
     }
     node *const before = *word ? (*word)->wanted : NULL;
-    *word = change_root(roots, *word, field, now);
-    node *const in_table = may_be_elsewhere(fields, field) ? set_elsewhere(fields, roots, field, NULL) : NULL;
+    *word = change_root(roots_of_set(locals, roots), *word, field, now);
+    node *const in_table = take_from_elsewhere(fields, roots, field);
     return in_table ? in_table : before;
 }
 
+/* A root is on one list of changed roots at most, so the heap's is flushed first. */
+void fields_lend_locals(field_state *fields, root_state *roots, const void *field, field_state *of_thread,
+                        root_state *borrower) {
+    if (!of_thread->locals && own_machine_stack && machine_stack_has(own_machine_stack, field) &&
+        (of_thread->locals = own_locals(fields, &roots->graph->space, own_machine_stack))) {
+        roots_flush(roots);
+        of_thread->locals->borrower = borrower;
+    }
+}
+
+void fields_give_back(field_state *of_thread) {
+    if (of_thread->locals) {
+        assert(!of_thread->locals->borrower->changed);
+        of_thread->locals->borrower = NULL;
+        of_thread->locals = NULL;
+    }
+}
+
+root_state *fields_borrower_of(const field_state *fields, const void *field) {
+    return roots_of_set(locals_around(fields, field), NULL);
+}
+
+typedef enum { MAY_FLUSH, WITHOUT_FLUSH } ending_terms;
+
 /* Ends the roots from the index `living` on, and returns what is left of `most`. */
-static size_t end_roots(root_state *roots, local_set *locals, size_t living, size_t most) {
+static size_t end_roots(root_state *roots, local_set *locals, size_t living, size_t most,
+                        ending_terms terms) {
     for (size_t passed = 0; locals->end > living && passed / LOCALS_PER_PAGE < most; passed++) {
-        gc_handle **const word = local_at(locals, --locals->end);
-        if (!word) {
-            locals->end = round_down(locals->end, LOCALS_PER_PAGE);
-        } else if (*word) {
-            *word = change_root(roots, *word, NULL, NULL);
+        gc_handle **const word = local_at(locals, locals->end - 1);
+        if (word && *word) {
+            if (!(*word)->is_changed && !roots_can_change(roots)) {
+                if (terms == WITHOUT_FLUSH) {
+                    break;
+                }
+                roots_flush(roots);
+            }
+            end_field_root(roots, *word);
+            *word = NULL;
             most--;
         }
+        locals->end = word ? locals->end - 1 : round_down(locals->end - 1, LOCALS_PER_PAGE);
     }
     return locals->end > living ? 0 : most;
+}
+
+void fields_end_borrowed(field_state *of_thread, const void *stack_pointer) {
+    local_set *const locals = of_thread->locals;
+    if (locals && machine_stack_has(locals->stack, stack_pointer)) {
+        end_roots(locals->borrower, locals, local_index(locals, stack_pointer) + 1, CHANGED_ROOTS_MAX,
+                  WITHOUT_FLUSH);
+    }
 }
 
 /* A function that longjmp has left keeps its fake frame for a while, but its real one shows that it is gone.
@@ -267,7 +355,8 @@ static bool end_locals_of_ended_threads(field_state *fields, root_state *roots, 
             continue;
         }
         end_fake_roots(roots, locals, NULL, most);
-        most = end_roots(roots, locals, 0, most);
+        assert(!locals->borrower);
+        most = end_roots(roots, locals, 0, most, MAY_FLUSH);
         if (locals->end > 0 || locals->fakes.count > 0) {
             return false;
         }
@@ -283,7 +372,8 @@ void fields_end_locals(field_state *fields, root_state *roots, const void *stack
         if (UNLIKELY(locals->fakes.count > 0) && locals->fake_stack == asan_current_fake_stack()) {
             end_fake_roots(roots, locals, stack_pointer, most);
         }
-        most = end_roots(roots, locals, local_index(locals, stack_pointer) + 1, most);
+        most = end_roots(roots_of_set(locals, roots), locals, local_index(locals, stack_pointer) + 1, most,
+                         MAY_FLUSH);
     }
     const uint64_t ended = machine_stacks_ended();
     if (ended != fields->ended_threads && end_locals_of_ended_threads(fields, roots, most)) {

@@ -14,14 +14,18 @@
 
 /* So many roots may wait for a flush, and so many unused ones outlast it. */
 enum { CHANGED_ROOTS_MAX = 256 };
+/* Only the checked tier can get more roots, so it takes this many at once. */
+enum { ROOTS_STOCKED = 64 };
 
 typedef struct {
     gc_handle *unused; /* each wants nothing */
     gc_handle *changed;
     size_t unused_count;
     size_t changed_count;
-    handle_home home; /* of its roots; 0 until the first is made */
-    uint16_t owner;   /* the number of a thread of a shared heap, and otherwise 0 */
+    gc_handle *blanks;  /* what a thread of a shared heap makes the handles of gc_hold from */
+    size_t blanks_used; /* since it last had the lock */
+    handle_home home;   /* of its roots; 0 until the first is made */
+    uint16_t owner;     /* the number of a thread of a shared heap, and otherwise 0 */
     /* Calls reach a flush with only the roots at hand. */
     graph_state *graph;
     handle_state *handles;
@@ -29,12 +33,23 @@ typedef struct {
 
 /* Counts what the changed roots want, in the place of what they held. */
 void roots_flush(root_state *roots);
-/* Makes sure that roots_are_ready. Without memory it returns false, and only root_take is impossible. */
-bool roots_prepare(root_state *roots);
 
 /* Makes room for changes, and makes `count` roots ready as far as there is memory. */
 void roots_stock(root_state *roots, size_t count);
 void roots_free_unused(root_state *roots, size_t kept);
+/* Gets a thread new blanks if it has none, as far as there is memory. */
+void roots_stock_blanks(root_state *roots);
+void roots_free_blanks(root_state *roots);
+void roots_report_blanks_used(root_state *roots);
+
+/* The caller logs the hold. */
+ALWAYS_INLINE gc_handle *roots_fill_blank(root_state *roots, node *held, const char *short_label) {
+    gc_handle *const handle = roots->blanks;
+    roots->blanks = handle->next_unused;
+    roots->blanks_used++;
+    handle_fill(handle, held, short_label);
+    return handle;
+}
 
 /* A root of another heap or thread can only be read, and released. */
 ALWAYS_INLINE bool root_is_own(const root_state *roots, const gc_handle *root) {
@@ -50,7 +65,7 @@ ALWAYS_INLINE bool roots_are_ready(const root_state *roots) {
 }
 
 ALWAYS_INLINE void root_change(root_state *roots, gc_handle *root, node *wanted) {
-    assert(handle_is_root(root) && root_is_own(roots, root));
+    assert(root->kind == HANDLE_OF_FIELD || (handle_is_root(root) && root_is_own(roots, root)));
     root->wanted = wanted;
     if (UNLIKELY(!root->is_changed)) {
         assert(roots_can_change(roots));
@@ -87,7 +102,11 @@ static inline void roots_make_room(root_state *roots) {
 /* The roots of gc_assign: those of fields that lie in no object, found by the field's address.
  *
  * A field on a thread's machine stack is a local. Locals are kept by their distance from the stack's top, so
- * that those of functions which have returned can be found, and ended, from the stack pointer. */
+ * that those of functions which have returned can be found, and ended, from the stack pointer.
+ *
+ * A shared heap lends each thread its set of locals, from its first gc_assign to one until it is parked. The
+ * thread then changes them while it is busy, through its own root_state, and the lock's holder may only for
+ * that thread's own call. */
 
 enum { LOCALS_PER_PAGE = 256 };
 
@@ -95,7 +114,8 @@ enum { LOCALS_PER_PAGE = 256 };
 typedef struct local_set {
     struct local_set *next;
     machine_stack *stack;
-    size_t end; /* no word from this index on has a root */
+    root_state *borrower; /* the roots of the thread that it is lent to, or NULL */
+    size_t end;           /* no word from this index on has a root */
     size_t page_count;
     gc_handle ***pages;
     /* Under AddressSanitizer, the thread's fake stack, and the roots of the locals on that, by address. */
@@ -104,8 +124,8 @@ typedef struct local_set {
     table_key fake_cursor;
 } local_set;
 
+/* That of a thread has only `locals`, which is the set that it has borrowed. */
 typedef struct {
-
     local_set *locals;      /* one for each thread that has assigned a local, the latest user's first */
     uint64_t ended_threads; /* what machine_stacks_ended said when their locals were last ended */
     uintptr_t lowest_local; /* of the stacks that have ever been in `locals`; both are 0 before that */
@@ -121,6 +141,15 @@ void fields_close(field_state *fields);
 /* Makes the field's root hold `now`, which may be NULL, and returns what it held. Without memory `now` is
  * pinned. */
 node *field_set(field_state *fields, root_state *roots, const void *field, node *now);
+/* Lends the calling thread's locals to it, if the field is one of them. */
+void fields_lend_locals(field_state *fields, root_state *roots, const void *field, field_state *of_thread,
+                        root_state *borrower);
+/* The thread has no changed root. */
+void fields_give_back(field_state *of_thread);
+/* The roots of the thread that has borrowed the set with this field, or NULL. */
+root_state *fields_borrower_of(const field_state *fields, const void *field);
+/* fields_end_locals for a busy thread, as far as that takes no flush. */
+void fields_end_borrowed(field_state *of_thread, const void *stack_pointer);
 /* Ends up to `most` roots of the calling thread's locals that lie below `stack_pointer`, and of threads that
  * have ended. */
 void fields_end_locals(field_state *fields, root_state *roots, const void *stack_pointer, size_t most);
@@ -136,21 +165,27 @@ ALWAYS_INLINE gc_handle **local_at(const local_set *locals, size_t index) {
     return page ? &page[index % LOCALS_PER_PAGE] : NULL;
 }
 
-ALWAYS_INLINE bool may_be_elsewhere(const field_state *fields, const void *field) {
-    return (uintptr_t)field <= fields->highest_elsewhere && (uintptr_t)field >= fields->lowest_elsewhere;
-}
-
-/* The root that a local of the calling thread has already, if root_change is all that it takes to change it.
- * Otherwise NULL. */
-ALWAYS_INLINE gc_handle *root_of_local(const field_state *fields, const root_state *roots,
-                                       const void *field) {
-    const local_set *const locals = fields->locals;
+/* Where the root of a local of the calling thread is kept, if it can get one or change it with no memory and
+ * no flush. Otherwise NULL. */
+ALWAYS_INLINE gc_handle **ready_local(field_state *fields, const root_state *roots, const void *field) {
+    local_set *const locals = fields->locals;
     if (!locals || locals->stack != own_machine_stack || !machine_stack_has(locals->stack, field) ||
-        may_be_elsewhere(fields, field)) {
+        (uintptr_t)field % sizeof(void *) != 0) {
         return NULL;
     }
-    gc_handle *const *const word = local_at(locals, local_index(locals, field));
-    return word && roots_can_change(roots) ? *word : NULL;
+    const size_t index = local_index(locals, field);
+    gc_handle **const word = local_at(locals, index);
+    if (LIKELY(word && *word)) {
+        return (*word)->is_changed || roots_can_change(roots) ? word : NULL;
+    }
+    locals->end = max_size(locals->end, index + 1);
+    return roots_are_ready(roots) ? word : NULL;
+}
+
+ALWAYS_INLINE gc_handle *root_of_field(root_state *roots, const void *field, node *wanted) {
+    gc_handle *const taken = root_take(roots, HANDLE_OF_FIELD, wanted);
+    taken->field = field;
+    return taken;
 }
 
 /* Guards are counted holds that last for one call. They keep its arguments alive while it collects, and an

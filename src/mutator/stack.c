@@ -41,7 +41,7 @@ void stacks_borrow(stack_state *stacks, stack_state *of_thread) {
     stacks->entries_elsewhere -= of_thread->entries_elsewhere;
     stacks_set_current(stacks, of_thread->current);
     stacks->own = of_thread->own;
-    stacks->current->user = NULL;
+    atomic_store_explicit(&stacks->current->user, stacks, memory_order_relaxed);
 }
 
 void stacks_vacate(stack_state *stacks) {
@@ -53,7 +53,7 @@ void stacks_give_back(stack_state *stacks, stack_state *of_thread) {
     stacks_set_current(of_thread, stacks->current);
     of_thread->own = stacks->own;
     of_thread->entries_elsewhere = entries_in_place(stacks->current);
-    stacks->current->user = of_thread;
+    atomic_store_explicit(&stacks->current->user, of_thread, memory_order_relaxed);
     stacks_vacate(stacks);
 }
 
@@ -138,7 +138,8 @@ void stack_count_entries(stack_state *stacks) {
     stack->scopes.watermark = stack->scopes.top;
 }
 
-/* A hold that a frame takes over leaves no garbage behind, and so is no suspect. */
+/* A hold that a frame takes over leaves no garbage behind, and so is no suspect. But in a shared heap the
+ * count of the entry may still be in a log, so its decrement has to wait. */
 typedef enum { HOLDS_END, HOLDS_MOVE } uncounting;
 
 /* Ends the counted holds of the entries from `from` upward, and lowers the watermark to there. */
@@ -150,7 +151,7 @@ static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from, un
             continue;
         }
         node *const held = node_at(&graph->space, entry);
-        if (why == HOLDS_MOVE) {
+        if (why == HOLDS_MOVE && !epochs_are_on(&graph->epochs)) {
             marks_barrier(&graph->marks, held);
             count_forget(graph, held);
         } else {
@@ -159,11 +160,26 @@ static void uncount_entries(graph_state *graph, gc_stack *stack, size_t from, un
     }
 }
 
+static void park_current(stack_state *stacks, gc_stack *next) {
+    gc_stack *const parked = stacks->current;
+    assert(stack_has_no_new_holds(parked) && stack_has_no_new_holds(next));
+    stacks_set_current(stacks, next);
+    atomic_store_explicit(&parked->user, NULL, memory_order_release);
+    atomic_store_explicit(&next->user, stacks, memory_order_relaxed);
+}
+
 void stack_switch(stack_state *stacks, gc_stack *stack) {
     stack_count_entries(stacks);
-    assert(stack_has_no_new_holds(stack));
-    stacks->entries_elsewhere += entries_in_place(stacks->current) - entries_in_place(stack);
-    stacks_set_current(stacks, stack);
+    if (stack != stacks->current) {
+        stacks->entries_elsewhere += entries_in_place(stacks->current) - entries_in_place(stack);
+        park_current(stacks, stack);
+    }
+}
+
+/* The heap's figure is put right when it next borrows the thread's stacks. */
+void stack_switch_unlocked(stack_state *of_thread, gc_stack *stack) {
+    of_thread->entries_elsewhere += entries_in_place(stack) - entries_in_place(of_thread->current);
+    park_current(of_thread, stack);
 }
 
 void stack_free(stack_state *stacks, gc_stack *stack) {
@@ -189,12 +205,13 @@ work_units stacks_shade_next(stack_state *stacks) {
     }
     graph_state *const graph = stacks->graph;
     const gc_stack *const stack = CONTAINER_OF(link, gc_stack, link);
-    for (size_t at = 0; at < stack->scopes.watermark; at++) {
+    const size_t counted = __atomic_load_n(&stack->scopes.watermark, __ATOMIC_ACQUIRE);
+    for (size_t at = 0; at < counted; at++) {
         if (!stack_entry_is_marker(stack->scopes.entries[at])) {
             marks_shade(&graph->marks, node_at(&graph->space, stack->scopes.entries[at]));
         }
     }
-    return COST_CHASED + stack->scopes.watermark * COST_SHADE;
+    return COST_CHASED + counted * COST_SHADE;
 }
 
 /* During marking, an entry may move to a frame that the marker has already passed. It is still marked,

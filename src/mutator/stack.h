@@ -9,6 +9,8 @@
 
 #include "graph/frame.h"
 
+#include <stdatomic.h>
+
 enum {
     STACK_FIRST_CAPACITY = 32,
     /* A stack this full is packed instead of grown, which bounds the time of any call that goes over it. */
@@ -27,8 +29,9 @@ struct gc_stack {
     frame *frames;       /* innermost first */
     list_link link;
     const graph_state *owner;
-    /* The stacks of the thread on which it is current in a shared heap, unless it is borrowed. */
-    struct stack_state *user;
+    /* The stacks in which it is current, or NULL while it is parked. Threads take and park it without the
+     * lock. */
+    _Atomic(struct stack_state *) user;
     cell_id first_entries[STACK_FIRST_CAPACITY];
 };
 
@@ -72,10 +75,11 @@ size_t stack_recent_entries(const gc_stack *stack);
 
 /* In a shared heap all stacks are listed in the heap's state, whose `current` is no_stack unless it has
  * borrowed a thread's. A thread's state has only `current`, `own`, and in `entries_elsewhere` how many
- * entries it had when it last got them back. The thread changes only what lies above the watermark without
- * the lock. */
+ * entries it had when it last got them back. Without the lock the thread changes only what lies above the
+ * watermark, and may raise that over entries whose counts it has logged. */
 static inline void stacks_start_with(stack_state *of_thread, gc_stack *own) {
     stacks_set_current(of_thread, of_thread->own = own);
+    atomic_store_explicit(&own->user, of_thread, memory_order_relaxed);
 }
 
 void stacks_borrow(stack_state *stacks, stack_state *of_thread);
@@ -88,7 +92,25 @@ void stacks_occupy_first(stack_state *stacks);
 gc_stack *stack_new(stack_state *stacks);
 /* Frees a parked stack. The heap's first stack is only emptied. */
 void stack_free(stack_state *stacks, gc_stack *stack);
+/* In a shared heap `stack` has been claimed. */
 void stack_switch(stack_state *stacks, gc_stack *stack);
+/* stack_switch for a busy thread, whose current stack has no new holds. */
+void stack_switch_unlocked(stack_state *of_thread, gc_stack *stack);
+
+/* Returns NULL if that has made a parked stack theirs, and otherwise its user. The acquire pairs with the
+ * release of parking. */
+static inline stack_state *stack_claim(stack_state *stacks, gc_stack *stack) {
+    stack_state *user = NULL;
+    atomic_compare_exchange_strong_explicit(&stack->user, &user, stacks, memory_order_acquire,
+                                            memory_order_acquire);
+    return user;
+}
+
+/* For a thread that has logged the hold of the entry at the watermark. The marker may read that entry at
+ * once, and by the release sees its node old. */
+ALWAYS_INLINE void stack_raise_watermark(gc_stack *stack) {
+    __atomic_store_n(&stack->scopes.watermark, stack->scopes.watermark + 1, __ATOMIC_RELEASE);
+}
 
 /* Doubles the capacity of the current stack. False, with nothing changed, at the limit or without memory. */
 bool stack_grow(stack_state *stacks);

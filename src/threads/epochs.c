@@ -111,17 +111,33 @@ bool threads_meet_owner(gc_heap *heap, const node *found) {
     return true;
 }
 
-void threads_claim_stack(gc_heap *heap, const gc_stack *stack) {
-    if (!is_shared(heap) || !stack->user) {
-        return;
+/* Its user may park it, and another thread take it, before that user has stopped. */
+void threads_claim_stack(gc_heap *heap, gc_stack *stack) {
+    stack_state *const stacks = &heap->mutator.stacks;
+    for (stack_state *other; is_shared(heap) && (other = stack_claim(stacks, stack)) && other != stacks;) {
+        thread_state *const user = CONTAINER_OF(other, thread_state, mutator.stacks);
+        if (!thread_is_parked(user)) {
+            checkpoint_force(heap, user);
+        }
+        mutator_state *const caller = mutator_act_for(&heap->mutator, &user->mutator);
+        if (stacks->current == stack) {
+            stack_switch(stacks, stacks->own);
+        }
+        mutator_act_for(&heap->mutator, caller);
     }
-    thread_state *const user = CONTAINER_OF(stack->user, thread_state, mutator.stacks);
-    if (!thread_is_parked(user)) {
+}
+
+void threads_claim_local(gc_heap *heap, const void *field) {
+    mutator_state *const caller = heap->mutator.caller;
+    root_state *const borrower = caller ? fields_borrower_of(&heap->mutator.fields, field) : NULL;
+    if (borrower && borrower != &caller->roots) {
+        thread_state *const user = CONTAINER_OF(borrower, thread_state, mutator.roots);
         checkpoint_force(heap, user);
+        fields_give_back(&user->mutator.fields);
+    } else if (caller) {
+        fields_lend_locals(&heap->mutator.fields, &heap->mutator.roots, field, &caller->fields,
+                           &caller->roots);
     }
-    mutator_state *const caller = mutator_act_for(&heap->mutator, &user->mutator);
-    stack_switch(&heap->mutator.stacks, heap->mutator.stacks.own);
-    mutator_act_for(&heap->mutator, caller);
 }
 
 static node *find_move_among(const space_state *space, const list *threads, const void *address) {

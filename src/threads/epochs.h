@@ -100,7 +100,9 @@ bool epochs_are_stalled(const gc_heap *heap);
  * old or gone then, and the caller has to look for it again. */
 bool threads_meet_owner(gc_heap *heap, const node *found);
 /* Makes sure that the stack is current on no other thread. */
-void threads_claim_stack(gc_heap *heap, const gc_stack *stack);
+void threads_claim_stack(gc_heap *heap, gc_stack *stack);
+/* Comes before the lock's holder changes the root of a field, which may be a local of any thread. */
+void threads_claim_local(gc_heap *heap, const void *field);
 /* moves_find, for the moves of every thread. It stops the others until the lock is given up. */
 node *threads_find_move(gc_heap *heap, const void *address);
 

@@ -147,6 +147,16 @@ static void reclaim_rest(thread_state *thread) {
     }
 }
 
+/* What only returned functions hold is not worth promoting. But a thread that lags has to make its checkpoint
+ * before it drops a hold. */
+static void end_locals_before_minor(thread_state *thread, bool lags) {
+    mutator_state *const mutator = &thread->mutator;
+    if (!lags && mutator->stacks.current == mutator->stacks.own) {
+        interleave();
+        fields_end_borrowed(&mutator->fields, __builtin_frame_address(0));
+    }
+}
+
 /* The minor comes before the lock, so that those of different threads run side by side. */
 bool thread_collect_and_renew(thread_state *thread) {
     budget_state *const budget = &thread->mutator.budget;
@@ -158,6 +168,7 @@ bool thread_collect_and_renew(thread_state *thread) {
         thread->unreported_minors < UNREPORTED_MINORS_MAX &&
         (thread_minor_is_due(thread) || (lags && has_young(thread)))) {
         const nanoseconds started = clock_now();
+        end_locals_before_minor(thread, lags);
         run_minor(thread);
         thread->minor_lengths[thread->unreported_minors++] = clock_now() - started;
     }
@@ -245,6 +256,8 @@ void thread_park(thread_state *thread) {
     nursery_empty(&mutator->nursery, &(size_class){0}, WORK_UNBOUNDED);
     nursery_free_unused_arrays(&mutator->nursery);
     record_cache_trim(&thread->accounts.records, &mutator->graph->space, 0);
+    fields_give_back(&mutator->fields);
+    roots_free_blanks(&mutator->roots);
     roots_free_unused(&mutator->roots, 0);
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         thread->survivors[class_index] = 0;

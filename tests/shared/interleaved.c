@@ -79,6 +79,7 @@ void end_world(void) {
         gc_release(w.handles[i]);
         gc_slot_clear(&w.slots[i]);
         gc_assign(&w.globals[i], NULL);
+        gc_stack_free(w.coroutines[i]);
     }
     gc_link(GC_ROOT, w.pairs, NULL);
     for (size_t i = 0; i < PLACES; i++) {
@@ -117,6 +118,7 @@ static void run_seed(uint64_t seed) {
     gc_leave();
     for (size_t i = 0; i < PLACES; i++) {
         w.keys[i] = gc_calloc(1, sizeof(item), GC_ROOT, NULL);
+        w.coroutines[i] = gc_stack_new();
     }
     turns_run(&w.source, CHOOSE_FROM(&w.source, switch_odds), play, check_reachable);
     end_world();

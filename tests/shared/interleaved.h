@@ -49,6 +49,7 @@ typedef struct {
     size_t borrowers; /* threads that are taking one of those, during which the scope stays */
     item **local;     /* on the thread's machine stack */
     reference by_local;
+    bool has_assigned_local;
     size_t calls_left;
     bool is_ending;
 } player;
@@ -75,6 +76,8 @@ typedef struct {
     reference by_slots[PLACES];
     item *globals[PLACES]; /* roots of gc_assign */
     reference by_globals[PLACES];
+    gc_stack *coroutines[PLACES];
+    reference by_coroutines[PLACES];
     item *shelf;            /* it outlasts all else, and so shows a link that has been left behind */
     const buffer *resizing; /* its pointers may be to the old address */
     const item *changing_row;

@@ -280,11 +280,52 @@ static void use_global(player *self) {
     unlock();
 }
 
+/* Most are the thread's own. Another's local lasts while that has a borrower, and is known to be a local once
+ * that has assigned it. */
 static void use_local(player *self) {
+    player *const owner =
+        choose_one_in(&w.source, 4) ? &w.players[choose_below(&w.source, TURN_THREADS)] : self;
+    lock();
+    owner->borrowers++;
+    if (owner->local && choose_one_in(&w.source, 2)) {
+        note_held(self, gc_keep(*owner->local));
+    } else if (owner == self || owner->has_assigned_local) {
+        assign_root(owner->local, &owner->by_local, held_or_null(self));
+        owner->has_assigned_local = true;
+    }
+    owner->borrowers--;
+    unlock();
+}
+
+static void resume_coroutine(player *self) {
+    lock();
+    const size_t place = any_place();
     if (choose_one_in(&w.source, 2)) {
-        note_held(self, gc_keep(*self->local));
+        note_held(self, gc_keep(w.by_coroutines[place].address));
     } else {
-        assign_root(self->local, &self->by_local, held_or_null(self));
+        item *const kept = held_or_null(self);
+        w.by_coroutines[place] = refer_to(NULL);
+        gc_stack_use(w.coroutines[place]);
+        gc_scope_reset(kept);
+        gc_stack_use(NULL);
+        w.by_coroutines[place] = refer_to(kept);
+    }
+    unlock();
+}
+
+/* A young object with no type gets its links in one pass. */
+static void copy_into_new(player *self) {
+    item *const values[] = {any_held(self), held_or_null(self), held_or_null(self), any_held(self),
+                            any_held(self)};
+    const size_t count = 1 + choose_below(&w.source, COUNT_OF(values));
+    GC_SCOPE;
+    void *const copy = gc_calloc(count, sizeof(void *), NULL, NULL);
+    if (copy) {
+        gc_copy(copy, (const void *)values, count);
+        /* The child of a fork could not release it. */
+        lock();
+        gc_release(gc_hold(copy, NULL));
+        unlock();
     }
 }
 
@@ -570,7 +611,9 @@ const call_kind call_kinds[] = {{allocate, 24},
                                 {push_by_slots, 8},
                                 {pop_by_slots, 8},
                                 {use_global, 8},
-                                {use_local, 4},
+                                {use_local, 8},
+                                {resume_coroutine, 8},
+                                {copy_into_new, 4},
                                 {resize, 8},
                                 {make_in_field, 8},
                                 {clone_item, 4},

@@ -72,6 +72,7 @@ void check_reachable(void) {
     check_references(w.by_slots, PLACES);
     check_references(w.by_pairs, PLACES);
     check_references(w.by_globals, PLACES);
+    check_references(w.by_coroutines, PLACES);
 }
 
 void check_unreachable(const item *subject) {

@@ -61,5 +61,6 @@ int main(int argc, char **argv) {
     run_each(life_rules, only);
     run_each(background_rules, only);
     run_each(epoch_rules, only);
+    run_each(unlocked_rules, only);
     return 0;
 }

@@ -21,7 +21,7 @@ typedef struct {
     { #function, function }
 
 /* Each list ends with an empty rule. */
-extern const rule call_rules[], life_rules[], background_rules[], epoch_rules[];
+extern const rule call_rules[], life_rules[], background_rules[], epoch_rules[], unlocked_rules[];
 
 /* The errors since the last call have to be exactly one of this kind. */
 void require_error(gc_error expected);

@@ -102,6 +102,52 @@ static void an_object_passes_from_a_thread_that_lags_and_ends(void) {
     require(gc_owns(passed));
 }
 
+static pair *passed_by_local;
+
+/* The local lies deeper than any frame of the library's. It returns while the main thread has the next turn.
+ */
+static NEVER_INLINE void keep_in_deep_local(void) {
+    pair *locals[2048];
+    gc_enter();
+    gc_assign(&locals[0], gc_load(&slot));
+    gc_leave();
+    (void)gc_malloc(1, NULL, NULL);
+    sem_post(&to_main);
+    sem_wait(&to_helper);
+}
+
+/* What any call that needs the lock begins with. */
+static void collect_young(void) {
+    thread_collect_and_renew(current_thread);
+}
+
+static void return_without_a_call(void) {
+}
+
+static void an_object_passes_from_a_local_whose_function_returns_while_it_lags(void) {
+    gc_enter();
+    passed_by_local = gc_new(pair);
+    gc_exchange(NULL, &slot, passed_by_local);
+    gc_leave();
+    gc_collect();
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(keep_in_deep_local);
+    have_helper(return_without_a_call);
+    have_helper(keep_in_deep_local);
+    gc_enter();
+    gc_exchange(NULL, &slot, NULL);
+    gc_leave();
+    close_epoch();
+    gc_keep(passed_by_local);
+    have_helper(return_without_a_call);
+    have_helper(collect_young);
+    checkpoint_helper();
+    end_epoch_and_free();
+    require(gc_owns(passed_by_local));
+    dismiss(&other);
+}
+
 static void require_child_after_epoch(void) {
     end_epoch_and_free();
     require(gc_owns(child));
@@ -558,6 +604,7 @@ const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread
                             RULE(a_destructor_keeps_its_object_while_another_thread_has_the_lock),
                             RULE(an_object_passes_from_a_thread_that_lags_to_one_that_does_not),
                             RULE(an_object_passes_from_a_thread_that_lags_and_ends),
+                            RULE(an_object_passes_from_a_local_whose_function_returns_while_it_lags),
                             RULE(an_object_passes_from_a_thread_that_lags_and_is_left_behind_by_fork),
                             RULE(a_pending_child_does_not_make_its_parent_look_dead),
                             RULE(a_child_is_told_of_pressure_though_another_thread_just_was),

@@ -1,0 +1,230 @@
+/* The common calls take no lock, but for one now and then to get more room or to do the collector's work. */
+#include "base/compiler.h"
+#include "memory/system.h"
+
+#include "rules.h"
+
+enum { CALLS = 100000 };
+
+/* The first round makes whatever is made only once. Returns how many objects the second has promoted. */
+static uint64_t require_few_locks(void (*call)(void), size_t calls_per_lock) {
+    gc_statistics before = {0};
+    for (int round = 0; round < 2; round++) {
+        before = gc_stats();
+        for (size_t i = 0; i < CALLS; i++) {
+            gc_enter();
+            call();
+            gc_leave();
+        }
+    }
+    const gc_statistics after = gc_stats();
+    /* Under a sanitizer every allocation takes the lock. */
+    require(poison_is_watched() || after.locks - before.locks <= CALLS / calls_per_lock);
+    return poison_is_watched() ? 0 : after.promoted_objects - before.promoted_objects;
+}
+
+static NEVER_INLINE void build_list_at_tail(void) {
+    pair *head = NULL;
+    pair **tail = &head;
+    for (int i = 0; i < 3; i++) {
+        gc_assign(tail, gc_new(pair));
+        tail = &(*tail)->left;
+    }
+    require(head->left->left);
+}
+
+static void a_local_takes_no_lock_and_promotes_little(void) {
+    require(require_few_locks(build_list_at_tail, 100) < CALLS / 100);
+}
+
+static NEVER_INLINE void keep_list_in_deep_local(void) {
+    pair *locals[2048];
+    gc_enter();
+    gc_assign(&locals[0], gc_new(pair));
+    for (int i = 0; i < 20; i++) {
+        pair *const head = gc_new(pair);
+        gc_assign(&head->left, locals[0]);
+        gc_assign(&locals[0], head);
+    }
+    gc_leave();
+}
+
+static void the_local_of_a_function_that_has_returned_promotes_nothing(void) {
+    enum { ROUNDS = 200 };
+    const uint64_t before = gc_stats().promoted_objects;
+    for (int i = 0; i < ROUNDS; i++) {
+        keep_list_in_deep_local();
+        make_garbage(20000);
+    }
+    require(poison_is_watched() || gc_stats().promoted_objects - before < 5 * (uint64_t)ROUNDS);
+}
+
+static pair **lent_local;
+
+static void assign_lent_local(size_t index) {
+    (void)index;
+    gc_assign(lent_local, gc_new(pair));
+}
+
+static void have_local_assigned(pair **local) {
+    helper other;
+    lent_local = local;
+    helper_start(&other, assign_lent_local, 0);
+    helper_join(&other);
+}
+
+/* The first comes before this thread has any local with a root. */
+static void another_thread_may_assign_a_local(void) {
+    pair *locals[2] = {NULL, NULL};
+    have_local_assigned(&locals[0]);
+    gc_assign(&locals[1], gc_new(pair));
+    gc_assign(&locals[0], gc_new(pair));
+    gc_scope_clear();
+    require(objects_after_collection() == 2);
+    gc_assign(&locals[1], gc_new(pair));
+    gc_scope_clear();
+    have_local_assigned(&locals[1]);
+    require(objects_after_collection() == 2 && gc_owns(locals[0]) && gc_owns(locals[1]));
+    gc_assign(&locals[0], NULL);
+    gc_assign(&locals[1], NULL);
+    gc_scope_clear();
+    require(objects_after_collection() == 0);
+}
+
+static void the_scope_holds_what_a_local_has_lost(void) {
+    pair *local = NULL;
+    gc_assign(&local, gc_new(pair));
+    const pair *const lost = local;
+    gc_scope_clear();
+    gc_assign(&local, NULL);
+    require(objects_after_collection() == 1 && gc_owns(lost));
+}
+
+static pair *lasting;
+
+static void hold_and_release(void) {
+    gc_handle *const handle = gc_hold(lasting, "reply");
+    require(gc_handle_get(handle) == lasting);
+    gc_release(handle);
+}
+
+static void a_hold_takes_no_lock(void) {
+    lasting = gc_calloc(1, sizeof *lasting, GC_ROOT, NULL);
+    require_few_locks(hold_and_release, 25);
+    gc_handle *const kept = gc_hold(gc_new(pair), "kept");
+    gc_link(GC_ROOT, lasting, NULL);
+    gc_scope_clear();
+    require(objects_after_collection() == 1 && gc_stats().handles == 1);
+    gc_release(kept);
+    require(objects_after_collection() == 0 && gc_stats().handles == 0);
+}
+
+enum { COPIED = 40 };
+static void *originals[COPIED];
+
+static void copy_pointers(void) {
+    static size_t turn;
+    const size_t count = 1 + turn++ % COPIED;
+    gc_copy(gc_calloc(count, sizeof(void *), NULL, NULL), (const void *)originals, count);
+}
+
+static void a_copy_takes_no_lock(void) {
+    gc_enter();
+    for (size_t i = 0; i < COPIED; i++) {
+        originals[i] = gc_new(pair);
+    }
+    require_few_locks(copy_pointers, 50);
+    void *const few = gc_calloc(2, sizeof(void *), NULL, NULL);
+    void *const many = gc_calloc(10, sizeof(void *), NULL, NULL);
+    gc_copy(few, (const void *)originals, 2);
+    gc_copy(many, (const void *)(originals + 2), 10);
+    gc_leave(few, many);
+    require(objects_after_collection() == 2 + 12);
+}
+
+static gc_stack *coroutine;
+
+static void resume_and_yield(void) {
+    require(gc_stack_use(coroutine) == NULL);
+    gc_enter();
+    (void)gc_new(pair);
+    gc_leave();
+    require(gc_stack_use(NULL) == coroutine);
+}
+
+static void a_switch_of_stacks_takes_no_lock(void) {
+    coroutine = gc_stack_new();
+    require_few_locks(resume_and_yield, 100);
+    gc_stack_use(coroutine);
+    (void)gc_new(pair);
+    gc_stack_use(NULL);
+    require(gc_stats().scope_entries == 1 && objects_after_collection() == 1);
+    gc_stack_free(coroutine);
+    require(gc_stats().scope_entries == 0 && objects_after_collection() == 0);
+}
+
+enum { RESUMES = 4000 };
+
+static void resume_and_keep_one(void) {
+    gc_stack_use(coroutine);
+    (void)gc_new(pair);
+    gc_stack_use(NULL);
+}
+
+static void take_every_other_turn(size_t index) {
+    (void)index;
+    for (size_t i = 0; i < RESUMES / 2; i++) {
+        sem_wait(&to_helper);
+        resume_and_keep_one();
+        sem_post(&to_main);
+    }
+}
+
+static void a_stack_that_moves_between_threads_seldom_takes_the_lock(void) {
+    coroutine = gc_stack_new();
+    const uint64_t before = gc_stats().locks;
+    helper other;
+    helper_start(&other, take_every_other_turn, 0);
+    for (size_t i = 0; i < RESUMES / 2; i++) {
+        resume_and_keep_one();
+        sem_post(&to_helper);
+        sem_wait(&to_main);
+    }
+    helper_join(&other);
+    require(poison_is_watched() || gc_stats().locks - before < RESUMES / 4);
+    require(objects_after_collection() == RESUMES);
+    gc_stack_free(coroutine);
+    require(objects_after_collection() == 0);
+}
+
+static void keep_coroutine_current(size_t index) {
+    (void)index;
+    gc_stack_use(coroutine);
+    (void)gc_new(pair);
+    sem_post(&to_main);
+    sem_wait(&to_helper);
+    require(gc_stack_use(NULL) == NULL);
+}
+
+static void a_stack_is_taken_from_a_thread_that_has_left_it_current(void) {
+    coroutine = gc_stack_new();
+    helper other;
+    helper_start(&other, keep_coroutine_current, 0);
+    sem_wait(&to_main);
+    (void)gc_stats();
+    resume_and_keep_one();
+    sem_post(&to_helper);
+    helper_join(&other);
+    require(objects_after_collection() == 2);
+}
+
+const rule unlocked_rules[] = {RULE(another_thread_may_assign_a_local),
+                               RULE(the_scope_holds_what_a_local_has_lost),
+                               RULE(a_stack_is_taken_from_a_thread_that_has_left_it_current),
+                               RULE(a_switch_of_stacks_takes_no_lock),
+                               RULE(a_stack_that_moves_between_threads_seldom_takes_the_lock),
+                               RULE(a_local_takes_no_lock_and_promotes_little),
+                               RULE(the_local_of_a_function_that_has_returned_promotes_nothing),
+                               RULE(a_hold_takes_no_lock),
+                               RULE(a_copy_takes_no_lock),
+                               {0}};
