@@ -117,7 +117,36 @@ static size_t size_with_tail(const type_record *type, size_t count) {
                                                  type->description.size);
 }
 
-void *gc_make_typed(gc_type *description, size_t tail_count) {
+/* The inline case of gengc/inline.h, for a thread of a shared heap. It knows nothing of owners, so it gets
+ * only an empty field of the thread's own new object, and the new node is given the thread's number here. */
+ALWAYS_INLINE bool try_make_inline(call_path path, const gc_type *description, gengc_holder holder,
+                                   void **object) {
+    mutator_state *const mutator = path.mutator;
+    if (holder.kind == GENGC_FIELD_OF_OWNER &&
+        !(address_check_inline(mutator->map, (uintptr_t)holder.owner) &&
+          node_state(node_before(holder.owner)) == (mutator->young_state | NODE_TYPED) &&
+          gengc_shows_field(node_before(holder.owner), (uintptr_t)holder.field - (uintptr_t)holder.owner) &&
+          !gengc_read(holder.field))) {
+        return false;
+    }
+    *object = gengc_try_make(&mutator->exposed, description, description->size, 0, false, holder);
+    if (LIKELY(*object)) {
+        node_before(*object)->state = mutator->young_state | NODE_TYPED;
+    }
+    return *object != NULL;
+}
+
+/* NULL if it takes more than that. */
+ALWAYS_INLINE void *make_inline_shared(gc_type *description, gengc_holder holder) {
+    const type_record *const type = current_thread && description ? type_of_description(description) : NULL;
+    void *object = NULL;
+    return type && type->tail_word == NO_TAIL && description->alignment <= GRANULE_SIZE &&
+                   TRY_SHARED(TIER_INLINE, try_make_inline(path, description, holder, &object))
+               ? object
+               : NULL;
+}
+
+static NEVER_INLINE void *make_for_scope(gc_type *description, size_t tail_count, const void *site) {
     const char *const call = tail_count > 0 ? "gc_make_with_tail" : "gc_make";
     const type_record *const type = type_argument(call, description);
     if (type && tail_count > 0 && type->tail_word == NO_TAIL) {
@@ -126,9 +155,15 @@ void *gc_make_typed(gc_type *description, size_t tail_count) {
         return report_failure(GC_ERR_OPTION);
     }
     return type ? make_object_any((making){call, type, size_with_tail(type, tail_count),
-                                           .made = {type->description.name, CALLER.site}},
+                                           .made = {type->description.name, site}},
                                   false)
                 : NULL;
+}
+
+void *gc_make_typed(gc_type *description, size_t tail_count) {
+    void *const object =
+        tail_count == 0 ? make_inline_shared(description, gengc_holder_of(GENGC_SCOPE, NULL, NULL)) : NULL;
+    return object ? object : make_for_scope(description, tail_count, CALLER.site);
 }
 
 void *gc_make_sized(gc_type *description, size_t size) {
@@ -150,16 +185,21 @@ void *gc_array_labelled(size_t count, const char *name) {
         false);
 }
 
-void *gc_make_typed_in(void *owner, void *field, gc_type *description) {
+static NEVER_INLINE void *make_for_field(void *owner, void *field, gc_type *description, const void *site) {
     const type_record *const type = type_argument("gc_make_in", description);
     return type ? make_object_any((making){"gc_make_in",
                                            type,
                                            size_with_tail(type, 0),
-                                           {type->description.name, CALLER.site},
+                                           {type->description.name, site},
                                            owner,
                                            field},
                                   true)
                 : NULL;
+}
+
+void *gc_make_typed_in(void *owner, void *field, gc_type *description) {
+    void *const object = make_inline_shared(description, gengc_holder_of(GENGC_FIELD_OF_OWNER, owner, field));
+    return object ? object : make_for_field(owner, field, description, CALLER.site);
 }
 
 void *gc_malloc_into(void *owner, void *field, size_t size) {
