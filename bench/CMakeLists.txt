@@ -70,7 +70,7 @@ if(NOT GENGC_INSTRUMENTED)
 endif()
 
 # Nothing is shared in `private`, and the queue of `handoff` has a mutex. So those need only one hand-freed peer.
-set(shared_peers ${versions})
+set(shared_peers ${versions} typed)
 if(NOT GENGC_INSTRUMENTED)
     list(APPEND shared_peers boehm counts)
     gengc_require(urcu_library LIBRARY urcu-qsbr APT liburcu-dev)
@@ -87,6 +87,16 @@ foreach(workload private cache writes handoff)
         target_link_libraries(bench-${workload}-${peer} PRIVATE Threads::Threads)
     endforeach()
 endforeach()
+
+# A sanitizer has its own stand-ins for the calls of a mutex.
+if(NOT GENGC_INSTRUMENTED)
+    add_library(bench-lock-meter MODULE harness/lock_meter.c harness/process.c)
+    set_target_properties(bench-lock-meter PROPERTIES PREFIX "")
+    target_compile_definitions(bench-lock-meter PRIVATE _GNU_SOURCE)
+    target_link_libraries(bench-lock-meter PRIVATE gengc::gengc ${CMAKE_DL_LIBS})
+    gengc_warnings(bench-lock-meter)
+    add_dependencies(gengc-bench bench-lock-meter)
+endif()
 
 add_library(bench_shape OBJECT shapes/shape.c)
 target_compile_definitions(bench_shape PRIVATE PEER_GENGC)

@@ -5,17 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
 
 /* Faster operations are not logged, so that the log needs no memory beside the heap under test.
  * runner/latency.py reads the log and knows this figure. */
 enum { SLOW_OPERATION_NS = 2000 };
-
-static uint64_t cpu_clock_ns(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
-}
 
 meter meter_start(double scale, FILE *slow_log) {
     const uint64_t now = process_clock_ns();
@@ -23,14 +16,14 @@ meter meter_start(double scale, FILE *slow_log) {
     return (meter){.scale = scale,
                    .slow_log = slow_log,
                    .started_ns = now,
-                   .started_cpu_ns = cpu_clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+                   .started_cpu_ns = process_cpu_ns(),
                    .lap_started_ns = now,
                    .uses_thread_clock = clock != NULL && strcmp(clock, "thread") == 0};
 }
 
 void meter_stop(meter *run) {
     run->elapsed_ns = process_clock_ns() - run->started_ns;
-    run->cpu_ns = cpu_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - run->started_cpu_ns;
+    run->cpu_ns = process_cpu_ns() - run->started_cpu_ns;
 }
 
 size_t meter_scaled(const meter *run, size_t count) {
@@ -52,7 +45,7 @@ static long thread_sleeps(void) {
 /* Leaves out the time for which the thread was preempted, but not that for which it chose to wait. */
 static uint64_t own_time_ns(meter *run, uint64_t length_ns) {
     const uint64_t started = run->lap_started_cpu_ns;
-    run->lap_started_cpu_ns = cpu_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    run->lap_started_cpu_ns = process_thread_cpu_ns();
     const uint64_t cpu_ns = run->lap_started_cpu_ns - started;
     return length_ns > cpu_ns + SLOW_OPERATION_NS && thread_sleeps() == run->sleeps ? cpu_ns : length_ns;
 }
@@ -60,7 +53,7 @@ static uint64_t own_time_ns(meter *run, uint64_t length_ns) {
 void meter_skip(meter *run) {
     if (run->uses_thread_clock) {
         run->sleeps = thread_sleeps();
-        run->lap_started_cpu_ns = cpu_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        run->lap_started_cpu_ns = process_thread_cpu_ns();
     }
     run->lap_started_ns = process_clock_ns();
 }

@@ -134,12 +134,15 @@ static inline char *peer_new_text(size_t length, void *owner, uint64_t seed) {
 /* Objects whose pointers hold others.
  *
  * PEER_TYPE(type, fields...)          which pointers those are
- * PEER_NEW(type, parent)              `parent` is PEER_ROOT, or NULL for an object that lasts for the
- * operation PEER_NEW_IN(owner, field, type)     straight into a field that is empty, or not set yet
+ * PEER_NEW(type, parent)              `parent` is PEER_ROOT, or NULL if it lasts only for the operation
+ * PEER_NEW_IN(owner, field, type)     straight into a field that is empty, or not set yet
  * PEER_NEW_AT(table, slot, type)      likewise, after peer_unlink of what the slot had
  * PEER_BYTES_IN(owner, field, size)   uninitialised bytes with no pointers, in the same way
  * PEER_CLEAR(object)                  zeroes a new one, unless it is born so
  * PEER_NEW_FOR_COPY(type, count)      with a tail for PEER_COPY to fill. Only the collectors need it zeroed
+ * PEER_LINK_IN(owner, field, child)   an object that exists, into a field that is empty or not set yet
+ * PEER_LINK_AT(table, slot, child)    likewise, into an empty slot
+ * PEER_START_EMPTY(field)             NULL, in a field of a new object, unless it is born so
  * PEER_SET_EMPTY(field)               NULL, in a field that is not set yet or whose child has had peer_unlink
  * PEER_CUT_LOOSE(field)               NULL, in a dead object, for the sake of a conservative collector */
 #ifdef PEER_TYPED
@@ -151,6 +154,9 @@ static inline char *peer_new_text(size_t length, void *owner, uint64_t seed) {
 #define PEER_BYTES_IN(owner, field, size) peer_checked(gc_malloc_in(owner, field, size))
 #define PEER_CLEAR(object) (void)0
 #define PEER_NEW_FOR_COPY(type, count) peer_checked(gc_make_with_tail(type, count))
+#define PEER_LINK_IN gc_store
+#define PEER_LINK_AT(table, slot, child) gc_assign(&(table)[slot], child)
+#define PEER_START_EMPTY(field) (void)0
 #define PEER_SET_EMPTY(field) gc_assign(field, NULL)
 #define PEER_CUT_LOOSE(field) (void)0
 
@@ -184,6 +190,9 @@ static inline void peer_unlink(void *owner, void *child) {
 #define PEER_BYTES_IN(owner, field, size) ((owner)->field = peer_new_bytes(size, owner))
 #define PEER_CLEAR(object) (*(object) = (__typeof__(*(object))){0})
 #define PEER_NEW_FOR_COPY(type, count) peer_new_for_copy(sizeof(type) + (count) * sizeof(void *))
+#define PEER_LINK_IN(owner, field, child) (peer_link(owner, NULL, child), (owner)->field = (child))
+#define PEER_LINK_AT(table, slot, child) (peer_link((void *)(table), NULL, child), (table)[slot] = (child))
+#define PEER_START_EMPTY PEER_SET_EMPTY
 #define PEER_SET_EMPTY(field) (*(field) = NULL)
 #define PEER_CUT_LOOSE PEER_SET_EMPTY
 

@@ -6,10 +6,22 @@
 #include <strings.h>
 #include <time.h>
 
-uint64_t process_clock_ns(void) {
+static uint64_t read_ns(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+uint64_t process_clock_ns(void) {
+    return read_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t process_cpu_ns(void) {
+    return read_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+uint64_t process_thread_cpu_ns(void) {
+    return read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 double process_seconds(uint64_t nanoseconds) {

@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 uint64_t process_clock_ns(void);
+uint64_t process_cpu_ns(void);
+uint64_t process_thread_cpu_ns(void);
 double process_seconds(uint64_t nanoseconds);
 uint64_t process_rss_bytes(void);
 uint64_t process_peak_rss_bytes(void);

@@ -12,6 +12,7 @@ typedef struct field {
     char *text;
     size_t length;
 } field;
+PEER_TYPE(field, next, text);
 
 typedef struct message {
     struct message *next;
@@ -19,6 +20,7 @@ typedef struct message {
     char *body;
     size_t length;
 } message;
+PEER_TYPE(message, next, fields, body);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_room = PTHREAD_COND_INITIALIZER;
@@ -26,22 +28,23 @@ static pthread_cond_t has_batch = PTHREAD_COND_INITIALIZER;
 static message **ring; /* each slot has a chain of messages */
 static size_t added, taken, producers;
 
+static field *field_fill(field *part, uint64_t seed, dice *random) {
+    part->length = dice_between(random, 8, 48);
+    PEER_TEXT_IN(part, text, part->length, seed);
+    return part;
+}
+
 static message *message_new(uint64_t id, message *next) {
     dice random = dice_of_operation(id);
-    message *const made = peer_new(sizeof *made, NULL);
+    message *const made = PEER_NEW(message, NULL);
     made->length = dice_between(&random, 32, 256);
-    made->body = peer_new_text(made->length, made, id);
-    peer_link(made, NULL, next);
-    made->next = next;
-    void *owner = made;
-    field **tail = &made->fields;
-    for (size_t i = 0; i < FIELDS; i++) {
-        field *const part = owner = *tail = peer_new(sizeof *part, owner);
-        part->length = dice_between(&random, 8, 48);
-        part->text = peer_new_text(part->length, part, id + i);
-        tail = &part->next;
+    PEER_TEXT_IN(made, body, made->length, id);
+    PEER_LINK_IN(made, next, next);
+    field *last = field_fill(PEER_NEW_IN(made, fields, field), id, &random);
+    for (size_t i = 1; i < FIELDS; i++) {
+        last = field_fill(PEER_NEW_IN(last, next, field), id + i, &random);
     }
-    *tail = NULL;
+    PEER_START_EMPTY(&last->next);
     return made;
 }
 
@@ -69,8 +72,8 @@ static void produce(uint64_t first, uint64_t end) {
         while (added - taken == QUEUED_MAX / BATCH) {
             pthread_cond_wait(&has_room, &lock);
         }
-        peer_link((void *)ring, NULL, batch);
-        ring[added++ % (QUEUED_MAX / BATCH)] = batch;
+        PEER_LINK_AT(ring, added % (QUEUED_MAX / BATCH), batch);
+        added++;
         pthread_mutex_unlock(&lock);
         pthread_cond_signal(&has_batch);
         request_end();
@@ -91,8 +94,8 @@ static message *take_batch(void) {
     if (added != taken) {
         message **const slot = &ring[taken++ % (QUEUED_MAX / BATCH)];
         batch = *slot;
-        peer_link((void *)ring, batch, NULL);
-        *slot = NULL;
+        peer_unlink((void *)ring, batch);
+        PEER_SET_EMPTY(slot);
     }
     pthread_mutex_unlock(&lock);
     pthread_cond_signal(&has_room);

@@ -13,32 +13,33 @@ typedef struct header {
     size_t name_length;
     size_t value_length;
 } header;
+PEER_TYPE(header, next, name, value);
 
 typedef struct {
     header *headers;
     char *body;
     size_t body_length;
 } request;
+PEER_TYPE(request, headers, body);
 
-static header *header_new(void *owner, uint64_t seed, dice *random) {
-    header *const made = peer_new(sizeof *made, owner);
-    made->next = NULL;
+static header *header_fill(header *made, uint64_t seed, dice *random) {
+    PEER_START_EMPTY(&made->next);
     made->name_length = dice_between(random, 8, 32);
-    made->name = peer_new_text(made->name_length, made, seed);
+    PEER_TEXT_IN(made, name, made->name_length, seed);
     made->value_length = dice_between(random, 16, 80);
-    made->value = peer_new_text(made->value_length, made, seed);
+    PEER_TEXT_IN(made, value, made->value_length, seed);
     return made;
 }
 
 static uint64_t serve(uint64_t id) {
     dice random = dice_of_operation(id);
-    request *const served = peer_new(sizeof *served, NULL);
-    header *last = served->headers = header_new(served, id, &random);
+    request *const served = PEER_NEW(request, NULL);
+    header *last = header_fill(PEER_NEW_IN(served, headers, header), id, &random);
     for (size_t position = 1; position < HEADERS; position++) {
-        last = last->next = header_new(last, id + position, &random);
+        last = header_fill(PEER_NEW_IN(last, next, header), id + position, &random);
     }
     served->body_length = dice_between(&random, 256, 1024);
-    served->body = peer_new_text(served->body_length, served, id);
+    PEER_TEXT_IN(served, body, served->body_length, id);
 
     uint64_t digest = text_digest(served->body, served->body_length);
     for (header *line = served->headers, *next = NULL; line != NULL; line = next) {

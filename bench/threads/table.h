@@ -19,14 +19,15 @@ typedef struct {
     struct rcu_head retired;
 #endif
 } entry;
+PEER_TYPE(entry, value);
 
 static entry **table;
 
 static entry *entry_new(uint32_t key, dice *random) {
-    entry *const made = peer_new(sizeof *made, NULL);
+    entry *const made = PEER_NEW(entry, NULL);
     made->key = key;
     made->length = dice_between(random, 16, 256);
-    made->value = peer_new_text(made->length, made, key);
+    PEER_TEXT_IN(made, value, made->length, key);
     return made;
 }
 

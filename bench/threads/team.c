@@ -18,18 +18,10 @@ static gc_heap *heap;
 static void start(void) {
     peer_start();
     const char *const options = getenv("GENGC_OPTIONS");
-    if (options == NULL || strcmp(options, "shared=off") != 0) {
+    if (options == NULL || strstr(options, "shared=off") == NULL) {
         gc_configure("shared=on");
     }
     heap = gc_heap_current();
-}
-
-static void print_collector(void) {
-    const gc_statistics done = gc_stats();
-    printf(", \"locks\": %" PRIu64 ", \"epochs\": %" PRIu64 ", \"minors\": %" PRIu64
-           ", \"promoted\": %" PRIu64 ", \"work\": %" PRIu64,
-           done.locks, done.epochs, done.minors, done.promoted_objects,
-           done.upkeep_work + done.early_free_work + done.major_work);
 }
 
 #define JOIN_HEAP() gc_heap_use(heap)
@@ -40,9 +32,6 @@ static void start(void) {
 #ifdef PEER_BOEHM
     GC_expand_hp(8 << 20);
 #endif
-}
-
-static void print_collector(void) {
 }
 
 #ifdef PEER_RCU
@@ -70,6 +59,7 @@ int main(int argc, char **argv) {
     const uint64_t operations = meter_scaled(&run, team_operations);
     start();
     team_prepare(threads);
+    const uint64_t prepared_ns = process_clock_ns() - run.started_ns;
     static worker workers[TEAM_THREADS_MAX];
     for (size_t i = 0; i < threads; i++) {
         workers[i].part = (team_part){i, operations * i / threads, operations * (i + 1) / threads,
@@ -82,10 +72,9 @@ int main(int argc, char **argv) {
         checksum += workers[i].sum;
     }
     meter_stop(&run);
-    printf("{\"seconds\": %.6f, \"peak_rss_bytes\": %" PRIu64 ", \"operations\": %" PRIu64
-           ", \"checksum\": \"%016" PRIx64 "\"",
-           process_seconds(run.elapsed_ns), process_peak_rss_bytes(), operations, checksum);
-    print_collector();
-    printf("}\n");
+    printf("{\"seconds\": %.6f, \"team_seconds\": %.6f, \"peak_rss_bytes\": %" PRIu64
+           ", \"operations\": %" PRIu64 ", \"checksum\": \"%016" PRIx64 "\"}\n",
+           process_seconds(run.elapsed_ns), process_seconds(run.elapsed_ns - prepared_ns),
+           process_peak_rss_bytes(), operations, checksum);
     return 0;
 }
