@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 
 SCALE_MAX = 100
+THREADS_MAX = 256
 
 
 def words(text: str) -> list[str]:
@@ -38,9 +39,20 @@ def run_count(text: str) -> int:
     return int(text)
 
 
+def thread_count(text: str) -> int:
+    if not 1 <= int(text) <= THREADS_MAX:
+        raise ArgumentTypeError(f"there are 1 to {THREADS_MAX} threads, not {text}")
+    return int(text)
+
+
 def add_names(parser: ArgumentParser, option: str, known: Sequence[str], default: Sequence[str] = ()) -> None:
     parser.add_argument(option, type=names_among(known), default=list(default or known), metavar="A,B",
                         help=f"among {', '.join(known)} (default: {', '.join(default) or 'all'})")
+
+
+def add_threads(parser: ArgumentParser, workloads: Sequence[str]) -> None:
+    parser.add_argument("--threads", type=thread_count, default=2, metavar="N",
+                        help=f"for {', '.join(workloads)} (default: 2)")
 
 
 def add_size(parser: ArgumentParser, runs: int) -> None:

@@ -6,14 +6,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .commands import (compare, ephemerons, inspection, instructions, pauses, quiet, scale, shared, sweep, table,
-                       threads)
+from .commands import (compare, cores, counts, ephemerons, inspection, instructions, locks, overhead, pauses, quiet,
+                       scale, shared, sweep, table, threads)
 from .programs import PROJECT, BenchError, Programs, build
 from .report import publish
 
 # Each has add_arguments(parser) and run(programs, options), which returns a Report. One that needs other
 # programs than the usual ones sets the option `build` to its own function.
-COMMANDS = (table, compare, pauses, scale, sweep, threads, shared, ephemerons, quiet, instructions, inspection)
+COMMANDS = (table, compare, pauses, scale, sweep, threads, shared, overhead, locks, cores, ephemerons, quiet,
+            instructions, counts, inspection)
 
 # The tools that a command needs, with their Debian packages.
 GNUPLOT = {"gnuplot": "gnuplot-nox"}

@@ -63,15 +63,17 @@ class Programs:
     gengc_options: str
     timeout_seconds: float
 
+    def built(self, file: str) -> Path:
+        if not (self.folder / file).exists():
+            raise BenchError(f"{self.folder / file} is not built")
+        return self.folder / file
+
     def path(self, name: str, peer: str = "gengc") -> Path:
-        program = self.folder / f"bench-{name}-{peer}"
-        if not program.exists():
-            raise BenchError(f"{program} is not built")
-        return program
+        return self.built(f"bench-{name}-{peer}")
 
     def run(self, command: Sequence[object], variables: Mapping[str, str] | None = None,
             gengc_options: str = "") -> Figures | Failure:
-        """The line of JSON that the command prints."""
+        """What the command prints, as lines of JSON."""
         environment = {key: value for key, value in os.environ.items() if not key.startswith(TUNING_PREFIXES)}
         environment.update(variables or {})
         if options := ",".join(filter(None, (self.gengc_options, gengc_options))):
@@ -83,8 +85,7 @@ class Programs:
             return Failure(f"still running after {self.timeout_seconds:g} s")
         if ended.returncode != 0:
             return Failure(cause_of_failure(ended))
-        figures: Figures = json.loads(ended.stdout)
-        return figures
+        return {name: value for line in ended.stdout.splitlines() for name, value in json.loads(line).items()}
 
     def repeat(self, commands: Mapping[str, Sequence[object]], runs: int) -> dict[str, list[Figures]]:
         """Runs the commands in turn, runs times over. None may fail."""

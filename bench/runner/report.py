@@ -34,9 +34,13 @@ def memory_bytes(name: str) -> int:
     return int(proc_field("meminfo", name).split()[0]) * 1024
 
 
+def cores_available() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def machine() -> str:
     processor = f"{proc_field('cpuinfo', 'model name')} {platform.machine()}".strip()
-    cores = markdown.count(len(os.sched_getaffinity(0)), "core")
+    cores = markdown.count(cores_available(), "core")
     system = platform.freedesktop_os_release()["PRETTY_NAME"]
     return f"{processor}, {cores}, {memory_bytes('MemTotal') / 2**30:.0f} GiB, {system}"
 

@@ -1,17 +1,20 @@
 """Runs workloads on peers, interleaved, and checks that they all computed the same thing."""
 
+import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import latency
+from . import latency, markdown
 from .programs import Failure, Figures, Programs
 
 WORKLOADS = ("trees", "requests", "lru", "lru_undeclared", "queue", "cycles", "growth", "fragment", "rewire",
              "buffers", "builder", "copies", "gcbench", "interpreter", "objects")
+# These take a number of threads, which share a heap.
+THREADED = ("private", "cache", "writes", "handoff")
 
 PEER_TITLES = {
     "gengc": "gengc",
@@ -25,6 +28,16 @@ PEER_TITLES = {
 }
 PEERS = tuple(PEER_TITLES)
 
+THREADED_PEER_TITLES = {peer: PEER_TITLES[peer] for peer in ("gengc", "typed", "boehm")} | {
+    "counts": "jemalloc, counts", "rcu": "jemalloc, liburcu"}
+
+# gengc with links, and with typed objects. Their figures share a cell, in this order.
+BUILDS = ("gengc", "typed")
+BUILDS_LEGEND = "Each cell is gengc with links / with typed objects."
+
+# The two ways to have a shared heap.
+SHARING_OPTIONS = ("shared=on", "background=on")
+
 # gengc as it is in this tree, and in the commit that `compare` is given.
 VERSIONS = ("gengc", "baseline")
 
@@ -34,7 +47,8 @@ OWN = (*VERSIONS, "typed")
 # Any other workload is built on every peer. For `objects`, jemalloc stands for std::shared_ptr.
 UNTYPED = (*VERSIONS, "jemalloc", "mimalloc", "boehm")
 BUILT_ON = {"fragment": UNTYPED, "buffers": UNTYPED, "builder": UNTYPED, "interpreter": (*OWN, "boehm"),
-            "objects": (*VERSIONS, "jemalloc", "boehm")}
+            "objects": (*VERSIONS, "jemalloc", "boehm"), "private": (*OWN, "boehm", "counts"),
+            "handoff": (*OWN, "boehm", "counts")}
 
 
 def program_of(peer: str) -> str:
@@ -43,6 +57,10 @@ def program_of(peer: str) -> str:
 
 def is_built(workload: str, peer: str) -> bool:
     return workload not in BUILT_ON or program_of(peer) in BUILT_ON[workload]
+
+
+def runs_on(workload: str, threads: int) -> bool:
+    return workload != "handoff" or threads % 2 == 0
 
 
 @dataclass
@@ -56,12 +74,18 @@ class Trial:
     gengc_options: str = ""
     times_operations: bool = False
     threads: int | None = None  # for the workloads that take a number of them
+    meters_lock: bool = False  # adds the figures of harness/lock_meter.c, and spoils those of time
     results: list[Figures] = field(default_factory=list)
     slow_operations: list[latency.SlowOperations] = field(default_factory=list)
     failure: Failure | None = None
 
     def __str__(self) -> str:
-        return f"{self.workload} at {self.scale:g} on {self.peer} {self.gengc_options}".strip()
+        threads = f" with {markdown.count(self.threads, 'thread')}" if self.threads else ""
+        return f"{self.workload} at {self.scale:g}{threads} on {self.peer} {self.gengc_options}".strip()
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.results) and not self.failure
 
     def values(self, figure: str) -> list[float]:
         return [result[figure] for result in self.results]
@@ -77,6 +101,9 @@ class Trial:
     def rss(self) -> float:
         return self.median("peak_rss_bytes")
 
+    def per_thousand_operations(self, figure: str) -> float:
+        return self.median(figure) * 1000 / self.median("operations")
+
     def pauses(self) -> latency.Pauses:
         return latency.find_pauses(self.slow_operations, self.results[0]["operations"])
 
@@ -89,7 +116,26 @@ def find(trials: Iterable[Trial], workload: str, peer: str, scale: float | None 
     """The matching trial, if it has results and has not failed."""
     return next((trial for trial in trials
                  if (trial.workload, trial.peer) == (workload, peer) and scale in (None, trial.scale)
-                 and trial.results and not trial.failure), None)
+                 and trial.is_measured), None)
+
+
+def cell(trial: Trial, describe: Callable[[Trial], str], *others: Trial) -> str:
+    """What describe says of the trial, if it and the others that describe reads were measured."""
+    if trial.failure:
+        return "failed"
+    return describe(trial) if all(needed.is_measured for needed in (trial, *others)) else markdown.NOTHING
+
+
+def time_and_rss(trial: Trial) -> str:
+    return f"{markdown.timing(trial.values('seconds'))}, {markdown.mebibytes(trial.rss)}"
+
+
+def ratio_cell(own: Trial, other: Trial, figure: str = "seconds") -> str:
+    return cell(own, lambda trial: f"{trial.median(figure) / other.median(figure):.2f}", other)
+
+
+def failure_notes(trials: Iterable[Trial]) -> list[str]:
+    return [f"{trial} {trial.failure}." for trial in trials if trial.failure]
 
 
 def run_once(programs: Programs, trial: Trial, trials: Sequence[Trial]) -> Figures | Failure:
@@ -104,6 +150,11 @@ def run_once(programs: Programs, trial: Trial, trials: Sequence[Trial]) -> Figur
         if gengc is None:
             return Failure("no run of gengc to take the heap size from")
         variables["GC_INITIAL_HEAP_SIZE"] = str(int(gengc.rss))
+
+    if trial.meters_lock:
+        variables["LD_PRELOAD"] = programs.built("bench-lock-meter.so").name
+        # LD_PRELOAD cannot name a path with a space in it.
+        variables["LD_LIBRARY_PATH"] = ":".join(filter(None, (str(programs.folder), os.getenv("LD_LIBRARY_PATH"))))
 
     threads = [trial.threads] if trial.threads else []
     command = [programs.path(trial.workload, program_of(trial.peer)), *threads, trial.scale]

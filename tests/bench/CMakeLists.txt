@@ -11,6 +11,7 @@ gengc_require(GIT PROGRAM git APT git)
 # With verify=on, a pointer that a workload stores without declaring its link is an error.
 gengc_script_test(bench-links
     COMMAND ${run} table --programs ${programs} --peers gengc --runs 1 --scale 0.0005 --options verify=on)
+gengc_script_test(bench-counts LABELS release-only COMMAND ${run} counts --programs ${programs})
 
 foreach(suite runner commands baseline)
     gengc_script_test(bench-${suite} LABELS release-only

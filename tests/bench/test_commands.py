@@ -2,6 +2,7 @@
 """Every command of bench/run on the real programs, at a tiny scale. No figure of time is judged."""
 
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -9,9 +10,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from runner.commands.pauses import SHAPES
-from runner.programs import PROJECT
-from runner.trials import WORKLOADS, is_built
+from runner.programs import PROJECT, Failure, Programs
+from runner.trials import BUILDS, THREADED, WORKLOADS, Trial, is_built, problems, run_interleaved, run_once
 
+PROGRAMS = Programs(Path(os.environ["BENCH_PROGRAMS"]), "", 60)
 TINY = ("--scale", "0.002", "--runs", "1")
 
 
@@ -20,7 +22,7 @@ class Commands(unittest.TestCase):
         self.docs = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        command = [str(PROJECT / "bench" / "run"), *arguments, "--programs", os.environ["BENCH_PROGRAMS"],
+        command = [str(PROJECT / "bench" / "run"), *arguments, "--programs", str(PROGRAMS.folder),
                    "--write", "--docs", str(self.docs)]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
@@ -28,7 +30,7 @@ class Commands(unittest.TestCase):
         ended = self.attempt(*arguments)
         self.assertEqual(ended.returncode, 0, ended.stderr)
         [page] = [path.read_text() for path in self.docs.glob("*.md")]
-        self.assertNotIn("failed", page)
+        self.assertNotRegex(page, r"failed|missed|[Tt]arget\b")
         self.assertNotIn(str(self.docs), page)
         return page
 
@@ -68,11 +70,37 @@ class Commands(unittest.TestCase):
 
     def test_shared(self) -> None:
         page = self.page_from("shared", *TINY)
-        for text in ("`private`", "`handoff`", "Eight threads over two", "Longest operation of each run"):
+        for text in ("`private`", "`handoff`", "gengc, typed", "Eight threads over two", "Longest operation"):
             self.assertIn(text, page)
 
+    def test_both_builds_with_threads_pass_verify(self) -> None:
+        trials = [Trial(workload, build, 0.0005, 1, "verify=on", threads=2)
+                  for workload in THREADED for build in BUILDS]
+        run_interleaved(PROGRAMS, trials)
+        self.assertEqual(problems(trials), [])
+
+    def test_cores(self) -> None:
+        page = self.page_from("cores", "--threads", "3", "--workloads", "private,handoff", *TINY)
+        self.assertEqual(re.findall(r"`(\w+)` +\| (\d) ", page),
+                         [("private", "1"), ("private", "2"), ("private", "3"), ("handoff", "2")])
+
+    def test_overhead(self) -> None:
+        page = self.page_from("overhead", "--workloads", "lru,objects", *TINY)
+        self.assertRegex(page, r"`lru` +(\| [\d.]+ / [\d.]+ +){4}\|")
+        self.assertRegex(page, r"`objects` +(\| [\d.]+ / – +){4}\|")
+
+    def test_locks(self) -> None:
+        page = self.page_from("locks", "--workloads", "queue,objects,handoff", *TINY)
+        self.assertEqual(len(re.findall(r"\d%", page)), 10)
+        # Each of a message's 10 objects turns old as it is queued.
+        self.assertRegex(page, r"`handoff` +\| `shared=on` +(\|[^|]*){2}\| 10,0\d\d / 10,0\d\d ")
+
+    def test_the_lock_meter_refuses_a_heap_that_is_not_shared(self) -> None:
+        self.assertEqual(run_once(PROGRAMS, Trial("lru", "gengc", 0.002, 1, meters_lock=True), []),
+                         Failure("the heap is not shared (exit 1)"))
+
     def test_threads(self) -> None:
-        self.assertIn("target 90%", self.page_from("threads", *TINY))
+        self.assertRegex(self.page_from("threads", *TINY), r"\| \d+% ")
 
     def test_ephemerons(self) -> None:
         self.assertIn("2,000 entries", self.page_from("ephemerons", *TINY))

@@ -6,12 +6,13 @@ import json
 import os
 import tempfile
 import unittest
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest import mock
 
 from runner import cli, latency, markdown
+from runner.commands import cores
 from runner.programs import BenchError
 
 
@@ -163,6 +164,74 @@ class Compare(InFolder):
         status, output = self.compare("lru", 2)
         self.assertEqual(status, 1)
         self.assertRegex(output, r"`lru` .*\| failed +\| +\| +\| +\|")
+
+
+class SharedHeaps(InFolder):
+    def program(self, name: str, cases: Mapping[str, Mapping[str, object]]) -> None:
+        """Prints the figures of the first pattern that matches its first argument and its options."""
+        usual = {"seconds": 1, "peak_rss_bytes": 2**20, "operations": 2_000_000, "checksum": "ab"}
+        branches = "".join(f"{pattern}) echo '{json.dumps({**usual, **figures})}';;\n"
+                           for pattern, figures in cases.items())
+        script = self.folder / f"bench-{name}"
+        script.write_text(f'#!/bin/sh\ncase "$1,$GENGC_OPTIONS" in\n{branches}*) exit 1;;\nesac\n')
+        script.chmod(0o755)
+
+    def output_of(self, *arguments: str, status: int = 0) -> str:
+        output = io.StringIO()
+        with redirect_stdout(output), redirect_stderr(output):
+            ended = cli.main([*arguments, "--programs", str(self.folder), "--runs", "1"])
+        self.assertEqual(ended, status, output.getvalue())
+        return " ".join(output.getvalue().split())
+
+    def test_overhead_is_over_the_same_build(self) -> None:
+        for build, seconds in (("gengc", 2), ("typed", 1)):
+            self.program(f"lru-{build}", {"*shared=on": {"seconds": 3, "peak_rss_bytes": 2**21},
+                                          "*background=on": {"seconds": 4}, "*": {"seconds": seconds}})
+        self.assertIn("| `lru` | 1.50 / 3.00 | 2.00 / 4.00 | 2.00 / 2.00 | 1.00 / 1.00 | 1 MiB / 1 MiB |",
+                      self.output_of("overhead", "--workloads", "lru"))
+
+    def test_sharing_must_not_change_the_checksum(self) -> None:
+        self.program("buffers-gengc", {"*shared=on": {"checksum": "cd"}, "*": {}})
+        self.assertIn("shared=on gave the checksum cd", self.output_of("overhead", "--workloads", "buffers", status=1))
+
+    def test_counts_are_for_a_thousand_operations(self) -> None:
+        (self.folder / "bench-lock-meter.so").touch()
+        figures = {"lock_share": 0.125, "locks": 5_000, "promoted": 4_000_000, "epochs": 20}
+        self.program("cache-gengc", {"4,*": figures})
+        self.program("cache-typed", {"4,*": figures | {"lock_share": 0.05}})
+        self.assertIn("| `cache` | `shared=on` | 12.5% / 5.0% | 2.50 / 2.50 | 2,000 / 2,000 | 0.01 / 0.01 |",
+                      self.output_of("locks", "--workloads", "cache", "--threads", "4"))
+
+    def test_throughput_is_over_the_fewest_threads_and_goes_up_to_the_cores(self) -> None:
+        for workload in ("private", "handoff"):
+            for peer in ("gengc", "typed", "counts"):
+                self.program(f"{workload}-{peer}", {f"{count},*": {"team_seconds": 2 / count} for count in range(1, 5)})
+            self.program(f"{workload}-boehm", {"[12],*": {"team_seconds": 4}})
+        with mock.patch("os.sched_getaffinity", return_value=range(4)):
+            output = self.output_of("cores", "--workloads", "private,handoff")
+        self.assertIn("| `private` | 2 | 2.00 (2.00) | 2.00 (2.00) | 1.00 (0.50) | 2.00 (2.00) | – |", output)
+        self.assertIn("| `handoff` | 4 | 2.00 (4.00) | 2.00 (4.00) | failed | 2.00 (4.00) | – |", output)
+        self.assertNotIn("| `handoff` | 3 |", output)
+
+    def test_many_threads_are_measured_in_doubling_steps(self) -> None:
+        self.assertEqual(cores.thread_counts(48), [*range(1, 9), 16, 32, 48])
+
+    def test_handoff_needs_pairs(self) -> None:
+        self.assertIn("two threads", self.output_of("cores", "--workloads", "handoff", "--threads", "1", status=1))
+        self.assertIn("even number", self.output_of("locks", "--threads", "3", status=1))
+
+
+class CountGate(InFolder):
+    def gate(self, counts: Mapping[str, float], *more: str) -> int:
+        with mock.patch("runner.commands.counts.measure", return_value=counts):
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                return cli.main(["counts", "--programs", str(self.folder),
+                                 "--record-file", str(self.folder / "record.json"), *more])
+
+    def test_only_a_rise_of_more_than_a_quarter_and_one_fails(self) -> None:
+        self.assertEqual(self.gate({"many": 100, "few": 0}, "--record"), 0)
+        changes = ({"many": 126, "few": 1}, {"many": 127}, {"few": 1.1}, {"new": 0})
+        self.assertEqual([self.gate(counts) for counts in changes], [0, 1, 1, 1])
 
 
 class InstructionGate(InFolder):

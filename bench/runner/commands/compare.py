@@ -1,32 +1,22 @@
 """Time and peak RSS of this tree's library over those of another commit's, on this tree's workloads."""
 
 import statistics
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 from .. import arguments, baseline, markdown
 from ..programs import Programs
 from ..report import Report, Section
-from ..trials import VERSIONS, WORKLOADS, Trial, problems, run_interleaved
-from . import shared
+from ..trials import THREADED, VERSIONS, WORKLOADS, Trial, cell, problems, run_interleaved, time_and_rss
 
-THREADED = tuple(shared.TARGETS)
-THREADS_MAX = 256
 RATIOS = ("Time ratio", "Of the fastest runs", "Peak RSS ratio")
-
-
-def thread_count(text: str) -> int:
-    if not 1 <= int(text) <= THREADS_MAX:
-        raise ArgumentTypeError(f"there are 1 to {THREADS_MAX} threads, not {text}")
-    return int(text)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--against", default="HEAD", metavar="REV", help="any git revision (default: HEAD)")
     arguments.add_names(parser, "--workloads", (*WORKLOADS, *THREADED))
-    parser.add_argument("--threads", type=thread_count, default=2, metavar="N",
-                        help=f"for {', '.join(THREADED)} (default: 2)")
+    arguments.add_threads(parser, THREADED)
     arguments.add_size(parser, runs=5)
     parser.set_defaults(build=build)
 
@@ -43,15 +33,10 @@ def ratios(own: Trial, other: Trial) -> Sequence[float]:
     return own.seconds / other.seconds, min(own.values("seconds")) / min(other.values("seconds")), own.rss / other.rss
 
 
-def figures_cell(trial: Trial) -> str:
-    if trial.failure:
-        return "failed"
-    return f"{markdown.timing(trial.values('seconds'))}, {markdown.mebibytes(trial.rss)}"
-
-
 def row(own: Trial, other: Trial) -> list[str]:
     title = f"`{own.workload}`" + (f", {markdown.count(own.threads, 'thread')}" if own.threads else "")
-    return [title, figures_cell(own), figures_cell(other), *(f"{ratio:.2f}" for ratio in ratios(own, other))]
+    return [title, cell(own, time_and_rss), cell(other, time_and_rss),
+            *(f"{ratio:.2f}" for ratio in ratios(own, other))]
 
 
 def run(programs: Programs, options: Namespace) -> Report:

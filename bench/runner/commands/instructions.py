@@ -1,13 +1,12 @@
 """Counts the instructions of the hottest calls with callgrind, and fails if one has outgrown its record."""
 
-import json
 import re
 import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .. import markdown
-from ..programs import PROJECT, BenchError, Figures, Programs
+from .. import markdown, records
+from ..programs import BenchError, Figures, Programs
 from ..report import Report, Section
 
 CALLS = {
@@ -28,9 +27,7 @@ TOLERANCE = 0.05
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--record", action="store_true", help="make these counts the record")
-    parser.add_argument("--record-file", type=Path, default=PROJECT / "bench" / "instructions.json",
-                        metavar="FILE", help="default: bench/instructions.json, which is for GCC on x86-64")
+    records.add_arguments(parser, "instructions.json", "GCC on x86-64")
 
 
 def instructions_of(programs: Programs, command: list[object], *flags: str) -> tuple[int, Figures]:
@@ -52,17 +49,10 @@ def count(programs: Programs, call: str) -> float:
 
 def run(programs: Programs, options: Namespace) -> Report:
     counts = {call: count(programs, call) for call in CALLS}
-    if options.record:
-        options.record_file.write_text(json.dumps(counts, indent=4) + "\n")
-    record = json.loads(options.record_file.read_text())
+    record = records.load(options, counts)
 
     table = markdown.table(["Call", "Instructions", "Record"],
                            [[title, counts[call], record.get(call, markdown.NOTHING)]
                             for call, title in CALLS.items()])
     method = "A count includes the caller's loop, and the call's share of minors and link cache flushes."
-    risen = [f"{call} takes {counts[call]} instructions, more than {TOLERANCE:.0%} above its record of "
-             f"{record[call]}; if that is meant, run `bench/run instructions --record`"
-             for call in CALLS if call in record and counts[call] > record[call] * (1 + TOLERANCE)]
-    unrecorded = [f"{call} has no record: run `bench/run instructions --record`"
-                  for call in CALLS if call not in record]
-    return Report([Section("instructions", [table, method])], risen + unrecorded)
+    return Report([Section("instructions", [table, method])], records.problems(options, counts, record, TOLERANCE))

@@ -59,16 +59,14 @@ def longest_ns(trial: Trial) -> int:
     return max(trial.pauses().longest_ns, SLOW_OPERATION_NS)
 
 
-def targets(trials: Sequence[Trial]) -> list[str]:
+def ratios(trials: Sequence[Trial]) -> list[str]:
     smallest, largest = trials[0].scale, trials[-1].scale
     large = find(trials, "growth", "gengc", largest)
-    rows = [[heading, f"{longest_ns(large) / longest_ns(other):.2g}", target]
-            for heading, other, target in (
-                ("Over Boehm's", find(trials, "growth", "boehm", largest), "0.01"),
-                ("Over its own on the smallest", find(trials, "growth", "gengc", smallest),
-                 "2, or a pause within `max_pause`"))
+    rows = [[heading, f"{longest_ns(large) / longest_ns(other):.2g}"]
+            for heading, other in (("Over Boehm's", find(trials, "growth", "boehm", largest)),
+                                   ("Over its own on the smallest", find(trials, "growth", "gengc", smallest)))
             if large and other]
-    header = ["gengc's longest pause on the largest heap", "Ratio", "Target"]
+    header = ["gengc's longest pause on the largest heap", "Ratio"]
     return [markdown.table(header, rows)] if rows else []
 
 
@@ -86,7 +84,7 @@ def growth_section(trials: Sequence[Trial], options: Namespace) -> Section:
                                   for trial in trials if trial.peer == peer and not trial.failure]
               for peer in options.peers}
     addresses = "Boehm's collector runs without address randomisation, which would move its pauses."
-    return Section("pauses", [table, *targets(trials), f"{method(options.runs)} {addresses}"],
+    return Section("pauses", [table, *ratios(trials), f"{method(options.runs)} {addresses}"],
                    panels=[Panel("Longest pause (ms)", series, "Peak RSS (MiB)", logarithmic=True)],
                    plot_title="The longest pause against the size of the heap")
 

@@ -10,7 +10,6 @@ from ..report import Report, Section
 
 # The kind of spike, and the options. A quiet program looks for garbage once `idle` has passed.
 CASES = (("acyclic", ""), ("acyclic", "idle=100ms"), ("cyclic", "idle=100ms"))
-TARGET_BYTES = 16 * 2**20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,15 +22,13 @@ def row(programs: Programs, options: Namespace, kind: str, extra_options: str) -
     results = replace(programs, gengc_options=gengc_options).repeat({kind: command}, options.runs)[kind]
     before, spike, after = (statistics.median(result[f"{moment}_bytes"] for result in results)
                             for moment in ("before", "spike", "after"))
-    verdict = f"{(after - before) / 2**20:.1f} MiB{', **missed**' if after - before > TARGET_BYTES else ''}"
     return [kind.capitalize(), f"`{gengc_options}`" if gengc_options else "defaults",
-            *map(markdown.mebibytes, (before, spike, after)), verdict,
+            *map(markdown.mebibytes, (before, spike, after)), f"{(after - before) / 2**20:.1f} MiB",
             markdown.timing([result["seconds"] for result in results])]
 
 
 def run(programs: Programs, options: Namespace) -> Report:
-    table = markdown.table(["Spike", "Options", "RSS before", "At the spike", "After",
-                            f"Kept (target {markdown.mebibytes(TARGET_BYTES)})", "Settled in"],
+    table = markdown.table(["Spike", "Options", "RSS before", "At the spike", "After", "Kept", "Settled in"],
                            [row(programs, options, *case) for case in CASES])
     method = ("The spike is made of objects of 32 to 1,024 bytes. Once it is dead, the program only sleeps "
               "for `gc_timeout` and calls `gc_step`, until no work is due within 15 seconds.")

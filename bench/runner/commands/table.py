@@ -8,7 +8,8 @@ from .. import arguments, markdown
 from ..plot import Panel
 from ..programs import Programs
 from ..report import Report, Section
-from ..trials import PEER_TITLES, PEERS, WORKLOADS, Trial, find, is_built, problems, run_interleaved
+from ..trials import (BUILDS, BUILDS_LEGEND, PEER_TITLES, PEERS, WORKLOADS, Trial, find, is_built, problems,
+                      run_interleaved)
 
 # Each ratio's heading, peer and figure.
 RATIOS = (
@@ -18,9 +19,6 @@ RATIOS = (
     ("Peak RSS over jemalloc's", "jemalloc", "peak_rss_bytes"),
     ("Over Boehm's", "boehm", "peak_rss_bytes"),
 )
-
-# The peers whose ratios share a cell, in order.
-BUILDS = ("gengc", "typed")
 
 
 def runs_by_peer(text: str) -> dict[str, int]:
@@ -93,7 +91,7 @@ def run(programs: Programs, options: Namespace) -> Report:
                 for trial in trials if trial.failure]
     panels = [panel(trials, options, "Time (s)", "seconds", 1),
               panel(trials, options, "Peak RSS (MiB)", "peak_rss_bytes", 2**20)]
-    legend = "Each cell is gengc with links / with typed objects. Below 1, gengc is faster or smaller."
+    legend = f"{BUILDS_LEGEND} Below 1, gengc is faster or smaller."
     section = Section("table", [legend, ratios, method(options), figures, *failures], panels=panels,
                       plot_title="Time and peak RSS of each workload on each peer")
     return Report([section], problems(trials))

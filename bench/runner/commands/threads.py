@@ -7,8 +7,6 @@ from .. import arguments, markdown
 from ..programs import Programs
 from ..report import Report, Section
 
-TARGET_SHARE = 0.9
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_size(parser, runs=5)
@@ -19,9 +17,8 @@ def run(programs: Programs, options: Namespace) -> Report:
     threads, processes = ([result["seconds"] for result in results]
                           for results in programs.repeat(commands, options.runs).values())
     share = statistics.median(processes) / statistics.median(threads)
-    verdict = f"{share:.0%} (target {TARGET_SHARE:.0%}{', **missed**' if share < TARGET_SHARE else ''})"
     table = markdown.table(["Two threads", "Two processes", "Throughput of threads over processes'"],
-                           [[markdown.timing(threads), markdown.timing(processes), verdict]])
+                           [[markdown.timing(threads), markdown.timing(processes), f"{share:.0%}"]])
     method = ("Each of the two runs all of `requests` on a heap of its own. The time (spread) is the slower "
               f"one's, as the median of {markdown.count(options.runs, 'interleaved run')}.")
     return Report([Section("threads", [table, method])])
