@@ -381,6 +381,27 @@ void fields_end_locals(field_state *fields, root_state *roots, const void *stack
     }
 }
 
+bool fields_have_locals(const field_state *fields, const machine_stack *stack) {
+    const local_set *locals = fields->locals;
+    while (locals && locals->stack != stack) {
+        locals = locals->next;
+    }
+    if (!locals) {
+        return false;
+    }
+    for (size_t index = 0; index < locals->end; index++) {
+        gc_handle *const *const word = local_at(locals, index);
+        if (word && *word) {
+            return true;
+        }
+    }
+    const table_entry *fake = table_next(&locals->fakes, 0);
+    while (fake && !fake->value.pointer) {
+        fake = table_next(&locals->fakes, fake->key);
+    }
+    return fake != NULL;
+}
+
 void fields_close(field_state *fields) {
     for (const local_set *locals = fields->locals; locals; locals = locals->next) {
         machine_stack_release(locals->stack);

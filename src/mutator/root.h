@@ -153,6 +153,8 @@ void fields_end_borrowed(field_state *of_thread, const void *stack_pointer);
 /* Ends up to `most` roots of the calling thread's locals that lie below `stack_pointer`, and of threads that
  * have ended. */
 void fields_end_locals(field_state *fields, root_state *roots, const void *stack_pointer, size_t most);
+/* Whether any local of that stack has a root, even one whose function has returned. */
+bool fields_have_locals(const field_state *fields, const machine_stack *stack);
 
 ALWAYS_INLINE size_t local_index(const local_set *locals, const void *address) {
     return (locals->stack->high - 1) / sizeof(void *) - (uintptr_t)address / sizeof(void *);
