@@ -48,12 +48,15 @@ static NEVER_INLINE void *enter_checked_tier(size_t size, void *parent, label ma
         &(allocation){.call = call, .size = size, .zeroed = zeroed, .parent = parent, .made = made});
 }
 
-/* Zeroing a large payload is left to the checked tier, which touches only the pages that need it. */
+/* Zeroing a large payload is left to the checked tier, which touches only the pages that need it. Others
+ * are zeroed while the thread is busy, since the heap may end right after if GC_ROOT is all that holds one.
+ */
 NEVER_INLINE void *allocate_any(size_t size, void *parent, label made, const char *call, bool zeroed) {
     void *object = NULL;
     if ((LIKELY(size <= MEDIUM_PAYLOAD_MAX) || !zeroed) &&
-        LIKELY(TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, &object)))) {
-        return zeroed ? gengc_zero(object, size) : object;
+        LIKELY(TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, &object) &&
+                                  (!zeroed || (gengc_zero(object, size), true))))) {
+        return object;
     }
     return enter_checked_tier(size, parent, made, call, zeroed);
 }
