@@ -69,7 +69,8 @@ typedef void (*gc_finalizer)(void *object);
 #endif
 
 /* Makes this thread's heap and reads GENGC_OPTIONS. If those are bad it returns GC_ERR_OPTION, with a working
- * heap on the defaults. */
+ * heap on the defaults. The first such heap to be shared is the process's default while it lasts: a thread
+ * that has never called gc_init or gc_heap_use joins it at its first call that needs a heap. */
 GENGC_API gc_error gc_init(void);
 /* gc_init, then gc_configure(options). */
 GENGC_API gc_error gc_init_with(const char *options);
@@ -333,12 +334,14 @@ typedef struct gc_stack gc_stack;
  * failure. */
 GENGC_API gc_heap *gc_heap_new(const char *options);
 /* Makes a heap, or NULL, this thread's current one. Returns the previous. A thread's first use of a shared
- * heap needs memory, and without that it is left with none current. */
+ * heap needs memory, and without that it is left with none current. After any call of this, the thread no
+ * longer joins the default heap by itself. */
 GENGC_API gc_heap *gc_heap_use(gc_heap *heap);
-/* This thread's current heap, or NULL. */
+/* This thread's current heap, or NULL. Like gc_owns and gc_base, it does not join the default heap. */
 GENGC_API gc_heap *gc_heap_current(void);
 /* As gc_exit. The heap's finalizers run with it current. Both are GC_ERR_STATE, and free nothing, while
- * another thread has a shared heap current. */
+ * another thread has a shared heap current by choice, or by default and holds something in a scope or local.
+ */
 GENGC_API void gc_heap_free(gc_heap *heap);
 /* Stores one pointer of the user's on the current heap, for finalizers. */
 GENGC_API void gc_set_context(void *context);

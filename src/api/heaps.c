@@ -51,10 +51,18 @@ void gc_heap_free(gc_heap *heap) {
     }
 }
 
+/* A guest has the heap current meanwhile as if by choice, so that no other thread ends it first. */
 void gc_exit(void) {
-    gc_heap *const heap = heap_for_call("gc_exit");
+    gc_heap *const heap = current_heap_reach(true) ? current_heap() : heap_for_call("gc_exit");
+    if (current_heap_may_end()) {
+        attachment_enter(heap);
+        guest_end_call();
+    }
     if (heap) {
         host_close(heap, "gc_exit");
+    }
+    if (is_guest()) {
+        attachment_leave(current_thread);
     }
 }
 
@@ -65,18 +73,21 @@ static void free_own_heap(void) {
 }
 
 gc_error gc_init_with(const char *options) {
-    if (current_heap()) {
+    if (gc_heap_current() && !is_guest()) {
         return report(current_reporter(), GC_ERR_STATE, "gc_init", "this thread has a heap already");
     }
     settings chosen;
     const gc_error from_environment = apply_environment("gc_init", &chosen);
     const gc_error from_argument = apply_text("gc_init", "", options, &chosen);
     gc_heap *const heap = host_create("gc_init", &chosen);
-    gc_heap_use(heap);
-    if (!current_heap()) {
+    if (heap) {
+        gc_heap_use(heap);
+    }
+    if (!heap || !current_heap()) {
         gc_heap_free(heap);
         return GC_ERR_NO_MEMORY;
     }
+    host_note_init(heap);
     own_heap_serial = host_of(heap)->serial;
     if (!thread_on_end(END_OWN_HEAP, free_own_heap)) {
         report(NULL, GC_ERR_NO_MEMORY, "gc_init",
@@ -90,23 +101,27 @@ gc_error gc_init(void) {
 }
 
 void gc_set_context(void *context) {
-    gc_heap *const heap = heap_for_call("gc_set_context");
+    gc_heap *const heap = heap_for_unlocked_call("gc_set_context");
     if (heap) {
         host_of(heap)->context = context;
     }
 }
 
 void *gc_context(void) {
-    gc_heap *const heap = heap_for_call("gc_context");
+    gc_heap *const heap = heap_for_unlocked_call("gc_context");
     return heap ? host_of(heap)->context : NULL;
 }
 
+/* The choice comes last, so that a guest's holds count until it has the heap current by choice. */
 gc_heap *gc_heap_use(gc_heap *heap) {
-    return current_heap_change(heap);
+    gc_heap *const previous = gc_heap_current();
+    current_heap_change(heap);
+    thread_set_chosen(true);
+    return previous;
 }
 
 gc_heap *gc_heap_current(void) {
-    return current_heap();
+    return current_heap_has_ended() ? NULL : current_heap();
 }
 
 /* ---- Options and handlers. */
@@ -171,12 +186,11 @@ void gc_on_pressure(void (*handler)(size_t excess, void *context), void *context
 }
 
 ptrdiff_t gc_room(void) {
-    const gc_heap *const heap = current_heap();
-    if (UNLIKELY(!heap)) {
-        heap_argument("gc_room");
-        return PTRDIFF_MAX;
+    const gc_heap *heap = current_heap();
+    if (UNLIKELY(!heap || current_heap_has_ended())) {
+        heap = heap_for_unlocked_call("gc_room");
     }
-    return scheduler_room(heap);
+    return heap ? scheduler_room(heap) : PTRDIFF_MAX;
 }
 
 void gc_on_collection(void (*handler)(const gc_collection *what, void *context), void *context) {

@@ -25,7 +25,6 @@ size_t gc_verify(void) {
 
 typedef struct {
     const char *call;
-    const reporter *errors;
     FILE *out;
     int saved_errno;
 } output;
@@ -36,21 +35,27 @@ static gc_error refuse(gc_error error) {
 }
 
 static gc_error output_open(output *to, const char *call, FILE *out) {
-    *to = (output){call, current_reporter(), out, errno};
+    *to = (output){call, out, errno};
     if (!out) {
-        return refuse(report(to->errors, GC_ERR_POINTER, call, "the stream is NULL"));
+        return refuse(report(current_reporter(), GC_ERR_POINTER, call, "the stream is NULL"));
     }
     errno = 0;
     return GC_OK;
 }
 
-static gc_error output_close(const output *to, bool had_memory) {
-    if (!had_memory) {
-        return refuse(report(to->errors, GC_ERR_NO_MEMORY, to->call, "no memory for the report"));
+/* `outcome` is that of making the report. Want of memory is the one failure that has not been reported yet.
+ */
+static gc_error output_close(const output *to, gc_error outcome) {
+    if (outcome == GC_ERR_NO_MEMORY) {
+        return refuse(report(current_reporter(), GC_ERR_NO_MEMORY, to->call, "no memory for the report"));
+    }
+    if (outcome != GC_OK) {
+        return refuse(outcome);
     }
     if (fflush(to->out) != 0 || ferror(to->out)) {
         errno = errno ? errno : EIO;
-        return report(to->errors, GC_ERR_IO, to->call, "cannot write to the stream: %s", strerror(errno));
+        return report(current_reporter(), GC_ERR_IO, to->call, "cannot write to the stream: %s",
+                      strerror(errno));
     }
     errno = to->saved_errno;
     return GC_OK;
@@ -65,7 +70,10 @@ typedef struct {
 
 static gc_error write_from_walk(const walk_report *asked, FILE *out) {
     LOCK_IF_SHARED;
-    gc_heap *const heap = current_heap();
+    gc_heap *const heap = heap_argument(asked->call);
+    if (!heap) {
+        return GC_ERR_NO_HEAP;
+    }
     if (!asked->write && !grave_at(&heap->graph.graves, asked->object) &&
         !object_argument(heap, asked->call, "object", asked->object)) {
         return GC_ERR_POINTER;
@@ -108,14 +116,14 @@ static gc_error write_by_way_of_memory(const walk_report *asked, FILE *out) {
 
 static gc_error write_walk(const walk_report *asked, FILE *out) {
     NO_CANCELLATION;
-    const gc_heap *const heap = heap_for_call(asked->call);
+    const gc_heap *const heap = heap_for_unlocked_call(asked->call);
     output to;
     const gc_error error = heap ? output_open(&to, asked->call, out) : refuse(GC_ERR_NO_HEAP);
     if (error != GC_OK) {
         return error;
     }
-    const gc_error outcome = (is_shared(heap) ? write_by_way_of_memory : write_from_walk)(asked, out);
-    return outcome == GC_ERR_POINTER ? refuse(outcome) : output_close(&to, outcome == GC_OK);
+    const gc_error outcome = (current_thread ? write_by_way_of_memory : write_from_walk)(asked, out);
+    return output_close(&to, outcome);
 }
 
 gc_error gc_why(const void *object, FILE *out) {
@@ -141,27 +149,35 @@ void gc_dryrun(void) {
     write_walk(&(walk_report){.call = "gc_dryrun", .write = reports_write_dryrun}, stdout);
 }
 
-static bool copy_current_profile(heap_profile *profile) {
+static gc_error copy_current_profile(heap_profile *profile) {
     LOCK_IF_SHARED;
-    return profile_copy(profile, current_heap());
+    gc_heap *const heap = heap_argument("gc_write_profile");
+    if (!heap) {
+        return GC_ERR_NO_HEAP;
+    }
+    return profile_copy(profile, heap) ? GC_OK : GC_ERR_NO_MEMORY;
 }
 
 gc_error gc_write_profile(FILE *out) {
     NO_CANCELLATION;
     output to;
-    const gc_error error = heap_for_call("gc_write_profile") ? output_open(&to, "gc_write_profile", out)
-                                                             : refuse(GC_ERR_NO_HEAP);
+    const gc_error error = heap_for_unlocked_call("gc_write_profile")
+                               ? output_open(&to, "gc_write_profile", out)
+                               : refuse(GC_ERR_NO_HEAP);
     if (error != GC_OK) {
         return error;
     }
-    heap_profile profile;
-    const bool had_memory = copy_current_profile(&profile) && profile_write(&profile, out);
+    heap_profile profile = {0};
+    gc_error outcome = copy_current_profile(&profile);
+    if (outcome == GC_OK && !profile_write(&profile, out)) {
+        outcome = GC_ERR_NO_MEMORY;
+    }
     profile_free(&profile);
-    return output_close(&to, had_memory);
+    return output_close(&to, outcome);
 }
 
 static void export_current_heap(void) {
-    LOCK_IF_SHARED;
+    LOCK_AND_JOIN_IF(false);
     if (current_heap()) {
         scheduler_export_statistics(current_heap());
     }
@@ -182,5 +198,5 @@ gc_error gc_write_metrics(FILE *out) {
         reports_write_metrics(samples, count, out);
     }
     free(samples);
-    return output_close(&to, had_memory);
+    return output_close(&to, had_memory ? GC_OK : GC_ERR_NO_MEMORY);
 }

@@ -48,6 +48,16 @@ void *gc_new_aligned(size_t alignment, size_t size, const char *name) {
         &(allocation){"gc_new", size, alignment, .zeroed = true, .made = {name, CALLER.site}});
 }
 
+/* The copy is made while the thread is busy, since the heap may end right after. */
+ALWAYS_INLINE bool try_strdup(call_path path, const char *text, size_t size, void *parent, label made,
+                              void **object) {
+    if (!try_allocate(path, size, parent, made, object)) {
+        return false;
+    }
+    memcpy(*object, text, size);
+    return true;
+}
+
 /* `text` may lie inside an object that nothing holds. The checked tier may collect, so it first copies the
  * text aside. */
 char *gc_strdup(const char *text, void *parent) {
@@ -57,9 +67,9 @@ char *gc_strdup(const char *text, void *parent) {
     }
     const size_t size = strlen(text) + 1;
     void *object = NULL;
-    if (TRY_UNSHARED(TIER_INLINE, try_allocate(path, size, parent, CALLER, &object)) ||
-        TRY_ANY_ALLOCATION(try_allocate(path, size, parent, CALLER, &object))) {
-        return memcpy(object, text, size);
+    if (TRY_UNSHARED(TIER_INLINE, try_strdup(path, text, size, parent, CALLER, &object)) ||
+        TRY_ANY_ALLOCATION(try_strdup(path, text, size, parent, CALLER, &object))) {
+        return object;
     }
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_strdup");
@@ -228,7 +238,7 @@ ALWAYS_INLINE bool try_base(call_path path, const void *pointer, void **base) {
 }
 
 static NEVER_INLINE void *base_checked(const void *pointer) {
-    LOCK_IF_SHARED;
+    LOCK_AND_JOIN_IF(false);
     const node *const found = place_of(current_mutator, pointer).owner;
     return found ? payload_of(&current_mutator->graph->space, found) : NULL;
 }

@@ -58,8 +58,9 @@ static uintptr_t new_root(mutator_state *mutator, node *now) {
     return slot_link_to(now);
 }
 
+/* A caller that has a node has the heap too, and ending a root needs none. */
 static NEVER_INLINE void put_checked(gc_slot *slot, node *now, void *pointer) {
-    LOCK_IF_SHARED;
+    LOCK_AND_JOIN_IF(slot_is_link(slot->hold));
     mutator_state *const mutator = current_mutator;
     stores_apply_if_waiting(mutator);
     if (slot_is_root(slot->hold)) {

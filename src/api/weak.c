@@ -268,7 +268,7 @@ gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
 }
 
 size_t gc_run_finalizers(size_t max) {
-    if (current_thread && !finalizers_have_work(&current_heap()->finalizers)) {
+    if (current_thread && !current_heap_has_ended() && !finalizers_have_work(&current_heap()->finalizers)) {
         return 0;
     }
     LOCK_IF_SHARED;

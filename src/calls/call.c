@@ -1,7 +1,5 @@
 #include "calls/call.h"
 
-#include "threads/attach.h"
-
 _Thread_local mutator_state *current_mutator TLS_MODEL = &no_mutator;
 
 /* The inline cases read this by its name, in gengc/inline.h. */
@@ -18,38 +16,77 @@ static void act_through(mutator_state *mutator, thread_state *thread) {
     gc_mutator = &mutator->exposed;
 }
 
-gc_heap *current_heap_change(gc_heap *heap) {
-    gc_heap *const previous = current_heap();
-    thread_state *const left = current_thread;
+/* Leaving comes first, because entering frees the thread's parts of heaps that have ended. */
+void current_heap_change(gc_heap *heap) {
+    if (current_thread && current_heap() != heap) {
+        attachment_leave(current_thread);
+    }
     act_through(heap && !is_shared(heap) ? &heap->mutator : &no_mutator, NULL);
     if (heap && is_shared(heap)) {
         current_thread = attachment_enter(heap);
     }
-    if (left && left != current_thread) {
-        attachment_leave(left);
+}
+
+heap_choice current_heap_borrow(gc_heap *heap) {
+    const heap_choice before = {current_heap(), is_guest(), thread_has_chosen()};
+    current_heap_change(heap);
+    return before;
+}
+
+/* A guest's heap may have ended meanwhile, so it is not followed. */
+void current_heap_restore(const heap_choice *before) {
+    thread_set_chosen(before->has_chosen);
+    current_heap_change(before->is_guest ? NULL : before->heap);
+    if (before->is_guest) {
+        act_through(&no_mutator, guest_thread);
     }
-    return previous;
 }
 
-NEVER_INLINE void call_lock(void) {
-    gc_heap *const heap = current_thread->mutator.heap;
-    scheduler_lock(heap, current_thread);
-    act_through(&heap->mutator, NULL);
+static NEVER_INLINE bool reach_as_guest(bool may_join) {
+    for (;;) {
+        if (!current_thread && may_join) {
+            act_through(&no_mutator, guest_join());
+        }
+        if (!current_thread || guest_begin_call()) {
+            return current_thread != NULL;
+        }
+        act_through(&no_mutator, NULL);
+        guest_depart();
+    }
 }
 
+bool current_heap_reach(bool may_join) {
+    return current_thread ? current_thread != guest_thread || reach_as_guest(may_join)
+                          : !current_mutator->heap && reach_as_guest(may_join);
+}
+
+NEVER_INLINE void call_lock(bool may_join) {
+    if (current_heap_reach(may_join)) {
+        gc_heap *const heap = current_thread->mutator.heap;
+        scheduler_lock(heap, current_thread);
+        act_through(&heap->mutator, NULL);
+    }
+}
+
+/* Giving up the lock still uses the heap afterwards, so a guest's call ends last. */
 NEVER_INLINE void call_unlock(void) {
     gc_heap *const heap = current_mutator->heap;
     act_through(&no_mutator, thread_of_call(heap));
+    const bool is_guests_call = current_heap_may_end();
     scheduler_unlock(heap);
+    if (is_guests_call) {
+        guest_end_call();
+    }
 }
 
 /* The program's code may have made another heap current. */
 static void relock(gc_heap *heap) {
-    if (current_mutator != &heap->mutator) {
+    if (current_heap() != heap) {
+        /* The thread is attached already, so this cannot fail. */
         current_heap_change(heap);
-        /* The thread is attached already, so that cannot have failed. */
-        ASSUME(current_thread != NULL);
-        call_lock();
+    }
+    if (current_mutator != &heap->mutator) {
+        call_lock(false);
     }
 }
 
@@ -81,10 +118,11 @@ bool current_heap_unshare(gc_heap *heap) {
 /* ---- The checks of arguments. */
 
 gc_heap *heap_argument(const char *call) {
-    if (!current_heap()) {
+    gc_heap *const heap = current_mutator->heap;
+    if (!heap) {
         report(NULL, GC_ERR_NO_HEAP, call, "this thread has no heap: call gc_init or gc_heap_use first");
     }
-    return current_heap();
+    return heap;
 }
 
 place place_of(const mutator_state *mutator, const void *address) {

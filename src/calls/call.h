@@ -20,11 +20,13 @@
  *   shared, with the lock held  the heap's        NULL
  *
  * So a call first tries the inline tier of a heap that is not shared, and tests nothing for the sake of one
- * that is. That fails on no_mutator, and only then does the call look for a thread. */
+ * that is. That fails on no_mutator, and only then does the call look for a thread. With no heap every tier
+ * fails but the checked one, which joins the default heap (threads/attach.h). */
 #ifndef GENGC_CALLS_CALL_H
 #define GENGC_CALLS_CALL_H
 
 #include "schedule/scheduler.h"
+#include "threads/attach.h"
 
 #include <string.h>
 
@@ -76,9 +78,18 @@ extern HIDDEN _Thread_local mutator_state *current_mutator TLS_MODEL;
 
 /* ---- The current heap, and its lock. */
 
-/* NULL if there is none. */
+/* NULL if there is none. Without the lock, a guest's may be only a shell. */
 static inline gc_heap *current_heap(void) {
     return current_thread ? current_thread->mutator.heap : current_mutator->heap;
+}
+
+/* Whether the current heap was joined as the default, and its lock is not held. It may end at any moment. */
+static inline bool current_heap_may_end(void) {
+    return current_thread && current_thread == guest_thread;
+}
+
+static inline bool current_heap_has_ended(void) {
+    return UNLIKELY(current_heap_may_end()) && guest_heap_has_ended();
 }
 
 /* Where errors go, which is NULL without a heap. */
@@ -86,21 +97,41 @@ static inline const reporter *current_reporter(void) {
     return current_heap() ? &current_heap()->graph.errors : NULL;
 }
 
-/* Returns the heap that was current. */
-gc_heap *current_heap_change(gc_heap *heap);
+/* Whether the thread has the current heap only because it has never chosen one. */
+static inline bool is_guest(void) {
+    return current_heap_may_end() && !thread_has_chosen();
+}
+
+/* The heap may be NULL. This is no choice of the program's, for which thread_set_chosen has to follow. */
+void current_heap_change(gc_heap *heap);
+
+typedef struct {
+    gc_heap *heap;
+    bool is_guest;
+    bool has_chosen;
+} heap_choice;
+
+/* Makes a heap current until current_heap_restore. */
+heap_choice current_heap_borrow(gc_heap *heap);
+void current_heap_restore(const heap_choice *before);
+
+/* Joins the default heap, if the thread is to. Returns whether the current heap is shared. A guest is then
+ * between guest_begin_call and guest_end_call. */
+bool current_heap_reach(bool may_join);
 /* Makes a heap shared, and leaves its lock held. If it is current, the end of the call gives that up, and
  * otherwise the caller has to. False without memory. */
 bool current_heap_share(gc_heap *heap);
 /* Ends the sharing of a heap that is about to be freed. False if another thread has it current. */
 bool current_heap_unshare(gc_heap *heap);
 
-void call_lock(void);
+/* Does nothing if the thread turns out to have no heap. */
+void call_lock(bool may_join);
 void call_unlock(void);
 
 /* Returns whether the call is the one to give up the lock, should it be held by its end. */
-ALWAYS_INLINE bool call_begin(void) {
-    if (UNLIKELY(current_thread)) {
-        call_lock();
+ALWAYS_INLINE bool call_begin(bool may_join) {
+    if (UNLIKELY(!current_mutator->heap)) {
+        call_lock(may_join);
         return true;
     }
     return !current_mutator->sharing;
@@ -112,7 +143,8 @@ ALWAYS_INLINE void call_end(const bool *is_outermost) {
     }
 }
 
-/* Begins a checked tier. In a heap that is not shared it does nothing.
+/* Begins a checked tier. In a heap that is not shared it does nothing. A thread that has never chosen a heap
+ * first joins the default one.
  *
  * In a shared heap it takes the lock for the rest of the block, and this is where such a heap is collected,
  * so objects may be freed here. scheduler_lock first has the thread do what it owes: its minor, its
@@ -121,7 +153,9 @@ ALWAYS_INLINE void call_end(const bool *is_outermost) {
  * that is not shared. For that it uses the heap's own mutator, whose `caller` is the thread's:
  * mutator_of_call gives the one whose cells, budget and link cache the call is to use. The end of the block
  * grants the thread a new budget. */
-#define LOCK_IF_SHARED const bool is_outermost_call ON_EXIT(call_end) = call_begin()
+#define LOCK_IF_SHARED LOCK_AND_JOIN_IF(true)
+/* For a call that may need no heap. */
+#define LOCK_AND_JOIN_IF(needs_heap) const bool is_outermost_call ON_EXIT(call_end) = call_begin(needs_heap)
 
 /* ---- Finding nodes outside the checked tier. Each function returns false if it needs the next tier, which
  * misuse always does. */
@@ -270,7 +304,7 @@ node *replaced_value(gc_heap *heap, const void *value);
 node *replaced_object(gc_heap *heap, const void *object);
 node *replaced_argument(gc_heap *heap, const char *call, const char *role, const void *object);
 
-/* The current heap, or NULL after a report that there is none. */
+/* The current heap, or NULL after a report that there is none. It comes after LOCK_IF_SHARED. */
 gc_heap *heap_argument(const char *call);
 /* Also sets errno. */
 gc_error report_no_memory(gc_heap *heap, const char *call, const char *wanted);

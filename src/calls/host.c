@@ -2,7 +2,6 @@
 
 #include "base/thread.h"
 #include "inspect/shadow.h"
-#include "threads/attach.h"
 
 #include <stdlib.h>
 
@@ -81,6 +80,10 @@ static size_t host_size(void) {
     return round_up(sizeof(hosted_heap), SYSTEM_PAGE_ALIGNMENT);
 }
 
+static void free_shell(gc_heap *heap) {
+    source_free(host_of(heap), host_size());
+}
+
 static void destroy(hosted_heap *host) {
     if (host->serial) {
         pthread_mutex_lock(&hosts_lock);
@@ -89,7 +92,7 @@ static void destroy(hosted_heap *host) {
     }
     heap_destroy(&host->heap);
     poison_remove_leak_root((const void *)&host->context, sizeof host->context);
-    source_free(host, host_size());
+    shell_release(&host->shell);
 }
 
 /* Most of the struct is the sparse tables of the address map. It takes whole pages, and no huge ones, so that
@@ -101,6 +104,7 @@ static hosted_heap *allocate_host(void) {
     }
     system_use_huge_pages(host, host_size(), false);
     const bool is_locked = !system_discard(host, host_size());
+    host->shell = (heap_shell){&host->heap, free_shell, .keepers = 1, .phase = SHELL_OPEN};
     poison_add_leak_root((const void *)&host->context, sizeof host->context);
     if (!heap_init(&host->heap, &host->statistics, &host->threads, &host->scheduler)) {
         destroy(host);
@@ -108,6 +112,27 @@ static hosted_heap *allocate_host(void) {
     }
     pages_change_apart(&host->heap.graph.space.pages, 0, is_locked ? host_size() : host_touched_bytes);
     return host;
+}
+
+static void offer_as_default(gc_heap *heap) {
+    if (host_of(heap)->is_from_init && is_shared(heap)) {
+        shell_offer_as_default(&host_of(heap)->shell);
+    }
+}
+
+void host_note_init(gc_heap *heap) {
+    host_of(heap)->is_from_init = true;
+    offer_as_default(heap);
+}
+
+gc_heap *heap_for_unlocked_call(const char *call) {
+    if (!current_heap_reach(true)) {
+        return heap_for_call(call);
+    }
+    if (current_heap_may_end()) {
+        guest_end_call();
+    }
+    return current_heap();
 }
 
 static gc_error share(gc_heap *heap, const char *call) {
@@ -118,9 +143,11 @@ static gc_error share(gc_heap *heap, const char *call) {
         return report(&heap->graph.errors, GC_ERR_STATE, call,
                       "the heap is ending, and cannot be made shared");
     }
-    return current_heap_share(heap)
-               ? GC_OK
-               : report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "out of memory for sharing the heap");
+    if (!current_heap_share(heap)) {
+        return report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "out of memory for sharing the heap");
+    }
+    offer_as_default(heap);
+    return GC_OK;
 }
 
 gc_error host_configure(gc_heap *heap, const char *call, settings options) {
@@ -213,12 +240,8 @@ gc_heap *host_create(const char *call, const settings *options) {
     return heap;
 }
 
-static void make_current(gc_heap *const *heap) {
-    current_heap_change(*heap);
-}
-
 static void run_last_finalizers(gc_heap *heap) {
-    gc_heap *const previous ON_EXIT(make_current) = current_heap_change(heap);
+    const heap_choice before ON_EXIT(current_heap_restore) = current_heap_borrow(heap);
     stores_apply_if_waiting(&heap->mutator);
     explicit_finish_major(heap);
     heap_close(heap);
@@ -243,7 +266,9 @@ void host_close(gc_heap *heap, const char *call) {
     }
     if (is_shared(heap) && !current_heap_unshare(heap)) {
         report(&heap->graph.errors, GC_ERR_STATE, call,
-               "another thread has the heap current: it has to end, or call gc_heap_use(NULL), first");
+               "another thread has the heap current: it has to end, or call gc_heap_use(NULL), first. If it "
+               "never "
+               "chose the heap, it only has to hold nothing in scopes and locals");
         return;
     }
     observe_catch_up(&host_of(heap)->observation);

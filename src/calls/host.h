@@ -16,7 +16,9 @@ typedef struct {
 
     observation_state observation;
     _Atomic(void *) context;
-    bool is_ending; /* its last finalizers are running */
+    bool is_ending;    /* its last finalizers are running */
+    bool is_from_init; /* and so it may become the default */
+    heap_shell shell;
     statistics_state statistics;
     gc_heap heap;
     scheduler_state scheduler;
@@ -27,8 +29,16 @@ typedef struct {
 gc_heap *host_create(const char *call, const settings *options);
 /* Failures are reported. The heap is current, and the call has begun with LOCK_IF_SHARED. */
 gc_error host_configure(gc_heap *heap, const char *call, settings options);
+/* For the current heap, which gc_init has just made. It becomes the default once it is shared, if there is
+ * none then. */
+void host_note_init(gc_heap *heap);
 /* Runs the heap's last finalizers and frees it, unless it reports why it cannot. */
 void host_close(gc_heap *heap, const char *call);
+
+/* As heap_for_call, for a call that does not take the lock. It may use only the atomic fields of a shared
+ * heap.
+ */
+gc_heap *heap_for_unlocked_call(const char *call);
 
 /* Copies what every heap has exported, oldest heap first, into memory from malloc. NULL without memory. With
  * a copy, the caller can write to a slow stream without holding a lock. */

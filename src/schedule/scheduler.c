@@ -1,6 +1,7 @@
 #include "schedule/scheduler.h"
 
 #include "schedule/task.h"
+#include "threads/attach.h"
 
 #include <string.h>
 
@@ -398,6 +399,8 @@ int scheduler_timeout(gc_heap *heap) {
 static void *run_background(void *argument) {
     gc_heap *const heap = argument;
     registry_state *const registry = registry_of(heap);
+    /* A handler that runs here must not make this thread one of the program's. */
+    thread_set_chosen(true);
     registry_lock(registry);
     while (background_is_this_thread(registry)) {
         read_ledger(heap);

@@ -9,6 +9,12 @@ typedef struct attachment {
     _Atomic(gc_heap *) heap; /* NULL once that has ended */
     atomic_bool is_current;
     bool is_forking; /* its thread is the one that calls fork */
+
+    /* These are for one that began as a guest's. Only its thread writes them. */
+    heap_shell *shell;
+    const machine_stack *locals_stack; /* only compared */
+    atomic_bool is_guest;
+    atomic_uint calls; /* between guest_begin_call and guest_end_call */
 } attachment;
 
 typedef struct {
@@ -26,6 +32,11 @@ static list shared_heaps;
  * those would keep the process from ending. */
 static size_t known_threads;
 
+/* It turns NULL only under attachment_lock, whose holder may therefore follow it. */
+static _Atomic(heap_shell *) default_shell;
+
+_Thread_local thread_state *guest_thread TLS_MODEL;
+static _Thread_local bool heap_is_chosen TLS_MODEL;
 static _Thread_local attachment *own_attachments TLS_MODEL;
 static _Thread_local bool thread_is_known TLS_MODEL;
 
@@ -84,7 +95,7 @@ static void unshare_heap(gc_heap *heap, thread_state *last) {
 }
 
 /* False after a report. */
-static bool attach(gc_heap *heap, thread_state *thread) {
+static bool attach(gc_heap *heap, thread_state *thread, const char *call) {
     threads_lock(heap, NULL);
     const bool is_full = registry_of(heap)->count == THREADS_MAX;
     gc_stack *const own = is_full ? NULL : stack_new(&heap->mutator.stacks);
@@ -95,11 +106,10 @@ static bool attach(gc_heap *heap, thread_state *thread) {
         move_entries_apart(heap);
         mutator_act_for(&heap->mutator, NULL);
     } else if (is_full) {
-        report(&heap->graph.errors, GC_ERR_NO_MEMORY, "gc_heap_use",
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, call,
                "%d threads that have not ended have used this heap, which is the limit", THREADS_MAX);
     } else {
-        report(&heap->graph.errors, GC_ERR_NO_MEMORY, "gc_heap_use",
-               "out of memory for a thread's scope stack");
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "out of memory for a thread's scope stack");
     }
     threads_unlock(heap);
     return own != NULL;
@@ -176,6 +186,13 @@ static void unlock_attachments(void) {
     callbacks_release();
 }
 
+/* What is waited for may run a handler, which may need the lock. */
+static void doze_without_lock(void) {
+    lock_give(&attachment_lock);
+    doze(100 * MICROSECOND);
+    lock_take(&attachment_lock);
+}
+
 static shared_heap *listed_at(list_link *link) {
     return CONTAINER_OF(link, shared_heap, link);
 }
@@ -203,13 +220,25 @@ static attachment *attachment_at(list_link *link) {
     return CONTAINER_OF(link, attachment, link);
 }
 
+static attachment *attachment_of(thread_state *thread) {
+    return CONTAINER_OF(thread, attachment, thread);
+}
+
 static void discard(attachment *ended) {
+    if (&ended->thread == guest_thread) {
+        guest_thread = NULL;
+    }
+    if (ended->shell) {
+        shell_release(ended->shell);
+    }
     list_remove(&attachments, &ended->link);
     source_free(ended, sizeof *ended);
 }
 
+/* Nothing would end a part that the thread took after this. */
 static void leave_at_thread_end(void) {
     current_thread = NULL;
+    heap_is_chosen = true;
     lock_attachments();
     while (own_attachments) {
         attachment *const ended = own_attachments;
@@ -250,7 +279,7 @@ __attribute__((constructor)) static void know_main_thread(void) {
 static void discard_own_orphans(void) {
     for (attachment **link = &own_attachments; *link;) {
         attachment *const next = *link;
-        if (next->heap) {
+        if (next->heap || &next->thread == current_thread) {
             link = &next->next_of_thread;
         } else {
             *link = next->next_of_thread;
@@ -284,13 +313,12 @@ static attachment *find_own(const gc_heap *heap) {
     return next;
 }
 
-static attachment *join(gc_heap *heap) {
-    attachment *const added = add_attachment();
+/* `added` is what add_attachment gave. NULL after a report. */
+static attachment *join(gc_heap *heap, attachment *added, const char *call) {
     if (!added) {
-        report(&heap->graph.errors, GC_ERR_NO_MEMORY, "gc_heap_use",
-               "out of memory for a thread's part of the heap");
+        report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "out of memory for a thread's part of the heap");
     }
-    if (!added || !attach(heap, &added->thread)) {
+    if (!added || !attach(heap, &added->thread, call)) {
         return NULL;
     }
     added->heap = heap;
@@ -299,7 +327,7 @@ static attachment *join(gc_heap *heap) {
 
 thread_state *attachment_enter(gc_heap *heap) {
     attachment *own = find_own(heap);
-    if (!own && !(own = join(heap))) {
+    if (!own && !(own = join(heap, add_attachment(), "gc_heap_use"))) {
         return NULL;
     }
     atomic_store_explicit(&own->is_current, true, memory_order_relaxed);
@@ -308,8 +336,164 @@ thread_state *attachment_enter(gc_heap *heap) {
 
 /* The release lets a thread that then frees the heap see all that this one has done. */
 void attachment_leave(thread_state *thread) {
-    atomic_store_explicit(&CONTAINER_OF(thread, attachment, thread)->is_current, false, memory_order_release);
+    atomic_store_explicit(&attachment_of(thread)->is_current, false, memory_order_release);
 }
+
+/* ---- The default heap, and its guests. Its atomics are sequentially consistent unless they say otherwise.
+ *
+ *   a guest        the thread that would end the heap
+ *   calls = 1      phase = SHELL_CLOSING
+ *   read phase     read calls
+ *
+ * So either the guest waits for the outcome, or the other thread waits for the end of the call. */
+
+void shell_release(heap_shell *shell) {
+    if (atomic_fetch_sub(&shell->keepers, 1) == 1) {
+        shell->free(shell->heap);
+    }
+}
+
+void shell_offer_as_default(heap_shell *shell) {
+    atomic_compare_exchange_strong(&default_shell, &(heap_shell *){NULL}, shell);
+}
+
+void thread_set_chosen(bool has_chosen) {
+    heap_is_chosen = has_chosen;
+    if (guest_thread) {
+        attachment_of(guest_thread)->is_guest = !has_chosen;
+    }
+}
+
+bool thread_has_chosen(void) {
+    return heap_is_chosen;
+}
+
+/* The lock keeps the heap from ending until the thread is among its guests. */
+thread_state *guest_join(void) {
+    if (heap_is_chosen || guest_thread || !default_shell) {
+        return NULL;
+    }
+    KEEP_ERRNO;
+    attachment *const added = add_attachment();
+    lock_attachments();
+    heap_shell *shell = NULL;
+    while ((shell = default_shell) && shell->phase == SHELL_CLOSING) {
+        doze_without_lock();
+    }
+    attachment *const joined = shell ? join(shell->heap, added, "joining the default heap") : NULL;
+    if (joined) {
+        shell->keepers++;
+        joined->shell = shell;
+        joined->locals_stack = own_machine_stack;
+        joined->is_guest = true;
+        guest_thread = &joined->thread;
+    }
+    unlock_attachments();
+    return joined ? &joined->thread : NULL;
+}
+
+/* The thread reads its own count relaxed. A nested call goes ahead, since the outer one is being waited for.
+ */
+bool guest_begin_call(void) {
+    attachment *const own = attachment_of(guest_thread);
+    const unsigned outer_calls = atomic_load_explicit(&own->calls, memory_order_relaxed);
+    for (;;) {
+        own->calls = outer_calls + 1;
+        const shell_phase phase = own->shell->phase;
+        if (phase == SHELL_OPEN || outer_calls > 0) {
+            return true;
+        }
+        own->calls = 0;
+        if (phase == SHELL_EMPTY) {
+            return false;
+        }
+        while (own->shell->phase == SHELL_CLOSING) {
+            doze(100 * MICROSECOND);
+        }
+    }
+}
+
+/* The release lets a thread that then frees the heap see all that the call has done. */
+void guest_end_call(void) {
+    atomic_uint *const calls = &attachment_of(guest_thread)->calls;
+    atomic_store_explicit(calls, atomic_load_explicit(calls, memory_order_relaxed) - 1, memory_order_release);
+}
+
+bool guest_heap_has_ended(void) {
+    return attachment_of(guest_thread)->shell->phase == SHELL_EMPTY;
+}
+
+void guest_depart(void) {
+    KEEP_ERRNO;
+    lock_attachments();
+    discard_own_orphans();
+    unlock_attachments();
+}
+
+/* NULL unless the heap is the default. */
+static heap_shell *shell_if_default(const gc_heap *heap) {
+    heap_shell *const shell = default_shell;
+    return shell && shell->heap == heap ? shell : NULL;
+}
+
+typedef bool attachment_test(const attachment *other);
+
+static bool any_other(const gc_heap *heap, const attachment *own, attachment_test *test) {
+    for (list_link *link = attachments.first; link; link = link->next) {
+        const attachment *const other = attachment_at(link);
+        if (other != own && other->heap == heap && test(other)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_it_current(const attachment *other) {
+    return other->is_current;
+}
+
+static bool is_in_call(const attachment *other) {
+    return other->calls > 0;
+}
+
+/* The thread is stopped. A coroutine's stack counts while it is current, as an open scope does. */
+static bool is_guest_with_holds(const attachment *other) {
+    const stack_state *const stacks = &other->thread.mutator.stacks;
+    return other->is_guest &&
+           (stacks->current != stacks->own || stacks->own->scopes.depth > 0 ||
+            stack_recent_entries(stacks->own) > 0 ||
+            fields_have_locals(&other->thread.mutator.heap->mutator.fields, other->locals_stack));
+}
+
+/* Leaves every thread stopped until it next has the heap's lock. A finalizer runs outside guest_begin_call
+ * and guest_end_call, since longjmp may leave it. */
+static bool guests_need(gc_heap *heap, const attachment *own) {
+    registry_state *const registry = registry_of(heap);
+    registry_lock(registry);
+    registry_stop_all(registry);
+    const bool is_needed =
+        finalizer_is_running(&heap->finalizers) || any_other(heap, own, is_guest_with_holds);
+    registry_unlock(registry, ON_ANY_THREAD);
+    return is_needed;
+}
+
+/* If it returns true, no guest holds anything or can make a call. A call may be waiting for a guest that
+ * holds something and is kept from going on, so this looks at the holds each time round. */
+static bool shut_out_guests(heap_shell *shell, const attachment *own) {
+    shell->phase = SHELL_CLOSING;
+    for (;;) {
+        const bool has_calls = any_other(shell->heap, own, is_in_call);
+        if (guests_need(shell->heap, own) || any_other(shell->heap, own, has_it_current)) {
+            return false;
+        }
+        if (!has_calls) {
+            return true;
+        }
+        doze_without_lock();
+    }
+}
+
+/* ---- The beginning and end of a heap's sharing. */
 
 bool sharing_start(gc_heap *heap, const sharing_hooks *hooks, bool is_current) {
     shared_heap *const listed = source_alloc(sizeof *listed, _Alignof(shared_heap));
@@ -333,16 +517,6 @@ bool sharing_start(gc_heap *heap, const sharing_hooks *hooks, bool is_current) {
     return true;
 }
 
-static bool is_current_elsewhere(const gc_heap *heap, const attachment *own) {
-    for (list_link *link = attachments.first; link; link = link->next) {
-        const attachment *const other = attachment_at(link);
-        if (other != own && other->heap == heap && other->is_current) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void forget_heap(shared_heap *listed) {
     for (list_link *link = attachments.first; link; link = link->next) {
         if (attachment_at(link)->heap == listed->heap) {
@@ -356,9 +530,7 @@ static void forget_heap(shared_heap *listed) {
 
 static void await_users(const shared_heap *listed) {
     while (listed->users > 0) {
-        lock_give(&attachment_lock);
-        doze(100 * MICROSECOND);
-        lock_take(&attachment_lock);
+        doze_without_lock();
     }
 }
 
@@ -366,11 +538,18 @@ bool sharing_end(gc_heap *heap, bool regardless) {
     lock_attachments();
     attachment *const own = find_own(heap);
     shared_heap *const listed = find_listed(heap);
-    if (regardless || !is_current_elsewhere(heap, own)) {
+    heap_shell *const shell = shell_if_default(heap);
+    bool ends =
+        regardless || (!any_other(heap, own, has_it_current) && (!shell || shut_out_guests(shell, own)));
+    if (ends) {
         suspend_background(listed);
         await_users(listed);
+        ends = regardless || !any_other(heap, own, has_it_current);
     }
-    const bool ends = regardless || !is_current_elsewhere(heap, own);
+    if (shell) {
+        default_shell = ends ? NULL : shell;
+        shell->phase = ends ? SHELL_EMPTY : SHELL_OPEN;
+    }
     if (ends) {
         unshare_heap(heap, own ? &own->thread : NULL);
         forget_heap(listed);
@@ -419,6 +598,10 @@ void sharing_after_fork(bool is_child) {
         registry_unlock(registry_of(heap), ON_ANY_THREAD);
     }
     if (is_child) {
+        heap_shell *const shell = default_shell;
+        if (shell) {
+            shell->phase = SHELL_OPEN;
+        }
         discard_those_of_other_threads();
         lock_forget_waiters(&attachment_lock);
         known_threads = thread_is_known;
