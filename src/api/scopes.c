@@ -560,14 +560,23 @@ gc_handle *gc_hold(void *object, const char *name) {
                : hold_checked(object, text);
 }
 
+/* What a handle holds is old, and stays as it is. Only a sanitizer's poisoning would need the lock. */
+ALWAYS_INLINE bool try_handle_get(const gc_heap *heap, const gc_handle *handle, void **object) {
+    if (poison_is_watched() || handles_box(&heap->handles) != handle_box_of(handle)) {
+        return false;
+    }
+    *object = payload_of(&heap->graph.space, handle->held);
+    return true;
+}
+
 void *gc_handle_get(const gc_handle *handle) {
     if (!handle || handle_is_orphan(handle)) {
         return NULL;
     }
-    /* What a handle holds is old, and stays as it is. Only a sanitizer's poisoning would need the lock. */
-    if (current_thread && !poison_is_watched() &&
-        handles_box(&current_heap()->handles) == handle_box_of(handle)) {
-        return payload_of(&current_heap()->graph.space, handle->held);
+    void *object = NULL;
+    if (current_heap_may_end() ? TRY_SHARED(TIER_ANY, try_handle_get(path.mutator->heap, handle, &object))
+                               : current_thread && try_handle_get(current_heap(), handle, &object)) {
+        return object;
     }
     LOCK_IF_SHARED;
     const gc_heap *const heap = heap_for_call("gc_handle_get");
