@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <deque>
+#include <future>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -48,8 +49,7 @@ void check_note(const ptr<note> &read) {
 }
 
 /* Roots that one thread has made are copied, moved, assigned and destroyed by others. */
-void exchange_notes(gc_heap *heap, post &shared) {
-    gc_heap_use(heap);
+void exchange_notes(post &shared) {
     for (int number = 0; number < 1500; number++) {
         ptr<note> mine = write_note(number);
         ptr<note> copied;
@@ -73,7 +73,7 @@ void run_threads() {
         shared.queue.resize(8);
         std::vector<std::thread> threads(4);
         for (std::thread &each : threads) {
-            each = std::thread(exchange_notes, gc_heap_current(), std::ref(shared));
+            each = std::thread(exchange_notes, std::ref(shared));
         }
         for (std::thread &each : threads) {
             each.join();
@@ -115,6 +115,24 @@ CASE_WITH(threads_pop_lists_by_moving_from_the_head, "shared=on,minor=4K,major=6
         each.join();
     }
     EXPECT(survivors() == 0);
+}
+
+CASE_WITH(a_thread_of_a_pool_outlasts_the_heap, "shared=on") {
+    std::promise<void> has_made;
+    std::promise<void> has_new_heap;
+    std::thread pooled([&] {
+        ptr<note> kept = write_note(1);
+        has_made.set_value();
+        has_new_heap.get_future().wait();
+        kept = write_note(2);
+        gc_collect();
+        check_note(kept);
+    });
+    has_made.get_future().wait();
+    gc_exit();
+    EXPECT(living_notes == 0 && gc_init_with("shared=on") == GC_OK);
+    has_new_heap.set_value();
+    pooled.join();
 }
 
 CASE_WITH(threads_pass_pointers_around, "shared=on,minor=8K,major=64K") {

@@ -22,6 +22,10 @@ void require_error(gc_error expected) {
     require(atomic_exchange(&error_count, 0) == 1 && last_error == expected);
 }
 
+void require_no_error(void) {
+    require(error_count == 0);
+}
+
 void make_garbage(size_t count) {
     for (size_t i = 0; i < count; i++) {
         GC_SCOPE;
@@ -42,6 +46,7 @@ static void run_each(const rule *rules, const char *only) {
         }
         puts(next->name);
         (void)fflush(stdout);
+        gc_on_error(note_error, NULL);
         require(gc_init_with("shared=on") == GC_OK);
         next->run();
         if (gc_heap_current()) {
@@ -53,7 +58,6 @@ static void run_each(const rule *rules, const char *only) {
 }
 
 int main(int argc, char **argv) {
-    gc_on_error(note_error, NULL);
     sem_init(&to_helper, 0, 0);
     sem_init(&to_main, 0, 0);
     const char *const only = argc > 1 ? argv[1] : NULL;
@@ -62,5 +66,7 @@ int main(int argc, char **argv) {
     run_each(background_rules, only);
     run_each(epoch_rules, only);
     run_each(unlocked_rules, only);
+    run_each(first_call_rules, only);
+    run_each(default_rules, only);
     return 0;
 }

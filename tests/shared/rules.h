@@ -21,10 +21,12 @@ typedef struct {
     { #function, function }
 
 /* Each list ends with an empty rule. */
-extern const rule call_rules[], life_rules[], background_rules[], epoch_rules[], unlocked_rules[];
+extern const rule call_rules[], life_rules[], background_rules[], epoch_rules[], first_call_rules[],
+    default_rules[], unlocked_rules[];
 
 /* The errors since the last call have to be exactly one of this kind. */
 void require_error(gc_error expected);
+void require_no_error(void);
 
 /* For a helper and the main thread to wait for each other. */
 extern sem_t to_helper, to_main;
