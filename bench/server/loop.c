@@ -29,7 +29,7 @@ static void on_stop(uv_async_t *stopper) {
 }
 
 bool loop_init(loop *made, int listener, table *keys) {
-    *made = (loop){.listener = listener, .keys = keys, .heap = gc_heap_current()};
+    *made = (loop){.listener = listener, .keys = keys};
     if (uv_loop_init(&made->events) != 0 || uv_async_init(&made->events, &made->stopper, on_stop) != 0) {
         return false;
     }
@@ -42,7 +42,6 @@ bool loop_init(loop *made, int listener, table *keys) {
 }
 
 bool loop_run(loop *running, void (*is_ready)(void)) {
-    gc_heap_use(running->heap);
     if (!connections_start(&running->events, running->listener, running->keys)) {
         return false;
     }

@@ -15,7 +15,6 @@ typedef struct {
     uv_timer_t collector_timer;
     int listener;
     table *keys;
-    gc_heap *heap;
     pthread_t thread;
 } loop;
 

@@ -17,14 +17,6 @@ gc_error gc_init(void) {
 void gc_exit(void) {
 }
 
-gc_heap *gc_heap_current(void) {
-    return NULL;
-}
-
-gc_heap *gc_heap_use(gc_heap *heap) {
-    return heap;
-}
-
 gc_error gc_set_option(gc_option option, int64_t value) {
     return option == GC_OPT_SHARED && value == 1 ? GC_OK : GC_ERR_OPTION;
 }
