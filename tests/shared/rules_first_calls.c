@@ -76,7 +76,7 @@ static void tear_down(void) {
     X(assign_global, gc_assign(&given.field, given.plain))                                                   \
     X(copy, gc_copy((void *)&given.typed->data, (const void *)&given.plain, 1))                              \
     X(load, require(!gc_load(&given.field)))                                                                 \
-    X(exchange, gc_exchange(NULL, &given.field, given.plain))                                                \
+    X(exchange, require(!gc_exchange(NULL, &given.field, given.plain)))                                      \
     X(compare_exchange, require(gc_compare_exchange(NULL, &given.field, NULL, given.plain)))                 \
     X(size, require(gc_size(given.plain) >= sizeof(pair)))                                                   \
     X(enter, gc_enter())                                                                                     \
