@@ -391,7 +391,7 @@ bool fields_have_locals(const field_state *fields, const machine_stack *stack) {
     }
     for (size_t index = 0; index < locals->end; index++) {
         gc_handle *const *const word = local_at(locals, index);
-        if (word && *word) {
+        if (word && *word && (*word)->wanted) {
             return true;
         }
     }
