@@ -53,9 +53,15 @@ static minor_thresholds unbounded_minor(size_t at_scope_end, size_t forced) {
 
 /* A large payload is no more work for a minor than a small object, and the program often touches little of
  * it. So the young generation may take more of those: up to a quarter of the heap, or of the room under the
- * soft limit, and at most 32 times its usual size. */
-static size_t large_divisor(size_t live_bytes, size_t room) {
-    return min_size(max_size(min_size(live_bytes, room) / 4 / auto_minor_max, 1), 32);
+ * soft limit, and at most 32 times its usual size.
+ *
+ * A thread of a shared heap takes only 1 to 4 MiB. What it frees has to fit in its stock of runs, and what it
+ * drops comes back an epoch at a time, and has to fit in the heap's run cache. Runs that do not are joined
+ * and cut anew, after which other pages of theirs are touched. */
+static size_t large_divisor(const settings *options, size_t live_bytes, size_t room) {
+    const bool is_shared = option(options, GC_OPT_SHARED);
+    return min_size(max_size(min_size(live_bytes, room) / 4 / auto_minor_max, is_shared ? 4 : 1),
+                    is_shared ? 16 : 32);
 }
 
 minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t major_due_bytes) {
@@ -94,9 +100,8 @@ minor_thresholds policy_minor(const settings *options, size_t heap_bytes, size_t
                               .forced = bytes / sooner,
                               .young_work = young_work,
                               .aging_work = young_work / 4,
-                              .large_divisor =
-                                  sooner * large_divisor(min_size(heap_bytes, major_due_bytes),
-                                                         limit ? excess(limit, heap_bytes) : SIZE_MAX),
+                              .large_divisor = large_divisor(options, min_size(heap_bytes, major_due_bytes),
+                                                             limit ? excess(limit, heap_bytes) : SIZE_MAX),
                               .fits_pause = true};
 }
 
