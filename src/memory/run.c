@@ -412,6 +412,7 @@ block *run_take_block(run_state *runs, urgency need, bool *is_zeroed) {
         chunk *const home = chunk_of(found.home);
         if (chunk_claim_index(&runs->chunks, home)) {
             *is_zeroed = take(runs, found, false) == 0;
+            runs->block_bytes += BLOCK_SIZE;
             return &home->blocks[found.range.first / BLOCK_PAGES];
         }
         free_index_withdraw_blocks(&runs->spare, &home->spare);
@@ -460,6 +461,7 @@ static extent extent_of_row(const block *owner, page_mask row) {
 
 void run_give_block(run_state *runs, const block *owner, page_mask vacant) {
     chunk_of(owner)->vacant_in_blocks -= count_bits(vacant);
+    runs->block_bytes -= BLOCK_SIZE;
     add_free(runs, (extent){block_start(owner), BLOCK_SIZE});
     for (page_mask left = (page_mask)~vacant; left; left ^= first_row(left)) {
         add_spare(runs, chunk_of(owner), range_of(extent_of_row(owner, first_row(left))));

@@ -67,6 +67,7 @@ typedef struct {
 typedef struct {
     size_t committed;   /* bytes of headers, and of pages that are not vacant */
     size_t spare_bytes; /* apart from those in the cache */
+    size_t block_bytes; /* of the blocks that are in use */
     list releasable;    /* chunks that may have pages to give back, in the order in which they gained some */
     list empty;         /* chunks with no page in use, and none that can be released on its own */
     bool keeps_empty_chunks;

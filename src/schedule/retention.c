@@ -205,7 +205,7 @@ void retention_empty_supplies_soon(retention_state *retention) {
 
 void retention_note_quiet(retention_state *retention) {
     retention->is_quiet = true;
-    retention->regret = retention->in_use_when_ahead = 0;
+    retention->regret = retention->block_bytes_when_ahead = 0;
     retention->peak_live = retention->peak_live_in_round = 0;
 }
 
@@ -275,19 +275,22 @@ static bool is_far_below(size_t limit, size_t used) {
     return limit == 0 || used + ahead_from_bytes < limit - limit / 4;
 }
 
-/* A thread that has been told to end may still be touching pages when the next one starts. */
+/* Only the growth of blocks counts. The program faults a large payload in by itself, without the lock, and
+ * often touches little of it.
+ *
+ * A thread that has been told to end may still be touching pages when the next one starts. */
 bool retention_wants_pages_ahead(const retention_state *retention, const gc_heap *heap) {
     const pages_state *const pages = &heap->graph.space.pages;
     return !retention->ahead.address && !retention->is_quiet && runs_spare(&pages->runs) < ahead_bytes &&
-           pages_in_use(pages) >=
-               max_size(retention->in_use_when_ahead + ahead_bytes / 4, ahead_from_bytes) &&
+           pages_in_use(pages) >= ahead_from_bytes &&
+           pages->runs.block_bytes >= retention->block_bytes_when_ahead + ahead_bytes / 4 &&
            is_far_below(pages->hard_limit, pages_limited(pages)) &&
            is_far_below(policy_soft_limit(&heap->options), pages_limited(pages));
 }
 
 extent retention_take_pages_ahead(retention_state *retention, gc_heap *heap) {
     pages_state *const pages = &heap->graph.space.pages;
-    retention->in_use_when_ahead = pages_in_use(pages);
+    retention->block_bytes_when_ahead = pages->runs.block_bytes;
     return retention->ahead = pages_take(
                pages, (page_request){.size = ahead_bytes, .alignment = BLOCK_SIZE, .need = REFUSABLE});
 }

@@ -29,7 +29,7 @@ typedef struct {
     bool empties_supplies;
     size_class emptied_classes;
     extent ahead; /* the pages that are being faulted in, or nothing */
-    size_t in_use_when_ahead;
+    size_t block_bytes_when_ahead;
 } retention_state;
 
 void retention_start(retention_state *retention, gc_heap *heap);

@@ -143,6 +143,19 @@ static void no_pages_are_taken_ahead_near_a_limit(void) {
     }
 }
 
+static void no_pages_are_taken_ahead_for_buffers(void) {
+    grow_by_12_mb();
+    LOCK_IF_SHARED;
+    gc_heap *const heap = current_heap();
+    retention_state *const retention = &heap->scheduler->retention;
+    require(retention_take_pages_ahead(retention, heap).address != NULL);
+    retention_give_pages_ahead(retention, heap);
+    for (size_t i = 0; i < 100; i++) {
+        gc_malloc(100 * KIB, GC_ROOT, NULL);
+        require(!retention_wants_pages_ahead(retention, heap));
+    }
+}
+
 /* Nothing is freed, so all spare memory is the work of the library's thread. */
 static void a_growing_heap_finds_its_pages_ready(void) {
     gc_configure("background=on,huge_pages=off,major=1G");
@@ -178,10 +191,8 @@ static void the_thread_runs_no_finalizer_and_no_handler(void) {
     require_error(GC_ERR_LINK);
 }
 
-const rule background_rules[] = {RULE(the_option_starts_and_ends_one_thread),
-                                 RULE(memory_goes_back_with_no_call),
-                                 RULE(only_one_thread_at_a_time_takes_pages_ahead),
-                                 RULE(a_growing_heap_finds_its_pages_ready),
-                                 RULE(no_pages_are_taken_ahead_near_a_limit),
-                                 RULE(the_thread_runs_no_finalizer_and_no_handler),
-                                 {0}};
+const rule background_rules[] = {
+    RULE(the_option_starts_and_ends_one_thread),       RULE(memory_goes_back_with_no_call),
+    RULE(only_one_thread_at_a_time_takes_pages_ahead), RULE(a_growing_heap_finds_its_pages_ready),
+    RULE(no_pages_are_taken_ahead_near_a_limit),       RULE(no_pages_are_taken_ahead_for_buffers),
+    RULE(the_thread_runs_no_finalizer_and_no_handler), {0}};
