@@ -263,8 +263,26 @@ gc_error gc_set_finalizer(void *object, gc_finalizer finalizer) {
     return arm("gc_set_finalizer", NODE_FINALIZER, object, finalizer);
 }
 
+/* Only the lock's holder may change an old node. A young one is this thread's alone, and the release that
+ * publishes it also shows the others its destructor. */
+ALWAYS_INLINE bool try_set_destructor(call_path path, const void *object, gc_finalizer destructor) {
+    node *found = NULL;
+    if (!destructor || !find_object(path, object, &found) || node_is_old(found)) {
+        return false;
+    }
+    gc_finalizer *const kept_at = destructor_place_of(found);
+    if (!kept_at || (!node_has(found, NODE_DESTRUCTOR) && !scheduler_try_arming(current_thread))) {
+        return false;
+    }
+    interleave();
+    destructor_set_at(kept_at, found, destructor);
+    return true;
+}
+
 gc_error gc_set_destructor(void *object, gc_finalizer destructor) {
-    return arm("gc_set_destructor", NODE_DESTRUCTOR, object, destructor);
+    return current_thread && TRY_SHARED(TIER_ANY, try_set_destructor(path, object, destructor))
+               ? GC_OK
+               : arm("gc_set_destructor", NODE_DESTRUCTOR, object, destructor);
 }
 
 size_t gc_run_finalizers(size_t max) {

@@ -22,6 +22,24 @@ static void read_and_grant(gc_heap *heap) {
     plan_grant(heap, &heap->mutator);
 }
 
+static void count_arming(gc_heap *heap) {
+    scheduler_state *const scheduler = heap->scheduler;
+    trigger_note_arming(&scheduler->trigger, heap, true);
+    finalizers_note_arming(&heap->finalizers);
+    if (trigger_armed_have_grown(&scheduler->trigger, heap)) {
+        ledger_owe_major(&scheduler->ledger, heap, MAJOR_WORK_PER_ARMING);
+    }
+    if (is_shared(heap)) {
+        epochs_note_arming(heap);
+    }
+}
+
+static void count_reported_armings(gc_heap *heap) {
+    for (size_t left = destructors_take_reported(&heap->finalizers.destructors); left > 0; left--) {
+        count_arming(heap);
+    }
+}
+
 /* A test that chooses the order of threads has to know when this one can only wait for another. */
 static void run_or_wait(gc_heap *heap, turn *current, task next) {
     if (!task_run(heap, current, next)) {
@@ -36,6 +54,7 @@ static void take_turn(gc_heap *heap, turn *current) {
         run_or_wait(heap, current, next);
         if (current->who == BY_LOCK_HOLDER) {
             read_ledger(heap);
+            count_reported_armings(heap);
         }
     }
     turn_end(heap, current);
@@ -230,23 +249,30 @@ void scheduler_after_external(gc_heap *heap, size_t bytes) {
 }
 
 void scheduler_after_arming(gc_heap *heap, bool is_armed) {
-    scheduler_state *const scheduler = heap->scheduler;
     thread_state *const thread = thread_of_call(heap);
-    trigger_note_arming(&scheduler->trigger, heap, is_armed);
     if (!is_armed) {
+        trigger_note_arming(&heap->scheduler->trigger, heap, false);
         return;
     }
-    finalizers_note_arming(&heap->finalizers);
+    count_arming(heap);
     budget_charge(&mutator_of_call(&heap->mutator)->budget, BYTES_PER_ARMING, 0);
-    if (trigger_armed_have_grown(&scheduler->trigger, heap)) {
-        ledger_owe_major(&scheduler->ledger, heap, MAJOR_WORK_PER_ARMING);
-    }
     if (thread) {
         thread_set_finalizers_made(thread, thread->finalizers_made + 1);
-        epochs_note_arming(heap);
     } else {
         budget_renew(&heap->mutator.budget);
     }
+}
+
+/* Without a budget the thread has a minor or a turn to take first. */
+bool scheduler_try_arming(thread_state *thread) {
+    budget_state *const budget = &thread->mutator.budget;
+    if (budget->left->bytes <= 0 || thread_turn_is_due(thread)) {
+        return false;
+    }
+    thread_note_arming(thread);
+    budget_charge(budget, BYTES_PER_ARMING, 0);
+    budget_renew(budget);
+    return true;
 }
 
 void scheduler_note_refusal(gc_heap *heap, size_t size) {
@@ -483,6 +509,7 @@ void scheduler_unlock(gc_heap *heap) {
 void scheduler_after_thread_end(gc_heap *heap) {
     turn holder = {.who = BY_LOCK_HOLDER};
     task_run(heap, &holder, (task){.kind = TASK_HAND_OVER});
+    count_reported_armings(heap);
     take_turn(heap, &holder);
     plan_note_progress(heap);
 }

@@ -42,6 +42,8 @@ void scheduler_after_allocation(gc_heap *heap, size_t bytes);
 void scheduler_after_external(gc_heap *heap, size_t bytes);
 /* An object has been given a finalizer or destructor, or has lost it without its running. */
 void scheduler_after_arming(gc_heap *heap, bool is_armed);
+/* The same for a busy thread that is about to arm a destructor without the lock. False if it needs that. */
+bool scheduler_try_arming(thread_state *thread);
 /* The program is being told that there is no memory, for an object of that size or with 0 for a record. */
 void scheduler_note_refusal(gc_heap *heap, size_t size);
 /* gc_should_move has said so of a cell of that class. */

@@ -192,7 +192,8 @@ void thread_hand_over(thread_state *thread) {
                           is_incremental(heap) ? 0 : thread->unreported_minors);
     meter_record(&heap->graph.meter, WORK_MINOR, thread->unreported_work);
     thread->reported_bytes = allocated;
-    thread->unreported_minors = thread->unreported_work = 0;
+    destructors_report_armings(&heap->finalizers.destructors, thread->unreported_armings);
+    thread->unreported_minors = thread->unreported_work = thread->unreported_armings = 0;
     note_link_cache_used(thread);
     mutator_flush_links(&thread->mutator);
 }

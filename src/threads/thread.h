@@ -33,7 +33,9 @@ typedef uint16_t thread_number;
 enum {
     THREADS_MAX = (NODE_COUNT_STUCK >> NODE_COUNT_SHIFT) - 1,
     /* So many minors that leave nothing to hand over may pass without the lock. */
-    UNREPORTED_MINORS_MAX = 16
+    UNREPORTED_MINORS_MAX = 16,
+    /* So many destructors may be armed without it, which is half of those that close an epoch. */
+    UNREPORTED_ARMINGS_MAX = 32
 };
 
 /* The thread changes it while it is busy. Otherwise the lock's holder may, once the thread is stopped. */
@@ -52,6 +54,7 @@ typedef struct {
     size_t touched_bytes;   /* of this struct, whose link cache comes last and may never be filled */
     uint64_t reported_bytes;
     work_units unreported_work;
+    size_t unreported_armings;
     size_t unreported_minors;
     nanoseconds minor_lengths[UNREPORTED_MINORS_MAX];
 
@@ -66,6 +69,12 @@ extern HIDDEN _Thread_local thread_state *current_thread TLS_MODEL;
 /* Runs the thread's minor if that is due, without the lock. Returns true if the budget was spent and could
  * then be renewed. The thread is not busy. */
 bool thread_collect_and_renew(thread_state *thread);
+
+/* For a destructor that the busy thread arms. Its next hand-over reports that. */
+static inline void thread_note_arming(thread_state *thread) {
+    thread->unreported_armings++;
+    thread->finalizers_made++;
+}
 
 /* ---- Under the lock. */
 
@@ -114,7 +123,8 @@ static inline bool thread_minor_is_due(const thread_state *thread) {
 static inline bool thread_turn_is_due(const thread_state *thread) {
     const budget_state *const budget = &thread->mutator.budget;
     return thread->needs_checkpoint || budget_spent(budget) >= budget->terms.look_at ||
-           thread->unreported_minors == UNREPORTED_MINORS_MAX;
+           thread->unreported_minors == UNREPORTED_MINORS_MAX ||
+           thread->unreported_armings == UNREPORTED_ARMINGS_MAX;
 }
 
 /* ---- The thread's side of the handshake. */

@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
     node *first; /* of the queue, if any is waiting */
     size_t waiting;
-    node *running; /* NULL also while that of a living object runs, at the end of the heap */
+    size_t reported; /* armings that threads made without the lock, and that the scheduler has yet to count */
+    node *running;   /* NULL also while that of a living object runs, at the end of the heap */
 
     /* In a shared heap these take the place of `running`. Only the thread that runs them changes them, and it
      * needs the lock for the length. */
@@ -33,6 +34,16 @@ typedef struct {
 
 /* Sets, replaces or with NULL clears one. False, with nothing changed, without memory. */
 bool destructor_set(space_state *space, node *object, gc_finalizer function);
+
+static inline void destructors_report_armings(destructor_state *destructors, size_t count) {
+    destructors->reported += count;
+}
+
+static inline size_t destructors_take_reported(destructor_state *destructors) {
+    const size_t count = destructors->reported;
+    destructors->reported = 0;
+    return count;
+}
 
 /* For a node that has lost all else. */
 ALWAYS_INLINE void destructor_enqueue(destructor_state *destructors, node *dead) {

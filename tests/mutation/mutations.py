@@ -300,7 +300,7 @@ MUTATIONS = [
     starts("limits-cgroup-is-read-once", "pressure_follow_machine", "return false;"),
     starts("limits-cgroup-implies-nothing", "heap_follow_machine", "implied_limit = 0;"),
     swaps("limits-armings-bring-no-minor", "scheduler_after_arming", "BYTES_PER_ARMING", "0"),
-    skips("limits-armings-close-no-epoch", "scheduler_after_arming", "epochs_note_arming"),
+    skips("limits-armings-close-no-epoch", "count_arming", "epochs_note_arming"),
     starts("limits-armings-bring-no-major", "is_worth_finalizers", "return false;"),
     assumes("limits-their-majors-are-unbounded", "is_worth_finalizers", "major_estimate", "0"),
     starts("limits-finalizers-are-outrun", "outruns_finalizers", "return false;"),
