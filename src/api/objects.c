@@ -51,7 +51,7 @@ void *gc_new_aligned(size_t alignment, size_t size, const char *name) {
 /* The copy is made while the thread is busy, since the heap may end right after. */
 ALWAYS_INLINE bool try_strdup(call_path path, const char *text, size_t size, void *parent, label made,
                               void **object) {
-    if (!try_allocate(path, size, parent, made, object)) {
+    if (!try_allocate(path, size, parent, made, false, object)) {
         return false;
     }
     memcpy(*object, text, size);

@@ -44,7 +44,7 @@ ALWAYS_INLINE bool try_make_object(call_path path, making asked, bool is_for_fie
     const cell_request cell = {asked.size, is_for_field ? HELD_BY_CALLER : HELD_BY_SCOPE, .made = asked.made};
     node *owner = NULL;
     node *fresh = NULL;
-    if (asked.size > MEDIUM_PAYLOAD_MAX || (asked.type && asked.type->description.alignment > GRANULE_SIZE)) {
+    if (asked.type && (asked.size > MEDIUM_PAYLOAD_MAX || asked.type->description.alignment > GRANULE_SIZE)) {
         return false;
     }
     if (is_for_field && (!find_owner(path, asked.field, &owner) || path_payload(path, owner) != asked.owner ||

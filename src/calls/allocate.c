@@ -48,14 +48,13 @@ static NEVER_INLINE void *enter_checked_tier(size_t size, void *parent, label ma
         &(allocation){.call = call, .size = size, .zeroed = zeroed, .parent = parent, .made = made});
 }
 
-/* Zeroing a large payload is left to the checked tier, which touches only the pages that need it. Others
- * are zeroed while the thread is busy, since the heap may end right after if GC_ROOT is all that holds one.
- */
+/* A large payload is zeroed as it is taken, which touches only the pages that need it. Others are zeroed
+ * while the thread is busy too, since the heap may end right after if GC_ROOT is all that holds one. */
 NEVER_INLINE void *allocate_any(size_t size, void *parent, label made, const char *call, bool zeroed) {
     void *object = NULL;
-    if ((LIKELY(size <= MEDIUM_PAYLOAD_MAX) || !zeroed) &&
-        LIKELY(TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, &object) &&
-                                  (!zeroed || (gengc_zero(object, size), true))))) {
+    if (LIKELY(
+            TRY_ANY_ALLOCATION(try_allocate(path, size, parent, made, zeroed, &object) &&
+                               (!zeroed || size > MEDIUM_PAYLOAD_MAX || (gengc_zero(object, size), true))))) {
         return object;
     }
     return enter_checked_tier(size, parent, made, call, zeroed);
@@ -90,12 +89,21 @@ void *attach_medium_payload(mutator_state *mutator, node *fresh, size_t size) {
 }
 
 /* Only a run that the cache may have is taken so. A longer one is worth the scheduler's look. */
-remote_payload take_large_payload(mutator_state *mutator, size_t size) {
-    const budget_state *const budget = &mutator->budget;
+remote_payload take_large_payload(call_path path, size_t size, bool zeroed) {
+    const budget_state *const budget = &path.mutator->budget;
+    const page_request request = {.size = size, .need = REFUSABLE, .zeroed = zeroed};
     const bool is_allowed = size <= (size_t)CACHED_PAGES_MAX * PAGE_BYTES && budget->terms.allocates_large &&
                             budget->left->young_work >= COST_LARGE;
-    return is_allowed ? remote_take(&mutator->nursery, (page_request){.size = size, .need = REFUSABLE})
+    return is_allowed ? (path.is_shared ? remote_take_stocked : remote_take)(&path.mutator->nursery, request)
                       : (remote_payload){0};
+}
+
+void return_large_payload(call_path path, remote_payload large) {
+    if (path.is_shared) {
+        (void)remote_give_to_stock(&path.mutator->nursery, large);
+    } else {
+        remote_give(&path.mutator->nursery, large);
+    }
 }
 
 void *attach_large_payload(mutator_state *mutator, node *fresh, remote_payload large) {

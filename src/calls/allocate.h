@@ -22,6 +22,7 @@ typedef struct {
     node *parent;
     label made;
     gc_finalizer destructor;
+    bool zeroes_large; /* a smaller payload is the caller's to zero */
 } cell_request;
 
 /* Whether a medium payload of this class can be taken from its supply, with room before the next sample for
@@ -37,8 +38,10 @@ ALWAYS_INLINE bool has_medium_cell(const mutator_state *mutator, size_class clas
 /* Give a new node its remote payload, and return that. */
 void *attach_medium_payload(mutator_state *mutator, node *fresh, size_t size);
 void *attach_large_payload(mutator_state *mutator, node *fresh, remote_payload large);
-/* The address is NULL unless the budget allows one. */
-remote_payload take_large_payload(mutator_state *mutator, size_t size);
+/* The address is NULL unless the budget allows one, and in a shared heap the thread has one in stock. */
+remote_payload take_large_payload(call_path path, size_t size, bool zeroed);
+/* For one that has just been taken. */
+void return_large_payload(call_path path, remote_payload large);
 
 /* Without memory the object is left with no label. */
 void label_locked(gc_heap *heap, node *object, label given);
@@ -99,12 +102,12 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
     }
     remote_payload large = {0};
     if (!is_small && !is_medium &&
-        (path.is_shared || !(large = take_large_payload(mutator, asked.size)).address)) {
+        !(large = take_large_payload(path, asked.size, asked.zeroes_large)).address) {
         return false;
     }
     if (!links_last && UNLIKELY(!try_hold_new(path, asked, fresh))) {
         if (large.address) {
-            remote_give(&mutator->nursery, large);
+            return_large_payload(path, large);
         }
         return false;
     }
@@ -131,8 +134,9 @@ ALWAYS_INLINE bool try_take(call_path path, cell_request asked, node **made, voi
 }
 
 /* try_take for a parent that is given as the program's pointer. With NULL the scope holds the object. */
-ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent, label made, void **object) {
-    cell_request asked = {.size = size, .held_by = HELD_BY_SCOPE, .made = made};
+ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent, label made,
+                                bool zeroes_large, void **object) {
+    cell_request asked = {.size = size, .held_by = HELD_BY_SCOPE, .made = made, .zeroes_large = zeroes_large};
     node *fresh = NULL;
     /* no_mutator fails this test, so a thread of a shared heap loses no time on the parent. */
     if (path.tier == TIER_INLINE && UNLIKELY(size >= path.mutator->exposed.size_limit)) {
@@ -168,7 +172,7 @@ ALWAYS_INLINE bool try_allocate(call_path path, size_t size, const void *parent,
  * fields are the next to be assigned. */
 ALWAYS_INLINE bool try_allocate_inline(call_path path, size_t size, const void *parent, label made,
                                        bool zeroed, void **object) {
-    if (UNLIKELY(!try_allocate(path, size, parent, made, object))) {
+    if (UNLIKELY(!try_allocate(path, size, parent, made, zeroed, object))) {
         return false;
     }
     if (zeroed && !parent) {

@@ -366,6 +366,10 @@ static mapping *mapping_of(extent taken) {
     return page_map_mapping(page_map_find((uintptr_t)taken.address));
 }
 
+bool extent_is_run(extent taken) {
+    return mapping_of(taken) == NULL;
+}
+
 static void *resize_run(run_state *runs, extent run, size_t capacity) {
     if (capacity < run.capacity) {
         run_give(runs, (extent){(char *)run.address + capacity, run.capacity - capacity});

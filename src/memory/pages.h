@@ -82,6 +82,8 @@ extent pages_resize(pages_state *pages, extent taken, page_request request);
  */
 extent pages_truncate(pages_state *pages, extent taken, size_t size);
 void pages_give(pages_state *pages, extent taken);
+/* Whether it lies in a chunk. A thread may ask without the lock. */
+bool extent_is_run(extent taken);
 
 /* The addresses that pages_resize has moved an extent from stay part of the heap, with no memory, until they
  * are given to pages_give. Keeping them may fail, which mapping_is_reserved tells. */

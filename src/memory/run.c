@@ -204,11 +204,7 @@ static free_place free_index_find_block(const free_index_state *index) {
 
 /* The run cache. */
 
-static bool run_cache_is_full(const run_cache_state *cache) {
-    return cache->unused == 0 && cache->ever_used == CACHED_RUNS_MAX;
-}
-
-ALWAYS_INLINE void run_cache_put(run_cache_state *cache, extent run) {
+void run_cache_put(run_cache_state *cache, extent run) {
     const size_t bit = run.capacity / PAGE_BYTES - 1;
     assert(bit < CACHED_PAGES_MAX && !run_cache_is_full(cache));
     const cache_entry entry = cache->unused ? cache->unused : ++cache->ever_used;
@@ -220,8 +216,7 @@ ALWAYS_INLINE void run_cache_put(run_cache_state *cache, extent run) {
     cache->bytes += run.capacity;
 }
 
-/* The newest run of exactly that many pages, or NULL. */
-ALWAYS_INLINE void *run_cache_take(run_cache_state *cache, size_t pages) {
+void *run_cache_take(run_cache_state *cache, size_t pages) {
     const size_t bit = pages - 1;
     const cache_entry entry = bit < CACHED_PAGES_MAX ? cache->newest[bit] : 0;
     if (entry == 0) {
@@ -235,9 +230,7 @@ ALWAYS_INLINE void *run_cache_take(run_cache_state *cache, size_t pages) {
     return cache->address[entry];
 }
 
-/* Takes a run of each length in turn, so that a length which is no longer asked for does not stay. The cache
- * is not empty. */
-static extent run_cache_evict(run_cache_state *cache) {
+extent run_cache_evict(run_cache_state *cache) {
     assert(cache->lengths != 0);
     const uint64_t longer = cache->lengths & (UINT64_MAX - 1) << cache->last_evicted;
     cache->last_evicted = lowest_bit(longer ? longer : cache->lengths);

@@ -34,6 +34,18 @@ typedef struct {
     void *address[CACHED_RUNS_MAX + 1];
 } run_cache_state;
 
+static inline bool run_cache_is_full(const run_cache_state *cache) {
+    return cache->unused == 0 && cache->ever_used == CACHED_RUNS_MAX;
+}
+
+/* The cache is not full, and the run has at most CACHED_PAGES_MAX pages. */
+void run_cache_put(run_cache_state *cache, extent run);
+/* The newest run of exactly that many pages, or NULL. */
+void *run_cache_take(run_cache_state *cache, size_t pages);
+/* Takes a run of each length in turn, so that a length which is no longer asked for does not stay. The cache
+ * is not empty. */
+extent run_cache_evict(run_cache_state *cache);
+
 /* Eight bins for each power of two. */
 enum { FREE_BINS = 64 };
 

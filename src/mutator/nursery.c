@@ -293,6 +293,7 @@ void nursery_free_unused_arrays(nursery_state *nursery) {
 
 work_units nursery_empty(nursery_state *nursery, size_class *emptied, work_units budget) {
     work_units done = 0;
+    run_stock_empty(&nursery->stock, &nursery->graph->space);
     while (done < budget && *emptied + 1 < CLASS_COUNT) {
         done += nursery_trim(nursery, *emptied + 1, 0, budget - done);
         *emptied += done < budget;

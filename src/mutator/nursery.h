@@ -6,6 +6,7 @@
 #define GENGC_MUTATOR_NURSERY_H
 
 #include "graph/graph.h"
+#include "memory/stock.h"
 
 /* An array of the cells of one size class. Taking a cell only moves `next`, and the part that has been taken
  * is at the same time the list of new nodes. */
@@ -24,6 +25,7 @@ typedef struct {
     uint16_t refilled[CLASS_COUNT]; /* likewise: the cells of the last refill */
     node_vector *survivors;         /* the remembered set, or what a thread of a shared heap has published */
     graph_state *graph;
+    run_stock_state stock; /* only a thread of a shared heap keeps any runs */
 } nursery_state;
 
 typedef struct {
@@ -68,8 +70,8 @@ void nursery_end_minor(nursery_state *nursery, bool some_stay_young);
 work_units nursery_trim(nursery_state *nursery, size_class class_index, size_t kept, work_units budget);
 /* Empties a supply if the cell that it would give next lies in a sparse block which is not being filled. */
 work_units nursery_trim_sparse(nursery_state *nursery, size_class class_index);
-/* Gives every free cell back, since even a few would keep their blocks from being released. `emptied` starts
- * at 0, and keeps the place between calls. Returns less than the budget only when it is over. */
+/* Gives every run and free cell back, since even a few would keep their blocks from being released. `emptied`
+ * starts at 0, and keeps the place between calls. Returns less than the budget only when it is over. */
 work_units nursery_empty(nursery_state *nursery, size_class *emptied, work_units budget);
 /* For a quiet heap whose supplies are empty. */
 void nursery_free_unused_arrays(nursery_state *nursery);

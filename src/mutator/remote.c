@@ -30,9 +30,23 @@ static remote_payload describe(extent room, page_request request, bool is_medium
                             .is_medium = is_medium};
 }
 
+remote_payload remote_take_stocked(nursery_state *nursery, page_request request) {
+    return describe(run_stock_take(&nursery->stock, request), request, false);
+}
+
+static remote_payload take_large(nursery_state *nursery, page_request request) {
+    const remote_payload stocked = remote_take_stocked(nursery, request);
+    if (stocked.address) {
+        return stocked;
+    }
+    const extent taken = pages_take(&nursery->graph->space.pages, request);
+    run_stock_note_taken(&nursery->stock, taken);
+    return describe(taken, request, false);
+}
+
 remote_payload remote_take(nursery_state *nursery, page_request request) {
     if (!is_medium_request(request)) {
-        return describe(pages_take(&nursery->graph->space.pages, request), request, false);
+        return take_large(nursery, request);
     }
     const size_class class_index = class_of_payload(medium_size(request));
     node *const header = nursery_take_cell(nursery, class_index);
@@ -69,6 +83,10 @@ static NEVER_INLINE void give_to_quarantine(graph_state *graph, remote_payload r
     }
 }
 
+bool remote_give_to_stock(nursery_state *nursery, remote_payload large) {
+    return run_stock_give(&nursery->stock, (extent){large.address, large.capacity});
+}
+
 void remote_give(nursery_state *nursery, remote_payload remote) {
     graph_state *const graph = nursery->graph;
     if (UNLIKELY(graph->quarantine.is_on)) {
@@ -82,7 +100,7 @@ void remote_give(nursery_state *nursery, remote_payload remote) {
         } else {
             nursery_recycle(nursery, node_class(&graph->space, cell), cell);
         }
-    } else {
+    } else if (!remote_give_to_stock(nursery, remote)) {
         pages_give(&graph->space.pages, (extent){remote.address, remote.capacity});
     }
 }

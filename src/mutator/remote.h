@@ -1,5 +1,5 @@
 /* Takes and gives back the memory of remote payloads: medium ones from the nursery's supplies, and large ones
- * from the heap's pages. graph/payload.h ties that memory to a node.
+ * from its stock or the heap's pages. graph/payload.h ties that memory to a node.
  *
  * It also remembers the address that gc_realloc has moved a payload from, so that a field which still points
  * there can be assigned: `gc_assign(&field, gc_realloc(field, size, NULL))` replaces a link to the same
@@ -40,12 +40,16 @@ typedef struct {
 
 /* The address is NULL without memory. Any alignment up to a granule is the same. */
 remote_payload remote_take(nursery_state *nursery, page_request request);
-/* The capacity that remote_take would give, or for an aligned medium payload at least that. */
+/* The capacity that remote_take would give, or for an aligned medium payload or a stocked run at least that.
+ */
 size_t remote_capacity(page_request request);
 /* Changes the capacity of a large payload without copying it, as pages_resize does. The address is NULL if
  * that cannot be done, or if the request is for a medium one. */
 remote_payload remote_resize(nursery_state *nursery, remote_payload remote, page_request request);
 void remote_give(nursery_state *nursery, remote_payload remote);
+/* The parts of remote_take and remote_give that need no lock, for a large payload. Either may fail. */
+remote_payload remote_take_stocked(nursery_state *nursery, page_request request);
+bool remote_give_to_stock(nursery_state *nursery, remote_payload large);
 bool release_payload_any(nursery_state *nursery, node *dead);
 
 /* Withholds what a payload has moved from: its node's cell, a remote payload or, if `is_remapped`, only that

@@ -464,6 +464,14 @@ static bool allows_unchecked_allocation(const gc_heap *heap) {
            !(pages->hard_limit && pages_limited(pages) > pages->hard_limit);
 }
 
+/* In a shared heap only promotion makes a debt, but for the share that a major takes while cycles are dying.
+ */
+static bool large_payloads_owe_work(const gc_heap *heap) {
+    const bool is_in_major = major_is_under_way(&heap->graph.marks);
+    return is_shared(heap) ? is_in_major && heap->scheduler->trigger.last.saw_cycle
+                           : is_in_major || heap->scheduler->ledger.has_backlog;
+}
+
 /* The value of budget_spent at which a mutator has to come back. A thread counts from its last turn, since it
  * also takes the lock for calls that do no work. */
 static uint64_t next_look(const gc_heap *heap, const mutator_state *mutator, bool behind) {
@@ -533,8 +541,7 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
             !(finalizer_is_running(finalizers) && throttle_is_due(&scheduler->pressure, heap, AT_SCOPE_END));
         terms->runs_minors = !heap->statistics->observer.after;
         /* Where debts or samples go by every byte, a large payload has to be entered at once. */
-        terms->allocates_large = is_heaps_own && !major_is_under_way(&heap->graph.marks) &&
-                                 !scheduler->ledger.has_backlog && terms->sample_interval == 0;
+        terms->allocates_large = !large_payloads_owe_work(heap) && terms->sample_interval == 0;
         /* The options for finding mistakes want each reported by the call that makes it. */
         const bool checks_links = is_heaps_own && option_of(heap, GC_OPT_VERIFY);
         const bool checks_stores = !is_heaps_own || option_of(heap, GC_OPT_STRESS) ||

@@ -26,6 +26,9 @@ static const size_t spare_floor = 2 * MIB;
 /* What it keeps near the soft limit, and when it is quiet. */
 static const size_t spare_when_pressed = 4 * (size_t)BLOCK_SIZE;
 
+/* Twice the large payloads that a thread of a small heap makes between two minors. */
+static const size_t stock_bytes_max = 2 * MIB;
+
 void retention_start(retention_state *retention, gc_heap *heap) {
     retention->round_began = clock_now();
     pages_set_growth_terms(&heap->graph.space.pages, (growth_terms){.spare = spare_floor});
@@ -105,6 +108,12 @@ void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t n
                        retention->has_advised_move || is_near_limit(heap) ||
                            (!is_shared(heap) && is_sparse(space, space->free_cell_bytes, 2)));
     plan_for_growth(retention, heap, live_bytes);
+}
+
+/* A quarantine has to get every run that is freed. */
+void retention_renew_stock(gc_heap *heap, size_t leeway_of_thread) {
+    run_stock_renew(&nursery_of(heap)->stock, &heap->graph.space,
+                    heap->graph.quarantine.is_on ? 0 : min_size(stock_bytes_max, leeway_of_thread));
 }
 
 void retention_drain_sparse_blocks(retention_state *retention, gc_heap *heap, size_class class_index) {

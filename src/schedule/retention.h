@@ -39,6 +39,8 @@ void retention_start(retention_state *retention, gc_heap *heap);
 /* `nursery_bytes` is what the program may allocate before the next minor. */
 void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t nursery_bytes,
                              size_t live_bytes, work_units budget);
+/* For a thread of a shared heap, at the end of its turn. It has a share of the leeway in pressure.h. */
+void retention_renew_stock(gc_heap *heap, size_t leeway_of_thread);
 void retention_release_unused(retention_state *retention, gc_heap *heap, size_t live_bytes,
                               work_units budget);
 

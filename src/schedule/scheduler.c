@@ -484,6 +484,7 @@ void scheduler_lock(gc_heap *heap, thread_state *thread) {
         retention_trim_supplies(&scheduler->retention, heap, plan_minor(heap).forced,
                                 trigger_likely_live(&scheduler->trigger, heap, scheduler->ledger.has_backlog),
                                 policy_step(&heap->options));
+        retention_renew_stock(heap, scheduler->pressure.leeway / registry_of(heap)->count);
         thread_end_turn(thread);
     }
     if (thread->accounts.records.missed) {

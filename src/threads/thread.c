@@ -62,21 +62,29 @@ static void publish_roots(mutator_state *mutator) {
     }
 }
 
-static bool free_medium_payload(mutator_state *mutator, node *dead) {
+static bool give_to_supply(mutator_state *mutator, remote_payload medium) {
     const space_state *const space = &mutator->graph->space;
-    const remote_payload remote = *payload_stored_remote(dead);
-    node *const header = remote.is_medium ? medium_header_of(space, remote) : NULL;
-    const size_class class_index = header ? node_class(space, header) : 0;
-    if (!header || !supply_has_room(&mutator->exposed.supplies[class_index])) {
+    node *const header = medium_header_of(space, medium);
+    cell_supply *const supply = &mutator->exposed.supplies[node_class(space, header)];
+    if (!supply_has_room(supply)) {
         return false;
     }
-    payload_forget(mutator->payloads, dead);
     node_erase(header);
-    supply_add(&mutator->exposed.supplies[class_index], header);
+    supply_add(supply, header);
     return true;
 }
 
-/* Frees an array of links and a medium payload. Returns false if the node has anything else. */
+static bool free_remote_payload(mutator_state *mutator, node *dead) {
+    const remote_payload remote = *payload_stored_remote(dead);
+    const bool is_freed =
+        remote.is_medium ? give_to_supply(mutator, remote) : remote_give_to_stock(&mutator->nursery, remote);
+    if (is_freed) {
+        payload_forget(mutator->payloads, dead);
+    }
+    return is_freed;
+}
+
+/* Frees an array of links and a remote payload. Returns false if the node has anything else. */
 static NEVER_INLINE bool free_attachments(mutator_state *mutator, node *dead) {
     if (!mutator->budget.terms.allocates ||
         node_has(dead, NODE_ATTACHMENTS & ~(NODE_SPILLED | NODE_REMOTE)) ||
@@ -86,7 +94,7 @@ static NEVER_INLINE bool free_attachments(mutator_state *mutator, node *dead) {
     if (node_has(dead, NODE_SPILLED)) {
         links_free_spill(mutator->links, dead);
     }
-    return !node_has(dead, NODE_REMOTE) || free_medium_payload(mutator, dead);
+    return !node_has(dead, NODE_REMOTE) || free_remote_payload(mutator, dead);
 }
 
 /* A node that was published is still in its cell, since nothing frees it before its owner's next checkpoint

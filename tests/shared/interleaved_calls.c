@@ -70,6 +70,16 @@ static void allocate(player *self) {
     note_held(self, new_item(choose_one_in(&w.source, 16) ? 2000 : sizeof(item), NULL));
 }
 
+/* Their runs come from the thread's stock, and go back to it if they die young. */
+static void allocate_large(player *self) {
+    static const size_t sizes[] = {16000, 16000, 20000};
+    for (size_t left = choose_below(&w.source, 3); left > 0; left--) {
+        GC_SCOPE;
+        new_item(CHOOSE_FROM(&w.source, sizes), NULL);
+    }
+    note_held(self, new_item(CHOOSE_FROM(&w.source, sizes), NULL));
+}
+
 static void leave(player *self) {
     while (self->borrowers > 0) {
         turns_wait();
@@ -596,6 +606,7 @@ const call_kind call_kinds[] = {{allocate, 24},
                                 {leave, 16},
                                 {step, 16},
                                 {borrow, 8},
+                                {allocate_large, 8},
                                 {load, 24},
                                 {exchange, 24},
                                 {compare_exchange, 12},

@@ -68,5 +68,6 @@ int main(int argc, char **argv) {
     run_each(unlocked_rules, only);
     run_each(first_call_rules, only);
     run_each(default_rules, only);
+    run_each(lock_rules, only);
     return 0;
 }

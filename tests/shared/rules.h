@@ -22,7 +22,7 @@ typedef struct {
 
 /* Each list ends with an empty rule. */
 extern const rule call_rules[], life_rules[], background_rules[], epoch_rules[], first_call_rules[],
-    default_rules[], unlocked_rules[];
+    default_rules[], unlocked_rules[], lock_rules[];
 
 /* The errors since the last call have to be exactly one of this kind. */
 void require_error(gc_error expected);
