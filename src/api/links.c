@@ -99,6 +99,15 @@ static NEVER_INLINE void assign_any(void *field, const void *now) {
     }
 }
 
+static NEVER_INLINE void assign_inline_shared(void *field, const void *now) {
+    node *owner = NULL;
+    if (UNLIKELY(!TRY_SHARED(TIER_INLINE, find_owner(path, field, &owner)
+                                              ? try_assign(path, owner, field, now)
+                                              : try_assign_local(path, field, now)))) {
+        assign_any(field, now);
+    }
+}
+
 static NEVER_INLINE void assign_in_object(void *field, const void *now, node *owner) {
     if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, try_assign(path, owner, field, now)))) {
         assign_any(field, now);
@@ -108,12 +117,16 @@ static NEVER_INLINE void assign_in_object(void *field, const void *now, node *ow
 /* The inline case of gengc/inline.h has none for a local, so that comes first here. */
 void(gc_assign)(void *field, const void *now) {
     node *owner = NULL;
+    if (current_thread) {
+        assign_inline_shared(field, now);
+        return;
+    }
     if (TRY_UNSHARED(TIER_INLINE, try_assign_local(path, field, now))) {
         return;
     }
     if (TRY_UNSHARED(TIER_INLINE, find_owner(path, field, &owner))) {
         assign_in_object(field, now, owner);
-    } else if (!current_thread && is_outside_heaps(field)) {
+    } else if (is_outside_heaps(field)) {
         assign_checked("gc_assign", field, now);
     } else {
         assign_any(field, now);

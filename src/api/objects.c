@@ -244,6 +244,9 @@ static NEVER_INLINE void *base_checked(const void *pointer) {
 }
 
 static NEVER_INLINE void *base_any(const void *pointer) {
+    if (current_thread && TRY_SHARED(TIER_INLINE, is_plain_object(path, pointer))) {
+        return gengc_unconst(pointer);
+    }
     void *base = NULL;
     return is_outside_heaps(pointer) || TRY_ANY(try_base(path, pointer, &base)) ? base
                                                                                 : base_checked(pointer);

@@ -48,11 +48,11 @@ work_units deferred_shade_next(epoch_state *epochs, space_state *space, marks_st
     return COST_CHASED + (work_units)(next->end - next->first) * COST_SHADE;
 }
 
-static NEVER_INLINE void publish_with_any_children(const space_state *space, node_vector *queue,
-                                                   log_room room, node *parent) {
+ALWAYS_INLINE void publish_with_children(const space_state *space, node_vector *queue, log_room room,
+                                         node *parent, child_order order) {
     const bool is_typed = node_has(parent, NODE_TYPED);
     const bool logs = is_typed && room.next && (ptrdiff_t)links_count(space, parent) <= room.end - *room.next;
-    FOR_EACH_CHILD (child, space, parent, CHILDREN_ANY) {
+    FOR_EACH_CHILD (child, space, parent, order) {
         interleave();
         remembered_add(queue, child.target);
         if (logs) {
@@ -60,6 +60,15 @@ static NEVER_INLINE void publish_with_any_children(const space_state *space, nod
         }
     }
     publish_header(parent, is_typed && !logs ? NODE_UNLOGGED : 0);
+}
+
+static NEVER_INLINE void publish_with_any_children(const space_state *space, node_vector *queue,
+                                                   log_room room, node *parent) {
+    if (node_has(parent, NODE_TYPED) && !node_has(parent, NODE_REMOTE) && fields_are_mapped(parent)) {
+        publish_with_children(space, queue, room, parent, CHILDREN_MAPPED);
+    } else {
+        publish_with_children(space, queue, room, parent, CHILDREN_ANY);
+    }
 }
 
 void node_publish_any(const space_state *space, node_vector *published, log_room room, node *young) {
