@@ -150,16 +150,21 @@ static bool has_dead_neighbours(gc_heap *heap, node *suspect) {
     return count_bits(alive) < near.count;
 }
 
-/* During a major a suspect may be garbage whose children have been swept. The cell of a freed one may be a
- * thread's young node by now. */
+/* The cell of a suspect that has been freed may be a thread's young node by now, or a sole one that a thread
+ * is about to free. The acquire pairs with the release of publication. */
+static bool may_start_search(const node *cell) {
+    const uint32_t state = node_state_acquire(cell);
+    return (state & (NODE_OLD | NODE_PENDING | NODE_SOLE)) == NODE_OLD && state >= NODE_COUNT_ONE;
+}
+
+/* During a major a suspect may be garbage whose children have been swept. */
 bool suspects_show_dead_cycle(gc_heap *heap) {
     const graph_state *const graph = &heap->graph;
     const size_t known =
         major_is_under_way(&graph->marks) ? 0 : min_size(graph->candidates.suspects, KNOWN_SUSPECTS_MAX);
     for (size_t i = 0; i < known; i++) {
         const cell_id id = graph->candidates.suspected[i];
-        if (id_is_node_cell(space_map(&graph->space), id) && node_is_promoted(node_at(&graph->space, id)) &&
-            node_is_counted(node_at(&graph->space, id)) &&
+        if (id_is_node_cell(space_map(&graph->space), id) && may_start_search(node_at(&graph->space, id)) &&
             has_dead_neighbours(heap, node_at(&graph->space, id))) {
             return true;
         }

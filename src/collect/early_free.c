@@ -288,7 +288,8 @@ ALWAYS_INLINE void free_cell(gc_heap *heap, node *dead, cell_tally *freed, bool 
 
 /* Whether this is an ordinary old node with no links and a single hold. */
 ALWAYS_INLINE bool is_leaf_held_once(const node *child) {
-    return child->state == (NODE_COUNT_ONE | NODE_OLD | NODE_PLAIN) && node_has_no_links(child);
+    return (child->state & ~(node_flags)NODE_SOLE) == (NODE_COUNT_ONE | NODE_OLD | NODE_PLAIN) &&
+           node_has_no_links(child);
 }
 
 /* The dead nodes that a cascade has yet to free, and what it has done. */

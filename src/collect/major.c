@@ -13,7 +13,8 @@ static void count_every_hold(gc_heap *heap) {
 
 void major_start(major_state *major, gc_heap *heap, major_kind kind) {
     graph_state *const graph = &heap->graph;
-    assert(!major_is_under_way(&graph->marks) && epochs_have_every_hold(&graph->epochs));
+    assert(!major_is_under_way(&graph->marks) && epochs_have_every_hold(&graph->epochs) &&
+           graph->epochs.leases == 0);
     /* Holds that the program has let go of are no roots, however far behind their release has fallen. In a
      * shared heap that is so only once their epoch has ended, and in return the graph always has a hold on
      * all that threads can reach. */

@@ -48,40 +48,96 @@ work_units deferred_shade_next(epoch_state *epochs, space_state *space, marks_st
     return COST_CHASED + (work_units)(next->end - next->first) * COST_SHADE;
 }
 
-ALWAYS_INLINE void publish_with_children(const space_state *space, node_vector *queue, log_room room,
-                                         node *parent, child_order order) {
-    const bool is_typed = node_has(parent, NODE_TYPED);
-    const bool logs = is_typed && room.next && (ptrdiff_t)links_count(space, parent) <= room.end - *room.next;
+/* Publication. The nodes that it has reached wait in the array of pending ones. NODE_SOLE says of one which
+ * is still young that the link by which it was reached has been counted. */
+
+/* The release lets a thread that sees the node old also see its links. The owner touches neither again. */
+ALWAYS_INLINE void publish_header(node *young, node_flags added) {
+    const uint32_t state = young->state;
+    const node_flags kept = (NODE_AGE_ONE - 1 - NODE_REMEMBERED) | (added & NODE_PENDING ? 0 : NODE_SOLE);
+    interleave();
+    __atomic_store_n(&young->state,
+                     (state & kept) | added | NODE_OLD | (state & NODE_SOLE ? NODE_COUNT_ONE : 0),
+                     __ATOMIC_RELEASE);
+}
+
+/* Adds the node's young children to the array, and returns its new end. If it has not counted all children,
+ * it has counted none, and has published the node as pending. */
+ALWAYS_INLINE node **reach_children(const space_state *space, const publisher *by, node **end, node *parent,
+                                    child_order order) {
+    node **const first = end;
+    bool counts = order >= CHILDREN_INLINE && by->promoted && !node_has(parent, NODE_REMOTE | NODE_NOTED);
     FOR_EACH_CHILD (child, space, parent, order) {
         interleave();
-        remembered_add(queue, child.target);
-        if (logs) {
+        if (node_has(child.target, NODE_OLD | NODE_REMEMBERED)) {
+            counts = false;
+        } else {
+            node_set(child.target, NODE_REMEMBERED | NODE_SOLE);
+            *end++ = child.target;
+        }
+    }
+    if (LIKELY(counts)) {
+        return end;
+    }
+    for (node **child = first; child < end; child++) {
+        node_clear(*child, NODE_SOLE);
+    }
+    const bool is_typed = order != CHILDREN_INLINE && node_has(parent, NODE_TYPED);
+    const log_room room = by->room;
+    const bool logs = is_typed && room.next && (ptrdiff_t)links_count(space, parent) <= room.end - *room.next;
+    if (logs) {
+        FOR_EACH_CHILD (child, space, parent, order) {
             *(*room.next)++ = (link_change){.now = child.target};
         }
     }
-    publish_header(parent, is_typed && !logs ? NODE_UNLOGGED : 0);
+    publish_header(parent, NODE_PENDING | (is_typed && !logs ? NODE_UNLOGGED : 0));
+    return end;
 }
 
-static NEVER_INLINE void publish_with_any_children(const space_state *space, node_vector *queue,
-                                                   log_room room, node *parent) {
-    if (node_has(parent, NODE_TYPED) && !node_has(parent, NODE_REMOTE) && fields_are_mapped(parent)) {
-        publish_with_children(space, queue, room, parent, CHILDREN_MAPPED);
-    } else {
-        publish_with_children(space, queue, room, parent, CHILDREN_ANY);
-    }
+static NEVER_INLINE node **reach_any_children(const space_state *space, const publisher *by, node **end,
+                                              node *parent) {
+    return reach_children(space, by, end, parent, CHILDREN_ANY);
 }
 
-void node_publish_any(const space_state *space, node_vector *published, log_room room, node *young) {
-    size_t at = published->count;
-    for (remembered_add(published, young); at < published->count; at++) {
-        node *const next = published->nodes[at];
-        if (UNLIKELY(node_has(next, NODE_INDIRECT_CHILDREN))) {
-            publish_with_any_children(space, published, room, next);
-        } else {
-            FOR_EACH_CHILD (child, space, next, CHILDREN_INLINE) {
-                remembered_add(published, child.target);
-            }
-            publish_header(next, 0);
+/* A promoted node's children have to be old before it is, and they come after it in the array. So this goes
+ * backwards. It takes the promoted nodes out, and returns the new end. */
+ALWAYS_INLINE node **promote_counted(const space_state *space, promotions *promoted, node **first,
+                                     node **end) {
+    cell_tally cells = {0};
+    node_flags met = 0;
+    for (node **next = end; next > first;) {
+        node *const subject = *--next;
+        if (LIKELY(!node_is_old(subject))) {
+            tally_add(&cells, cells_of_class(1, node_class(space, subject)));
+            met |= subject->state;
+            publish_header(subject, 0);
+            *next = *--end;
         }
     }
+    tally_add(&promoted->cells, cells);
+    promoted->has_typed |= (met & NODE_TYPED) != 0;
+    return end;
+}
+
+void node_publish_any(const space_state *space, const publisher *by, node *young) {
+    node **const first = by->pending->nodes + by->pending->count;
+    node **end = first;
+    node_set(young, NODE_REMEMBERED);
+    *end++ = young;
+    for (node **next = first; next < end; next++) {
+        node *const parent = *next;
+        const node_flags kind = parent->state & (NODE_INDIRECT_CHILDREN | NODE_REMOTE);
+        if (!(kind & NODE_INDIRECT_CHILDREN)) {
+            end = reach_children(space, by, end, parent, CHILDREN_INLINE);
+        } else if (LIKELY(kind == NODE_TYPED && fields_are_mapped(parent))) {
+            end = reach_children(space, by, end, parent, CHILDREN_MAPPED);
+        } else {
+            end = reach_any_children(space, by, end, parent);
+        }
+    }
+    assert(end <= by->pending->nodes + by->pending->capacity);
+    if (by->promoted) {
+        end = promote_counted(space, by->promoted, first, end);
+    }
+    node_vector_set_count(by->pending, (size_t)(end - by->pending->nodes));
 }

@@ -52,6 +52,11 @@ typedef struct {
     size_t deferred_count;
     epoch_number awaited;   /* marking cannot end before this one has */
     node_vector *published; /* of the thread for which the lock's holder is acting, or NULL */
+    /* The decrements of the epoch that has ended last are not due yet, but kept for threads that need cells.
+     */
+    bool is_reserved;
+    bool recalls_leases; /* a major is waiting to start (mutator/lease.h) */
+    ptrdiff_t leases;
 } epoch_state;
 
 ALWAYS_INLINE bool epochs_are_on(const epoch_state *epochs) {
@@ -77,10 +82,24 @@ static inline void epoch_open_next(epoch_state *epochs) {
 static inline void epoch_end(epoch_state *epochs) {
     assert(epoch_is_closed(epochs));
     epochs->ended++;
+    epochs->is_reserved = false;
 }
 
-/* For the end of the heap, when it has one user again. */
+static inline void epoch_reserve_ended(epoch_state *epochs, bool is_reserved) {
+    epochs->is_reserved = is_reserved;
+}
+
+static inline void epochs_count_lease(epoch_state *epochs, ptrdiff_t change) {
+    epochs->leases += change;
+    assert(epochs->leases >= 0);
+}
+
+static inline void epochs_recall_leases(epoch_state *epochs, bool recalls) {
+    epochs->recalls_leases = recalls;
+}
+
 static inline void epochs_turn_off(epoch_state *epochs) {
+    assert(epochs->leases == 0 && !epochs->is_reserved);
     epochs->open = epochs->ended = epochs->unrecorded = epochs->awaited = 0;
 }
 
@@ -140,9 +159,15 @@ ALWAYS_INLINE bool deferred_add(epoch_state *epochs, space_state *space, deferre
 }
 
 /* The oldest segment if its epoch has ended, and otherwise NULL. */
-static inline const deferred_segment *deferred_due(const epoch_state *epochs) {
+static inline const deferred_segment *deferred_ended(const epoch_state *epochs) {
     const deferred_segment *const oldest = deferred_segment_at(epochs->deferred.first);
     return oldest && oldest->epoch <= epochs->ended ? oldest : NULL;
+}
+
+/* As deferred_ended, but NULL for a segment that is reserved. */
+static inline const deferred_segment *deferred_due(const epoch_state *epochs) {
+    const deferred_segment *const oldest = deferred_ended(epochs);
+    return oldest && (oldest->epoch < epochs->ended || !epochs->is_reserved) ? oldest : NULL;
 }
 
 /* Publication: how a young node of a shared heap turns old, without the lock.
@@ -151,6 +176,9 @@ static inline const deferred_segment *deferred_due(const epoch_state *epochs) {
  * may hold it, its owner publishes it, together with all young nodes that it reaches. From then on only the
  * lock's holder writes to them. They are pending until promote_published has counted their children, and
  * until then no major traces or frees them.
+ *
+ * A thread with a lease counts some children itself: those of a node through which it first reaches them all.
+ * Nobody else can be counting on them yet. That node is promoted at once, and costs the lock nothing.
  *
  * Links change only when a log is applied, but any thread may write the fields of a typed node as soon as it
  * is published, and logs that change. So its children have to be counted as they were before. The owner puts
@@ -173,28 +201,19 @@ typedef struct {
     const link_change *end;
 } log_room;
 
-/* `published` gets each node, and has room for all that its thread has. The caller has to add a hold on
- * `young` before it hands them over, since the graph knows of none. */
-void node_publish_any(const space_state *space, node_vector *published, log_room room, node *young);
+typedef struct {
+    node_vector *pending; /* it has room for all nodes that the thread has */
+    log_room room;
+    promotions *promoted; /* NULL if every node is to be pending */
+} publisher;
 
-/* The release lets a thread that sees the node old also see its links. The owner touches neither again. */
-ALWAYS_INLINE void publish_header(node *young, node_flags added) {
-    const node_flags flags = young->state & (NODE_AGE_ONE - 1) & ~(node_flags)NODE_REMEMBERED;
-    interleave();
-    __atomic_store_n(&young->state, flags | added | NODE_OLD | NODE_PENDING, __ATOMIC_RELEASE);
-}
+/* The caller has to add a hold on `young` before the next hand-over, since the graph knows of none. */
+void node_publish_any(const space_state *space, const publisher *by, node *young);
 
 /* Does nothing to an old node. */
-ALWAYS_INLINE void node_publish(const space_state *space, node_vector *published, log_room room,
-                                node *subject) {
-    if (node_is_old(subject)) {
-        return;
-    }
-    if (node_has_no_links(subject)) {
-        node_vector_push(published, subject);
-        publish_header(subject, 0);
-    } else {
-        node_publish_any(space, published, room, subject);
+ALWAYS_INLINE void node_publish(const space_state *space, publisher by, node *subject) {
+    if (!node_is_old(subject)) {
+        node_publish_any(space, &by, subject);
     }
 }
 

@@ -8,6 +8,7 @@ bool graph_init(graph_state *graph) {
     graph->metadata = (metadata_state){.space = space};
     graph->marks = (marks_state){.space = space};
     graph->candidates = (candidate_state){.space = space};
+    graph->kept_by_new_hold = UINT32_MAX;
     graph->root = space_alloc(space, sizeof(node));
     if (!graph->root) {
         return false;
@@ -22,6 +23,16 @@ void graph_configure(graph_state *graph, const settings *options) {
                     options->value[GC_OPT_HUGE_PAGES]);
     quarantine_turn(&graph->quarantine, &graph->space, poison_is_watched() || options->value[GC_OPT_STRESS]);
     candidates_turn(&graph->candidates, options->value[GC_OPT_EARLY_FREE]);
+}
+
+void graph_share(graph_state *graph) {
+    epoch_open_next(&graph->epochs);
+    graph->kept_by_new_hold = ~(uint32_t)NODE_SOLE;
+}
+
+void graph_unshare(graph_state *graph) {
+    epochs_turn_off(&graph->epochs);
+    graph->kept_by_new_hold = UINT32_MAX;
 }
 
 void graph_destroy(graph_state *graph) {
@@ -101,8 +112,7 @@ static NEVER_INLINE work_units promote_pending_any(graph_state *graph, node *sub
 
 /* Unlike promote_any, this makes no candidate: whoever published the node has seen to a hold on it. */
 ALWAYS_INLINE work_units promote_pending(graph_state *graph, node *subject, cell_tally *cells) {
-    cells->objects++;
-    cells->bytes += node_cell_size(&graph->space, subject);
+    tally_add(cells, cells_of_class(1, node_class(&graph->space, subject)));
     if (UNLIKELY(node_has(subject, NODE_COSTLY_TO_PROMOTE))) {
         return COST_WARM + promote_pending_any(graph, subject);
     }
@@ -110,7 +120,11 @@ ALWAYS_INLINE work_units promote_pending(graph_state *graph, node *subject, cell
     return 2 * COST_WARM;
 }
 
-static void count_promoted(graph_state *graph, cell_tally cells) {
+void promotions_enter(graph_state *graph, promotions promoted) {
+    const cell_tally cells = promoted.cells;
+    if (promoted.has_typed) {
+        usage_note_typed(&graph->usage);
+    }
     usage_add_cells(&graph->usage, cells);
     usage_add_old(&graph->usage, cells);
     usage_note_promoted(&graph->usage, cells.objects);
@@ -121,7 +135,7 @@ static void count_promoted(graph_state *graph, cell_tally cells) {
 work_units promote_published(graph_state *graph, node *subject) {
     cell_tally cells = {0};
     const work_units done = promote_pending(graph, subject, &cells);
-    count_promoted(graph, cells);
+    promotions_enter(graph, (promotions){.cells = cells});
     return done;
 }
 
@@ -136,6 +150,6 @@ void promote_all_published(graph_state *graph, node *const *published, size_t co
             done += promote_pending(graph, published[i], &cells);
         }
     }
-    count_promoted(graph, cells);
+    promotions_enter(graph, (promotions){.cells = cells});
     meter_record(&graph->meter, WORK_UPKEEP, done);
 }

@@ -17,6 +17,9 @@
 typedef struct {
     epoch_state epochs;
     node *root; /* the parent that GC_ROOT stands for; it is old, and lies in a raw cell */
+    /* All of a node's state but NODE_SOLE. In a heap that is not shared it has that bit too, as part of an
+     * age. */
+    uint32_t kept_by_new_hold;
 
     reporter errors;
     meter_state meter;
@@ -35,6 +38,10 @@ typedef struct {
 /* `graph` is all zeros. It fails without memory, and graph_destroy is due either way. */
 bool graph_init(graph_state *graph);
 void graph_destroy(graph_state *graph);
+/* For a heap that becomes shared, and has no young node. It opens the first epoch. */
+void graph_share(graph_state *graph);
+/* For the end of that heap, when it has one user again. */
+void graph_unshare(graph_state *graph);
 /* Passes the options on to the modules of the graph and its memory. */
 void graph_configure(graph_state *graph, const settings *options);
 
@@ -80,17 +87,18 @@ static inline bool graph_has_suspects(const graph_state *graph) {
  * candidates and suspects, and applies the barrier. Only graph/hold, collect/early_free.c and the weak
  * containers apply the barrier themselves. */
 
-/* count_up, for a loop that keeps its own copy of the remembered set in registers. */
-ALWAYS_INLINE void count_up_remembering(node_vector *remembered, node *child) {
+/* count_up, for a loop that keeps its own copy of the remembered set in registers, and has a constant for
+ * kept_by_new_hold. */
+ALWAYS_INLINE void count_up_remembering(node_vector *remembered, node *child, uint32_t kept) {
     assert(child->state != 0);
     if (LIKELY(!node_count_is_stuck(child))) {
-        child->state += NODE_COUNT_ONE;
+        child->state = (child->state + NODE_COUNT_ONE) & kept;
         remembered_add(remembered, child);
     }
 }
 
 ALWAYS_INLINE void count_up(graph_state *graph, node *child) {
-    count_up_remembering(&graph->remembered, child);
+    count_up_remembering(&graph->remembered, child, graph->kept_by_new_hold);
 }
 
 static inline void count_up_by(graph_state *graph, node *child, uint64_t times) {
@@ -195,7 +203,7 @@ ALWAYS_INLINE void promote_plain(graph_state *graph, node *subject, bool during_
                                  node_vector *remembered) {
     promote_header(&graph->marks, subject, during_major, was_pending);
     FOR_EACH_CHILD (child, &graph->space, subject, CHILDREN_INLINE) {
-        count_up_remembering(remembered, child.target);
+        count_up_remembering(remembered, child.target, was_pending ? ~(uint32_t)NODE_SOLE : UINT32_MAX);
     }
 }
 
@@ -206,7 +214,7 @@ ALWAYS_INLINE size_t promote_mapped(graph_state *graph, node *subject, bool duri
     size_t children = 0;
     promote_header(&graph->marks, subject, during_major, false);
     FOR_EACH_CHILD (child, &graph->space, subject, CHILDREN_MAPPED) {
-        count_up_remembering(remembered, child.target);
+        count_up_remembering(remembered, child.target, UINT32_MAX);
         children++;
     }
     return children;
@@ -217,6 +225,8 @@ work_units promote_new(graph_state *graph, node *subject);
 /* Promotes a young node outside a minor. */
 void promote_early(graph_state *graph, node *subject);
 
+/* Enters nodes that a thread has promoted in the graph's accounts. */
+void promotions_enter(graph_state *graph, promotions promoted);
 /* Completes the promotion of a pending node, whose children are all published. */
 work_units promote_published(graph_state *graph, node *subject);
 /* Completes the promotion of those nodes of the array that are still pending. */

@@ -26,12 +26,13 @@ static void wait_for_children(const space_state *space, const node *parent) {
 
 /* What holds the node may still be in its owner's log, which the end of the epoch is sure to bring. */
 void node_admit(graph_state *graph, node *subject) {
-    node_publish(&graph->space, graph->epochs.published, (log_room){0}, subject);
+    node_publish(&graph->space, (publisher){.pending = graph->epochs.published}, subject);
     if (node_state_acquire(subject) & NODE_PENDING) {
         wait_for_children(&graph->space, subject);
         meter_record(&graph->meter, WORK_UPKEEP, promote_published(graph, subject));
         hold_for_epoch(graph, subject);
     }
+    node_clear(subject, NODE_SOLE);
 }
 
 gc_error report_missing_link(graph_state *graph, const node *parent, const node *prev) {
@@ -78,11 +79,14 @@ static NEVER_INLINE void retry_removal(graph_state *graph, node *parent, node *c
     }
 }
 
-work_units holds_end_deferred(graph_state *graph, work_units budget) {
+typedef const deferred_segment *segment_finder(const epoch_state *epochs);
+
+ALWAYS_INLINE work_units take_deferred(graph_state *graph, work_units budget, segment_finder *oldest,
+                                       hold_taker *take, void *context) {
     /* The nodes were last used an epoch ago, and perhaps on another core. */
     enum { FETCHED_AHEAD = 16 };
     work_units done = 0;
-    for (const deferred_segment *due; done < budget && (due = deferred_due(&graph->epochs));) {
+    for (const deferred_segment *due; done < budget && (due = oldest(&graph->epochs));) {
         size_t at = due->first;
         for (size_t fetched = at; at < due->end && done < budget; at++, done += COST_COLD) {
             for (; fetched < min_size(at + FETCHED_AHEAD, due->end); fetched++) {
@@ -93,11 +97,24 @@ work_units holds_end_deferred(graph_state *graph, work_units budget) {
                 retry_removal(graph, node_at(&graph->space, due->holds[at].parent), child);
                 done += COST_TABLE;
             }
-            count_down(graph, child);
+            take(context, graph, child);
         }
         deferred_remove(&graph->epochs, &graph->space, at - due->first);
     }
     return done;
+}
+
+ALWAYS_INLINE void end_at_once(void *context, graph_state *graph, node *held) {
+    (void)context;
+    count_down(graph, held);
+}
+
+work_units holds_end_deferred(graph_state *graph, work_units budget) {
+    return take_deferred(graph, budget, deferred_due, end_at_once, NULL);
+}
+
+work_units holds_take_reserved(graph_state *graph, size_t count, hold_taker *take, void *context) {
+    return take_deferred(graph, count * COST_COLD, deferred_ended, take, context);
 }
 
 void node_pin(graph_state *graph, node *subject) {

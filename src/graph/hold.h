@@ -24,6 +24,9 @@ void hold_for_epoch(graph_state *graph, node *held);
 void node_admit(graph_state *graph, node *subject);
 /* Ends holds whose epoch has ended. Returns less than the budget only when none is left. */
 work_units holds_end_deferred(graph_state *graph, work_units budget);
+/* Passes up to `count` holds whose epoch has ended to a function that is to end them, reserved ones too. */
+typedef void hold_taker(void *context, graph_state *graph, node *held);
+work_units holds_take_reserved(graph_state *graph, size_t count, hold_taker *take, void *context);
 /* Without memory to defer a decrement it is made at once, and nothing is judged dead until the epoch has
  * ended. */
 void hold_end_unrecorded(graph_state *graph, node *held);
@@ -43,7 +46,7 @@ ALWAYS_INLINE void hold_defer_end(graph_state *graph, node *held) {
 /* In a shared heap only old nodes have counts, so a young one is published first. */
 ALWAYS_INLINE void hold_begin(graph_state *graph, node *held) {
     if (UNLIKELY(graph->epochs.published)) {
-        node_publish(&graph->space, graph->epochs.published, (log_room){0}, held);
+        node_publish(&graph->space, (publisher){.pending = graph->epochs.published}, held);
     }
     count_up(graph, held);
 }

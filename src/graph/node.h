@@ -61,6 +61,10 @@ enum {
     NODE_PENDING = NODE_AGE_ONE,
     /* Likewise: it is on a stack of candidates for early freeing (marks.c). */
     NODE_CANDIDATE = 2 * NODE_AGE_ONE,
+    /* Likewise: it is promoted, in a shared heap, and nothing but one counted hold has to do with it. A
+     * second hold, a finalizer or a weak entry takes the flag away. So whoever ends that hold may free the
+     * node without the lock (mutator/lease.h). */
+    NODE_SOLE = 4 * NODE_AGE_ONE,
     /* Pending and typed, and no log has its children. So its fields must stay as they are until it has been
      * promoted, which counts them (epoch.h). No old node is in the remembered set. */
     NODE_UNLOGGED = NODE_REMEMBERED,

@@ -64,6 +64,17 @@ ALWAYS_INLINE cell_tally cells_of_class(size_t count, size_class class_index) {
     return (cell_tally){count, count * class_size[class_index]};
 }
 
+ALWAYS_INLINE void tally_add(cell_tally *total, cell_tally cells) {
+    total->objects += cells.objects;
+    total->bytes += cells.bytes;
+}
+
+/* Published nodes that have been promoted, and that the graph's accounts do not have yet. */
+typedef struct {
+    cell_tally cells;
+    bool has_typed;
+} promotions;
+
 ALWAYS_INLINE void usage_add_cells(usage_state *usage, cell_tally cells) {
     usage->objects += cells.objects;
     usage->cell_bytes += cells.bytes;

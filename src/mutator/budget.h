@@ -34,7 +34,8 @@ typedef struct {
     minor_thresholds minor;
     uint64_t look_at; /* the value of budget_spent at which the scheduler wants to look again */
     size_t sample_interval;
-    bool is_automatic; /* the option auto; without it the thresholds do not end a budget */
+    work_units freeing_work; /* that a thread with a lease may do in one call */
+    bool is_automatic;       /* the option auto; without it the thresholds do not end a budget */
     /* What may be done outside the checked tier. */
     bool allocates;
     bool allocates_large;

@@ -81,10 +81,15 @@ static void hand_over_published(mutator_state *thread) {
     node_vector *const published = &thread->published;
     const size_t count = published->count;
     for (size_t i = thread->published_before_minor; i < count; i++) {
-        thread->handed_over.objects++;
-        thread->handed_over.bytes += node_cell_size(&thread->graph->space, published->nodes[i]);
+        tally_add(&thread->handed_over,
+                  cells_of_class(1, node_class(&thread->graph->space, published->nodes[i])));
     }
+    const cell_tally promoted = thread->lease.promoted.cells;
+    tally_add(&thread->handed_over, (cell_tally){promoted.objects - thread->promoted_before_minor.objects,
+                                                 promoted.bytes - thread->promoted_before_minor.bytes});
     thread->published_before_minor = 0;
+    thread->promoted_before_minor = (cell_tally){0};
+    lease_hand_over(&thread->lease, &thread->nursery);
     node_vector_set_count(published, 0);
     add_accounts_to_graph(thread);
     promote_all_published(thread->graph, published->nodes, count);
@@ -102,6 +107,7 @@ void mutator_flush_links(mutator_state *mutator) {
 
 void mutator_end_minor(mutator_state *mutator) {
     mutator->published_before_minor = mutator->published.count;
+    mutator->promoted_before_minor = mutator->lease.promoted.cells;
     mutator->handed_over = (cell_tally){0};
     budget_restart(&mutator->budget, 0);
 }

@@ -9,6 +9,7 @@
 
 #include "graph/hold.h"
 #include "mutator/budget.h"
+#include "mutator/lease.h"
 #include "mutator/link_cache.h"
 #include "mutator/nursery.h"
 #include "mutator/remote.h"
@@ -60,8 +61,10 @@ typedef struct mutator_state {
     struct mutator_state *caller;
 
     /* In a thread's. Published nodes are still listed as new ones until the next minor. */
-    node_vector published;
+    node_vector published; /* those that are pending */
     size_t published_before_minor;
+    cell_tally promoted_before_minor; /* of those in the lease */
+    lease_state lease;
     cell_tally handed_over; /* the listed nodes that the graph already counts as old */
 
     move_state moves;
@@ -129,10 +132,14 @@ ALWAYS_INLINE bool mutator_may_use(const mutator_state *mutator, uint32_t state)
     return (state & NODE_OLD) || (state ^ mutator->young_state) < NODE_COUNT_ONE;
 }
 
+ALWAYS_INLINE publisher mutator_publisher(mutator_state *mutator, log_room room) {
+    return (publisher){&mutator->published, room, lease_promotions(&mutator->lease)};
+}
+
 ALWAYS_INLINE void mutator_publish(mutator_state *mutator, node *subject) {
     /* Callers have made sure of room for the changes that they are about to log, which are at most two. */
     const log_room room = {&mutator->cache.next, mutator->cache.changes + LINK_CACHE_CAPACITY - 2};
-    node_publish(&mutator->graph->space, &mutator->published, room, subject);
+    node_publish(&mutator->graph->space, mutator_publisher(mutator, room), subject);
 }
 
 #endif

@@ -168,12 +168,25 @@ node *nursery_new_young(nursery_state *nursery, size_class class_index, uint32_t
     return fresh;
 }
 
-node *nursery_refill_and_take(nursery_state *nursery, size_class class_index) {
+static void make_room_for_recycled(nursery_state *nursery, size_class class_index) {
     cell_supply *const supply = &nursery->exposed->supplies[class_index];
     const size_t capacity = (size_t)(supply->end - supply->begin);
     if (capacity > 0 && capacity < RECYCLED_CELLS_MAX && capacity * class_size[class_index] < MIB) {
         resize_supply(nursery, supply, capacity * 2);
     }
+}
+
+void nursery_take_surplus(nursery_state *nursery, node *freed) {
+    const size_class class_index = node_class(&nursery->graph->space, freed);
+    if (!supply_has_room(&nursery->exposed->supplies[class_index])) {
+        make_room_for_recycled(nursery, class_index);
+    }
+    nursery_recycle(nursery, class_index, freed);
+}
+
+node *nursery_refill_and_take(nursery_state *nursery, size_class class_index) {
+    cell_supply *const supply = &nursery->exposed->supplies[class_index];
+    make_room_for_recycled(nursery, class_index);
     return refill(nursery, class_index) ? *--supply->limit : NULL;
 }
 

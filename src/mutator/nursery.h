@@ -58,6 +58,9 @@ node *nursery_refill_and_take(nursery_state *nursery, size_class class_index);
 /* What nursery_recycle does with a full one, or when it is thrifty. */
 void nursery_recycle_any(nursery_state *nursery, cell_supply *supply, node *freed);
 
+/* Takes a free cell that a thread has had no room for. Its supply grows, unless that is large already. */
+void nursery_take_surplus(nursery_state *nursery, node *freed);
+
 /* Before a minor that may age nodes: makes room for every young node to stay young. It fails without memory.
  */
 bool nursery_reserve_aging(nursery_state *nursery);

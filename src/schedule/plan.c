@@ -133,8 +133,8 @@ static cause major_cause(const gc_heap *heap, asker who) {
         return CAUSE_CYCLE;
     }
     const cause why = may_collect(heap, who) ? trigger_cause(&scheduler->trigger, heap) : CAUSE_NONE;
-    return why && epochs_have_every_hold(&graph->epochs) && !deferred_due(&graph->epochs) &&
-                   !frames_have_ended(&heap->frames, graph)
+    return why && epochs_have_every_hold(&graph->epochs) && !deferred_ended(&graph->epochs) &&
+                   !epoch_is_awaited(&graph->epochs) && !frames_have_ended(&heap->frames, graph)
                ? why
                : CAUSE_NONE;
 }
@@ -464,6 +464,24 @@ static bool allows_unchecked_allocation(const gc_heap *heap) {
            !(pages->hard_limit && pages_limited(pages) > pages->hard_limit);
 }
 
+static bool allows_leases(const gc_heap *heap) {
+    return !major_is_under_way(&heap->graph.marks) && !heap->graph.epochs.recalls_leases;
+}
+
+/* Reserved garbage waits longer, its cells go to no sparse block, and it is freed unseen by the triggers. So
+ * it is for a heap in which cells come and go at about the same rate, and nothing is scarce or being watched.
+ */
+bool plan_leaves_freeing_to_threads(const gc_heap *heap) {
+    const scheduler_state *const scheduler = heap->scheduler;
+    const graph_state *const graph = &heap->graph;
+    return allows_leases(heap) && heap->threads->bytes_per_hold >= 2 * GRANULE_SIZE && is_automatic(heap) &&
+           graph->candidates.are_collected && epochs_have_every_hold(&graph->epochs) &&
+           allows_unchecked_allocation(heap) && !graph_has_loose_fields(graph) &&
+           !retention_wants_cells_back(&scheduler->retention, heap) &&
+           scheduler->pressure.dropped_bytes == 0 && scheduler->trigger.revived_bytes == 0 &&
+           !trigger_cause(&scheduler->trigger, heap);
+}
+
 /* In a shared heap only promotion makes a debt, but for the share that a major takes while cycles are dying.
  */
 static bool large_payloads_owe_work(const gc_heap *heap) {
@@ -525,6 +543,7 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
         scheduler->pressure.dropped_bytes);
     grant granted = {.budget = {.minor = plan_minor(heap),
                                 .sample_interval = (size_t)option_of(heap, GC_OPT_SAMPLE),
+                                .freeing_work = slice_of(heap) / 2,
                                 .is_automatic = is_automatic(heap)},
                      .undo_work = is_heaps_own ? undo_until_look(heap) : (ptrdiff_t)WORK_UNBOUNDED,
                      .keeps_labels = keeps_labels(heap),
@@ -556,7 +575,13 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
             checks_stores ? 0 : min_size(granted.link_cache_length / 2, STORE_BUFFER_CAPACITY);
         granted.undo_work = is_heaps_own && behind ? -1 : granted.undo_work;
     }
+    if (heap->graph.epochs.is_reserved && !plan_leaves_freeing_to_threads(heap)) {
+        epoch_reserve_ended(&heap->graph.epochs, false);
+    }
     if (!is_heaps_own) {
+        if (allows_leases(heap)) {
+            lease_begin(&mutator->lease, &heap->graph);
+        }
         mutator_grant(mutator, &granted);
         return;
     }

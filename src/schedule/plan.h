@@ -114,6 +114,8 @@ typedef struct scheduler_state {
 
 /* TASK_NONE if the turn is over. The ledger has been read. */
 task plan_next(const gc_heap *heap, const turn *current);
+/* Whether the decrements of an epoch that has just ended are to be reserved for threads that need cells. */
+bool plan_leaves_freeing_to_threads(const gc_heap *heap);
 /* For the heap's own mutator, right after a reading of the ledger, or for the calling thread's. */
 void plan_grant(gc_heap *heap, mutator_state *mutator);
 /* Milliseconds until plan_next will have something for gc_step or the library's thread. -1 is never. */

@@ -56,6 +56,11 @@ static bool is_sparse(const space_state *space, size_t free_bytes, size_t diviso
     return free_bytes > spare_floor + pages_in_use(&space->pages) / divisor;
 }
 
+bool retention_wants_cells_back(const retention_state *retention, const gc_heap *heap) {
+    const space_state *const space = &heap->graph.space;
+    return retention->has_advised_move || is_near_limit(heap) || is_sparse(space, space->free_cell_bytes, 2);
+}
+
 /* An eighth of the heap lets sizes that come and go reuse their memory, and adds little to the peak. Large
  * payloads of very different sizes need more, but twice the live data is all that leaves room in what
  * docs/limits.md promises. */
@@ -103,10 +108,8 @@ void retention_trim_supplies(retention_state *retention, gc_heap *heap, size_t n
         trim_supply(heap, (size_class)(1 + retention->minors / MINORS_PER_EMPTIED_SUPPLY % (CLASS_COUNT - 1)),
                     0, budget);
     }
-    const space_state *const space = &heap->graph.space;
-    nursery_set_thrift(nursery_of(heap),
-                       retention->has_advised_move || is_near_limit(heap) ||
-                           (!is_shared(heap) && is_sparse(space, space->free_cell_bytes, 2)));
+    nursery_set_thrift(nursery_of(heap), is_shared(heap) ? retention->has_advised_move || is_near_limit(heap)
+                                                         : retention_wants_cells_back(retention, heap));
     plan_for_growth(retention, heap, live_bytes);
 }
 

@@ -46,6 +46,8 @@ void retention_release_unused(retention_state *retention, gc_heap *heap, size_t 
 
 /* Whether the heap, with `growth` more, holds clearly more than its soft limit. */
 bool retention_is_over_limit(const gc_heap *heap, size_t growth);
+/* Whether cells that are freed should go back to their blocks, so that the sparse ones drain. */
+bool retention_wants_cells_back(const retention_state *retention, const gc_heap *heap);
 /* Releases pages inside blocks. */
 void retention_release_block_pages(gc_heap *heap, size_t wanted, work_units budget);
 /* The program is about to copy objects of that class out of sparse blocks, so no new one may go there. */

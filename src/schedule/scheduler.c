@@ -485,7 +485,7 @@ void scheduler_lock(gc_heap *heap, thread_state *thread) {
                                 trigger_likely_live(&scheduler->trigger, heap, scheduler->ledger.has_backlog),
                                 policy_step(&heap->options));
         retention_renew_stock(heap, scheduler->pressure.leeway / registry_of(heap)->count);
-        thread_end_turn(thread);
+        thread_end_turn(thread, max_size(heap->threads->bytes_per_hold, 1));
     }
     if (thread->accounts.records.missed) {
         record_cache_refill(&thread->accounts.records, &heap->graph.space);

@@ -162,6 +162,17 @@ static void run_checkpoint(gc_heap *heap, cause why) {
     plan_note_progress(heap);
 }
 
+/* Spare time is for doing all that is left, so only a thread's turn reserves any. */
+static bool advance_epochs(gc_heap *heap, asker who) {
+    epoch_state *const epochs = &heap->graph.epochs;
+    const epoch_number ended = epochs->ended;
+    const bool has_advanced = epochs_advance(heap, who == BY_REQUEST);
+    if (epochs->ended != ended && who == BY_LOCK_HOLDER && plan_leaves_freeing_to_threads(heap)) {
+        epoch_reserve_ended(epochs, true);
+    }
+    return has_advanced;
+}
+
 /* The scopes of requests that have ended may still hold what they read, as dropped frames. */
 static void run_weak_trial(gc_heap *heap) {
     scheduler_state *const scheduler = heap->scheduler;
@@ -183,6 +194,7 @@ static void start_major(gc_heap *heap, cause why, major_kind kind) {
     begin_collection(heap, A_MAJOR, why);
     ledger_read(&scheduler->ledger, heap);
     const bool saw_cycle = suspects_show_dead_cycle(heap);
+    epochs_recall_leases(&heap->graph.epochs, false);
     major_start(&scheduler->major, heap, kind);
     trigger_major_started(&scheduler->trigger, heap, why, saw_cycle);
     pressure_major_started(&scheduler->pressure, heap);
@@ -190,6 +202,21 @@ static void start_major(gc_heap *heap, cause why, major_kind kind) {
     ledger_add_old_children_to_pause(&scheduler->ledger, heap);
     restart_young(heap, 0);
     statistics_end_slice(heap, A_MAJOR);
+}
+
+/* Returns whether no lease is left. Otherwise the major stays due, and the checkpoints of the open epoch end
+ * the others. */
+static bool recall_leases(gc_heap *heap, cause why) {
+    epoch_state *const epochs = &heap->graph.epochs;
+    epochs_recall_leases(epochs, true);
+    if (thread_of_call(heap)) {
+        thread_hand_over(thread_of_call(heap));
+    }
+    if (epochs->leases > 0) {
+        epoch_await_open(epochs);
+        trigger_request(&heap->scheduler->trigger, why);
+    }
+    return epochs->leases == 0;
 }
 
 /* Returns whether the graph has heard of every store, as it has if the caller is the only active thread. A
@@ -304,7 +331,7 @@ bool task_run(gc_heap *heap, turn *current, task next) {
         run_checkpoint(heap, next.why);
         break;
     case TASK_EPOCH:
-        return epochs_advance(heap, current->who == BY_REQUEST);
+        return advance_epochs(heap, current->who);
     case TASK_DECREMENTS:
         run_decrements(heap, next.budget);
         break;
@@ -312,7 +339,9 @@ bool task_run(gc_heap *heap, turn *current, task next) {
         run_minor_for(heap, current->who, next);
         break;
     case TASK_START_MAJOR:
-        start_major(heap, next.why, MAJOR_SLICED);
+        if (recall_leases(heap, next.why)) {
+            start_major(heap, next.why, MAJOR_SLICED);
+        }
         break;
     case TASK_ADVANCE_MAJOR:
         advance_major(heap, current->who == BY_OTHER_CALL ? PHASE_CLEAR_KEYS : PHASE_TIDY, next.budget,
@@ -389,6 +418,7 @@ void epochs_synchronize(gc_heap *heap) {
     epochs_await_end(heap);
     epochs_await_end(heap);
     const epoch_number ended = heap->graph.epochs.ended;
+    epoch_reserve_ended(&heap->graph.epochs, false);
     for (const deferred_segment *due; ((due = deferred_due(&heap->graph.epochs)) && due->epoch <= ended) ||
                                       (heap->frames.ending && heap->frames.ending->ends_with <= ended);) {
         epochs_end_holds(heap, step);

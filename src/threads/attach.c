@@ -56,7 +56,7 @@ static void share_heap(gc_heap *heap, const sharing_hooks *hooks, thread_state *
     nursery_empty(&heap->mutator.nursery, &(size_class){0}, WORK_UNBOUNDED);
     nursery_free_unused_arrays(&heap->mutator.nursery);
     registry_open(registry);
-    epoch_open_next(&heap->graph.epochs);
+    graph_share(&heap->graph);
     runs_set_clock(&heap->graph.space.pages.runs, heap->graph.epochs.open, heap->graph.epochs.ended);
     mutator_share(&heap->mutator, hooks);
     if (!first) {
@@ -88,7 +88,7 @@ static void unshare_heap(gc_heap *heap, thread_state *last) {
     } else {
         stacks_occupy_first(&heap->mutator.stacks);
     }
-    epochs_turn_off(&heap->graph.epochs);
+    graph_unshare(&heap->graph);
     mutator_share(&heap->mutator, NULL);
     heap_turn_off(heap, GC_OPT_SHARED);
     registry_unlock(registry, ON_PROGRAMS_THREAD);

@@ -86,6 +86,7 @@ static void checkpoint_take_for(gc_heap *heap, thread_state *thread, checkpoint_
         thread_keep_all(thread);
     }
     checkpoint_take(heap, CAUSE_EPOCH);
+    lease_end(&thread->mutator.lease, &heap->graph);
     if (kind == THEN_PARK && &thread->mutator != caller) {
         registry_park(registry_of(heap), thread);
     }
@@ -178,7 +179,7 @@ static bool weighs(const gc_heap *heap, size_t more) {
 static bool open_epoch_has_holds(const gc_heap *heap) {
     const deferred_segment *const newest = deferred_segment_at(heap->graph.epochs.deferred.last);
     const epoch_number open = heap->graph.epochs.open;
-    return (newest && newest->epoch == open) ||
+    return (newest && (newest->epoch == open || heap->graph.epochs.is_reserved)) ||
            (heap->frames.ending && heap->frames.last_ending->ends_with == open);
 }
 
@@ -247,6 +248,9 @@ static void open_next(gc_heap *heap) {
     epoch_open_next(&heap->graph.epochs);
     registry_note_closed_epoch(&threads->registry);
     threads->closed_at = threads->waiting_since = clock_now();
+    threads->bytes_per_hold =
+        (heap->graph.epochs.promoted_bytes - threads->promoted_at_close) /
+        max_size(heap->graph.epochs.deferred_decrements - threads->deferred_at_close, 1);
     threads->promoted_at_close = heap->graph.epochs.promoted_bytes;
     threads->deferred_at_close = heap->graph.epochs.deferred_decrements;
     threads->allocated_at_close = statistics_allocated(heap);

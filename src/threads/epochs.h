@@ -22,6 +22,7 @@ typedef struct threads_state {
     /* See epochs_set_leeway. */
     size_t leeway;
     size_t dropped_bytes;
+    size_t bytes_per_hold; /* promoted for each that has gone, in the epoch that was closed last */
     /* Since the last epoch was closed. */
     size_t external_bytes;
     size_t armings;

@@ -45,7 +45,7 @@ static bool has_young(const thread_state *thread) {
 
 /* The hand-over follows at once, so the children of typed nodes are not worth logging. */
 ALWAYS_INLINE void publish_survivor(mutator_state *mutator, node *survivor) {
-    node_publish(&mutator->graph->space, &mutator->published, (log_room){0}, survivor);
+    node_publish(&mutator->graph->space, mutator_publisher(mutator, (log_room){0}), survivor);
 }
 
 static void publish_roots(mutator_state *mutator) {
@@ -124,22 +124,28 @@ static work_units sweep_supply(thread_state *thread, size_class class_index) {
         *dead_end++ = young;
     }
     nursery_restart_supply(&mutator->nursery, class_index, (size_t)(dead_end - begin));
-    thread->survivors[class_index] += (uint32_t)(new_nodes - (size_t)(dead_end - begin));
+    const size_t survivors = new_nodes - (size_t)(dead_end - begin);
+    thread->survivors[class_index] += (uint32_t)survivors;
+    lease_want_cells(&mutator->lease, survivors * class_size[class_index]);
     return new_nodes / CELLS_PER_UNIT;
+}
+
+static size_t count_published(const mutator_state *mutator) {
+    return mutator->published.count + mutator->lease.promoted.cells.objects;
 }
 
 static void run_minor(thread_state *thread) {
     mutator_state *const mutator = &thread->mutator;
-    const size_t published = mutator->published.count;
+    const size_t published = count_published(mutator);
     publish_roots(mutator);
-    thread->unreported_work += (mutator->published.count - published) * COST_WARM;
+    thread->unreported_work += (count_published(mutator) - published) * COST_WARM;
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         if (supply_new_nodes(&mutator->exposed.supplies[class_index]) > 0) {
             thread->unreported_work += sweep_supply(thread, class_index);
         }
     }
     mutator_end_minor(mutator);
-    thread->needs_checkpoint = mutator->published.count > 0 || thread->unreclaimed ||
+    thread->needs_checkpoint = count_published(mutator) > 0 || thread->unreclaimed ||
                                !stack_has_no_new_holds(mutator->stacks.current);
 }
 
@@ -180,7 +186,12 @@ bool thread_collect_and_renew(thread_state *thread) {
         run_minor(thread);
         thread->minor_lengths[thread->unreported_minors++] = clock_now() - started;
     }
-    const bool renews = budget->left->bytes <= 0 && !lags && !thread_turn_is_due(thread);
+    const work_units freeing =
+        lease_has_holds(&thread->mutator.lease)
+            ? lease_free(&thread->mutator.lease, &thread->mutator.nursery, budget->terms.freeing_work)
+            : 0;
+    thread->unreported_freeing += freeing;
+    const bool renews = (budget->left->bytes <= 0 || freeing > 0) && !lags && !thread_turn_is_due(thread);
     if (renews) {
         budget_renew(budget);
     }
@@ -199,11 +210,16 @@ void thread_hand_over(thread_state *thread) {
     statistics_add_thread(heap, allocated - thread->reported_bytes, thread->minor_lengths,
                           is_incremental(heap) ? 0 : thread->unreported_minors);
     meter_record(&heap->graph.meter, WORK_MINOR, thread->unreported_work);
+    meter_record(&heap->graph.meter, WORK_CLEANUP, thread->unreported_freeing);
     thread->reported_bytes = allocated;
     destructors_report_armings(&heap->finalizers.destructors, thread->unreported_armings);
-    thread->unreported_minors = thread->unreported_work = thread->unreported_armings = 0;
+    thread->unreported_minors = thread->unreported_work = thread->unreported_freeing =
+        thread->unreported_armings = 0;
     note_link_cache_used(thread);
     mutator_flush_links(&thread->mutator);
+    if (heap->graph.epochs.recalls_leases) {
+        lease_end(&thread->mutator.lease, &heap->graph);
+    }
 }
 
 void thread_tell_all_holds(thread_state *thread, cause why) {
@@ -247,20 +263,27 @@ void thread_enter_epoch(thread_state *thread, epoch_number epoch) {
     budget_restart(&thread->mutator.budget, 0);
 }
 
-void thread_end_turn(thread_state *thread) {
+void thread_end_turn(thread_state *thread, size_t bytes_per_hold) {
+    lease_state *const lease = &thread->mutator.lease;
+    /* It takes more than its share, or the last holds of an epoch would be left to the lock. */
+    const size_t wanted = lease->wanted_bytes + lease->wanted_bytes / 2;
+    const bool will_free =
+        lease_take_holds(lease, thread->mutator.graph,
+                         excess((wanted + bytes_per_hold - 1) / bytes_per_hold, lease->holds.count));
     thread->spent_at_turn = budget_spent(&thread->mutator.budget);
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        if (thread->survivors[class_index] > 0) {
+        if (thread->survivors[class_index] > 0 && !will_free) {
             nursery_add_cells(&thread->mutator.nursery, class_index, thread->survivors[class_index]);
-            thread->survivors[class_index] = 0;
         }
+        thread->survivors[class_index] = 0;
     }
     record_cache_trim(&thread->accounts.records, &thread->mutator.graph->space, cached_records_max);
 }
 
 void thread_park(thread_state *thread) {
     mutator_state *const mutator = &thread->mutator;
-    assert(mutator->published.count == 0 && !mutator_has_changes(mutator));
+    assert(count_published(mutator) == 0 && !mutator_has_changes(mutator));
+    lease_end(&mutator->lease, mutator->graph);
     handshake_request_stop(&thread->handshake);
     nursery_empty(&mutator->nursery, &(size_class){0}, WORK_UNBOUNDED);
     nursery_free_unused_arrays(&mutator->nursery);

@@ -53,7 +53,8 @@ typedef struct {
     uint64_t spent_at_turn; /* budget_spent when it last took its turn at the collector's work */
     size_t touched_bytes;   /* of this struct, whose link cache comes last and may never be filled */
     uint64_t reported_bytes;
-    work_units unreported_work;
+    work_units unreported_work; /* of its minors */
+    work_units unreported_freeing;
     size_t unreported_armings;
     size_t unreported_minors;
     nanoseconds minor_lengths[UNREPORTED_MINORS_MAX];
@@ -66,8 +67,8 @@ typedef struct {
 /* This thread's part of its current heap, if that is shared. It is NULL while the thread has the lock. */
 extern HIDDEN _Thread_local thread_state *current_thread TLS_MODEL;
 
-/* Runs the thread's minor if that is due, without the lock. Returns true if the budget was spent and could
- * then be renewed. The thread is not busy. */
+/* Runs the thread's minor if that is due, and frees what its lease allows, without the lock. Returns true if
+ * that has given it a new budget or new cells. The thread is not busy. */
 bool thread_collect_and_renew(thread_state *thread);
 
 /* For a destructor that the busy thread arms. Its next hand-over reports that. */
@@ -89,8 +90,9 @@ void thread_tell_all_holds(thread_state *thread, cause why);
 void thread_keep_all(thread_state *thread);
 void thread_enter_epoch(thread_state *thread, epoch_number epoch);
 /* The thread has done its share of the collector's work. It gets cells and records for those that have
- * survived, as far as there is memory. */
-void thread_end_turn(thread_state *thread);
+ * survived, as far as there is memory. With a lease it may instead get holds to end, each of which is
+ * expected to free so many bytes. */
+void thread_end_turn(thread_state *thread, size_t bytes_per_hold);
 /* It has no young node. Gives back all that it does not need while it makes no calls. */
 void thread_park(thread_state *thread);
 

@@ -1,0 +1,58 @@
+/* A lease lets a thread of a shared heap do, without the lock, work on old nodes that no other thread can
+ * reach. It counts the links of what it publishes (graph/epoch.h), and it frees dead nodes into its own
+ * supplies. A major would sweep or trace such nodes meanwhile, so none starts while a lease is out.
+ *
+ * For freeing, the thread is handed holds that are due to end. Ending a hold on a node with NODE_SOLE leaves
+ * that node dead, and nobody else has any reason to touch it. So the thread frees it, and has the holds on
+ * its children in turn. Any other hold waits for the lock. */
+#ifndef GENGC_MUTATOR_LEASE_H
+#define GENGC_MUTATOR_LEASE_H
+
+#include "graph/hold.h"
+#include "mutator/nursery.h"
+
+typedef struct {
+    bool is_held;
+    /* The holds that the thread has yet to look at are at the front, and those for the lock at the back. */
+    node_vector holds;
+    size_t holds_for_lock;
+    epoch_number holds_since; /* the epoch that had ended last when the front was last empty */
+    size_t wanted_bytes;      /* of cells, in the place of those that have survived */
+
+    /* Since the last hand-over. */
+    promotions promoted;
+    cell_tally freed;
+    node *surplus; /* a chain of free cells for which the supplies had no room */
+} lease_state;
+
+/* ---- For the busy thread. */
+
+/* Where a publication enters the nodes that it promotes, or NULL if it has to leave them all pending. */
+ALWAYS_INLINE promotions *lease_promotions(lease_state *lease) {
+    return lease->is_held ? &lease->promoted : NULL;
+}
+
+static inline void lease_want_cells(lease_state *lease, size_t bytes) {
+    lease->wanted_bytes += bytes;
+}
+
+static inline bool lease_has_holds(const lease_state *lease) {
+    return lease->holds.count > 0;
+}
+
+/* Frees dead nodes until it has the cells that are wanted. Returns the work, which stays near the budget. */
+work_units lease_free(lease_state *lease, nursery_state *nursery, work_units budget);
+
+/* ---- Under the lock. */
+
+/* Does nothing if it is held already. */
+void lease_begin(lease_state *lease, graph_state *graph);
+/* Takes over up to `count` of the deferred decrements that are reserved. Returns whether it has any hold now.
+ * If not, the caller is to get the cells from their blocks, and they are no longer wanted. */
+bool lease_take_holds(lease_state *lease, graph_state *graph, size_t count);
+/* Tells the graph what the thread has promoted and freed. */
+void lease_hand_over(lease_state *lease, nursery_state *nursery);
+/* Follows a hand-over. It does nothing if the lease is not held. */
+void lease_end(lease_state *lease, graph_state *graph);
+
+#endif
