@@ -67,6 +67,35 @@ ALWAYS_INLINE bool try_assign_local(call_path path, void *field, const void *now
     return true;
 }
 
+/* For a global, or a field in malloc memory. The table of roots says what is replaced, and so makes of the
+ * store a hold that begins and one that ends. Those may be heard of in any order.
+ *
+ * The root names `now` only once that is old, since the next thread to find it there will log it. */
+ALWAYS_INLINE bool try_assign_elsewhere(call_path path, void *field, const void *now) {
+    mutator_state *const mutator = path.mutator;
+    node *added = NULL;
+    node *removed = NULL;
+    if (!path.is_shared || !field || !is_outside_heaps(field) ||
+        !field_is_elsewhere(&mutator->fields, field) || !find_value(path, now, &added) ||
+        !stack_has_room(mutator->stacks.current) || !link_cache_has_room(&mutator->cache)) {
+        return false;
+    }
+    if (added) {
+        mutator_publish(mutator, added);
+    }
+    const bool is_set = field_try_set(&mutator->fields, &mutator->roots, field, added, &removed);
+    if (!is_set) {
+        /* What has been published needs a hold all the same. */
+        removed = added;
+    } else if (removed && removed != added) {
+        stack_push(mutator->stacks.current, removed);
+    }
+    if (added || removed) {
+        link_cache_append(&mutator->cache, NULL, removed, added);
+    }
+    return is_set && (gengc_write(field, now), true);
+}
+
 /* After an error the field stays as it was, so that it is still what its holds say. */
 static NEVER_INLINE void assign_checked(const char *call, void *field, const void *now) {
     LOCK_IF_SHARED;
@@ -94,7 +123,8 @@ static NEVER_INLINE void assign_any(void *field, const void *now) {
     node *owner = NULL;
     stores_apply_if_full(current_mutator);
     if (!TRY_ANY(try_assign_local(path, field, now) ||
-                 (find_owner(path, field, &owner) && try_assign(path, owner, field, now)))) {
+                 (find_owner(path, field, &owner) ? try_assign(path, owner, field, now)
+                                                  : try_assign_elsewhere(path, field, now)))) {
         assign_checked("gc_assign", field, now);
     }
 }

@@ -546,7 +546,7 @@ static NEVER_INLINE gc_handle *hold_checked(const void *object, const char *name
     if (!handle) {
         report_no_memory(heap, "gc_hold", "a handle");
     } else if (heap->mutator.caller && handle_label_is_short(name)) {
-        roots_stock_blanks(&heap->mutator.caller->roots);
+        roots_stock_blanks(&heap->mutator.caller->roots, ROOTS_STOCKED);
     }
     scheduler_after_call(heap);
     return handle;

@@ -132,6 +132,10 @@ void assign_hold_locked(gc_heap *heap, node *owner, const void *field, node *now
         if ((prev = field_set(&heap->mutator.fields, &heap->mutator.roots, field, now)) && prev != now) {
             scope_hold(&heap->mutator.stacks, prev);
         }
+        mutator_state *const caller = heap->mutator.caller;
+        if (caller && field_is_elsewhere(&caller->fields, field)) {
+            roots_stock_blanks(&caller->roots, ROOTS_STOCKED);
+        }
     }
     scheduler_after_call(heap);
 }

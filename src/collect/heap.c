@@ -13,6 +13,7 @@ bool heap_init(gc_heap *heap, struct statistics_state *statistics, struct thread
     heap->statistics = statistics;
     heap->threads = threads;
     mutator_init(&heap->mutator, heap, graph, &heap->handles, NULL, 0);
+    fields_init_roots(&heap->mutator.fields, &heap->root_table);
     stacks_init(&heap->mutator.stacks, graph, &heap->frames);
     heap->weak = (weak_state){.graph = graph};
     return true;

@@ -21,6 +21,7 @@ struct gc_heap {
     struct scheduler_state *scheduler;
     frame_state frames;
     handle_state handles;
+    root_table_state root_table;
 
     weak_state weak;
     label_log_state new_labels;

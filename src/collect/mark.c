@@ -284,7 +284,10 @@ static work_units shade_next_block(marker_state *marker, gc_heap *heap) {
 static work_units shade_next_root(marker_state *marker, gc_heap *heap) {
     work_units done = stacks_shade_next(&heap->mutator.stacks);
     done = done ? done : frames_shade_next(&heap->frames, &heap->graph);
-    done = done ? done : handles_shade_next(&heap->handles, &heap->graph);
+    if (!done && (done = handles_shade_next(&heap->handles, &heap->graph))) {
+        /* Like a declared field, a root of the table changes before its log is applied. */
+        marker->has_read_fields |= heap->root_table.has_had_roots;
+    }
     done = done ? done : deferred_shade_next(&heap->graph.epochs, &heap->graph.space, &heap->graph.marks);
     done = done ? done : finalizers_shade_next(&heap->finalizers, &heap->graph);
     if (done) {

@@ -111,6 +111,18 @@ ALWAYS_INLINE void handle_fill(gc_handle *blank, node *held, const char *short_l
     __atomic_store_n(&blank->held, held, __ATOMIC_RELEASE);
 }
 
+/* Has a blank, or the root of a field, hold `now` at once, and returns what it held. The caller logs that.
+ * With NULL it becomes a blank. The release is that of handle_fill. */
+ALWAYS_INLINE node *handle_exchange(gc_handle *root, const void *field, node *now) {
+    assert(handle_is_root(root) && !root->is_changed && root->wanted == root->held);
+    node *const prev = root->held;
+    root->kind = now ? HANDLE_OF_FIELD : HANDLE_OF_SLOT;
+    root->field = field;
+    root->wanted = now;
+    __atomic_store_n(&root->held, now, __ATOMIC_RELEASE);
+    return prev;
+}
+
 static inline void handles_note_made(handle_state *handles, size_t count) {
     handles->made_by_hold += (ptrdiff_t)count;
 }

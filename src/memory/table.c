@@ -184,28 +184,27 @@ void table_prefetch(const table *entries, table_key key) {
     }
 }
 
-table_value *table_insert(space_state *space, table *entries, table_key key) {
+table_value *table_insert_in_place(table *entries, table_key key) {
     assert(key != 0);
-    if (!entries->root && !resize_root(space, entries, BUCKET_BITS_MIN)) {
-        return NULL;
+    page *const leaf = entries->root ? leaf_of(entries, key) : NULL;
+    table_entry *const bucket = leaf ? probe(leaf, key) : NULL;
+    if (bucket && !bucket->key && leaf->count < leaf->count_max) {
+        *bucket = (table_entry){.key = key};
+        leaf->count++;
+        entries->count++;
     }
-    for (;;) {
-        page *const leaf = leaf_of(entries, key);
-        table_entry *const bucket = probe(leaf, key);
-        if (bucket->key) {
-            return &bucket->value;
-        }
-        if (leaf->count < leaf->count_max) {
-            *bucket = (table_entry){.key = key};
-            leaf->count++;
-            entries->count++;
-            space_change_side_bytes(space, 0, TABLE_KEY_BYTES);
-            return &bucket->value;
-        }
-        if (!make_room(space, entries, leaf, key)) {
-            return NULL;
-        }
+    return bucket && bucket->key ? &bucket->value : NULL;
+}
+
+table_value *table_insert(space_state *space, table *entries, table_key key) {
+    const size_t before = entries->count;
+    table_value *value = NULL;
+    while (!(value = table_insert_in_place(entries, key)) &&
+           (entries->root ? make_room(space, entries, leaf_of(entries, key), key)
+                          : resize_root(space, entries, BUCKET_BITS_MIN))) {
     }
+    space_change_side_bytes(space, 0, (entries->count - before) * TABLE_KEY_BYTES);
+    return value;
 }
 
 /* Moves later entries of the run back, so that no probe stops early at the hole. */
@@ -229,12 +228,15 @@ static void add_stamps(page *to, table_stamp stamp, uint32_t keys) {
     }
 }
 
+/* The page that `leaf` is to be merged with if it has so many keys, or NULL. */
+static page *sparse_buddy(const table *entries, const page *leaf, size_t count, table_key key) {
+    page *const buddy =
+        leaf->depth > 0 && count <= MERGE_AT ? leaf_of(entries, buddy_key(key, leaf->depth - 1U)) : NULL;
+    return buddy && buddy->depth == leaf->depth && count + buddy->count <= MERGE_AT ? buddy : NULL;
+}
+
 static void merge_while_sparse(space_state *space, table *entries, page *leaf, table_key key) {
-    while (leaf->depth > 0 && leaf->count <= MERGE_AT) {
-        page *const buddy = leaf_of(entries, buddy_key(key, leaf->depth - 1U));
-        if (buddy->depth != leaf->depth || leaf->count + buddy->count > MERGE_AT) {
-            return;
-        }
+    for (page *buddy; (buddy = sparse_buddy(entries, leaf, leaf->count, key));) {
         table_entry copies[MERGE_AT];
         size_t count = copy_out(leaf, copies);
         count += copy_out(buddy, copies + count);
@@ -249,6 +251,20 @@ static void merge_while_sparse(space_state *space, table *entries, page *leaf, t
     }
 }
 
+static void remove_bucket(table *entries, page *leaf, const table_entry *bucket) {
+    close_hole(leaf, (size_t)(bucket - leaf->buckets));
+    leaf->count--;
+    entries->count--;
+}
+
+bool table_remove_in_place(table *entries, table_key key) {
+    page *const leaf = leaf_of(entries, key);
+    const table_entry *const bucket = probe(leaf, key);
+    assert(bucket->key == key);
+    return !sparse_buddy(entries, leaf, leaf->count - 1U, key) &&
+           (remove_bucket(entries, leaf, bucket), true);
+}
+
 table_value table_remove(space_state *space, table *entries, table_key key) {
     page *const leaf = entries->root ? leaf_of(entries, key) : NULL;
     const table_entry *const bucket = leaf ? probe(leaf, key) : NULL;
@@ -256,11 +272,10 @@ table_value table_remove(space_state *space, table *entries, table_key key) {
         return (table_value){0};
     }
     const table_value removed = bucket->value;
-    close_hole(leaf, (size_t)(bucket - leaf->buckets));
-    leaf->count--;
+    remove_bucket(entries, leaf, bucket);
     merge_while_sparse(space, entries, leaf, key);
     space_change_side_bytes(space, TABLE_KEY_BYTES, 0);
-    if (--entries->count == 0 && entries->root == leaf) {
+    if (entries->count == 0 && entries->root == leaf) {
         pool_give(space, leaf);
         entries->root = NULL;
     }

@@ -67,6 +67,11 @@ void table_prefetch(const table *entries, table_key key);
 /* Returns the value that `key` had, or 0. Never allocates. */
 table_value table_remove(space_state *space, table *entries, table_key key);
 
+/* These two touch nothing but the table, so the caller has to see to the side bytes. They fail, with nothing
+ * changed, where a page would have to be made or freed. A key that is to be removed is in the table. */
+table_value *table_insert_in_place(table *entries, table_key key);
+bool table_remove_in_place(table *entries, table_key key);
+
 /* Moves a table that removals have left small to a smaller page, if there is memory for one. */
 void table_shrink(space_state *space, table *entries);
 void table_clear(space_state *space, table *entries);

@@ -142,8 +142,8 @@ bool lease_take_holds(lease_state *lease, graph_state *graph, size_t count) {
     return lease_has_holds(lease);
 }
 
-/* What has died is of no use to other threads while this one has its holds. So those are ended here if the
- * thread has not got through them in a whole epoch. */
+/* What has died is of no use to other threads while this one has its holds. So those are ended here once
+ * nothing is reserved any more, or if the thread has not got through them in a whole epoch. */
 void lease_hand_over(lease_state *lease, nursery_state *nursery) {
     graph_state *const graph = nursery->graph;
     promotions_enter(graph, lease->promoted);
@@ -154,7 +154,8 @@ void lease_hand_over(lease_state *lease, nursery_state *nursery) {
         end_holds(graph, holds_for_lock(lease), lease->holds_for_lock);
         lease->holds_for_lock = 0;
     }
-    if (lease->holds_since + 1 < graph->epochs.ended || graph_has_loose_fields(graph)) {
+    if (!graph->epochs.is_reserved || lease->holds_since + 1 < graph->epochs.ended ||
+        graph_has_loose_fields(graph)) {
         end_own_holds(lease, graph);
     }
     while (lease->surplus) {

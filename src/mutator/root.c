@@ -38,20 +38,19 @@ void roots_stock(root_state *roots, size_t count) {
     }
 }
 
-void roots_stock_blanks(root_state *roots) {
-    gc_handle *added = NULL;
-    for (size_t left = roots->blanks ? 0 : ROOTS_STOCKED;
-         left > 0 && (added = handle_new_root(roots->handles, roots->graph, 0)); left--) {
-        added->next_unused = roots->blanks;
-        roots->blanks = added;
-    }
+static void add_blank(root_state *roots, gc_handle *blank) {
+    blank->next_unused = roots->blanks;
+    roots->blanks = blank;
+    roots->blank_count++;
 }
 
-void roots_free_blanks(root_state *roots) {
-    while (roots->blanks) {
-        gc_handle *const blank = roots->blanks;
-        roots->blanks = blank->next_unused;
-        handle_free(roots->handles, roots->graph, blank);
+void roots_stock_blanks(root_state *roots, size_t count) {
+    for (gc_handle *added;
+         roots->blank_count < count && (added = handle_new_root(roots->handles, roots->graph, 0));) {
+        add_blank(roots, added);
+    }
+    while (roots->blank_count > count) {
+        handle_free(roots->handles, roots->graph, roots_take_blank(roots));
     }
 }
 
@@ -80,9 +79,7 @@ static local_set *add_locals(field_state *fields, space_state *space, machine_st
     if (added) {
         *added = (local_set){.next = fields->locals, .stack = stack};
         fields->locals = added;
-        fields->lowest_local =
-            fields->highest_local ? min_size(fields->lowest_local, stack->low) : stack->low;
-        fields->highest_local = max_size(fields->highest_local, stack->high);
+        root_table_count_stack(fields->elsewhere, stack, 1);
         machine_stack_retain(stack);
     }
     return added;
@@ -92,10 +89,6 @@ static local_set *add_locals(field_state *fields, space_state *space, machine_st
 static local_set *own_locals(field_state *fields, space_state *space, machine_stack *own) {
     local_set *const known = find_locals(fields, own);
     return known ? known : add_locals(fields, space, own);
-}
-
-static table_key key_of_field(const void *field) {
-    return key_of_number((uintptr_t)field);
 }
 
 static void *zeroed_record(space_state *space, size_t size) {
@@ -124,9 +117,7 @@ static gc_handle **add_page(space_state *space, local_set *locals, size_t index)
 
 /* A thread may be given the address of another's local, to put a result there. */
 static local_set *locals_around(const field_state *fields, const void *field) {
-    const bool may_be_local =
-        (uintptr_t)field >= fields->lowest_local && (uintptr_t)field < fields->highest_local;
-    local_set *next = may_be_local ? fields->locals : NULL;
+    local_set *next = field_may_be_local(fields->elsewhere, field) ? fields->locals : NULL;
     while (next && (!machine_stack_has(next->stack, field) || machine_stack_has_ended(next->stack))) {
         next = next->next;
     }
@@ -179,35 +170,71 @@ static gc_handle *change_root(root_state *roots, gc_handle *root, const void *fi
     return NULL;
 }
 
-static bool may_be_elsewhere(const field_state *fields, const void *field) {
-    return (uintptr_t)field <= fields->highest_elsewhere && (uintptr_t)field >= fields->lowest_elsewhere;
-}
-
-static node *set_elsewhere(field_state *fields, root_state *roots, const void *field, node *now) {
+static node *set_in_table(table *shard, root_state *roots, const void *field, node *now) {
     space_state *const space = &roots->graph->space;
     const table_key key = key_of_field(field);
-    table_value *const entry =
-        now ? table_insert(space, &fields->elsewhere, key) : table_find(&fields->elsewhere, key);
+    table_value *const entry = now ? table_insert(space, shard, key) : table_find(shard, key);
     if (!entry) {
         if (now) {
             node_pin(roots->graph, now);
         }
         return NULL;
     }
-    fields->lowest_elsewhere =
-        min_size(fields->highest_elsewhere ? fields->lowest_elsewhere : UINTPTR_MAX, (uintptr_t)field);
-    fields->highest_elsewhere = max_size(fields->highest_elsewhere, (uintptr_t)field);
     gc_handle *const root = entry->pointer;
     node *const before = root ? root->wanted : NULL;
     if (!(entry->pointer = change_root(roots, root, field, now))) {
-        table_remove(space, &fields->elsewhere, key);
-        table_shrink(space, &fields->elsewhere);
+        table_remove(space, shard, key);
+        table_shrink(space, shard);
     }
     return before;
 }
 
+/* field_try_set expects each root of the table to hold what it wants. */
+static node *set_elsewhere(field_state *fields, root_state *roots, const void *field, node *now) {
+    node *const before =
+        set_in_table(root_table_take(fields->elsewhere, &roots->graph->space, field), roots, field, now);
+    if (now && epochs_are_on(&roots->graph->epochs)) {
+        roots_flush(roots);
+    }
+    root_table_give(fields->elsewhere, field);
+    return before;
+}
+
+static bool try_set_in_table(table *shard, root_state *roots, const void *field, node *now, node **prev) {
+    const table_key key = key_of_field(field);
+    table_value *entry = table_find(shard, key);
+    if (!entry && !now) {
+        return true;
+    }
+    if (!entry) {
+        if (!roots->blanks || !(entry = table_insert_in_place(shard, key))) {
+            return false;
+        }
+        entry->pointer = roots_take_blank(roots);
+    }
+    gc_handle *const root = entry->pointer;
+    if (!now && (roots->blank_count >= CHANGED_ROOTS_MAX || !table_remove_in_place(shard, key))) {
+        return false;
+    }
+    *prev = handle_exchange(root, field, now);
+    if (!now) {
+        add_blank(roots, root);
+    }
+    return true;
+}
+
+bool field_try_set(field_state *fields, root_state *roots, const void *field, node *now, node **prev) {
+    root_shard *const shard = root_shard_of(fields->elsewhere, field);
+    if (!root_shard_try_take(shard)) {
+        return false;
+    }
+    const bool is_set = try_set_in_table(&shard->roots, roots, field, now, prev);
+    root_shard_give(shard);
+    return is_set;
+}
+
 static node *take_from_elsewhere(field_state *fields, root_state *roots, const void *field) {
-    return may_be_elsewhere(fields, field) ? set_elsewhere(fields, roots, field, NULL) : NULL;
+    return set_elsewhere(fields, roots, field, NULL);
 }
 
 static root_state *roots_of_set(const local_set *locals, root_state *unless_lent) {
@@ -220,7 +247,7 @@ static NEVER_INLINE gc_handle **open_page(field_state *fields, root_state *roots
                                           size_t index) {
     gc_handle **const word = add_page(&roots->graph->space, locals, index);
     const size_t first = round_down(index, LOCALS_PER_PAGE);
-    for (size_t at = first; word && fields->elsewhere.count > 0 && at < first + LOCALS_PER_PAGE; at++) {
+    for (size_t at = first; word && at < first + LOCALS_PER_PAGE; at++) {
         const void *const field =
             (const void *)(round_down(locals->stack->high - 1, sizeof(void *)) - at * sizeof(void *));
         node *const held =
@@ -361,6 +388,7 @@ static bool end_locals_of_ended_threads(field_state *fields, root_state *roots, 
             return false;
         }
         *link = locals->next;
+        root_table_count_stack(fields->elsewhere, locals->stack, -1);
         free_locals(&roots->graph->space, locals);
     }
     return true;

@@ -8,9 +8,8 @@
 #ifndef GENGC_MUTATOR_ROOT_H
 #define GENGC_MUTATOR_ROOT_H
 
-#include "base/thread.h"
-
 #include "graph/handle.h"
+#include "mutator/root_table.h"
 
 /* So many roots may wait for a flush, and so many unused ones outlast it. */
 enum { CHANGED_ROOTS_MAX = 256 };
@@ -22,8 +21,9 @@ typedef struct {
     gc_handle *changed;
     size_t unused_count;
     size_t changed_count;
-    gc_handle *blanks;  /* what a thread of a shared heap makes the handles of gc_hold from */
-    size_t blanks_used; /* since it last had the lock */
+    gc_handle *blanks; /* what a thread of a shared heap makes handles, and roots of the table, from */
+    size_t blank_count;
+    size_t blanks_used; /* for handles, since it last had the lock */
     handle_home home;   /* of its roots; 0 until the first is made */
     uint16_t owner;     /* the number of a thread of a shared heap, and otherwise 0 */
     /* Calls reach a flush with only the roots at hand. */
@@ -37,15 +37,20 @@ void roots_flush(root_state *roots);
 /* Makes room for changes, and makes `count` roots ready as far as there is memory. */
 void roots_stock(root_state *roots, size_t count);
 void roots_free_unused(root_state *roots, size_t kept);
-/* Gets a thread new blanks if it has none, as far as there is memory. */
-void roots_stock_blanks(root_state *roots);
-void roots_free_blanks(root_state *roots);
+/* Leaves a thread that many blanks, as far as there is memory. */
+void roots_stock_blanks(root_state *roots, size_t count);
 void roots_report_blanks_used(root_state *roots);
+
+ALWAYS_INLINE gc_handle *roots_take_blank(root_state *roots) {
+    gc_handle *const blank = roots->blanks;
+    roots->blanks = blank->next_unused;
+    roots->blank_count--;
+    return blank;
+}
 
 /* The caller logs the hold. */
 ALWAYS_INLINE gc_handle *roots_fill_blank(root_state *roots, node *held, const char *short_label) {
-    gc_handle *const handle = roots->blanks;
-    roots->blanks = handle->next_unused;
+    gc_handle *const handle = roots_take_blank(roots);
     roots->blanks_used++;
     handle_fill(handle, held, short_label);
     return handle;
@@ -124,16 +129,16 @@ typedef struct local_set {
     table_key fake_cursor;
 } local_set;
 
-/* That of a thread has only `locals`, which is the set that it has borrowed. */
+/* That of a thread has only `elsewhere`, and in `locals` the set that it has borrowed. */
 typedef struct {
     local_set *locals;      /* one for each thread that has assigned a local, the latest user's first */
     uint64_t ended_threads; /* what machine_stacks_ended said when their locals were last ended */
-    uintptr_t lowest_local; /* of the stacks that have ever been in `locals`; both are 0 before that */
-    uintptr_t highest_local;
-    table elsewhere;
-    uintptr_t lowest_elsewhere; /* of the fields that have ever been in `elsewhere`; both are 0 before that */
-    uintptr_t highest_elsewhere;
+    root_table_state *elsewhere;
 } field_state;
+
+static inline void fields_init_roots(field_state *fields, root_table_state *elsewhere) {
+    fields->elsewhere = elsewhere;
+}
 
 /* The heap is ending. */
 void fields_close(field_state *fields);
@@ -141,6 +146,15 @@ void fields_close(field_state *fields);
 /* Makes the field's root hold `now`, which may be NULL, and returns what it held. Without memory `now` is
  * pinned. */
 node *field_set(field_state *fields, root_state *roots, const void *field, node *now);
+/* True only of a field that is no local, and so has its root in the table. */
+ALWAYS_INLINE bool field_is_elsewhere(const field_state *fields, const void *field) {
+    return own_machine_stack && !machine_stack_has(own_machine_stack, field) && !asan_real_frame &&
+           !field_may_be_local(fields->elsewhere, field);
+}
+
+/* field_set for such a field, by a busy thread. It fails where it would need memory or have to wait. `now` is
+ * old, and the caller logs the change. */
+bool field_try_set(field_state *fields, root_state *roots, const void *field, node *now, node **prev);
 /* Lends the calling thread's locals to it, if the field is one of them. */
 void fields_lend_locals(field_state *fields, root_state *roots, const void *field, field_state *of_thread,
                         root_state *borrower);

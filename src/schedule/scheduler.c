@@ -383,7 +383,7 @@ static void take_step(gc_heap *heap, asker who, task next) {
 
 bool scheduler_step(gc_heap *heap, uint64_t budget_us) {
     const turn asking = {.who = BY_GC_STEP};
-    hand_over_own_log(heap);
+    epochs_release_reserve(heap);
     read_ledger(heap);
     task next = plan_next(heap, &asking);
     /* The program may have broken off its last loop, and then this call starts another. */

@@ -167,7 +167,8 @@ static bool advance_epochs(gc_heap *heap, asker who) {
     epoch_state *const epochs = &heap->graph.epochs;
     const epoch_number ended = epochs->ended;
     const bool has_advanced = epochs_advance(heap, who == BY_REQUEST);
-    if (epochs->ended != ended && who == BY_LOCK_HOLDER && plan_leaves_freeing_to_threads(heap)) {
+    if (epochs->ended != ended && who == BY_LOCK_HOLDER && deferred_ended(epochs) &&
+        plan_leaves_freeing_to_threads(heap)) {
         epoch_reserve_ended(epochs, true);
     }
     return has_advanced;
@@ -209,9 +210,7 @@ static void start_major(gc_heap *heap, cause why, major_kind kind) {
 static bool recall_leases(gc_heap *heap, cause why) {
     epoch_state *const epochs = &heap->graph.epochs;
     epochs_recall_leases(epochs, true);
-    if (thread_of_call(heap)) {
-        thread_hand_over(thread_of_call(heap));
-    }
+    epochs_release_reserve(heap);
     if (epochs->leases > 0) {
         epoch_await_open(epochs);
         trigger_request(&heap->scheduler->trigger, why);
@@ -418,7 +417,7 @@ void epochs_synchronize(gc_heap *heap) {
     epochs_await_end(heap);
     epochs_await_end(heap);
     const epoch_number ended = heap->graph.epochs.ended;
-    epoch_reserve_ended(&heap->graph.epochs, false);
+    epochs_release_reserve(heap);
     for (const deferred_segment *due; ((due = deferred_due(&heap->graph.epochs)) && due->epoch <= ended) ||
                                       (heap->frames.ending && heap->frames.ending->ends_with <= ended);) {
         epochs_end_holds(heap, step);

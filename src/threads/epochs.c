@@ -176,10 +176,11 @@ static bool weighs(const gc_heap *heap, size_t more) {
                min_size(more, threads->leeway);
 }
 
+/* What is reserved also waits for the end of another epoch. */
 static bool open_epoch_has_holds(const gc_heap *heap) {
     const deferred_segment *const newest = deferred_segment_at(heap->graph.epochs.deferred.last);
     const epoch_number open = heap->graph.epochs.open;
-    return (newest && (newest->epoch == open || heap->graph.epochs.is_reserved)) ||
+    return (newest && newest->epoch == open) || heap->graph.epochs.is_reserved ||
            (heap->frames.ending && heap->frames.last_ending->ends_with == open);
 }
 
@@ -309,6 +310,13 @@ bool epochs_advance(gc_heap *heap, bool is_awaited) {
         return has_waited_enough(heap->threads, is_awaited) && park_some_lagging(heap);
     }
     return true;
+}
+
+void epochs_release_reserve(gc_heap *heap) {
+    epoch_reserve_ended(&heap->graph.epochs, false);
+    if (thread_of_call(heap)) {
+        thread_hand_over(thread_of_call(heap));
+    }
 }
 
 void epochs_end_holds(gc_heap *heap, work_units budget) {

@@ -68,6 +68,9 @@ bool epochs_advance(gc_heap *heap, bool is_awaited);
 /* Stops every thread until the lock is given up, and brings the graph to what the program has now: every hold
  * is counted, and none that has gone. In a heap that is not shared it does nothing. */
 void epochs_stop_all(gc_heap *heap, checkpoint_kind kind);
+/* Makes the reserved decrements due. It also hands the caller's log over, which ends the holds of its lease.
+ */
+void epochs_release_reserve(gc_heap *heap);
 /* Applies deferred decrements, and drops frames, whose epoch has ended. */
 void epochs_end_holds(gc_heap *heap, work_units budget);
 

@@ -26,6 +26,7 @@ void thread_end(thread_state *thread) {
 void thread_init(thread_state *thread, gc_heap *heap, thread_number number) {
     thread->handshake.open = &heap->graph.epochs.announced;
     mutator_init(&thread->mutator, heap, &heap->graph, &heap->handles, &thread->accounts, number);
+    fields_init_roots(&thread->mutator.fields, &heap->root_table);
     /* Cells that share a page with another thread's are slower to use. A few threads can afford blocks of
      * their own for every size. */
     enum { FEW_THREADS = 8 };
@@ -289,7 +290,7 @@ void thread_park(thread_state *thread) {
     nursery_free_unused_arrays(&mutator->nursery);
     record_cache_trim(&thread->accounts.records, &mutator->graph->space, 0);
     fields_give_back(&mutator->fields);
-    roots_free_blanks(&mutator->roots);
+    roots_stock_blanks(&mutator->roots, 0);
     roots_free_unused(&mutator->roots, 0);
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
         thread->survivors[class_index] = 0;

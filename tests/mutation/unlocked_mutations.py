@@ -1,6 +1,6 @@
 """Mutations of the rules for the calls that a thread of a shared heap makes without the lock."""
 
-from mutations import assumes, skips, starts
+from mutations import assumes, skips, starts, swaps
 
 UNLOCKED_MUTATIONS = [
     starts("unlocked-locals-end-after-checkpoint", "end_locals_before_minor", "lags = false;"),
@@ -13,6 +13,35 @@ UNLOCKED_MUTATIONS = [
     skips("unlocked-hold-is-logged", "try_hold", "link_cache_append"),
     skips("unlocked-parking-publishes", "log_new_entries", "mutator_publish"),
     skips("unlocked-parking-is-logged", "log_new_entries", "link_cache_append"),
-        assumes("unlocked-packing-defers", "uncount_entries", "epochs_are_on", "false"),
+    assumes("unlocked-packing-defers", "uncount_entries", "epochs_are_on", "false"),
     assumes("unlocked-stack-is-claimed", "try_switch", "stack_claim", "(stack_state *)NULL"),
+
+    swaps("unlocked-table-marking-waits", "shade_next_root", "has_had_roots", "has_had_roots && false"),
+    skips("unlocked-table-publishes", "try_assign_elsewhere", "mutator_publish"),
+    skips("unlocked-table-is-logged", "try_assign_elsewhere", "link_cache_append"),
+    skips("unlocked-table-scope-takes-replaced", "try_assign_elsewhere", "stack_push"),
+    assumes("unlocked-table-leaves-locals", "field_is_elsewhere", "field_may_be_local", "false"),
+    assumes("unlocked-table-shard-is-taken", "field_try_set", "root_shard_try_take", "true"),
+    skips("unlocked-table-roots-are-flushed", "set_elsewhere", "roots_flush"),
+    swaps("unlocked-table-blanks-go-back", "try_set_in_table", "CHANGED_ROOTS_MAX", "SIZE_MAX"),
+
+    starts("unlocked-lease-children-first", "promote_counted",
+           "for (node **a = first, **b = end - 1; a < b; a++, b--) { node *const was = *a; *a = *b; *b = was; }"),
+    skips("unlocked-lease-pending-parent-counts-later", "reach_children", "node_clear"),
+    skips("unlocked-lease-notes-typed", "promotions_enter", "usage_note_typed"),
+    assumes("unlocked-lease-major-waits", "task_run", "recall_leases", "true"),
+    skips("unlocked-lease-major-stays-due", "recall_leases", "trigger_request"),
+    skips("unlocked-lease-is-recalled", "thread_hand_over", "lease_end"),
+    assumes("unlocked-lease-not-in-major", "allows_leases", "major_is_under_way", "false"),
+    skips("unlocked-lease-ends-when-stopped", "checkpoint_take_for", "lease_end"),
+    skips("unlocked-lease-ends-when-parked", "thread_park", "lease_end"),
+    starts("unlocked-lease-second-hold", "count_up_remembering", "kept = UINT32_MAX;"),
+    skips("unlocked-lease-weak-entry", "node_admit", "node_clear"),
+    swaps("unlocked-lease-search-avoids-sole", "may_start_search", "NODE_SOLE", "0"),
+    assumes("unlocked-lease-takes-last-holds", "take_hold", "is_simple_to_free", "true"),
+    assumes("unlocked-lease-frees-only-simple", "dies_with_hold", "is_simple_to_free", "true"),
+    assumes("unlocked-lease-loose-fields", "dies_with_hold", "graph_has_loose_fields", "false"),
+    skips("unlocked-lease-other-holds-end", "lease_hand_over", "end_holds"),
+    skips("unlocked-lease-holds-go-back", "lease_hand_over", "end_own_holds"),
+    skips("unlocked-lease-spare-time", "scheduler_step", "epochs_release_reserve"),
 ]

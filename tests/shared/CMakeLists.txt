@@ -3,4 +3,5 @@ gengc_plain_test(interleaved interleaved.c interleaved_calls.c interleaved_check
     INTERNAL ARGS 600)
 gengc_plain_test(shared-structures structures.c INTERNAL LABELS core threads)
 gengc_plain_test(shared-rules rules.c rules_calls.c rules_life.c rules_background.c rules_epochs.c
-    rules_first_calls.c rules_default.c rules_locks.c rules_unlocked.c ../support/process.c INTERNAL LABELS core threads)
+    rules_first_calls.c rules_default.c rules_lease.c rules_locks.c rules_unlocked.c ../support/process.c
+    INTERNAL LABELS core threads)

@@ -5,6 +5,7 @@
 
 #include "calls/call.h"
 #include "memory/system.h"
+#include "schedule/task.h"
 #include "support/arguments.h"
 #include "support/require.h"
 
@@ -35,6 +36,13 @@ void make_calls(player *self) {
         check_reachable();
     }
     system_fail_nth(0, false);
+}
+
+void close_epoch(void) {
+    LOCK_IF_SHARED;
+    if (!epoch_is_closed(&w.heap->graph.epochs)) {
+        task_run_alone(w.heap, (task){.kind = TASK_EPOCH});
+    }
 }
 
 /* It ends with its scope open and its local set. */

@@ -97,6 +97,8 @@ extern const size_t call_kind_count;
 item *new_item(size_t size, gc_finalizer finalizer);
 /* Makes the calls that the player has left, or stops early if its thread is to end. */
 void make_calls(player *self);
+/* Does nothing while one is closed already. */
+void close_epoch(void);
 /* Checks the heap, drops all that the world holds, and checks that nothing stays. */
 void end_world(void);
 

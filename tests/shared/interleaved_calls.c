@@ -1,7 +1,9 @@
 /* Each of these makes a few calls that are right under any order of the threads, and notes what they hold. A
  * hold is noted after it has begun, and struck out before it ends. */
+
 #include "interleaved.h"
 #include "memory/system.h"
+
 #include "support/require.h"
 
 #include <sys/wait.h>
@@ -543,6 +545,25 @@ static void take_mail(player *self) {
     gc_step(0);
 }
 
+/* Families come and go at the same rate, so threads free them by themselves. Others may take any part. */
+static void replace_families(player *self) {
+    for (size_t left = 1 + choose_below(&w.source, 8); left > 0; left--) {
+        GC_SCOPE;
+        item *head = NULL;
+        for (size_t members = 1 + choose_below(&w.source, 3); members > 0; members--) {
+            item *const added = new_item(sizeof(item), NULL);
+            if (added) {
+                gc_store(added, guarded, head);
+                head = added;
+            }
+        }
+        gc_exchange(NULL, &w.table[any_place()], head);
+    }
+    /* So few bytes close no epoch, and gc_step would also end it, and free all under the lock. */
+    close_epoch();
+    (void)self;
+}
+
 static void end_thread(player *self) {
     load(self);
     nap(self);
@@ -637,6 +658,7 @@ const call_kind call_kinds[] = {{allocate, 24},
                                 {leave_finalizable, 6},
                                 {mail_back_pointer, 6},
                                 {take_mail, 6},
+                                {replace_families, 16},
                                 {nap, 2},
                                 {end_thread, 6},
                                 {fork_and_go_on, 1},

@@ -26,6 +26,32 @@ void require_no_error(void) {
     require(error_count == 0);
 }
 
+static void (*errand)(void);
+
+void run_errands(size_t index) {
+    (void)index;
+    for (sem_wait(&to_helper); errand; sem_wait(&to_helper)) {
+        errand();
+        sem_post(&to_main);
+    }
+}
+
+void have_helper(void (*next)(void)) {
+    errand = next;
+    sem_post(&to_helper);
+    sem_wait(&to_main);
+}
+
+void end_errands(const helper *other) {
+    errand = NULL;
+    sem_post(&to_helper);
+    helper_join(other);
+}
+
+void report_holds(void) {
+    (void)gc_stats();
+}
+
 void make_garbage(size_t count) {
     for (size_t i = 0; i < count; i++) {
         GC_SCOPE;
@@ -69,5 +95,6 @@ int main(int argc, char **argv) {
     run_each(first_call_rules, only);
     run_each(default_rules, only);
     run_each(lock_rules, only);
+    run_each(lease_rules, only);
     return 0;
 }

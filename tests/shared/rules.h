@@ -22,7 +22,7 @@ typedef struct {
 
 /* Each list ends with an empty rule. */
 extern const rule call_rules[], life_rules[], background_rules[], epoch_rules[], first_call_rules[],
-    default_rules[], unlocked_rules[], lock_rules[];
+    default_rules[], unlocked_rules[], lock_rules[], lease_rules[];
 
 /* The errors since the last call have to be exactly one of this kind. */
 void require_error(gc_error expected);
@@ -31,6 +31,13 @@ void require_no_error(void);
 /* For a helper and the main thread to wait for each other. */
 extern sem_t to_helper, to_main;
 
+/* A helper that is started with run_errands does one thing at a time, while the main thread waits. */
+void run_errands(size_t index);
+void have_helper(void (*next)(void));
+void end_errands(const helper *other);
+
+/* Hands the calling thread's log over. */
+void report_holds(void);
 /* Makes that many objects, each of which is garbage at once. */
 void make_garbage(size_t count);
 /* Returns once `holds` does. It looks every millisecond, and the test's timeout ends a wait in vain. */

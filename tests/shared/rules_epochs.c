@@ -9,31 +9,17 @@
 
 GC_TYPE(pair, left, right);
 
-static void (*errand)(void);
 static thread_state *helping_thread;
 static pair *slot;
 static pair *parent;
 static pair *child;
 
-static void run_errands(size_t index) {
-    (void)index;
+static void note_helping_thread(void) {
     helping_thread = current_thread;
-    for (sem_wait(&to_helper); errand; sem_wait(&to_helper)) {
-        errand();
-        sem_post(&to_main);
-    }
-}
-
-static void have_helper(void (*next)(void)) {
-    errand = next;
-    sem_post(&to_helper);
-    sem_wait(&to_main);
 }
 
 static void dismiss(helper *other) {
-    errand = NULL;
-    sem_post(&to_helper);
-    helper_join(other);
+    end_errands(other);
     slot = NULL;
 }
 
@@ -46,6 +32,7 @@ static void close_epoch(void) {
 
 /* A checkpoint of the helper's own would go on to end the epoch. */
 static void checkpoint_helper(void) {
+    have_helper(note_helping_thread);
     LOCK_IF_SHARED;
     checkpoint_force(gc_heap_current(), helping_thread);
 }
@@ -53,10 +40,6 @@ static void checkpoint_helper(void) {
 static void end_epoch_and_free(void) {
     while (gc_step(0)) {
     }
-}
-
-static void report_holds(void) {
-    (void)gc_stats();
 }
 
 static void load_slot(void) {
@@ -214,7 +197,9 @@ static void make_family(void) {
     gc_store(parent, left, gc_new(pair));
 }
 
+/* A link to itself keeps the parent pending, and so it turns old before its child. */
 static void publish_family(void) {
+    gc_store(parent, right, parent);
     is_publisher = true;
     gc_link(GC_ROOT, NULL, parent);
 }
@@ -387,8 +372,10 @@ static void run_major_in_slices(void) {
     }
 }
 
+/* A link to itself keeps it pending. */
 static void publish_typed_parent(void) {
     parent = gc_make(pair);
+    gc_store(parent, right, parent);
     gc_link(GC_ROOT, NULL, parent);
 }
 
@@ -486,6 +473,39 @@ static void marking_waits_for_a_removal_that_is_still_in_a_log(void) {
     have_helper(report_holds);
     have_helper(replace_child);
     require(!node_is_marked(node_before(child)));
+    while (gc_stats().major_active) {
+        gc_step(0);
+    }
+    require(gc_owns(child));
+    dismiss(&other);
+}
+
+static pair *global;
+
+static void assign_new_child(void) {
+    GC_SCOPE;
+    gc_assign(&global, child = gc_new(pair));
+}
+
+static void clear_global(void) {
+    gc_assign(&global, NULL);
+}
+
+static void start_major_and_mark_nothing(void) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = gc_heap_current();
+    epochs_stop_all(heap, THEN_GO_ON);
+    task_run_alone(heap, (task){TASK_START_MAJOR, .why = CAUSE_REQUESTED});
+}
+
+static void marking_waits_for_a_global_whose_change_is_still_in_a_log(void) {
+    require(gc_configure("auto=off") == GC_OK);
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(assign_new_child);
+    start_major_and_mark_nothing();
+    have_helper(report_holds);
+    have_helper(clear_global);
     while (gc_stats().major_active) {
         gc_step(0);
     }
@@ -615,6 +635,7 @@ const rule epoch_rules[] = {RULE(a_move_empties_its_source_before_another_thread
                             RULE(a_field_is_replaced_while_its_child_is_being_published),
                             RULE(a_field_is_copied_while_its_child_is_being_published),
                             RULE(marking_waits_for_a_removal_that_is_still_in_a_log),
+                            RULE(marking_waits_for_a_global_whose_change_is_still_in_a_log),
                             RULE(marking_ends_though_a_thread_keeps_reading_typed_garbage),
                             RULE(a_store_that_is_still_in_a_log_does_not_make_a_cycle_look_dead),
                             RULE(a_field_is_replaced_after_the_address_in_it_has_gone_to_an_heir),

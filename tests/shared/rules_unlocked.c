@@ -1,8 +1,10 @@
 /* The common calls take no lock, but for one now and then to get more room or to do the collector's work. */
-#include "base/compiler.h"
+#include "collect/heap.h"
 #include "memory/system.h"
 
 #include "rules.h"
+
+#include <stdlib.h>
 
 enum { CALLS = 100000 };
 
@@ -63,6 +65,10 @@ static pair **lent_local;
 
 static void assign_lent_local(size_t index) {
     (void)index;
+    /* The thread then has all that it needs to make a root in the table. */
+    static pair *global;
+    gc_assign(&global, gc_new(pair));
+    gc_assign(&global, NULL);
     gc_assign(lent_local, gc_new(pair));
 }
 
@@ -101,6 +107,63 @@ static void the_scope_holds_what_a_local_has_lost(void) {
 }
 
 static pair *lasting;
+
+static pair *global;
+
+static void assign_global(void) {
+    gc_assign(&global, global ? NULL : lasting);
+}
+
+enum { REPLIES = 4 * CALLS };
+static pair **replies;
+
+/* Each field is new to the heap. */
+static void assign_in_malloc_memory(void) {
+    static size_t next;
+    gc_assign(&replies[next], lasting);
+    gc_assign(&replies[next++ % REPLIES / 2], NULL);
+}
+
+static void a_global_or_malloc_memory_takes_no_lock(void) {
+    lasting = gc_calloc(1, sizeof *lasting, GC_ROOT, NULL);
+    replies = (pair **)calloc(REPLIES, sizeof(pair *));
+    require_few_locks(assign_global, 100);
+    require_few_locks(assign_in_malloc_memory, 25);
+    gc_link(GC_ROOT, lasting, NULL);
+    gc_assign(&global, gc_new(pair));
+    gc_scope_clear();
+    require(objects_after_collection() == 2);
+    for (size_t i = 0; i < REPLIES; i++) {
+        gc_assign(&replies[i], NULL);
+    }
+    gc_scope_clear();
+    const pair *const lost = global;
+    gc_assign(&global, NULL);
+    require(objects_after_collection() == 1 && gc_owns(lost));
+    gc_scope_clear();
+    require(objects_after_collection() == 0 && gc_heap_current()->handles.count < 1000);
+    free((void *)replies);
+}
+
+enum { NEIGHBOURS = 4 };
+static pair *neighbours[NEIGHBOURS * 8];
+
+static void assign_own_neighbours(size_t index) {
+    for (size_t i = 0; i < CALLS; i++) {
+        GC_SCOPE;
+        pair **const field = &neighbours[i % 8 * NEIGHBOURS + index];
+        require(!*field || gc_owns(*field));
+        gc_assign(field, *field && i % 3 ? NULL : gc_new(pair));
+    }
+    for (size_t i = 0; i < 8; i++) {
+        gc_assign(&neighbours[i * NEIGHBOURS + index], NULL);
+    }
+}
+
+static void threads_assign_neighbouring_globals(void) {
+    crowd_run(NEIGHBOURS, assign_own_neighbours);
+    require(objects_after_collection() == 0);
+}
 
 static void hold_and_release(void) {
     gc_handle *const handle = gc_hold(lasting, "reply");
@@ -225,6 +288,8 @@ const rule unlocked_rules[] = {RULE(another_thread_may_assign_a_local),
                                RULE(a_stack_that_moves_between_threads_seldom_takes_the_lock),
                                RULE(a_local_takes_no_lock_and_promotes_little),
                                RULE(the_local_of_a_function_that_has_returned_promotes_nothing),
+                               RULE(a_global_or_malloc_memory_takes_no_lock),
+                               RULE(threads_assign_neighbouring_globals),
                                RULE(a_hold_takes_no_lock),
                                RULE(a_copy_takes_no_lock),
                                {0}};

@@ -1,0 +1,243 @@
+/* What a thread does to old nodes under its lease, and what it must leave to the lock. */
+#include "calls/call.h"
+#include "collect/cycle.h"
+#include "schedule/task.h"
+
+#include "rules.h"
+
+GC_TYPE(pair, left, right);
+
+enum { PLACES = 512, ROUNDS = 60000 };
+
+static bool is_typed;
+static pair *parent;
+static pair *child;
+static pair **places;
+
+static pair *new_pair(pair *left) {
+    pair *const made = is_typed ? gc_make(pair) : gc_new(pair);
+    gc_store(made, left, left);
+    return made;
+}
+
+static lease_state *own_lease(void) {
+    return &current_thread->mutator.lease;
+}
+
+static void publish_family(void) {
+    GC_SCOPE;
+    child = new_pair(NULL);
+    parent = new_pair(child);
+    gc_link(GC_ROOT, NULL, parent);
+}
+
+static void require_child_first(bool is_waiting) {
+    (void)is_waiting;
+    require(!parent || !node_is_old(node_before(parent)) || node_is_old(node_before(child)));
+}
+
+static void for_both_kinds(void (*run)(void)) {
+    for (int kind = 0; kind < 2; kind++) {
+        is_typed = kind == 1;
+        parent = child = NULL;
+        make_garbage(1000);
+        run();
+    }
+}
+
+static void publish_and_look(void) {
+    const gc_statistics before = gc_stats();
+    interleaving_hook = require_child_first;
+    publish_family();
+    interleaving_hook = NULL;
+    require(current_thread->mutator.published.count == 0);
+    require(node_is_promoted(node_before(parent)) && node_count(node_before(child)) == 1);
+    const gc_statistics after = gc_stats();
+    require(after.promoted_objects == before.promoted_objects + 2 && after.objects == before.objects + 2);
+    require(gc_heap_current()->graph.usage.has_typed == is_typed && gc_verify() == 0);
+}
+
+static void a_tree_is_promoted_as_it_is_published(void) {
+    for_both_kinds(publish_and_look);
+}
+
+static void make_some_garbage(void) {
+    make_garbage(1000);
+}
+
+static void start_major_beside_lease(void) {
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(make_some_garbage);
+    have_helper(publish_family);
+    {
+        LOCK_IF_SHARED;
+        gc_heap *const heap = gc_heap_current();
+        task_run_alone(heap, (task){TASK_START_MAJOR, .why = CAUSE_REQUESTED});
+        require(!major_is_under_way(&heap->graph.marks));
+    }
+    /* Nothing else asks for it. */
+    const uint64_t majors = gc_stats().majors;
+    while (gc_stats().majors == majors) {
+        have_helper(report_holds);
+        gc_step(0);
+    }
+    require(gc_owns(parent) && gc_owns(child));
+    end_errands(&other);
+}
+
+static void a_major_waits_until_leases_have_ended(void) {
+    for_both_kinds(start_major_beside_lease);
+}
+
+/* ---- Freeing. */
+
+static void replace_family(size_t round) {
+    GC_SCOPE;
+    gc_assign(&places[round % PLACES], new_pair(new_pair(new_pair(NULL))));
+}
+
+/* Returns how many objects the thread has freed without the lock. Those of a call that then takes the lock
+ * are missed. */
+static size_t churn(void (*each_round)(size_t round)) {
+    size_t freed = 0;
+    places = places ? places : gc_calloc(PLACES, sizeof(pair *), GC_ROOT, NULL);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        const size_t before = own_lease()->freed.objects;
+        each_round(round);
+        freed += excess(own_lease()->freed.objects, before);
+    }
+    return freed;
+}
+
+static void end_churn(void) {
+    require(gc_verify() == 0);
+    gc_link(GC_ROOT, (void *)places, NULL);
+    gc_scope_clear();
+    places = NULL;
+    require(objects_after_collection() == 0);
+}
+
+static void churn_and_count(void) {
+    const uint64_t majors = gc_stats().majors;
+    require(churn(replace_family) > ROUNDS / 2 || poison_is_watched());
+    require(gc_stats().objects < ROUNDS / 2 && gc_stats().majors == majors);
+    gc_collect_minor();
+    require(gc_stats().objects == 1 + 3 * PLACES);
+    end_churn();
+}
+
+static void a_thread_that_needs_cells_frees_dead_nodes_itself(void) {
+    for_both_kinds(churn_and_count);
+}
+
+static pair **keepers;
+
+/* The grandchild outlives its family, held by a link, a field or a parent that was pending. */
+static void replace_family_and_keep_part(size_t round) {
+    replace_family(round);
+    if (round % (ROUNDS / PLACES + 1) == 0) {
+        GC_SCOPE;
+        pair *const kept = places[round % PLACES]->left->left;
+        gc_assign(&keepers[round / (ROUNDS / PLACES + 1)], round % 4 ? kept : new_pair(kept));
+    }
+}
+
+static void churn_with_keepers(void) {
+    keepers = gc_array(pair *, PLACES);
+    gc_link(GC_ROOT, NULL, (void *)keepers);
+    churn(replace_family_and_keep_part);
+    for (size_t i = 0; keepers[i]; i++) {
+        require(gc_owns(keepers[i]) && gc_age(keepers[i]) > 0);
+        require(!keepers[i]->left || (gc_owns(keepers[i]->left) && !keepers[i]->left->left));
+    }
+    gc_link(GC_ROOT, (void *)keepers, NULL);
+    end_churn();
+}
+
+static void a_child_with_a_second_hold_outlives_its_parent(void) {
+    for_both_kinds(churn_with_keepers);
+}
+
+/* The lock's holder changes the node's flags when the weak ref dies, which may be at any time. */
+static void a_node_with_a_weak_entry_is_not_sole(void) {
+    make_garbage(1000);
+    publish_family();
+    require(node_has(node_before(child), NODE_SOLE));
+    gc_weak_ref_new(child, NULL);
+    require(!node_has(node_before(child), NODE_SOLE));
+}
+
+static bool shows_dead_cycle_at(const pair *suspect) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = gc_heap_current();
+    suspects_forget(&heap->graph.candidates);
+    suspect_note_node(&heap->graph.candidates, node_before(suspect));
+    return suspects_show_dead_cycle(heap);
+}
+
+static void no_search_starts_at_a_sole_node(void) {
+    is_typed = false;
+    make_garbage(1000);
+    publish_family();
+    gc_store(child, left, parent);
+    gc_link(GC_ROOT, parent, NULL);
+    gc_scope_clear();
+    gc_collect_minor();
+    require(shows_dead_cycle_at(parent) && !shows_dead_cycle_at(child));
+}
+
+/* False if the lease gets none, as under a sanitizer. */
+static bool churn_until_lease_has_holds(void) {
+    churn(replace_family);
+    for (size_t round = 0; round < ROUNDS && !lease_has_holds(own_lease()); round++) {
+        replace_family(round);
+    }
+    require(lease_has_holds(own_lease()) || poison_is_watched());
+    return lease_has_holds(own_lease());
+}
+
+static void a_thread_frees_nothing_once_a_field_is_loose(void) {
+    is_typed = true;
+    if (churn_until_lease_has_holds()) {
+        graph_note_loose_field(&gc_heap_current()->graph);
+        lease_want_cells(own_lease(), MIB);
+        require(lease_free(own_lease(), &current_thread->mutator.nursery, WORK_UNBOUNDED) == 0);
+    }
+    end_churn();
+}
+
+static void spare_time_frees_what_a_lease_has_left(void) {
+    if (churn_until_lease_has_holds()) {
+        while (gc_step(0)) {
+        }
+        require(!lease_has_holds(own_lease()) && gc_stats().old_objects <= 1 + 3 * PLACES);
+    }
+    end_churn();
+}
+
+static void churn_for_main(void) {
+    churn_until_lease_has_holds();
+}
+
+static void a_thread_that_stops_making_calls_loses_its_holds(void) {
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(churn_for_main);
+    gc_trim();
+    gc_collect_minor();
+    require(gc_heap_current()->graph.epochs.leases == 1 && gc_stats().objects == 1 + 3 * PLACES);
+    end_errands(&other);
+    end_churn();
+}
+
+const rule lease_rules[] = {RULE(a_tree_is_promoted_as_it_is_published),
+                            RULE(a_major_waits_until_leases_have_ended),
+                            RULE(a_thread_that_needs_cells_frees_dead_nodes_itself),
+                            RULE(a_child_with_a_second_hold_outlives_its_parent),
+                            RULE(a_node_with_a_weak_entry_is_not_sole),
+                            RULE(no_search_starts_at_a_sole_node),
+                            RULE(a_thread_frees_nothing_once_a_field_is_loose),
+                            RULE(spare_time_frees_what_a_lease_has_left),
+                            RULE(a_thread_that_stops_making_calls_loses_its_holds),
+                            {0}};
