@@ -250,7 +250,7 @@ MUTATIONS = [
     skips("shared-28-clone-does-not-synchronize", "scheduler_await_links", "epochs_synchronize"),
     swaps("shared-typed-1-store-after-the-call", "try_store_typed", "field_store(f, v)",
           "(path.is_shared ? handshake_end(&current_thread->handshake) : (void)0, interleave(), field_store(f, v))"),
-    swaps("shared-typed-2-children-are-not-logged", "publish_with_children", "NODE_UNLOGGED", "0"),
+    swaps("shared-typed-2-children-are-not-logged", "reach_children", "NODE_UNLOGGED", "0"),
     swaps("shared-typed-2-unlogged-is-written", "may_write_fields", "NODE_UNLOGGED", "0"),
     swaps("shared-typed-2-logged-is-counted-again", "promote_pending_any", "NODE_UNLOGGED", "NODE_TYPED"),
     skips("shared-typed-2-locked-store-leaves-pending", "typed_prepare_locked", "node_admit"),
