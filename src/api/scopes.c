@@ -47,16 +47,20 @@ static NEVER_INLINE size_t enter_any(void) {
     return LIKELY(TRY_ANY(gengc_try_enter(&path.mutator->exposed, &depth))) ? depth : enter_checked();
 }
 
-size_t gc_scope_open(void) {
+ALWAYS_INLINE size_t enter(void) {
     size_t depth = 0;
-    return LIKELY(TRY_UNSHARED(TIER_INLINE, gengc_try_enter(&path.mutator->exposed, &depth))) ? depth
-                                                                                              : enter_any();
+    return LIKELY(current_thread ? TRY_SHARED(TIER_INLINE, gengc_try_enter(&path.mutator->exposed, &depth))
+                                 : TRY_UNSHARED(TIER_INLINE, gengc_try_enter(&path.mutator->exposed, &depth)))
+               ? depth
+               : enter_any();
+}
+
+size_t gc_scope_open(void) {
+    return enter();
 }
 
 void(gc_enter)(void) {
-    if (UNLIKELY(!TRY_UNSHARED(TIER_INLINE, gengc_try_enter(&path.mutator->exposed, &(size_t){0})))) {
-        enter_any();
-    }
+    enter();
 }
 
 size_t gc_depth(void) {
@@ -190,7 +194,7 @@ static NEVER_INLINE void leave_any(void *const *survivors, size_t count) {
 }
 
 static NEVER_INLINE void leave_inline_shared(void *const *survivors, size_t count) {
-    if (UNLIKELY(!TRY_SHARED(TIER_INLINE, try_leave(path, survivors, count)))) {
+    if (UNLIKELY(count > 1 || !TRY_SHARED(TIER_INLINE, try_leave(path, survivors, count == 1)))) {
         leave_any(survivors, count);
     }
 }

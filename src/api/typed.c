@@ -117,31 +117,53 @@ static size_t size_with_tail(const type_record *type, size_t count) {
                                                  type->description.size);
 }
 
-/* The inline case of gengc/inline.h, for a thread of a shared heap. It knows nothing of owners, so it gets
- * only an empty field of the thread's own new object, and the new node is given the thread's number here. */
-ALWAYS_INLINE bool try_make_inline(call_path path, const gc_type *description, gengc_holder holder,
+/* What gengc/inline.h does in a heap that is not shared: a small object, for the scope or for an empty
+ * declared field. The shape is 0 for an object with no type. */
+ALWAYS_INLINE bool try_make_inline(call_path path, gengc_shape shape, size_t size, gengc_holder holder,
                                    void **object) {
     mutator_state *const mutator = path.mutator;
-    if (holder.kind == GENGC_FIELD_OF_OWNER &&
-        !(address_check_inline(mutator->map, (uintptr_t)holder.owner) &&
-          node_state(node_before(holder.owner)) == (mutator->young_state | NODE_TYPED) &&
-          gengc_shows_field(node_before(holder.owner), (uintptr_t)holder.field - (uintptr_t)holder.owner) &&
-          !gengc_read(holder.field))) {
+    const bool is_for_field = holder.kind == GENGC_FIELD_OF_OWNER;
+    node *const owner = node_before(holder.owner);
+    node *fresh = NULL;
+    if (is_for_field &&
+        UNLIKELY(!is_plain_object(path, holder.owner) || !node_has(owner, NODE_TYPED) ||
+                 !gengc_shows_field(owner, (uintptr_t)holder.field - (uintptr_t)holder.owner) ||
+                 field_load(holder.field) ||
+                 (node_is_old(owner) &&
+                  !(may_write_fields(path, owner) && link_cache_has_room(&mutator->cache))))) {
         return false;
     }
-    *object = gengc_try_make(&mutator->exposed, description, description->size, 0, false, holder);
-    if (LIKELY(*object)) {
-        node_before(*object)->state = mutator->young_state | NODE_TYPED;
+    const cell_request asked = {.size = size, .held_by = is_for_field ? HELD_BY_CALLER : HELD_BY_SCOPE};
+    if (!try_take(path, asked, &fresh, object)) {
+        return false;
     }
-    return *object != NULL;
+    if (shape.whole) {
+        node header = gengc_typed_header(shape, size / sizeof(void *), false);
+        header.state |= mutator->young_state;
+        *fresh = header;
+        gengc_zero(*object, size);
+    }
+    if (!is_for_field) {
+        budget_note_newest(&mutator->budget, (extent){*object, size});
+        return true;
+    }
+    if (node_is_old(owner)) {
+        node_publish_leaf(&mutator->graph->space, mutator_publisher(mutator, (log_room){0}), fresh);
+        link_cache_append(&mutator->cache, owner, NULL, fresh);
+    }
+    interleave();
+    field_store(holder.field, *object);
+    return true;
 }
 
-/* NULL if it takes more than that. */
-ALWAYS_INLINE void *make_inline_shared(gc_type *description, gengc_holder holder) {
-    const type_record *const type = current_thread && description ? type_of_description(description) : NULL;
+/* NULL if it takes more than that. The shape is 0 until the type has been declared, and the acquire pairs
+ * with its release then. */
+ALWAYS_INLINE void *make_inline_shared(const gc_type *description, gengc_holder holder) {
+    const gengc_shape shape = {description ? __atomic_load_n(&description->shape, __ATOMIC_ACQUIRE) : 0};
     void *object = NULL;
-    return type && type->tail_word == NO_TAIL && description->alignment <= GRANULE_SIZE &&
-                   TRY_SHARED(TIER_INLINE, try_make_inline(path, description, holder, &object))
+    return current_thread && (uint8_t)shape.parts[GENGC_TYPE_CODE].bits == CODE_NO_MORE &&
+                   description->alignment <= GRANULE_SIZE &&
+                   TRY_SHARED(TIER_INLINE, try_make_inline(path, shape, description->size, holder, &object))
                ? object
                : NULL;
 }
@@ -202,6 +224,15 @@ void *gc_make_typed_in(void *owner, void *field, gc_type *description) {
     return object ? object : make_for_field(owner, field, description, CALLER.site);
 }
 
+static NEVER_INLINE void *allocate_for_field(void *owner, void *field, size_t size, const void *site) {
+    return make_object_any((making){"gc_malloc_in", NULL, size, {.site = site}, owner, field}, true);
+}
+
 void *gc_malloc_into(void *owner, void *field, size_t size) {
-    return make_object_any((making){"gc_malloc_in", NULL, size, CALLER, owner, field}, true);
+    const gengc_holder holder = gengc_holder_of(GENGC_FIELD_OF_OWNER, owner, field);
+    void *object = NULL;
+    return current_thread &&
+                   TRY_SHARED(TIER_INLINE, try_make_inline(path, (gengc_shape){0}, size, holder, &object))
+               ? object
+               : allocate_for_field(owner, field, size, CALLER.site);
 }

@@ -48,25 +48,14 @@ work_units deferred_shade_next(epoch_state *epochs, space_state *space, marks_st
     return COST_CHASED + (work_units)(next->end - next->first) * COST_SHADE;
 }
 
-/* Publication. The nodes that it has reached wait in the array of pending ones. NODE_SOLE says of one which
- * is still young that the link by which it was reached has been counted. */
-
-/* The release lets a thread that sees the node old also see its links. The owner touches neither again. */
-ALWAYS_INLINE void publish_header(node *young, node_flags added) {
-    const uint32_t state = young->state;
-    const node_flags kept = (NODE_AGE_ONE - 1 - NODE_REMEMBERED) | (added & NODE_PENDING ? 0 : NODE_SOLE);
-    interleave();
-    __atomic_store_n(&young->state,
-                     (state & kept) | added | NODE_OLD | (state & NODE_SOLE ? NODE_COUNT_ONE : 0),
-                     __ATOMIC_RELEASE);
-}
+/* Publication. The nodes that it has reached wait in the array of pending ones. */
 
 /* Adds the node's young children to the array, and returns its new end. If it has not counted all children,
  * it has counted none, and has published the node as pending. */
 ALWAYS_INLINE node **reach_children(const space_state *space, const publisher *by, node **end, node *parent,
                                     child_order order) {
     node **const first = end;
-    bool counts = order >= CHILDREN_INLINE && by->promoted && !node_has(parent, NODE_REMOTE | NODE_NOTED);
+    bool counts = order >= CHILDREN_INLINE && by->promoted && !node_has(parent, NODE_NEEDS_ACCOUNTS);
     FOR_EACH_CHILD (child, space, parent, order) {
         interleave();
         if (node_has(child.target, NODE_OLD | NODE_REMEMBERED)) {
@@ -103,19 +92,15 @@ static NEVER_INLINE node **reach_any_children(const space_state *space, const pu
  * backwards. It takes the promoted nodes out, and returns the new end. */
 ALWAYS_INLINE node **promote_counted(const space_state *space, promotions *promoted, node **first,
                                      node **end) {
-    cell_tally cells = {0};
-    node_flags met = 0;
+    promotions total = *promoted;
     for (node **next = end; next > first;) {
         node *const subject = *--next;
         if (LIKELY(!node_is_old(subject))) {
-            tally_add(&cells, cells_of_class(1, node_class(space, subject)));
-            met |= subject->state;
-            publish_header(subject, 0);
+            publish_promoted(space, &total, subject);
             *next = *--end;
         }
     }
-    tally_add(&promoted->cells, cells);
-    promoted->has_typed |= (met & NODE_TYPED) != 0;
+    *promoted = total;
     return end;
 }
 

@@ -210,10 +210,47 @@ typedef struct {
 /* The caller has to add a hold on `young` before the next hand-over, since the graph knows of none. */
 void node_publish_any(const space_state *space, const publisher *by, node *young);
 
+/* With one of these a node is always left pending. */
+enum { NODE_NEEDS_ACCOUNTS = NODE_REMOTE | NODE_NOTED };
+
+/* The release lets a thread that sees the node old also see its links. The owner touches neither again.
+ * NODE_SOLE says of a young node that the link by which it was reached has been counted. */
+ALWAYS_INLINE void publish_header(node *young, node_flags added) {
+    const uint32_t state = young->state;
+    const node_flags kept = (NODE_AGE_ONE - 1 - NODE_REMEMBERED) | (added & NODE_PENDING ? 0 : NODE_SOLE);
+    interleave();
+    __atomic_store_n(&young->state,
+                     (state & kept) | added | NODE_OLD | (state & NODE_SOLE ? NODE_COUNT_ONE : 0),
+                     __ATOMIC_RELEASE);
+}
+
+/* For a young node whose children have all been counted, and are old. */
+ALWAYS_INLINE void publish_promoted(const space_state *space, promotions *promoted, node *young) {
+    tally_add(&promoted->cells, cells_of_class(1, node_class(space, young)));
+    promoted->has_typed |= node_has(young, NODE_TYPED);
+    publish_header(young, 0);
+}
+
+/* For a young node with no children. */
+ALWAYS_INLINE void node_publish_leaf(const space_state *space, publisher by, node *young) {
+    if (LIKELY(by.promoted && !node_has(young, NODE_NEEDS_ACCOUNTS))) {
+        publish_promoted(space, by.promoted, young);
+    } else {
+        node_vector_push(by.pending, young);
+        publish_header(young, NODE_PENDING);
+    }
+}
+
 /* Does nothing to an old node. */
 ALWAYS_INLINE void node_publish(const space_state *space, publisher by, node *subject) {
-    if (!node_is_old(subject)) {
-        node_publish_any(space, &by, subject);
+    if (node_is_old(subject)) {
+        return;
+    }
+    if (node_has_no_links(subject)) {
+        node_publish_leaf(space, by, subject);
+    } else {
+        const publisher copy = by;
+        node_publish_any(space, &copy, subject);
     }
 }
 

@@ -78,7 +78,8 @@ static void start_major_beside_lease(void) {
     }
     /* Nothing else asks for it. */
     const uint64_t majors = gc_stats().majors;
-    while (gc_stats().majors == majors) {
+    for (size_t steps = 0; gc_stats().majors == majors; steps++) {
+        require(steps < ROUNDS);
         have_helper(report_holds);
         gc_step(0);
     }

@@ -1,5 +1,5 @@
 /* The common calls take no lock, but for one now and then to get more room or to do the collector's work. */
-#include "collect/heap.h"
+#include "calls/call.h"
 #include "memory/system.h"
 
 #include "rules.h"
@@ -63,13 +63,24 @@ static void the_local_of_a_function_that_has_returned_promotes_nothing(void) {
 
 static pair **lent_local;
 
+/* Far enough apart to lie in every shard of the table of roots. */
+enum { SPREAD_FIELDS = 2000, SPREAD = 32 };
+static pair *spread[SPREAD_FIELDS][SPREAD];
+
+static void assign_spread_globals(pair *now) {
+    for (size_t i = 0; i < SPREAD_FIELDS; i++) {
+        gc_assign(&spread[i][0], now);
+    }
+}
+
+/* The thread has all that it would need to make a root in the table without the lock. */
 static void assign_lent_local(size_t index) {
     (void)index;
-    /* The thread then has all that it needs to make a root in the table. */
-    static pair *global;
-    gc_assign(&global, gc_new(pair));
-    gc_assign(&global, NULL);
-    gc_assign(lent_local, gc_new(pair));
+    pair *const made = gc_new(pair);
+    assign_spread_globals(made);
+    gc_assign(&spread[0][0], NULL);
+    gc_assign(lent_local, made);
+    assign_spread_globals(NULL);
 }
 
 static void have_local_assigned(pair **local) {
@@ -145,6 +156,36 @@ static void a_global_or_malloc_memory_takes_no_lock(void) {
     free((void *)replies);
 }
 
+static void a_thread_keeps_few_of_the_roots_that_it_has_ended(void) {
+    assign_spread_globals(gc_new(pair));
+    for (size_t i = 0; i < SPREAD_FIELDS; i++) {
+        gc_assign(&spread[i][0], NULL);
+        require(current_thread->mutator.roots.blank_count <= CHANGED_ROOTS_MAX);
+    }
+}
+
+static void assign_lasting(void) {
+    gc_assign(&global, lasting);
+}
+
+/* A call that has assigned a global may keep the lock for a long time. */
+static void a_global_is_assigned_while_its_last_user_has_the_lock(void) {
+    lasting = gc_calloc(1, sizeof *lasting, GC_ROOT, NULL);
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(assign_lasting);
+    pair *const replaced = gc_new(pair);
+    if (!poison_is_watched()) {
+        LOCK_IF_SHARED;
+        gc_assign(&global, replaced);
+        have_helper(assign_lasting);
+    }
+    end_errands(&other);
+    gc_scope_clear();
+    require(objects_after_collection() == 1);
+    gc_assign(&global, NULL);
+}
+
 enum { NEIGHBOURS = 4 };
 static pair *neighbours[NEIGHBOURS * 8];
 
@@ -186,8 +227,8 @@ enum { COPIED = 40 };
 static void *originals[COPIED];
 
 static void copy_pointers(void) {
-    static size_t turn;
-    const size_t count = 1 + turn++ % COPIED;
+    static size_t copies;
+    const size_t count = 1 + copies++ % COPIED;
     gc_copy(gc_calloc(count, sizeof(void *), NULL, NULL), (const void *)originals, count);
 }
 
@@ -289,6 +330,8 @@ const rule unlocked_rules[] = {RULE(another_thread_may_assign_a_local),
                                RULE(a_local_takes_no_lock_and_promotes_little),
                                RULE(the_local_of_a_function_that_has_returned_promotes_nothing),
                                RULE(a_global_or_malloc_memory_takes_no_lock),
+                               RULE(a_thread_keeps_few_of_the_roots_that_it_has_ended),
+                               RULE(a_global_is_assigned_while_its_last_user_has_the_lock),
                                RULE(threads_assign_neighbouring_globals),
                                RULE(a_hold_takes_no_lock),
                                RULE(a_copy_takes_no_lock),
