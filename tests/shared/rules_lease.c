@@ -160,13 +160,36 @@ static void a_child_with_a_second_hold_outlives_its_parent(void) {
     for_both_kinds(churn_with_keepers);
 }
 
-/* The lock's holder changes the node's flags when the weak ref dies, which may be at any time. */
-static void a_node_with_a_weak_entry_is_not_sole(void) {
+static void require_end_of_sole(void (*use_child)(void)) {
     make_garbage(1000);
     publish_family();
     require(node_has(node_before(child), NODE_SOLE));
-    gc_weak_ref_new(child, NULL);
+    use_child();
+    report_holds();
     require(!node_has(node_before(child), NODE_SOLE));
+}
+
+static void link_child_to_root(void) {
+    gc_link(GC_ROOT, NULL, child);
+}
+
+static void link_child_to_new_parent(void) {
+    gc_link(GC_ROOT, NULL, new_pair(child));
+}
+
+static void name_child_weakly(void) {
+    gc_weak_ref_new(child, NULL);
+}
+
+/* At any time the lock's holder may then lower the count for a trial, or clear a flag. */
+static void give_child_other_ties(void) {
+    require_end_of_sole(link_child_to_root);
+    require_end_of_sole(link_child_to_new_parent);
+    require_end_of_sole(name_child_weakly);
+}
+
+static void a_node_with_a_second_hold_or_a_weak_entry_is_not_sole(void) {
+    for_both_kinds(give_child_other_ties);
 }
 
 static bool shows_dead_cycle_at(const pair *suspect) {
@@ -236,7 +259,7 @@ const rule lease_rules[] = {RULE(a_tree_is_promoted_as_it_is_published),
                             RULE(a_major_waits_until_leases_have_ended),
                             RULE(a_thread_that_needs_cells_frees_dead_nodes_itself),
                             RULE(a_child_with_a_second_hold_outlives_its_parent),
-                            RULE(a_node_with_a_weak_entry_is_not_sole),
+                            RULE(a_node_with_a_second_hold_or_a_weak_entry_is_not_sole),
                             RULE(no_search_starts_at_a_sole_node),
                             RULE(a_thread_frees_nothing_once_a_field_is_loose),
                             RULE(spare_time_frees_what_a_lease_has_left),

@@ -1,4 +1,4 @@
-"""Threads that share one heap, beside the other peers, and the longest call with background=on."""
+"""Threads that share one heap, beside the other peers, and the slowest operations with background=on."""
 
 import tempfile
 from argparse import ArgumentParser, Namespace
@@ -73,18 +73,24 @@ def shared_report(programs: Programs, options: Namespace) -> Report:
     return Report([Section("shared", [method, times, BUILDS_LEGEND, ratios, *failure_notes(every)])], problems(every))
 
 
-def longest_call_ns(programs: Programs, scale: float) -> int:
+def slow_operations(programs: Programs, build: str, scale: float) -> list[str]:
+    """The length that all but one operation in 100,000 stay under, and the longest."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "slow"
-        ended = programs.run([programs.path("growth"), scale, log], {"BENCH_CLOCK": "thread"}, "background=on")
+        ended = programs.run([programs.path("growth", build), scale, log], {"BENCH_CLOCK": "thread"}, "background=on")
         if isinstance(ended, Failure):
             raise BenchError(f"growth {ended}")
-        return max(read_log(log).values(), default=SLOW_OPERATION_NS)
+        rank = int(ended["operations"]) // 100_000
+        lengths = sorted(read_log(log).values(), reverse=True) + [SLOW_OPERATION_NS] * (rank + 1)
+        return [markdown.pause(lengths[rank]), markdown.pause(lengths[0])]
 
 
 def background_section(programs: Programs, options: Namespace) -> Section:
-    lengths = sorted(longest_call_ns(programs, options.scale) for _ in range(options.runs))
-    table = markdown.table(["Longest operation of each run"], [[", ".join(map(markdown.pause, lengths))]])
+    def row(build: str) -> list[str]:
+        runs = [slow_operations(programs, build, options.scale) for _ in range(options.runs)]
+        return ["Typed" if build == "typed" else "With links", *map(", ".join, zip(*runs))]
+
+    table = markdown.table(["Each run", "All but 1 in 100,000 operations", "The longest"], list(map(row, BUILDS)))
     return Section("background", [table, "`growth` with `background=on`. An operation's length is the thread's CPU "
                                          "time, or the time by the clock if the thread slept in it."])
 
