@@ -83,7 +83,8 @@ ALWAYS_INLINE bool try_assign_elsewhere(call_path path, void *field, const void 
     if (added) {
         mutator_publish(mutator, added);
     }
-    const bool is_set = field_try_set(&mutator->fields, &mutator->roots, field, added, &removed);
+    const bool is_set = field_try_set(&mutator->fields, &mutator->roots,
+                                      (root_store){field, added, now, .is_written = true}, &removed);
     if (!is_set) {
         /* What has been published needs a hold all the same. */
         removed = added;
@@ -93,7 +94,7 @@ ALWAYS_INLINE bool try_assign_elsewhere(call_path path, void *field, const void 
     if (added || removed) {
         link_cache_append(&mutator->cache, NULL, removed, added);
     }
-    return is_set && (gengc_write(field, now), true);
+    return is_set;
 }
 
 /* After an error the field stays as it was, so that it is still what its holds say. */
@@ -114,7 +115,11 @@ static NEVER_INLINE void assign_checked(const char *call, void *field, const voi
             !value_argument(mutator, call, now, &added)) {
             return;
         }
-        assign_hold_locked(mutator->heap, where.owner, field, added);
+        if (!where.owner) {
+            assign_root_locked(mutator->heap, (root_store){field, added, now, .is_written = true});
+            return;
+        }
+        assign_link_locked(mutator->heap, where.owner, field, added);
     }
     gengc_write(field, now);
 }
@@ -222,17 +227,19 @@ void gc_store_at(void *owner, void *field, const void *now) {
 /* Writes the ids of what the values stand for, and returns how many those are. SIZE_MAX if one needs a closer
  * look. */
 ALWAYS_INLINE size_t write_ids(call_path path, cell_id *ids, transfer all) {
-    size_t count = 0;
-    for (size_t i = 0; i < all.count; i++) {
+    cell_id *next = ids;
+    for (const char *at = all.from; at < all.from + all.count * sizeof(void *); at += sizeof(void *)) {
+        const void *const value = gengc_read(at);
         node *found = NULL;
-        if (UNLIKELY(!find_value(path, gengc_read(all.from + i * sizeof(void *)), &found))) {
+        if (LIKELY(is_plain_object(path, value))) {
+            *next++ = id_of(node_before(value));
+        } else if (!find_value(path, value, &found)) {
             return SIZE_MAX;
-        }
-        if (found) {
-            ids[count++] = id_of(found);
+        } else if (found) {
+            *next++ = id_of(found);
         }
     }
-    return count;
+    return (size_t)(next - ids);
 }
 
 /* Returns how many links it has made, or SIZE_MAX, with none made, if it takes more than appending. */
@@ -275,11 +282,13 @@ static bool values_are_usable(transfer all) {
 /* Changes the links of `owner`, or for NULL the roots of the fields. */
 static void change_each(gc_heap *heap, node *owner, transfer part) {
     for (size_t i = 0; i < part.count; i++) {
-        const void *const field = part.to + i * sizeof(void *);
+        void *const field = part.to + i * sizeof(void *);
         const void *const now = transfer_value(part, i);
         node *added = NULL;
-        if ((!owner || gengc_read(field) != now) && find_copied(now, &added)) {
-            assign_hold_locked(heap, owner, field, added);
+        if (!owner && find_copied(now, &added)) {
+            assign_root_locked(heap, (root_store){.field = field, .now = added});
+        } else if (owner && gengc_read(field) != now && find_copied(now, &added)) {
+            assign_link_locked(heap, owner, field, added);
         }
     }
 }

@@ -93,7 +93,7 @@ static NEVER_INLINE void *make_object_checked(const making *asked, bool is_for_f
     if (fresh && owner && node_has(owner, NODE_TYPED)) {
         typed_store_locked(heap, asked->call, owner, asked->field, object);
     } else if (fresh && owner) {
-        assign_hold_locked(heap, owner, asked->field, fresh);
+        assign_link_locked(heap, owner, asked->field, fresh);
         gengc_write(asked->field, object);
     }
     return object;

@@ -116,26 +116,27 @@ void store_link_locked(gc_heap *heap, link_arguments change, replaced_child hold
     }
 }
 
-void assign_hold_locked(gc_heap *heap, node *owner, const void *field, node *now) {
+void assign_link_locked(gc_heap *heap, node *owner, const void *field, node *now) {
     node *prev = NULL;
-    if (owner) {
-        if (!TRY_UNSHARED(TIER_INLINE, find_value(path, gengc_read(field), &prev))) {
-            prev = replaced_value(heap, gengc_read(field));
-        }
-        if (is_shared(heap) ||
-            !TRY_UNSHARED(TIER_ANY, is_ordinary_parent(path, owner) &&
-                                        try_store(path, owner, prev, now, SCOPE_TAKES_PREV))) {
-            store_locked(heap, owner, prev, now, SCOPE_TAKES_PREV);
-        }
-    } else {
-        threads_claim_local(heap, field);
-        if ((prev = field_set(&heap->mutator.fields, &heap->mutator.roots, field, now)) && prev != now) {
-            scope_hold(&heap->mutator.stacks, prev);
-        }
-        mutator_state *const caller = heap->mutator.caller;
-        if (caller && field_is_elsewhere(&caller->fields, field)) {
-            roots_stock_blanks(&caller->roots, ROOTS_STOCKED);
-        }
+    if (!TRY_UNSHARED(TIER_INLINE, find_value(path, gengc_read(field), &prev))) {
+        prev = replaced_value(heap, gengc_read(field));
+    }
+    if (is_shared(heap) || !TRY_UNSHARED(TIER_ANY, is_ordinary_parent(path, owner) &&
+                                                       try_store(path, owner, prev, now, SCOPE_TAKES_PREV))) {
+        store_locked(heap, owner, prev, now, SCOPE_TAKES_PREV);
+    }
+    scheduler_after_call(heap);
+}
+
+void assign_root_locked(gc_heap *heap, root_store store) {
+    threads_claim_local(heap, store.field);
+    node *const prev = field_set(&heap->mutator.fields, &heap->mutator.roots, store);
+    if (prev && prev != store.now) {
+        scope_hold(&heap->mutator.stacks, prev);
+    }
+    mutator_state *const caller = heap->mutator.caller;
+    if (caller && field_is_elsewhere(&caller->fields, store.field)) {
+        roots_stock_blanks(&caller->roots, ROOTS_STOCKED);
     }
     scheduler_after_call(heap);
 }

@@ -152,9 +152,10 @@ gc_error link_locked(gc_heap *heap, link_arguments change, replaced_child hold);
 /* link_locked for gc_store, which assigns the field even if the value is no object. So the link to the old
  * value has to go then too, and an object that the value points into has to be kept. */
 void store_link_locked(gc_heap *heap, link_arguments change, replaced_child hold);
-/* Changes the link of `owner` for one field, or for NULL the field's root, and does not write to the field.
- * The current scope holds what is replaced. */
-void assign_hold_locked(gc_heap *heap, node *owner, const void *field, node *now);
+/* These change the hold for one field, and the current scope takes what is replaced. A field in an object is
+ * left for the caller to write. */
+void assign_link_locked(gc_heap *heap, node *owner, const void *field, node *now);
+void assign_root_locked(gc_heap *heap, root_store store);
 
 /* For a value that a declared field of `owner` is to get: finds its node, and notes what the collector has to
  * know of it. `owner` is NULL if it is known to be promoted. False after a report. */

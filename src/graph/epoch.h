@@ -111,8 +111,10 @@ static inline bool epoch_is_awaited(const epoch_state *epochs) {
     return epochs->awaited > epochs->ended;
 }
 
+/* A thread would take a node with a low count for dead, so it gets no more holds to end. */
 static inline void epoch_note_unrecorded(epoch_state *epochs) {
     epochs->unrecorded = epochs->open;
+    epochs->is_reserved = false;
 }
 
 ALWAYS_INLINE void epoch_note_promoted(epoch_state *epochs, size_t bytes) {

@@ -82,6 +82,12 @@ ALWAYS_INLINE void field_store(void *field, const void *value) {
     __atomic_store_n((const void **)field, value, __ATOMIC_RELEASE);
 }
 
+/* True only if the value stands for the node right before it. */
+ALWAYS_INLINE bool field_has_plain_child(const space_state *space, const void *value) {
+    return LIKELY(address_check_inline(space_map(space), (uintptr_t)value)) &&
+           LIKELY(node_has(node_before(value), NODE_PLAIN));
+}
+
 /* The node that the value of a declared field stands for, or NULL. */
 ALWAYS_INLINE node *field_child(const space_state *space, const void *value) {
     if (!value) {
@@ -89,9 +95,7 @@ ALWAYS_INLINE node *field_child(const space_state *space, const void *value) {
     }
     node *const header = node_before(value);
     ASSUME(header != NULL);
-    return LIKELY(address_check_inline(space_map(space), (uintptr_t)value)) &&
-                   LIKELY(node_has(header, NODE_PLAIN))
-               ? header
+    return field_has_plain_child(space, value) ? header
            : address_is_foreign(space_map(space), value)
                ? NULL
                : node_leading_from(space, without_tag((uintptr_t)value));

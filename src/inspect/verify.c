@@ -421,6 +421,11 @@ static void check_node(audit *check, const node *subject) {
                (!node_has(subject, NODE_PLAIN) && links_are_in_long_array(&heap->graph.space, subject)),
            "a node is plain when it should not be, or the reverse", subject);
     expect(check,
+           !node_is_old(subject) || !node_has(subject, NODE_SOLE) ||
+               (node_count(subject) <= 1 &&
+                !node_has(subject, NODE_FINALIZER | NODE_WEAK_VALUE | NODE_WEAK_KEY)),
+           "a sole node has other ties", subject);
+    expect(check,
            node_find(&check->graph->payloads, payload_of(&check->graph->space, subject)) == subject ||
                node_is_heir(&check->graph->space, subject),
            "a payload does not lead back to its node", subject);

@@ -2,7 +2,7 @@
 
 enum {
     /* Half of them are for the children of the others. */
-    LEASED_HOLDS_MAX = 1024,
+    LEASED_HOLDS_MAX = 2048,
     /* More would only be given back under the lock. */
     SURPLUS_CELLS_MAX = 256
 };
@@ -19,11 +19,23 @@ ALWAYS_INLINE bool is_simple_to_free(const node *subject, uint32_t state) {
 
 /* ---- Freeing. */
 
-/* Puts the holds on the node's children at `top`, with the first on top, and returns the new top. */
-ALWAYS_INLINE node **push_children(const space_state *space, node **top, const node *dead,
-                                   child_order order) {
-    FOR_EACH_CHILD (child, space, dead, order) {
-        *top++ = child.target;
+/* Puts the holds on the node's children at `top`, with the first on top, and returns the new top. NULL if a
+ * field leads to anything but a plain node. Finding that would mean reading what gc_realloc may be moving on
+ * another thread, whose program knows nothing of this dead parent. */
+ALWAYS_INLINE node **push_children(const space_state *space, node **top, const node *dead) {
+    if (!node_has(dead, NODE_TYPED)) {
+        FOR_EACH_CHILD (child, space, dead, CHILDREN_INLINE_REVERSED) {
+            *top++ = child.target;
+        }
+        return top;
+    }
+    for (size_t left = fields_bits(dead); left; left = child_walk_after(CHILDREN_MAPPED_REVERSED, left)) {
+        const void *const value = ((const void *const *)(dead + 1))[highest_bit(left)];
+        if (field_has_plain_child(space, value)) {
+            *top++ = node_before(value);
+        } else if (UNLIKELY(!address_is_foreign(space_map(space), value))) {
+            return NULL;
+        }
     }
     return top;
 }
@@ -70,12 +82,13 @@ work_units lease_free(lease_state *lease, nursery_state *nursery, work_units bud
         }
         node *const held = *--top;
         interleave();
-        if (UNLIKELY(!dies_with_hold(graph, held))) {
+        node **const above_children =
+            dies_with_hold(graph, held) ? push_children(&graph->space, top, held) : NULL;
+        if (UNLIKELY(!above_children)) {
             *--for_lock = held;
             continue;
         }
-        top = node_has(held, NODE_TYPED) ? push_children(&graph->space, top, held, CHILDREN_MAPPED_REVERSED)
-                                         : push_children(&graph->space, top, held, CHILDREN_INLINE_REVERSED);
+        top = above_children;
         const size_class class_index = node_class(&graph->space, held);
         cell_supply *const supply = &nursery->exposed->supplies[class_index];
         freed.objects++;
@@ -131,15 +144,13 @@ static void take_hold(void *context, graph_state *graph, node *held) {
     }
 }
 
-bool lease_take_holds(lease_state *lease, graph_state *graph, size_t count) {
-    count = min_size(count, excess(LEASED_HOLDS_MAX / 2, lease->holds.count + lease->holds_for_lock));
+void lease_take_holds(lease_state *lease, graph_state *graph, size_t count) {
+    count = excess(min_size(count, LEASED_HOLDS_MAX / 2), lease->holds.count + lease->holds_for_lock);
     if (count > 0 && lease->is_held && graph->epochs.is_reserved &&
         (lease->holds.capacity > 0 || node_vector_resize(&graph->space, &lease->holds, LEASED_HOLDS_MAX))) {
         lease->holds_since = lease_has_holds(lease) ? lease->holds_since : graph->epochs.ended;
         meter_record(&graph->meter, WORK_CLEANUP, holds_take_reserved(graph, count, take_hold, lease));
     }
-    lease->wanted_bytes = lease_has_holds(lease) ? lease->wanted_bytes : 0;
-    return lease_has_holds(lease);
 }
 
 /* What has died is of no use to other threads while this one has its holds. So those are ended here once

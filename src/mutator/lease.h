@@ -47,9 +47,17 @@ work_units lease_free(lease_state *lease, nursery_state *nursery, work_units bud
 
 /* Does nothing if it is held already. */
 void lease_begin(lease_state *lease, graph_state *graph);
-/* Takes over up to `count` of the deferred decrements that are reserved. Returns whether it has any hold now.
- * If not, the caller is to get the cells from their blocks, and they are no longer wanted. */
-bool lease_take_holds(lease_state *lease, graph_state *graph, size_t count);
+/* Takes over reserved decrements, until it has `count` holds. */
+void lease_take_holds(lease_state *lease, graph_state *graph, size_t count);
+
+/* The bytes that are still wanted although no hold is left, which the caller is to get from blocks instead.
+ */
+static inline size_t lease_take_shortfall(lease_state *lease) {
+    const size_t missing = lease_has_holds(lease) ? 0 : lease->wanted_bytes;
+    lease->wanted_bytes -= missing;
+    return missing;
+}
+
 /* Tells the graph what the thread has promoted and freed. */
 void lease_hand_over(lease_state *lease, nursery_state *nursery);
 /* Follows a hand-over. It does nothing if the lease is not held. */

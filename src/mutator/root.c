@@ -189,14 +189,21 @@ static node *set_in_table(table *shard, root_state *roots, const void *field, no
     return before;
 }
 
+static void write_if_asked(root_store store) {
+    if (store.is_written) {
+        gengc_write(store.field, store.value);
+    }
+}
+
 /* field_try_set expects each root of the table to hold what it wants. */
-static node *set_elsewhere(field_state *fields, root_state *roots, const void *field, node *now) {
-    node *const before =
-        set_in_table(root_table_take(fields->elsewhere, &roots->graph->space, field), roots, field, now);
-    if (now && epochs_are_on(&roots->graph->epochs)) {
+static node *set_elsewhere(field_state *fields, root_state *roots, root_store store) {
+    table *const shard = root_table_take(fields->elsewhere, &roots->graph->space, store.field);
+    node *const before = set_in_table(shard, roots, store.field, store.now);
+    if (store.now && epochs_are_on(&roots->graph->epochs)) {
         roots_flush(roots);
     }
-    root_table_give(fields->elsewhere, field);
+    write_if_asked(store);
+    root_table_give(fields->elsewhere, store.field);
     return before;
 }
 
@@ -223,18 +230,24 @@ static bool try_set_in_table(table *shard, root_state *roots, const void *field,
     return true;
 }
 
-bool field_try_set(field_state *fields, root_state *roots, const void *field, node *now, node **prev) {
-    root_shard *const shard = root_shard_of(fields->elsewhere, field);
+/* The field's own thread may have got its first local since the caller looked. It then takes the shard to see
+ * whether the field has a root there, so either it finds that, or this finds its stack counted. */
+bool field_try_set(field_state *fields, root_state *roots, root_store store, node **prev) {
+    root_shard *const shard = root_shard_of(fields->elsewhere, store.field);
     if (!root_shard_try_take(shard)) {
         return false;
     }
-    const bool is_set = try_set_in_table(&shard->roots, roots, field, now, prev);
+    const bool is_set = !field_may_be_local(fields->elsewhere, store.field) &&
+                        try_set_in_table(&shard->roots, roots, store.field, store.now, prev);
+    if (is_set) {
+        write_if_asked(store);
+    }
     root_shard_give(shard);
     return is_set;
 }
 
 static node *take_from_elsewhere(field_state *fields, root_state *roots, const void *field) {
-    return set_elsewhere(fields, roots, field, NULL);
+    return set_elsewhere(fields, roots, (root_store){.field = gengc_unconst(field)});
 }
 
 static root_state *roots_of_set(const local_set *locals, root_state *unless_lent) {
@@ -267,7 +280,8 @@ static local_set *locals_for(field_state *fields, space_state *space, const void
                                                 : locals_around(fields, field);
 }
 
-node *field_set(field_state *fields, root_state *roots, const void *field, node *now) {
+node *field_set(field_state *fields, root_state *roots, root_store store) {
+    const void *const field = store.field;
     local_set *const locals = locals_for(fields, &roots->graph->space, field);
     gc_handle **word = NULL;
     if (locals) {
@@ -278,10 +292,11 @@ node *field_set(field_state *fields, root_state *roots, const void *field, node 
         word = place_of_fake_local(fields, &roots->graph->space, own_machine_stack, field);
     }
     if (!word) {
-        return set_elsewhere(fields, roots, field, now);
+        return set_elsewhere(fields, roots, store);
     }
     node *const before = *word ? (*word)->wanted : NULL;
-    *word = change_root(roots_of_set(locals, roots), *word, field, now);
+    *word = change_root(roots_of_set(locals, roots), *word, field, store.now);
+    write_if_asked(store);
     node *const in_table = take_from_elsewhere(fields, roots, field);
     return in_table ? in_table : before;
 }

@@ -143,18 +143,26 @@ static inline void fields_init_roots(field_state *fields, root_table_state *else
 /* The heap is ending. */
 void fields_close(field_state *fields);
 
-/* Makes the field's root hold `now`, which may be NULL, and returns what it held. Without memory `now` is
- * pinned. */
-node *field_set(field_state *fields, root_state *roots, const void *field, node *now);
+/* What a field outside the heap is to get. Changing its root and writing it are one step, so that it has what
+ * its root holds even after threads have raced for it. */
+typedef struct {
+    void *field;
+    node *now; /* NULL if the value stands for no object */
+    const void *value;
+    bool is_written; /* otherwise the caller writes it later */
+} root_store;
+
+/* Makes the field's root hold the node, and returns what it held. Without memory the node is pinned. */
+node *field_set(field_state *fields, root_state *roots, root_store store);
 /* True only of a field that is no local, and so has its root in the table. */
 ALWAYS_INLINE bool field_is_elsewhere(const field_state *fields, const void *field) {
     return own_machine_stack && !machine_stack_has(own_machine_stack, field) && !asan_real_frame &&
            !field_may_be_local(fields->elsewhere, field);
 }
 
-/* field_set for such a field, by a busy thread. It fails where it would need memory or have to wait. `now` is
- * old, and the caller logs the change. */
-bool field_try_set(field_state *fields, root_state *roots, const void *field, node *now, node **prev);
+/* field_set for such a field, by a busy thread. It fails where it would need memory or have to wait. The node
+ * is old, and the caller logs the change. */
+bool field_try_set(field_state *fields, root_state *roots, root_store store, node **prev);
 /* Lends the calling thread's locals to it, if the field is one of them. */
 void fields_lend_locals(field_state *fields, root_state *roots, const void *field, field_state *of_thread,
                         root_state *borrower);

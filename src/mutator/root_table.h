@@ -46,8 +46,8 @@ ALWAYS_INLINE void root_shard_give(root_shard *shard) {
     atomic_store_explicit(&shard->is_taken, false, memory_order_release);
 }
 
-/* False only if the field is no local of a stack that has roots. A thread learns of another's local only
- * after that stack has been noted, and by some means that orders the two, so the load is relaxed. */
+/* False only if the field is no local of a stack that has roots. The answer holds only under the heap's lock
+ * or with the field's shard taken, either of which orders the load. */
 ALWAYS_INLINE bool field_may_be_local(const root_table_state *all, const void *field) {
     return atomic_load_explicit(
                &all->stacks_in_region[((uintptr_t)field >> STACK_REGION_BITS) % STACK_REGIONS],

@@ -205,17 +205,19 @@ static void start_major(gc_heap *heap, cause why, major_kind kind) {
     statistics_end_slice(heap, A_MAJOR);
 }
 
-/* Returns whether no lease is left. Otherwise the major stays due, and the checkpoints of the open epoch end
- * the others. */
+/* Returns whether the major can start. Otherwise it stays due until the open epoch has ended, whose
+ * checkpoints end the other leases. They also bring in any hold that the caller's hand-over had no memory
+ * for. */
 static bool recall_leases(gc_heap *heap, cause why) {
     epoch_state *const epochs = &heap->graph.epochs;
     epochs_recall_leases(epochs, true);
     epochs_release_reserve(heap);
-    if (epochs->leases > 0) {
+    const bool can_start = epochs->leases == 0 && epochs_have_every_hold(epochs);
+    if (!can_start) {
         epoch_await_open(epochs);
         trigger_request(&heap->scheduler->trigger, why);
     }
-    return epochs->leases == 0;
+    return can_start;
 }
 
 /* Returns whether the graph has heard of every store, as it has if the caller is the only active thread. A

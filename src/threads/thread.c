@@ -264,20 +264,24 @@ void thread_enter_epoch(thread_state *thread, epoch_number epoch) {
     budget_restart(&thread->mutator.budget, 0);
 }
 
+/* Blocks supply the share of the cells that the lease has not. */
 void thread_end_turn(thread_state *thread, size_t bytes_per_hold) {
-    lease_state *const lease = &thread->mutator.lease;
-    /* It takes more than its share, or the last holds of an epoch would be left to the lock. */
-    const size_t wanted = lease->wanted_bytes + lease->wanted_bytes / 2;
-    const bool will_free =
-        lease_take_holds(lease, thread->mutator.graph,
-                         excess((wanted + bytes_per_hold - 1) / bytes_per_hold, lease->holds.count));
-    thread->spent_at_turn = budget_spent(&thread->mutator.budget);
+    mutator_state *const mutator = &thread->mutator;
+    size_t survived = 0;
     for (size_class class_index = 1; class_index < CLASS_COUNT; class_index++) {
-        if (thread->survivors[class_index] > 0 && !will_free) {
-            nursery_add_cells(&thread->mutator.nursery, class_index, thread->survivors[class_index]);
-        }
+        survived += (size_t)thread->survivors[class_index] * class_size[class_index];
+    }
+    const size_t missing = min_size(lease_take_shortfall(&mutator->lease), survived);
+    for (size_class class_index = 1; survived > 0 && class_index < CLASS_COUNT; class_index++) {
+        const double share = (double)missing / (double)survived;
+        nursery_add_cells(&mutator->nursery, class_index, (size_t)(thread->survivors[class_index] * share));
         thread->survivors[class_index] = 0;
     }
+    /* The next minor is likely to leave as many. A half more keeps the last holds of an epoch from the lock.
+     */
+    lease_take_holds(&mutator->lease, mutator->graph,
+                     (survived + survived / 2 + bytes_per_hold - 1) / bytes_per_hold);
+    thread->spent_at_turn = budget_spent(&mutator->budget);
     record_cache_trim(&thread->accounts.records, &thread->mutator.graph->space, cached_records_max);
 }
 

@@ -90,7 +90,7 @@ void thread_tell_all_holds(thread_state *thread, cause why);
 void thread_keep_all(thread_state *thread);
 void thread_enter_epoch(thread_state *thread, epoch_number epoch);
 /* The thread has done its share of the collector's work. It gets cells and records for those that have
- * survived, as far as there is memory. With a lease it may instead get holds to end, each of which is
+ * survived, as far as there is memory. With a lease it also gets holds to end, each of which is
  * expected to free so many bytes. */
 void thread_end_turn(thread_state *thread, size_t bytes_per_hold);
 /* It has no young node. Gives back all that it does not need while it makes no calls. */

@@ -70,7 +70,7 @@ class Commands(unittest.TestCase):
 
     def test_shared(self) -> None:
         page = self.page_from("shared", *TINY)
-        for text in ("`private`", "`handoff`", "gengc, typed", "Eight threads over two", "Longest operation"):
+        for text in ("`private`", "`handoff`", "gengc, typed", "Eight threads over two", "All but 1 in 100,000"):
             self.assertIn(text, page)
 
     def test_both_builds_with_threads_pass_verify(self) -> None:

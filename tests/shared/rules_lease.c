@@ -91,6 +91,14 @@ static void a_major_waits_until_leases_have_ended(void) {
     for_both_kinds(start_major_beside_lease);
 }
 
+static void a_major_waits_for_a_hold_that_its_own_hand_over_has_lost(void) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = gc_heap_current();
+    epoch_note_unrecorded(&heap->graph.epochs);
+    task_run_alone(heap, (task){TASK_START_MAJOR, .why = CAUSE_REQUESTED});
+    require(!major_is_under_way(&heap->graph.marks) && epoch_is_awaited(&heap->graph.epochs));
+}
+
 /* ---- Freeing. */
 
 static void replace_family(size_t round) {
@@ -98,17 +106,22 @@ static void replace_family(size_t round) {
     gc_assign(&places[round % PLACES], new_pair(new_pair(new_pair(NULL))));
 }
 
-/* Returns how many objects the thread has freed without the lock. Those of a call that then takes the lock
- * are missed. */
-static size_t churn(void (*each_round)(size_t round)) {
-    size_t freed = 0;
+static void churn(void (*each_round)(size_t round)) {
     places = places ? places : gc_calloc(PLACES, sizeof(pair *), GC_ROOT, NULL);
     for (size_t round = 0; round < ROUNDS; round++) {
-        const size_t before = own_lease()->freed.objects;
         each_round(round);
-        freed += excess(own_lease()->freed.objects, before);
     }
-    return freed;
+}
+
+static size_t freed_without_lock;
+
+/* The lease's own figure starts again at each hand-over. */
+static void count_freed(bool is_waiting) {
+    static size_t seen;
+    if (!is_waiting && current_thread) {
+        freed_without_lock += excess(own_lease()->freed.objects, seen);
+        seen = own_lease()->freed.objects;
+    }
 }
 
 static void end_churn(void) {
@@ -121,7 +134,11 @@ static void end_churn(void) {
 
 static void churn_and_count(void) {
     const uint64_t majors = gc_stats().majors;
-    require(churn(replace_family) > ROUNDS / 2 || poison_is_watched());
+    freed_without_lock = 0;
+    interleaving_hook = count_freed;
+    churn(replace_family);
+    interleaving_hook = NULL;
+    require(freed_without_lock > 2 * (size_t)ROUNDS || poison_is_watched());
     require(gc_stats().objects < ROUNDS / 2 && gc_stats().majors == majors);
     gc_collect_minor();
     require(gc_stats().objects == 1 + 3 * PLACES);
@@ -142,6 +159,48 @@ static void replace_family_and_keep_part(size_t round) {
         pair *const kept = places[round % PLACES]->left->left;
         gc_assign(&keepers[round / (ROUNDS / PLACES + 1)], round % 4 ? kept : new_pair(kept));
     }
+}
+
+static void replace_family_and_keep_all(size_t round) {
+    replace_family(round);
+    if (round % (ROUNDS / PLACES + 1) == 0) {
+        gc_assign(&keepers[round / (ROUNDS / PLACES + 1)], places[round % PLACES]);
+        gc_link(GC_ROOT, NULL, places[round % PLACES]);
+    }
+}
+
+static void a_node_with_other_holds_is_left_to_the_lock(void) {
+    keepers = gc_array(pair *, PLACES);
+    churn(replace_family_and_keep_all);
+    require(gc_verify() == 0);
+    places = NULL;
+}
+
+static size_t destroyed;
+
+static void count_destroyed(void *object) {
+    (void)object;
+    destroyed++;
+}
+
+static void replace_family_with_attachments(size_t round) {
+    GC_SCOPE;
+    pair *const last = round % 2 ? gc_calloc(1, 2000, NULL, NULL) : new_pair(NULL);
+    if (round % 1000 == 0) {
+        gc_set_destructor(last, count_destroyed);
+    }
+    gc_assign(&places[round % PLACES], new_pair(new_pair(last)));
+}
+
+static void churn_with_attachments(void) {
+    destroyed = 0;
+    churn(replace_family_with_attachments);
+    end_churn();
+    require(destroyed == ROUNDS / 1000);
+}
+
+static void a_child_with_attachments_is_left_to_the_lock(void) {
+    for_both_kinds(churn_with_attachments);
 }
 
 static void churn_with_keepers(void) {
@@ -231,6 +290,17 @@ static void a_thread_frees_nothing_once_a_field_is_loose(void) {
     end_churn();
 }
 
+static void a_lost_hold_ends_the_reserve(void) {
+    if (churn_until_lease_has_holds()) {
+        LOCK_IF_SHARED;
+        epoch_state *const epochs = &gc_heap_current()->graph.epochs;
+        epoch_reserve_ended(epochs, true);
+        epoch_note_unrecorded(epochs);
+        require(!epochs->is_reserved);
+    }
+    end_churn();
+}
+
 static void spare_time_frees_what_a_lease_has_left(void) {
     if (churn_until_lease_has_holds()) {
         while (gc_step(0)) {
@@ -260,6 +330,10 @@ const rule lease_rules[] = {RULE(a_tree_is_promoted_as_it_is_published),
                             RULE(a_thread_that_needs_cells_frees_dead_nodes_itself),
                             RULE(a_child_with_a_second_hold_outlives_its_parent),
                             RULE(a_node_with_a_second_hold_or_a_weak_entry_is_not_sole),
+                            RULE(a_node_with_other_holds_is_left_to_the_lock),
+                            RULE(a_child_with_attachments_is_left_to_the_lock),
+                            RULE(a_major_waits_for_a_hold_that_its_own_hand_over_has_lost),
+                            RULE(a_lost_hold_ends_the_reserve),
                             RULE(no_search_starts_at_a_sole_node),
                             RULE(a_thread_frees_nothing_once_a_field_is_loose),
                             RULE(spare_time_frees_what_a_lease_has_left),

@@ -186,6 +186,73 @@ static void a_global_is_assigned_while_its_last_user_has_the_lock(void) {
     gc_assign(&global, NULL);
 }
 
+static pair *contested;
+
+static void require_root_and_field_agree(bool is_waiting) {
+    (void)is_waiting;
+    root_shard *const shard = root_shard_of(&gc_heap_current()->root_table, (const void *)&contested);
+    const gc_handle *const root =
+        shard->is_taken ? NULL : table_get(&shard->roots, key_of_field((const void *)&contested)).pointer;
+    require(!root || root->wanted == node_before(contested));
+}
+
+/* So the last writer wins, should a program let its threads race. */
+static void a_global_is_written_while_its_shard_is_taken(void) {
+    interleaving_hook = require_root_and_field_agree;
+    for (size_t i = 0; i < 3; i++) {
+        gc_assign(&contested, gc_new(pair));
+    }
+    interleaving_hook = NULL;
+    gc_assign(&contested, NULL);
+}
+
+static _Thread_local size_t steps_until_pause;
+
+static void pause_at_chosen_step(bool is_waiting) {
+    if (!is_waiting && steps_until_pause > 0 && --steps_until_pause == 0) {
+        sem_post(&to_main);
+        sem_wait(&to_helper);
+    }
+}
+
+static void assign_lent_local_with_pause(size_t step) {
+    assign_spread_globals(lasting);
+    gc_assign(&spread[0][0], NULL);
+    report_holds();
+    steps_until_pause = step;
+    gc_assign(lent_local, lasting);
+    assign_spread_globals(NULL);
+}
+
+static void assign_own_first_local_meanwhile(size_t step) {
+    _Alignas(2 * sizeof(pair *)) pair *locals[2] = {NULL, NULL};
+    helper other;
+    lent_local = &locals[0];
+    helper_start(&other, assign_lent_local_with_pause, step);
+    sem_wait(&to_main);
+    gc_assign(&locals[1], lasting);
+    sem_post(&to_helper);
+    helper_join(&other);
+    gc_assign(&locals[0], NULL);
+    gc_assign(&locals[1], NULL);
+}
+
+/* Two tiers begin, and one ends, before the helper comes to take the shard. */
+static void a_local_is_assigned_while_its_thread_gets_its_first_root(void) {
+    enum { STEPS_BEFORE_SHARD = 6 };
+    lasting = gc_calloc(1, sizeof *lasting, GC_ROOT, NULL);
+    interleaving_hook = pause_at_chosen_step;
+    if (!poison_is_watched()) {
+        helper owner;
+        helper_start(&owner, assign_own_first_local_meanwhile, STEPS_BEFORE_SHARD);
+        helper_join(&owner);
+    }
+    interleaving_hook = NULL;
+    gc_link(GC_ROOT, lasting, NULL);
+    gc_scope_clear();
+    require(objects_after_collection() == 0);
+}
+
 enum { NEIGHBOURS = 4 };
 static pair *neighbours[NEIGHBOURS * 8];
 
@@ -332,6 +399,8 @@ const rule unlocked_rules[] = {RULE(another_thread_may_assign_a_local),
                                RULE(a_global_or_malloc_memory_takes_no_lock),
                                RULE(a_thread_keeps_few_of_the_roots_that_it_has_ended),
                                RULE(a_global_is_assigned_while_its_last_user_has_the_lock),
+                               RULE(a_global_is_written_while_its_shard_is_taken),
+                               RULE(a_local_is_assigned_while_its_thread_gets_its_first_root),
                                RULE(threads_assign_neighbouring_globals),
                                RULE(a_hold_takes_no_lock),
                                RULE(a_copy_takes_no_lock),
