@@ -1,5 +1,7 @@
 #include "mutator/lease.h"
 
+#include <string.h>
+
 enum {
     /* Half of them are for the children of the others. */
     LEASED_HOLDS_MAX = 2048,
@@ -103,6 +105,7 @@ work_units lease_free(lease_state *lease, nursery_state *nursery, work_units bud
         }
     }
     node_vector_set_count(&lease->holds, (size_t)(top - bottom));
+    lease->recent_holds = min_size(lease->recent_holds, lease->holds.count);
     lease->holds_for_lock = (size_t)(bottom + lease->holds.capacity - for_lock);
     lease->wanted_bytes = excess(wanted, freed.bytes);
     tally_add(&lease->freed, freed);
@@ -128,17 +131,21 @@ static void end_holds(graph_state *graph, node *const *holds, size_t count) {
     meter_record(&graph->meter, WORK_CLEANUP, count * COST_COLD);
 }
 
-static void end_own_holds(lease_state *lease, graph_state *graph) {
-    end_holds(graph, lease->holds.nodes, lease->holds.count);
-    node_vector_set_count(&lease->holds, 0);
+static void end_own_holds(lease_state *lease, graph_state *graph, size_t kept) {
+    if (lease->holds.count > kept) {
+        end_holds(graph, lease->holds.nodes + kept, lease->holds.count - kept);
+        node_vector_set_count(&lease->holds, kept);
+    }
+    lease->recent_holds = 0;
+    lease->recent_since = graph->epochs.ended;
 }
 
 /* A node whose last hold this is cannot get another, so it may have the flag whatever held it before. */
 static void take_hold(void *context, graph_state *graph, node *held) {
-    lease_state *const lease = context;
+    node_vector *const taken = context;
     if (LIKELY(is_simple_to_free(held, held->state))) {
         node_set(held, NODE_SOLE);
-        node_vector_push(&lease->holds, held);
+        node_vector_push(taken, held);
     } else {
         count_down(graph, held);
     }
@@ -146,15 +153,22 @@ static void take_hold(void *context, graph_state *graph, node *held) {
 
 void lease_take_holds(lease_state *lease, graph_state *graph, size_t count) {
     count = excess(min_size(count, LEASED_HOLDS_MAX / 2), lease->holds.count + lease->holds_for_lock);
-    if (count > 0 && lease->is_held && graph->epochs.is_reserved &&
-        (lease->holds.capacity > 0 || node_vector_resize(&graph->space, &lease->holds, LEASED_HOLDS_MAX))) {
-        lease->holds_since = lease_has_holds(lease) ? lease->holds_since : graph->epochs.ended;
-        meter_record(&graph->meter, WORK_CLEANUP, holds_take_reserved(graph, count, take_hold, lease));
+    if (count == 0 || !lease->is_held || !graph->epochs.is_reserved ||
+        (lease->holds.capacity == 0 && !node_vector_resize(&graph->space, &lease->holds, LEASED_HOLDS_MAX))) {
+        return;
     }
+    node **const front = lease->holds.nodes;
+    const size_t earlier = lease->holds.count;
+    node_vector taken = {front, 0, count};
+    memmove((void *)(front + count), (const void *)front, earlier * sizeof *front);
+    meter_record(&graph->meter, WORK_CLEANUP, holds_take_reserved(graph, count, take_hold, &taken));
+    memmove((void *)(front + taken.count), (const void *)(front + count), earlier * sizeof *front);
+    node_vector_set_count(&lease->holds, taken.count + earlier);
+    lease->recent_holds += taken.count;
 }
 
 /* What has died is of no use to other threads while this one has its holds. So those are ended here once
- * nothing is reserved any more, or if the thread has not got through them in a whole epoch. */
+ * nothing is reserved any more, or if the thread has not got through them in two epochs. */
 void lease_hand_over(lease_state *lease, nursery_state *nursery) {
     graph_state *const graph = nursery->graph;
     promotions_enter(graph, lease->promoted);
@@ -165,9 +179,10 @@ void lease_hand_over(lease_state *lease, nursery_state *nursery) {
         end_holds(graph, holds_for_lock(lease), lease->holds_for_lock);
         lease->holds_for_lock = 0;
     }
-    if (!graph->epochs.is_reserved || lease->holds_since + 1 < graph->epochs.ended ||
-        graph_has_loose_fields(graph)) {
-        end_own_holds(lease, graph);
+    if (!graph->epochs.is_reserved || graph_has_loose_fields(graph)) {
+        end_own_holds(lease, graph, 0);
+    } else if (lease->recent_since + 1 < graph->epochs.ended) {
+        end_own_holds(lease, graph, lease->recent_holds);
     }
     while (lease->surplus) {
         node *const cell = lease->surplus;
@@ -179,7 +194,7 @@ void lease_hand_over(lease_state *lease, nursery_state *nursery) {
 void lease_end(lease_state *lease, graph_state *graph) {
     assert(lease->promoted.cells.objects == 0 && lease->holds_for_lock == 0 && !lease->surplus);
     if (lease->is_held) {
-        end_own_holds(lease, graph);
+        end_own_holds(lease, graph, 0);
         node_vector_resize(&graph->space, &lease->holds, 0);
         lease->is_held = false;
         epochs_count_lease(&graph->epochs, -1);

@@ -13,11 +13,13 @@
 
 typedef struct {
     bool is_held;
-    /* The holds that the thread has yet to look at are at the front, and those for the lock at the back. */
+    /* The holds that the thread has yet to look at are at the front, the newest first, and it works from the
+     * last of those. The holds for the lock are at the back. */
     node_vector holds;
     size_t holds_for_lock;
-    epoch_number holds_since; /* the epoch that had ended last when the front was last empty */
-    size_t wanted_bytes;      /* of cells, in the place of those that have survived */
+    size_t recent_holds; /* taken since the end of the epoch `recent_since` */
+    epoch_number recent_since;
+    size_t wanted_bytes; /* of cells, in the place of those that have survived */
 
     /* Since the last hand-over. */
     promotions promoted;

@@ -96,32 +96,35 @@ static bool decrements_are_overdue(const gc_heap *heap) {
 }
 
 /* The library's thread marks at its own speed, so a major may take it twice the window. */
-static bool major_is_late(const gc_heap *heap) {
+static bool major_is_late(const gc_heap *heap, size_t times) {
     const ledger_state *const ledger = &heap->scheduler->ledger;
     if (!major_is_under_way(&heap->graph.marks) || !is_automatic(heap)) {
         return false;
     }
     const double leeway = has_background(heap) ? ledger->pace.work_per_byte * (double)ledger->pace.window : 0;
-    return ledger->major_debt > (double)(SLICES_BEHIND * slice_of(heap)) + leeway;
+    return ledger->major_debt > (double)(times * SLICES_BEHIND * slice_of(heap)) + leeway;
 }
 
 /* Marking frees no object, so any call may do it. */
 static bool marking_is_overdue(const gc_heap *heap) {
-    return major_phase_is_between(&heap->graph.marks, PHASE_MARK, PHASE_CLEAR_KEYS) && major_is_late(heap);
+    return major_phase_is_between(&heap->graph.marks, PHASE_MARK, PHASE_CLEAR_KEYS) && major_is_late(heap, 1);
+}
+
+/* For a shared heap: whether the work that waits is so many times what puts it behind. */
+static bool is_behind_by(const gc_heap *heap, size_t times) {
+    const scheduler_state *const scheduler = heap->scheduler;
+    return total_of(old_size_of(heap)) >
+               scheduler->bytes_when_caught_up +
+                   min_size(times * growth_behind, 2 * scheduler->pressure.leeway) ||
+           major_is_late(heap, times) ||
+           ((scheduler->ledger.cleanup_debt > times * SLICES_BEHIND * slice_of(heap) ||
+             pressure_is_overrun(&scheduler->pressure, heap, 1)) &&
+            (is_automatic(heap) ? cleanup_is_waiting(heap) : decrements_are_waiting(heap)));
 }
 
 /* Whether calls make work faster than it is done, so that each has to come to the scheduler and help. */
 static bool is_behind(const gc_heap *heap) {
-    const scheduler_state *const scheduler = heap->scheduler;
-    if (!is_shared(heap)) {
-        return decrements_are_overdue(heap) || marking_is_overdue(heap);
-    }
-    return total_of(old_size_of(heap)) >
-               scheduler->bytes_when_caught_up + min_size(growth_behind, 2 * scheduler->pressure.leeway) ||
-           major_is_late(heap) ||
-           ((scheduler->ledger.cleanup_debt > SLICES_BEHIND * slice_of(heap) ||
-             pressure_is_overrun(&scheduler->pressure, heap, 1)) &&
-            (is_automatic(heap) ? cleanup_is_waiting(heap) : decrements_are_waiting(heap)));
+    return is_shared(heap) ? is_behind_by(heap, 1) : decrements_are_overdue(heap) || marking_is_overdue(heap);
 }
 
 /* Holds whose epoch has ended would be roots of a new major, so they go first. */
@@ -373,16 +376,16 @@ static unsigned tasks_after(task_kind last) {
 }
 
 /* A lock holder takes at least one step. It stops for a thread that wants the lock, which then carries the
- * work on, unless the heap is behind. */
+ * work on, unless the heap is behind. Beside the library's thread it first tries to catch up by more turns,
+ * and not by longer ones. */
 static bool holder_has_done_enough(const gc_heap *heap, const turn *current) {
     const work_units work = ledger_pause_work(&heap->scheduler->ledger, heap);
     if (current->last == TASK_CHECKPOINT || current->last == TASK_HAND_OVER) {
         return false;
     }
-    return work >= slice_of(heap) / 4 * 3 ||
-           ((lock_is_wanted(&registry_of(heap)->lock) ||
-             (has_background(heap) && work >= STEPS_BESIDE_BACKGROUND * policy_step(&heap->options))) &&
-            !is_behind(heap));
+    return work >= slice_of(heap) / 4 * 3 || (lock_is_wanted(&registry_of(heap)->lock) && !is_behind(heap)) ||
+           (has_background(heap) && work >= STEPS_BESIDE_BACKGROUND * policy_step(&heap->options) &&
+            !is_behind_by(heap, 2));
 }
 
 /* The kinds of task that a turn may still do. */
@@ -541,13 +544,14 @@ void plan_grant(gc_heap *heap, mutator_state *mutator) {
     epochs_set_leeway(
         heap, scheduler->pressure.leeway / (pressure_is_overrun(&scheduler->pressure, heap, 3) ? 4 : 1),
         scheduler->pressure.dropped_bytes);
-    grant granted = {.budget = {.minor = plan_minor(heap),
-                                .sample_interval = (size_t)option_of(heap, GC_OPT_SAMPLE),
-                                .freeing_work = slice_of(heap) / 2,
-                                .is_automatic = is_automatic(heap)},
-                     .undo_work = is_heaps_own ? undo_until_look(heap) : (ptrdiff_t)WORK_UNBOUNDED,
-                     .keeps_labels = keeps_labels(heap),
-                     .checks_fields = option_of(heap, GC_OPT_VERIFY)};
+    grant granted = {
+        .budget = {.minor = plan_minor(heap),
+                   .sample_interval = (size_t)option_of(heap, GC_OPT_SAMPLE),
+                   .freeing_work = has_background(heap) ? policy_step(&heap->options) : slice_of(heap) / 2,
+                   .is_automatic = is_automatic(heap)},
+        .undo_work = is_heaps_own ? undo_until_look(heap) : (ptrdiff_t)WORK_UNBOUNDED,
+        .keeps_labels = keeps_labels(heap),
+        .checks_fields = option_of(heap, GC_OPT_VERIFY)};
     const bool serves_unchecked_tiers = !is_heaps_own || !is_shared(heap);
     if (serves_unchecked_tiers) {
         const bool behind = is_behind(heap);
