@@ -73,6 +73,7 @@ work_units lease_free(lease_state *lease, nursery_state *nursery, work_units bud
     node **const bottom = lease->holds.nodes;
     node **top = bottom + lease->holds.count;
     node **fetched = top;
+    node **lowest = top;
     node **for_lock = holds_for_lock(lease);
     const size_t wanted = lease->wanted_bytes;
     cell_tally freed = {0};
@@ -83,6 +84,7 @@ work_units lease_free(lease_state *lease, nursery_state *nursery, work_units bud
             prefetch_children_of_sole(&graph->space, *--fetched);
         }
         node *const held = *--top;
+        lowest = top < lowest ? top : lowest;
         interleave();
         node **const above_children =
             dies_with_hold(graph, held) ? push_children(&graph->space, top, held) : NULL;
@@ -105,7 +107,8 @@ work_units lease_free(lease_state *lease, nursery_state *nursery, work_units bud
         }
     }
     node_vector_set_count(&lease->holds, (size_t)(top - bottom));
-    lease->recent_holds = min_size(lease->recent_holds, lease->holds.count);
+    lease->taken_holds = min_size(lease->taken_holds, (size_t)(lowest - bottom));
+    lease->recent_holds = min_size(lease->recent_holds, lease->taken_holds);
     lease->holds_for_lock = (size_t)(bottom + lease->holds.capacity - for_lock);
     lease->wanted_bytes = excess(wanted, freed.bytes);
     tally_add(&lease->freed, freed);
@@ -135,6 +138,7 @@ static void end_own_holds(lease_state *lease, graph_state *graph, size_t kept) {
     if (lease->holds.count > kept) {
         end_holds(graph, lease->holds.nodes + kept, lease->holds.count - kept);
         node_vector_set_count(&lease->holds, kept);
+        lease->taken_holds = kept;
     }
     lease->recent_holds = 0;
     lease->recent_since = graph->epochs.ended;
@@ -152,7 +156,8 @@ static void take_hold(void *context, graph_state *graph, node *held) {
 }
 
 void lease_take_holds(lease_state *lease, graph_state *graph, size_t count) {
-    count = excess(min_size(count, LEASED_HOLDS_MAX / 2), lease->holds.count + lease->holds_for_lock);
+    count = min_size(excess(count, lease->taken_holds),
+                     excess(LEASED_HOLDS_MAX / 2, lease->holds.count + lease->holds_for_lock));
     if (count == 0 || !lease->is_held || !graph->epochs.is_reserved ||
         (lease->holds.capacity == 0 && !node_vector_resize(&graph->space, &lease->holds, LEASED_HOLDS_MAX))) {
         return;
@@ -164,6 +169,7 @@ void lease_take_holds(lease_state *lease, graph_state *graph, size_t count) {
     meter_record(&graph->meter, WORK_CLEANUP, holds_take_reserved(graph, count, take_hold, &taken));
     memmove((void *)(front + taken.count), (const void *)(front + count), earlier * sizeof *front);
     node_vector_set_count(&lease->holds, taken.count + earlier);
+    lease->taken_holds += taken.count;
     lease->recent_holds += taken.count;
 }
 

@@ -17,7 +17,8 @@ typedef struct {
      * last of those. The holds for the lock are at the back. */
     node_vector holds;
     size_t holds_for_lock;
-    size_t recent_holds; /* taken since the end of the epoch `recent_since` */
+    size_t taken_holds;  /* those at the front that are not on children of what it has freed */
+    size_t recent_holds; /* those that it has taken since the end of the epoch `recent_since` */
     epoch_number recent_since;
     size_t wanted_bytes; /* of cells, in the place of those that have survived */
 

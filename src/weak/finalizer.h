@@ -41,7 +41,6 @@ typedef struct {
     list ready; /* they run from last to first */
     uint64_t armings;
     uint64_t round; /* how often `found` has been moved to `ready` */
-    bool batch_is_unsorted;
 
     size_t waiting;             /* in `batch`, `found` and `ready` */
     size_t waiting_for_major;   /* in `found` */
@@ -52,6 +51,7 @@ typedef struct {
      * major. */
     bool may_shelter_garbage;
     bool some_await_major; /* early freeing has left a dead finalizable object to the next major */
+    bool batch_is_unsorted;
 
     bool run_automatically; /* the option finalizers */
     bool marks_slots;       /* the option verify: the slots of a destroyed object are marked dead */

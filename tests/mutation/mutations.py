@@ -180,7 +180,7 @@ MUTATIONS = [
     assumes("rule-19-living-locals-stay", "fields_end_locals", "local_index", "0"),
     starts("rule-19-coroutines-end-no-locals", "end_returned_locals",
            "fields_end_locals(&heap->mutator.fields, &heap->mutator.roots, stack_pointer, most);"),
-    skips("rule-19-replaced-value-is-held", "assign_hold_locked", "scope_hold"),
+    skips("rule-19-replaced-value-is-held", "assign_root_locked", "scope_hold"),
     assumes("rule-20-dead-node-is-no-object", "node_find", "node_is_dead", "false"),
     assumes("rule-20-dead-owner-is-no-object", "node_after_medium", "node_is_dead", "false"),
     starts("fields-overlap-changes-the-right-end", "transfer_without_overlap", "all.count -= all.count > 2;"),
