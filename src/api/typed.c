@@ -159,9 +159,12 @@ ALWAYS_INLINE bool try_make_inline(call_path path, gengc_shape shape, size_t siz
 /* NULL if it takes more than that. The shape is 0 until the type has been declared, and the acquire pairs
  * with its release then. */
 ALWAYS_INLINE void *make_inline_shared(const gc_type *description, gengc_holder holder) {
-    const gengc_shape shape = {description ? __atomic_load_n(&description->shape, __ATOMIC_ACQUIRE) : 0};
+    if (!current_thread || !description) {
+        return NULL;
+    }
+    const gengc_shape shape = {__atomic_load_n(&description->shape, __ATOMIC_ACQUIRE)};
     void *object = NULL;
-    return current_thread && (uint8_t)shape.parts[GENGC_TYPE_CODE].bits == CODE_NO_MORE &&
+    return (uint8_t)shape.parts[GENGC_TYPE_CODE].bits == CODE_NO_MORE &&
                    description->alignment <= GRANULE_SIZE &&
                    TRY_SHARED(TIER_INLINE, try_make_inline(path, shape, description->size, holder, &object))
                ? object

@@ -21,12 +21,12 @@ struct gc_heap {
     struct scheduler_state *scheduler;
     frame_state frames;
     handle_state handles;
-    root_table_state root_table;
 
     weak_state weak;
     label_log_state new_labels;
     finalizer_state finalizers;
     graph_state graph;
+    root_table_state root_table;
 };
 
 /* `heap` is all zeros. It fails without memory, and heap_destroy is due either way. */

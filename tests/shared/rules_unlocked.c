@@ -132,7 +132,8 @@ static pair **replies;
 static void assign_in_malloc_memory(void) {
     static size_t next;
     gc_assign(&replies[next], lasting);
-    gc_assign(&replies[next++ % REPLIES / 2], NULL);
+    gc_assign(&replies[next / 2], NULL);
+    next++;
 }
 
 static void a_global_or_malloc_memory_takes_no_lock(void) {
