@@ -222,6 +222,8 @@ static void assign_lent_local_with_pause(size_t step) {
     report_holds();
     steps_until_pause = step;
     gc_assign(lent_local, lasting);
+    sem_post(&to_main);
+    sem_wait(&to_helper);
     assign_spread_globals(NULL);
 }
 
@@ -233,9 +235,11 @@ static void assign_own_first_local_meanwhile(size_t step) {
     sem_wait(&to_main);
     gc_assign(&locals[1], lasting);
     sem_post(&to_helper);
-    helper_join(&other);
+    sem_wait(&to_main);
     gc_assign(&locals[0], NULL);
     gc_assign(&locals[1], NULL);
+    sem_post(&to_helper);
+    helper_join(&other);
 }
 
 /* Two tiers begin, and one ends, before the helper comes to take the shard. */
