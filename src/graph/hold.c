@@ -132,7 +132,7 @@ void node_pin(graph_state *graph, node *subject) {
 
 void node_freeze(node *subject) {
     assert(node_is_old(subject) && !node_has(subject, NODE_PINNED));
-    node_clear(subject, NODE_PLAIN);
+    node_clear(subject, NODE_PLAIN | NODE_SOLE);
     node_set(subject, NODE_FROZEN | NODE_COUNT_STUCK);
 }
 
