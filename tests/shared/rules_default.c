@@ -388,7 +388,8 @@ static void an_open_scope_keeps_the_heap_in_a_race(void) {
 
 static void use_on_two_threads_and_exit(void) {
     use_expected_heap();
-#ifndef __SANITIZE_THREAD__
+/* Neither ThreadSanitizer nor qemu lets the child of a fork among threads start one. */
+#if !defined(__SANITIZE_THREAD__) && !defined(__aarch64__)
     run_on_new_thread(use_expected_heap);
 #endif
     exit_heap();
