@@ -1,19 +1,18 @@
-/* gengc for C++17. It reads like std::shared_ptr, and collects cycles.
+/* gengc for C++17: a std::shared_ptr that also collects cycles. docs/cpp.md has the differences.
  *
- *   gengc::make<T>(arguments...)  constructs a T in the current heap
- *   gengc::ptr<T>                 a link when it lies in an object, and a root anywhere else
- *   gengc::weak<T>                holds nothing; lock() gives a ptr while the object lives
- *   gengc::vector<T>              a vector in the heap, so that cycles through it are collected
- *   gengc::scope                  GC_SCOPE, for code that also calls the C interface
- *
- * ~T runs some time after the object's death. It may destroy its members, but not follow them. */
+ *   gengc::make, adopt                std::make_shared, and a std::shared_ptr of what `new` has made
+ *   gengc::ptr, weak                  std::shared_ptr and std::weak_ptr
+ *   gengc::root                       a ptr that keeps its object even from inside a cycle
+ *   gengc::allocator, vector, map...  containers through which cycles are collected
+ *   gengc::function, any              the same for captures and values
+ *   gengc::scope                      GC_SCOPE, for code that also calls the C interface */
 #ifndef GENGC_GC_HPP
 #define GENGC_GC_HPP
 
+#include "cpp/atomic.hpp"
+#include "cpp/containers.hpp"
+#include "cpp/function.hpp"
 #include "cpp/make.hpp"
-#include "cpp/ptr.hpp"
-#include "cpp/vector.hpp"
-#include "cpp/weak.hpp"
 
 namespace gengc {
 

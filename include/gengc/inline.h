@@ -136,6 +136,7 @@ typedef struct gengc_mutator {
     gengc_scopes *scopes;
     const gengc_map *map;
     gengc_store_buffer stores;
+    uint32_t home; /* the number of its heap in control blocks (uses.h), or 0 */
     gengc_supply supplies[GENGC_CLASSES];
     uint32_t cell_size[GENGC_CLASSES];
     uint8_t class_by_granules[GENGC_MEDIUM_SIZE_MAX / GENGC_GRANULE + 1];

@@ -72,6 +72,13 @@ static void free_own_heap(void) {
     }
 }
 
+static void take_over(gc_heap *heap, settings options) {
+    LOCK_IF_SHARED;
+    options.value[GC_OPT_SHARED] = 1;
+    options.implied_limit = heap->options.implied_limit;
+    host_configure(heap, "gc_init", options);
+}
+
 gc_error gc_init_with(const char *options) {
     if (gc_heap_current() && !is_guest()) {
         return report(current_reporter(), GC_ERR_STATE, "gc_init", "this thread has a heap already");
@@ -79,7 +86,11 @@ gc_error gc_init_with(const char *options) {
     settings chosen;
     const gc_error from_environment = apply_environment("gc_init", &chosen);
     const gc_error from_argument = apply_text("gc_init", "", options, &chosen);
-    gc_heap *const heap = host_create("gc_init", &chosen);
+    gc_heap *const implicit = host_take_implicit();
+    if (implicit) {
+        take_over(implicit, chosen);
+    }
+    gc_heap *const heap = implicit ? implicit : host_create("gc_init", &chosen);
     if (heap) {
         gc_heap_use(heap);
     }

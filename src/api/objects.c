@@ -209,7 +209,7 @@ int gc_should_move(const void *object) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call("gc_should_move");
     const node *const found = heap ? object_argument(heap, "gc_should_move", "object", object) : NULL;
-    if (!found || !may_move(found)) {
+    if (!found || !may_move(found) || tie_of_node(&heap->graph, found)) {
         return 0;
     }
     const space_state *const space = &heap->graph.space;

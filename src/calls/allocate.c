@@ -244,7 +244,7 @@ void label_locked(gc_heap *heap, node *object, label given) {
 
 /* With a quarantine, dead nodes need their labels too, so the label log will not do. */
 static void label_new(gc_heap *heap, node *fresh, label made) {
-    const bool may_log = !is_shared(heap) && !is_incremental(heap) && !heap->graph.quarantine.is_on &&
+    const bool may_log = !is_shared(heap) && !node_is_old(fresh) && !heap->graph.quarantine.is_on &&
                          label_log_has_room(&heap->new_labels);
     const uintptr_t word = may_log ? label_word_for(&heap->graph.metadata, made) : 0;
     if (word) {
@@ -279,8 +279,11 @@ static bool zeroes_everything(const gc_heap *heap) {
     return option_of(heap, GC_OPT_VERIFY) != 0;
 }
 
-static node *new_node(gc_heap *heap, size_class class_index) {
+static node *new_node(gc_heap *heap, size_class class_index, const allocation *request) {
     mutator_state *const mutator = mutator_of_call(&heap->mutator);
+    if (request->is_owned) {
+        return node_new_for_owner(&mutator->nursery, class_index);
+    }
     return is_incremental(heap) && !is_shared(heap)
                ? nursery_new_old(&mutator->nursery, class_index)
                : nursery_new_young(&mutator->nursery, class_index, mutator->young_state);
@@ -289,11 +292,11 @@ static node *new_node(gc_heap *heap, size_class class_index) {
 /* Rather than be refused, an object takes a larger cell that is stranded among survivors. */
 static node *new_small(gc_heap *heap, const allocation *request) {
     size_class class_index = class_of_payload(request->size + payload_redzone());
-    node *fresh = new_node(heap, class_index);
-    if (!fresh && request->is_last_try) {
+    node *fresh = new_node(heap, class_index, request);
+    if (!fresh && request->is_last_try && request->size <= SMALL_PAYLOAD_MAX) {
         class_index =
             pools_class_with_cells(&heap->graph.space, class_index, class_of_payload(SMALL_PAYLOAD_MAX));
-        fresh = new_node(heap, class_index);
+        fresh = new_node(heap, class_index, request);
     }
     if (fresh && request->zeroed) {
         const size_t capacity = class_size[class_index] - sizeof *fresh;
@@ -310,7 +313,7 @@ static node *new_remote(gc_heap *heap, const allocation *request) {
     if (!remote.address) {
         return NULL;
     }
-    node *const fresh = new_node(heap, class_of_payload(sizeof remote));
+    node *const fresh = new_node(heap, class_of_payload(sizeof remote), request);
     if (!fresh) {
         remote_give(nursery, remote);
         return NULL;
@@ -326,8 +329,9 @@ static node *new_object(gc_heap *heap, const allocation *request) {
     if (!pages_admit(&graph->space.pages, 0)) {
         return NULL;
     }
+    /* An owned object is never resized, so it may fill any cell. */
     const bool is_small =
-        request->size + payload_redzone() <= SMALL_PAYLOAD_MAX && request->alignment <= GRANULE_SIZE;
+        request->size + payload_redzone() <= (request->is_owned ? MEDIUM_PAYLOAD_MAX : SMALL_PAYLOAD_MAX) && request->alignment <= GRANULE_SIZE;
     node *const fresh = is_small ? new_small(heap, request) : new_remote(heap, request);
     if (fresh && keeps_labels(heap)) {
         label_new(heap, fresh, request->made);

@@ -221,6 +221,7 @@ typedef struct {
     bool zeroed;
     void *parent;
     bool is_held_by_caller; /* and so by no parent or scope */
+    bool is_owned;          /* it is born old, for the caller to turn owned at once */
     gc_finalizer finalizer;
     const type_record *type; /* NULL for an object with none */
     label made;

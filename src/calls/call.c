@@ -60,6 +60,15 @@ bool current_heap_reach(bool may_join) {
                           : !current_mutator->heap && reach_as_guest(may_join);
 }
 
+bool current_heap_join_anew(void) {
+    current_heap_restore(&(heap_choice){.is_guest = true});
+    const bool has_joined = current_heap_reach(true);
+    if (has_joined) {
+        guest_end_call();
+    }
+    return has_joined;
+}
+
 NEVER_INLINE void call_lock(bool may_join) {
     if (current_heap_reach(may_join)) {
         gc_heap *const heap = current_thread->mutator.heap;
@@ -125,6 +134,18 @@ gc_heap *heap_argument(const char *call) {
     return heap;
 }
 
+/* The call may keep the object, or give it links. NULL for one that is only waiting to be freed. */
+static node *tied_if_owned(gc_heap *heap, node *found) {
+    if (found && UNLIKELY(node_is_owned(found))) {
+        tie_owned(&heap->ties, found);
+    }
+    return found && !node_is_owned(found) ? found : NULL;
+}
+
+static bool is_being_destroyed(const graph_state *graph, node *found) {
+    return node_is_owned(found) && control_uses(control_of_owned(&graph->space, found)) == 0;
+}
+
 place place_of(const mutator_state *mutator, const void *address) {
     node *found = cell_around(mutator->map, address);
     if (found && node_has(found, NODE_PLAIN) && (uintptr_t)address >= (uintptr_t)(found + 1) &&
@@ -139,10 +160,10 @@ place place_of(const mutator_state *mutator, const void *address) {
     do {
         found = node_around(&mutator->graph->payloads, address);
     } while (threads_meet_owner(mutator->heap, found));
-    if (!found || node_is_dead(found)) {
+    if (!found || node_is_dead(found) || is_being_destroyed(mutator->graph, found)) {
         return (place){.lies = found ? IN_DEAD_OBJECT : IN_NO_OBJECT};
     }
-    return (place){IN_OBJECT, found};
+    return (place){IN_OBJECT, tied_if_owned(mutator->heap, found)};
 }
 
 static const char *what_it_is(const graph_state *graph, const void *pointer) {
@@ -178,7 +199,7 @@ node *object_argument(gc_heap *heap, const char *call, const char *role, const v
     do {
         found = node_find(&heap->graph.payloads, object);
     } while (UNLIKELY(is_shared(heap)) && threads_meet_owner(heap, found));
-    if (!found) {
+    if (!(found = tied_if_owned(heap, found))) {
         report(&heap->graph.errors, GC_ERR_POINTER, call, "%s (%p) is %s", role, object,
                what_it_is(&heap->graph, object));
     }
@@ -231,7 +252,7 @@ node *replaced_value(gc_heap *heap, const void *value) {
 }
 
 node *replaced_object(gc_heap *heap, const void *object) {
-    node *const found = node_find(&heap->graph.payloads, object);
+    node *const found = tied_if_owned(heap, node_find(&heap->graph.payloads, object));
     return found || place_of(&heap->mutator, object).lies != IN_NO_OBJECT ? found : moved_from(heap, object);
 }
 

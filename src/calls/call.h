@@ -118,6 +118,8 @@ void current_heap_restore(const heap_choice *before);
 /* Joins the default heap, if the thread is to. Returns whether the current heap is shared. A guest is then
  * between guest_begin_call and guest_end_call. */
 bool current_heap_reach(bool may_join);
+/* For a thread with no heap, whatever it has chosen so far. Returns whether there is a default one to join. */
+bool current_heap_join_anew(void);
 /* Makes a heap shared, and leaves its lock held. If it is current, the end of the call gives that up, and
  * otherwise the caller has to. False without memory. */
 bool current_heap_share(gc_heap *heap);
@@ -160,10 +162,11 @@ ALWAYS_INLINE void call_end(const bool *is_outermost) {
 /* ---- Finding nodes outside the checked tier. Each function returns false if it needs the next tier, which
  * misuse always does. */
 
-/* A thread may use a node that is old or its own. The acquire pairs with the release of publication: once
+/* An owned node has to be tied first, and a thread may use only a node that is old or its own. The acquire pairs with the release of publication: once
  * this thread has seen a node old, it may hand it to the graph. */
 ALWAYS_INLINE bool path_may_use(call_path path, const node *found) {
-    return found && (!path.is_shared || mutator_may_use(path.mutator, node_state_acquire(found)));
+    return found &&
+           (path.is_shared ? mutator_may_use(path.mutator, node_state_acquire(found)) : !node_is_owned(found));
 }
 
 ALWAYS_INLINE bool path_has_plain(call_path path, const node *cell) {
@@ -271,7 +274,7 @@ ALWAYS_INLINE bool find_value(call_path path, const void *value, node **found) {
 }
 
 /* ---- Finding nodes in the checked tier. Another thread's young node is first made old, by
- * threads_meet_owner. */
+ * threads_meet_owner, and an owned one is tied. */
 
 typedef enum {
     IN_OBJECT,

@@ -1,9 +1,11 @@
 #include "calls/host.h"
 
 #include "base/thread.h"
+#include "calls/destroy.h"
 #include "inspect/shadow.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* About what a small heap touches of its hosted_heap. A large one adds a thousandth of its size. */
 static const size_t host_touched_bytes = 48 * KIB;
@@ -11,12 +13,30 @@ static const size_t host_touched_bytes = 48 * KIB;
 static pthread_mutex_t hosts_lock = PTHREAD_MUTEX_INITIALIZER;
 static list hosts;
 static uint64_t heaps_made;
+/* The default heap if gengc::make has started it, and no gc_init has taken it. It is only compared. */
+static _Atomic(gc_heap *) implicit_heap;
 
 /* ---- The list of all heaps. */
 
+/* A control block has room for only the low bits of a serial number. */
+static uint32_t home_of(uint64_t serial) {
+    return (uint32_t)(serial & UINT64_MAX >> GENGC_HOME_SHIFT);
+}
+
+static bool home_is_taken(uint64_t serial) {
+    list_link *link = home_of(serial) == serial ? NULL : hosts.first;
+    while (link && home_of(CONTAINER_OF(link, hosted_heap, in_list)->serial) != home_of(serial)) {
+        link = link->next;
+    }
+    return link || home_of(serial) == 0;
+}
+
 static void list_host(hosted_heap *host) {
     pthread_mutex_lock(&hosts_lock);
-    host->serial = ++heaps_made;
+    do {
+        host->serial = ++heaps_made;
+    } while (home_is_taken(host->serial));
+    ownership_init(&host->heap.ownership, &host->heap.mutator, home_of(host->serial));
     list_push_back(&hosts, &host->in_list);
     pthread_mutex_unlock(&hosts_lock);
 }
@@ -44,6 +64,8 @@ heap_sample *hosts_copy_statistics(size_t *count) {
 static void before_fork(void) {
     events_hold_for_fork();
     sharing_before_fork();
+    proof_lock();
+    ownership_lock();
     pthread_mutex_lock(&hosts_lock);
     report_lock();
     events_before_fork();
@@ -55,6 +77,8 @@ static void after_fork(bool is_child) {
     events_after_fork(is_child);
     report_unlock();
     pthread_mutex_unlock(&hosts_lock);
+    ownership_unlock();
+    proof_unlock();
     sharing_after_fork(is_child);
 }
 
@@ -84,7 +108,14 @@ static void free_shell(gc_heap *heap) {
     source_free(host_of(heap), host_size());
 }
 
-static void destroy(hosted_heap *host) {
+static void bury(gc_heap *heap) {
+    graph_destroy(&heap->graph);
+    shell_release(&host_of(heap)->shell);
+}
+
+/* Leaves the memory for `bury`. */
+static void dissolve(hosted_heap *host) {
+    atomic_compare_exchange_strong(&implicit_heap, &(gc_heap *){&host->heap}, NULL);
     if (host->serial) {
         pthread_mutex_lock(&hosts_lock);
         list_remove(&hosts, &host->in_list);
@@ -92,7 +123,11 @@ static void destroy(hosted_heap *host) {
     }
     heap_destroy(&host->heap);
     poison_remove_leak_root((const void *)&host->context, sizeof host->context);
-    shell_release(&host->shell);
+}
+
+static void destroy(hosted_heap *host) {
+    dissolve(host);
+    bury(&host->heap);
 }
 
 /* Most of the struct is the sparse tables of the address map. It takes whole pages, and no huge ones, so that
@@ -125,6 +160,30 @@ void host_note_init(gc_heap *heap) {
     offer_as_default(heap);
 }
 
+bool host_offer_implicit(gc_heap *heap) {
+    host_note_init(heap);
+    const bool is_default = current_heap_join_anew() && current_heap() == heap;
+    if (is_default) {
+        implicit_heap = heap;
+    }
+    return is_default;
+}
+
+/* The thread chooses the heap within a guest's call, so that no other thread ends it first. */
+gc_heap *host_take_implicit(void) {
+    if (!implicit_heap || gettid() != getpid() || !current_heap_join_anew() || !current_heap_reach(true)) {
+        return NULL;
+    }
+    gc_heap *const heap = current_heap();
+    const bool is_taken = atomic_compare_exchange_strong(&implicit_heap, &(gc_heap *){heap}, NULL);
+    if (is_taken) {
+        attachment_enter(heap);
+        thread_set_chosen(true);
+    }
+    guest_end_call();
+    return is_taken ? heap : NULL;
+}
+
 gc_heap *heap_for_unlocked_call(const char *call) {
     if (!current_heap_reach(true)) {
         return heap_for_call(call);
@@ -146,6 +205,8 @@ static gc_error share(gc_heap *heap, const char *call) {
     if (!current_heap_share(heap)) {
         return report(&heap->graph.errors, GC_ERR_NO_MEMORY, call, "out of memory for sharing the heap");
     }
+    const bool has_fence = registry_of(heap)->fence == FENCE_BY_KERNEL;
+    ownership_add_flags(&heap->ownership, GENGC_SHARED | (has_fence ? 0 : GENGC_SUSPECTED));
     offer_as_default(heap);
     return GC_OK;
 }
@@ -278,7 +339,8 @@ void host_close(gc_heap *heap, const char *call) {
         current_heap_change(NULL);
     }
 
-    destroy(host_of(heap));
+    dissolve(host_of(heap));
+    destroy_orphan_all(heap, bury);
 }
 
 /* ---- What the gdb script (packaging/gdb) has to know of where things are. It is data in a section of its

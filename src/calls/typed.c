@@ -107,7 +107,10 @@ bool declared_field_argument(gc_heap *heap, const char *call, const node *owner,
  * link. */
 bool is_destructors_store(const mutator_state *mutator, const void *field, bool stores_null) {
     if (!guards_destructor_runs_on(&mutator->guards, field)) {
-        return false;
+        node *const around = stores_null && mutator->graph && mutator->heap->ownership.hooks
+                                 ? node_containing(&mutator->graph->payloads, field)
+                                 : NULL;
+        return around && node_is_owned(around);
     }
     const node *const owner = node_around(&mutator->graph->payloads, field);
     return owner && node_has(owner, NODE_TYPED) ? node_is_dead(owner) : stores_null;

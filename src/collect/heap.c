@@ -16,13 +16,14 @@ bool heap_init(gc_heap *heap, struct statistics_state *statistics, struct thread
     fields_init_roots(&heap->mutator.fields, &heap->root_table);
     stacks_init(&heap->mutator.stacks, graph, &heap->frames);
     heap->weak = (weak_state){.graph = graph};
+    ties_init(&heap->ties, graph, &heap->ownership);
+    finalizers_init(&heap->finalizers, &heap->ownership);
     return true;
 }
 
 void heap_destroy(gc_heap *heap) {
     fields_close(&heap->mutator.fields);
     handles_close(&heap->handles);
-    graph_destroy(&heap->graph);
 }
 
 void heap_set_options(gc_heap *heap, const settings *options) {
@@ -121,6 +122,10 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
     if (node_has(dead, NODE_WEAK_VALUE | NODE_WEAK_KEY | NODE_CONTAINER)) {
         *done += weak_forget(&heap->weak, dead);
     }
+    if (node_has(dead, NODE_NOTED) && tie_end(&heap->ties, dead)) {
+        *done += COST_RECORD;
+        return false;
+    }
     if (UNLIKELY(graph->quarantine.is_on) && option_of(heap, GC_OPT_STRESS)) {
         grave_add(&graph->graves, &graph->payloads, dead);
     }
@@ -155,7 +160,7 @@ void freeze_all(gc_heap *heap) {
         }
         block_freeze(space, owner);
         for (node *cell = NULL; (cell = block_node_after(owner, cell));) {
-            if (!node_has(cell, NODE_PINNED)) {
+            if (!node_has(cell, NODE_PINNED | NODE_FROZEN)) {
                 node_freeze(cell);
                 weak_stamp_entries_of(&heap->weak, cell);
             }

@@ -11,6 +11,7 @@
 #include "options/settings.h"
 #include "weak/containers.h"
 #include "weak/finalizer.h"
+#include "weak/tie.h"
 
 struct gc_heap {
     mutator_state mutator;
@@ -23,6 +24,8 @@ struct gc_heap {
     handle_state handles;
 
     weak_state weak;
+    ownership_state ownership;
+    tie_state ties;
     label_log_state new_labels;
     finalizer_state finalizers;
     graph_state graph;
@@ -32,6 +35,7 @@ struct gc_heap {
 /* `heap` is all zeros. It fails without memory, and heap_destroy is due either way. */
 bool heap_init(gc_heap *heap, struct statistics_state *statistics, struct threads_state *threads,
                struct scheduler_state *scheduler);
+/* The graph is left for graph_destroy, since control blocks may outlast the heap. */
 void heap_destroy(gc_heap *heap);
 
 /* Stores the options, and passes each module those that it needs. The link cache is empty, and if
@@ -87,13 +91,16 @@ static inline major_phase heap_phase(const gc_heap *heap) {
 }
 
 /* Decrements are the cleanup that frees no object, and that any call may therefore do: removing dead weak
- * entries, dropping released handles, releasing the frames of ended scopes and dead parents, and ending the
+ * entries, dropping released handles and uses, releasing the frames of ended scopes and dead parents, and ending the
  * holds that a shared heap has deferred. */
 
 /* Returns less than the budget only when none is left. */
 static inline work_units decrements_apply(gc_heap *heap, work_units budget) {
     work_units done = weak_purge(&heap->weak, budget);
     done += handles_drop_posted(&heap->handles, &heap->graph, excess(budget, done));
+    if (UNLIKELY(ownership_has_changes(&heap->ownership))) {
+        done += ties_apply_posted(&heap->ties, excess(budget, done));
+    }
     done += holds_end_deferred(&heap->graph, excess(budget, done));
     done += frames_drop_ended(&heap->frames, &heap->graph, excess(budget, done));
     done += frames_release(&heap->frames, &heap->graph, HOLDS_DROPPED, excess(budget, done));
@@ -102,7 +109,7 @@ static inline work_units decrements_apply(gc_heap *heap, work_units budget) {
 
 static inline bool decrements_are_waiting(const gc_heap *heap) {
     return frames_are_waiting(&heap->frames, &heap->graph) || weak_has_garbage(&heap->weak) ||
-           handles_are_posted(&heap->handles) || deferred_due(&heap->graph.epochs);
+           handles_are_posted(&heap->handles) || ownership_has_changes(&heap->ownership) || deferred_due(&heap->graph.epochs);
 }
 
 /* How many old nodes and ended holds are waiting for cleanup. */

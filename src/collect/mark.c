@@ -146,6 +146,9 @@ static NEVER_INLINE work_units scan_any(marker_state *marker, gc_heap *heap, con
     if (!node_is_promoted(subject) || node_has(subject, NODE_FROZEN)) {
         return owner ? COST_SHADE : 0;
     }
+    if (node_has(subject, NODE_NOTED)) {
+        ties_note_marked(&heap->ties, subject);
+    }
     marker->has_read_fields |= node_has(subject, NODE_TYPED);
     link_batch batch;
     links_next(&graph->space, subject, &(link_cursor){0}, &batch);
@@ -192,7 +195,7 @@ ALWAYS_INLINE work_units scan(marker_state *marker, gc_heap *heap, const node *s
         marker->has_read_fields = true;
         return shade_mapped_fields(&heap->graph, subject);
     }
-    if (UNLIKELY((state & (NODE_OLD | needs_any)) != NODE_OLD)) {
+    if (UNLIKELY((state & (NODE_OLD | NODE_NOTED | needs_any)) != NODE_OLD)) {
         return scan_any(marker, heap, subject);
     }
     FOR_EACH_CHILD (child, &heap->graph.space, subject, CHILDREN_INLINE) {
@@ -288,6 +291,7 @@ static work_units shade_next_root(marker_state *marker, gc_heap *heap) {
         /* Like a declared field, a root of the table changes before its log is applied. */
         marker->has_read_fields |= heap->root_table.has_had_roots;
     }
+    done = done ? done : ties_shade_next(&heap->ties);
     done = done ? done : deferred_shade_next(&heap->graph.epochs, &heap->graph.space, &heap->graph.marks);
     done = done ? done : finalizers_shade_next(&heap->finalizers, &heap->graph);
     if (done) {
@@ -296,8 +300,9 @@ static work_units shade_next_root(marker_state *marker, gc_heap *heap) {
     if (!marker->is_walking_blocks && marks_take_overflow(&heap->graph.marks)) {
         start_walking_blocks(marker, heap);
     }
-    return marker->is_walking_blocks ? shade_next_block(marker, heap)
+    done = marker->is_walking_blocks ? shade_next_block(marker, heap)
                                      : guards_shade(&heap->mutator.guards, &heap->graph);
+    return done || heap_phase(heap) != PHASE_REVIVE ? done : ties_end_trial(&heap->ties);
 }
 
 void mark_start(marker_state *marker, gc_heap *heap) {
@@ -306,6 +311,7 @@ void mark_start(marker_state *marker, gc_heap *heap) {
     list_rewind(&heap->mutator.stacks.all);
     list_rewind(&heap->frames.open);
     list_rewind(&heap->handles.all);
+    ties_start_major(&heap->ties);
     list_rewind(&heap->graph.epochs.deferred);
     if (heap->graph.marks.has_pinned) {
         start_walking_blocks(marker, heap);

@@ -88,6 +88,11 @@ enum {
  * node. */
 #define NODE_COUNT_STUCK 0xfffe0000U
 
+/* The state of a node that lives by its use count (control.h), but for NODE_REMOTE and NODE_NOTED. It is not
+ * old, so majors leave it alone, and it is in no list that a minor reads. No other node is frozen and not old.
+ */
+#define NODE_OWNED (NODE_COUNT_STUCK | NODE_FROZEN | NODE_REMEMBERED)
+
 ALWAYS_INLINE uint32_t node_state(const node *subject) {
     return RACING(uint32_t, subject->state);
 }
@@ -117,6 +122,10 @@ static inline void node_regain_plain(node *subject) {
 
 ALWAYS_INLINE bool node_is_old(const node *subject) {
     return node_has(subject, NODE_OLD);
+}
+
+ALWAYS_INLINE bool node_is_owned(const node *subject) {
+    return (node_state(subject) & (NODE_OLD | NODE_FROZEN)) == NODE_FROZEN;
 }
 
 /* Whether it is old, and its links are counted. */

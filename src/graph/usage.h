@@ -49,6 +49,10 @@ typedef struct {
     size_t old_bytes;              /* cells, remote payloads and external bytes */
     size_t old_bytes_beyond_cells; /* the remote payloads and external bytes among those */
     size_t old_fields;             /* the words of old typed nodes that their headers have no bits for */
+    /* Owned nodes count as old ones. One thread may tell of their end before another has told of their making,
+     * so these may be negative, and then count as 0. */
+    ptrdiff_t owned_objects;
+    ptrdiff_t owned_bytes;
     bool has_typed;                /* some typed node has ever been old */
     uint64_t promoted_objects;     /* ever */
     uint64_t early_freed_objects;  /* ever */
@@ -97,6 +101,20 @@ ALWAYS_INLINE void usage_remove_old(usage_state *usage, cell_tally cells) {
     usage_remove_cells(usage, cells);
     usage->old_objects -= cells.objects;
     usage->old_bytes -= cells.bytes;
+}
+
+/* Adds to a total, and returns by how much that changes what it counts as, modulo 2^64. */
+static inline size_t change_above_zero(ptrdiff_t *total, ptrdiff_t change) {
+    const ptrdiff_t before = *total > 0 ? *total : 0;
+    *total += change;
+    return (size_t)((*total > 0 ? *total : 0) - before);
+}
+
+static inline void usage_change_owned(usage_state *usage, ptrdiff_t objects, ptrdiff_t bytes) {
+    const cell_tally cells = {change_above_zero(&usage->owned_objects, objects),
+                              change_above_zero(&usage->owned_bytes, bytes)};
+    usage_add_cells(usage, cells);
+    usage_add_old(usage, cells);
 }
 
 ALWAYS_INLINE void usage_remove_early_freed(usage_state *usage, cell_tally cells) {

@@ -178,7 +178,7 @@ static void write_step(heap_walk *walk, const node *subject, FILE *out) {
     if (external) {
         fprintf(out, " and %zu external", external);
     }
-    fputs(node_is_old(subject) ? ", old)" : ", young)", out);
+    fputs(node_is_old(subject) || node_is_owned(subject) ? ", old)" : ", young)", out);
     if (step.kind == EDGE_LINK) {
         write_offset(walk, walk_parent_of(walk, subject), subject, out);
     }

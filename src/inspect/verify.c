@@ -1,6 +1,7 @@
 #include "inspect/verify.h"
 
 #include "inspect/shadow.h"
+#include "inspect/uses.h"
 #include "inspect/walk.h"
 #include "schedule/scheduler.h"
 
@@ -174,6 +175,9 @@ static size_t report_missed_links(gc_heap *heap, const char *call, missed_filter
                 report_stale_field(&state, source);
                 continue;
             }
+            if (node_is_of_cpp(heap, source)) {
+                continue;
+            }
             note_remove_number(state.notes, source, NOTE_REPORTED);
             for (pointer_scan scan = pointer_scan_of(&heap->graph, source); pointer_scan_next(&scan);) {
                 check_pointer(&state, source, scan.offset, scan.target);
@@ -312,6 +316,11 @@ static void tally_roots(audit *check) {
             add_to_tally(check, handle->held, 1, COUNTED, true);
         }
     }
+    for (list_link *link = heap->ties.all.first; link; link = link->next) {
+        if (tie_at(link)->holds) {
+            add_to_tally(check, tie_at(link)->target, 1, COUNTED, true);
+        }
+    }
     for (size_t kind = 0; kind < GUARD_COUNT; kind++) {
         if (heap->mutator.guards.held[kind]) {
             add_to_tally(check, heap->mutator.guards.held[kind], 1, COUNTED, true);
@@ -433,7 +442,9 @@ static void check_node(audit *check, const node *subject) {
            subject);
     expect(check, !node_is_old(subject) || !node_has(subject, NODE_REMEMBERED),
            "an old node is in the remembered set", subject);
-    if (!node_is_old(subject)) {
+    if (node_is_owned(subject)) {
+        expect(check, found == 0, "an owned node has a hold, or is in a list of young ones", subject);
+    } else if (!node_is_old(subject)) {
         expect(check, (found & IN_YOUNG_LIST) && !is_incremental(heap), "no minor will sweep a young node",
                subject);
         expect(check,
@@ -461,10 +472,11 @@ static void check_nodes(audit *check) {
             const size_t bytes = cell_size + payload_beyond_cell(&graph->payloads, subject);
             size = (heap_size){size.objects + 1, size.usable_bytes + payload_size(&graph->payloads, subject),
                                size.bytes + bytes};
-            old_objects += node_is_old(subject);
+            const bool counts_as_old = node_is_old(subject) || node_is_owned(subject);
+            old_objects += counts_as_old;
             old_fields +=
                 node_is_old(subject) && node_has(subject, NODE_TYPED) ? fields_unmapped_words(subject) : 0;
-            old_bytes += node_is_old(subject) ? bytes : 0;
+            old_bytes += counts_as_old ? bytes : 0;
         }
     }
     const heap_size counted = heap_size_of(check->heap);
@@ -482,7 +494,9 @@ static size_t verify_heap(gc_heap *heap, const char *call) {
     audit check = {.heap = heap, .graph = &heap->graph, .call = call};
     if (node_map_init(&check.tallies, &heap->graph.space)) {
         for (const node *parent = NULL; (parent = space_node_after(&check.graph->space, parent));) {
-            tally_links(&check, parent);
+            if (!node_is_owned(parent)) {
+                tally_links(&check, parent);
+            }
         }
         tally_roots(&check);
         tally_finalizers(&check);

@@ -1,5 +1,6 @@
 #include "inspect/walk.h"
 
+#include "inspect/uses.h"
 #include "schedule/scheduler.h"
 
 #include <stdlib.h>
@@ -96,6 +97,31 @@ static void each_handle(const heap_walk *walk, edge_visitor to) {
     }
 }
 
+static void tally_use(void *tallies, const node *target) {
+    ++*node_map_at(tallies, target);
+}
+
+/* A use that lies in no object is shown as the root of a slot would be. Without memory all are taken to. */
+static void each_outer_use(const heap_walk *walk, edge_visitor to) {
+    static const gc_handle as_slot = {.kind = HANDLE_OF_SLOT};
+    const space_state *const space = &walk->graph->space;
+    node_map inner;
+    const bool has_memory = node_map_init(&inner, space);
+    for (const node *next = NULL; has_memory && (next = space_node_after(space, next));) {
+        uses_in(walk->heap, next, (use_visitor){tally_use, &inner});
+    }
+    for (const node *next = NULL; (next = space_node_after(space, next));) {
+        if (uses_of(walk->heap, next) > (has_memory ? *node_map_at(&inner, next) : 0)) {
+            emit(to, (edge){.kind = EDGE_HANDLE, .target = next, .handle = &as_slot});
+        }
+    }
+    node_map_free(&inner);
+}
+
+static void emit_use(void *to, const node *target) {
+    emit(*(edge_visitor *)to, (edge){.kind = EDGE_LINK, .target = target});
+}
+
 static void each_scope_entry(const graph_state *graph, const gc_stack *stack, edge_visitor to) {
     edge found = {.kind = EDGE_SCOPE, .stack = stack};
     for (const frame *packed = stack->frames; packed; packed = packed->outer) {
@@ -137,6 +163,9 @@ void walk_roots(const heap_walk *walk, edge_kind kind, edge_visitor to) {
         break;
     case EDGE_HANDLE:
         each_handle(walk, to);
+        if (walk->heap->ownership.hooks) {
+            each_outer_use(walk, to);
+        }
         break;
     case EDGE_SCOPE:
         for (list_link *link = walk->heap->mutator.stacks.all.first; link; link = link->next) {
@@ -150,7 +179,7 @@ void walk_roots(const heap_walk *walk, edge_kind kind, edge_visitor to) {
         break;
     case EDGE_PERMANENT:
         for (const node *subject = NULL; (subject = space_node_after(&graph->space, subject));) {
-            if (node_has(subject, NODE_FROZEN | NODE_PINNED)) {
+            if (node_has(subject, NODE_FROZEN | NODE_PINNED) && !node_is_owned(subject)) {
                 emit(to, (edge){.kind = kind, .target = subject});
             }
         }
@@ -175,9 +204,10 @@ static void each_entry(const weak_container *container, edge_visitor to) {
 void walk_edges(const heap_walk *walk, const node *source, edge_visitor to) {
     if (node_has(source, NODE_TYPED)) {
         each_field(&walk->graph->space, source, to);
-    } else {
+    } else if (!node_is_owned(source)) {
         each_link(walk->graph, source, EDGE_LINK, to);
     }
+    uses_in(walk->heap, source, (use_visitor){emit_use, &to});
     const watch *const as_key = watch_of(&walk->heap->weak, source, WATCH_KEY);
     for (list_link *link = as_key ? as_key->entries.first : NULL; link; link = link->next) {
         const ephemeron *const pair = ephemeron_of(weak_entry_in_watch(link));

@@ -79,6 +79,8 @@ typedef struct {
     bool has_pinned;
     bool needs_rescan;
 
+    bool has_owned; /* ever; written by mutator/owned.h */
+
     uint64_t free[BLOCK_CELLS_MAX / 64]; /* a bit for each cell, written by space.c */
 } block;
 

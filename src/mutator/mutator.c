@@ -51,12 +51,15 @@ void mutator_grant(mutator_state *mutator, const grant *granted) {
 
 void mutator_share(mutator_state *own, const sharing_hooks *hooks) {
     own->sharing = hooks;
+    mutator_set_home(own, 0);
+    owned_allow(&own->owned, (owned_terms){0});
     use_map(own, hooks ? &no_addresses : space_map(&own->graph->space));
     own->payloads = hooks ? NULL : &own->graph->payloads;
 }
 
 static void add_accounts_to_graph(mutator_state *thread) {
     roots_report_blanks_used(&thread->roots);
+    owned_report(&thread->owned, &thread->graph->usage);
     usage_take_over(&thread->graph->usage, thread->payloads->usage);
     links_take_over(&thread->graph->links, thread->links);
 }
@@ -99,6 +102,8 @@ void mutator_flush_links(mutator_state *mutator) {
     const bool is_of_thread = mutator->links != &mutator->graph->links;
     if (is_of_thread) {
         hand_over_published(mutator);
+    } else if (UNLIKELY(mutator->owned.terms.makes_parts || mutator->owned.objects)) {
+        owned_report(&mutator->owned, &mutator->graph->usage);
     }
     if (link_cache_length(&mutator->cache) > 0) {
         link_log_apply(mutator->graph, link_cache_hand_over(&mutator->cache));

@@ -12,6 +12,7 @@
 #include "mutator/lease.h"
 #include "mutator/link_cache.h"
 #include "mutator/nursery.h"
+#include "mutator/owned.h"
 #include "mutator/remote.h"
 #include "mutator/root.h"
 #include "mutator/stack.h"
@@ -72,6 +73,7 @@ typedef struct mutator_state {
     field_state fields;
     guard_state guards;
     stack_state stacks;
+    owned_state owned;
     store_buffer_state stores;
     link_cache_state cache;
 } mutator_state;
@@ -94,6 +96,10 @@ extern HIDDEN mutator_state no_mutator;
 void mutator_init(mutator_state *mutator, gc_heap *heap, graph_state *graph, handle_state *handles,
                   local_accounts *accounts, uint16_t number);
 void mutator_grant(mutator_state *mutator, const grant *granted);
+
+static inline void mutator_set_home(mutator_state *own, uint32_t home) {
+    own->exposed.home = home;
+}
 
 /* Makes a heap's own mutator serve only the checked tier, or with NULL the heap's one user again. */
 void mutator_share(mutator_state *own, const sharing_hooks *hooks);

@@ -88,6 +88,20 @@ ALWAYS_INLINE bool release_payload(nursery_state *nursery, node *dead) {
     return true;
 }
 
+/* release_payload, and the cell goes back too. No sweep looks at a frozen block, so its cells must not be used
+ * again. */
+ALWAYS_INLINE void release_node(nursery_state *nursery, node *dead) {
+    const block *const home = block_of(dead);
+    if (!release_payload(nursery, dead)) {
+        return;
+    }
+    if (UNLIKELY(home->is_frozen)) {
+        pool_give(&nursery->graph->space, dead);
+    } else {
+        nursery_recycle(nursery, home->size_class, dead);
+    }
+}
+
 /* Whether moves_replace can give back what the latest move has left. No sweep looks at a frozen block,
  * so its cells must not go into a supply. */
 ALWAYS_INLINE bool moves_can_replace(const move_state *moves, const nursery_state *nursery) {

@@ -33,6 +33,11 @@ static void collect_in_steps(gc_heap *heap) {
     const marks_state *const marks = &heap->graph.marks;
     const work_units step = policy_step(&heap->options);
     epochs_synchronize(heap);
+    if (ownership_has_changes(&heap->ownership)) {
+        task_run_alone(heap, all_decrements);
+        epochs_synchronize(heap);
+    }
+    scheduler_abandon_search(heap);
     const table_stamp wanted = marks->snapshots + 1;
     while (marks->snapshots - major_is_under_way(marks) < wanted) {
         if (epoch_is_awaited(&heap->graph.epochs)) {
@@ -51,14 +56,20 @@ static void collect_in_steps(gc_heap *heap) {
     }
 }
 
+/* What the destructor of a C++ object lets go of may need another major, as may the nodes that it needed. */
 void explicit_collect(gc_heap *heap) {
-    if (is_shared(heap)) {
-        collect_in_steps(heap);
-    } else {
-        collect_whole(heap, CAUSE_GC_COLLECT);
-    }
-    retention_note_quiet(&heap->scheduler->retention);
-    run_due_finalizers(heap);
+    enum { ROUNDS_MAX = 4 };
+    size_t rounds = 0;
+    do {
+        if (is_shared(heap)) {
+            collect_in_steps(heap);
+        } else {
+            collect_whole(heap, CAUSE_GC_COLLECT);
+        }
+        retention_note_quiet(&heap->scheduler->retention);
+        ownership_take_garbage_note(&heap->ownership);
+        run_due_finalizers(heap);
+    } while (ownership_take_garbage_note(&heap->ownership) && ++rounds < ROUNDS_MAX);
 }
 
 /* The old nodes that the thread has dropped are freed too, unless that would hold up other threads. Those may
@@ -82,6 +93,9 @@ void explicit_collect_minor(gc_heap *heap) {
     } else {
         const task minor = {TASK_MINOR, CAUSE_GC_COLLECT_MINOR, .cleanup = CLEAN_WHAT_IS_OWED};
         run_in_one_pause(heap, (task[]){all_decrements, minor, all_decrements, {0}});
+    }
+    if (heap->ownership.young.count + heap->mutator.owned.recorded_count > 0) {
+        ownership_post_suspects(&heap->ownership, ownership_take_young(&heap->ownership));
     }
     run_due_finalizers(heap);
 }

@@ -215,7 +215,7 @@ static task consider_finalizers(const gc_heap *heap) {
     const finalizer_state *const finalizers = &heap->finalizers;
     const step_loop *const loop = &heap->scheduler->loop;
     return if_due(finalizers_are_due(finalizers) &&
-                      (!loop->has_finalized || finalizers->destructors.waiting > 0 ||
+                      (!loop->has_finalized || destructors_waiting(finalizers) > 0 ||
                        (finalizers->pressure_call && !loop->has_called_handler) ||
                        (finalizers->waiting_for_program > 0 && !finalizers->found.first)),
                   (task){.kind = TASK_FINALIZE});

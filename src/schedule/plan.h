@@ -7,6 +7,7 @@
 #ifndef GENGC_SCHEDULE_PLAN_H
 #define GENGC_SCHEDULE_PLAN_H
 
+#include "collect/use_search.h"
 #include "schedule/ledger.h"
 #include "schedule/pressure.h"
 #include "schedule/retention.h"
@@ -47,6 +48,7 @@ typedef enum {
     TASK_PARK_THREADS,
     TASK_PROMOTE_ALL,
     TASK_WEAK_TRIAL,
+    TASK_SEARCH_USES,
     TASK_WHOLE_MAJOR,
     TASK_RELEASE_ALL
 } task_kind;
@@ -95,6 +97,7 @@ typedef struct scheduler_state {
     trigger_state trigger;
     retention_state retention;
     major_state major;
+    use_search_state use_search;
     throttle_state throttle;
     stretch_state stretch;
     trial_members trial_room;

@@ -152,6 +152,26 @@ void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
     }
 }
 
+void scheduler_before_owned(gc_heap *heap) {
+    use_search_state *const search = &heap->scheduler->use_search;
+    turn making = {.who = BY_REQUEST};
+    owned_report(&heap->mutator.owned, &heap->graph.usage);
+    if (!graph_has_suspects(&heap->graph)) {
+        suspect_owned(heap);
+    }
+    if (ownership_has_changes(&heap->ownership)) {
+        task_run(heap, &making, (task){TASK_DECREMENTS, .budget = policy_slice(&heap->options) / 2});
+    }
+    if (option_of(heap, GC_OPT_AUTO) && use_search_is_due(search, heap, statistics_allocated(heap))) {
+        task_run(heap, &making, (task){.kind = TASK_SEARCH_USES});
+    }
+    turn_end(heap, &making);
+}
+
+void scheduler_abandon_search(gc_heap *heap) {
+    use_search_abandon(&heap->scheduler->use_search, heap);
+}
+
 void scheduler_after_copy(gc_heap *heap, kept_nodes kept, size_t links) {
     const work_units copying = links * COST_SET_MEMBER;
     if (copying > policy_slice(&heap->options) / 2 && !is_shared(heap)) {
@@ -173,6 +193,7 @@ void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how
     const size_t limit = heap->graph.space.pages.hard_limit;
     const cause why = limit ? CAUSE_HARD_LIMIT : CAUSE_OUT_OF_MEMORY;
     const bool collects = option_of(heap, GC_OPT_AUTO) && (limit == 0 || size <= limit);
+    suspect_owned(heap);
     /* Guarding a young argument is a reason for a major, so it is done only where a collection may follow. */
     turn refused = {BY_REQUEST, .kept = collects && major_may_help(heap) ? kept : (kept_nodes){0}};
     task_run(heap, &refused, (task){.kind = how_hard == EFFORT_ALL ? TASK_PARK_THREADS : TASK_STOP_THREADS});
@@ -340,6 +361,7 @@ static void hand_over_own_log(gc_heap *heap) {
 }
 
 gc_statistics scheduler_statistics(gc_heap *heap) {
+    owned_report(&heap->mutator.owned, &heap->graph.usage);
     hand_over_own_log(heap);
     return plan_statistics(heap);
 }

@@ -137,6 +137,7 @@ static void run_minor_for(gc_heap *heap, asker who, task minor) {
 }
 
 static void end_period(gc_heap *heap) {
+    suspect_owned(heap);
     run_minor(heap, (task){TASK_MINOR, .why = CAUSE_IDLE});
     retention_note_quiet(&heap->scheduler->retention);
     retention_empty_supplies_soon(&heap->scheduler->retention);
@@ -190,9 +191,31 @@ static void run_weak_trial(gc_heap *heap) {
 
 /* ---- Majors. */
 
+/* Returns whether the search has ended. Stopping the threads takes as long as a step does, so a shared heap
+ * does several at once. */
+static bool search_uses(gc_heap *heap, search_purpose purpose, bool is_whole) {
+    use_search_state *const search = &heap->scheduler->use_search;
+    if (!heap_has_owned(heap)) {
+        return true;
+    }
+    if (is_shared(heap)) {
+        registry_stop_all(registry_of(heap));
+    }
+    const work_units budget = policy_slice(&heap->options) / (is_shared(heap) ? 4 : 2);
+    use_search_advance(search, heap, purpose, is_whole ? WORK_UNBOUNDED : budget);
+    if (use_search_needs_trial(search) && !is_whole) {
+        epochs_stop_all(heap, THEN_GO_ON);
+    }
+    return search->phase == SEARCH_IDLE;
+}
+
+/* A search of the uses has just ended. */
 static void start_major(gc_heap *heap, cause why, major_kind kind) {
     scheduler_state *const scheduler = heap->scheduler;
     begin_collection(heap, A_MAJOR, why);
+    if (use_search_needs_trial(&scheduler->use_search)) {
+        ties_begin_trial(&heap->ties, use_search_take_found(&scheduler->use_search));
+    }
     ledger_read(&scheduler->ledger, heap);
     const bool saw_cycle = suspects_show_dead_cycle(heap);
     epochs_recall_leases(&heap->graph.epochs, false);
@@ -290,6 +313,8 @@ static void run_whole_major(gc_heap *heap, cause why) {
     } else {
         run_decrements(heap, WORK_UNBOUNDED);
     }
+    use_search_abandon(&heap->scheduler->use_search, heap);
+    search_uses(heap, SEARCH_FOR_MAJOR, true);
     start_major(heap, why, MAJOR_WHOLE);
     advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED, true);
     /* Every node that is left is held, so no candidate is dead. But another thread may have released a handle
@@ -340,8 +365,13 @@ bool task_run(gc_heap *heap, turn *current, task next) {
         run_minor_for(heap, current->who, next);
         break;
     case TASK_START_MAJOR:
-        if (recall_leases(heap, next.why)) {
+        if (!recall_leases(heap, next.why)) {
+            break;
+        }
+        if (search_uses(heap, SEARCH_FOR_MAJOR, false)) {
             start_major(heap, next.why, MAJOR_SLICED);
+        } else {
+            trigger_request(&scheduler->trigger, next.why);
         }
         break;
     case TASK_ADVANCE_MAJOR:
@@ -371,6 +401,9 @@ bool task_run(gc_heap *heap, turn *current, task next) {
         break;
     case TASK_WEAK_TRIAL:
         run_weak_trial(heap);
+        break;
+    case TASK_SEARCH_USES:
+        search_uses(heap, SEARCH_ALONE, false);
         break;
     case TASK_WHOLE_MAJOR:
         run_whole_major(heap, next.why);

@@ -102,7 +102,7 @@ void checkpoint_force(gc_heap *heap, thread_state *thread) {
 bool threads_meet_owner(gc_heap *heap, const node *found) {
     const mutator_state *const caller = heap->mutator.caller;
     const uint32_t state = caller && found ? node_state_acquire(found) : NODE_OLD;
-    if ((state & NODE_OLD) || node_is_dead(found) || mutator_may_use(caller, state)) {
+    if ((state & NODE_OLD) || node_is_dead(found) || node_is_owned(found) || mutator_may_use(caller, state)) {
         return false;
     }
     thread_state *const owner = registry_owner_of(registry_of(heap), state);

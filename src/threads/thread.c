@@ -216,6 +216,7 @@ void thread_hand_over(thread_state *thread) {
     destructors_report_armings(&heap->finalizers.destructors, thread->unreported_armings);
     thread->unreported_minors = thread->unreported_work = thread->unreported_freeing =
         thread->unreported_armings = 0;
+    ownership_gather_young(&heap->ownership, &thread->mutator.owned);
     note_link_cache_used(thread);
     mutator_flush_links(&thread->mutator);
     if (heap->graph.epochs.recalls_leases) {

@@ -18,17 +18,8 @@ bool destructor_set(space_state *space, node *object, gc_finalizer function) {
 
 /* Frees an object whose destructor has run. */
 ALWAYS_INLINE void finish(destructor_state *destructors, nursery_state *nursery, node *dead) {
-    const block *const home = block_of(dead);
     destructors->running = NULL;
-    if (!release_payload(nursery, dead)) {
-        return;
-    }
-    /* No sweep looks at a frozen block, so its cells must not be used again. */
-    if (UNLIKELY(home->is_frozen)) {
-        pool_give(&nursery->graph->space, dead);
-    } else {
-        nursery_recycle(nursery, home->size_class, dead);
-    }
+    release_node(nursery, dead);
 }
 
 /* Those that an exception has kept from running go back into the queue. */

@@ -274,16 +274,34 @@ static void run_finalizer(finalizer_state *finalizers, mutator_state *mutator, f
     finalizers_call_as_one(finalizers, mutator, function, payload_of(&mutator->graph->space, object));
 }
 
-size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
-    if (finalizer_is_running(finalizers) || finalizers->destructors.waiting == 0 || most == 0) {
-        return 0;
+static size_t destroy_owned(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
+    KEEP_ERRNO;
+    const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
+    if (mutator->sharing) {
+        mutator->sharing->unlock();
     }
+    return finalizers->ownership->hooks->destroy_waiting(mutator->heap, most);
+}
+
+static size_t destroy_queued(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
     KEEP_ERRNO;
     const size_t bytes = share_of_waiting_bytes(finalizers, min_size(most, finalizers->destructors.waiting));
     const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
     const size_t ran = destructors_run(&finalizers->destructors, mutator, finalizers->marks_slots, most);
     finalizers->waiting_bytes = excess(finalizers->waiting_bytes, bytes);
     return ran;
+}
+
+/* An owned object goes first, since it may follow its pointers to others. */
+size_t finalizers_run_destructors(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
+    if (finalizer_is_running(finalizers) || most == 0) {
+        return 0;
+    }
+    const size_t ran =
+        ownership_waiting(finalizers->ownership) > 0 ? destroy_owned(finalizers, mutator, most) : 0;
+    return ran + (finalizers->destructors.waiting > 0 && ran < most
+                      ? destroy_queued(finalizers, mutator, most - ran)
+                      : 0);
 }
 
 static size_t run_ready(finalizer_state *finalizers, mutator_state *mutator, size_t most) {
@@ -364,6 +382,9 @@ void finalizers_run_all_and_close(finalizer_state *finalizers, mutator_state *mu
     run_ready(finalizers, mutator, SIZE_MAX);
     KEEP_ERRNO;
     const finalizer_call call ON_EXIT(end_call) = begin_call(finalizers, mutator);
+    if (finalizers->ownership->hooks) {
+        finalizers->ownership->hooks->destroy_living(mutator->heap);
+    }
     for (size_t round = 0, ran = 1; round < LAST_ROUNDS_MAX && ran > 0; round++) {
         ran = destructors_run_living(mutator, finalizers->marks_slots);
         ran += destructors_run(&finalizers->destructors, mutator, finalizers->marks_slots, SIZE_MAX);

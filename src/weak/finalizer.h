@@ -11,6 +11,7 @@
 
 #include "base/compiler.h"
 #include "weak/destructor.h"
+#include "weak/ownership.h"
 
 typedef struct {
     list_link link;     /* in `armed`, `batch`, `found` or `ready` */
@@ -62,12 +63,17 @@ typedef struct {
     size_t neglected;       /* armings of either kind since the last of those calls */
     pressure_callback pressure_call;  /* NULL unless one is waiting */
     destructor_state destructors;     /* they run where finalizers do, and as if they were some */
+    const ownership_state *ownership; /* and so do those of owned objects that have had to wait */
     const gc_stack *running_stack;    /* NULL unless a finalizer is running */
     size_t running_depth;             /* of that finalizer's own scope */
     const mutator_state *running_for; /* in a shared heap, the thread on which it runs, or the last one ran */
     cancellability cancellability;    /* of that thread before it */
     bool has_been_left_more;          /* another thread would have run all that are ready */
 } finalizer_state;
+
+static inline void finalizers_init(finalizer_state *finalizers, const ownership_state *ownership) {
+    finalizers->ownership = ownership;
+}
 
 /* Takes the options `finalizers` and `verify`. */
 void finalizers_configure(finalizer_state *finalizers, bool run_automatically, bool verifies);
@@ -126,7 +132,8 @@ void finalizers_announce(finalizer_state *finalizers);
 
 /* Any thread may ask. It may miss those that another is just queueing. */
 static inline bool finalizers_have_work(const finalizer_state *finalizers) {
-    return atomic_load_explicit(&finalizers->has_work, memory_order_relaxed);
+    return atomic_load_explicit(&finalizers->has_work, memory_order_relaxed) ||
+ ownership_waiting(finalizers->ownership) > 0;
 }
 
 /* How many finalizers and destructors have ever run. */
@@ -168,12 +175,21 @@ static inline bool finalizer_is_running_here(const finalizer_state *finalizers,
     return finalizer_is_running(finalizers) && finalizers->running_for == mutator->caller;
 }
 
+/* Any thread may ask. */
+static inline bool finalizers_are_automatic(const finalizer_state *finalizers) {
+    return RACING(bool, finalizers->run_automatically);
+}
+
+static inline size_t destructors_waiting(const finalizer_state *finalizers) {
+    return finalizers->destructors.waiting + ownership_waiting(finalizers->ownership);
+}
+
 static inline size_t finalizers_pending(const finalizer_state *finalizers) {
-    return finalizers->waiting - finalizers->waiting_for_major + finalizers->destructors.waiting;
+    return finalizers->waiting - finalizers->waiting_for_major + destructors_waiting(finalizers);
 }
 
 static inline bool finalizers_are_due(const finalizer_state *finalizers) {
-    return (finalizers->ready.first || finalizers->destructors.waiting > 0 || finalizers->pressure_call) &&
+    return (finalizers->ready.first || destructors_waiting(finalizers) > 0 || finalizers->pressure_call) &&
            !finalizer_is_running(finalizers) && finalizers->run_automatically;
 }
 

@@ -1,76 +1,200 @@
-/* gengc::make. Include <gengc/gc.hpp>. */
+/* gengc::make and gengc::adopt. Include <gengc/gc.hpp>. */
 #ifndef GENGC_CPP_MAKE_HPP
 #define GENGC_CPP_MAKE_HPP
 
-#include "ptr.hpp"
-
-#include <array>
-#include <cstdlib>
-#include <new>
-#include <string_view>
+#include "weak.hpp"
 
 namespace gengc {
 namespace detail {
 
-template <class Error, class... Arguments> [[noreturn]] void fail([[maybe_unused]] Arguments... arguments) {
-#ifdef __cpp_exceptions
-    throw Error(arguments...);
-#else
-    std::abort();
-#endif
+template <class T> const enable_shared_from_this<T> *self_base(const enable_shared_from_this<T> *base) noexcept {
+    return base;
 }
 
-/* GCC and Clang both end this function's name with "T = NAME]". That needs no RTTI. */
-template <class T> constexpr auto spelling() {
-    constexpr std::string_view whole = __PRETTY_FUNCTION__;
-    constexpr std::size_t start = whole.find("T = ") + 4;
-    std::array<char, whole.size() - start> name{};
-    for (std::size_t i = 0; i + 1 < name.size(); i++) {
-        name[i] = whole[start + i];
-    }
-    return name;
-}
-
-template <class T> inline constexpr auto name_of = spelling<T>();
-
-template <class T> void destroy(void *object) {
-    static_cast<T *>(object)->~T();
-}
-
+/* A base that is private or ambiguous does not count. */
+template <class T, class = void> inline constexpr bool knows_itself = false;
 template <class T>
-inline constexpr gc_slot_type type_of = {
-    alignof(T), std::is_trivially_destructible_v<T> ? nullptr : destroy<T>, name_of<T>.data(), 1};
+inline constexpr bool knows_itself<T, std::void_t<decltype(detail::self_base(std::declval<T *>()))>> = true;
 
-/* Takes the destructor back if the constructor throws. */
-struct construction {
-    void *unfinished;
-
-    ~construction() {
-        if (unfinished) {
-            gc_set_destructor(unfinished, nullptr);
+/* The first pointer to an object. */
+template <class T> ptr<T> first_owner(gc_control *control, std::remove_extent_t<T> *object) noexcept {
+    ptr<T> first = access::assemble<T>(control, object);
+    if constexpr (knows_itself<T>) {
+        if (object != nullptr) {
+            access::introduce(*detail::self_base(object), first);
         }
+    }
+    return first;
+}
+
+template <class T, class Construct> ptr<T> make_object(Construct construct) {
+    gc_control *const made = new_object<std::remove_cv_t<T>, false>(construct);
+    return first_owner<T>(made, static_cast<T *>(gengc_object_of(made)));
+}
+
+/* ---- Arrays. The last word says how many elements have been constructed. */
+
+inline std::size_t &constructed_in(void *array, std::size_t size) noexcept {
+    return static_cast<std::size_t *>(array)[size / sizeof(std::size_t) - 1];
+}
+
+template <class T> void destroy_array(void *array, std::size_t size) noexcept {
+    for (std::size_t left = constructed_in(array, size); left > 0; left--) {
+        static_cast<T *>(array)[left - 1].~T();
+    }
+}
+
+/* `construct` is given the place and number of each innermost element. */
+template <class T, class Construct> ptr<T> make_array(std::size_t count, Construct construct) {
+    using row = std::remove_extent_t<T>;
+    using item = std::remove_cv_t<std::remove_all_extents_t<T>>;
+    constexpr bool is_plain = std::is_trivially_destructible_v<item>;
+    static constexpr gc_class type = {is_plain ? nullptr : destroy_array<item>, name_of<T>.data(), alignof(item),
+                                      !is_plain, false};
+    if (count > object_size_max / sizeof(row)) {
+        fail<std::bad_array_new_length>();
+    }
+    const std::size_t size = in_whole_words(count * sizeof(row)) + sizeof(std::size_t);
+    gc_control *const control = new_control(size, type);
+    void *const array = gengc_object_of(control);
+    std::size_t &constructed = constructed_in(array, size) = 0;
+    ptr<T> made = access::assemble<T>(control, static_cast<row *>(array));
+    for (; constructed < count * sizeof(row) / sizeof(item); constructed++) {
+        construct(static_cast<item *>(array) + constructed, constructed);
+    }
+    return made;
+}
+
+template <class T> ptr<T> make_filled(std::size_t count) {
+    return make_array<T>(count, [](auto *place, std::size_t) {
+        ::new (static_cast<void *>(place)) std::remove_pointer_t<decltype(place)>();
+    });
+}
+
+template <class T> ptr<T> make_filled(std::size_t count, const std::remove_extent_t<T> &value) {
+    using item = std::remove_cv_t<std::remove_all_extents_t<T>>;
+    const auto *const items = static_cast<const item *>(static_cast<const void *>(std::addressof(value)));
+    constexpr std::size_t item_size = sizeof(item);
+    return make_array<T>(count, [items](void *place, std::size_t number) {
+        ::new (place) item(items[number % (sizeof(std::remove_extent_t<T>) / item_size)]);
+    });
+}
+
+/* ---- What is not in the heap, but is owned from there. */
+
+template <class Deleter> struct adopted {
+    Deleter deleter;
+    void *raw;
+    void (*call)(Deleter &deleter, void *raw);
+
+    ~adopted() {
+        call(deleter, raw);
     }
 };
 
+template <class Raw, class Deleter> gc_control *new_adopted(Raw *raw, Deleter &&deleter) {
+    using kept = std::decay_t<Deleter>;
+    return new_object<adopted<kept>, false>([&](void *place) {
+        ::new (place) adopted<kept>{std::forward<Deleter>(deleter), gengc_unconst(raw),
+                                    [](kept &called, void *erased) { called(static_cast<Raw *>(erased)); }};
+    });
+}
+
+template <class Raw, class Deleter> ptr<Raw> own(Raw *raw, Deleter &&deleter) {
+    struct unless_owned {
+        Raw *unowned;
+        std::remove_reference_t<Deleter> *called;
+
+        ~unless_owned() {
+            if (called != nullptr) {
+                (*called)(unowned);
+            }
+        }
+    } guard{raw, std::addressof(deleter)};
+    gc_control *const control = new_adopted(raw, std::forward<Deleter>(deleter));
+    guard.called = nullptr;
+    return first_owner<Raw>(control, raw);
+}
+
+template <class Raw, class Deleter> ptr<Raw> own(std::unique_ptr<Raw, Deleter> &&unique) {
+    gc_control *control = nullptr;
+    if constexpr (std::is_reference_v<Deleter>) {
+        control = unique ? new_adopted(unique.get(), std::ref(unique.get_deleter())) : nullptr;
+    } else {
+        control = unique ? new_adopted(unique.get(), std::move(unique.get_deleter())) : nullptr;
+    }
+    return first_owner<Raw>(control, unique.release());
+}
+
 } // namespace detail
 
-/* An aggregate may be given its members. Throws std::bad_alloc, or without exceptions aborts. */
-template <class T, class... Arguments> ptr<T> make(Arguments &&...arguments) {
-    static_assert(!std::is_array_v<T>, "for an array, use gengc::vector or std::array");
+/* An aggregate may be given its members, and an array its length and a value. Throws std::bad_alloc, or without
+ * exceptions aborts. */
+template <class T, class... Arguments, std::enable_if_t<!std::is_array_v<T>, int> = 0>
+ptr<T> make(Arguments &&...arguments) {
     using plain = std::remove_cv_t<T>;
-    ptr<T> made;
-    void *const place = gc_slot_new(detail::access::slot(made), sizeof(T), &detail::type_of<plain>);
-    if (!place) {
-        detail::fail<std::bad_alloc>();
-    }
-    detail::construction under_way{place};
-    if constexpr (std::is_aggregate_v<plain> && !std::is_constructible_v<plain, Arguments...>) {
-        ::new (place) plain{std::forward<Arguments>(arguments)...};
+    return detail::make_object<T>([&](void *place) {
+        if constexpr (std::is_aggregate_v<plain> && !std::is_constructible_v<plain, Arguments...>) {
+            ::new (place) plain{std::forward<Arguments>(arguments)...};
+        } else {
+            ::new (place) plain(std::forward<Arguments>(arguments)...);
+        }
+    });
+}
+
+template <class T, std::enable_if_t<std::is_array_v<T> && std::extent_v<T> == 0, int> = 0>
+ptr<T> make(std::size_t count) {
+    return detail::make_filled<T>(count);
+}
+template <class T, std::enable_if_t<std::is_array_v<T> && std::extent_v<T> == 0, int> = 0>
+ptr<T> make(std::size_t count, const std::remove_extent_t<T> &value) {
+    return detail::make_filled<T>(count, value);
+}
+template <class T, std::enable_if_t<std::extent_v<T> != 0, int> = 0> ptr<T> make() {
+    return detail::make_filled<T>(std::extent_v<T>);
+}
+template <class T, std::enable_if_t<std::extent_v<T> != 0, int> = 0>
+ptr<T> make(const std::remove_extent_t<T> &value) {
+    return detail::make_filled<T>(std::extent_v<T>, value);
+}
+
+/* As make, but it default-initialises. */
+template <class T> ptr<T> make_for_overwrite([[maybe_unused]] std::size_t count = std::extent_v<T>) {
+    using item = std::remove_cv_t<std::remove_all_extents_t<T>>;
+    if constexpr (std::is_array_v<T>) {
+        return detail::make_array<T>(count, [](void *place, std::size_t) { ::new (place) item; });
     } else {
-        ::new (place) plain(std::forward<Arguments>(arguments)...);
+        return detail::make_object<T>([](void *place) { ::new (place) item; });
     }
-    under_way.unfinished = nullptr;
-    return made;
+}
+
+/* The object is in the heap, whatever the allocator. */
+template <class T, class Allocator, class... Arguments>
+ptr<T> allocate_shared(const Allocator &, Arguments &&...arguments) {
+    return gengc::make<T>(std::forward<Arguments>(arguments)...);
+}
+
+/* Owns what `new` has made. For an array, name its type: gengc::adopt<T[]>(new T[n]). */
+template <class Named = void, class Raw> auto adopt(Raw *raw) {
+    if constexpr (std::is_array_v<Named>) {
+        return ptr<Named>(raw, std::default_delete<Raw[]>());
+    } else {
+        return ptr<std::conditional_t<std::is_void_v<Named>, Raw, Named>>(raw, std::default_delete<Raw>());
+    }
+}
+template <class Raw, class Deleter> ptr<Raw> adopt(Raw *raw, Deleter deleter) {
+    return ptr<Raw>(raw, std::move(deleter));
+}
+template <class Raw, class Deleter> ptr<Raw> adopt(std::unique_ptr<Raw, Deleter> &&unique) {
+    return std::move(unique);
+}
+
+template <class Deleter, class T> Deleter *get_deleter(const ptr<T> &pointer) noexcept {
+    using holder = detail::adopted<std::remove_cv_t<Deleter>>;
+    const gc_control *const control = detail::access::control(pointer);
+    return control != nullptr && control->type == &detail::class_of<holder, false>
+               ? std::addressof(static_cast<holder *>(gengc_object_of(control))->deleter)
+               : nullptr;
 }
 
 } // namespace gengc

@@ -1,66 +1,150 @@
-/* gengc::weak. Include <gengc/gc.hpp>. */
+/* gengc::weak, and what is built on it. Include <gengc/gc.hpp>. */
 #ifndef GENGC_CPP_WEAK_HPP
 #define GENGC_CPP_WEAK_HPP
 
-#include "make.hpp"
-
-#include <cstdint>
+#include "ptr.hpp"
 
 namespace gengc {
 
-template <class T> class weak {
+template <class T> class weak : public detail::owner<weak<T>> {
   public:
-    using element_type = T;
+    using element_type = std::remove_extent_t<T>;
 
     constexpr weak() noexcept = default;
-    /* It makes a small object, and so may throw std::bad_alloc. */
+    template <class Pointer, class U, detail::if_converts<U, T> = 0>
+    weak(const detail::pointer_base<Pointer, U> &target) noexcept
+        : weak(detail::access::control(static_cast<const Pointer &>(target)), target.get()) {
+    }
+    weak(const weak &other) noexcept : weak(other.control_, other.pointer_) {
+    }
+    weak(weak &&other) noexcept {
+        swap(other);
+    }
     template <class U, detail::if_converts<U, T> = 0>
-    weak(const ptr<U> &target)
-        : negated_(0 - reinterpret_cast<std::uintptr_t>(static_cast<T *>(target.get()))) {
-        if (!gc_slot_weaken(detail::access::slot(ref_), detail::access::slot(target))) {
-            detail::fail<std::bad_alloc>();
+    weak(const weak<U> &other) noexcept : weak(other.control_, converted(other)) {
+    }
+    template <class U, detail::if_converts<U, T> = 0>
+    weak(weak<U> &&other) noexcept : weak(std::as_const(other)) {
+        other.reset();
+    }
+    ~weak() {
+        if (control_ != nullptr && gengc_change_weaks(control_, -1) == 1) {
+            gc_use_free(control_);
         }
     }
-    template <class U, detail::if_converts<U, T> = 0> weak(const weak<U> &other) : weak(other.lock()) {
-    }
-    weak(const weak &) noexcept = default;
-    weak(weak &&other) noexcept : ref_(std::move(other.ref_)), negated_(std::exchange(other.negated_, 0)) {
-    }
-    weak &operator=(const weak &) noexcept = default;
-    weak &operator=(weak &&other) noexcept {
-        ref_ = std::move(other.ref_);
-        negated_ = std::exchange(other.negated_, 0);
+    weak &operator=(weak other) noexcept {
+        swap(other);
         return *this;
     }
-    ~weak() = default;
 
-    /* Empty once the object is dead. */
+    /* Empty once the object is dead. A pointer that holds nothing, such as to a static, never is. */
     ptr<T> lock() const noexcept {
-        ptr<T> found;
-        void *const pointer = reinterpret_cast<void *>(0 - negated_);
-        if (ref_) {
-            gc_slot_lock(detail::access::slot(found), detail::access::slot(ref_), pointer);
-        } else {
-            detail::access::slot(found)->pointer = pointer;
-        }
-        return found;
+        return control_ == nullptr || gengc_use_revive(control_) ? detail::access::assemble<T>(control_, pointer_)
+                                                                 : nullptr;
     }
     bool expired() const noexcept {
-        return !lock();
+        if (control_ == nullptr) {
+            return pointer_ == nullptr;
+        }
+        const std::uint64_t word = gengc_word_of(control_);
+        if ((word & (GENGC_ORPHANED | GENGC_EXPIRED | GENGC_DISARMED)) != 0) {
+            return true;
+        }
+        /* The C interface may still hold one that has no use. */
+        return gengc_uses_in(word) == 0 && ((word & GENGC_TIED) == 0 || lock().use_count() == 0);
     }
     void reset() noexcept {
-        ref_.reset();
-        negated_ = 0;
+        weak().swap(*this);
+    }
+    void swap(weak &other) noexcept {
+        std::swap(pointer_, other.pointer_);
+        std::swap(control_, other.control_);
     }
 
   private:
-    ptr<void> ref_; /* empty if the target is no object of the heap */
-    /* The target's address, in a form that `verify` does not take for a pointer with no link. */
-    std::uintptr_t negated_ = 0;
+    template <class> friend class weak;
+    template <class> friend class enable_shared_from_this;
+    friend struct detail::access;
+
+    weak(gc_control *control, element_type *pointer) noexcept : pointer_(pointer), control_(control) {
+        if (control != nullptr) {
+            gengc_change_weaks(control, 1);
+        }
+    }
+
+    gc_control *control() const noexcept {
+        return control_;
+    }
+    /* Finding a virtual base reads the object. */
+    template <class U> static element_type *converted(const weak<U> &other) noexcept {
+        if constexpr (std::is_class_v<T> && !std::is_same_v<std::remove_cv_t<T>, std::remove_cv_t<U>>) {
+            return other.lock().get();
+        } else {
+            return other.pointer_;
+        }
+    }
+
+    element_type *pointer_ = nullptr;
+    gc_control *control_ = nullptr;
 };
 
 template <class T> weak(ptr<T>) -> weak<T>;
+template <class T> weak(root<T>) -> weak<T>;
+
+template <class T> void swap(weak<T> &left, weak<T> &right) noexcept {
+    left.swap(right);
+}
+
+template <class T> class enable_shared_from_this {
+  public:
+    ptr<T> shared_from_this() {
+        return ptr<T>(self_);
+    }
+    ptr<const T> shared_from_this() const {
+        return ptr<const T>(self_);
+    }
+    weak<T> weak_from_this() noexcept {
+        return self_;
+    }
+    weak<const T> weak_from_this() const noexcept {
+        return self_;
+    }
+
+  protected:
+    constexpr enable_shared_from_this() noexcept = default;
+    /* A copy is another object, with owners of its own. */
+    enable_shared_from_this(const enable_shared_from_this &) noexcept {
+    }
+    /* NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp) */
+    enable_shared_from_this &operator=(const enable_shared_from_this &) noexcept {
+        return *this;
+    }
+    ~enable_shared_from_this() = default;
+
+  private:
+    friend struct detail::access;
+
+    template <class U> void introduce(const ptr<U> &owner) const noexcept {
+        if (self_.expired()) {
+            self_ = weak<T>(detail::access::control(owner), const_cast<std::remove_cv_t<U> *>(owner.get()));
+        }
+    }
+
+    mutable weak<T> self_;
+};
+
+template <class = void> struct owner_less {
+    using is_transparent = void;
+
+    template <class L, class R>
+    bool operator()(const detail::owner<L> &left, const detail::owner<R> &right) const noexcept {
+        return left.owner_before(right);
+    }
+};
 
 } // namespace gengc
+
+template <class T> struct std::owner_less<gengc::ptr<T>> : gengc::owner_less<> {};
+template <class T> struct std::owner_less<gengc::weak<T>> : gengc::owner_less<> {};
 
 #endif

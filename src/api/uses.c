@@ -1,0 +1,297 @@
+/* The calls on use counts (gengc/uses.h), of which gc.hpp is made. */
+#include "base/image.h"
+#include "calls/allocate.h"
+#include "calls/destroy.h"
+#include "calls/host.h"
+
+#include <stdlib.h>
+
+static const char MAKE[] = "gengc::make";
+static const char POINTER[] = "gengc::ptr";
+
+/* ---- Making an object. */
+
+ALWAYS_INLINE size_t words_for(size_t size) {
+    return max_size((size + sizeof(uintptr_t) - 1) / sizeof(uintptr_t), 1);
+}
+
+ALWAYS_INLINE size_t with_control(size_t words) {
+    return words * sizeof(uintptr_t) + sizeof(gc_control);
+}
+
+/* It takes the cell that was freed last, which is likely to be cached. */
+ALWAYS_INLINE bool try_new(call_path path, size_t size, const gc_class *type, gc_control **made) {
+    mutator_state *const mutator = path.mutator;
+    if (UNLIKELY(size > MEDIUM_PAYLOAD_MAX - sizeof(gc_control) || type->alignment > GRANULE_SIZE ||
+                 mutator->exposed.budget.bytes <= 0 || !owned_may_make(&mutator->owned, type))) {
+        return false;
+    }
+    const size_t words = words_for(size);
+    const size_class class_index = nursery_class(&mutator->nursery, with_control(words));
+    cell_supply *const supply = &mutator->exposed.supplies[class_index];
+    if (UNLIKELY(supply->next == supply->limit) ||
+        (UNLIKELY(mutator->labels) &&
+         (path.tier != TIER_ANY ||
+          !label_set_inline(mutator->labels, supply->limit[-1], (label){.name = type->label})))) {
+        return false;
+    }
+    node *const fresh = nursery_take_cell(&mutator->nursery, class_index);
+    budget_spend(&mutator->budget, mutator->exposed.cell_size[class_index]);
+    owned_count(&mutator->owned, 1, mutator->exposed.cell_size[class_index]);
+    owned_write_header(fresh, 0, words);
+    *made = owned_begin(&mutator->owned, fresh + 1, words, type);
+    return true;
+}
+
+static bool destructors_wait(const gc_heap *heap) {
+    return finalizers_are_due(&heap->finalizers) && destructors_waiting(&heap->finalizers) > 0;
+}
+
+static bool run_waiting_destructors(gc_heap *heap) {
+    const bool waits = destructors_wait(heap);
+    if (waits) {
+        finalizers_run_destructors(&heap->finalizers, &heap->mutator, SIZE_MAX);
+        scheduler_catch_up(heap);
+    }
+    return waits;
+}
+
+/* Lets the mutator go on unchecked, but for its next gengc::make if that has destructors to run. */
+static void allow_more(gc_heap *heap) {
+    ownership_state *const ownership = &heap->ownership;
+    owned_state *const owned = &mutator_of_call(&heap->mutator)->owned;
+    ownership_gather_young(ownership, owned);
+    const bool looks = option_of(heap, GC_OPT_AUTO) && finalizers_are_automatic(&heap->finalizers);
+    const bool is_due = looks && ownership_young_are_due(ownership);
+    owned_allow(owned, (owned_terms){.first_word = ownership_first_word(ownership),
+                                     .makes_parts = true,
+                                     .makes_objects = !is_due && !destructors_wait(heap),
+                                     .records = looks && !is_due &&
+                                                ownership_wants_young(ownership, statistics_allocated(heap))});
+}
+
+/* Gives the young objects that the caller is to look at, once it has given up the lock. */
+static gc_control *new_locked(const allocation *asked, const gc_class *type, control_list *young) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_for_call(MAKE);
+    if (!heap || !alignment_argument(MAKE, asked->alignment)) {
+        return heap ? NULL : report_failure(GC_ERR_NO_HEAP);
+    }
+    ownership_set_hooks(&heap->ownership, &destruction_hooks);
+    scheduler_before_owned(heap);
+    const bool may_destroy = !type->is_part && !destroy_is_under_way() &&
+                             finalizers_are_automatic(&heap->finalizers) &&
+                             !finalizer_is_running_here(&heap->finalizers, &heap->mutator);
+    if (may_destroy) {
+        run_waiting_destructors(heap);
+    }
+    node *fresh = allocate_node_locked(heap, asked);
+    /* The collection that found no room may have left objects which only wait for their destructors. */
+    if (!fresh && may_destroy && run_waiting_destructors(heap)) {
+        fresh = allocate_node_locked(heap, asked);
+    }
+    if (!fresh) {
+        return NULL;
+    }
+    const size_t words = (asked->size - sizeof(gc_control)) / sizeof(uintptr_t);
+    usage_remove_old(&heap->graph.usage, cells_of_class(1, node_class(&heap->graph.space, fresh)));
+    node_turn_owned(&heap->graph, fresh, words);
+    if (may_destroy) {
+        *young = ownership_take_due_young(&heap->ownership, statistics_allocated(heap));
+    }
+    allow_more(heap);
+    gc_control *const control = owned_begin(&mutator_of_call(&heap->mutator)->owned,
+                                            payload_of(&heap->graph.space, fresh), words, type);
+    if (node_has(fresh, NODE_REMOTE)) {
+        control_set(control, GENGC_APART);
+    }
+    return control;
+}
+
+/* Of two threads that start one at once, the second frees its own. */
+static void start_default_heap(void) {
+    gc_heap *const started = current_heap_join_anew() ? NULL : gc_heap_new("shared=on");
+    if (started && !host_offer_implicit(started)) {
+        gc_heap_free(started);
+    }
+}
+
+static NEVER_INLINE gc_control *new_checked(size_t size, const gc_class *type, const void *site) {
+    if (!gc_heap_current()) {
+        start_default_heap();
+    }
+    if (size > OWNED_SIZE_MAX) {
+        report(current_reporter(), GC_ERR_NO_MEMORY, MAKE, "%zu bytes is past the limit of 32 GiB for one object",
+               size);
+        return report_failure(GC_ERR_NO_MEMORY);
+    }
+    const allocation asked = {MAKE,
+                              with_control(words_for(size)),
+                              type->alignment,
+                              .is_held_by_caller = true,
+                              .is_owned = true,
+                              .made = {type->label, site}};
+    control_list young = {0};
+    gc_control *const made = new_locked(&asked, type, &young);
+    if (young.items) {
+        destroy_cycles(heap_around(made), young);
+    }
+    return made;
+}
+
+static NEVER_INLINE gc_control *new_any(size_t size, const gc_class *type, const void *site) {
+    gc_control *made = NULL;
+    return TRY_ANY_ALLOCATION(try_new(path, size, type, &made)) ? made : new_checked(size, type, site);
+}
+
+gc_control *gc_use_new(size_t size, const gc_class *type) {
+    gc_control *made = NULL;
+    return LIKELY(current_thread ? TRY_SHARED(TIER_INLINE, try_new(path, size, type, &made))
+                                 : TRY_UNSHARED(TIER_INLINE, try_new(path, size, type, &made)))
+               ? made
+               : new_any(size, type, CALLER.site);
+}
+
+void gc_use_disarm(gc_control *control) {
+    control_disarm(control);
+}
+
+/* ---- Counting. */
+
+static void require_counting(gc_control *control) {
+    if (!control_may_be_counted(control)) {
+        fputs("gengc: a gengc::ptr is copied on a thread that does not have its heap current. For threads to "
+              "share objects, give that heap the option shared=on, or leave out gc_init\n",
+              stderr);
+        abort();
+    }
+}
+
+/* Changing the word by nothing puts this thread's earlier moves before any proof that comes later. */
+void gc_use_await(gc_control *control) {
+    while (__atomic_fetch_add(&control->word, 0, __ATOMIC_SEQ_CST) & GENGC_WATCHED) {
+        proof_lock();
+        proof_unlock();
+    }
+}
+
+bool gc_use_add(gc_control *control) {
+    if (control_has(control, GENGC_ORPHANED)) {
+        report(current_reporter(), GC_ERR_POINTER, POINTER,
+               "the pointer that is copied belongs to no heap, but to one that is gone");
+        return false;
+    }
+    require_counting(control);
+    if (__atomic_fetch_add(&control->word, 1, __ATOMIC_ACQUIRE) & GENGC_WATCHED) {
+        gc_use_await(control);
+    }
+    return true;
+}
+
+/* The current heap, if the address lies in that. Otherwise NULL, after a report. */
+static gc_heap *heap_that_has(const void *address) {
+    gc_heap *const heap = heap_for_call(POINTER);
+    if (heap && heap != heap_around(address)) {
+        report(&heap->graph.errors, GC_ERR_POINTER, POINTER, "the object at %p belongs to another heap", address);
+        return NULL;
+    }
+    return heap;
+}
+
+static bool revive_checked(gc_control *control) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_that_has(control);
+    proof_lock();
+    const bool lives = heap && tie_revive(&heap->ties, control);
+    proof_unlock();
+    return lives;
+}
+
+bool gc_use_revive(gc_control *control) {
+    for (;; gc_use_await(control)) {
+        uint64_t word = control_word(control);
+        if (word & (GENGC_ORPHANED | GENGC_EXPIRED | GENGC_DISARMED) || !control_is_living(control)) {
+            return false;
+        }
+        require_counting(control);
+        if (word & (GENGC_TIED | GENGC_ON_TRIAL)) {
+            return revive_checked(control);
+        }
+        if (!(word & GENGC_WATCHED) && gengc_uses_in(word) > 0 &&
+            __atomic_compare_exchange_n(&control->word, &word, word + 1, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_RELAXED)) {
+            return true;
+        }
+    }
+}
+
+void gc_use_drop(gc_control *control) {
+    destroy_drop_use(control);
+}
+
+void gc_use_end(gc_control *control) {
+    destroy_unused(control);
+}
+
+void gc_use_free(gc_control *control) {
+    destroy_control(control);
+}
+
+/* ---- From raw pointers. */
+
+/* It needs no lock, since the caller's object stays where it is. Another thread may be tying it, though. */
+static gc_control *owned_around(const gc_heap *heap, const void *address) {
+    const space_state *const space = &heap->graph.space;
+    node *found = cell_around(space_map(space), address);
+    found = found && node_is_owned(found) ? found : node_leading_from(space, address);
+    const uint32_t words = found ? racing_acquire(&found->links[OWNED_WORDS_LINK].bits) : 0;
+    return found && node_is_owned(found)
+               ? control_after(node_has(found, NODE_REMOTE) ? payload_of(space, found) : found + 1, words)
+               : NULL;
+}
+
+static NEVER_INLINE gc_control *tied_around(const gc_heap *heap, const void *address) {
+    LOCK_IF_SHARED;
+    node *const found = current_mutator->heap == heap ? node_containing(&heap->graph.payloads, address) : NULL;
+    return found ? control_of_node(&heap->graph, found) : NULL;
+}
+
+gc_control *gc_use_around(const void *address) {
+    const gc_heap *const heap = heap_around(address);
+    gc_control *const owned = heap ? owned_around(heap, address) : NULL;
+    return owned || !heap ? owned : tied_around(heap, address);
+}
+
+static NEVER_INLINE gc_control *use_checked(const void *pointer) {
+    LOCK_IF_SHARED;
+    gc_heap *const heap = heap_that_has(pointer);
+    node *found = NULL;
+    if (!heap || !value_argument(&heap->mutator, POINTER, pointer, &found) || !found) {
+        return NULL;
+    }
+    ownership_set_hooks(&heap->ownership, &destruction_hooks);
+    proof_lock();
+    gc_control *const control = tie_use(&heap->ties, found);
+    proof_unlock();
+    if (!control) {
+        node_pin(&heap->graph, found);
+    }
+    scheduler_after_call(heap);
+    return control;
+}
+
+/* An object whose destructor is running cannot be revived, so a pointer to it is only stored. */
+gc_control *gc_use_of(const void *pointer) {
+    const gc_heap *const heap = heap_around(pointer);
+    gc_control *const owned = heap ? owned_around(heap, pointer) : NULL;
+    if (owned) {
+        return control_uses(owned) > 0 && gengc_use_add(owned) ? owned : NULL;
+    }
+    if (!heap && !address_is_static_or_local(pointer)) {
+        report(current_reporter(), GC_ERR_POINTER, POINTER,
+               "%p is not collected, static or on this thread's stack, so nothing will free it: write "
+               "gengc::make<T>(...) or gengc::adopt(new T), or give a deleter",
+               pointer);
+    }
+    return heap ? use_checked(pointer) : NULL;
+}

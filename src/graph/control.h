@@ -1,0 +1,110 @@
+/* Owned objects: those of gengc::make, which live by the use count in their control block (gengc/uses.h).
+ *
+ *   [ node | object | control block ]
+ *
+ * The node of one has no links and no holds, and no minor or major looks at it. In the place of links it says
+ * where the control block is. This module finds the one from the other, and the uses that lie in an object. */
+#ifndef GENGC_GRAPH_CONTROL_H
+#define GENGC_GRAPH_CONTROL_H
+
+#include "graph/graph.h"
+
+#include <gengc/uses.h>
+
+/* What the links of an owned node hold: the object's length in words, and a note of collect/use_search.c. */
+enum { OWNED_WORDS_LINK, OWNED_NOTE_LINK };
+
+#define OWNED_SIZE_MAX ((size_t)UINT32_MAX * sizeof(uintptr_t))
+
+ALWAYS_INLINE uint64_t control_word(const gc_control *control) {
+    return __atomic_load_n(&control->word, __ATOMIC_ACQUIRE);
+}
+
+ALWAYS_INLINE uint32_t control_uses(const gc_control *control) {
+    return gengc_uses_in(control_word(control));
+}
+
+ALWAYS_INLINE bool control_has(const gc_control *control, uint64_t any_of) {
+    return (control_word(control) & any_of) != 0;
+}
+
+/* Returns the word as it was. */
+static inline uint64_t control_set(gc_control *control, uint64_t flags) {
+    return __atomic_fetch_or(&control->word, flags, __ATOMIC_SEQ_CST);
+}
+
+static inline void control_clear(gc_control *control, uint64_t flags) {
+    __atomic_fetch_and(&control->word, ~flags, __ATOMIC_SEQ_CST);
+}
+
+/* Returns whether the caller is the one to run the destructor. */
+static inline bool control_disarm(gc_control *control) {
+    return !(control_set(control, GENGC_DISARMED) & GENGC_DISARMED);
+}
+
+/* A container changes the class of its storage once that has elements. */
+ALWAYS_INLINE const gc_class *control_class(const gc_control *control) {
+    return __atomic_load_n(&control->type, __ATOMIC_ACQUIRE);
+}
+
+/* A proxy is a control block with no object, which stands for one of the C interface (weak/tie.h). */
+static inline bool control_is_proxy(const gc_control *control) {
+    return control->words == 0;
+}
+
+/* Whether its object is there, or may be revived. */
+static inline bool control_is_living(const gc_control *control) {
+    const uint64_t word = control_word(control);
+    return word & GENGC_TIED ? !(word & GENGC_DISARMED) : gengc_uses_in(word) > 0;
+}
+
+/* Takes a weak, which keeps the memory. False if the last has gone already. */
+bool control_pin(gc_control *control);
+
+ALWAYS_INLINE gc_control *control_after(void *object, size_t words) {
+    return (gc_control *)(void *)((uintptr_t *)object + words);
+}
+
+ALWAYS_INLINE gc_control *control_of_owned(const space_state *space, node *owned) {
+    return control_after(node_has(owned, NODE_REMOTE) ? payload_of(space, owned) : owned + 1,
+                         owned->links[OWNED_WORDS_LINK].bits);
+}
+
+/* ---- Finding uses. A thread may be writing the object, so what is found may be out of date at once. */
+
+typedef struct {
+    gc_use *next;
+    gc_use *end;
+    /* Of the word that was found last. */
+    gc_use *use;
+    uintptr_t target; /* where its control block would be, which the caller has to check */
+    bool is_of_part;
+} use_scan;
+
+/* The object of one that is not living has none. */
+use_scan use_scan_of(const gc_control *control);
+/* Goes to the next word that may be a use. False at the end. */
+bool use_scan_next(use_scan *scan);
+/* Whether that word is still a use of the target. If so, the caller also sees all that came before it. */
+bool use_leads_to(gc_use *use, const gc_control *target);
+
+/* ---- Lists of control blocks, in memory from malloc, since threads without a heap add to them too. All
+ * zeros is an empty one. */
+
+typedef struct {
+    gc_control **items;
+    size_t count;
+    size_t capacity;
+} control_list;
+
+/* Makes room for one more in an array from malloc, and returns the array. NULL, with nothing changed, without
+ * memory. It leaves errno alone. */
+void *array_with_room(void *items, size_t count, size_t *capacity, size_t item_size);
+
+/* False without memory. */
+bool control_list_add(control_list *controls, gc_control *added);
+/* Leaves it empty, and returns what it had. */
+control_list control_list_take(control_list *controls);
+void control_list_free(control_list *controls);
+
+#endif
