@@ -212,6 +212,7 @@ void destroy_cycles(gc_heap *heap, control_list pinned) {
         gc_control *const spared = graph.members[i].control;
         if (control_has(spared, GENGC_EXPIRED) && control_is_living(spared)) {
             control_clear(spared, GENGC_EXPIRED | GENGC_UNHELD);
+            ownership_note_garbage(&heap->ownership);
         }
     }
     use_graph_free(&graph);

@@ -220,7 +220,8 @@ static void discover(ordering *order, path_step step) {
     order->path[order->depth++] = step;
 }
 
-/* A container has to keep its storage, so a cycle that closes there is broken at the pointer before. */
+/* A container has to keep its storage, so a cycle that closes there is broken at the pointer before. That takes
+ * containers which share an allocator, and may leave another of their cycles to the next search. */
 static void follow_edge(ordering *order, const path_step *from, use_edge *edge) {
     use_member *const holder = &order->graph->members[from->member];
     const use_member *const target = &order->graph->members[edge->target];
@@ -269,6 +270,7 @@ static void order_from(ordering *order, member_index start) {
     }
 }
 
+/* Parts are the last to start a path, so that one with a single holder is entered from there. */
 void use_graph_order(use_graph *graph) {
     KEEP_ERRNO;
     size_t count = 0;
@@ -278,9 +280,11 @@ void use_graph_order(use_graph *graph) {
     ordering order = {graph, malloc((count + 1) * sizeof(path_step)),
                       .finished = malloc((count + 1) * sizeof(member_index)), .unfilled = count};
     graph->queued = order.path && order.finished ? count : 0;
-    for (member_index index = 0; graph->queued > 0 && index < graph->count; index++) {
-        if (!graph->members[index].is_reached && !graph->members[index].discovered) {
-            order_from(&order, index);
+    for (size_t at = 0; graph->queued > 0 && at < 2 * graph->count; at++) {
+        const use_member *const start = &graph->members[at % graph->count];
+        if (!start->is_reached && !start->discovered &&
+            (at >= graph->count || !control_class(start->control)->is_part)) {
+            order_from(&order, (member_index)(at % graph->count));
         }
     }
     free(order.path);

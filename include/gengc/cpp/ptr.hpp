@@ -52,20 +52,20 @@ template <class Raw, class Deleter> ptr<Raw> own(Raw *raw, Deleter &&deleter);
 template <class Raw, class Deleter> ptr<Raw> own(std::unique_ptr<Raw, Deleter> &&unique);
 
 /* What gengc::ptr, root and weak have for the sake of their control block. */
-template <class Self> class owner {
+template <class Self> class owner_base {
   public:
     long use_count() const noexcept {
         const gc_control *const control = access::control(static_cast<const Self &>(*this));
         return control != nullptr ? static_cast<long>(gengc_uses_in(gengc_word_of(control))) : 0;
     }
-    template <class Other> bool owner_before(const owner<Other> &other) const noexcept {
+    template <class Other> bool owner_before(const owner_base<Other> &other) const noexcept {
         return std::less<>()(access::control(static_cast<const Self &>(*this)),
                              access::control(static_cast<const Other &>(other)));
     }
 };
 
 /* What gengc::ptr and root have for the sake of their pointer. */
-template <class Self, class T> class pointer_base : public owner<Self> {
+template <class Self, class T> class pointer_base : public owner_base<Self> {
   public:
     using element_type = std::remove_extent_t<T>;
     using weak_type = weak<T>;

@@ -6,7 +6,7 @@
 
 namespace gengc {
 
-template <class T> class weak : public detail::owner<weak<T>> {
+template <class T> class weak : public detail::owner_base<weak<T>> {
   public:
     using element_type = std::remove_extent_t<T>;
 
@@ -137,7 +137,7 @@ template <class = void> struct owner_less {
     using is_transparent = void;
 
     template <class L, class R>
-    bool operator()(const detail::owner<L> &left, const detail::owner<R> &right) const noexcept {
+    bool operator()(const detail::owner_base<L> &left, const detail::owner_base<R> &right) const noexcept {
         return left.owner_before(right);
     }
 };
