@@ -12,7 +12,7 @@ from . import latency, markdown
 from .programs import Failure, Figures, Programs
 
 WORKLOADS = ("trees", "requests", "lru", "lru_undeclared", "queue", "cycles", "growth", "fragment", "rewire",
-             "buffers", "builder", "copies", "gcbench", "interpreter", "objects")
+             "buffers", "builder", "copies", "gcbench", "interpreter", "objects", "syntax_tree")
 # These take a number of threads, which share a heap.
 THREADED = ("private", "cache", "writes", "handoff")
 
@@ -44,10 +44,11 @@ VERSIONS = ("gengc", "baseline")
 # The programs that run on gengc, and so must not crash.
 OWN = (*VERSIONS, "typed")
 
-# Any other workload is built on every peer. For `objects`, jemalloc stands for std::shared_ptr.
+# Any other workload is built on every peer. In C++, jemalloc stands for std::shared_ptr.
 UNTYPED = (*VERSIONS, "jemalloc", "mimalloc", "boehm")
 BUILT_ON = {"fragment": UNTYPED, "buffers": UNTYPED, "builder": UNTYPED, "interpreter": (*OWN, "boehm"),
-            "objects": (*VERSIONS, "jemalloc", "boehm"), "private": (*OWN, "boehm", "counts"),
+            "objects": (*VERSIONS, "jemalloc", "boehm"), "syntax_tree": (*VERSIONS, "jemalloc", "boehm"),
+            "private": (*OWN, "boehm", "counts"),
             "handoff": (*OWN, "boehm", "counts")}
 
 

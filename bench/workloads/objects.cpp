@@ -1,58 +1,6 @@
 /* A request server in C++: each request makes a graph of objects with std::string members, and one in eight
- * replaces a session. The hand-freed peer is std::shared_ptr. On every peer, the strings get their memory
- * from jemalloc. */
-#include <array>
-#include <memory>
-#include <string>
-
-extern "C" {
-#include "data.h"
-#include "meter.h"
-#include "process.h"
-}
-
-#if defined(PEER_GENGC)
-#include <gengc/gc.hpp>
-
-struct managed {};
-template <class T> using pointer = gengc::ptr<T>;
-template <class T> using table = gengc::vector<pointer<T>>;
-using gengc::make;
-
-static void start() {
-    process_require(gc_init() == GC_OK, "gc_init failed");
-}
-#elif defined(PEER_BOEHM)
-#define GC_NEW_ABORTS_ON_OOM
-#include <gc/gc_allocator.h>
-#include <gc/gc_cpp.h>
-#include <vector>
-
-using managed = gc_cleanup;
-template <class T> using pointer = T *;
-template <class T> using table = std::vector<T *, gc_allocator<T *>>;
-
-template <class T> static T *make() {
-    return new T();
-}
-
-static void start() {
-    GC_INIT();
-}
-#else
-#include <vector>
-
-struct managed {};
-template <class T> using pointer = std::shared_ptr<T>;
-template <class T> using table = std::vector<pointer<T>>;
-
-template <class T> static pointer<T> make() {
-    return std::make_shared<T>();
-}
-
-static void start() {
-}
-#endif
+ * replaces a session. */
+#include "pointers.hpp"
 
 namespace {
 

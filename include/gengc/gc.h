@@ -530,12 +530,23 @@ static inline gc_statistics gc_stats(void) {
 #define gc_link(...) gengc_link(__VA_ARGS__)
 #endif
 
+#ifdef __cplusplus
+/* It is one expression, so that a temporary gengc::ptr lasts until its object has been stored. */
+#define gc_store(owner, field, value) \
+    do { \
+        typename std::remove_cv<__typeof__((owner)->field)>::type gengc_value; \
+        __typeof__(&*(owner)) gengc_owner; \
+        (void)(gengc_value = (value)), (void)(gengc_owner = (owner)), \
+        gengc_store(gengc_owner, sizeof *gengc_owner, &gengc_owner->field, gengc_value); \
+    } while (0)
+#else
 #define gc_store(owner, field, value)                                                                        \
     do {                                                                                                     \
         __typeof__((owner)->field) gengc_value = (value);                                                    \
         __typeof__(&*(owner)) gengc_owner = (owner);                                                         \
         gengc_store(gengc_owner, sizeof *gengc_owner, &gengc_owner->field, gengc_value);                     \
     } while (0)
+#endif
 
 #define GENGC_NEW(alignment, size, name)                                                                     \
     ((alignment) > GENGC_GRANULE ? gc_new_aligned(alignment, size, name) : GENGC_NEW_UNALIGNED(size, name))

@@ -252,18 +252,6 @@ static void destroy_if_living(gc_control *control) {
     }
 }
 
-static control_list pin_all_armed(gc_heap *heap) {
-    control_list armed = {0};
-    for (node *next = NULL; (next = space_node_after(&heap->graph.space, next));) {
-        gc_control *const control = control_of_node(&heap->graph, next);
-        if (control && !control_has(control, GENGC_DISARMED) && control_is_living(control) &&
-            control_pin(control) && !control_list_add(&armed, control)) {
-            ownership_unpin(&heap->ownership, control);
-        }
-    }
-    return armed;
-}
-
 /* Holders go first here too, as far as their uses can be seen. */
 static void destroy_living(gc_heap *heap) {
     const bool was_late = destruction.is_late;
@@ -272,7 +260,7 @@ static void destroy_living(gc_heap *heap) {
         ran = destruction.ran;
         ties_apply_posted(&heap->ties, WORK_UNBOUNDED);
         destroy_waiting(heap, SIZE_MAX);
-        const control_list armed = pin_all_armed(heap);
+        const control_list armed = ties_pin_living(&heap->ties);
         use_graph graph = use_graph_of(armed);
         use_graph_order(&graph);
         break_all(&graph, true, &heap->ownership);

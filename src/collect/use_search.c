@@ -179,6 +179,7 @@ static void end_search(use_search_state *search, gc_heap *heap) {
     search->living = excess(owned_objects(heap), search->found.count);
     search->was_fruitless = search->found.count <= search->living / 32;
     search->allocated = statistics_allocated(heap);
+    ownership_set_searched(&heap->ownership, true);
     if (!search->has_found_tied) {
         ownership_post_suspects(&heap->ownership, use_search_take_found(search));
     }

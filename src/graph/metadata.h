@@ -19,6 +19,7 @@ typedef enum {
     NOTE_SITE,       /* under `stress`, where an object with a name was made */
     NOTE_SAMPLES,    /* the first of its samples in the heap profile */
     NOTE_SHADOW,     /* under `verify`, the field_shadow of a typed node */
+    NOTE_LEAKED,     /* `verify` has reported a cycle from it through memory from malloc */
     NOTE_TIE,        /* its tie to a use count (weak/tie.h) */
     NOTE_KINDS
 } note_kind;

@@ -1,5 +1,6 @@
 #include "inspect/verify.h"
 
+#include "inspect/leaks.h"
 #include "inspect/shadow.h"
 #include "inspect/uses.h"
 #include "inspect/walk.h"
@@ -513,6 +514,15 @@ static size_t verify_heap(gc_heap *heap, const char *call) {
     return check.problems;
 }
 
+/* It reads much, so collections ask for it only as often as they search for cycles. */
+static size_t report_leaks(gc_heap *heap, const char *call, missed_filter filter) {
+    if (filter == MISSED_NEW ? !heap->ownership.has_been_searched : !heap->ownership.hooks) {
+        return 0;
+    }
+    ownership_set_searched(&heap->ownership, false);
+    return leaks_report(heap, call, filter == MISSED_NEW);
+}
+
 /* Plain writes are made up for first, so that the audit finds the counts right. The search for missed links
  * walks the heap, which is safe only if its invariants hold. */
 size_t verify_all(gc_heap *heap, const char *call, missed_filter filter) {
@@ -524,6 +534,6 @@ size_t verify_all(gc_heap *heap, const char *call, missed_filter filter) {
     }
     const size_t problems = verify_heap(heap, call);
     return plain_writes + (problems == 0 && option_of(heap, GC_OPT_VERIFY)
-                               ? report_missed_links(heap, call, filter)
+                               ? report_missed_links(heap, call, filter) + report_leaks(heap, call, filter)
                                : problems);
 }

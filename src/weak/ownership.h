@@ -42,6 +42,7 @@ typedef struct {
     size_t young_bytes;
     atomic_uint fruitless_looks; /* at young objects, since a dead cycle was last found */
     uint64_t allocated_when_recording;
+    bool has_been_searched; /* since `verify` last looked for leaks */
     /* A destructor that has run late may have left garbage that the last collection could not see. */
     atomic_bool has_left_garbage;
 } ownership_state;
@@ -100,6 +101,10 @@ void ownership_free(ownership_state *ownership, gc_control *control);
 void ownership_unpin(ownership_state *ownership, gc_control *control);
 /* Also frees the list. */
 void ownership_unpin_all(ownership_state *ownership, control_list pinned);
+
+static inline void ownership_set_searched(ownership_state *ownership, bool has_been_searched) {
+    ownership->has_been_searched = has_been_searched;
+}
 
 /* Takes over what a mutator has recorded. */
 void ownership_gather_young(ownership_state *ownership, owned_state *owned);

@@ -25,6 +25,19 @@ node *node_of_control(const graph_state *graph, uintptr_t address) {
     return found && (uintptr_t)control_of_node(graph, found) == address ? found : NULL;
 }
 
+control_list ties_pin_living(const tie_state *ties) {
+    control_list living = {0};
+    for (node *next = NULL; (next = space_node_after(&ties->graph->space, next));) {
+        gc_control *const control = control_of_node(ties->graph, next);
+        /* If that was the last weak, the object leaks. */
+        if (control && !control_has(control, GENGC_DISARMED) && control_is_living(control) &&
+            control_pin(control) && !control_list_add(&living, control)) {
+            gengc_change_weaks(control, -1);
+        }
+    }
+    return living;
+}
+
 /* ---- The life of a tie. */
 
 /* The caller gives it a pin. NULL without memory. */

@@ -53,6 +53,9 @@ gc_control *control_of_node(const graph_state *graph, node *subject);
  * none, or only a proxy. No other thread is making or freeing objects. */
 node *node_of_control(const graph_state *graph, uintptr_t address);
 
+/* Pins and lists all objects, owned or tied, that are yet to be destroyed, as far as there is memory. */
+control_list ties_pin_living(const tie_state *ties);
+
 /* Without memory the object stays for good. */
 void tie_owned(tie_state *ties, node *owned);
 /* Counts one more use of a node that is reachable and not owned. NULL without memory. */

@@ -38,29 +38,39 @@ member_index use_graph_find(const use_graph *graph, const gc_control *control) {
     return graph->count > 0 ? *bucket_for(graph, (uintptr_t)control) : NO_MEMBER;
 }
 
-static bool add_edges(use_graph *graph) {
-    size_t edges = 0;
-    for (use_member *member = graph->members; member < graph->members + graph->count; member++) {
-        member->first_edge = edges;
-        for (use_scan scan = use_scan_of(member->control); use_scan_next(&scan);) {
-            const member_index target = *bucket_for(graph, scan.target);
-            if (target == NO_MEMBER) {
-                continue;
-            }
-            use_edge *const room = array_with_room(graph->edges, edges, &graph->edge_capacity, sizeof *room);
-            if (!room) {
-                return false;
-            }
-            graph->edges = room;
-            room[edges++] = (use_edge){scan.use, target, .is_of_part = scan.is_of_part};
-            graph->members[target].outer_uses--;
-        }
+bool use_graph_add_edge(use_graph *graph, const use_scan *found) {
+    const member_index target = *bucket_for(graph, found->target);
+    if (target == NO_MEMBER) {
+        return true;
     }
-    graph->members[graph->count].first_edge = edges;
-    return true;
+    use_edge *const edges = array_with_room(graph->edges, graph->edge_count, &graph->edge_capacity, sizeof *edges);
+    if (edges) {
+        graph->edges = edges;
+        edges[graph->edge_count++] = (use_edge){found->use, target, .is_of_part = found->is_of_part};
+        graph->members[target].outer_uses--;
+    }
+    return edges != NULL;
+}
+
+static bool add_edges(use_graph *graph, use_finder more) {
+    bool has_memory = true;
+    for (size_t i = 0; has_memory && i < graph->count; i++) {
+        const gc_control *const holder = graph->members[i].control;
+        graph->members[i].first_edge = graph->edge_count;
+        for (use_scan scan = use_scan_of(holder); has_memory && use_scan_next(&scan);) {
+            has_memory = use_graph_add_edge(graph, &scan);
+        }
+        has_memory = has_memory && (!more.add || more.add(more.context, graph, holder));
+    }
+    graph->members[graph->count].first_edge = graph->edge_count;
+    return has_memory;
 }
 
 use_graph use_graph_of(control_list pinned) {
+    return use_graph_with(pinned, (use_finder){0});
+}
+
+use_graph use_graph_with(control_list pinned, use_finder more) {
     KEEP_ERRNO;
     const size_t most = min_size(pinned.count, NO_MEMBER / 4);
     const unsigned bucket_bits = highest_bit(most + 1) + 2;
@@ -82,7 +92,7 @@ use_graph use_graph_of(control_list pinned) {
                 (use_member){control, .outer_uses = control_uses(control), .component = NO_MEMBER};
         }
     }
-    if (!has_memory || !add_edges(&graph)) {
+    if (!has_memory || !add_edges(&graph, more)) {
         use_graph_free(&graph);
     }
     return graph;

@@ -43,6 +43,7 @@ typedef struct {
     size_t count;
     use_member *members; /* with one more, for the end of the edges */
     use_edge *edges;
+    size_t edge_count;
     size_t edge_capacity;
     member_index *by_address; /* a hash table */
     unsigned address_shift;
@@ -52,9 +53,18 @@ typedef struct {
     size_t queued;
 } use_graph;
 
+/* Adds the uses that a member holds by other means than lying in it. False without memory. */
+typedef struct {
+    bool (*add)(void *context, use_graph *graph, const gc_control *holder);
+    void *context;
+} use_finder;
+
 /* A control block may be listed twice. Without memory the graph has no members. The caller keeps the pins
  * until use_graph_free. */
 use_graph use_graph_of(control_list pinned);
+use_graph use_graph_with(control_list pinned, use_finder more);
+/* For a use_finder. It passes over a use of what is no member. False without memory. */
+bool use_graph_add_edge(use_graph *graph, const use_scan *found);
 void use_graph_free(use_graph *graph);
 member_index use_graph_find(const use_graph *graph, const gc_control *control);
 

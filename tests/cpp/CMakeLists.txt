@@ -11,6 +11,6 @@ function(cpp_test name)
     endforeach()
 endfunction()
 
-cpp_test(cpp main.cpp classes.cpp containers.cpp cycles.cpp pointers.cpp threads.cpp INTERNAL LABELS core threads)
+cpp_test(cpp main.cpp classes.cpp containers.cpp cycles.cpp pointers.cpp proofs.cpp threads.cpp INTERNAL LABELS core threads)
 cpp_test(cpp-programs main.cpp programs.cpp INTERNAL LABELS threads)
 cpp_test(cpp-scale main.cpp scale.cpp LABELS release-only)

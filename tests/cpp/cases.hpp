@@ -1,6 +1,7 @@
 /* Each CASE runs on a fresh heap in several modes. When it ends, no error may be left unclaimed, and one
  * collection must reclaim everything. The cases also build without exceptions and RTTI. The program's
- * argument chooses the kind of heap: plain, which is the default, shared or background. */
+ * argument chooses the kind of heap: plain, which is the default, shared or background. A second one picks
+ * the cases with that in their names. */
 #ifndef GENGC_TESTS_CPP_CASES_HPP
 #define GENGC_TESTS_CPP_CASES_HPP
 
@@ -9,8 +10,11 @@
 #include <gengc/gc.hpp>
 
 #include <cstdint>
+#include <string>
 
-/* With NULL options it runs in every mode. */
+/* With NULL options it runs in every mode, and with these in a process of its own that has made no heap. */
+inline const char *const NO_HEAP = "no heap";
+
 bool add_case(const char *name, void (*body)(), const char *options) noexcept;
 
 #define CASE_WITH(name, options)                                                                             \
@@ -21,6 +25,9 @@ bool add_case(const char *name, void (*body)(), const char *options) noexcept;
 
 /* Whether exactly one error was reported since the last call, with that text in its message. */
 bool claim_error(const char *text);
+
+/* Runs it in a child process, and returns what that has written to stderr if it aborts. */
+std::string last_words(void (*body)());
 
 inline std::uint64_t survivors() {
     gc_collect();
@@ -54,5 +61,16 @@ struct item {
     gengc::ptr<item> next;
     tracked life;
 };
+
+#ifdef __cpp_exceptions
+template <class Error, class Action> bool throws(Action action) {
+    try {
+        action();
+    } catch (const Error &) {
+        return true;
+    }
+    return false;
+}
+#endif
 
 #endif

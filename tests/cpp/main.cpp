@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <vector>
 
 #ifdef __SANITIZE_THREAD__
@@ -45,11 +47,30 @@ bool would_race([[maybe_unused]] const char *options) {
 #endif
 }
 
+/* Returns its status. */
+template <class Body> int run_in_child(Body body) {
+    const pid_t child = fork();
+    if (child == 0) {
+        body();
+        std::exit(0);
+    }
+    int status = 0;
+    EXPECT(waitpid(child, &status, 0) == child);
+    return status;
+}
+
 void run(const test_case &chosen, const char *options) {
     if (would_race(options)) {
         return;
     }
     std::fprintf(stderr, "%s with \"%s\"\n", chosen.name, options);
+    if (options == NO_HEAP) {
+        EXPECT(run_in_child([&] {
+                   chosen.body();
+                   EXPECT(errors.empty());
+               }) == 0);
+        return;
+    }
     EXPECT(gc_init_with(options) == GC_OK);
     chosen.body();
     EXPECT(gc_verify() == 0 && gc_stats().scope_entries == 0);
@@ -71,6 +92,19 @@ bool claim_error(const char *text) {
     return is_expected;
 }
 
+std::string last_words(void (*body)()) {
+    FILE *const heard = std::tmpfile();
+    const int status = run_in_child([&] {
+        dup2(fileno(heard), STDERR_FILENO);
+        body();
+    });
+    std::string words(1000, ' ');
+    std::rewind(heard);
+    words.resize(std::fread(words.data(), 1, words.size(), heard));
+    std::fclose(heard);
+    return WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT ? words : "";
+}
+
 int main(int argc, char **argv) {
     EXPECT(setenv("GENGC_OPTIONS", options_of_kind(argc > 1 ? argv[1] : "plain"), 1) == 0);
     gc_on_error(
@@ -81,6 +115,9 @@ int main(int argc, char **argv) {
         nullptr);
     EXPECT(!all_cases().empty());
     for (const test_case &each : all_cases()) {
+        if (argc > 2 && std::strstr(each.name, argv[2]) == nullptr) {
+            continue;
+        }
         if (each.options != nullptr) {
             run(each, each.options);
             continue;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <functional>
 #include <optional>
+#include <sstream>
 #include <thread>
 #include <unordered_set>
 #include <variant>
@@ -99,7 +100,7 @@ CASE(swapping_a_root_and_a_link_swaps_their_holds) {
     EXPECT(survivors() == 1 && root->value == 2);
 }
 
-CASE(a_root_may_end_on_another_thread) {
+CASE(a_pointer_may_end_on_another_thread) {
     for (int is_old = 0; is_old < 2; is_old++) {
         ptr<item> moved = make<item>();
         if (is_old != 0) {
@@ -107,7 +108,7 @@ CASE(a_root_may_end_on_another_thread) {
         }
         std::thread other([taken = std::move(moved)]() mutable { taken.reset(); });
         for (int i = 0; i < 200; i++) {
-            make<item>();
+            make<int>();
         }
         other.join();
     }
@@ -122,6 +123,7 @@ CASE(a_root_may_outlive_its_heap) {
     EXPECT(tracked::living == 0 && watcher.expired());
     const ptr<item> copy = roots[0];
     EXPECT(!copy && claim_error("one that is gone"));
+    std::thread([last = std::move(roots[2])]() mutable { last.reset(); }).join();
     roots[1] = make<item>(1);
     EXPECT(survivors() == 1);
 }
@@ -136,8 +138,86 @@ CASE(a_weak_pointer_empties_when_its_object_dies) {
     gc_collect();
     EXPECT(copy.lock() == owner->child && weak<item>().expired());
     owner->child.reset();
-    gc_collect();
     EXPECT(!copy.lock() && owner->same.expired());
+}
+
+CASE(owners_compare_whatever_they_point_to) {
+    const ptr<item> whole = make<item>();
+    const ptr<int> part(whole, &whole->value);
+    weak<item> expired = make<item>();
+    std::set<weak<item>, std::owner_less<weak<item>>> owners = {whole, whole, expired, expired};
+    EXPECT(owners.size() == 2 && !gengc::owner_less<>()(part, whole) && !whole.owner_before(part));
+    EXPECT(part.use_count() == 2 && expired.use_count() == 0 && weak<const void>(expired).expired());
+    std::ostringstream printed;
+    std::ostringstream expected;
+    printed << whole;
+    expected << whole.get();
+    EXPECT(printed.str() == expected.str());
+#ifdef __cpp_impl_three_way_comparison
+    EXPECT(std::is_eq(whole <=> whole) && std::is_gt(whole <=> nullptr));
+#endif
+}
+
+CASE(a_cast_of_an_rvalue_takes_its_use) {
+    ptr<const void> erased = make<item>(3);
+    const auto same = gengc::reinterpret_pointer_cast<const int>(erased);
+    const auto back = gengc::const_pointer_cast<item>(gengc::static_pointer_cast<const item>(std::move(erased)));
+    EXPECT(*same == 3 && back->value == 3 && back.use_count() == 2);
+}
+
+CASE(a_root_keeps_its_object_from_inside) {
+    struct pending {
+        gengc::root<pending> self;
+        tracked life;
+    };
+    weak<pending> watcher;
+    {
+        const ptr<pending> made = make<pending>();
+        made->self = made;
+        watcher = made->self;
+        EXPECT(made == made->self && made.use_count() == 2 && ptr<pending>(made->self).use_count() == 3);
+    }
+    EXPECT(survivors() == 1);
+    watcher.lock()->self.reset();
+    EXPECT(tracked::living == 0);
+}
+
+CASE(atomic_pointers_exchange_by_owner_and_address) {
+    const ptr<item> first = make<item>(1);
+    std::atomic<ptr<item>> shared = first;
+    ptr<item> expected(make<int>(), first.get());
+    EXPECT(!shared.compare_exchange_strong(expected, nullptr) && expected.use_count() == 3);
+    EXPECT(shared.compare_exchange_weak(expected, make<item>(2)) && shared.exchange(first)->value == 2);
+    shared = nullptr;
+    const std::atomic<weak<item>> watcher(first);
+    EXPECT(!shared.load() && watcher.load().lock() == first);
+    ptr<item> plain;
+    gengc::atomic_store(&plain, first);
+    EXPECT(gengc::atomic_compare_exchange_strong(&plain, &expected, ptr<item>()) && !gengc::atomic_load(&plain));
+#ifdef __cpp_lib_atomic_wait
+    shared.notify_one();
+    shared.wait(first);
+#endif
+}
+
+CASE_WITH(a_copy_on_another_thread_aborts_unless_the_heap_is_shared, NO_HEAP) {
+    const std::string words = last_words([] {
+        gc_init_with("shared=off,background=off");
+        const ptr<item> made = make<item>();
+        std::thread([&made] { ptr<item>(made).reset(); }).join();
+    });
+    EXPECT(words.find("shared=on") != std::string::npos);
+}
+
+CASE(a_heap_may_become_shared_after_its_objects_are_made) {
+    ptr<item> made = make<item>(1);
+    gc_configure("shared=on");
+    std::thread([&made] {
+        const ptr<item> copy = made;
+        made.reset();
+        EXPECT(copy.use_count() == 1);
+    }).join();
+    EXPECT(tracked::living == 0);
 }
 
 CASE_WITH(gc_why_shows_a_cycle_through_std_function, "labels=on") {

@@ -48,6 +48,43 @@ CASE_WITH(memory_is_level_with_only_vectors, "") {
     EXPECT(tracked::living == 3000);
 }
 
+/* The objects stand for descriptors, beside a heap that is too large to search for the sake of each. */
+CASE_WITH(few_dead_cycles_wait_at_any_time, "") {
+    const gengc::vector<ptr<long>> lasting = [] {
+        gengc::vector<ptr<long>> made(300000);
+        std::generate(made.begin(), made.end(), [] { return make<long>(); });
+        return made;
+    }();
+    struct connection {
+        gengc::function<void()> on_close;
+        tracked life;
+    };
+    for (int i = 0; i < 500000; i++) {
+        const auto opened = make<connection>();
+        opened->on_close = [opened] {};
+        EXPECT(i < 300000 || tracked::living < 1000);
+    }
+}
+
+CASE_WITH(cycles_that_have_lived_long_are_found_by_their_number, "") {
+    std::vector<ptr<item>> roots(5000);
+    for (std::size_t i = 0; i < 500000; i++) {
+        ptr<item> &root = roots[i % roots.size()] = make<item>();
+        root->next = root;
+        EXPECT(tracked::living < 15000);
+    }
+}
+
+CASE_WITH(a_ring_of_a_million_dies_without_recursion, "") {
+    const ptr<item> first = make<item>();
+    first->next = first;
+    for (int i = 0; i < 1000000; i++) {
+        ptr<item> added = make<item>();
+        added->next = std::move(first->next);
+        first->next = std::move(added);
+    }
+}
+
 CASE_WITH(a_million_roots_come_and_go, "") {
     const ptr<item> shared = make<item>();
     std::vector<ptr<item>>(1000000, shared).clear();

@@ -1,6 +1,7 @@
 /* gengc::ptr on several threads of one shared heap. */
 #include "cases.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <future>
@@ -104,6 +105,75 @@ void pop_chains(gc_heap *heap) {
 }
 
 } // namespace
+
+namespace {
+
+/* A ring that its one walker keeps by the one use that it holds, which keeps moving. */
+struct stop {
+    ~stop() {
+        is_alive = false;
+    }
+    bool is_alive = true;
+    ptr<stop> next;
+    ptr<stop> spare;
+};
+
+ptr<stop> new_ring() {
+    ptr<stop> first = make<stop>();
+    first->next = make<stop>();
+    first->next->next = make<stop>();
+    first->next->next->next = first;
+    return first;
+}
+
+void walk_rings(std::atomic<gengc::weak<stop>> &dropped) {
+    for (int round = 0; round < 400; round++) {
+        ptr<stop> at = new_ring();
+        for (int step = 0; step < 200; step++) {
+            stop &here = *at;
+            ptr<stop> next = std::move(here.next);
+            here.spare = std::move(at);
+            here.next = next;
+            at = std::move(next);
+            here.spare.reset();
+            EXPECT(at->is_alive && at->next);
+        }
+        const ptr<stop> revived = dropped.exchange(at).lock();
+        EXPECT(!revived || revived->is_alive);
+        dropped = gengc::weak<stop>();
+        const ptr<stop> own = gengc::weak<stop>(new_ring()).lock();
+        EXPECT(!own || own->next->next->next == own);
+    }
+}
+
+} // namespace
+
+CASE_WITH(rings_live_while_threads_walk_them_and_others_search, "shared=on,max_pause=50us") {
+    std::atomic<gengc::weak<stop>> dropped;
+    std::atomic<int> walking = 3;
+    std::vector<std::thread> threads(3);
+    for (std::thread &each : threads) {
+        each = std::thread([&] {
+            walk_rings(dropped);
+            walking--;
+        });
+    }
+    while (walking > 0) {
+        gc_collect();
+    }
+    for (std::thread &each : threads) {
+        each.join();
+    }
+}
+
+CASE_WITH(a_thread_that_only_drops_pointers_needs_no_heap, "shared=on") {
+    std::vector<ptr<note>> notes(3000);
+    std::generate(notes.begin(), notes.end(), [] { return make<note>(1); });
+    std::thread([&notes] {
+        notes.clear();
+        EXPECT(living_notes == 0 && gc_heap_current() == nullptr);
+    }).join();
+}
 
 /* The source of the move lies in the object that the assignment lets go of. */
 CASE_WITH(threads_pop_lists_by_moving_from_the_head, "shared=on,minor=4K,major=64K") {

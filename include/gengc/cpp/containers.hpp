@@ -121,16 +121,25 @@ template <class Base> class keyed : public Base {
 
 } // namespace detail
 
+/* A class deduces its arguments from a list only by a constructor of its own. */
 template <class T> class vector : public std::vector<T, allocator<T>> {
   public:
     using std::vector<T, allocator<T>>::vector;
     using std::vector<T, allocator<T>>::operator=;
+
+    vector() = default;
+    vector(std::initializer_list<T> values) : std::vector<T, allocator<T>>(values) {
+    }
 };
 
 template <class T> class deque : public std::deque<T, allocator<T>> {
   public:
     using std::deque<T, allocator<T>>::deque;
     using std::deque<T, allocator<T>>::operator=;
+
+    deque() = default;
+    deque(std::initializer_list<T> values) : std::deque<T, allocator<T>>(values) {
+    }
 };
 
 template <class T> class list : public std::list<T, allocator<T>> {
@@ -140,6 +149,10 @@ template <class T> class list : public std::list<T, allocator<T>> {
     using base::base;
     using base::operator=;
     using typename base::const_iterator;
+
+    list() = default;
+    list(std::initializer_list<T> values) : base(values) {
+    }
 
     void splice(const_iterator where, list &other, const_iterator first, const_iterator last) noexcept {
         const auto own = this->get_allocator();
@@ -187,6 +200,10 @@ class set : public detail::keyed<std::set<Key, Less, allocator<Key>>> {
   public:
     using set::keyed::keyed;
     using set::keyed::operator=;
+
+    set() = default;
+    set(std::initializer_list<Key> values) : set::keyed(values) {
+    }
 };
 
 template <class Key, class T, class Hash = std::hash<Key>, class Equal = std::equal_to<Key>>
@@ -202,21 +219,18 @@ class unordered_set : public detail::keyed<std::unordered_set<Key, Hash, Equal, 
   public:
     using unordered_set::keyed::keyed;
     using unordered_set::keyed::operator=;
+
+    unordered_set() = default;
+    unordered_set(std::initializer_list<Key> values) : unordered_set::keyed(values) {
+    }
 };
 
-template <class T> vector(std::initializer_list<T>) -> vector<T>;
 template <class T> vector(std::size_t, T) -> vector<T>;
 template <class Iterator> vector(Iterator, Iterator) -> vector<detail::value_at<Iterator>>;
-template <class T> deque(std::initializer_list<T>) -> deque<T>;
 template <class Iterator> deque(Iterator, Iterator) -> deque<detail::value_at<Iterator>>;
-template <class T> list(std::initializer_list<T>) -> list<T>;
 template <class Iterator> list(Iterator, Iterator) -> list<detail::value_at<Iterator>>;
-template <class Key> set(std::initializer_list<Key>) -> set<Key>;
 template <class Iterator> set(Iterator, Iterator) -> set<detail::value_at<Iterator>>;
-template <class Key> unordered_set(std::initializer_list<Key>) -> unordered_set<Key>;
 template <class Iterator> unordered_set(Iterator, Iterator) -> unordered_set<detail::value_at<Iterator>>;
-template <class Key, class T> map(std::initializer_list<std::pair<Key, T>>) -> map<Key, T>;
-template <class Key, class T> unordered_map(std::initializer_list<std::pair<Key, T>>) -> unordered_map<Key, T>;
 
 } // namespace gengc
 

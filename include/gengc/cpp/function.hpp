@@ -34,7 +34,7 @@ class box {
     ~box() = default;
 
     /* It is empty. */
-    template <class T, class... Arguments> void emplace(Arguments &&...arguments) {
+    template <class T, class... Arguments> T &emplace(Arguments &&...arguments) {
         const auto construct = [&](void *place) { ::new (place) T(std::forward<Arguments>(arguments)...); };
         if constexpr (is_in_place<T>) {
             construct(bytes_.data());
@@ -42,6 +42,7 @@ class box {
             body_.replace(new_object<T, true>(construct));
         }
         kind_ = &kind_of<T>;
+        return *static_cast<T *>(value());
     }
 
     bool is_empty() const noexcept {
@@ -229,12 +230,12 @@ class any {
 
     template <class T, class... Arguments> std::decay_t<T> &emplace(Arguments &&...arguments) {
         reset();
-        value_.emplace<std::decay_t<T>>(std::forward<Arguments>(arguments)...);
-        return *static_cast<std::decay_t<T> *>(value_.value());
+        return value_.emplace<std::decay_t<T>>(std::forward<Arguments>(arguments)...);
     }
     template <class T, class U, class... Arguments>
     std::decay_t<T> &emplace(std::initializer_list<U> values, Arguments &&...arguments) {
-        return emplace<T, std::initializer_list<U> &>(values, std::forward<Arguments>(arguments)...);
+        reset();
+        return value_.emplace<std::decay_t<T>>(values, std::forward<Arguments>(arguments)...);
     }
     void reset() noexcept {
         value_ = detail::box();

@@ -135,7 +135,10 @@ ptr<T> make(Arguments &&...arguments) {
     using plain = std::remove_cv_t<T>;
     return detail::make_object<T>([&](void *place) {
         if constexpr (std::is_aggregate_v<plain> && !std::is_constructible_v<plain, Arguments...>) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
             ::new (place) plain{std::forward<Arguments>(arguments)...};
+#pragma GCC diagnostic pop
         } else {
             ::new (place) plain(std::forward<Arguments>(arguments)...);
         }

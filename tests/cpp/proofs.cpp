@@ -1,0 +1,142 @@
+/* The proof that a cycle is dead (weak/use_graph.h), with the program acting in the middle of it. */
+#include "cases.hpp"
+
+#include <thread>
+
+using gengc::make;
+using gengc::ptr;
+
+extern "C" void (*interleaving_hook)(bool is_waiting);
+
+namespace {
+
+struct twin {
+    ptr<twin> first;
+    ptr<twin> second;
+    tracked life;
+};
+
+bool is_watched(const ptr<twin> &subject) {
+    return (gengc_word_of(gengc::detail::access::control(subject)) & GENGC_WATCHED) != 0;
+}
+
+/* Collects, and calls `act` with 1, 2 and so on as the proof comes to each member of a pair. */
+void act_during_proof(const twin &one, std::function<void(int)> act) {
+    static const twin *watched;
+    static std::function<void(int)> action;
+    static int calls;
+    static std::thread::id prover;
+    watched = &one;
+    action = std::move(act);
+    calls = 0;
+    prover = std::this_thread::get_id();
+    interleaving_hook = [](bool) {
+        if (std::this_thread::get_id() == prover && calls < 4 && (calls > 0 || is_watched(watched->first))) {
+            action(++calls);
+        }
+    };
+    gc_collect();
+    interleaving_hook = nullptr;
+    EXPECT(calls == 4);
+}
+
+twin &new_dead_pair() {
+    const ptr<twin> one = make<twin>();
+    one->first = make<twin>();
+    one->first->first = one;
+    return *one;
+}
+
+bool has_background() {
+    return gc_get_option(GC_OPT_BACKGROUND) != 0;
+}
+
+/* Another thread tries something during the proof, and has to wait for its end. */
+template <class Attempt> void check_waiting(twin &one, Attempt attempt) {
+    std::atomic<bool> has_begun = false;
+    std::atomic<bool> has_ended = false;
+    std::thread other([&] {
+        while (!has_begun) {
+            std::this_thread::yield();
+        }
+        attempt();
+        has_ended = true;
+    });
+    act_during_proof(one, [&](int call) {
+        has_begun = true;
+        std::this_thread::sleep_for(std::chrono::milliseconds(call == 1 ? 30 : 0));
+        EXPECT(!has_ended);
+    });
+    other.join();
+}
+
+/* A destructor that runs just before the proof brings the pair back, which the search cannot know. */
+struct reviver {
+    ptr<reviver> self;
+    ptr<twin> below;
+    std::function<void()> revive;
+
+    ~reviver() {
+        revive();
+    }
+};
+
+void revive_before_proof(twin &one, const std::function<void()> &revive) {
+    const ptr<reviver> above = make<reviver>(nullptr, &one, revive);
+    above->self = above;
+}
+
+twin &new_revived_pair(ptr<twin> &spared) {
+    twin &one = new_dead_pair();
+    revive_before_proof(one, [&] { spared = &one; });
+    return one;
+}
+
+} // namespace
+
+/* In a heap that is not shared no move waits, so this stands for the one that a thread has under way. Whichever
+ * of the pair is checked first, the use is seen there and again in the other. */
+CASE_WITH(a_use_that_moves_unseen_is_not_counted_twice, "") {
+    for (int from = 0; from < 2 && gc_get_option(GC_OPT_SHARED) == 0; from++) {
+        ptr<twin> spared;
+        twin &one = new_dead_pair();
+        ptr<twin> &source = from == 0 ? one.second : one.first->second;
+        ptr<twin> &target = from == 0 ? one.first->second : one.second;
+        source = target = &one;
+        revive_before_proof(one, [&] { spared = std::move(target); });
+        act_during_proof(one, [&](int call) {
+            if (call == 2) {
+                target = std::move(source);
+            }
+        });
+        EXPECT(tracked::living == 2 && one.first && one.first->first);
+        spared.reset();
+        gc_collect();
+    }
+}
+
+CASE_WITH(a_weak_pointer_waits_for_the_proof, "shared=on") {
+    if (!has_background()) {
+        ptr<twin> spared;
+        twin &one = new_revived_pair(spared);
+        const gengc::weak<twin> watcher = one.first;
+        check_waiting(one, [&] { EXPECT(watcher.lock() != nullptr); });
+    }
+}
+
+CASE_WITH(a_copy_waits_for_the_proof, "shared=on") {
+    if (!has_background()) {
+        ptr<twin> spared;
+        twin &one = new_revived_pair(spared);
+        check_waiting(one, [&] { EXPECT(ptr<twin>(spared)->first != nullptr); });
+    }
+}
+
+CASE_WITH(a_move_waits_for_the_proof, "shared=on") {
+    if (!has_background()) {
+        ptr<twin> spared;
+        ptr<twin> moved;
+        twin &one = new_revived_pair(spared);
+        check_waiting(one, [&] { moved = std::move(spared); });
+    }
+}
