@@ -5,7 +5,7 @@
 
 namespace {
 
-enum { FILES = 600, FILES_KEPT = 16, DIFFERENT_TEXTS = 8, STATEMENTS = 400, DEPTH_MAX = 6 };
+enum { FILES = 150, FILES_KEPT = 16, DIFFERENT_TEXTS = 8, STATEMENTS = 400, DEPTH_MAX = 6 };
 
 enum class kind { number, name, operation };
 

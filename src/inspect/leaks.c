@@ -43,12 +43,11 @@ static void add_block(void *context, uintptr_t start, const char *container) {
 
 /* The object of gengc::adopt ends with the pointer that it owns, and a function. */
 static void add_blocks_of(hidden_search *search, const gc_control *control) {
-    static const char adopted[] = "gengc::detail::adopted<std::";
     const foreign_copy object =
         foreign_read(&search->reader, (uintptr_t)gengc_object_of(control), control->words * sizeof(uintptr_t));
     search->outermost = NULL;
     foreign_each_block(&search->reader, object, (block_visitor){add_block, search});
-    if (object.count >= 2 && strncmp(control_class(control)->label, adopted, strlen(adopted)) == 0) {
+    if (object.count >= 2 && strstr(control_class(control)->label, "adopted<std::default_delete<")) {
         add_block(search, object.words[object.count - 2], "pointer to what `new` has made");
     }
     free(object.words);
