@@ -1,8 +1,8 @@
-/* The pointers of the C++ workloads, on each peer. The hand-freed one is std::shared_ptr. On every peer, strings
- * and std::vector get their memory from jemalloc.
+/* The pointers of the C++ workloads, on each peer. The hand-freed one is std::shared_ptr. On every peer,
+ * strings and std::vector get their memory from jemalloc.
  *
- * With BENCH_THREADED in the environment the process has had a second thread, after which std::shared_ptr counts
- * atomically. */
+ * With BENCH_THREADED in the environment the process has had a second thread, after which std::shared_ptr
+ * counts atomically. */
 #ifndef BENCH_POINTERS_HPP
 #define BENCH_POINTERS_HPP
 

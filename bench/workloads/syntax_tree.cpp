@@ -1,6 +1,6 @@
-/* A compiler's front end in C++. It parses generated text into a tree, whose children are in std::vector, folds
- * the constants into a second tree that shares what is unchanged, and evaluates that. Pointers are passed by
- * value, as such programs do. The trees of the last few files are kept. */
+/* A compiler's front end in C++. It parses generated text into a tree, whose children are in std::vector,
+ * folds the constants into a second tree that shares what is unchanged, and evaluates that. Pointers are
+ * passed by value, as such programs do. The trees of the last few files are kept. */
 #include "pointers.hpp"
 
 namespace {

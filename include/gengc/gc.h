@@ -375,7 +375,7 @@ GENGC_API gc_stack *gc_stack_use(gc_stack *stack);
 /* Frees a stack and drops what it holds. Freeing the current one switches to the heap's own. */
 GENGC_API void gc_stack_free(gc_stack *stack);
 
-/* ---- The parts of <gengc/gc.hpp> ----
+/* ---- Slots, for bindings ----
  *
  * A slot is a pointer with a hold of its own: a link if the slot lies in an object, and otherwise a root. It
  * starts as zeros, and moves only with an object that is resized. No call on slots leaves a scope entry. */
@@ -392,7 +392,7 @@ typedef struct gc_slot_type {
     size_t alignment;
     gc_finalizer destructor; /* may be NULL */
     const char *label;
-    int runs_destructors; /* those that wait, as gengc::make does */
+    int runs_destructors; /* those that wait, before it makes an object */
 } gc_slot_type;
 
 /* Makes an uninitialised object for the slot to point to. NULL on failure. */
@@ -532,12 +532,12 @@ static inline gc_statistics gc_stats(void) {
 
 #ifdef __cplusplus
 /* It is one expression, so that a temporary gengc::ptr lasts until its object has been stored. */
-#define gc_store(owner, field, value) \
-    do { \
-        typename std::remove_cv<__typeof__((owner)->field)>::type gengc_value; \
-        __typeof__(&*(owner)) gengc_owner; \
-        (void)(gengc_value = (value)), (void)(gengc_owner = (owner)), \
-        gengc_store(gengc_owner, sizeof *gengc_owner, &gengc_owner->field, gengc_value); \
+#define gc_store(owner, field, value)                                                                        \
+    do {                                                                                                     \
+        typename std::remove_cv<__typeof__((owner)->field)>::type gengc_value;                               \
+        __typeof__(&*(owner)) gengc_owner;                                                                   \
+        (void)(gengc_value = (value)), (void)(gengc_owner = (owner)),                                        \
+            gengc_store(gengc_owner, sizeof *gengc_owner, &gengc_owner->field, gengc_value);                 \
     } while (0)
 #else
 #define gc_store(owner, field, value)                                                                        \

@@ -22,21 +22,21 @@ extern "C" {
 #endif
 
 typedef struct gc_class {
-    void (*destroy)(void *object, size_t size); /* may be NULL; the size is rounded up to words */
+    void (*destroy)(void *object); /* may be NULL */
     const char *label;
     size_t alignment;
-    bool has_uses; /* the collector looks for uses in the object */
+    bool has_uses; /* its objects start with GENGC_HAS_USES */
     /* The object is the storage of a value, such as a container. It goes when that does, whatever the option
      * `finalizers` says, and making it runs no destructor. */
     bool is_part;
+    uint32_t state; /* of its objects. It is 0 until the library has seen the class. */
 } gc_class;
 
-/* The control block, which follows its object. */
-typedef struct gc_control {
-    uint64_t word; /* from the low bits up: the use count, flags, and the number of the heap */
-    const gc_class *type;
+/* The control block of an object, which takes the place of its node. */
+typedef struct __attribute__((may_alias)) gc_control {
+    uint64_t word;  /* from the low bits up: the use count, flags, and the number of the heap */
     uint32_t weaks; /* keep the memory. All uses together have one. */
-    uint32_t words; /* of the object */
+    uint32_t state; /* the library's */
 } gc_control;
 
 #define GENGC_FLAG(number) (GENGC_CAST(uint64_t, 1) << (32 + (number)))
@@ -58,9 +58,11 @@ typedef struct gc_control {
 #define GENGC_UNHELD GENGC_FLAG(7)
 /* The major under way has to hear if a weak pointer revives it. */
 #define GENGC_ON_TRIAL GENGC_FLAG(8)
-/* No node lies right before the object. */
+/* The object does not follow the control block. */
 #define GENGC_APART GENGC_FLAG(9)
-enum { GENGC_HOME_SHIFT = 42 };
+/* The collector looks for uses in the object. */
+#define GENGC_HAS_USES GENGC_FLAG(10)
+enum { GENGC_HOME_SHIFT = 43 };
 
 /* One use of an object, wherever it lies: 0, or the address of the control block mixed with the use's own. So
  * the collector can tell a use from any other word, and from a stale copy of one. */
@@ -72,15 +74,17 @@ typedef struct gc_use {
 enum { GENGC_USE_OF_PART = 1 };
 
 /* Makes an uninitialised object with one use, which the caller is to write somewhere. NULL on failure. */
-GENGC_API gc_control *gc_use_new(size_t size, const gc_class *type);
+GENGC_API gc_control *gc_use_new(size_t size, gc_class *type);
 /* Counts one more use of the object that the pointer points into. NULL if there is none. */
 GENGC_API gc_control *gc_use_of(const void *pointer);
-/* The control block of the object from gc_use_new that the address lies in, or NULL. It counts nothing. */
-GENGC_API gc_control *gc_use_around(const void *address);
+/* The part with no destructor that the address lies in, or NULL. It counts nothing. */
+GENGC_API gc_control *gc_use_storage(const void *address);
+GENGC_API const gc_class *gc_use_class(const gc_control *control);
 /* For an object whose constructor has thrown. */
 GENGC_API void gc_use_disarm(gc_control *control);
 
 /* What the inline functions below leave to the library. */
+GENGC_API void *gc_use_object(const gc_control *control);
 GENGC_API bool gc_use_add(gc_control *control);
 GENGC_API bool gc_use_revive(gc_control *control);
 GENGC_API void gc_use_await(gc_control *control);
@@ -92,12 +96,13 @@ GENGC_API void gc_use_free(gc_control *control); /* and the last weak */
 }
 #endif
 
-GENGC_INLINE void *gengc_object_of(const gc_control *control) {
-    return GENGC_REINTERPRET(void *, GENGC_ADDRESS(control) - control->words * sizeof(uintptr_t));
-}
-
 GENGC_INLINE uint64_t gengc_word_of(const gc_control *control) {
     return __atomic_load_n(&control->word, __ATOMIC_RELAXED);
+}
+
+GENGC_INLINE void *gengc_object_of(const gc_control *control) {
+    return GENGC_UNLIKELY(gengc_word_of(control) & GENGC_APART) ? gc_use_object(control)
+                                                                : gengc_unconst(control + 1);
 }
 
 GENGC_INLINE uint32_t gengc_uses_in(uint64_t word) {

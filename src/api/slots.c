@@ -1,8 +1,8 @@
-/* The calls on slots (mutator/root.h), of which gc.hpp is made. After an error a slot is left empty. */
+/* The calls on slots (mutator/root.h). After an error a slot is left empty. */
 #include "calls/allocate.h"
 #include "weak/containers.h"
 
-static const char CALL[] = "gengc::ptr";
+static const char CALL[] = "gc_slot";
 
 ALWAYS_INLINE bool is_dying(const mutator_state *mutator, const gc_slot *slot) {
     return guards_destructor_runs_on(&mutator->guards, slot);
@@ -245,7 +245,7 @@ void gc_slot_move(gc_slot *slot, gc_slot *from, void *pointer) {
 
 /* ---- Making an object in an empty slot. */
 
-/* While destructors wait every gc_leave is checked, and so is gengc::make, unless one of them has called it.
+/* While destructors wait every gc_leave is checked, and so is gc_slot_new, unless one of them has called it.
  */
 ALWAYS_INLINE bool try_make(call_path path, gc_slot *slot, size_t size, const gc_slot_type *type,
                             const void *site) {
@@ -288,11 +288,11 @@ static bool destructors_are_due(const gc_heap *heap, const gc_slot_type *type) {
 static NEVER_INLINE void *make_checked(gc_slot *slot, size_t size, const gc_slot_type *type,
                                        const void *site) {
     LOCK_IF_SHARED;
-    gc_heap *const heap = heap_for_call("gengc::make");
+    gc_heap *const heap = heap_for_call("gc_slot_new");
     if (!heap) {
         return report_failure(GC_ERR_NO_HEAP);
     }
-    const allocation asked = {"gengc::make",
+    const allocation asked = {"gc_slot_new",
                               size,
                               type->alignment,
                               .is_held_by_caller = true,
@@ -323,7 +323,7 @@ static NEVER_INLINE void *make_checked(gc_slot *slot, size_t size, const gc_slot
     put_checked(slot, fresh, payload_of(&heap->graph.space, fresh));
     if (slot->pointer && !destructor_set(&heap->graph.space, fresh, type->destructor)) {
         gc_slot_clear(slot);
-        report_no_memory(heap, "gengc::make", "a destructor");
+        report_no_memory(heap, "gc_slot_new", "a destructor");
     }
     return slot->pointer;
 }
@@ -363,9 +363,9 @@ int gc_slot_weaken(gc_slot *slot, const gc_slot *from) {
         gc_slot_clear(slot);
         return 1;
     }
-    gc_heap *const heap = heap_for_call("gengc::weak");
+    gc_heap *const heap = heap_for_call("gc_slot_weaken");
     node *const ref = allocate_node_locked(
-        heap, &(allocation){.call = "gengc::weak",
+        heap, &(allocation){.call = "gc_slot_weaken",
                             .size = sizeof(weak_payload),
                             .zeroed = true,
                             .is_held_by_caller = true,

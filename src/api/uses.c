@@ -11,23 +11,15 @@ static const char POINTER[] = "gengc::ptr";
 
 /* ---- Making an object. */
 
-ALWAYS_INLINE size_t words_for(size_t size) {
-    return max_size((size + sizeof(uintptr_t) - 1) / sizeof(uintptr_t), 1);
-}
-
-ALWAYS_INLINE size_t with_control(size_t words) {
-    return words * sizeof(uintptr_t) + sizeof(gc_control);
-}
-
 /* It takes the cell that was freed last, which is likely to be cached. */
-ALWAYS_INLINE bool try_new(call_path path, size_t size, const gc_class *type, gc_control **made) {
+ALWAYS_INLINE bool try_new(call_path path, size_t size, gc_class *type, gc_control **made) {
     mutator_state *const mutator = path.mutator;
-    if (UNLIKELY(size > MEDIUM_PAYLOAD_MAX - sizeof(gc_control) || type->alignment > GRANULE_SIZE ||
-                 mutator->exposed.budget.bytes <= 0 || !owned_may_make(&mutator->owned, type))) {
+    if (UNLIKELY(size > MEDIUM_PAYLOAD_MAX || !__atomic_load_n(&type->state, __ATOMIC_ACQUIRE) ||
+                 type->alignment > GRANULE_SIZE || mutator->exposed.budget.bytes <= 0 ||
+                 !owned_may_make(&mutator->owned, type))) {
         return false;
     }
-    const size_t words = words_for(size);
-    const size_class class_index = nursery_class(&mutator->nursery, with_control(words));
+    const size_class class_index = nursery_class(&mutator->nursery, size);
     cell_supply *const supply = &mutator->exposed.supplies[class_index];
     if (UNLIKELY(supply->next == supply->limit) ||
         (UNLIKELY(mutator->labels) &&
@@ -38,8 +30,10 @@ ALWAYS_INLINE bool try_new(call_path path, size_t size, const gc_class *type, gc
     node *const fresh = nursery_take_cell(&mutator->nursery, class_index);
     budget_spend(&mutator->budget, mutator->exposed.cell_size[class_index]);
     owned_count(&mutator->owned, 1, mutator->exposed.cell_size[class_index]);
-    owned_write_header(fresh, 0, words);
-    *made = owned_begin(&mutator->owned, fresh + 1, words, type);
+    *made = owned_begin(&mutator->owned, fresh, 0, size, type);
+    if (supply->next < supply->limit) {
+        __builtin_prefetch(supply->limit[-1], 1);
+    }
     return true;
 }
 
@@ -63,11 +57,12 @@ static void allow_more(gc_heap *heap) {
     ownership_gather_young(ownership, owned);
     const bool looks = option_of(heap, GC_OPT_AUTO) && finalizers_are_automatic(&heap->finalizers);
     const bool is_due = looks && ownership_young_are_due(ownership);
-    owned_allow(owned, (owned_terms){.first_word = ownership_first_word(ownership),
-                                     .makes_parts = true,
-                                     .makes_objects = !is_due && !destructors_wait(heap),
-                                     .records = looks && !is_due &&
-                                                ownership_wants_young(ownership, statistics_allocated(heap))});
+    owned_allow(owned,
+                (owned_terms){.first_word = ownership_first_word(ownership),
+                              .makes_parts = true,
+                              .makes_objects = !is_due && !destructors_wait(heap),
+                              .records = looks && !is_due &&
+                                         ownership_wants_young(ownership, statistics_allocated(heap))});
 }
 
 /* Gives the young objects that the caller is to look at, once it has given up the lock. */
@@ -93,19 +88,11 @@ static gc_control *new_locked(const allocation *asked, const gc_class *type, con
     if (!fresh) {
         return NULL;
     }
-    const size_t words = (asked->size - sizeof(gc_control)) / sizeof(uintptr_t);
-    usage_remove_old(&heap->graph.usage, cells_of_class(1, node_class(&heap->graph.space, fresh)));
-    node_turn_owned(&heap->graph, fresh, words);
     if (may_destroy) {
         *young = ownership_take_due_young(&heap->ownership, statistics_allocated(heap));
     }
     allow_more(heap);
-    gc_control *const control = owned_begin(&mutator_of_call(&heap->mutator)->owned,
-                                            payload_of(&heap->graph.space, fresh), words, type);
-    if (node_has(fresh, NODE_REMOTE)) {
-        control_set(control, GENGC_APART);
-    }
-    return control;
+    return node_turn_owned(&mutator_of_call(&heap->mutator)->owned, &heap->graph, fresh, type);
 }
 
 /* Of two threads that start one at once, the second frees its own. */
@@ -116,17 +103,17 @@ static void start_default_heap(void) {
     }
 }
 
-static NEVER_INLINE gc_control *new_checked(size_t size, const gc_class *type, const void *site) {
+static NEVER_INLINE gc_control *new_checked(size_t size, gc_class *type, const void *site) {
     if (!gc_heap_current()) {
         start_default_heap();
     }
-    if (size > OWNED_SIZE_MAX) {
-        report(current_reporter(), GC_ERR_NO_MEMORY, MAKE, "%zu bytes is past the limit of 32 GiB for one object",
-               size);
+    if (!class_register(type)) {
+        report(current_reporter(), GC_ERR_NO_MEMORY, MAKE,
+               "%s is past the limit of %d classes for one process", type->label, CLASSES_MAX);
         return report_failure(GC_ERR_NO_MEMORY);
     }
     const allocation asked = {MAKE,
-                              with_control(words_for(size)),
+                              size,
                               type->alignment,
                               .is_held_by_caller = true,
                               .is_owned = true,
@@ -139,17 +126,25 @@ static NEVER_INLINE gc_control *new_checked(size_t size, const gc_class *type, c
     return made;
 }
 
-static NEVER_INLINE gc_control *new_any(size_t size, const gc_class *type, const void *site) {
+static NEVER_INLINE gc_control *new_any(size_t size, gc_class *type, const void *site) {
     gc_control *made = NULL;
     return TRY_ANY_ALLOCATION(try_new(path, size, type, &made)) ? made : new_checked(size, type, site);
 }
 
-gc_control *gc_use_new(size_t size, const gc_class *type) {
+gc_control *gc_use_new(size_t size, gc_class *type) {
     gc_control *made = NULL;
     return LIKELY(current_thread ? TRY_SHARED(TIER_INLINE, try_new(path, size, type, &made))
                                  : TRY_UNSHARED(TIER_INLINE, try_new(path, size, type, &made)))
                ? made
                : new_any(size, type, CALLER.site);
+}
+
+void *gc_use_object(const gc_control *control) {
+    return control_extent(control).address;
+}
+
+const gc_class *gc_use_class(const gc_control *control) {
+    return control_class(control);
 }
 
 void gc_use_disarm(gc_control *control) {
@@ -192,7 +187,8 @@ bool gc_use_add(gc_control *control) {
 static gc_heap *heap_that_has(const void *address) {
     gc_heap *const heap = heap_for_call(POINTER);
     if (heap && heap != heap_around(address)) {
-        report(&heap->graph.errors, GC_ERR_POINTER, POINTER, "the object at %p belongs to another heap", address);
+        report(&heap->graph.errors, GC_ERR_POINTER, POINTER, "the object at %p belongs to another heap",
+               address);
         return NULL;
     }
     return heap;
@@ -239,27 +235,13 @@ void gc_use_free(gc_control *control) {
 
 /* ---- From raw pointers. */
 
-/* It needs no lock, since the caller's object stays where it is. Another thread may be tying it, though. */
 static gc_control *owned_around(const gc_heap *heap, const void *address) {
-    const space_state *const space = &heap->graph.space;
-    node *found = cell_around(space_map(space), address);
-    found = found && node_is_owned(found) ? found : node_leading_from(space, address);
-    const uint32_t words = found ? racing_acquire(&found->links[OWNED_WORDS_LINK].bits) : 0;
-    return found && node_is_owned(found)
-               ? control_after(node_has(found, NODE_REMOTE) ? payload_of(space, found) : found + 1, words)
-               : NULL;
+    return heap ? node_as_control(node_owning(&heap->graph.space, address)) : NULL;
 }
 
-static NEVER_INLINE gc_control *tied_around(const gc_heap *heap, const void *address) {
-    LOCK_IF_SHARED;
-    node *const found = current_mutator->heap == heap ? node_containing(&heap->graph.payloads, address) : NULL;
-    return found ? control_of_node(&heap->graph, found) : NULL;
-}
-
-gc_control *gc_use_around(const void *address) {
-    const gc_heap *const heap = heap_around(address);
-    gc_control *const owned = heap ? owned_around(heap, address) : NULL;
-    return owned || !heap ? owned : tied_around(heap, address);
+gc_control *gc_use_storage(const void *address) {
+    gc_control *const found = owned_around(heap_around(address), address);
+    return found && control_is_part(found) && !control_has_destructor(found) ? found : NULL;
 }
 
 static NEVER_INLINE gc_control *use_checked(const void *pointer) {
@@ -283,8 +265,8 @@ static NEVER_INLINE gc_control *use_checked(const void *pointer) {
 /* An object whose destructor is running cannot be revived, so a pointer to it is only stored. */
 gc_control *gc_use_of(const void *pointer) {
     const gc_heap *const heap = heap_around(pointer);
-    gc_control *const owned = heap ? owned_around(heap, pointer) : NULL;
-    if (owned) {
+    gc_control *const owned = owned_around(heap, pointer);
+    if (owned && !control_has(owned, GENGC_TIED)) {
         return control_uses(owned) > 0 && gengc_use_add(owned) ? owned : NULL;
     }
     if (!heap && !address_is_static_or_local(pointer)) {

@@ -246,6 +246,11 @@ static gc_error arm(const char *call, node_flags kind, void *object, gc_finalize
         return GC_ERR_POINTER;
     }
     const bool is_finalizer = kind == NODE_FINALIZER;
+    if (!is_finalizer && control_of_node(&heap->graph, found)) {
+        return report(&heap->graph.errors, GC_ERR_POINTER, call,
+                      "object (%p) is from gengc::make, and has a destructor of its own: give it a finalizer",
+                      object);
+    }
     const bool was_armed = node_has(found, kind);
     const bool is_set = is_finalizer ? finalizer_set(&heap->finalizers, &heap->mutator, found, function)
                                      : destructor_set(&heap->graph.space, found, function);

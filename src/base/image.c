@@ -13,8 +13,8 @@ static int module_has(struct dl_phdr_info *module, size_t size, void *address) {
     (void)size;
     for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum;
          segment++) {
-        const uintptr_t start =
-            segment->p_type == PT_TLS ? (uintptr_t)module->dlpi_tls_data : module->dlpi_addr + segment->p_vaddr;
+        const uintptr_t start = segment->p_type == PT_TLS ? (uintptr_t)module->dlpi_tls_data
+                                                          : module->dlpi_addr + segment->p_vaddr;
         if ((segment->p_type == PT_LOAD || segment->p_type == PT_TLS) &&
             (uintptr_t)address - start <= segment->p_memsz) {
             return 1;

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* Whether the address is that of a static variable, or of a local or thread-local one of the calling thread or
- * of the main thread. It may take the dynamic loader's lock. */
+/* Whether the address is that of a static variable, or of a local or thread-local one of the calling thread
+ * or of the main thread. It may take the dynamic loader's lock. */
 bool address_is_static_or_local(const void *address);
 
 #endif

@@ -216,9 +216,10 @@ node *resizable_argument(gc_heap *heap, const char *call, const void *object, si
         return report_failure(GC_ERR_NO_HEAP);
     }
     node *const found = object_argument(heap, call, "object", object);
-    if (found && node_has(found, NODE_CONTAINER)) {
+    if (found && (node_has(found, NODE_CONTAINER) || control_of_node(&heap->graph, found))) {
         report(&heap->graph.errors, GC_ERR_POINTER, call,
-               "object (%p) is a weak container, which cannot be resized or cloned", object);
+               "object (%p) is %s, which cannot be resized or cloned", object,
+               node_has(found, NODE_CONTAINER) ? "a weak container" : "from gengc::make");
         return report_failure(GC_ERR_POINTER);
     }
     const type_record *const type = found && node_has(found, NODE_TYPED) ? fields_type(found) : NULL;
@@ -331,7 +332,8 @@ static node *new_object(gc_heap *heap, const allocation *request) {
     }
     /* An owned object is never resized, so it may fill any cell. */
     const bool is_small =
-        request->size + payload_redzone() <= (request->is_owned ? MEDIUM_PAYLOAD_MAX : SMALL_PAYLOAD_MAX) && request->alignment <= GRANULE_SIZE;
+        request->size + payload_redzone() <= (request->is_owned ? MEDIUM_PAYLOAD_MAX : SMALL_PAYLOAD_MAX) &&
+        request->alignment <= GRANULE_SIZE;
     node *const fresh = is_small ? new_small(heap, request) : new_remote(heap, request);
     if (fresh && keeps_labels(heap)) {
         label_new(heap, fresh, request->made);

@@ -134,16 +134,13 @@ gc_heap *heap_argument(const char *call) {
     return heap;
 }
 
-/* The call may keep the object, or give it links. NULL for one that is only waiting to be freed. */
+/* The call may keep the object, or give it links. */
 static node *tied_if_owned(gc_heap *heap, node *found) {
-    if (found && UNLIKELY(node_is_owned(found))) {
-        tie_owned(&heap->ties, found);
-    }
-    return found && !node_is_owned(found) ? found : NULL;
+    return found && UNLIKELY(node_is_owned(found)) ? tie_owned(&heap->ties, found) : found;
 }
 
-static bool is_being_destroyed(const graph_state *graph, node *found) {
-    return node_is_owned(found) && control_uses(control_of_owned(&graph->space, found)) == 0;
+static bool is_being_destroyed(const node *found) {
+    return node_is_owned(found) && control_uses(node_as_control(found)) == 0;
 }
 
 place place_of(const mutator_state *mutator, const void *address) {
@@ -160,10 +157,11 @@ place place_of(const mutator_state *mutator, const void *address) {
     do {
         found = node_around(&mutator->graph->payloads, address);
     } while (threads_meet_owner(mutator->heap, found));
-    if (!found || node_is_dead(found) || is_being_destroyed(mutator->graph, found)) {
+    if (!found || node_is_dead(found) || is_being_destroyed(found)) {
         return (place){.lies = found ? IN_DEAD_OBJECT : IN_NO_OBJECT};
     }
-    return (place){IN_OBJECT, tied_if_owned(mutator->heap, found)};
+    found = tied_if_owned(mutator->heap, found);
+    return (place){found ? IN_OBJECT : IN_DEAD_OBJECT, found};
 }
 
 static const char *what_it_is(const graph_state *graph, const void *pointer) {
@@ -175,6 +173,10 @@ static const char *what_it_is(const graph_state *graph, const void *pointer) {
         return "GC_ROOT, which is only for parent arguments";
     }
     const node *const around = node_around(&graph->payloads, pointer);
+    if (around && node_is_owned(around) && payload_of(&graph->space, around) == pointer) {
+        return "an object of gengc::make that is gone, or that there is no memory to take into the C "
+               "interface";
+    }
     if (around) {
         return node_is_dead(around) ? "a dead object, which only its destructor may read and write"
                                     : "an interior pointer, not the start of an object";

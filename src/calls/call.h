@@ -118,7 +118,8 @@ void current_heap_restore(const heap_choice *before);
 /* Joins the default heap, if the thread is to. Returns whether the current heap is shared. A guest is then
  * between guest_begin_call and guest_end_call. */
 bool current_heap_reach(bool may_join);
-/* For a thread with no heap, whatever it has chosen so far. Returns whether there is a default one to join. */
+/* For a thread with no heap, whatever it has chosen so far. Returns whether there is a default one to join.
+ */
 bool current_heap_join_anew(void);
 /* Makes a heap shared, and leaves its lock held. If it is current, the end of the call gives that up, and
  * otherwise the caller has to. False without memory. */
@@ -162,11 +163,12 @@ ALWAYS_INLINE void call_end(const bool *is_outermost) {
 /* ---- Finding nodes outside the checked tier. Each function returns false if it needs the next tier, which
  * misuse always does. */
 
-/* An owned node has to be tied first, and a thread may use only a node that is old or its own. The acquire pairs with the release of publication: once
- * this thread has seen a node old, it may hand it to the graph. */
+/* An owned node has to be tied first, and a thread may use only a node that is old or its own. The acquire
+ * pairs with the release of publication: once this thread has seen a node old, it may hand it to the graph.
+ */
 ALWAYS_INLINE bool path_may_use(call_path path, const node *found) {
-    return found &&
-           (path.is_shared ? mutator_may_use(path.mutator, node_state_acquire(found)) : !node_is_owned(found));
+    return found && !node_is_owned(found) &&
+           (!path.is_shared || mutator_may_use(path.mutator, node_state_acquire(found)));
 }
 
 ALWAYS_INLINE bool path_has_plain(call_path path, const node *cell) {

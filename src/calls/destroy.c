@@ -23,11 +23,12 @@ bool destroy_is_under_way(void) {
 /* A search pins objects while threads are stopped, so one that is busy may trust the number of weaks. */
 ALWAYS_INLINE bool try_free(call_path path, gc_control *control, uint32_t weaks) {
     mutator_state *const mutator = path.mutator;
-    node *const dead = node_before(gengc_object_of(control));
+    node *const dead = control_as_node(control);
     if (UNLIKELY(address_of(mutator->map, id_of(dead)) != (uintptr_t)dead ||
                  __atomic_load_n(&control->weaks, __ATOMIC_ACQUIRE) != weaks ||
-                 gengc_word_of(control) & GENGC_APART || node_state(dead) != NODE_OWNED ||
-                 !mutator->budget.terms.allocates || block_of(dead)->is_frozen)) {
+                 (node_state(dead) & (NODE_COUNT_ONE - 1)) != NODE_OWNED ||
+                 !mutator->budget.terms.allocates ||
+                 (mutator->graph->space.has_frozen_blocks && block_of(dead)->is_frozen))) {
         return false;
     }
     const size_class class_index = class_at(mutator->map, id_of(dead));
@@ -73,7 +74,7 @@ ALWAYS_INLINE void drop_weak(gc_control *control) {
 
 ALWAYS_INLINE void run_destructor(const gc_control *control) {
     destruction.ran++;
-    control->type->destroy(gengc_object_of(control), control->words * sizeof(uintptr_t));
+    control_class(control)->destroy(gengc_object_of(control));
 }
 
 static NEVER_INLINE void destroy_too_deep(void) {
@@ -146,9 +147,9 @@ static NEVER_INLINE void destroy_unused_any(gc_control *control) {
     const fate end = control_has(control, GENGC_TIED)       ? fate_of_tied(heap, control)
                      : control_has(control, GENGC_DISARMED) ? FATE_KEPT
                                                             : FATE_DESTROYED;
-    if (end == FATE_KEPT || (end == FATE_DESTROYED && !control->type->destroy)) {
+    if (end == FATE_KEPT || (end == FATE_DESTROYED && !control_has_destructor(control))) {
         drop_weak_any(control);
-    } else if (end == FATE_DESTROYED && (control->type->is_part || destruction.is_late ||
+    } else if (end == FATE_DESTROYED && (control_is_part(control) || destruction.is_late ||
                                          finalizers_are_automatic(&heap->finalizers) ||
                                          !ownership_post(&heap->ownership, POSTED_DOOMED, control))) {
         destroy_nested(control);
@@ -165,7 +166,7 @@ void destroy_unused(gc_control *control) {
     if (UNLIKELY(!heap || stores_are_waiting(&mutator->stores) ||
                  !finalizers_are_automatic(&heap->finalizers))) {
         destroy_unused_any(control);
-    } else if (control->type->destroy) {
+    } else if (control_class(control)->destroy) {
         destroy_nested(control);
     } else {
         drop_weak(control);
@@ -241,7 +242,7 @@ static size_t destroy_waiting(gc_heap *heap, size_t most) {
 /* Another thread may be dropping the last use, and then runs the destructor itself. */
 static void destroy_if_living(gc_control *control) {
     uint64_t word = control_word(control);
-    while (!control->type->is_part && control->type->destroy && !(word & GENGC_DISARMED) &&
+    while (!control_is_part(control) && control_has_destructor(control) && !(word & GENGC_DISARMED) &&
            (gengc_uses_in(word) > 0 || word & GENGC_TIED)) {
         if (__atomic_compare_exchange_n(&control->word, &word, word | GENGC_DISARMED, true, __ATOMIC_ACQ_REL,
                                         __ATOMIC_ACQUIRE)) {
@@ -300,15 +301,13 @@ void destroy_orphan_all(gc_heap *heap, void (*bury)(gc_heap *heap)) {
     ownership_unpin_all(&heap->ownership, ownership_take_young(&heap->ownership));
     for (node *next = NULL; (next = space_node_after(&heap->graph.space, next));) {
         if (node_is_owned(next)) {
-            control_set(control_of_owned(&heap->graph.space, next), GENGC_ORPHANED);
+            control_set(node_as_control(next), GENGC_ORPHANED);
         }
     }
-    size_t tied_objects = 0;
     for (list_link *link = heap->ties.all.first; link; link = link->next) {
         control_set(tie_at(link)->control, GENGC_ORPHANED | GENGC_DISARMED);
-        tied_objects += !control_is_proxy(tie_at(link)->control);
     }
-    ownership_end(&heap->ownership, tied_objects, bury);
+    ownership_end(&heap->ownership, bury);
     for (list_link *link = heap->ties.all.first; link; link = link->next) {
         drop_weak_any(tie_at(link)->control);
     }

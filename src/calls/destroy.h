@@ -1,6 +1,6 @@
-/* The end of owned objects (graph/control.h): when their last use goes, when their cycle is found dead, and when
- * their heap ends. This is the one module that runs their destructors. It holds no lock meanwhile, and works
- * on any thread, whichever heap is current there. */
+/* The end of owned objects (graph/control.h): when their last use goes, when their cycle is found dead, and
+ * when their heap ends. This is the one module that runs their destructors. It holds no lock meanwhile, and
+ * works on any thread, whichever heap is current there. */
 #ifndef GENGC_CALLS_DESTROY_H
 #define GENGC_CALLS_DESTROY_H
 
@@ -11,8 +11,8 @@ extern HIDDEN const ownership_hooks destruction_hooks;
 /* A heap's struct and memory last as long as any of its control blocks. NULL if the address is in no heap. */
 ALWAYS_INLINE gc_heap *heap_around(const void *address) {
     const page_map_entry *const entry = page_map_find((uintptr_t)address);
-    return entry ? CONTAINER_OF((uintptr_t)atomic_load_explicit(&entry->tenant, memory_order_relaxed), gc_heap,
-                                graph.space.pages.runs.chunks.map)
+    return entry ? CONTAINER_OF((uintptr_t)atomic_load_explicit(&entry->tenant, memory_order_relaxed),
+                                gc_heap, graph.space.pages.runs.chunks.map)
                  : NULL;
 }
 

@@ -370,7 +370,7 @@ __attribute__((used, retain, section("gengc_layout"))) static layout_fact facts[
     VALUE(SITE_TAG), VALUE(NODE_OLD), VALUE(NODE_SPILLED), VALUE(NODE_REMOTE), VALUE(NODE_FINALIZER),
     VALUE(NODE_DESTRUCTOR), VALUE(NODE_WEAK_VALUE), VALUE(NODE_WEAK_KEY), VALUE(NODE_CONTAINER), VALUE(NODE_FROZEN),
     VALUE(NODE_PINNED), VALUE(NODE_AGE_MASK), VALUE(NODE_TYPED), VALUE(TYPES_PER_PAGE), VALUE(ARRAY_NUMBER),
-    VALUE(GENGC_TYPE_CODE), VALUE(GENGC_WORDS),
+    VALUE(NODE_OWNED), VALUE(GENGC_TYPE_CODE), VALUE(GENGC_WORDS),
 
     AT(hosted_heap, in_list), AT(hosted_heap, serial), AT(hosted_heap, name),
     AT(hosted_heap, statistics.exported), AT(hosted_heap, threads.registry.active), AT(hosted_heap, heap),

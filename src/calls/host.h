@@ -32,7 +32,8 @@ gc_error host_configure(gc_heap *heap, const char *call, settings options);
 /* For the current heap, which gc_init has just made. It becomes the default once it is shared, if there is
  * none then. */
 void host_note_init(gc_heap *heap);
-/* Makes a new shared heap the default, and joins it. False if there is one already, which is joined instead. */
+/* Makes a new shared heap the default, and joins it. False if there is one already, which is joined instead.
+ */
 bool host_offer_implicit(gc_heap *heap);
 /* On the main thread: chooses the heap that host_offer_implicit has made the default, if that is still so. */
 gc_heap *host_take_implicit(void);

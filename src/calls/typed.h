@@ -181,8 +181,8 @@ void typed_clone_locked(gc_heap *heap, node *copy, node *original, size_t size);
 void typed_cut_locked(gc_heap *heap, node *owner, size_t size);
 void typed_extend_locked(gc_heap *heap, node *owner);
 
-/* Whether a destructor is storing into its own object, and that needs no change of holds. That may be so of any
- * NULL that is stored into an owned object, which has no links. */
+/* Whether a destructor is storing into its own object, and that needs no change of holds. That may be so of
+ * any NULL that is stored into an owned object, which has no links. */
 bool is_destructors_store(const mutator_state *mutator, const void *field, bool stores_null);
 
 #endif

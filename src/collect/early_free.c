@@ -420,7 +420,8 @@ static bool add_suspect(const graph_state *graph, walk *paths, cell_id suspected
         return false;
     }
     if (!id_is_node_cell(space_map(&graph->space), suspected) ||
-        !cell_is_node(node_at(&graph->space, suspected))) {
+        !cell_is_node(node_at(&graph->space, suspected)) ||
+        node_is_owned(node_at(&graph->space, suspected))) {
         return true;
     }
     const node *const subject = node_at(&graph->space, suspected);

@@ -122,9 +122,8 @@ bool reclaim_attachments(gc_heap *heap, node *dead, work_units *done) {
     if (node_has(dead, NODE_WEAK_VALUE | NODE_WEAK_KEY | NODE_CONTAINER)) {
         *done += weak_forget(&heap->weak, dead);
     }
-    if (node_has(dead, NODE_NOTED) && tie_end(&heap->ties, dead)) {
-        *done += COST_RECORD;
-        return false;
+    if (node_has(dead, NODE_NOTED)) {
+        tie_end(&heap->ties, dead);
     }
     if (UNLIKELY(graph->quarantine.is_on) && option_of(heap, GC_OPT_STRESS)) {
         grave_add(&graph->graves, &graph->payloads, dead);

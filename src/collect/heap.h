@@ -91,8 +91,8 @@ static inline major_phase heap_phase(const gc_heap *heap) {
 }
 
 /* Decrements are the cleanup that frees no object, and that any call may therefore do: removing dead weak
- * entries, dropping released handles and uses, releasing the frames of ended scopes and dead parents, and ending the
- * holds that a shared heap has deferred. */
+ * entries, dropping released handles and uses, releasing the frames of ended scopes and dead parents, and
+ * ending the holds that a shared heap has deferred. */
 
 /* Returns less than the budget only when none is left. */
 static inline work_units decrements_apply(gc_heap *heap, work_units budget) {
@@ -109,7 +109,8 @@ static inline work_units decrements_apply(gc_heap *heap, work_units budget) {
 
 static inline bool decrements_are_waiting(const gc_heap *heap) {
     return frames_are_waiting(&heap->frames, &heap->graph) || weak_has_garbage(&heap->weak) ||
-           handles_are_posted(&heap->handles) || ownership_has_changes(&heap->ownership) || deferred_due(&heap->graph.epochs);
+           handles_are_posted(&heap->handles) || ownership_has_changes(&heap->ownership) ||
+           deferred_due(&heap->graph.epochs);
 }
 
 /* How many old nodes and ended holds are waiting for cleanup. */

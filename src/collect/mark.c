@@ -138,8 +138,9 @@ enum { PREFETCHED = 16 };
 
 static NEVER_INLINE work_units scan_any(marker_state *marker, gc_heap *heap, const node *subject) {
     graph_state *const graph = &heap->graph;
-    const node *const owner =
-        node_state(subject) == NODE_MEDIUM ? node_leading_from(&graph->space, subject + 1) : NULL;
+    const node *const owner = node_state(subject) == NODE_MEDIUM || node_is_owned(subject)
+                                  ? node_leading_from(&graph->space, subject + 1)
+                                  : NULL;
     if (owner) {
         marks_shade(&graph->marks, owner);
     }

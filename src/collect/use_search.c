@@ -2,8 +2,11 @@
 
 #include "collect/statistics.h"
 
-/* An object's note has a stamp, a mark and a tally. A new object's is 0, which has no search's stamp. */
-enum { STAMP_SHIFT = 26, STAMPS = 63, NOTE_IS_MARKED = 1 << 25, TALLY_MASK = NOTE_IS_MARKED - 1 };
+#include <stdlib.h>
+
+/* An object's note has two flags and a tally. One that is made in the cell of another inherits that, which
+ * can only put it off to the next search, or make it a suspect. */
+enum { NOTE_IS_VISITED = 1 << 30, NOTE_IS_MARKED = 1 << 29, TALLY_MASK = NOTE_IS_MARKED - 1 };
 
 enum {
     WORDS_PER_UNIT = 16,
@@ -38,11 +41,20 @@ control_list use_search_take_found(use_search_state *search) {
     return control_list_take(&search->found);
 }
 
+static void free_notes(use_search_state *search) {
+    while (search->noted_blocks > 0) {
+        free(search->notes[--search->noted_blocks]);
+    }
+    free((void *)search->notes);
+    search->notes = NULL;
+}
+
 void use_search_abandon(use_search_state *search, gc_heap *heap) {
     while (!id_stack_is_empty(&search->gray)) {
         id_stack_pop(&search->gray, &heap->graph.space);
     }
     ownership_unpin_all(&heap->ownership, use_search_take_found(search));
+    free_notes(search);
     search->scanned.bits = 0;
     search->scanned_words = 0;
     search->phase = SEARCH_IDLE;
@@ -50,35 +62,46 @@ void use_search_abandon(use_search_state *search, gc_heap *heap) {
 
 /* ---- One object. */
 
-/* The node is owned or tied. */
-static uint32_t *note_of(const graph_state *graph, node *subject) {
-    return node_is_owned(subject) ? &subject->links[OWNED_NOTE_LINK].bits : &tie_of_node(graph, subject)->note;
-}
-
-static bool is_unmarked(const use_search_state *search, uint32_t note) {
-    return (note & ~(uint32_t)TALLY_MASK) == search->stamp << STAMP_SHIFT;
-}
-
-static void stamp(use_search_state *search, uint32_t *note) {
-    if (*note >> STAMP_SHIFT != search->stamp) {
-        *note = search->stamp << STAMP_SHIFT;
-        search->unmarked++;
+static NEVER_INLINE uint32_t *add_notes(use_search_state *search, size_t block_rank) {
+    KEEP_ERRNO;
+    if (block_rank >= search->noted_blocks) {
+        const size_t count = 2 * round_up(block_rank + 1, CHUNK_BLOCKS);
+        uint32_t **const larger = realloc((void *)search->notes, count * sizeof *larger);
+        if (!larger) {
+            return NULL;
+        }
+        for (search->notes = larger; search->noted_blocks < count;) {
+            larger[search->noted_blocks++] = NULL;
+        }
     }
+    return search->notes[block_rank] = calloc(BLOCK_CELLS_MAX, sizeof(uint32_t));
+}
+
+/* NULL without memory, and the object then lives. No two cells start in the same pair of granules. */
+ALWAYS_INLINE uint32_t *note_of(use_search_state *search, const space_state *space,
+                                const gc_control *control) {
+    const uint32_t rank = rank_of(space_map(space), id_of(control));
+    const size_t block_rank = rank >> ID_BLOCK_SHIFT;
+    uint32_t *notes = block_rank < search->noted_blocks ? search->notes[block_rank] : NULL;
+    notes = LIKELY(notes) ? notes : add_notes(search, block_rank);
+    return notes ? &notes[rank % BLOCK_GRANULES / 2] : NULL;
+}
+
+static bool is_unmarked(const uint32_t *note) {
+    return note && (*note & ~(uint32_t)TALLY_MASK) == NOTE_IS_VISITED;
 }
 
 /* Without memory, what it holds becomes a suspect. */
-static void mark_living(use_search_state *search, graph_state *graph, node *subject, uint32_t *note) {
+static void mark_living(use_search_state *search, space_state *space, const gc_control *control,
+                        uint32_t *note) {
     *note |= NOTE_IS_MARKED;
     search->unmarked--;
-    id_stack_push(&search->gray, &graph->space, id_of(subject));
+    id_stack_push(&search->gray, space, id_of(control));
 }
 
 /* Goes on with the uses in the object that is being scanned, which may have been freed since. */
-static work_units follow_uses(use_search_state *search, graph_state *graph) {
-    const bool is_node = id_is_node_cell(space_map(&graph->space), search->scanned) &&
-                         cell_is_node(node_at(&graph->space, search->scanned));
-    const gc_control *const control =
-        is_node ? control_of_node(graph, node_at(&graph->space, search->scanned)) : NULL;
+static work_units follow_uses(use_search_state *search, space_state *space) {
+    const gc_control *const control = control_at(space, address_of(space_map(space), search->scanned));
     use_scan scan = control ? use_scan_of(control) : (use_scan){0};
     const size_t left = excess((size_t)(scan.end - scan.next), search->scanned_words);
     const size_t words = min_size(left, WORDS_PER_STEP);
@@ -88,13 +111,13 @@ static work_units follow_uses(use_search_state *search, graph_state *graph) {
         scan.end = scan.next + words;
     }
     while (words > 0 && use_scan_next(&scan)) {
-        node *const target = node_of_control(graph, scan.target);
-        uint32_t *const note = target ? note_of(graph, target) : NULL;
+        const gc_control *const target = (const gc_control *)scan.target;
+        uint32_t *const note =
+            address_is_node(space_map(space), scan.target) ? note_of(search, space, target) : NULL;
         if (note && search->phase == SEARCH_TALLY) {
-            stamp(search, note);
             *note += (*note & TALLY_MASK) < TALLY_MASK;
-        } else if (note && is_unmarked(search, *note)) {
-            mark_living(search, graph, target, note);
+        } else if (is_unmarked(note)) {
+            mark_living(search, space, target, note);
         }
         done += COST_COLD;
     }
@@ -103,22 +126,23 @@ static work_units follow_uses(use_search_state *search, graph_state *graph) {
     return done;
 }
 
-static void visit_object(use_search_state *search, graph_state *graph, node *subject, gc_control *control) {
-    uint32_t *const note = note_of(graph, subject);
-    const bool is_tied = !node_is_owned(subject);
-    if (search->phase == SEARCH_TALLY) {
-        stamp(search, note);
-        search->scanned = id_of(subject);
-    } else if (!is_unmarked(search, *note)) {
+static void visit_object(use_search_state *search, space_state *space, gc_control *control) {
+    uint32_t *const note = note_of(search, space, control);
+    const bool is_tied = control_has(control, GENGC_TIED);
+    if (note && search->phase == SEARCH_TALLY) {
+        *note |= NOTE_IS_VISITED;
+        search->unmarked++;
+        search->scanned = id_of(control_has(control, GENGC_HAS_USES) ? control : NULL);
+    } else if (!is_unmarked(note)) {
         return;
     } else if (search->phase == SEARCH_MARK) {
         if ((*note & TALLY_MASK) != control_uses(control) || !control_is_living(control) ||
             (is_tied && search->purpose == SEARCH_ALONE)) {
-            mark_living(search, graph, subject, note);
+            mark_living(search, space, control, note);
         }
     } else if (control_is_living(control) && control_pin(control)) {
         search->has_found_tied |= is_tied;
-        /* That was not the last weak, or else it leaks. */
+        /* If that was the last weak, the object leaks. */
         if (!control_list_add(&search->found, control)) {
             gengc_change_weaks(control, -1);
         }
@@ -156,9 +180,8 @@ static work_units walk_on(use_search_state *search, graph_state *graph) {
         return COST_WARM;
     }
     search->rank += step;
-    gc_control *const control = cell_is_node(cell) ? control_of_node(graph, cell) : NULL;
-    if (control) {
-        visit_object(search, graph, cell, control);
+    if (node_is_owned(cell)) {
+        visit_object(search, &graph->space, node_as_control(cell));
     }
     return COST_WARM;
 }
@@ -169,13 +192,13 @@ static void start_search(use_search_state *search, gc_heap *heap, search_purpose
     ownership_unpin_all(&heap->ownership, ownership_take_young(&heap->ownership));
     ownership_unpin_all(&heap->ownership, ownership_take_suspects(&heap->ownership));
     search->purpose = purpose;
-    search->stamp = search->stamp % STAMPS + 1;
     search->unmarked = 0;
     search->has_found_tied = false;
     enter_search_phase(search, SEARCH_TALLY);
 }
 
 static void end_search(use_search_state *search, gc_heap *heap) {
+    free_notes(search);
     search->living = excess(owned_objects(heap), search->found.count);
     search->was_fruitless = search->found.count <= search->living / 32;
     search->allocated = statistics_allocated(heap);
@@ -196,7 +219,7 @@ work_units use_search_advance(use_search_state *search, gc_heap *heap, search_pu
         if (!search->scanned.bits && !id_stack_is_empty(&search->gray)) {
             search->scanned = id_stack_pop(&search->gray, &graph->space);
         }
-        done += search->scanned.bits ? follow_uses(search, graph) : walk_on(search, graph);
+        done += search->scanned.bits ? follow_uses(search, &graph->space) : walk_on(search, graph);
     }
     if (search->phase == SEARCH_IDLE) {
         end_search(search, heap);

@@ -6,10 +6,10 @@
  *   gather  lists those that are not marked
  *
  * It has no barrier, so a program that moves uses meanwhile can make living objects look dead. They are only
- * suspects, though, which weak/use_graph.h still has to prove dead. What was dead at the start does not change,
- * and so is always found.
+ * suspects, though, which weak/use_graph.h still has to prove dead. What was dead at the start does not
+ * change, and so is always found.
  *
- * In a shared heap the threads are stopped for each slice, since it writes to the nodes. */
+ * In a shared heap the threads are stopped for each slice, since they free objects without the lock. */
 #ifndef GENGC_COLLECT_USE_SEARCH_H
 #define GENGC_COLLECT_USE_SEARCH_H
 
@@ -23,8 +23,9 @@ typedef enum { SEARCH_ALONE, SEARCH_FOR_MAJOR } search_purpose;
 typedef struct {
     search_phase phase;
     search_purpose purpose;
-    uint32_t stamp; /* in the notes that this search has written */
-    uint64_t rank;  /* of the next cell */
+    uint32_t **notes; /* by the rank of a block: a note for each cell, or NULL */
+    size_t noted_blocks;
+    uint64_t rank;   /* of the next cell */
     size_t unmarked; /* never too low */
     id_stack gray;
     /* The object whose uses are being followed, or 0, and how many of its words have been read. */

@@ -2,6 +2,26 @@
 
 #include <stdlib.h>
 
+const gc_class *classes_by_number[CLASSES_MAX + 1];
+
+/* A module that is loaded again usually has its classes where they were, and so gets their numbers back. */
+bool class_register(gc_class *type) {
+    for (uint32_t number = 1; !__atomic_load_n(&type->state, __ATOMIC_ACQUIRE); number++) {
+        const gc_class *known = NULL;
+        if (number > CLASSES_MAX) {
+            return false;
+        }
+        if (!(known = __atomic_load_n(&classes_by_number[number], __ATOMIC_ACQUIRE))) {
+            __atomic_compare_exchange_n(&classes_by_number[number], &known, type, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE);
+        }
+        if (!known || known == type) {
+            __atomic_store_n(&type->state, NODE_OWNED | number << NODE_COUNT_SHIFT, __ATOMIC_RELEASE);
+        }
+    }
+    return true;
+}
+
 bool control_pin(gc_control *control) {
     uint32_t weaks = __atomic_load_n(&control->weaks, __ATOMIC_RELAXED);
     while (weaks > 0 && !__atomic_compare_exchange_n(&control->weaks, &weaks, weaks + 1, true,
@@ -10,7 +30,7 @@ bool control_pin(gc_control *control) {
     return weaks > 0;
 }
 
-/* The word may be unset, or in a part of the object that a container has poisoned. */
+/* The word may be unset or poisoned, and another thread may be writing it. */
 #if UNDER_THREAD_SANITIZER || defined(GENGC_IS_SANITIZED)
 __attribute__((noinline, no_sanitize("thread", "address")))
 #endif
@@ -29,10 +49,24 @@ static uintptr_t use_decode(const gc_use *use, bool is_watched) {
     return decoded;
 }
 
+/* payload_remote would poison the node again, under another thread that is reading it without the lock too.
+ */
+extent control_extent(const gc_control *control) {
+    const gc_use *const stored = (const gc_use *)(control + 1);
+    if (!control_has(control, GENGC_APART)) {
+        return (extent){gengc_unconst(stored), class_size[block_of(control)->size_class] - sizeof *control};
+    }
+    poison_allow(stored, sizeof(remote_payload));
+    const uintptr_t words[] = {use_read(stored), use_read(stored + 1)};
+    remote_payload remote;
+    memcpy(&remote, words, sizeof remote);
+    return (extent){remote.address, remote.capacity};
+}
+
 use_scan use_scan_of(const gc_control *control) {
-    gc_use *const first = gengc_object_of(control);
-    const bool has_uses = control_class(control)->has_uses && control_is_living(control);
-    return (use_scan){.next = first, .end = first + (has_uses ? control->words : 0)};
+    const bool has_uses = control_has(control, GENGC_HAS_USES) && control_is_living(control);
+    const extent object = has_uses ? control_extent(control) : (extent){0};
+    return (use_scan){.next = object.address, .end = (gc_use *)((uintptr_t)object.address + object.capacity)};
 }
 
 bool use_scan_next(use_scan *scan) {

@@ -1,9 +1,8 @@
-/* Owned objects: those of gengc::make, which live by the use count in their control block (gengc/uses.h).
+/* Owned objects: those of gengc::make, which live by a use count. Their node is their control block
+ * (gengc/uses.h), with the counts in the place of links. It has no holds, and no minor or major looks at it.
  *
- *   [ node | object | control block ]
- *
- * The node of one has no links and no holds, and no minor or major looks at it. In the place of links it says
- * where the control block is. This module finds the one from the other, and the uses that lie in an object. */
+ * This module has what is known of a control block without its heap: its flags, its class, its object, and
+ * the uses that lie in that. */
 #ifndef GENGC_GRAPH_CONTROL_H
 #define GENGC_GRAPH_CONTROL_H
 
@@ -11,10 +10,15 @@
 
 #include <gengc/uses.h>
 
-/* What the links of an owned node hold: the object's length in words, and a note of collect/use_search.c. */
-enum { OWNED_WORDS_LINK, OWNED_NOTE_LINK };
+static_assert(offsetof(gc_control, state) == offsetof(node, state), "a control block is a node");
 
-#define OWNED_SIZE_MAX ((size_t)UINT32_MAX * sizeof(uintptr_t))
+ALWAYS_INLINE gc_control *node_as_control(const node *owned) {
+    return (gc_control *)(uintptr_t)owned;
+}
+
+ALWAYS_INLINE node *control_as_node(const gc_control *control) {
+    return (node *)(uintptr_t)control;
+}
 
 ALWAYS_INLINE uint64_t control_word(const gc_control *control) {
     return __atomic_load_n(&control->word, __ATOMIC_ACQUIRE);
@@ -42,15 +46,37 @@ static inline bool control_disarm(gc_control *control) {
     return !(control_set(control, GENGC_DISARMED) & GENGC_DISARMED);
 }
 
-/* A container changes the class of its storage once that has elements. */
+enum { CLASSES_MAX = (NODE_COUNT_STUCK >> NODE_COUNT_SHIFT) - 1 };
+
+/* The classes of the whole process. Proxies have the number 0, and no class. */
+extern HIDDEN const gc_class *classes_by_number[CLASSES_MAX + 1];
+
+/* Gives the class its `state`. False past CLASSES_MAX. */
+bool class_register(gc_class *type);
+
+ALWAYS_INLINE uint32_t control_class_number(const gc_control *control) {
+    return RACING(uint32_t, control->state) >> NODE_COUNT_SHIFT;
+}
+
 ALWAYS_INLINE const gc_class *control_class(const gc_control *control) {
-    return __atomic_load_n(&control->type, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&classes_by_number[control_class_number(control)], __ATOMIC_RELAXED);
 }
 
 /* A proxy is a control block with no object, which stands for one of the C interface (weak/tie.h). */
 static inline bool control_is_proxy(const gc_control *control) {
-    return control->words == 0;
+    return control_class_number(control) == 0;
 }
+
+static inline bool control_is_part(const gc_control *control) {
+    return control_is_proxy(control) || control_class(control)->is_part;
+}
+
+static inline bool control_has_destructor(const gc_control *control) {
+    return !control_is_proxy(control) && control_class(control)->destroy;
+}
+
+/* All the bytes that its object may take. */
+extent control_extent(const gc_control *control);
 
 /* Whether its object is there, or may be revived. */
 static inline bool control_is_living(const gc_control *control) {
@@ -61,13 +87,12 @@ static inline bool control_is_living(const gc_control *control) {
 /* Takes a weak, which keeps the memory. False if the last has gone already. */
 bool control_pin(gc_control *control);
 
-ALWAYS_INLINE gc_control *control_after(void *object, size_t words) {
-    return (gc_control *)(void *)((uintptr_t *)object + words);
-}
-
-ALWAYS_INLINE gc_control *control_of_owned(const space_state *space, node *owned) {
-    return control_after(node_has(owned, NODE_REMOTE) ? payload_of(space, owned) : owned + 1,
-                         owned->links[OWNED_WORDS_LINK].bits);
+/* The control block that lies at the address, which may be any number. NULL if there is none, or only a
+ * proxy. */
+ALWAYS_INLINE gc_control *control_at(const space_state *space, uintptr_t address) {
+    return address_is_node(space_map(space), address) && node_is_owned((const node *)address)
+               ? (gc_control *)address
+               : NULL;
 }
 
 /* ---- Finding uses. A thread may be writing the object, so what is found may be out of date at once. */

@@ -88,10 +88,10 @@ enum {
  * node. */
 #define NODE_COUNT_STUCK 0xfffe0000U
 
-/* The state of a node that lives by its use count (control.h), but for NODE_REMOTE and NODE_NOTED. It is not
- * old, so majors leave it alone, and it is in no list that a minor reads. No other node is frozen and not old.
- */
-#define NODE_OWNED (NODE_COUNT_STUCK | NODE_FROZEN | NODE_REMEMBERED)
+/* A node that lives by its use count (control.h) is frozen but not old, as no other is. So majors leave it
+ * alone, and it is in no list that a minor reads. It has no links, and the number of its class for a count.
+ * With NODE_REPLACED, lookups and walks find another node in its place. */
+enum { NODE_OWNED = NODE_FROZEN, NODE_REPLACED = NODE_AGE_MASK };
 
 ALWAYS_INLINE uint32_t node_state(const node *subject) {
     return RACING(uint32_t, subject->state);
@@ -125,7 +125,7 @@ ALWAYS_INLINE bool node_is_old(const node *subject) {
 }
 
 ALWAYS_INLINE bool node_is_owned(const node *subject) {
-    return (node_state(subject) & (NODE_OLD | NODE_FROZEN)) == NODE_FROZEN;
+    return (node_state(subject) & (NODE_OLD | NODE_OWNED)) == NODE_OWNED;
 }
 
 /* Whether it is old, and its links are counted. */

@@ -82,7 +82,7 @@ node *medium_header_of(const space_state *space, remote_payload remote) {
 }
 
 /* The one node whose payload may have the address, or NULL. What the memory says may be out of date. */
-static node *likely_owner(const space_state *space, const void *pointer) {
+static node *noted_owner(const space_state *space, const void *pointer) {
     node *const cell = cell_around(space_map(space), pointer);
     const uint32_t state = cell ? node_state(cell) : 0;
     if (cell && state != NODE_MEDIUM) {
@@ -94,11 +94,49 @@ static node *likely_owner(const space_state *space, const void *pointer) {
                : NULL;
 }
 
+static node **stand_in_of(const node *owned) {
+    const block *const home = block_of(owned);
+    node **const stand_ins = __atomic_load_n(&home->metadata[METADATA_STAND_INS], __ATOMIC_ACQUIRE);
+    return stand_ins + cell_index(id_of(owned), home->size_class);
+}
+
+static node *unless_replaced(node *found) {
+    const uint32_t replaced = NODE_OWNED | NODE_REPLACED;
+    return found && UNLIKELY((node_state_acquire(found) & (replaced | NODE_OLD)) == replaced)
+               ? __atomic_load_n(stand_in_of(found), __ATOMIC_ACQUIRE)
+               : found;
+}
+
+static node *likely_owner(const space_state *space, const void *pointer) {
+    return unless_replaced(noted_owner(space, pointer));
+}
+
+node *node_owning(const space_state *space, const void *pointer) {
+    node *const owner = noted_owner(space, pointer);
+    return owner && node_is_owned(owner) && (uintptr_t)pointer - (uintptr_t)owner >= sizeof(node) ? owner
+                                                                                                  : NULL;
+}
+
+bool node_replace(space_state *space, node *owned, node *stand_in) {
+    if (!block_metadata(space, block_of(owned), METADATA_STAND_INS, ESSENTIAL)) {
+        return false;
+    }
+    const extent payload = payload_extent(space, owned);
+    *stand_in = (node){.state = NODE_OLD | NODE_REMOTE | NODE_NOTED};
+    store_remote(
+        space, stand_in,
+        (remote_payload){.address = payload.address, .capacity = payload.capacity & (UINT64_MAX >> 16)});
+    __atomic_store_n(stand_in_of(owned), stand_in, __ATOMIC_RELEASE);
+    __atomic_store_n(&owned->state, owned->state | NODE_REPLACED, __ATOMIC_RELEASE);
+    return true;
+}
+
+/* An owned node takes no hold. */
 NEVER_INLINE node *node_leading_from(const space_state *space, const void *pointer) {
     node *const owner = likely_owner(space, pointer);
     const bool is_in_header =
         (uintptr_t)pointer - (uintptr_t)cell_around(space_map(space), pointer) < sizeof(node);
-    return owner && !is_in_header && !node_is_dead(owner) ? owner : NULL;
+    return owner && !is_in_header && !node_is_dead(owner) && !node_is_owned(owner) ? owner : NULL;
 }
 
 bool node_is_heir(const space_state *space, const node *subject) {
@@ -136,9 +174,9 @@ node *node_find(const payload_state *payloads, const void *pointer) {
         return node_find_anywhere(payloads->space, pointer);
     }
     if (node_state(header) == NODE_MEDIUM) {
-        return node_after_medium(map, header);
+        return unless_replaced(node_after_medium(map, header));
     }
-    return node_has(header, NODE_REMOTE) || node_is_dead(header) ? NULL : header;
+    return node_has(header, NODE_REMOTE) || node_is_dead(header) ? NULL : unless_replaced(header);
 }
 
 NEVER_INLINE node *node_find_and_note(payload_state *payloads, const void *pointer) {

@@ -73,6 +73,12 @@ node *node_around(const payload_state *payloads, const void *pointer);
 /* The living node that the memory at `pointer` leads back to, or NULL. That includes what a payload has moved
  * from, if a declared field may point there. It reads no side table, and so needs no lock. */
 node *node_leading_from(const space_state *space, const void *pointer) __attribute__((cold));
+/* The owned node whose object the address lies in, whether or not it has been replaced. Otherwise NULL. It
+ * needs no lock. */
+node *node_owning(const space_state *space, const void *pointer);
+/* Has lookups find `stand_in` in the place of an owned node. That is a cell with a note, which becomes an old
+ * node with the same payload, and counts in no usage. False without memory. */
+bool node_replace(space_state *space, node *owned, node *stand_in);
 bool node_is_heir(const space_state *space, const node *subject);
 
 /* Sets `is_in_field`. */

@@ -49,14 +49,14 @@ typedef struct {
     size_t old_bytes;              /* cells, remote payloads and external bytes */
     size_t old_bytes_beyond_cells; /* the remote payloads and external bytes among those */
     size_t old_fields;             /* the words of old typed nodes that their headers have no bits for */
-    /* Owned nodes count as old ones. One thread may tell of their end before another has told of their making,
-     * so these may be negative, and then count as 0. */
+    /* Owned nodes count as old ones. One thread may tell of their end before another has told of their
+     * making, so these may be negative, and then count as 0. */
     ptrdiff_t owned_objects;
     ptrdiff_t owned_bytes;
-    bool has_typed;                /* some typed node has ever been old */
-    uint64_t promoted_objects;     /* ever */
-    uint64_t early_freed_objects;  /* ever */
-    uint64_t swept_objects;        /* ever */
+    bool has_typed;               /* some typed node has ever been old */
+    uint64_t promoted_objects;    /* ever */
+    uint64_t early_freed_objects; /* ever */
+    uint64_t swept_objects;       /* ever */
 } usage_state;
 
 typedef struct {
@@ -140,7 +140,7 @@ static inline void usage_recount_old(usage_state *usage, cell_tally young) {
 /* For a node whose remote or external bytes change. They count as old bytes if the node is old. */
 static inline void usage_change_beyond_cell(usage_state *usage, const node *owner, size_t before,
                                             size_t after) {
-    if (node_is_promoted(owner)) {
+    if (node_is_promoted(owner) || node_is_owned(owner)) {
         usage->old_bytes += after - before;
         usage->old_bytes_beyond_cells += after - before;
     }

@@ -23,7 +23,8 @@ bool foreign_open(foreign_reader *reader) {
         char *rest = line;
         const uintptr_t start = strtoull(rest, &rest, 16);
         const uintptr_t end = strtoull(rest + 1, &rest, 16);
-        mapped_range *const ranges = array_with_room(reader->ranges, reader->range_count, &capacity, sizeof *ranges);
+        mapped_range *const ranges =
+            array_with_room(reader->ranges, reader->range_count, &capacity, sizeof *ranges);
         reader->ranges = ranges ? ranges : reader->ranges;
         if (ranges && (rest[2] == 'w' || rest[3] == 'x')) {
             ranges[reader->range_count++] = (mapped_range){start, end, rest[3] == 'x'};
@@ -59,7 +60,9 @@ static bool is_code(const foreign_reader *reader, uintptr_t address) {
 /* 0 if it cannot be read. */
 static uintptr_t word_at(const foreign_reader *reader, uintptr_t address) {
     uintptr_t word = 0;
-    return range_around(reader, address) && pread(reader->memory, &word, sizeof word, (off_t)address) > 0 ? word : 0;
+    return range_around(reader, address) && pread(reader->memory, &word, sizeof word, (off_t)address) > 0
+               ? word
+               : 0;
 }
 
 foreign_copy foreign_read(const foreign_reader *reader, uintptr_t address, size_t bytes) {
@@ -115,7 +118,8 @@ static void take_nodes(const candidate *at, node_layout layout, const char *cont
     if (nodes) {
         nodes[found++] = layout.first;
     }
-    for (; checked < found && found <= layout.count && foreign_block_size(at->reader, nodes[checked]) > 0; checked++) {
+    for (; checked < found && found <= layout.count && foreign_block_size(at->reader, nodes[checked]) > 0;
+         checked++) {
         for (size_t link = 0; link < layout.links; link++) {
             nodes[found] = word_at(at->reader, nodes[checked] + layout.link_offset + link * WORD_BYTES);
             found += nodes[found] != layout.end;
@@ -132,7 +136,8 @@ static void take_vector(const candidate *at) {
     const uintptr_t *const word = at->words;
     if (word[0] < word[1] && word[1] <= word[2] && word[2] - word[0] <= block_bytes_max) {
         const size_t size = foreign_block_size(at->reader, word[0]);
-        if (size - (word[2] - word[0]) < (size < 32 * PAGE_BYTES ? 2 * GRANULE_SIZE : SYSTEM_PAGE_ALIGNMENT)) {
+        if (size - (word[2] - word[0]) <
+            (size < 32 * PAGE_BYTES ? 2 * GRANULE_SIZE : SYSTEM_PAGE_ALIGNMENT)) {
             at->to.take(at->to.context, word[0], "std::vector");
         }
     }
@@ -152,9 +157,11 @@ static void take_list_or_tree(const candidate *at) {
     const foreign_reader *const reader = at->reader;
     if (word[2] - 1 < NODES_MAX && word_at(reader, word[0] + WORD_BYTES) == at->address) {
         take_nodes(at, (node_layout){word[0], at->address, word[2], 0, 1}, "std::list");
-    } else if (word[2] - 1 < NODES_MAX && word_at(reader, word[1] + 2 * WORD_BYTES) == at->address + WORD_BYTES) {
+    } else if (word[2] - 1 < NODES_MAX &&
+               word_at(reader, word[1] + 2 * WORD_BYTES) == at->address + WORD_BYTES) {
         take_nodes(at, (node_layout){word[1], 0, word[2], 0, 2}, "std::map or std::set");
-    } else if (at->count >= 5 && word[4] - 1 < NODES_MAX && word_at(reader, word[1] + WORD_BYTES) == at->address) {
+    } else if (at->count >= 5 && word[4] - 1 < NODES_MAX &&
+               word_at(reader, word[1] + WORD_BYTES) == at->address) {
         take_nodes(at, (node_layout){word[1], 0, word[4], 2 * WORD_BYTES, 2}, "std::map or std::set");
     }
 }
@@ -169,7 +176,8 @@ static void take_hash_table(const candidate *at) {
     }
 }
 
-/* The table of blocks and its length, then two iterators of four words that each end with their place in it. */
+/* The table of blocks and its length, then two iterators of four words that each end with their place in it.
+ */
 static void take_deque(const candidate *at) {
     const uintptr_t *const word = at->words;
     if (at->count >= 10 && word[1] < NODES_MAX && word[0] <= word[5] && word[5] <= word[9] &&
@@ -182,7 +190,8 @@ static void take_deque(const candidate *at) {
 
 void foreign_each_block(const foreign_reader *reader, foreign_copy holder, block_visitor to) {
     for (size_t i = 0; i + 3 <= holder.count; i++) {
-        const candidate at = {reader, to, holder.address + i * WORD_BYTES, holder.words + i, holder.count - i};
+        const candidate at = {reader, to, holder.address + i * WORD_BYTES, holder.words + i,
+                              holder.count - i};
         take_vector(&at);
         take_function(&at);
         take_list_or_tree(&at);

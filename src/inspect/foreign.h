@@ -1,5 +1,6 @@
 /* Reads the program's own memory for a report, where any address may be wrong or just have been freed. It
- * knows the blocks of glibc's malloc and of AddressSanitizer's, and the standard C++ containers that own them.
+ * knows the blocks of glibc's malloc and of AddressSanitizer's, and the standard C++ containers that own
+ * them.
  */
 #ifndef GENGC_INSPECT_FOREIGN_H
 #define GENGC_INSPECT_FOREIGN_H

@@ -34,21 +34,22 @@ static bool note_address(hidden_search *search, uintptr_t address, const char *c
 /* A block is noted one byte past its start, where no use can lie. */
 static void add_block(void *context, uintptr_t start, const char *container) {
     hidden_search *const search = context;
-    owned_block *const waiting = array_with_room(search->waiting, search->count, &search->capacity, sizeof *waiting);
+    owned_block *const waiting =
+        array_with_room(search->waiting, search->count, &search->capacity, sizeof *waiting);
     search->waiting = waiting ? waiting : search->waiting;
     if (waiting && note_address(search, start + 1, container)) {
         waiting[search->count++] = (owned_block){start, search->outermost ? search->outermost : container};
     }
 }
 
-/* The object of gengc::adopt ends with the pointer that it owns, and a function. */
+/* The object of gengc::adopt starts with the pointer that it owns. */
 static void add_blocks_of(hidden_search *search, const gc_control *control) {
-    const foreign_copy object =
-        foreign_read(&search->reader, (uintptr_t)gengc_object_of(control), control->words * sizeof(uintptr_t));
+    const extent bytes = control_extent(control);
+    const foreign_copy object = foreign_read(&search->reader, (uintptr_t)bytes.address, bytes.capacity);
     search->outermost = NULL;
     foreign_each_block(&search->reader, object, (block_visitor){add_block, search});
-    if (object.count >= 2 && strstr(control_class(control)->label, "adopted<std::default_delete<")) {
-        add_block(search, object.words[object.count - 2], "pointer to what `new` has made");
+    if (object.count > 0 && strstr(control_class(control)->label, "adopted<std::default_delete<")) {
+        add_block(search, object.words[0], "pointer to what `new` has made");
     }
     free(object.words);
 }
@@ -56,7 +57,7 @@ static void add_blocks_of(hidden_search *search, const gc_control *control) {
 static bool add_hidden_uses(void *context, use_graph *graph, const gc_control *holder) {
     hidden_search *const search = context;
     bool has_memory = true;
-    if (control_class(holder)->has_uses) {
+    if (control_has(holder, GENGC_HAS_USES)) {
         add_blocks_of(search, holder);
     }
     while (search->count > 0) {
@@ -79,8 +80,8 @@ static bool add_hidden_uses(void *context, use_graph *graph, const gc_control *h
 }
 
 /* The container of a use that leads from the member round its own component, or NULL. */
-static const char *hidden_way_round(const hidden_search *search, const use_graph *graph, const use_member *member,
-                                    const gc_control **target) {
+static const char *hidden_way_round(const hidden_search *search, const use_graph *graph,
+                                    const use_member *member, const gc_control **target) {
     for (size_t at = member->first_edge; at < member[1].first_edge; at++) {
         const use_member *const next = &graph->members[graph->edges[at].target];
         const char *const container =
@@ -101,14 +102,16 @@ static size_t report_components(gc_heap *heap, const hidden_search *search, cons
         const use_member *const member = &graph->members[graph->queue[at]];
         const gc_control *target = NULL;
         const char *const container = hidden_way_round(search, graph, member, &target);
-        node *const holder = container ? node_of_control(&heap->graph, (uintptr_t)member->control) : NULL;
-        if (!holder) {
+        node *const holder = control_as_node(member->control);
+        if (!container) {
             continue;
         }
-        if (member->component != done && !(only_new && note_find(&heap->graph.metadata, holder, NOTE_LEAKED))) {
+        if (member->component != done &&
+            !(only_new && note_find(&heap->graph.metadata, holder, NOTE_LEAKED))) {
             reported++;
             report(&heap->graph.errors, GC_ERR_VERIFY, call,
-                   "leaked cycle: %.200s (%p) holds %.200s (%p) through a %s, where the collector cannot see it: "
+                   "leaked cycle: %.200s (%p) holds %.200s (%p) through a %s, where the collector cannot see "
+                   "it: "
                    "use gengc::function, gengc's containers and gengc::make, or a gengc::weak",
                    control_class(member->control)->label, gengc_object_of(member->control),
                    control_class(target)->label, gengc_object_of(target), container);

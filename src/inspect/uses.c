@@ -1,16 +1,13 @@
 #include "inspect/uses.h"
 
-static gc_control *control_in(const gc_heap *heap, const node *subject) {
-    return control_of_node(&heap->graph, (node *)(uintptr_t)subject);
-}
-
-const node *use_target(const gc_heap *heap, const use_scan *scan) {
+/* For a proxy that is its object's node, and for a tied object its stand-in. */
+static const node *use_target(const gc_heap *heap, const use_scan *scan) {
     const tie *const known = tie_of_control(&heap->ties, scan->target);
-    return known ? known->target : node_of_control(&heap->graph, scan->target);
+    return known ? known->target : control_as_node(control_at(&heap->graph.space, scan->target));
 }
 
 void uses_in(const gc_heap *heap, const node *source, use_visitor to) {
-    const gc_control *const control = control_in(heap, source);
+    const gc_control *const control = control_of_node(&heap->graph, source);
     for (use_scan scan = control ? use_scan_of(control) : (use_scan){0}; use_scan_next(&scan);) {
         const node *const target = use_target(heap, &scan);
         if (target) {
@@ -21,10 +18,10 @@ void uses_in(const gc_heap *heap, const node *source, use_visitor to) {
 
 uint32_t uses_of(const gc_heap *heap, const node *subject) {
     const tie *const known = tie_of_node(&heap->graph, subject);
-    const gc_control *const control = known ? known->control : control_in(heap, subject);
+    const gc_control *const control = known ? known->control : control_of_node(&heap->graph, subject);
     return control ? control_uses(control) : 0;
 }
 
 bool node_is_of_cpp(const gc_heap *heap, const node *subject) {
-    return control_in(heap, subject) != NULL;
+    return control_of_node(&heap->graph, subject) != NULL;
 }

@@ -10,8 +10,6 @@ typedef struct {
     void *context;
 } use_visitor;
 
-/* The node that the word which the scan has found is a use of, or NULL. For a proxy that is its object's. */
-const node *use_target(const gc_heap *heap, const use_scan *scan);
 void uses_in(const gc_heap *heap, const node *source, use_visitor to);
 /* How many uses of the node there are, wherever they lie. */
 uint32_t uses_of(const gc_heap *heap, const node *subject);

@@ -423,8 +423,8 @@ static void check_node(audit *check, const node *subject) {
     const bool is_swept_soon =
         heap_phase(heap) >= PHASE_RELEASE_FIELDS && node_is_doomed(&heap->graph.marks, subject);
     expect(check,
-           node_count(subject) == (found & HOLDS_MASK) || node_count_is_stuck(subject) || is_swept_soon ||
-               graph_has_loose_fields(&heap->graph),
+           node_count(subject) == (found & HOLDS_MASK) || node_is_owned(subject) ||
+               node_count_is_stuck(subject) || is_swept_soon || graph_has_loose_fields(&heap->graph),
            "a node's count differs from its holds", subject);
     expect(check,
            node_has(subject, NODE_PLAIN) != node_has(subject, NODE_REMOTE | NODE_CONTAINER | NODE_FROZEN) ||
@@ -470,8 +470,13 @@ static void check_nodes(audit *check) {
             expect(check, block_taken_cells(owner, index / 64) >> (index % 64) & 1, "a node's cell is free",
                    subject);
             check_node(check, subject);
-            const size_t bytes = cell_size + payload_beyond_cell(&graph->payloads, subject);
-            size = (heap_size){size.objects + 1, size.usable_bytes + payload_size(&graph->payloads, subject),
+            /* A stand-in counts as the node that it has replaced. */
+            const gc_control *const control = control_of_node(graph, subject);
+            const node *const sized = control ? control_as_node(control) : subject;
+            const size_t bytes = node_cell_size(&graph->space, sized) +
+                                 payload_beyond_cell(&graph->payloads, sized) +
+                                 (sized != subject ? note_external(&graph->metadata, subject) : 0);
+            size = (heap_size){size.objects + 1, size.usable_bytes + payload_size(&graph->payloads, sized),
                                size.bytes + bytes};
             const bool counts_as_old = node_is_old(subject) || node_is_owned(subject);
             old_objects += counts_as_old;

@@ -36,7 +36,7 @@ typedef enum { POOL_NODES, POOL_RAW, POOL_KINDS } pool_kind;
 
 /* Side metadata is a run of pages with a word for each cell of a block, for a fact that many of its nodes may
  * have. */
-typedef enum { METADATA_DESTRUCTORS, METADATA_LABELS, METADATA_KINDS } metadata_kind;
+typedef enum { METADATA_DESTRUCTORS, METADATA_LABELS, METADATA_STAND_INS, METADATA_KINDS } metadata_kind;
 
 /* A set of the pages of one block, as a bit for each. */
 typedef uint16_t page_mask;

@@ -36,7 +36,8 @@ static inline void owned_forget_recorded(owned_state *owned) {
 }
 
 ALWAYS_INLINE bool owned_may_make(const owned_state *owned, const gc_class *type) {
-    return (LIKELY(owned->terms.makes_objects) || (owned->terms.makes_parts && type->is_part)) && owned->objects < OWNED_PER_LOOK && owned->recorded_count < OWNED_PER_LOOK;
+    return (LIKELY(owned->terms.makes_objects) || (owned->terms.makes_parts && type->is_part)) &&
+           owned->objects < OWNED_PER_LOOK && owned->recorded_count < OWNED_PER_LOOK;
 }
 
 ALWAYS_INLINE void owned_count(owned_state *owned, ptrdiff_t objects, size_t cell_size) {
@@ -50,23 +51,22 @@ static inline void owned_report(owned_state *owned, usage_state *usage) {
     owned->objects = owned->bytes = 0;
 }
 
-/* Writes the header of an owned node that keeps these flags. */
-ALWAYS_INLINE void owned_write_header(node *cell, node_flags kept, size_t words) {
+/* Makes the control block of a new object, whose node keeps these flags. Only one that may have uses can be
+ * in a cycle. */
+ALWAYS_INLINE gc_control *owned_begin(owned_state *owned, node *cell, node_flags kept, size_t size,
+                                      const gc_class *type) {
     bool *const has_owned = &block_of(cell)->has_owned;
     if (UNLIKELY(!__atomic_load_n(has_owned, __ATOMIC_RELAXED))) {
         __atomic_store_n(has_owned, true, __ATOMIC_RELAXED);
     }
-    *cell = (node){.links = {[OWNED_WORDS_LINK] = {(uint32_t)words}}, .state = NODE_OWNED | kept};
-}
-
-/* Gives a new object its control block. Only one that has uses can be in a cycle. */
-ALWAYS_INLINE gc_control *owned_begin(owned_state *owned, void *object, size_t words, const gc_class *type) {
-    gc_control *const control = control_after(object, words);
-    *control = (gc_control){owned->terms.first_word, type, 1, (uint32_t)words};
-    if (UNLIKELY(owned->terms.records) && (type->has_uses || type->is_part)) {
-        control->weaks++;
+    const bool is_recorded = UNLIKELY(owned->terms.records) && (type->has_uses || type->is_part);
+    const gc_control fresh = {owned->terms.first_word | (type->has_uses ? GENGC_HAS_USES : 0) |
+                                  (kept & NODE_REMOTE ? GENGC_APART : 0),
+                              1 + is_recorded, __atomic_load_n(&type->state, __ATOMIC_RELAXED) | kept};
+    gc_control *const control = memcpy(cell, &fresh, sizeof fresh);
+    if (is_recorded) {
         owned->recorded[owned->recorded_count++] = control;
-        owned->recorded_bytes += words * sizeof(uintptr_t);
+        owned->recorded_bytes += size;
     }
     return control;
 }
@@ -75,10 +75,8 @@ ALWAYS_INLINE gc_control *owned_begin(owned_state *owned, void *object, size_t w
 
 /* A new old node that only a major would free, should the allocation fail later. NULL without memory. */
 node *node_new_for_owner(nursery_state *nursery, size_class class_index);
-/* Makes an owned node of an old one that nothing holds, and that the usage no longer counts. */
-void node_turn_owned(graph_state *graph, node *subject, size_t words);
-/* Makes an old node of an owned one. The caller has to give it a hold. */
-void node_turn_old(graph_state *graph, node *owned);
+/* Makes an owned node of that. */
+gc_control *node_turn_owned(owned_state *owned, graph_state *graph, node *fresh, const gc_class *type);
 /* Frees an owned object whose last weak has gone. */
 void owned_free(nursery_state *nursery, const gc_control *control);
 

@@ -88,8 +88,8 @@ ALWAYS_INLINE bool release_payload(nursery_state *nursery, node *dead) {
     return true;
 }
 
-/* release_payload, and the cell goes back too. No sweep looks at a frozen block, so its cells must not be used
- * again. */
+/* release_payload, and the cell goes back too. No sweep looks at a frozen block, so its cells must not be
+ * used again. */
 ALWAYS_INLINE void release_node(nursery_state *nursery, node *dead) {
     const block *const home = block_of(dead);
     if (!release_payload(nursery, dead)) {

@@ -1,6 +1,6 @@
 /* What holds nodes for a mutator besides its scopes: roots, and the guards of a call.
  *
- * A root is a handle that stands for one pointer outside the heap: a gengc::ptr, or a field of gc_assign.
+ * A root is a handle that stands for one pointer outside the heap: a gc_slot, or a field of gc_assign.
  *
  * Most roots end before the next minor, so changing one counts nothing. It only notes the wanted node and
  * joins the list of changed roots, which is flushed like the link cache. A root that has ended is kept for
@@ -236,7 +236,7 @@ ALWAYS_INLINE bool guards_destructor_runs_on(const guard_state *guards, const vo
     return extent_has(guards->destroyed, address);
 }
 
-/* ---- Slots. A gc_slot is a pointer that keeps its own hold, and is what gengc::ptr is made of. Its second
+/* ---- Slots. A gc_slot is a pointer that keeps its own hold. Its second
  * word is 0, or the address of a root, or for a slot inside an object the node that it links. */
 
 /* No address has these high bits, so `verify` can find the slots in a payload. */

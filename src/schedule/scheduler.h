@@ -28,8 +28,8 @@ typedef enum {
     EFFORT_COUNT
 } effort;
 void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how_hard);
-/* For the checked tier of gengc::make: applies what other threads have posted, and goes on with the search for
- * dead cycles if that is due. */
+/* For the checked tier of gengc::make: applies what other threads have posted, and goes on with the search
+ * for dead cycles if that is due. */
 void scheduler_before_owned(gc_heap *heap);
 void scheduler_abandon_search(gc_heap *heap);
 /* Returns once the node has the links that any thread has given it before the call. */

@@ -129,7 +129,7 @@ static bool is_stale(const trigger_state *trigger, const gc_heap *heap) {
            (heap->graph.usage.old_bytes >= stale_floor_bytes || heap->finalizers.some_await_major);
 }
 
-/* The destructors of gengc::make are not told of, so this may be too low. */
+/* The destructors of gc_slot_new are not told of, so this may be too low. */
 static size_t living_armed(const trigger_state *trigger, const gc_heap *heap) {
     const finalizer_state *const finalizers = &heap->finalizers;
     return excess(trigger->armed,

@@ -133,7 +133,7 @@ void finalizers_announce(finalizer_state *finalizers);
 /* Any thread may ask. It may miss those that another is just queueing. */
 static inline bool finalizers_have_work(const finalizer_state *finalizers) {
     return atomic_load_explicit(&finalizers->has_work, memory_order_relaxed) ||
- ownership_waiting(finalizers->ownership) > 0;
+           ownership_waiting(finalizers->ownership) > 0;
 }
 
 /* How many finalizers and destructors have ever run. */

@@ -92,10 +92,9 @@ control_list ownership_take_suspects(ownership_state *ownership) {
 /* ---- Control blocks. */
 
 gc_control *ownership_new_proxy(ownership_state *ownership) {
-    static const gc_class no_object = {.is_part = true};
     gc_control *const proxy = space_alloc(&ownership->mutator->graph->space, sizeof *proxy);
     if (proxy) {
-        *proxy = (gc_control){(ownership_first_word(ownership) - 1) | GENGC_APART, &no_object, .weaks = 1};
+        *proxy = (gc_control){(ownership_first_word(ownership) - 1) | GENGC_APART, .weaks = 1};
         ownership->proxies++;
     }
     return proxy;
@@ -174,12 +173,12 @@ bool ownership_wants_young(const ownership_state *ownership, uint64_t allocated)
 
 /* ---- The end of the heap. */
 
-void ownership_end(ownership_state *ownership, size_t more, void (*bury)(gc_heap *heap)) {
+void ownership_end(ownership_state *ownership, void (*bury)(gc_heap *heap)) {
     usage_state *const usage = &ownership->mutator->graph->usage;
     owned_report(&ownership->mutator->owned, usage);
     ownership_lock();
     ownership->has_ended = true;
-    ownership->survivors = (size_t)usage->owned_objects + ownership->proxies + more + 1;
+    ownership->survivors = (size_t)usage->owned_objects + ownership->proxies + 1;
     ownership->bury = bury;
     ownership_unlock();
 }

@@ -9,10 +9,10 @@
 
 /* Any thread may add to these lists, under one lock for the whole process. */
 typedef enum {
-    POSTED_DROP,   /* a use has gone, on a thread that may not change the count. It stands for the pin. */
-    POSTED_UNUSED, /* the last use of a tied object has gone */
-    POSTED_FREE,   /* the last weak has gone, so there is no pin */
-    POSTED_DOOMED, /* waits for its destructor */
+    POSTED_DROP,    /* a use has gone, on a thread that may not change the count. It stands for the pin. */
+    POSTED_UNUSED,  /* the last use of a tied object has gone */
+    POSTED_FREE,    /* the last weak has gone, so there is no pin */
+    POSTED_DOOMED,  /* waits for its destructor */
     POSTED_SUSPECT, /* may be in a dead cycle */
     POSTED_KINDS
 } posted_kind;
@@ -110,13 +110,14 @@ static inline void ownership_set_searched(ownership_state *ownership, bool has_b
 void ownership_gather_young(ownership_state *ownership, owned_state *owned);
 control_list ownership_take_young(ownership_state *ownership);
 bool ownership_young_are_due(const ownership_state *ownership);
-/* The young objects that are due to be looked at, if any. `allocated` is all bytes that the heap has given. */
+/* The young objects that are due to be looked at, if any. `allocated` is all bytes that the heap has given.
+ */
 control_list ownership_take_due_young(ownership_state *ownership, uint64_t allocated);
 bool ownership_wants_young(const ownership_state *ownership, uint64_t allocated);
 
-/* For the end of the heap. Calls `bury` once its last control block has been freed, counting `more` that are
- * not owned objects, and one for ownership_release. */
-void ownership_end(ownership_state *ownership, size_t more, void (*bury)(gc_heap *heap));
+/* For the end of the heap. Calls `bury` once its last control block has been freed, and the caller has called
+ * ownership_release. */
+void ownership_end(ownership_state *ownership, void (*bury)(gc_heap *heap));
 void ownership_release(ownership_state *ownership);
 
 #endif

@@ -9,20 +9,12 @@ tie *tie_of_control(const tie_state *ties, uintptr_t address) {
     return address ? table_get(&ties->by_control, key_of_number(address)).pointer : NULL;
 }
 
-gc_control *control_of_node(const graph_state *graph, node *subject) {
+gc_control *control_of_node(const graph_state *graph, const node *subject) {
     if (node_is_owned(subject)) {
-        return control_of_owned(&graph->space, subject);
+        return node_as_control(subject);
     }
     const tie *const known = node_has(subject, NODE_NOTED) ? tie_of_node(graph, subject) : NULL;
     return known && !control_is_proxy(known->control) ? known->control : NULL;
-}
-
-node *node_of_control(const graph_state *graph, uintptr_t address) {
-    node *found = cell_around(space_map(&graph->space), (const void *)address);
-    if (!found || !node_is_owned(found)) {
-        found = node_containing(&graph->payloads, (const void *)address);
-    }
-    return found && (uintptr_t)control_of_node(graph, found) == address ? found : NULL;
 }
 
 control_list ties_pin_living(const tie_state *ties) {
@@ -67,26 +59,64 @@ static void set_hold(const tie_state *ties, tie *changed, bool holds) {
     }
 }
 
-/* A destructor may give its own object to a call, and that must not be destroyed again. */
-void tie_owned(tie_state *ties, node *owned) {
-    gc_control *const control = control_of_owned(&ties->graph->space, owned);
-    if (!control_pin(control)) {
-        return;
+static void remove_tie(tie_state *ties, tie *removed) {
+    graph_state *const graph = ties->graph;
+    list_remove(&ties->all, &removed->link);
+    table_remove(&graph->space, &ties->by_control, key_of_number((uintptr_t)removed->control));
+    table_shrink(&graph->space, &ties->by_control);
+    note_remove_number(&graph->metadata, removed->target, NOTE_TIE);
+    space_free(&graph->space, removed, sizeof *removed);
+}
+
+/* NULL, with nothing changed, without memory. */
+static tie *add_stand_in(tie_state *ties, node *owned) {
+    graph_state *const graph = ties->graph;
+    nursery_state *const nursery = &mutator_of_call(ties->ownership->mutator)->nursery;
+    const size_class class_index = class_of_payload(sizeof(remote_payload));
+    node *const stand_in = nursery_take_cell(nursery, class_index);
+    if (!stand_in) {
+        return NULL;
     }
-    node_turn_old(ties->graph, owned);
-    tie *const added = add_tie(ties, owned, control);
-    if (!added || block_of(owned)->is_frozen) {
-        node_pin(ties->graph, owned);
+    tie *const added = add_tie(ties, stand_in, node_as_control(owned));
+    if (!added || !node_replace(&graph->space, owned, stand_in)) {
+        if (added) {
+            remove_tie(ties, added);
+        }
+        stand_in->state = 0;
+        nursery_recycle(nursery, class_index, stand_in);
+        return NULL;
+    }
+    if (poison_is_watched()) {
+        note_set_number(&graph->metadata, stand_in, NOTE_EXACT_SIZE, payload_size(&graph->payloads, owned));
+    }
+    if (label_word_of(owned) || label_word_of(stand_in)) {
+        label_set(&graph->metadata, stand_in, label_of(owned));
+    }
+    if (marks_await_sweep(&graph->marks, stand_in)) {
+        node_set_mark(stand_in);
+    }
+    return added;
+}
+
+/* A destructor may give its own object to a call, and that must not be destroyed again. */
+node *tie_owned(tie_state *ties, node *owned) {
+    gc_control *const control = node_as_control(owned);
+    if (!control_pin(control)) {
+        return NULL;
+    }
+    tie *const added = add_stand_in(ties, owned);
+    if (!added) {
+        ownership_unpin(ties->ownership, control);
+        return NULL;
     }
     uint64_t word = control_word(control);
     while (!__atomic_compare_exchange_n(&control->word, &word,
                                         word | GENGC_TIED | (gengc_uses_in(word) ? 0 : GENGC_DISARMED), true,
                                         __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
     }
-    if (added) {
-        set_hold(ties, added, true);
-        set_hold(ties, added, gengc_uses_in(word) > 0);
-    }
+    set_hold(ties, added, true);
+    set_hold(ties, added, gengc_uses_in(word) > 0);
+    return added->target;
 }
 
 /* The first use brings the weak that all uses share. So a thread that has dropped the last still has a weak,
@@ -156,37 +186,38 @@ bool tie_note_unused(tie_state *ties, gc_control *control) {
 
 /* The pin goes with it. */
 static void doom_if(ownership_state *ownership, gc_control *control, bool is_armed) {
-    if (is_armed && control_class(control)->destroy) {
+    if (is_armed && control_has_destructor(control)) {
         ownership_post(ownership, POSTED_DOOMED, control);
     } else {
         ownership_unpin(ownership, control);
     }
 }
 
-/* A node that dies while it is being marked held its uses at the snapshot. */
-bool tie_end(tie_state *ties, node *dead) {
+/* A node that dies while it is being marked held its uses at the snapshot. The caller takes a stand-in's cell
+ * off the usage, which has never had it. */
+void tie_end(tie_state *ties, node *dead) {
     graph_state *const graph = ties->graph;
     tie *const ended = tie_of_node(graph, dead);
     if (!ended) {
-        return false;
+        return;
     }
     gc_control *const control = ended->control;
     assert(!ended->holds);
     ties_note_marked(ties, dead);
-    list_remove(&ties->all, &ended->link);
-    table_remove(&graph->space, &ties->by_control, key_of_number((uintptr_t)control));
-    table_shrink(&graph->space, &ties->by_control);
-    space_free(&graph->space, ended, sizeof *ended);
-    note_remove_number(&graph->metadata, dead, NOTE_TIE);
-
-    const bool has_object = !control_is_proxy(control);
-    if (has_object) {
-        node_turn_owned(graph, dead, control->words);
+    remove_tie(ties, ended);
+    if (!control_is_proxy(control)) {
+        const cell_tally cell = cells_of_class(1, node_class(&graph->space, dead));
+        __atomic_store_n(&control->state, control->state & ~(node_flags)NODE_REPLACED, __ATOMIC_RELEASE);
+        payload_forget_if_recent(&graph->payloads, dead);
+        metadata_free(&graph->metadata, &graph->usage, dead);
+        node_clear(dead, NODE_REMOTE | NODE_NOTED | NODE_DESTRUCTOR);
+        poison_allow(dead + 1, cell.bytes - sizeof *dead);
+        usage_add_cells(&graph->usage, cell);
+        usage_add_old(&graph->usage, cell);
     }
     const bool is_armed = control_disarm(control);
     control_clear(control, GENGC_TIED);
     doom_if(ties->ownership, control, is_armed);
-    return has_object;
 }
 
 static void apply_posted(tie_state *ties, posted_kind kind, gc_control *control) {

@@ -1,15 +1,15 @@
 /* Ties join use counts to the rest of the collector. A tie is between a control block and an old node, which
  * it holds for as long as there is a use.
  *
- *   - An owned object is tied when a C call is first given it. Its node is an ordinary one from then on, and
- *     only that node's death can destroy it.
+ *   - An owned object is tied when a C call is first given it. It gets a stand-in: an ordinary node with the
+ * same payload, which the C interface sees in its place. Only that node's death can destroy it.
  *   - A gengc::ptr to an object of the C interface uses a proxy, which is tied to that object.
  *
- * Those holds are roots of a major, so a cycle with both uses and links would never die. Hence the trial: just
- * before its snapshot, a major gets a use graph of the objects that no use outside them leads to. The ties of
- * those are no roots. Marking a tied node reaches its member, and reaching a tied member shades its node. What
- * is never reached is dead. Its nodes stay for one more collection, since destructors may follow their
- * members. */
+ * Those holds are roots of a major, so a cycle with both uses and links would never die. Hence the trial:
+ * just before its snapshot, a major gets a use graph of the objects that no use outside them leads to. The
+ * ties of those are no roots. Marking a tied node reaches its member, and reaching a tied member shades its
+ * node. What is never reached is dead. Its nodes stay for one more collection, since destructors may follow
+ * their members. */
 #ifndef GENGC_WEAK_TIE_H
 #define GENGC_WEAK_TIE_H
 
@@ -21,7 +21,6 @@ typedef struct {
     node *target;
     gc_control *control; /* pinned */
     bool holds;
-    uint32_t note; /* in the place of the one that an owned node has */
 } tie;
 
 typedef struct {
@@ -47,26 +46,22 @@ static inline void ties_init(tie_state *ties, graph_state *graph, ownership_stat
 tie *tie_of_node(const graph_state *graph, const node *subject);
 tie *tie_of_control(const tie_state *ties, uintptr_t address);
 
-/* The control block of an object that is owned or has been. Otherwise NULL. */
-gc_control *control_of_node(const graph_state *graph, node *subject);
-/* The node of the object whose control block lies at the address, which may be any number. NULL if there is
- * none, or only a proxy. No other thread is making or freeing objects. */
-node *node_of_control(const graph_state *graph, uintptr_t address);
+/* The control block of an owned node or a stand-in. Otherwise NULL. */
+gc_control *control_of_node(const graph_state *graph, const node *subject);
 
 /* Pins and lists all objects, owned or tied, that are yet to be destroyed, as far as there is memory. */
 control_list ties_pin_living(const tie_state *ties);
 
-/* Without memory the object stays for good. */
-void tie_owned(tie_state *ties, node *owned);
+/* Returns the stand-in. NULL without memory, or if the object only waits to be freed. */
+node *tie_owned(tie_state *ties, node *owned);
 /* Counts one more use of a node that is reachable and not owned. NULL without memory. */
 gc_control *tie_use(tie_state *ties, node *target);
 /* Counts a use for a weak pointer, unless the object is dead. It is tied or on trial, or was a moment ago. */
 bool tie_revive(tie_state *ties, gc_control *control);
 /* The last use of a tied control block has gone. Returns whether the caller is to run the destructor. */
 bool tie_note_unused(tie_state *ties, gc_control *control);
-/* For a dead node that has lost its links and weak entries. Returns true if it is an owned one again, and so
- * is not to be freed. */
-bool tie_end(tie_state *ties, node *dead);
+/* For a dead node that has lost its links and weak entries. A stand-in is left with nothing but its cell. */
+void tie_end(tie_state *ties, node *dead);
 
 /* Does what other threads have posted to the heap. Returns less than the budget only when none is left. */
 work_units ties_apply_posted(tie_state *ties, work_units budget);

@@ -16,8 +16,8 @@ void proof_unlock(void) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `edge` is a name that is being declared
 #define FOR_EACH_EDGE(edge, graph, member)                                                                   \
-    for (use_edge *edge = (graph)->edges + (member)->first_edge,                                             \
-                  *const edge##_end = (graph)->edges + (member)[1].first_edge;                               \
+    for (use_edge *edge = (graph)->edges + (member)->first_edge, *const edge##_end = (graph)->edges +        \
+                                                                                     (member)[1].first_edge; \
          edge < edge##_end; edge++)
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -43,7 +43,8 @@ bool use_graph_add_edge(use_graph *graph, const use_scan *found) {
     if (target == NO_MEMBER) {
         return true;
     }
-    use_edge *const edges = array_with_room(graph->edges, graph->edge_count, &graph->edge_capacity, sizeof *edges);
+    use_edge *const edges =
+        array_with_room(graph->edges, graph->edge_count, &graph->edge_capacity, sizeof *edges);
     if (edges) {
         graph->edges = edges;
         edges[graph->edge_count++] = (use_edge){found->use, target, .is_of_part = found->is_of_part};
@@ -85,7 +86,8 @@ use_graph use_graph_with(control_list pinned, use_finder more) {
     }
     for (size_t i = 0; has_memory && i < most; i++) {
         gc_control *const control = pinned.items[i];
-        member_index *const bucket = control_is_living(control) ? bucket_for(&graph, (uintptr_t)control) : NULL;
+        member_index *const bucket =
+            control_is_living(control) ? bucket_for(&graph, (uintptr_t)control) : NULL;
         if (bucket && *bucket == NO_MEMBER) {
             *bucket = (member_index)graph.count;
             graph.members[graph.count++] =
@@ -116,9 +118,10 @@ void use_graph_reach(use_graph *graph, member_index index) {
 }
 
 const use_member *use_graph_follow(use_graph *graph) {
-    const use_member *const member = graph->queued > 0 ? &graph->members[graph->queue[--graph->queued]] : NULL;
+    const use_member *const member =
+        graph->queued > 0 ? &graph->members[graph->queue[--graph->queued]] : NULL;
     if (member) {
-        FOR_EACH_EDGE (edge, graph, member) {
+        FOR_EACH_EDGE(edge, graph, member) {
             use_graph_reach(graph, edge->target);
         }
     }
@@ -178,7 +181,7 @@ static void count_outer_uses(const use_graph *graph, member_set set) {
         for (size_t i = 0; i < set.count; i++) {
             const use_member *const member = member_of(graph, set, i);
             interleave();
-            FOR_EACH_EDGE (edge, graph, member) {
+            FOR_EACH_EDGE(edge, graph, member) {
                 use_member *const target = &graph->members[edge->target];
                 edge->is_intact = (check == 1 || edge->is_intact) && target->component == member->component &&
                                   use_leads_to(edge->use, target->control);
@@ -230,8 +233,8 @@ static void discover(ordering *order, path_step step) {
     order->path[order->depth++] = step;
 }
 
-/* A container has to keep its storage, so a cycle that closes there is broken at the pointer before. That takes
- * containers which share an allocator, and may leave another of their cycles to the next search. */
+/* A container has to keep its storage, so a cycle that closes there is broken at the pointer before. That
+ * takes containers which share an allocator, and may leave another of their cycles to the next search. */
 static void follow_edge(ordering *order, const path_step *from, use_edge *edge) {
     use_member *const holder = &order->graph->members[from->member];
     const use_member *const target = &order->graph->members[edge->target];
@@ -293,7 +296,7 @@ void use_graph_order(use_graph *graph) {
     for (size_t at = 0; graph->queued > 0 && at < 2 * graph->count; at++) {
         const use_member *const start = &graph->members[at % graph->count];
         if (!start->is_reached && !start->discovered &&
-            (at >= graph->count || !control_class(start->control)->is_part)) {
+            (at >= graph->count || !control_is_part(start->control))) {
             order_from(&order, (member_index)(at % graph->count));
         }
     }
@@ -305,7 +308,7 @@ void use_graph_order(use_graph *graph) {
 
 static bool has_cycle(const use_graph *graph, member_set set) {
     bool is_found = set.count > 1;
-    FOR_EACH_EDGE (edge, graph, member_of(graph, set, 0)) {
+    FOR_EACH_EDGE(edge, graph, member_of(graph, set, 0)) {
         is_found |= edge->closes_cycle;
     }
     return is_found;
@@ -313,7 +316,7 @@ static bool has_cycle(const use_graph *graph, member_set set) {
 
 /* The pointer of a gengc::ptr lies right before its use. */
 static void empty_closing_uses(const use_graph *graph, const use_member *member, control_list *emptied) {
-    FOR_EACH_EDGE (edge, graph, member) {
+    FOR_EACH_EDGE(edge, graph, member) {
         if (edge->closes_cycle && edge->is_intact &&
             control_list_add(emptied, graph->members[edge->target].control)) {
             memset(edge->use - 1, 0, 2 * sizeof(gc_use));

@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     gc_control *control;
-    size_t first_edge; /* its edges end where those of the next member begin */
+    size_t first_edge;   /* its edges end where those of the next member begin */
     uint32_t outer_uses; /* those that lie in no member, as last counted */
     /* For use_graph_order. */
     uint32_t discovered;
@@ -72,8 +72,8 @@ void use_graph_reach(use_graph *graph, member_index index);
 /* Reaches what one reached member holds, and returns that member. NULL if all have been followed. */
 const use_member *use_graph_follow(use_graph *graph);
 
-/* Comes before a proof in a shared heap, for the members that are not reached. Returns false if the kernel has
- * no fence, so that it took milliseconds. Objects that are made with GENGC_SUSPECTED need none. */
+/* Comes before a proof in a shared heap, for the members that are not reached. Returns false if the kernel
+ * has no fence, so that it took milliseconds. Objects that are made with GENGC_SUSPECTED need none. */
 bool use_graph_suspect(const use_graph *graph);
 /* Reaches each member that has a use outside the members, at one moment for them all. The others get
  * `flags`. */

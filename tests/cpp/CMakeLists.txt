@@ -14,3 +14,7 @@ endfunction()
 cpp_test(cpp main.cpp classes.cpp containers.cpp cycles.cpp pointers.cpp proofs.cpp threads.cpp INTERNAL LABELS core threads)
 cpp_test(cpp-programs main.cpp programs.cpp INTERNAL LABELS threads)
 cpp_test(cpp-scale main.cpp scale.cpp LABELS release-only)
+gengc_script_test(cpp-ported LABELS release-only
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ported ${CMAKE_CXX_COMPILER} $<TARGET_FILE:gengc>)
+# Never built. It gives clang-tidy the flags for that program.
+add_library(test-cpp-ported OBJECT EXCLUDE_FROM_ALL ported.cpp)

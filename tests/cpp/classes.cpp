@@ -138,6 +138,27 @@ CASE(the_end_of_the_heap_destroys_holders_first) {
     EXPECT(tracked::living == 0);
 }
 
+template <std::size_t alignment, std::size_t size> static void check_c_calls_on() {
+    using object = std::pair<item *, shaped<alignment, size>>;
+    const gengc::scope inner;
+    object *const given = static_cast<object *>(gc_keep(make<object>().get()));
+    gc_store(given, first, make<item>(5).get());
+    gc_set_external(given, 1000);
+    EXPECT(gc_base(&given->second.last) == given && gc_size(given) >= sizeof(object));
+    EXPECT(survivors() == 3 && gc_verify() == 0 && given->first->value == 5 &&
+           given->second.last->value == 3);
+    EXPECT(ptr<object>(given).use_count() == 1);
+    EXPECT(gc_realloc(given, 1, nullptr) == nullptr && claim_error("from gengc::make"));
+    EXPECT(gc_set_destructor(given, nullptr) == GC_ERR_POINTER && claim_error("from gengc::make"));
+}
+
+CASE(the_c_interface_takes_objects_of_any_shape) {
+    check_c_calls_on<8, 1>();
+    check_c_calls_on<64, 1>();
+    check_c_calls_on<8, 5000>();
+    check_c_calls_on<8, 100000>();
+}
+
 CASE(arrays_are_destroyed_from_their_end) {
     static std::string order;
     struct letter {
@@ -155,7 +176,8 @@ CASE(arrays_are_destroyed_from_their_end) {
     }
     EXPECT(order == "c?a" && make<int[]>(0) && make<char[]>(5, 'x')[4] == 'x' && make<int[3]>()[2] == 0);
     EXPECT(make<int[][2]>(3, {1, 2})[2][1] == 2 && ptr<long[]>(make<long[2]>(7))[1] == 7);
-    EXPECT(gengc::make_for_overwrite<item[]>(2)[1].value == 0 && gengc::make_for_overwrite<item>()->value == 0);
+    EXPECT(gengc::make_for_overwrite<item[]>(2)[1].value == 0 &&
+           gengc::make_for_overwrite<item>()->value == 0);
     const auto ring = make<ptr<void>[]>(2000);
     ring[1999] = ring;
 }

@@ -195,9 +195,10 @@ CASE(a_cycle_through_a_c_object_is_collected) {
 CASE(a_finalizer_finds_what_it_reaches_intact) {
     {
         const gengc::scope making;
-        auto *const finalized = static_cast<link_to_item *>(gc_calloc(1, sizeof(link_to_item), nullptr, [](void *dead) {
-            EXPECT(tracked::living == 2 && static_cast<link_to_item *>(dead)->target->next);
-        }));
+        auto *const finalized =
+            static_cast<link_to_item *>(gc_calloc(1, sizeof(link_to_item), nullptr, [](void *dead) {
+                EXPECT(tracked::living == 2 && static_cast<link_to_item *>(dead)->target->next);
+            }));
         gc_store(finalized, target, new_mixed_cycle()->back->target);
     }
     gc_collect();
@@ -227,9 +228,7 @@ CASE_WITH(a_weak_pointer_may_revive_a_cycle_during_its_trial, "auto=off,stepsize
 
 namespace {
 
-template <class Holder> struct leaking {
-    Holder holder;
-};
+template <class Holder> struct leaking { Holder holder; };
 
 /* While a pointer outside holds the cycle it is no leak. */
 template <class Holder, class Fill> void check_leak_is_named(const char *name, Fill fill) {
@@ -255,7 +254,8 @@ CASE_WITH(verify_names_a_cycle_through_memory_from_malloc, "verify=on") {
     check_leak_is_named<std::list<held>>("std::list", push);
     check_leak_is_named<std::map<int, std::vector<held>>>("std::map", enter);
     check_leak_is_named<std::unordered_map<int, held>>("std::unordered_map", enter);
-    check_leak_is_named<held>("`new`", [](held &adopted, const held &self) { adopted = gengc::adopt(new held(self)); });
+    check_leak_is_named<held>(
+        "`new`", [](held &adopted, const held &self) { adopted = gengc::adopt(new held(self)); });
 #ifdef __GLIBCXX__
     check_leak_is_named<std::deque<held>>("std::deque", push);
     check_leak_is_named<std::function<void()>>("std::function",

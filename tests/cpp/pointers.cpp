@@ -161,7 +161,8 @@ CASE(owners_compare_whatever_they_point_to) {
 CASE(a_cast_of_an_rvalue_takes_its_use) {
     ptr<const void> erased = make<item>(3);
     const auto same = gengc::reinterpret_pointer_cast<const int>(erased);
-    const auto back = gengc::const_pointer_cast<item>(gengc::static_pointer_cast<const item>(std::move(erased)));
+    const auto back =
+        gengc::const_pointer_cast<item>(gengc::static_pointer_cast<const item>(std::move(erased)));
     EXPECT(*same == 3 && back->value == 3 && back.use_count() == 2);
 }
 
@@ -193,7 +194,8 @@ CASE(atomic_pointers_exchange_by_owner_and_address) {
     EXPECT(!shared.load() && watcher.load().lock() == first);
     ptr<item> plain;
     gengc::atomic_store(&plain, first);
-    EXPECT(gengc::atomic_compare_exchange_strong(&plain, &expected, ptr<item>()) && !gengc::atomic_load(&plain));
+    EXPECT(gengc::atomic_compare_exchange_strong(&plain, &expected, ptr<item>()) &&
+           !gengc::atomic_load(&plain));
 #ifdef __cpp_lib_atomic_wait
     shared.notify_one();
     shared.wait(first);

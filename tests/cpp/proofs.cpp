@@ -94,8 +94,8 @@ twin &new_revived_pair(ptr<twin> &spared) {
 
 } // namespace
 
-/* In a heap that is not shared no move waits, so this stands for the one that a thread has under way. Whichever
- * of the pair is checked first, the use is seen there and again in the other. */
+/* In a heap that is not shared no move waits, so this stands for the one that a thread has under way.
+ * Whichever of the pair is checked first, the use is seen there and again in the other. */
 CASE_WITH(a_use_that_moves_unseen_is_not_counted_twice, "") {
     for (int from = 0; from < 2 && gc_get_option(GC_OPT_SHARED) == 0; from++) {
         ptr<twin> spared;

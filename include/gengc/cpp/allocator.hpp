@@ -1,13 +1,13 @@
 /* gengc::allocator. Include <gengc/gc.hpp>.
  *
- * Each block of storage is an object with one use, which only `deallocate` drops. The collector has to see who
- * holds it, so the allocator uses an arena, which uses the first of its blocks, and each block the next:
+ * Each block of storage is an object with one use, which only `deallocate` drops. The collector has to see
+ * who holds it, so the allocator uses an arena, which uses the first of its blocks, and each block the next:
  *
  *   container [allocator] ──► arena ──► block ──► block
  *
- * A block joins the arena when the first element that needs a destructor is constructed in it. Before that it is
- * not safe to say whose it is: std::deque allocates for one container with the allocator of another. A block in
- * no arena is a root, as is all in it. */
+ * A block joins the arena when the first element that needs a destructor is constructed in it. Before that it
+ * is not safe to say whose it is: std::deque allocates for one container with the allocator of another. A
+ * block in no arena is a root, as is all in it. */
 #ifndef GENGC_CPP_ALLOCATOR_HPP
 #define GENGC_CPP_ALLOCATOR_HPP
 
@@ -18,11 +18,13 @@ namespace detail {
 
 class arena {
   public:
-    /* They end a block. */
+    /* They start a block. */
     struct links {
         part_use next;
         part_use *before;
         arena *home;
+        gc_control *control;
+        std::size_t size; /* of the block */
     };
 
     arena() = default;
@@ -35,12 +37,11 @@ class arena {
     }
 
     static links &links_of(gc_control *block) noexcept {
-        return *static_cast<links *>(static_cast<void *>(static_cast<char *>(static_cast<void *>(block)) -
-                                                         sizeof(links)));
+        return *static_cast<links *>(gengc_object_of(block));
     }
-    /* Of a block that has never been in an arena. The class that follows it is for those that have. */
-    static bool is_fresh(const gc_class &type) noexcept {
-        return type.is_part && !type.has_uses && type.destroy == nullptr;
+    /* Whether it has never been in an arena. */
+    static bool is_fresh(const gc_control *block) noexcept {
+        return (gengc_word_of(block) & GENGC_HAS_USES) == 0;
     }
 
     bool has_recent(const void *element) const noexcept {
@@ -49,9 +50,10 @@ class arena {
     }
     /* Does nothing unless the block is one of its own. */
     void note_recent(gc_control *block) noexcept {
-        if (block->type->destroy == nullptr && block->type->is_part && links_of(block).home == this) {
-            recent_.store(reinterpret_cast<std::uintptr_t>(gengc_object_of(block)), std::memory_order_relaxed);
-            recent_size_.store(block->words * sizeof(std::uintptr_t), std::memory_order_relaxed);
+        if (links_of(block).home == this) {
+            recent_.store(reinterpret_cast<std::uintptr_t>(gengc_object_of(block)),
+                          std::memory_order_relaxed);
+            recent_size_.store(links_of(block).size, std::memory_order_relaxed);
         }
     }
 
@@ -63,8 +65,10 @@ class arena {
         put(added.next, first_.take());
         put(first_, block);
         added.home = this;
-        if (is_fresh(*block->type)) {
-            __atomic_store_n(&block->type, block->type + 1, __ATOMIC_RELEASE);
+        if (GENGC_IS_ALONE) {
+            block->word |= GENGC_HAS_USES;
+        } else {
+            __atomic_fetch_or(&block->word, GENGC_HAS_USES, __ATOMIC_RELEASE);
         }
     }
     /* The caller gets the block's use. */
@@ -125,14 +129,14 @@ class arena_holder {
 
     /* Takes the block of this element out of its arena. */
     static void disown(const void *element) noexcept {
-        if (gc_control *const block = gc_use_around(element)) {
+        if (gc_control *const block = gc_use_storage(element)) {
             arena::leave(block);
         }
     }
     /* Moves it to this allocator's. */
     void claim(const void *element) const noexcept {
-        gc_control *const block = gc_use_around(element);
-        if (block != nullptr && !arena::is_fresh(*block->type)) {
+        gc_control *const block = gc_use_storage(element);
+        if (block != nullptr && !arena::is_fresh(block)) {
             arena::leave(block);
             admit(block);
         }
@@ -189,7 +193,7 @@ class arena_holder {
     void note_element(const void *element) const noexcept {
         const gc_control *const own = arena_.get();
         if (own == nullptr || !arena_in(own).has_recent(element)) {
-            note_block(gc_use_around(element));
+            note_block(gc_use_storage(element));
         }
     }
 
@@ -214,7 +218,7 @@ class arena_holder {
         }
     }
     void note_block(gc_control *block) const noexcept {
-        if (block != nullptr && arena::is_fresh(*block->type)) {
+        if (block != nullptr && arena::is_fresh(block)) {
             admit(block);
         }
         if (const gc_control *const own = block != nullptr ? arena_.get() : nullptr) {
@@ -238,7 +242,8 @@ template <class T> class allocator : public detail::arena_holder {
     allocator(const allocator &other) noexcept : arena_holder(other, !std::is_trivially_destructible_v<T>) {
     }
     template <class U>
-    allocator(const allocator<U> &other) noexcept : arena_holder(other, !std::is_trivially_destructible_v<T> || !std::is_trivially_destructible_v<U>) {
+    allocator(const allocator<U> &other) noexcept
+        : arena_holder(other, !std::is_trivially_destructible_v<T> || !std::is_trivially_destructible_v<U>) {
     }
     allocator(allocator &&) noexcept = default;
     allocator &operator=(const allocator &) noexcept = default;
@@ -256,26 +261,26 @@ template <class T> class allocator : public detail::arena_holder {
         return detail::object_size_max / sizeof(T);
     }
     [[nodiscard]] T *allocate(std::size_t count) {
-        static constexpr std::array<gc_class, 2> fresh_and_used = {
-            {{nullptr, detail::name_of<allocator>.data(), alignof(T), false, true},
-             {nullptr, detail::name_of<allocator>.data(), alignof(T), true, true}}};
+        static gc_class storage = {nullptr, detail::name_of<allocator>.data(), alignof(T), false, true, 0};
         if (count > max_size()) {
             detail::fail<std::bad_array_new_length>();
         }
-        gc_control *const block = detail::new_control(block_size(count), fresh_and_used[0]);
-        ::new (&detail::arena::links_of(block)) detail::arena::links{{}, nullptr, nullptr};
-        return static_cast<T *>(gengc_object_of(block));
+        const std::size_t size = offset() + count * sizeof(T);
+        gc_control *const block = detail::new_control(size, storage);
+        void *const start = ::new (gengc_object_of(block)) links{{}, nullptr, nullptr, block, size};
+        return static_cast<T *>(static_cast<void *>(static_cast<char *>(start) + offset()));
     }
-    void deallocate(T *storage, std::size_t count) noexcept {
-        auto *const block = static_cast<gc_control *>(
-            static_cast<void *>(static_cast<char *>(gengc_unconst(storage)) + block_size(count)));
+    void deallocate(T *elements, std::size_t) noexcept {
+        void *const start = static_cast<char *>(gengc_unconst(elements)) - offset();
+        gc_control *const block = static_cast<links *>(start)->control;
         detail::arena::leave(block);
         gengc_use_drop(block);
     }
 
-    template <class U, class... Arguments, class = decltype(::new(std::declval<void *>())
-                                                                U(std::declval<Arguments>()...))>
-    void construct(U *place, Arguments &&...arguments) noexcept(std::is_nothrow_constructible_v<U, Arguments...>) {
+    template <class U, class... Arguments,
+              class = decltype(::new (std::declval<void *>()) U(std::declval<Arguments>()...))>
+    void construct(U *place,
+                   Arguments &&...arguments) noexcept(std::is_nothrow_constructible_v<U, Arguments...>) {
         if constexpr (!std::is_trivially_destructible_v<U>) {
             note_element(gengc_unconst(place));
         }
@@ -283,8 +288,11 @@ template <class T> class allocator : public detail::arena_holder {
     }
 
   private:
-    static constexpr std::size_t block_size(std::size_t count) noexcept {
-        return detail::in_whole_words(count * sizeof(T)) + sizeof(detail::arena::links);
+    using links = detail::arena::links;
+
+    /* It is a function so that T may be incomplete where a container is declared. */
+    static constexpr std::size_t offset() noexcept {
+        return detail::offset_after<links, T>();
     }
 };
 

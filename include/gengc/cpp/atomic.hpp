@@ -72,7 +72,8 @@ template <class Pointer> class atomic_pointer {
     Pointer exchange(Pointer desired, order = strict) noexcept {
         return exchange_under(lock_, value_, std::move(desired));
     }
-    bool compare_exchange_strong(Pointer &expected, Pointer desired, order = strict, order = strict) noexcept {
+    bool compare_exchange_strong(Pointer &expected, Pointer desired, order = strict,
+                                 order = strict) noexcept {
         return compare_exchange_under(lock_, value_, expected, std::move(desired));
     }
     bool compare_exchange_weak(Pointer &expected, Pointer desired, order = strict, order = strict) noexcept {
@@ -123,30 +124,33 @@ template <class T> ptr<T> atomic_exchange(ptr<T> *shared, ptr<T> desired) noexce
 template <class T> void atomic_store(ptr<T> *shared, ptr<T> desired) noexcept {
     gengc::atomic_exchange(shared, std::move(desired));
 }
-template <class T> bool atomic_compare_exchange_strong(ptr<T> *shared, ptr<T> *expected, ptr<T> desired) noexcept {
+template <class T>
+bool atomic_compare_exchange_strong(ptr<T> *shared, ptr<T> *expected, ptr<T> desired) noexcept {
     return detail::compare_exchange_under(detail::lock_for(shared), *shared, *expected, std::move(desired));
 }
-template <class T> bool atomic_compare_exchange_weak(ptr<T> *shared, ptr<T> *expected, ptr<T> desired) noexcept {
+template <class T>
+bool atomic_compare_exchange_weak(ptr<T> *shared, ptr<T> *expected, ptr<T> desired) noexcept {
     return gengc::atomic_compare_exchange_strong(shared, expected, std::move(desired));
 }
 
 template <class T> ptr<T> atomic_load_explicit(const ptr<T> *shared, std::memory_order) noexcept {
     return gengc::atomic_load(shared);
 }
-template <class T> ptr<T> atomic_exchange_explicit(ptr<T> *shared, ptr<T> desired, std::memory_order) noexcept {
+template <class T>
+ptr<T> atomic_exchange_explicit(ptr<T> *shared, ptr<T> desired, std::memory_order) noexcept {
     return gengc::atomic_exchange(shared, std::move(desired));
 }
 template <class T> void atomic_store_explicit(ptr<T> *shared, ptr<T> desired, std::memory_order) noexcept {
     gengc::atomic_exchange(shared, std::move(desired));
 }
 template <class T>
-bool atomic_compare_exchange_strong_explicit(ptr<T> *shared, ptr<T> *expected, ptr<T> desired, std::memory_order,
-                                             std::memory_order) noexcept {
+bool atomic_compare_exchange_strong_explicit(ptr<T> *shared, ptr<T> *expected, ptr<T> desired,
+                                             std::memory_order, std::memory_order) noexcept {
     return gengc::atomic_compare_exchange_strong(shared, expected, std::move(desired));
 }
 template <class T>
-bool atomic_compare_exchange_weak_explicit(ptr<T> *shared, ptr<T> *expected, ptr<T> desired, std::memory_order,
-                                           std::memory_order) noexcept {
+bool atomic_compare_exchange_weak_explicit(ptr<T> *shared, ptr<T> *expected, ptr<T> desired,
+                                           std::memory_order, std::memory_order) noexcept {
     return gengc::atomic_compare_exchange_strong(shared, expected, std::move(desired));
 }
 

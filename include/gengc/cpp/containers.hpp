@@ -1,8 +1,8 @@
 /* The standard containers on gengc::allocator. Include <gengc/gc.hpp>.
  *
  * The standard lets nodes pass only between containers whose allocators are equal, which ours seldom are. So
- * these classes move each node's block along with it. While it is not sure where a node will end up, its block
- * is in no arena. */
+ * these classes move each node's block along with it. While it is not sure where a node will end up, its
+ * block is in no arena. */
 #ifndef GENGC_CPP_CONTAINERS_HPP
 #define GENGC_CPP_CONTAINERS_HPP
 
@@ -25,7 +25,8 @@ template <class Iterator> using value_at = typename std::iterator_traits<Iterato
 /* Disowns the elements of a list, and at its end has the two lists claim what each then has. */
 template <class List> class shuffle {
   public:
-    shuffle(List &taker, List &giver) noexcept : taker_(taker), giver_(giver), accepts_(taker.get_allocator()) {
+    shuffle(List &taker, List &giver) noexcept
+        : taker_(taker), giver_(giver), accepts_(taker.get_allocator()) {
         for (const auto &element : giver) {
             arena_holder::disown(std::addressof(element));
         }

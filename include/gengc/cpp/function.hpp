@@ -80,8 +80,8 @@ class box {
     };
 
     template <class T>
-    static constexpr bool is_in_place =
-        std::is_trivially_copyable_v<T> && sizeof(T) <= sizeof(bytes) && alignof(T) <= alignof(void *);
+    static constexpr bool is_in_place = std::is_trivially_copyable_v<T> && sizeof(T) <= sizeof(bytes) &&
+                                        alignof(T) <= alignof(void *);
 
     template <class T> static void copy(box &empty, const void *value) {
         empty.emplace<T>(*static_cast<const T *>(value));
@@ -101,9 +101,7 @@ template <class T> inline constexpr bool is_in_place_tag = false;
 template <class T> inline constexpr bool is_in_place_tag<std::in_place_type_t<T>> = true;
 
 template <class Function> struct signature_of;
-template <class Signature> struct signature_of<std::function<Signature>> {
-    using type = Signature;
-};
+template <class Signature> struct signature_of<std::function<Signature>> { using type = Signature; };
 
 } // namespace detail
 

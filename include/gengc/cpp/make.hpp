@@ -7,7 +7,8 @@
 namespace gengc {
 namespace detail {
 
-template <class T> const enable_shared_from_this<T> *self_base(const enable_shared_from_this<T> *base) noexcept {
+template <class T>
+const enable_shared_from_this<T> *self_base(const enable_shared_from_this<T> *base) noexcept {
     return base;
 }
 
@@ -32,15 +33,15 @@ template <class T, class Construct> ptr<T> make_object(Construct construct) {
     return first_owner<T>(made, static_cast<T *>(gengc_object_of(made)));
 }
 
-/* ---- Arrays. The last word says how many elements have been constructed. */
+/* ---- Arrays. A word before the elements says how many have been constructed. */
 
-inline std::size_t &constructed_in(void *array, std::size_t size) noexcept {
-    return static_cast<std::size_t *>(array)[size / sizeof(std::size_t) - 1];
+template <class T> T *elements_of(void *array) noexcept {
+    return static_cast<T *>(static_cast<void *>(static_cast<char *>(array) + offset_after<std::size_t, T>()));
 }
 
-template <class T> void destroy_array(void *array, std::size_t size) noexcept {
-    for (std::size_t left = constructed_in(array, size); left > 0; left--) {
-        static_cast<T *>(array)[left - 1].~T();
+template <class T> void destroy_array(void *array) noexcept {
+    for (std::size_t left = *static_cast<std::size_t *>(array); left > 0; left--) {
+        elements_of<T>(array)[left - 1].~T();
     }
 }
 
@@ -49,18 +50,19 @@ template <class T, class Construct> ptr<T> make_array(std::size_t count, Constru
     using row = std::remove_extent_t<T>;
     using item = std::remove_cv_t<std::remove_all_extents_t<T>>;
     constexpr bool is_plain = std::is_trivially_destructible_v<item>;
-    static constexpr gc_class type = {is_plain ? nullptr : destroy_array<item>, name_of<T>.data(), alignof(item),
-                                      !is_plain, false};
+    static gc_class type = {
+        is_plain ? nullptr : destroy_array<item>, name_of<T>.data(), alignof(item), !is_plain, false, 0};
     if (count > object_size_max / sizeof(row)) {
         fail<std::bad_array_new_length>();
     }
-    const std::size_t size = in_whole_words(count * sizeof(row)) + sizeof(std::size_t);
-    gc_control *const control = new_control(size, type);
-    void *const array = gengc_object_of(control);
-    std::size_t &constructed = constructed_in(array, size) = 0;
-    ptr<T> made = access::assemble<T>(control, static_cast<row *>(array));
+    /* Even with no elements, their address lies in the object. */
+    gc_control *const control =
+        new_control(offset_after<std::size_t, item>() + (count > 0 ? count * sizeof(row) : 1), type);
+    std::size_t &constructed = *::new (gengc_object_of(control)) std::size_t(0);
+    item *const items = elements_of<item>(&constructed);
+    ptr<T> made = access::assemble<T>(control, static_cast<row *>(static_cast<void *>(items)));
     for (; constructed < count * sizeof(row) / sizeof(item); constructed++) {
-        construct(static_cast<item *>(array) + constructed, constructed);
+        construct(items + constructed, constructed);
     }
     return made;
 }
@@ -83,8 +85,8 @@ template <class T> ptr<T> make_filled(std::size_t count, const std::remove_exten
 /* ---- What is not in the heap, but is owned from there. */
 
 template <class Deleter> struct adopted {
-    Deleter deleter;
     void *raw;
+    Deleter deleter;
     void (*call)(Deleter &deleter, void *raw);
 
     ~adopted() {
@@ -95,7 +97,7 @@ template <class Deleter> struct adopted {
 template <class Raw, class Deleter> gc_control *new_adopted(Raw *raw, Deleter &&deleter) {
     using kept = std::decay_t<Deleter>;
     return new_object<adopted<kept>, false>([&](void *place) {
-        ::new (place) adopted<kept>{std::forward<Deleter>(deleter), gengc_unconst(raw),
+        ::new (place) adopted<kept>{gengc_unconst(raw), std::forward<Deleter>(deleter),
                                     [](kept &called, void *erased) { called(static_cast<Raw *>(erased)); }};
     });
 }
@@ -128,8 +130,8 @@ template <class Raw, class Deleter> ptr<Raw> own(std::unique_ptr<Raw, Deleter> &
 
 } // namespace detail
 
-/* An aggregate may be given its members, and an array its length and a value. Throws std::bad_alloc, or without
- * exceptions aborts. */
+/* An aggregate may be given its members, and an array its length and a value. Throws std::bad_alloc, or
+ * without exceptions aborts. */
 template <class T, class... Arguments, std::enable_if_t<!std::is_array_v<T>, int> = 0>
 ptr<T> make(Arguments &&...arguments) {
     using plain = std::remove_cv_t<T>;
@@ -195,7 +197,7 @@ template <class Raw, class Deleter> ptr<Raw> adopt(std::unique_ptr<Raw, Deleter>
 template <class Deleter, class T> Deleter *get_deleter(const ptr<T> &pointer) noexcept {
     using holder = detail::adopted<std::remove_cv_t<Deleter>>;
     const gc_control *const control = detail::access::control(pointer);
-    return control != nullptr && control->type == &detail::class_of<holder, false>
+    return control != nullptr && gc_use_class(control) == &detail::class_of<holder, false>
                ? std::addressof(static_cast<holder *>(gengc_object_of(control))->deleter)
                : nullptr;
 }

@@ -35,7 +35,8 @@ struct access {
         return pointer.pointer_;
     }
     /* The control block brings a use with it. */
-    template <class T> static ptr<T> assemble(gc_control *control, std::remove_extent_t<T> *pointer) noexcept {
+    template <class T>
+    static ptr<T> assemble(gc_control *control, std::remove_extent_t<T> *pointer) noexcept {
         return ptr<T>(access(), control, pointer);
     }
     template <class T> static gc_control *take(ptr<T> &pointer) noexcept {
@@ -247,9 +248,9 @@ template <class T> class root : public detail::pointer_base<root<T>, T> {
   public:
     constexpr root() noexcept : base() {
     }
-    template <class From, std::enable_if_t<std::is_convertible_v<From, ptr<T>> &&
-                                               !std::is_same_v<std::decay_t<From>, root>,
-                                           int> = 0>
+    template <class From,
+              std::enable_if_t<
+                  std::is_convertible_v<From, ptr<T>> && !std::is_same_v<std::decay_t<From>, root>, int> = 0>
     /* NOLINTNEXTLINE(bugprone-forwarding-reference-overload): it does not take a root<T>. */
     root(From &&from) : base() {
         ptr<T> held(std::forward<From>(from));
@@ -338,8 +339,10 @@ template <class T, class From, detail::if_ptr<From> = 0> ptr<T> const_pointer_ca
     return detail::recast<T>(std::forward<From>(from), const_cast<std::remove_extent_t<T> *>(from.get()));
 }
 
-template <class T, class From, detail::if_ptr<From> = 0> ptr<T> reinterpret_pointer_cast(From &&from) noexcept {
-    return detail::recast<T>(std::forward<From>(from), reinterpret_cast<std::remove_extent_t<T> *>(from.get()));
+template <class T, class From, detail::if_ptr<From> = 0>
+ptr<T> reinterpret_pointer_cast(From &&from) noexcept {
+    return detail::recast<T>(std::forward<From>(from),
+                             reinterpret_cast<std::remove_extent_t<T> *>(from.get()));
 }
 
 #ifdef __cpp_rtti

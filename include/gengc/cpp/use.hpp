@@ -92,7 +92,8 @@ template <std::uintptr_t kind> class basic_use {
     }
 
     static std::uintptr_t bits_for(const gc_use *place, const gc_control *control) noexcept {
-        return control != nullptr ? reinterpret_cast<std::uintptr_t>(control) + kind + gengc_key_of(place) : 0;
+        return control != nullptr ? reinterpret_cast<std::uintptr_t>(control) + kind + gengc_key_of(place)
+                                  : 0;
     }
 
   private:
@@ -121,17 +122,20 @@ template <class T> constexpr auto spelling() {
 
 template <class T> inline constexpr auto name_of = spelling<T>();
 
-template <class T> void destroy(void *object, std::size_t) noexcept {
+template <class T> void destroy(void *object) noexcept {
     static_cast<T *>(object)->~T();
 }
 
 /* Only the storage of containers is a part with no destructor. */
 template <class T, bool is_part>
-inline constexpr gc_class class_of = {std::is_trivially_destructible_v<T> && !is_part ? nullptr : destroy<T>,
-                                      name_of<T>.data(), alignof(T), !std::is_trivially_destructible_v<T>,
-                                      is_part};
+inline gc_class class_of = {std::is_trivially_destructible_v<T> && !is_part ? nullptr : destroy<T>,
+                            name_of<T>.data(),
+                            alignof(T),
+                            !std::is_trivially_destructible_v<T>,
+                            is_part,
+                            0};
 
-inline gc_control *new_control(std::size_t size, const gc_class &type) {
+inline gc_control *new_control(std::size_t size, gc_class &type) {
     gc_control *const made = gc_use_new(size, &type);
     if (made == nullptr) {
         fail<std::bad_alloc>();
@@ -157,12 +161,13 @@ template <class T, bool is_part, class Construct> gc_control *new_object(Constru
     return std::exchange(under_way.unfinished, nullptr);
 }
 
-constexpr std::size_t in_whole_words(std::size_t bytes) noexcept {
-    return (bytes + sizeof(std::uintptr_t) - 1) / sizeof(std::uintptr_t) * sizeof(std::uintptr_t);
+/* Where elements start that follow a Header. */
+template <class Header, class Element> constexpr std::size_t offset_after() noexcept {
+    return (sizeof(Header) + alignof(Element) - 1) / alignof(Element) * alignof(Element);
 }
 
-/* One object has at most 32 GiB. */
-inline constexpr std::size_t object_size_max = (std::size_t{1} << 35) - 64;
+/* One object has at most 1 TiB. */
+inline constexpr std::size_t object_size_max = std::size_t{1} << 40;
 
 /* For a few instructions, none of which are the program's. */
 class spin_lock {

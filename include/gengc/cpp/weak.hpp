@@ -39,8 +39,9 @@ template <class T> class weak : public detail::owner_base<weak<T>> {
 
     /* Empty once the object is dead. A pointer that holds nothing, such as to a static, never is. */
     ptr<T> lock() const noexcept {
-        return control_ == nullptr || gengc_use_revive(control_) ? detail::access::assemble<T>(control_, pointer_)
-                                                                 : nullptr;
+        return control_ == nullptr || gengc_use_revive(control_)
+                   ? detail::access::assemble<T>(control_, pointer_)
+                   : nullptr;
     }
     bool expired() const noexcept {
         if (control_ == nullptr) {

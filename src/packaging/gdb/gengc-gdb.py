@@ -69,7 +69,7 @@ def show_census() -> None:
 
 
 def describe(heap: Heap, node: Node, times: int = 1, field: str = "") -> str:
-    age = "dead" if heap.is_dead(node) else "old" if heap.has(node, "OLD") else "young"
+    age = "dead" if heap.is_dead(node) else "old" if heap.has(node, "OLD") or node.uses is not None else "young"
     return (f"{label_of(heap, node.label)} {node.payload:#x} ({node.size} bytes, {age})"
             + (f", {times} times" if times > 1 else "") + (f", in {field}" if field else ""))
 
@@ -129,7 +129,9 @@ def show_object(expression: str) -> None:
                 for flag, trait in TRAITS.items():
                     if heap.has(node, flag):
                         say(f"  It {trait}.")
-                if not heap.is_dead(node):
+                if node.uses is not None:
+                    say(f"  It is from gengc::make, and its use count is {node.uses}.")
+                elif not heap.is_dead(node):
                     if heap.has(node, "TYPED"):
                         say(f"  Its type is {heap.type_name(node)}.")
                     show_neighbours(heap, node)

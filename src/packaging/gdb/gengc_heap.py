@@ -81,6 +81,7 @@ class Node:
     payload: Address
     size: int
     label: int
+    uses: Optional[int] = None  # of an object that lives by its use count
 
     def is_meant_by(self, value: int) -> bool:
         """A value may point into an object, and may have a tag."""
@@ -150,7 +151,7 @@ class Heap:
                            pointer(block + facts["block.metadata[METADATA_LABELS]"]))
 
     def nodes(self) -> Iterator[Node]:
-        medium, is_remote = self.facts["NODE_AGE_MASK"], self.facts["NODE_REMOTE"]
+        medium, is_remote, owned = self.facts["NODE_AGE_MASK"], self.facts["NODE_REMOTE"], self.facts["NODE_OWNED"]
         _, heir_bit = ENTRY.unpack(read(self.facts["heir_bits"], ENTRY.size))
         logged = dict(ENTRY.iter_unpack(read(self.field("new_labels.entries"), ENTRY.size * number(self.field("new_labels.length")))))
         for start, cell_size, label_words in self.blocks():
@@ -159,15 +160,16 @@ class Heap:
             labels = struct.unpack(f"{count}Q", read(label_words, 8 * count)) if label_words else (0,) * count
             for at, label in zip(range(0, len(cells), cell_size), labels):
                 *slots, state = NODE.unpack_from(cells, at)
-                if state in (0, medium):
+                is_owned = state & (owned | self.facts["NODE_OLD"]) == owned
+                if state in (0, medium) or (is_owned and state & medium == medium):
                     continue
                 payload, size = start + at + NODE.size, cell_size - NODE.size
                 if state & is_remote:
                     payload, size = ENTRY.unpack_from(cells, at + NODE.size)
                     if size & heir_bit:
                         continue
-                yield Node(Address(start + at), tuple(slots), state, Address(payload), size % 2**48,
-                           logged.get(start + at, label))
+                yield Node(Address(start + at), () if is_owned else tuple(slots), state & ~owned if is_owned else state,
+                           Address(payload), size % 2**48, logged.get(start + at, label), slots[0] if is_owned else None)
 
     # ---- Typed nodes
 
@@ -318,7 +320,7 @@ class Heap:
             if kind == facts["HANDLE_OF_FIELD"]:
                 yield f"the field at {pointer(handle + facts['gc_handle.field']):#x}, which gc_assign made a root"
             elif kind == facts["HANDLE_OF_SLOT"]:
-                yield "a gengc::ptr outside the heap"
+                yield "a gc_slot outside the heap"
             elif kind == facts["HANDLE_WITH_LONG_LABEL"]:
                 yield f'the handle "{text(pointer(handle + facts["gc_handle.long_label"]))}"'
             else:
