@@ -62,7 +62,10 @@ typedef struct __attribute__((may_alias)) gc_control {
 #define GENGC_APART GENGC_FLAG(9)
 /* The collector looks for uses in the object. */
 #define GENGC_HAS_USES GENGC_FLAG(10)
-enum { GENGC_HOME_SHIFT = 43 };
+/* It is shared, and may have weak pointers. Without this flag, the holder of its only use is alone with it.
+ */
+#define GENGC_WEAKLY_HELD GENGC_FLAG(11)
+enum { GENGC_HOME_SHIFT = 44 };
 
 /* One use of an object, wherever it lies: 0, or the address of the control block mixed with the use's own. So
  * the collector can tell a use from any other word, and from a stale copy of one. */
@@ -85,7 +88,7 @@ GENGC_API void gc_use_disarm(gc_control *control);
 
 /* What the inline functions below leave to the library. */
 GENGC_API void *gc_use_object(const gc_control *control);
-GENGC_API bool gc_use_add(gc_control *control);
+GENGC_API bool gc_use_confirm(gc_control *control); /* a use that has been counted, or takes it back */
 GENGC_API bool gc_use_revive(gc_control *control);
 GENGC_API void gc_use_await(gc_control *control);
 GENGC_API void gc_use_drop(gc_control *control);
@@ -124,20 +127,21 @@ GENGC_INLINE bool gengc_counts_plainly(uint64_t word) {
            ((word & GENGC_SHARED) == 0 && GENGC_TRY(gengc_is_own(gengc_current(), word)) != 0);
 }
 
-/* Counts one more use, for a caller that has one. False after a report. */
+/* Counts one more use, for a caller that has one. False after a report.
+ *
+ * Reading the word just before an atomic change of it is slow, so a thread with no heap of its own changes it
+ * first. If that was not allowed, the process is about to abort. */
 GENGC_INLINE bool gengc_use_add(gc_control *control) {
-    const uint64_t word = gengc_word_of(control);
-    if (GENGC_LIKELY((word & GENGC_ORPHANED) == 0 && gengc_counts_plainly(word))) {
-        __atomic_store_n(&control->word, word + 1, __ATOMIC_RELAXED);
-        return true;
+    if (GENGC_IS_ALONE || GENGC_TRY(gengc_current()->home) != 0) {
+        const uint64_t word = gengc_word_of(control);
+        if (GENGC_LIKELY((word & GENGC_ORPHANED) == 0 && gengc_counts_plainly(word))) {
+            __atomic_store_n(&control->word, word + 1, __ATOMIC_RELAXED);
+            return true;
+        }
     }
-    if (GENGC_UNLIKELY((word & (GENGC_SHARED | GENGC_ORPHANED)) != GENGC_SHARED)) {
-        return gc_use_add(control);
-    }
-    if (GENGC_UNLIKELY(__atomic_fetch_add(&control->word, 1, __ATOMIC_ACQUIRE) & GENGC_WATCHED)) {
-        gc_use_await(control);
-    }
-    return true;
+    return GENGC_LIKELY((__atomic_fetch_add(&control->word, 1, __ATOMIC_ACQUIRE) &
+                         (GENGC_SHARED | GENGC_ORPHANED | GENGC_WATCHED)) == GENGC_SHARED) ||
+           gc_use_confirm(control);
 }
 
 /* Comes before a use is moved. */
@@ -149,10 +153,10 @@ GENGC_INLINE void gengc_use_moves(gc_control *control) {
 
 /* Comes after a use has been emptied. */
 GENGC_INLINE void gengc_use_drop(gc_control *control) {
-    uint64_t word = gengc_word_of(control);
+    uint64_t word = __atomic_load_n(&control->word, __ATOMIC_ACQUIRE);
     if (GENGC_LIKELY(gengc_counts_plainly(word))) {
         __atomic_store_n(&control->word, word - 1, __ATOMIC_RELAXED);
-    } else if (GENGC_LIKELY(word & GENGC_SHARED)) {
+    } else if ((word & GENGC_SHARED) != 0 && (gengc_uses_in(word) > 1 || (word & GENGC_WEAKLY_HELD) != 0)) {
         word = __atomic_fetch_sub(&control->word, 1, __ATOMIC_ACQ_REL);
     } else {
         gc_use_drop(control);
@@ -195,6 +199,13 @@ GENGC_INLINE uint32_t gengc_change_weaks(gc_control *control, int change) {
         return before;
     }
     return __atomic_fetch_add(&control->weaks, GENGC_CAST(uint32_t, change), __ATOMIC_ACQ_REL);
+}
+
+GENGC_INLINE void gengc_weak_add(gc_control *control) {
+    if ((gengc_word_of(control) & (GENGC_SHARED | GENGC_WEAKLY_HELD)) == GENGC_SHARED) {
+        __atomic_fetch_or(&control->word, GENGC_WEAKLY_HELD, __ATOMIC_RELAXED);
+    }
+    gengc_change_weaks(control, 1);
 }
 
 #endif

@@ -170,14 +170,15 @@ void gc_use_await(gc_control *control) {
     }
 }
 
-bool gc_use_add(gc_control *control) {
+bool gc_use_confirm(gc_control *control) {
     if (control_has(control, GENGC_ORPHANED)) {
+        __atomic_fetch_sub(&control->word, 1, __ATOMIC_RELAXED);
         report(current_reporter(), GC_ERR_POINTER, POINTER,
                "the pointer that is copied belongs to no heap, but to one that is gone");
         return false;
     }
     require_counting(control);
-    if (__atomic_fetch_add(&control->word, 1, __ATOMIC_ACQUIRE) & GENGC_WATCHED) {
+    if (control_has(control, GENGC_WATCHED)) {
         gc_use_await(control);
     }
     return true;

@@ -103,7 +103,7 @@ ALWAYS_INLINE void destroy_nested(gc_control *control) {
 bool control_may_be_counted(gc_control *control) {
     const gc_heap *const heap = heap_around(control);
     if (!control_has(control, GENGC_SHARED) && ownership_first_word(&heap->ownership) & GENGC_SHARED) {
-        control_set(control, GENGC_SHARED);
+        control_set(control, GENGC_SHARED | GENGC_WEAKLY_HELD);
     }
     return control_has(control, GENGC_SHARED | GENGC_ORPHANED) || current_mutator->heap == heap;
 }
@@ -115,9 +115,41 @@ static bool count_one_less(gc_control *control) {
            gengc_uses_in(__atomic_sub_fetch(&control->word, 1, __ATOMIC_ACQ_REL)) == 0;
 }
 
-void destroy_drop_use(gc_control *control) {
+/* Runs the destructor, if there is one, and drops a weak. */
+ALWAYS_INLINE void destroy_now(gc_control *control) {
+    if (control_class(control)->destroy) {
+        destroy_nested(control);
+    } else {
+        drop_weak(control);
+    }
+}
+
+/* The only use of an object that nothing pins needs no atomic change. Whoever would pin it or give it a flag
+ * stops the threads first. */
+ALWAYS_INLINE bool try_drop_only_use(call_path path, gc_control *control) {
+    const bool is_pinned = __atomic_load_n(&control->weaks, __ATOMIC_ACQUIRE) != 1;
+    const uint64_t word = control_word(control);
+    const uint64_t harmless = GENGC_HAS_USES | GENGC_APART | GENGC_SUSPECTED;
+    if (UNLIKELY(is_pinned ||
+                 (word | harmless) != (ownership_first_word(&path.mutator->heap->ownership) | harmless) ||
+                 !finalizers_are_automatic(&path.mutator->heap->finalizers))) {
+        return false;
+    }
+    __atomic_store_n(&control->word, word - 1, __ATOMIC_RELAXED);
+    return true;
+}
+
+static NEVER_INLINE void drop_use_any(gc_control *control) {
     if (count_one_less(control)) {
         destroy_unused(control);
+    }
+}
+
+void destroy_drop_use(gc_control *control) {
+    if (LIKELY(current_thread && TRY_SHARED(TIER_INLINE, try_drop_only_use(path, control)))) {
+        destroy_now(control);
+    } else {
+        drop_use_any(control);
     }
 }
 
@@ -166,10 +198,8 @@ void destroy_unused(gc_control *control) {
     if (UNLIKELY(!heap || stores_are_waiting(&mutator->stores) ||
                  !finalizers_are_automatic(&heap->finalizers))) {
         destroy_unused_any(control);
-    } else if (control_class(control)->destroy) {
-        destroy_nested(control);
     } else {
-        drop_weak(control);
+        destroy_now(control);
     }
 }
 

@@ -22,8 +22,9 @@ bool heap_has_owned(const gc_heap *heap) {
     return heap->ownership.hooks != NULL;
 }
 
-/* Their number stands for what they own outside the heap. Searches of a heap that only grows take as long
- * together as the last two. One that shrinks and grows again by turns is searched only after much allocation.
+/* Their number stands for what they own outside the heap. Where little is found, the next major's search
+ * comes first, which is at twice the bytes. One that shrinks and grows again by turns is searched only after
+ * much allocation.
  */
 bool use_search_is_due(use_search_state *search, const gc_heap *heap, uint64_t allocated) {
     enum { BYTES_PER_OBJECT_SEARCHED = 4096 };
@@ -32,7 +33,7 @@ bool use_search_is_due(use_search_state *search, const gc_heap *heap, uint64_t a
     if (allocated - search->allocated >= search->living * BYTES_PER_OBJECT_SEARCHED) {
         search->living = min_size(search->living, objects);
     }
-    const size_t growth = search->was_fruitless ? search->living : search->living / 2;
+    const size_t growth = search->was_fruitless ? search->living + search->living / 4 : search->living / 2;
     return search->phase == SEARCH_IDLE ? objects >= search->living + max_size(growth, OWNED_PER_LOOK)
                                         : search->purpose == SEARCH_ALONE;
 }

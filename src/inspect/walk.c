@@ -101,7 +101,8 @@ static void tally_use(void *tallies, const node *target) {
     ++*node_map_at(tallies, target);
 }
 
-/* A use that lies in no object is shown as a handle, which only says what kind of root it is. Without memory all are taken to. */
+/* A use that lies in no object is shown as a handle, which only says what kind of root it is. Without memory
+ * all are taken to. */
 static void each_outer_use(const heap_walk *walk, edge_visitor to) {
     static const gc_handle as_slot = {.kind = HANDLE_OF_SLOT};
     const space_state *const space = &walk->graph->space;

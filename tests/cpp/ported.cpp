@@ -1,5 +1,5 @@
-/* A program for std::shared_ptr. `ported` moves it to gengc::ptr as the manual says, and it has to print the same.
- * It makes no call of the C interface, and does not end the heap. */
+/* A program for std::shared_ptr. `ported` moves it to gengc::ptr as the manual says, and it has to print the
+ * same. It makes no call of the C interface, and does not end the heap. */
 #include <fstream>
 #include <iostream>
 #include <memory>

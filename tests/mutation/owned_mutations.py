@@ -5,7 +5,7 @@ mutations.py explains the form."""
 from mutations import assumes, skips, starts, swaps
 
 OWNED_MUTATIONS = [
-    # 34: the proof.
+    # 35: the proof.
     assumes("owned-cycle-is-not-proved", "use_graph_break", "is_held_from_outside", "false"),
     swaps("owned-uses-are-checked-once", "count_outer_uses", "use_leads_to(u, c)", "(check == 2 || use_leads_to(u, c))"),
     assumes("owned-members-are-not-watched", "count_outer_uses", "control_set", "control_word(member->control)"),
@@ -13,18 +13,18 @@ OWNED_MUTATIONS = [
     starts("owned-thread-does-not-wait", "gc_use_await", "return;"),
     skips("owned-weak-outlasts-its-cycle", "use_graph_break", "control_set"),
     assumes("owned-tied-member-is-dead", "is_held_from_outside", "control_word", "0"),
-    # 35: the order of destruction.
+    # 36: the order of destruction.
     starts("owned-storage-is-emptied", "follow_edge", "edge->is_of_part = false;"),
     assumes("owned-path-starts-in-storage", "use_graph_order", "control_is_part", "!control_is_part(__VA_ARGS__)"),
     skips("owned-spared-stays-expired", "destroy_cycles", "control_clear"),
     swaps("owned-nesting-has-no-bound", "destroy_nested", "NESTING_MAX", "SIZE_MAX"),
     assumes("owned-manual-defers-nothing", "destroy_unused", "finalizers_are_automatic", "true"),
     skips("owned-exit-breaks-no-cycle", "destroy_living", "break_all"),
-    # 36: who may count, and for how long the memory stays.
+    # 37: who may count, and for how long the memory stays.
     assumes("owned-any-thread-counts", "require_counting", "control_may_be_counted", "true"),
     skips("owned-survivors-are-not-told", "destroy_orphan_all", "control_set"),
     assumes("owned-posts-are-ignored", "decrements_apply", "ownership_has_changes", "false"),
-    # 37: ties.
+    # 38: ties.
     starts("owned-call-ties-nothing", "tied_if_owned", "return found && node_is_owned(found) ? NULL : found;"),
     assumes("owned-buffered-store-is-missed", "destroy_unused", "stores_are_waiting", "false"),
     skips("owned-tie-is-no-root", "mark_start", "ties_start_major"),

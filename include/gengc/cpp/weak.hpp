@@ -69,7 +69,7 @@ template <class T> class weak : public detail::owner_base<weak<T>> {
 
     weak(gc_control *control, element_type *pointer) noexcept : pointer_(pointer), control_(control) {
         if (control != nullptr) {
-            gengc_change_weaks(control, 1);
+            gengc_weak_add(control);
         }
     }
 
