@@ -27,7 +27,7 @@ ALWAYS_INLINE bool try_new(call_path path, size_t size, gc_class *type, gc_contr
           !label_set_inline(mutator->labels, supply->limit[-1], (label){.name = type->label})))) {
         return false;
     }
-    node *const fresh = nursery_take_cell(&mutator->nursery, class_index);
+    node *const fresh = supply_take_last(supply);
     budget_spend(&mutator->budget, mutator->exposed.cell_size[class_index]);
     owned_count(&mutator->owned, 1, mutator->exposed.cell_size[class_index]);
     *made = owned_begin(&mutator->owned, fresh, 0, size, type);
@@ -131,10 +131,16 @@ static NEVER_INLINE gc_control *new_any(size_t size, gc_class *type, const void 
     return TRY_ANY_ALLOCATION(try_new(path, size, type, &made)) ? made : new_checked(size, type, site);
 }
 
+static NEVER_INLINE gc_control *new_inline_shared(size_t size, gc_class *type, const void *site) {
+    gc_control *made = NULL;
+    return LIKELY(TRY_SHARED(TIER_INLINE, try_new(path, size, type, &made))) ? made
+                                                                             : new_any(size, type, site);
+}
+
 gc_control *gc_use_new(size_t size, gc_class *type) {
     gc_control *made = NULL;
-    return LIKELY(current_thread ? TRY_SHARED(TIER_INLINE, try_new(path, size, type, &made))
-                                 : TRY_UNSHARED(TIER_INLINE, try_new(path, size, type, &made)))
+    return current_thread ? new_inline_shared(size, type, CALLER.site)
+           : LIKELY(TRY_UNSHARED(TIER_INLINE, try_new(path, size, type, &made)))
                ? made
                : new_any(size, type, CALLER.site);
 }

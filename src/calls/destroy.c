@@ -32,13 +32,18 @@ ALWAYS_INLINE bool try_free(call_path path, gc_control *control, uint32_t weaks)
         return false;
     }
     const size_class class_index = class_at(mutator->map, id_of(dead));
-    if ((path.is_shared || path.tier != TIER_ANY) &&
+    const bool may_overflow = !path.is_shared && path.tier == TIER_ANY;
+    if (!may_overflow &&
         UNLIKELY(!supply_has_room(&mutator->exposed.supplies[class_index]) || mutator->nursery.is_thrifty)) {
         return false;
     }
     owned_count(&mutator->owned, -1, mutator->exposed.cell_size[class_index]);
     dead->state = 0;
-    nursery_recycle(&mutator->nursery, class_index, dead);
+    if (may_overflow) {
+        nursery_recycle(&mutator->nursery, class_index, dead);
+    } else {
+        supply_add(&mutator->exposed.supplies[class_index], dead);
+    }
     return true;
 }
 

@@ -117,11 +117,16 @@ ALWAYS_INLINE void supply_take(cell_supply *supply, node **next, node *fresh, ui
     __builtin_memcpy(fresh, &header, sizeof header);
 }
 
+/* The supply has a free cell. */
+ALWAYS_INLINE node *supply_take_last(cell_supply *supply) {
+    return *--supply->limit;
+}
+
 /* A free cell that does not join the list of new nodes, or NULL without memory. It is the one that was
  * recycled last. */
 ALWAYS_INLINE node *nursery_take_cell(nursery_state *nursery, size_class class_index) {
     cell_supply *const supply = &nursery->exposed->supplies[class_index];
-    return LIKELY(supply->next < supply->limit) ? *--supply->limit
+    return LIKELY(supply->next < supply->limit) ? supply_take_last(supply)
                                                 : nursery_refill_and_take(nursery, class_index);
 }
 
