@@ -65,8 +65,8 @@ static void allow_more(gc_heap *heap) {
                                          ownership_wants_young(ownership, statistics_allocated(heap))});
 }
 
-/* Gives the young objects that the caller is to look at, once it has given up the lock. */
-static gc_control *new_locked(const allocation *asked, const gc_class *type, control_list *young) {
+/* Gives the suspects that the caller is to look at, once it has given up the lock. */
+static gc_control *new_locked(const allocation *asked, const gc_class *type, control_list *suspects) {
     LOCK_IF_SHARED;
     gc_heap *const heap = heap_for_call(MAKE);
     if (!heap || !alignment_argument(MAKE, asked->alignment)) {
@@ -88,8 +88,12 @@ static gc_control *new_locked(const allocation *asked, const gc_class *type, con
     if (!fresh) {
         return NULL;
     }
-    if (may_destroy) {
-        *young = ownership_take_due_young(&heap->ownership, statistics_allocated(heap));
+    /* While one thread runs the waiting destructors, the others must not make dead cycles without end. */
+    if (may_destroy && finalizer_is_running(&heap->finalizers)) {
+        *suspects = ownership_take_suspects(&heap->ownership);
+    }
+    if (may_destroy && !suspects->items) {
+        *suspects = ownership_take_due_young(&heap->ownership, statistics_allocated(heap));
     }
     allow_more(heap);
     return node_turn_owned(&mutator_of_call(&heap->mutator)->owned, &heap->graph, fresh, type);
@@ -118,10 +122,10 @@ static NEVER_INLINE gc_control *new_checked(size_t size, gc_class *type, const v
                               .is_held_by_caller = true,
                               .is_owned = true,
                               .made = {type->label, site}};
-    control_list young = {0};
-    gc_control *const made = new_locked(&asked, type, &young);
-    if (young.items) {
-        destroy_cycles(heap_around(made), young);
+    control_list suspects = {0};
+    gc_control *const made = new_locked(&asked, type, &suspects);
+    if (suspects.items) {
+        destroy_cycles(heap_around(made), suspects);
     }
     return made;
 }

@@ -235,6 +235,7 @@ static void drop_pins(control_list pinned) {
 
 void destroy_cycles(gc_heap *heap, control_list pinned) {
     KEEP_ERRNO;
+    NO_CANCELLATION;
     const bool was_late = destruction.is_late;
     destruction.is_late = true;
     use_graph graph = use_graph_of(pinned);
@@ -246,7 +247,7 @@ void destroy_cycles(gc_heap *heap, control_list pinned) {
     break_all(&graph, false, &heap->ownership);
     for (size_t i = 0; i < graph.count; i++) {
         gc_control *const spared = graph.members[i].control;
-        if (control_has(spared, GENGC_EXPIRED) && control_is_living(spared)) {
+        if ((graph.members[i].is_broken || control_has(spared, GENGC_UNHELD)) && control_is_living(spared)) {
             control_clear(spared, GENGC_EXPIRED | GENGC_UNHELD);
             ownership_note_garbage(&heap->ownership);
         }

@@ -5,6 +5,7 @@
 #include "inspect/shadow.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* About what a small heap touches of its hosted_heap. A large one adds a thousandth of its size. */
@@ -171,7 +172,8 @@ bool host_offer_implicit(gc_heap *heap) {
 
 /* The thread chooses the heap within a guest's call, so that no other thread ends it first. */
 gc_heap *host_take_implicit(void) {
-    if (!implicit_heap || gettid() != getpid() || !current_heap_join_anew() || !current_heap_reach(true)) {
+    if (!implicit_heap || syscall(SYS_gettid) != getpid() || !current_heap_join_anew() ||
+        !current_heap_reach(true)) {
         return NULL;
     }
     gc_heap *const heap = current_heap();

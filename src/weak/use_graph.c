@@ -324,6 +324,7 @@ static void empty_closing_uses(const use_graph *graph, const use_member *member,
     }
 }
 
+/* A member with no use left may be in its destructor, on a thread that has broken the same cycle. */
 void use_graph_break(use_graph *graph, size_t *at, bool regardless, control_list *emptied) {
     member_set set = {graph->queue + *at, 1};
     while (*at + set.count < graph->queued &&
@@ -338,10 +339,12 @@ void use_graph_break(use_graph *graph, size_t *at, bool regardless, control_list
     count_outer_uses(graph, set);
     bool is_dead = true;
     for (size_t i = 0; i < set.count; i++) {
-        is_dead &= regardless || !is_held_from_outside(member_of(graph, set, i));
+        const use_member *const member = member_of(graph, set, i);
+        is_dead &= regardless || (!is_held_from_outside(member) && control_uses(member->control) > 0);
     }
     for (size_t i = 0; i < set.count; i++) {
-        const use_member *const member = member_of(graph, set, i);
+        use_member *const member = member_of(graph, set, i);
+        member->is_broken = is_dead;
         if (is_dead) {
             control_set(member->control, GENGC_EXPIRED);
             empty_closing_uses(graph, member, emptied);

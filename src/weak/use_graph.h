@@ -36,6 +36,7 @@ typedef struct {
     member_index component; /* the first member that was found of its strongly connected component */
     bool is_on_path;
     bool is_reached;
+    bool is_broken; /* its component, by use_graph_break */
 } use_member;
 
 /* All zeros is an empty one. */

@@ -12,7 +12,10 @@ function(cpp_test name)
 endfunction()
 
 cpp_test(cpp main.cpp classes.cpp containers.cpp cycles.cpp pointers.cpp proofs.cpp threads.cpp INTERNAL LABELS core threads)
-cpp_test(cpp-programs main.cpp programs.cpp INTERNAL LABELS threads)
+cpp_test(cpp-programs main.cpp programs.cpp INTERNAL)
+# Only a shared heap's programs have threads.
+set_tests_properties(cpp-programs-shared PROPERTIES LABELS threads)
+add_dependencies(tests-threads test-cpp-programs)
 cpp_test(cpp-scale main.cpp scale.cpp LABELS release-only)
 gengc_script_test(cpp-ported LABELS release-only
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ported ${CMAKE_CXX_COMPILER} $<TARGET_FILE:gengc>)

@@ -13,7 +13,7 @@
 #include <string>
 
 /* With NULL options it runs in every mode, and with these in a process of its own that has made no heap. */
-inline const char *const NO_HEAP = "no heap";
+inline constexpr char NO_HEAP[] = "no heap";
 
 bool add_case(const char *name, void (*body)(), const char *options) noexcept;
 
@@ -25,9 +25,6 @@ bool add_case(const char *name, void (*body)(), const char *options) noexcept;
 
 /* Whether exactly one error was reported since the last call, with that text in its message. */
 bool claim_error(const char *text);
-
-/* Runs it in a child process, and returns what that has written to stderr if it aborts. */
-std::string last_words(void (*body)());
 
 inline std::uint64_t survivors() {
     gc_collect();

@@ -74,6 +74,27 @@ CASE(make_takes_aggregates_constants_and_arguments_that_only_move) {
     EXPECT((make<std::map<int, int>>()->empty()));
 }
 
+namespace {
+class made_only_by_make {
+    made_only_by_make() = default;
+    template <class T, class... Arguments> friend ptr<T> gengc::make(Arguments &&...arguments);
+    tracked life_;
+};
+} // namespace
+
+CASE(a_class_may_have_make_for_a_friend) {
+    EXPECT(make<made_only_by_make>() && tracked::living == 1);
+}
+
+CASE_WITH(an_object_outlasts_gc_freeze_and_still_ends_at_once, "") {
+    ptr<item> early = make<item>(1);
+    gc_freeze();
+    early->next = make<item>(2);
+    EXPECT(survivors() == 2 && gc_verify() == 0);
+    early.reset();
+    EXPECT(tracked::living == 0);
+}
+
 CASE(an_object_is_held_while_it_is_constructed) {
     struct collects {
         collects() : self(this), first(make<item>(1)) {

@@ -47,16 +47,15 @@ bool would_race([[maybe_unused]] const char *options) {
 #endif
 }
 
-/* Returns its status. */
-template <class Body> int run_in_child(Body body) {
+/* A mere fork would leave jemalloc's locks in a state that ThreadSanitizer reports. */
+void run_in_new_process(const test_case &chosen) {
     const pid_t child = fork();
     if (child == 0) {
-        body();
-        std::exit(0);
+        execl("/proc/self/exe", "test-cpp", NO_HEAP, chosen.name, nullptr);
+        std::abort();
     }
     int status = 0;
-    EXPECT(waitpid(child, &status, 0) == child);
-    return status;
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
 }
 
 void run(const test_case &chosen, const char *options) {
@@ -65,10 +64,7 @@ void run(const test_case &chosen, const char *options) {
     }
     std::fprintf(stderr, "%s with \"%s\"\n", chosen.name, options);
     if (options == NO_HEAP) {
-        EXPECT(run_in_child([&] {
-                   chosen.body();
-                   EXPECT(errors.empty());
-               }) == 0);
+        run_in_new_process(chosen);
         return;
     }
     EXPECT(gc_init_with(options) == GC_OK);
@@ -92,21 +88,9 @@ bool claim_error(const char *text) {
     return is_expected;
 }
 
-std::string last_words(void (*body)()) {
-    FILE *const heard = std::tmpfile();
-    const int status = run_in_child([&] {
-        dup2(fileno(heard), STDERR_FILENO);
-        body();
-    });
-    std::string words(1000, ' ');
-    std::rewind(heard);
-    words.resize(std::fread(words.data(), 1, words.size(), heard));
-    std::fclose(heard);
-    return WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT ? words : "";
-}
-
 int main(int argc, char **argv) {
-    EXPECT(setenv("GENGC_OPTIONS", options_of_kind(argc > 1 ? argv[1] : "plain"), 1) == 0);
+    const std::string kind = argc > 1 ? argv[1] : "plain";
+    EXPECT(kind == NO_HEAP || setenv("GENGC_OPTIONS", options_of_kind(kind), 1) == 0);
     gc_on_error(
         [](gc_error, const char *message, void *) {
             std::fprintf(stderr, "  reported: %s\n", message);
@@ -117,6 +101,10 @@ int main(int argc, char **argv) {
     for (const test_case &each : all_cases()) {
         if (argc > 2 && std::strstr(each.name, argv[2]) == nullptr) {
             continue;
+        }
+        if (kind == NO_HEAP) {
+            each.body();
+            return errors.empty() ? 0 : 1;
         }
         if (each.options != nullptr) {
             run(each, each.options);

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstring>
 #include <functional>
 #include <optional>
 #include <sstream>
 #include <thread>
+#include <unistd.h>
 #include <unordered_set>
 #include <variant>
 #include <vector>
@@ -203,12 +205,19 @@ CASE(atomic_pointers_exchange_by_owner_and_address) {
 }
 
 CASE_WITH(a_copy_on_another_thread_aborts_unless_the_heap_is_shared, NO_HEAP) {
-    const std::string words = last_words([] {
-        gc_init_with("shared=off,background=off");
-        const ptr<item> made = make<item>();
-        std::thread([&made] { ptr<item>(made).reset(); }).join();
+    static FILE *const heard = std::tmpfile();
+    dup2(fileno(heard), STDERR_FILENO);
+    std::signal(SIGABRT, [](int) {
+        std::array<char, 1000> words{};
+        _exit(pread(STDERR_FILENO, words.data(), words.size() - 1, 0) > 0 &&
+                      std::strstr(words.data(), "shared=on")
+                  ? 0
+                  : 1);
     });
-    EXPECT(words.find("shared=on") != std::string::npos);
+    gc_init_with("shared=off,background=off");
+    const ptr<item> made = make<item>();
+    std::thread([&made] { ptr<item>(made).reset(); }).join();
+    _exit(1);
 }
 
 CASE(a_heap_may_become_shared_after_its_objects_are_made) {

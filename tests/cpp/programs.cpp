@@ -3,9 +3,15 @@
 
 namespace {
 
+unsigned next_seed() {
+    static unsigned seed = 0;
+    std::fprintf(stderr, "  seed %u\n", ++seed);
+    return seed;
+}
+
 unsigned seeds() {
     const char *const given = std::getenv("SEEDS");
-    return given != nullptr ? static_cast<unsigned>(std::strtoul(given, nullptr, 10)) : 2;
+    return given != nullptr ? static_cast<unsigned>(std::strtoul(given, nullptr, 10)) : 1;
 }
 
 bool is_shared() {
@@ -35,15 +41,15 @@ template <class With> std::vector<long> history_of(unsigned seed) {
 }
 
 void compare_with_shared_ptr() {
-    for (unsigned seed = 1; seed <= seeds(); seed++) {
-        std::fprintf(stderr, "  seed %u\n", seed);
+    for (unsigned left = seeds(); left > 0; left--) {
+        const unsigned seed = next_seed();
         EXPECT(history_of<with_gengc>(seed) == history_of<with_std>(seed));
     }
 }
 
 void run_with_cycles(shape wanted) {
-    for (unsigned seed = 1; seed <= seeds(); seed++) {
-        std::fprintf(stderr, "  seed %u\n", seed);
+    for (unsigned left = seeds(); left > 0; left--) {
+        const unsigned seed = next_seed();
         program<with_gengc> subject(seed, wanted, is_shared());
         for (int step = 1; step <= 6000; step++) {
             subject.step();

@@ -166,6 +166,23 @@ CASE_WITH(rings_live_while_threads_walk_them_and_others_search, "shared=on,max_p
     }
 }
 
+/* Each of their searches finds the cycles that another thread is still destroying. */
+CASE_WITH(threads_destroy_the_same_cycles_once, "shared=on") {
+    std::vector<std::thread> threads(4);
+    for (std::thread &each : threads) {
+        each = std::thread([] {
+            std::vector<ptr<note>> recent(300);
+            for (std::size_t i = 0; i < 4000; i++) {
+                recent[i % recent.size()] = write_note(1);
+            }
+        });
+    }
+    for (std::thread &each : threads) {
+        each.join();
+    }
+    EXPECT(survivors() == 0 && living_notes == 0);
+}
+
 CASE_WITH(a_thread_that_only_drops_pointers_needs_no_heap, "shared=on") {
     std::vector<ptr<note>> notes(3000);
     std::generate(notes.begin(), notes.end(), [] { return make<note>(1); });

@@ -132,31 +132,32 @@ template <class Raw, class Deleter> ptr<Raw> own(std::unique_ptr<Raw, Deleter> &
 
 /* An aggregate may be given its members, and an array its length and a value. Throws std::bad_alloc, or
  * without exceptions aborts. */
-template <class T, class... Arguments, std::enable_if_t<!std::is_array_v<T>, int> = 0>
-ptr<T> make(Arguments &&...arguments) {
+template <class T, class... Arguments> ptr<T> make(Arguments &&...arguments) {
     using plain = std::remove_cv_t<T>;
-    return detail::make_object<T>([&](void *place) {
-        if constexpr (std::is_aggregate_v<plain> && !std::is_constructible_v<plain, Arguments...>) {
+    if constexpr (std::extent_v<T> != 0) {
+        return detail::make_filled<T>(std::extent_v<T>, arguments...);
+    } else if constexpr (std::is_array_v<T>) {
+        return [](auto count, const auto &...value) {
+            return detail::make_filled<T>(static_cast<std::size_t>(count), value...);
+        }(arguments...);
+    } else {
+        return detail::make_object<T>([&](void *place) {
+            if constexpr (std::is_aggregate_v<plain> && !std::is_constructible_v<plain, Arguments...>) {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-            ::new (place) plain{std::forward<Arguments>(arguments)...};
+                ::new (place) plain{std::forward<Arguments>(arguments)...};
 #pragma GCC diagnostic pop
-        } else {
-            ::new (place) plain(std::forward<Arguments>(arguments)...);
-        }
-    });
+            } else {
+                ::new (place) plain(std::forward<Arguments>(arguments)...);
+            }
+        });
+    }
 }
 
-template <class T, std::enable_if_t<std::is_array_v<T> && std::extent_v<T> == 0, int> = 0>
-ptr<T> make(std::size_t count) {
-    return detail::make_filled<T>(count);
-}
+/* These two take a value in braces. */
 template <class T, std::enable_if_t<std::is_array_v<T> && std::extent_v<T> == 0, int> = 0>
 ptr<T> make(std::size_t count, const std::remove_extent_t<T> &value) {
     return detail::make_filled<T>(count, value);
-}
-template <class T, std::enable_if_t<std::extent_v<T> != 0, int> = 0> ptr<T> make() {
-    return detail::make_filled<T>(std::extent_v<T>);
 }
 template <class T, std::enable_if_t<std::extent_v<T> != 0, int> = 0>
 ptr<T> make(const std::remove_extent_t<T> &value) {
