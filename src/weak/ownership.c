@@ -22,8 +22,11 @@ void ownership_init(ownership_state *ownership, mutator_state *mutator, uint32_t
     mutator_set_home(mutator, home);
 }
 
+/* They are read without the lock. */
 void ownership_set_hooks(ownership_state *ownership, const ownership_hooks *hooks) {
-    ownership->hooks = hooks;
+    if (!ownership->hooks) {
+        ownership->hooks = hooks;
+    }
 }
 
 void ownership_add_flags(ownership_state *ownership, uint64_t flags) {
