@@ -7,7 +7,7 @@ from mutations import assumes, skips, starts, swaps
 OWNED_MUTATIONS = [
     # 35: the proof.
     assumes("owned-cycle-is-not-proved", "use_graph_break", "is_held_from_outside", "false"),
-    swaps("owned-uses-are-checked-once", "count_outer_uses", "use_leads_to(u, c)", "(check == 2 || use_leads_to(u, c))"),
+    swaps("owned-one-check", "count_outer_uses", "use_leads_to(u, c)", "(check == 2 || use_leads_to(u, c))"),
     assumes("owned-members-are-not-watched", "count_outer_uses", "control_set", "control_word(member->control)"),
     starts("owned-moves-are-not-warned", "use_graph_suspect", "return true;"),
     starts("owned-thread-does-not-wait", "gc_use_await", "return;"),
