@@ -59,6 +59,7 @@ static void allow_more(gc_heap *heap) {
     const bool is_due = looks && ownership_young_are_due(ownership);
     owned_allow(owned,
                 (owned_terms){.first_word = ownership_first_word(ownership),
+                              .growth = (ptrdiff_t)scheduler_owned_until_look(heap),
                               .makes_parts = true,
                               .makes_objects = !is_due && !destructors_wait(heap),
                               .records = looks && !is_due &&
@@ -73,7 +74,7 @@ static gc_control *new_locked(const allocation *asked, const gc_class *type, con
         return heap ? NULL : report_failure(GC_ERR_NO_HEAP);
     }
     ownership_set_hooks(&heap->ownership, &destruction_hooks);
-    scheduler_before_owned(heap);
+    scheduler_before_owned(heap, !destroy_is_under_way());
     const bool may_destroy = !type->is_part && !destroy_is_under_way() &&
                              finalizers_are_automatic(&heap->finalizers) &&
                              !finalizer_is_running_here(&heap->finalizers, &heap->mutator);

@@ -226,9 +226,14 @@ static void break_all(use_graph *graph, bool regardless, ownership_state *owners
     control_list_free(&emptied);
 }
 
-static void drop_pins(control_list pinned) {
-    for (size_t i = 0; i < pinned.count; i++) {
-        drop_weak(pinned.items[i]);
+/* What has been freed must stop counting as taken at once, or makers could fill its place unnoticed. */
+static void drop_pins(ownership_state *ownership, control_list pinned) {
+    for (size_t first = 0; first < pinned.count; first += OWNED_PER_LOOK) {
+        const size_t count = min_size(pinned.count - first, OWNED_PER_LOOK);
+        for (size_t i = first; i < first + count; i++) {
+            drop_weak(pinned.items[i]);
+        }
+        ownership_note_taken(ownership, -(ptrdiff_t)count);
     }
     control_list_free(&pinned);
 }
@@ -238,6 +243,7 @@ void destroy_cycles(gc_heap *heap, control_list pinned) {
     NO_CANCELLATION;
     const bool was_late = destruction.is_late;
     destruction.is_late = true;
+    ownership_note_taken(&heap->ownership, (ptrdiff_t)pinned.count);
     use_graph graph = use_graph_of(pinned);
     use_graph_reach_living(&graph);
     if (ownership_first_word(&heap->ownership) & GENGC_SHARED && !use_graph_suspect(&graph)) {
@@ -253,7 +259,7 @@ void destroy_cycles(gc_heap *heap, control_list pinned) {
         }
     }
     use_graph_free(&graph);
-    drop_pins(pinned);
+    drop_pins(&heap->ownership, pinned);
     destruction.is_late = was_late;
 }
 
@@ -298,6 +304,7 @@ static void destroy_living(gc_heap *heap) {
         ties_apply_posted(&heap->ties, WORK_UNBOUNDED);
         destroy_waiting(heap, SIZE_MAX);
         const control_list armed = ties_pin_living(&heap->ties);
+        ownership_note_taken(&heap->ownership, (ptrdiff_t)armed.count);
         use_graph graph = use_graph_of(armed);
         use_graph_order(&graph);
         break_all(&graph, true, &heap->ownership);
@@ -308,7 +315,7 @@ static void destroy_living(gc_heap *heap) {
             destroy_if_living(armed.items[i]);
         }
         use_graph_free(&graph);
-        drop_pins(armed);
+        drop_pins(&heap->ownership, armed);
     }
     destruction.is_late = was_late;
 }

@@ -29,16 +29,18 @@ bool heap_has_owned(const gc_heap *heap) {
 bool use_search_is_due(use_search_state *search, const gc_heap *heap, uint64_t allocated) {
     enum { BYTES_PER_OBJECT_SEARCHED = 4096 };
     const size_t objects =
-        excess(owned_objects(heap), heap->ownership.young.count + ownership_waiting(&heap->ownership));
+        excess(owned_objects(heap), heap->ownership.young.count + ownership_waiting(&heap->ownership) +
+                                        ownership_taken(&heap->ownership));
     if (allocated - search->allocated >= search->living * BYTES_PER_OBJECT_SEARCHED) {
         search->living = min_size(search->living, objects);
     }
     const size_t growth = search->was_fruitless ? search->living + search->living / 4 : search->living / 2;
     return search->phase == SEARCH_IDLE ? objects >= search->living + max_size(growth, OWNED_PER_LOOK)
-                                        : search->purpose == SEARCH_ALONE;
+                                        : use_search_is_under_way(search);
 }
 
-control_list use_search_take_found(use_search_state *search) {
+control_list use_search_hand_over(use_search_state *search) {
+    search->phase = SEARCH_IDLE;
     return control_list_take(&search->found);
 }
 
@@ -54,11 +56,10 @@ void use_search_abandon(use_search_state *search, gc_heap *heap) {
     while (!id_stack_is_empty(&search->gray)) {
         id_stack_pop(&search->gray, &heap->graph.space);
     }
-    ownership_unpin_all(&heap->ownership, use_search_take_found(search));
+    ownership_unpin_all(&heap->ownership, use_search_hand_over(search));
     free_notes(search);
     search->scanned.bits = 0;
     search->scanned_words = 0;
-    search->phase = SEARCH_IDLE;
 }
 
 /* ---- One object. */
@@ -153,7 +154,7 @@ static void visit_object(use_search_state *search, space_state *space, gc_contro
 /* ---- The walk. It goes by rank, since blocks and chunks may come and go between two slices. */
 
 static void enter_search_phase(use_search_state *search, search_phase next) {
-    search->phase = next == SEARCH_GATHER && search->unmarked == 0 ? SEARCH_IDLE : next;
+    search->phase = next == SEARCH_GATHER && search->unmarked == 0 ? SEARCH_ENDED : next;
     search->rank = 0;
 }
 
@@ -162,7 +163,7 @@ static work_units walk_on(use_search_state *search, graph_state *graph) {
     const address_map_state *const map = space_map(&graph->space);
     const size_t chunk_rank = search->rank >> ID_CHUNK_SHIFT;
     if (chunk_rank == CHUNK_INDEXES) {
-        enter_search_phase(search, search->phase == SEARCH_GATHER ? SEARCH_IDLE : search->phase + 1);
+        enter_search_phase(search, search->phase + 1);
         return COST_WARM;
     }
     const uint64_t later_chunks = map->ranks_in_use[chunk_rank / 64] >> chunk_rank % 64;
@@ -200,30 +201,34 @@ static void start_search(use_search_state *search, gc_heap *heap, search_purpose
 
 static void end_search(use_search_state *search, gc_heap *heap) {
     free_notes(search);
-    search->living = excess(owned_objects(heap), search->found.count);
+    search->living =
+        excess(owned_objects(heap), max_size(search->found.count, ownership_taken(&heap->ownership)));
     search->was_fruitless = search->found.count <= search->living / 32;
     search->allocated = statistics_allocated(heap);
     ownership_set_searched(&heap->ownership, true);
     if (!search->has_found_tied) {
-        ownership_post_suspects(&heap->ownership, use_search_take_found(search));
+        ownership_post_suspects(&heap->ownership, control_list_take(&search->found));
+    }
+    if (search->purpose == SEARCH_ALONE) {
+        ownership_unpin_all(&heap->ownership, use_search_hand_over(search));
     }
 }
 
 work_units use_search_advance(use_search_state *search, gc_heap *heap, search_purpose purpose,
                               work_units budget) {
     graph_state *const graph = &heap->graph;
-    if (search->phase == SEARCH_IDLE || search->purpose != purpose) {
+    if (search->phase == SEARCH_IDLE || (search->purpose == SEARCH_ALONE && purpose == SEARCH_FOR_MAJOR)) {
         start_search(search, heap, purpose);
     }
     work_units done = 0;
-    while (done < budget && search->phase != SEARCH_IDLE) {
+    while (done < budget && use_search_is_under_way(search)) {
         if (!search->scanned.bits && !id_stack_is_empty(&search->gray)) {
             search->scanned = id_stack_pop(&search->gray, &graph->space);
         }
         done += search->scanned.bits ? follow_uses(search, &graph->space) : walk_on(search, graph);
-    }
-    if (search->phase == SEARCH_IDLE) {
-        end_search(search, heap);
+        if (search->phase == SEARCH_ENDED) {
+            end_search(search, heap);
+        }
     }
     meter_record(&graph->meter, WORK_MAJOR, done);
     return done;

@@ -15,7 +15,8 @@
 
 #include "collect/heap.h"
 
-typedef enum { SEARCH_IDLE, SEARCH_TALLY, SEARCH_MARK, SEARCH_GATHER } search_phase;
+/* Only a search for a major stays at SEARCH_ENDED, until that starts. */
+typedef enum { SEARCH_IDLE, SEARCH_TALLY, SEARCH_MARK, SEARCH_GATHER, SEARCH_ENDED } search_phase;
 
 /* Only a major can tell whether the C interface holds a tied object. Any other search takes it to. */
 typedef enum { SEARCH_ALONE, SEARCH_FOR_MAJOR } search_purpose;
@@ -40,6 +41,10 @@ typedef struct {
     uint64_t allocated;
 } use_search_state;
 
+/* For each object that is made during a search, it has to do this much. It then ends before they have grown
+ * by a quarter. */
+enum { SEARCH_WORK_PER_OBJECT = 64 };
+
 /* Whether the heap has any object for a search to look at. */
 bool heap_has_owned(const gc_heap *heap);
 
@@ -60,11 +65,16 @@ void use_search_abandon(use_search_state *search, gc_heap *heap);
 work_units use_search_advance(use_search_state *search, gc_heap *heap, search_purpose purpose,
                               work_units budget);
 
-/* Whether one has ended with objects for ties_begin_trial, which has to follow at once. */
-static inline bool use_search_needs_trial(const use_search_state *search) {
-    return search->phase == SEARCH_IDLE && search->found.count > 0;
+static inline bool use_search_is_under_way(const use_search_state *search) {
+    return search->phase != SEARCH_IDLE && search->phase != SEARCH_ENDED;
 }
 
-control_list use_search_take_found(use_search_state *search);
+/* Whether one has ended with objects for ties_begin_trial. */
+static inline bool use_search_needs_trial(const use_search_state *search) {
+    return search->phase == SEARCH_ENDED && search->found.count > 0;
+}
+
+/* For the major that one has ended for. Returns the objects for its trial, if any. */
+control_list use_search_hand_over(use_search_state *search);
 
 #endif

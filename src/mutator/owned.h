@@ -6,12 +6,14 @@
 #include "graph/control.h"
 #include "mutator/nursery.h"
 
-/* The checked tier looks at the pace of a mutator that has so many more objects, or has recorded so many. */
+/* The checked tier looks at the pace of a mutator that has recorded so many objects, or has at most so many
+ * more. */
 enum { OWNED_PER_LOOK = 256 };
 
 /* What a mutator may do outside the checked tier. */
 typedef struct {
     uint64_t first_word; /* of a new control block */
+    ptrdiff_t growth;    /* in the number of its objects */
     bool makes_objects;
     bool makes_parts;
     bool records; /* each new object is pinned and listed, to be looked at while it is young */
@@ -37,7 +39,7 @@ static inline void owned_forget_recorded(owned_state *owned) {
 
 ALWAYS_INLINE bool owned_may_make(const owned_state *owned, const gc_class *type) {
     return (LIKELY(owned->terms.makes_objects) || (owned->terms.makes_parts && type->is_part)) &&
-           owned->objects < OWNED_PER_LOOK && owned->recorded_count < OWNED_PER_LOOK;
+           owned->objects < owned->terms.growth && owned->recorded_count < OWNED_PER_LOOK;
 }
 
 ALWAYS_INLINE void owned_count(owned_state *owned, ptrdiff_t objects, size_t cell_size) {

@@ -22,6 +22,10 @@ static inline work_units policy_slice(const settings *options) {
  * it is a small part of a slice. */
 work_units policy_step(const settings *options);
 
+static inline work_units policy_search_step(const settings *options) {
+    return policy_slice(options) / 2;
+}
+
 /* A threshold in percent is a share of `heap_bytes`, or of `major_due_bytes` if that is less. The part of a
  * heap beyond that is probably garbage, and a young generation that grew with it would add more garbage
  * before each major. */

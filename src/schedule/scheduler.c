@@ -152,7 +152,14 @@ void scheduler_after_allocation(gc_heap *heap, size_t bytes) {
     }
 }
 
-void scheduler_before_owned(gc_heap *heap) {
+/* While a thread is still destroying what the last search found, the next would only find that again. */
+static bool search_is_early(const gc_heap *heap) {
+    return ownership_taken(&heap->ownership) > heap->scheduler->use_search.living / 4 + OWNED_PER_LOOK;
+}
+
+/* Until then the makers are slowed, all together to one look in a millisecond. They do not wait for the end,
+ * since a destructor may need a lock of theirs. */
+void scheduler_before_owned(gc_heap *heap, bool may_wait) {
     use_search_state *const search = &heap->scheduler->use_search;
     turn making = {.who = BY_REQUEST};
     owned_report(&heap->mutator.owned, &heap->graph.usage);
@@ -162,10 +169,22 @@ void scheduler_before_owned(gc_heap *heap) {
     if (ownership_has_changes(&heap->ownership)) {
         task_run(heap, &making, (task){TASK_DECREMENTS, .budget = policy_slice(&heap->options) / 2});
     }
-    if (option_of(heap, GC_OPT_AUTO) && use_search_is_due(search, heap, statistics_allocated(heap))) {
+    const bool is_due =
+        option_of(heap, GC_OPT_AUTO) && use_search_is_due(search, heap, statistics_allocated(heap));
+    if (is_due && !search_is_early(heap)) {
         task_run(heap, &making, (task){.kind = TASK_SEARCH_USES});
     }
     turn_end(heap, &making);
+    for (size_t naps = is_due && may_wait ? registry_of(heap)->count : 0;
+         naps > 0 && is_shared(heap) && search_is_early(heap); naps--) {
+        threads_yield_lock(heap, MILLISECOND);
+    }
+}
+
+size_t scheduler_owned_until_look(const gc_heap *heap) {
+    const size_t paid_for = policy_search_step(&heap->options) / SEARCH_WORK_PER_OBJECT + 1;
+    return min_size(use_search_is_under_way(&heap->scheduler->use_search) ? paid_for : SIZE_MAX,
+                    OWNED_PER_LOOK);
 }
 
 void scheduler_abandon_search(gc_heap *heap) {
@@ -538,6 +557,7 @@ void scheduler_after_thread_end(gc_heap *heap) {
 }
 
 void scheduler_after_fork(gc_heap *heap) {
+    ownership_note_taken(&heap->ownership, -(ptrdiff_t)ownership_taken(&heap->ownership));
     retention_give_pages_ahead(&heap->scheduler->retention, heap);
 }
 

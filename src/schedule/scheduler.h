@@ -30,7 +30,9 @@ typedef enum {
 void scheduler_make_room(gc_heap *heap, kept_nodes kept, size_t size, effort how_hard);
 /* For the checked tier of gengc::make: applies what other threads have posted, and goes on with the search
  * for dead cycles if that is due. */
-void scheduler_before_owned(gc_heap *heap);
+void scheduler_before_owned(gc_heap *heap, bool may_wait);
+/* How many more owned objects a mutator may have before it comes to that again. */
+size_t scheduler_owned_until_look(const gc_heap *heap);
 void scheduler_abandon_search(gc_heap *heap);
 /* Returns once the node has the links that any thread has given it before the call. */
 void scheduler_await_links(gc_heap *heap, const node *parent);

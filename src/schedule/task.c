@@ -191,30 +191,35 @@ static void run_weak_trial(gc_heap *heap) {
 
 /* ---- Majors. */
 
-/* Returns whether the search has ended. Stopping the threads takes as long as a step does, so a shared heap
- * does several at once. */
-static bool search_uses(gc_heap *heap, search_purpose purpose, bool is_whole) {
-    use_search_state *const search = &heap->scheduler->use_search;
-    if (!heap_has_owned(heap)) {
-        return true;
-    }
+/* Stopping the threads takes as long as a step does, so a shared heap too does half a slice at once. */
+static void search_uses(gc_heap *heap, search_purpose purpose, bool is_whole) {
     if (is_shared(heap)) {
         registry_stop_all(registry_of(heap));
     }
-    const work_units budget = policy_slice(&heap->options) / (is_shared(heap) ? 4 : 2);
-    use_search_advance(search, heap, purpose, is_whole ? WORK_UNBOUNDED : budget);
-    if (use_search_needs_trial(search) && !is_whole) {
-        epochs_stop_all(heap, THEN_GO_ON);
-    }
-    return search->phase == SEARCH_IDLE;
+    use_search_advance(&heap->scheduler->use_search, heap, purpose,
+                       is_whole ? WORK_UNBOUNDED : policy_search_step(&heap->options));
 }
 
-/* A search of the uses has just ended. */
+/* Returns whether the major may start. */
+static bool search_for_major(gc_heap *heap) {
+    const use_search_state *const search = &heap->scheduler->use_search;
+    if (!heap_has_owned(heap)) {
+        return true;
+    }
+    search_uses(heap, SEARCH_FOR_MAJOR, false);
+    if (use_search_needs_trial(search)) {
+        epochs_stop_all(heap, THEN_GO_ON);
+    }
+    return search->phase == SEARCH_ENDED;
+}
+
+/* A search of the uses has ended, if the heap has any. */
 static void start_major(gc_heap *heap, cause why, major_kind kind) {
     scheduler_state *const scheduler = heap->scheduler;
     begin_collection(heap, A_MAJOR, why);
-    if (use_search_needs_trial(&scheduler->use_search)) {
-        ties_begin_trial(&heap->ties, use_search_take_found(&scheduler->use_search));
+    const control_list unrooted = use_search_hand_over(&scheduler->use_search);
+    if (unrooted.items) {
+        ties_begin_trial(&heap->ties, unrooted);
     }
     ledger_read(&scheduler->ledger, heap);
     const bool saw_cycle = suspects_show_dead_cycle(heap);
@@ -313,8 +318,10 @@ static void run_whole_major(gc_heap *heap, cause why) {
     } else {
         run_decrements(heap, WORK_UNBOUNDED);
     }
-    use_search_abandon(&heap->scheduler->use_search, heap);
-    search_uses(heap, SEARCH_FOR_MAJOR, true);
+    if (heap_has_owned(heap)) {
+        use_search_abandon(&heap->scheduler->use_search, heap);
+        search_uses(heap, SEARCH_FOR_MAJOR, true);
+    }
     start_major(heap, why, MAJOR_WHOLE);
     advance_major(heap, PHASE_TIDY, WORK_UNBOUNDED, true);
     /* Every node that is left is held, so no candidate is dead. But another thread may have released a handle
@@ -368,7 +375,7 @@ bool task_run(gc_heap *heap, turn *current, task next) {
         if (!recall_leases(heap, next.why)) {
             break;
         }
-        if (search_uses(heap, SEARCH_FOR_MAJOR, false)) {
+        if (search_for_major(heap)) {
             start_major(heap, next.why, MAJOR_SLICED);
         } else {
             trigger_request(&scheduler->trigger, next.why);

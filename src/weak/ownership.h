@@ -31,8 +31,9 @@ typedef struct {
     size_t proxies;
 
     control_list posted[POSTED_KINDS];
-    atomic_size_t changes; /* in the first three lists */
-    atomic_size_t waiting; /* in the other two */
+    atomic_size_t changes;  /* in the first three lists */
+    atomic_size_t waiting;  /* in the other two */
+    atomic_ptrdiff_t taken; /* suspects that threads are looking at or destroying */
     /* From the end of the heap on, its memory stays for the sake of so many control blocks. */
     bool has_ended;
     size_t survivors;
@@ -74,6 +75,15 @@ static inline bool ownership_has_changes(const ownership_state *ownership) {
 
 static inline size_t ownership_waiting(const ownership_state *ownership) {
     return atomic_load_explicit(&ownership->waiting, memory_order_relaxed);
+}
+
+static inline size_t ownership_taken(const ownership_state *ownership) {
+    const ptrdiff_t taken = atomic_load_explicit(&ownership->taken, memory_order_relaxed);
+    return taken > 0 ? (size_t)taken : 0;
+}
+
+static inline void ownership_note_taken(ownership_state *ownership, ptrdiff_t change) {
+    atomic_fetch_add_explicit(&ownership->taken, change, memory_order_relaxed);
 }
 
 static inline void ownership_note_cycles(ownership_state *ownership) {

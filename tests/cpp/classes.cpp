@@ -322,7 +322,7 @@ CASE_WITH(make_throws_without_memory, "hard_limit=4M") {
         large->first = large;
     }
     EXPECT(throws<std::bad_alloc>([] { make<long[]>(SIZE_MAX / 4); }));
-    EXPECT(throws<std::out_of_range>([] { gengc::vector<int>(2).at(2); }));
+    EXPECT(throws<std::out_of_range>([] { return gengc::vector<int>(2).at(2); }));
     EXPECT(throws<std::length_error>([] { gengc::vector<int>().reserve(SIZE_MAX / 2); }));
 }
 #endif

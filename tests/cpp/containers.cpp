@@ -116,7 +116,7 @@ template <class Items> void check_moving_into_cycles() {
     Items local;
     for (int round = 0; round < 3; round++) {
         const auto owner = make<ring<Items>>(std::move(local));
-        local.clear();
+        local.clear(); // NOLINT(bugprone-use-after-move)
         local.push_back(make<item>(round));
         owner->items.push_back(owner);
     }

@@ -74,6 +74,24 @@ CASE(what_a_destructor_copies_is_spared_whole) {
     spared.reset();
 }
 
+CASE(a_member_of_the_cycle_may_be_spared_too) {
+    struct peer;
+    static ptr<peer> spared;
+    struct peer : gengc::enable_shared_from_this<peer> {
+        ptr<peer> other;
+        ~peer() {
+            spared = other;
+        }
+    };
+    {
+        const ptr<peer> first = make<peer>();
+        first->other = make<peer>();
+        first->other->other = first;
+    }
+    EXPECT(survivors() == 1 && !spared->other && spared->shared_from_this() == spared);
+    std::exchange(spared, nullptr).reset();
+}
+
 CASE(weak_pointers_expire_before_a_cycle_is_destroyed) {
     struct peer {
         ptr<peer> other;
@@ -127,6 +145,16 @@ CASE(what_the_c_interface_was_given_waits_for_the_collector) {
     const ptr<item> again = watcher.lock();
     gc_release(handle);
     EXPECT(survivors() == 2 && again.use_count() == 1);
+}
+
+CASE(a_young_cycle_that_the_c_interface_holds_stays_whole) {
+    ptr<item> pair = new_pair();
+    item *const kept = pair.get();
+    gc_handle *const handle = gc_hold(kept, "kept");
+    pair.reset();
+    gc_collect_minor();
+    EXPECT(tracked::living == 2 && kept->next->next == kept);
+    gc_release(handle);
 }
 
 /* The later stores to an old object wait in a buffer. */
@@ -192,16 +220,18 @@ CASE(a_cycle_through_a_c_object_is_collected) {
     gc_release(handle);
 }
 
-CASE(a_finalizer_finds_what_it_reaches_intact) {
+CASE(a_finalizer_may_revive_what_it_reaches) {
+    static ptr<item> revived;
     {
         const gengc::scope making;
+        const gc_finalizer revive = [](void *dead) { revived = static_cast<link_to_item *>(dead)->target; };
         auto *const finalized =
-            static_cast<link_to_item *>(gc_calloc(1, sizeof(link_to_item), nullptr, [](void *dead) {
-                EXPECT(tracked::living == 2 && static_cast<link_to_item *>(dead)->target->next);
-            }));
+            static_cast<link_to_item *>(gc_calloc(1, sizeof(link_to_item), nullptr, revive));
         gc_store(finalized, target, new_mixed_cycle()->back->target);
     }
     gc_collect();
+    EXPECT(tracked::living == 2 && weak<item>(revived).lock() == revived);
+    revived.reset();
 }
 
 /* At each point of a major in turn, the program takes the cycle back, or finds it gone for good. */

@@ -260,7 +260,7 @@ template <class With> class program {
         pointer &root = some_root();
         pointer found = root ? root : root = new_object(below(levels), false);
         for (pointer child; below(3) != 0 && (child = child_of(found->held));) {
-            found = std::move(child);
+            found = std::exchange(child, nullptr);
         }
         return found;
     }
@@ -353,7 +353,7 @@ template <class With> class program {
     }
 
     void remove(holdings &held) {
-        const auto erase_some = [this](auto &items) { items.erase(place_in(items), items.end()); };
+        const auto erase_some = [&](auto &items) { items.erase(place_in(items), items.end()); };
         switch (below(10)) {
         case 0:
             held.plain = held.plain ? std::move(held.plain->held.plain) : nullptr;

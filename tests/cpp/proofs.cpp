@@ -73,7 +73,7 @@ template <class Attempt> void check_waiting(twin &one, Attempt attempt) {
 /* A destructor that runs just before the proof brings the pair back, which the search cannot know. */
 struct reviver {
     ptr<reviver> self;
-    ptr<twin> below;
+    ptr<void> below;
     std::function<void()> revive;
 
     ~reviver() {
@@ -81,14 +81,14 @@ struct reviver {
     }
 };
 
-void revive_before_proof(twin &one, const std::function<void()> &revive) {
-    const ptr<reviver> above = make<reviver>(nullptr, &one, revive);
+void revive_before_proof(const ptr<void> &member, const std::function<void()> &revive) {
+    const ptr<reviver> above = make<reviver>(nullptr, member, revive);
     above->self = above;
 }
 
 twin &new_revived_pair(ptr<twin> &spared) {
     twin &one = new_dead_pair();
-    revive_before_proof(one, [&] { spared = &one; });
+    revive_before_proof(&one, [&] { spared = &one; });
     return one;
 }
 
@@ -103,7 +103,7 @@ CASE_WITH(a_use_that_moves_unseen_is_not_counted_twice, "") {
         ptr<twin> &source = from == 0 ? one.second : one.first->second;
         ptr<twin> &target = from == 0 ? one.first->second : one.second;
         source = target = &one;
-        revive_before_proof(one, [&] { spared = std::move(target); });
+        revive_before_proof(&one, [&] { spared = std::move(target); });
         act_during_proof(one, [&](int call) {
             if (call == 2) {
                 target = std::move(source);
@@ -112,6 +112,41 @@ CASE_WITH(a_use_that_moves_unseen_is_not_counted_twice, "") {
         EXPECT(tracked::living == 2 && one.first && one.first->first);
         spared.reset();
         gc_collect();
+    }
+}
+
+/* The other thread stands for one that has broken the same cycle at its other use. */
+CASE_WITH(a_cycle_is_not_broken_under_a_running_destructor, "shared=on") {
+    static std::atomic<int> stage;
+    struct slow {
+        ptr<slow> other;
+        ~slow() {
+            if (int waiting = 0; stage.compare_exchange_strong(waiting, 1)) {
+                while (stage != 2) {
+                    std::this_thread::yield();
+                }
+                EXPECT(other != nullptr);
+            }
+        }
+    };
+    for (int from = 0; from < 2 && !has_background(); from++) {
+        std::thread breaker;
+        {
+            const std::array<ptr<slow>, 2> pair = {make<slow>(), make<slow>()};
+            pair[0]->other = pair[1];
+            pair[1]->other = pair[0];
+            slow *const emptied = pair[static_cast<std::size_t>(from)].get();
+            revive_before_proof(pair[0], [&breaker, emptied] {
+                stage = 0;
+                breaker = std::thread([emptied] { emptied->other.reset(); });
+                while (stage != 1) {
+                    std::this_thread::yield();
+                }
+            });
+        }
+        gc_collect();
+        stage = 2;
+        breaker.join();
     }
 }
 

@@ -2,6 +2,7 @@
 #include "cases.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <vector>
 
 using gengc::make;
@@ -66,12 +67,39 @@ CASE_WITH(few_dead_cycles_wait_at_any_time, "") {
     }
 }
 
-CASE_WITH(cycles_that_have_lived_long_are_found_by_their_number, "") {
+CASE_WITH(cycles_that_have_lived_long_are_found_by_their_number, "max_pause=50us") {
     std::vector<ptr<item>> roots(5000);
     for (std::size_t i = 0; i < 500000; i++) {
         ptr<item> &root = roots[i % roots.size()] = make<item>();
         root->next = root;
         EXPECT(tracked::living < 15000);
+    }
+}
+
+CASE_WITH(threads_do_not_outrun_the_destruction_of_their_cycles, "shared=on") {
+    static std::atomic<long> living;
+    struct knot {
+        knot() {
+            living++;
+        }
+        ~knot() {
+            living--;
+        }
+        ptr<knot> self;
+    };
+    std::vector<std::thread> threads(8);
+    for (std::thread &each : threads) {
+        each = std::thread([] {
+            std::vector<ptr<knot>> roots(5000);
+            for (std::size_t i = 0; i < 250000; i++) {
+                ptr<knot> &root = roots[i % roots.size()] = make<knot>();
+                root->self = root;
+                EXPECT(living < 8 * 5000 * 6);
+            }
+        });
+    }
+    for (std::thread &each : threads) {
+        each.join();
     }
 }
 

@@ -13,6 +13,7 @@ OWNED_MUTATIONS = [
     starts("owned-thread-does-not-wait", "gc_use_await", "return;"),
     skips("owned-weak-outlasts-its-cycle", "use_graph_break", "control_set"),
     assumes("owned-tied-member-is-dead", "is_held_from_outside", "control_word", "0"),
+    assumes("owned-cycle-is-broken-twice", "use_graph_break", "control_uses", "1"),
     # 36: the order of destruction.
     starts("owned-storage-is-emptied", "follow_edge", "edge->is_of_part = false;"),
     assumes("owned-path-starts-in-storage", "use_graph_order", "control_is_part", "!control_is_part(__VA_ARGS__)"),
@@ -33,9 +34,12 @@ OWNED_MUTATIONS = [
     skips("owned-revival-reaches-no-member", "tie_revive", "use_graph_reach"),
     skips("owned-trial-frees-what-destructors-need", "condemn_member", "marks_shade"),
     swaps("owned-trial-ends-before-finalizers", "shade_next_root", "PHASE_REVIVE", "PHASE_MARK"),
-    assumes("owned-mixed-cycle-has-no-trial", "start_major", "use_search_needs_trial", "false"),
+    swaps("owned-mixed-cycle-has-no-trial", "start_major", "ties_begin_trial(t, c)",
+          "ownership_unpin_all(&heap->ownership, c)"),
     # The pace.
     assumes("owned-young-are-not-recorded", "allow_more", "ownership_wants_young", "false"),
     assumes("owned-number-brings-no-search", "scheduler_before_owned", "use_search_is_due", "false"),
+    skips("owned-makers-are-not-slowed", "scheduler_before_owned", "threads_yield_lock"),
+    assumes("owned-search-is-outrun", "scheduler_owned_until_look", "use_search_is_under_way", "false"),
     skips("owned-idle-heap-is-not-searched", "end_period", "suspect_owned"),
 ]

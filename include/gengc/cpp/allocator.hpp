@@ -171,6 +171,7 @@ class arena_holder {
     /* The container that is moved from has no elements left, and must not keep those of the other alive. */
     arena_holder(arena_holder &&other) noexcept : arena_(other.arena_.take()) {
     }
+    /* NOLINTNEXTLINE(cert-oop54-cpp): the copy comes before the drop. */
     arena_holder &operator=(const arena_holder &other) noexcept {
         arena_.replace(other.arena_.copy());
         return *this;

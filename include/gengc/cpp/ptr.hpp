@@ -78,7 +78,7 @@ template <class Self, class T> class pointer_base : public owner_base<Self> {
         return pointer_;
     }
     std::add_lvalue_reference_t<element_type> operator*() const noexcept {
-        return *pointer_;
+        return *pointer_; /* NOLINT(clang-analyzer-core.uninitialized.UndefReturn): as for any pointer */
     }
     template <class Array = T, std::enable_if_t<std::is_array_v<Array>, int> = 0>
     std::remove_extent_t<Array> &operator[](std::ptrdiff_t index) const noexcept {

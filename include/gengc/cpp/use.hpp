@@ -42,7 +42,7 @@ template <std::uintptr_t kind> class basic_use {
   public:
     constexpr basic_use() noexcept = default;
     explicit basic_use(gc_control *control) noexcept {
-        write(control);
+        write(control); /* NOLINT(clang-analyzer-core.CallAndMessage): no new object lies at null */
     }
     basic_use(const basic_use &) = delete;
     basic_use &operator=(const basic_use &) = delete;
