@@ -77,6 +77,7 @@ struct reviver {
     std::function<void()> revive;
 
     ~reviver() {
+        below.reset();
         revive();
     }
 };
