@@ -144,10 +144,14 @@ GENGC_INLINE bool gengc_use_add(gc_control *control) {
            gc_use_confirm(control);
 }
 
-/* Comes before a use is moved. */
+/* Comes before a use is moved. A heap that is not shared suspects nothing, so other threads always ask. */
 GENGC_INLINE void gengc_use_moves(gc_control *control) {
-    if (!GENGC_IS_ALONE && GENGC_UNLIKELY(gengc_word_of(control) & GENGC_SUSPECTED)) {
-        gc_use_await(control);
+    if (!GENGC_IS_ALONE) {
+        const uint64_t word = gengc_word_of(control);
+        if (GENGC_UNLIKELY((word & (GENGC_SHARED | GENGC_SUSPECTED)) != GENGC_SHARED &&
+                           !gengc_counts_plainly(word))) {
+            gc_use_await(control);
+        }
     }
 }
 

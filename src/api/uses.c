@@ -173,8 +173,13 @@ static void require_counting(gc_control *control) {
     }
 }
 
-/* Changing the word by nothing puts this thread's earlier moves before any proof that comes later. */
+/* Changing the word by nothing puts this thread's earlier moves before any proof that comes later. The
+ * thread of a heap that is not shared makes its proofs itself. */
 void gc_use_await(gc_control *control) {
+    const uint64_t word = gengc_word_of(control);
+    if (!(word & GENGC_SHARED) && gengc_is_own(&current_mutator->exposed, word)) {
+        return;
+    }
     while (__atomic_fetch_add(&control->word, 0, __ATOMIC_SEQ_CST) & GENGC_WATCHED) {
         proof_lock();
         proof_unlock();

@@ -8,7 +8,8 @@
  *   - A thread that copies a use or locks a weak pointer sees the flag as it changes the count, and waits.
  *   - A move changes no count. It tests an earlier flag, and waits too. That flag was followed by a fence on
  *     all threads, so each thread has at most one move under way that has missed it. Such a move empties its
- *     source first, and so the second check cannot find the use at both places.
+ *     source first, and so the second check cannot find the use at both places. If the heap is not
+ *     shared, other threads need no such flag: they look before every move.
  *   - A use that ends is emptied before its count falls, which can only make the proof fail. */
 #ifndef GENGC_WEAK_USE_GRAPH_H
 #define GENGC_WEAK_USE_GRAPH_H

@@ -95,8 +95,8 @@ twin &new_revived_pair(ptr<twin> &spared) {
 
 } // namespace
 
-/* In a heap that is not shared no move waits, so this stands for the one that a thread has under way.
- * Whichever of the pair is checked first, the use is seen there and again in the other. */
+/* The thread of a heap that is not shared never waits, so its move stands for one that another has under
+ * way. Whichever of the pair is checked first, the use is seen there and again in the other. */
 CASE_WITH(a_use_that_moves_unseen_is_not_counted_twice, "") {
     for (int from = 0; from < 2 && gc_get_option(GC_OPT_SHARED) == 0; from++) {
         ptr<twin> spared;
@@ -168,7 +168,8 @@ CASE_WITH(a_copy_waits_for_the_proof, "shared=on") {
     }
 }
 
-CASE_WITH(a_move_waits_for_the_proof, "shared=on") {
+/* Another thread may move a pointer even if the heap is not shared. */
+CASE_WITH(a_move_waits_for_the_proof, "") {
     if (!has_background()) {
         ptr<twin> spared;
         ptr<twin> moved;
