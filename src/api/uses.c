@@ -186,8 +186,9 @@ void gc_use_await(gc_control *control) {
     }
 }
 
+/* The end of a heap destroys no part, and a container may have to copy its allocator in order to end. */
 bool gc_use_confirm(gc_control *control) {
-    if (control_has(control, GENGC_ORPHANED)) {
+    if (control_has(control, GENGC_ORPHANED) && (control_is_proxy(control) || !control_is_part(control))) {
         __atomic_fetch_sub(&control->word, 1, __ATOMIC_RELAXED);
         report(current_reporter(), GC_ERR_POINTER, POINTER,
                "the pointer that is copied belongs to no heap, but to one that is gone");

@@ -165,6 +165,17 @@ CASE(a_node_goes_with_its_handle) {
     EXPECT(numbers.size() == 3 && others.size() == 3 && plain.size() == 3);
 }
 
+/* These copy their allocator as they end. */
+CASE(a_container_may_outlive_its_heap) {
+    gc_heap *const own = gc_heap_use(gc_heap_new(nullptr));
+    const gengc::deque<ptr<item>> queue = {make<item>()};
+    const gengc::unordered_map<int, ptr<item>> table = {{1, make<item>()}};
+    gengc::list<ptr<item>> chain = {make<item>()};
+    gc_heap_free(gc_heap_use(own));
+    chain.remove_if([](const ptr<item> &) { return true; });
+    EXPECT(tracked::living == 0 && chain.empty());
+}
+
 CASE(storage_counts_as_the_heaps) {
     const gengc::vector<double> numbers(100000);
     EXPECT(survivors() == 1 && gc_stats().bytes >= 800000);
