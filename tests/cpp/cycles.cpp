@@ -92,6 +92,19 @@ CASE(a_member_of_the_cycle_may_be_spared_too) {
     std::exchange(spared, nullptr).reset();
 }
 
+CASE(a_member_of_a_dead_cycle_can_share_itself) {
+    struct peer : gengc::enable_shared_from_this<peer> {
+        ptr<peer> other;
+        ~peer() {
+            EXPECT(!other ||
+                   (other->shared_from_this() == other && std::as_const(*other).shared_from_this() == other));
+        }
+    };
+    const ptr<peer> first = make<peer>();
+    first->other = make<peer>();
+    first->other->other = first;
+}
+
 CASE(weak_pointers_expire_before_a_cycle_is_destroyed) {
     struct peer {
         ptr<peer> other;

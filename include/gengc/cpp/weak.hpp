@@ -99,10 +99,10 @@ template <class T> void swap(weak<T> &left, weak<T> &right) noexcept {
 template <class T> class enable_shared_from_this {
   public:
     ptr<T> shared_from_this() {
-        return ptr<T>(self_);
+        return shared_self();
     }
     ptr<const T> shared_from_this() const {
-        return ptr<const T>(self_);
+        return shared_self();
     }
     weak<T> weak_from_this() noexcept {
         return self_;
@@ -125,6 +125,21 @@ template <class T> class enable_shared_from_this {
   private:
     friend struct detail::access;
 
+    /* Weak pointers to a dead cycle have expired, but its destructors may still call the members they hold.
+     */
+    ptr<T> shared_self() const {
+        gc_control *const control = self_.control_;
+        std::uint64_t word = control != nullptr ? gengc_word_of(control) : 0;
+        while ((word & (GENGC_ORPHANED | GENGC_EXPIRED | GENGC_DISARMED)) == GENGC_EXPIRED &&
+               gengc_uses_in(word) > 0) {
+            if (__atomic_compare_exchange_n(&control->word, &word, word + 1, true, __ATOMIC_ACQ_REL,
+                                            __ATOMIC_RELAXED) &&
+                gc_use_confirm(control)) {
+                return detail::access::assemble<T>(control, self_.pointer_);
+            }
+        }
+        return ptr<T>(self_);
+    }
     template <class U> void introduce(const ptr<U> &owner) const noexcept {
         if (self_.expired()) {
             self_ = weak<T>(detail::access::control(owner), const_cast<std::remove_cv_t<U> *>(owner.get()));
