@@ -44,6 +44,22 @@ CASE(pointers_compare_and_hash_by_address) {
     EXPECT((std::unordered_set<ptr<item>>{one, other, one}.size() == 2));
 }
 
+CASE(a_pointer_compares_with_the_null_of_c) {
+    const ptr<item> one = make<item>();
+    const gengc::root<item> none;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
+    EXPECT(one != NULL && NULL != one && none == NULL && NULL == none); /* NOLINT(modernize-use-nullptr) */
+#pragma GCC diagnostic pop
+}
+
+CASE(a_class_derived_from_a_pointer_compares_and_casts) {
+    struct handle : ptr<item> {};
+    const handle one{make<item>()};
+    const handle same = one;
+    EXPECT(one == same && one != nullptr && !(one < same) && gengc::static_pointer_cast<void>(one) == one);
+}
+
 CASE(a_pointer_may_be_to_a_member_or_to_no_object) {
     static int constant = 4;
     const ptr<int> member = &make<item>(5)->value;

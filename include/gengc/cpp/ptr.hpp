@@ -91,6 +91,20 @@ template <class Self, class T> class pointer_base : public owner_base<Self> {
         return this->use_count() == 1;
     }
 
+    /* For NULL and 0, which a template would take for numbers. */
+    friend bool operator==(const pointer_base &left, std::nullptr_t) noexcept {
+        return !left;
+    }
+    friend bool operator==(std::nullptr_t, const pointer_base &right) noexcept {
+        return !right;
+    }
+    friend bool operator!=(const pointer_base &left, std::nullptr_t) noexcept {
+        return static_cast<bool>(left);
+    }
+    friend bool operator!=(std::nullptr_t, const pointer_base &right) noexcept {
+        return static_cast<bool>(right);
+    }
+
   private:
     friend Self;
     template <class> friend class gengc::ptr;
@@ -296,9 +310,12 @@ template <class T> void swap(ptr<T> &left, ptr<T> &right) noexcept {
 
 namespace detail {
 
-template <class T> inline constexpr bool is_ptr = false;
-template <class T> inline constexpr bool is_ptr<ptr<T>> = true;
-template <class T> inline constexpr bool is_ptr<root<T>> = true;
+template <class Self, class T> std::true_type has_pointer_base(const pointer_base<Self, T> *);
+std::false_type has_pointer_base(...);
+
+/* A ptr, a root, or a class derived from one. */
+template <class T>
+inline constexpr bool is_ptr = decltype(detail::has_pointer_base(std::declval<T *>()))::value;
 
 template <class From> using if_ptr = std::enable_if_t<is_ptr<std::decay_t<From>>, int>;
 
