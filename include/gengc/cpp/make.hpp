@@ -142,14 +142,14 @@ template <class T, class... Arguments> ptr<T> make(Arguments &&...arguments) {
         }(arguments...);
     } else {
         return detail::make_object<T>([&](void *place) {
-            if constexpr (std::is_aggregate_v<plain> && !std::is_constructible_v<plain, Arguments...>) {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+            if constexpr (std::is_aggregate_v<plain> && !std::is_constructible_v<plain, Arguments...>) {
                 ::new (place) plain{std::forward<Arguments>(arguments)...};
-#pragma GCC diagnostic pop
             } else {
                 ::new (place) plain(std::forward<Arguments>(arguments)...);
             }
+#pragma GCC diagnostic pop
         });
     }
 }
