@@ -213,7 +213,15 @@ void destroy_unused(gc_control *control) {
 
 static void break_all(use_graph *graph, bool regardless, ownership_state *ownership) {
     control_list emptied = {0};
+    bool needs_suspects = !regardless;
     for (size_t at = 0; at < graph->queued;) {
+        /* A destructor may start the first thread, or make the heap shared. */
+        if (needs_suspects && !GENGC_IS_ALONE && ownership_first_word(ownership) & GENGC_SHARED) {
+            needs_suspects = false;
+            if (!use_graph_suspect(graph)) {
+                ownership_add_flags(ownership, GENGC_SUSPECTED);
+            }
+        }
         stores_apply_if_waiting(current_mutator);
         use_graph_break(graph, &at, regardless, &emptied);
         if (emptied.count > 0) {
@@ -246,9 +254,6 @@ void destroy_cycles(gc_heap *heap, control_list pinned) {
     ownership_note_taken(&heap->ownership, (ptrdiff_t)pinned.count);
     use_graph graph = use_graph_of(pinned);
     use_graph_reach_living(&graph);
-    if (ownership_first_word(&heap->ownership) & GENGC_SHARED && !use_graph_suspect(&graph)) {
-        ownership_add_flags(&heap->ownership, GENGC_SUSPECTED);
-    }
     use_graph_order(&graph);
     break_all(&graph, false, &heap->ownership);
     for (size_t i = 0; i < graph.count; i++) {

@@ -51,16 +51,24 @@ bool has_background() {
     return gc_get_option(GC_OPT_BACKGROUND) != 0;
 }
 
-/* Another thread tries something during the proof, and has to wait for its end. */
-template <class Attempt> void check_waiting(twin &one, Attempt attempt) {
+using starter = std::function<void()>;
+
+/* Another thread tries something during the proof, and has to wait for its end. `plan` sees to its start. */
+template <class Attempt>
+void check_waiting(
+    twin &one, Attempt attempt,
+    const std::function<void(const starter &)> &plan = [](const starter &start) { start(); }) {
     std::atomic<bool> has_begun = false;
     std::atomic<bool> has_ended = false;
-    std::thread other([&] {
-        while (!has_begun) {
-            std::this_thread::yield();
-        }
-        attempt();
-        has_ended = true;
+    std::thread other;
+    plan([&] {
+        other = std::thread([&] {
+            while (!has_begun) {
+                std::this_thread::yield();
+            }
+            attempt();
+            has_ended = true;
+        });
     });
     act_during_proof(one, [&](int call) {
         has_begun = true;
@@ -175,5 +183,22 @@ CASE_WITH(a_move_waits_for_the_proof, "") {
         ptr<twin> moved;
         twin &one = new_revived_pair(spared);
         check_waiting(one, [&] { moved = std::move(spared); });
+    }
+}
+
+CASE_WITH(a_move_waits_though_a_destructor_starts_the_first_thread, NO_HEAP) {
+    EXPECT(gc_init_with("shared=on") == GC_OK);
+    if (!has_background()) {
+        ptr<twin> spared;
+        ptr<twin> moved;
+        twin &one = new_dead_pair();
+        check_waiting(
+            one, [&] { moved = std::move(spared); },
+            [&](const starter &start) {
+                revive_before_proof(&one, [&, start] {
+                    spared = &one;
+                    start();
+                });
+            });
     }
 }
