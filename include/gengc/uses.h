@@ -88,7 +88,8 @@ GENGC_API void gc_use_disarm(gc_control *control);
 
 /* What the inline functions below leave to the library. */
 GENGC_API void *gc_use_object(const gc_control *control);
-GENGC_API bool gc_use_confirm(gc_control *control); /* a use that has been counted, or takes it back */
+GENGC_API bool gc_use_may_count(gc_control *control); /* on this thread */
+GENGC_API bool gc_use_confirm(gc_control *control);   /* a use that has been counted, or takes it back */
 GENGC_API bool gc_use_revive(gc_control *control);
 GENGC_API void gc_use_await(gc_control *control);
 GENGC_API void gc_use_drop(gc_control *control);

@@ -164,6 +164,10 @@ void gc_use_disarm(gc_control *control) {
 
 /* ---- Counting. */
 
+bool gc_use_may_count(gc_control *control) {
+    return control_may_be_counted(control);
+}
+
 static void require_counting(gc_control *control) {
     if (!control_may_be_counted(control)) {
         fputs("gengc: a gengc::ptr is copied on a thread that does not have its heap current. For threads to "

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 using gengc::make;
@@ -174,6 +175,16 @@ CASE(a_container_may_outlive_its_heap) {
     gc_heap_free(gc_heap_use(own));
     chain.remove_if([](const ptr<item> &) { return true; });
     EXPECT(tracked::living == 0 && chain.empty());
+}
+
+CASE(a_container_may_end_on_another_thread) {
+    gengc::deque<ptr<item>> queue = {make<item>()};
+    gengc::unordered_map<int, ptr<item>> table = {{1, make<item>()}};
+    std::thread([queue = std::move(queue), table = std::move(table)] {
+        EXPECT(queue.size() == 1 && table.size() == 1);
+    }).join();
+    gc_collect();
+    EXPECT(tracked::living == 0);
 }
 
 CASE(storage_counts_as_the_heaps) {

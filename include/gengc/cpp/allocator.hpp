@@ -166,14 +166,14 @@ class arena_holder {
     constexpr arena_holder() noexcept = default;
     /* A container may fill a block through a copy and then keep it, so the two need their arena now. */
     arena_holder(const arena_holder &other, bool needs_arena) noexcept
-        : arena_(counted_again(needs_arena ? other.ensure() : other.arena_.get())) {
+        : arena_(share(needs_arena ? other.ensure() : other.arena_.get())) {
     }
     /* The container that is moved from has no elements left, and must not keep those of the other alive. */
     arena_holder(arena_holder &&other) noexcept : arena_(other.arena_.take()) {
     }
     /* NOLINTNEXTLINE(cert-oop54-cpp): the copy comes before the drop. */
     arena_holder &operator=(const arena_holder &other) noexcept {
-        arena_.replace(other.arena_.copy());
+        arena_.replace(share(other.arena_.get()));
         return *this;
     }
     /* Containers with equal allocators may have swapped their blocks. */
@@ -203,6 +203,13 @@ class arena_holder {
         return *static_cast<arena *>(gengc_object_of(control));
     }
 
+    /* A container may copy its allocator as it ends, on a thread that may not count. Freeing needs no arena.
+     */
+    static gc_control *share(gc_control *arena) noexcept {
+        return arena != nullptr && (gengc_counts_plainly(gengc_word_of(arena)) || gc_use_may_count(arena))
+                   ? counted_again(arena)
+                   : nullptr;
+    }
     /* Null without memory. */
     gc_control *ensure() const noexcept {
         if (arena_.get() == nullptr) {
