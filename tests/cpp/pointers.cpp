@@ -254,7 +254,8 @@ CASE_WITH(gc_why_shows_a_cycle_through_std_function, "labels=on") {
     button *leaked = nullptr;
     {
         const ptr<button> made = make<button>();
-        made->action = [made] {};
+        /* libc++ would keep a small capture in the object itself, where it is seen. */
+        made->action = [made, padding = std::array<char, 64>{}] { return padding.front(); };
         leaked = made.get();
     }
     EXPECT(survivors() == 1);

@@ -69,10 +69,13 @@ lacks() {
     [[ $(readelf -d "$1") != *"Shared library: [$2]"* ]] || fail "$1 links $2"
 }
 
-# Both libraries in folder $1 define exactly the functions that the header declares, and the variable that it reads.
+functions_of() {
+    sed -nE 's/^GENGC_API [^(]*\b(gc_\w+)\(.*/\1/p' "$checkout/include/gengc/$1"
+}
+
+# Both libraries in folder $1 define exactly the functions that the headers declare, and the variable that they read.
 check_exports() {
-    sed -nE 's/^GENGC_API [^(]*\b(gc_\w+)\(.*/\1/p' "$checkout/include/gengc/gc.h" | sort >declared
-    sort declared - <<<gc_mutator >exported
+    { functions_of gc.h && functions_of uses.h && echo gc_mutator; } | sort >exported
     nm -D --defined-only --just-symbols "$1/libgengc.so" | sort | diff exported -
     nm -g --defined-only --just-symbols "$1/libgengc.a" | sort | diff exported -
 }
