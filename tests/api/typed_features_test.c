@@ -14,6 +14,7 @@ static session *chain_new(size_t length) {
 }
 
 HeapTest(typed_features, old_garbage_goes_without_a_major, "") {
+    stop_background_freeing("these objects make a major due");
     gc_enter();
     vector *const all = gc_make_with_tail(vector, 3000);
     for (size_t i = 0; i < 3000; i += 3) {

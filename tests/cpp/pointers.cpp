@@ -56,7 +56,7 @@ CASE(a_pointer_compares_with_the_null_of_c) {
 CASE(a_class_derived_from_a_pointer_compares_and_casts) {
     struct handle : ptr<item> {};
     const handle one{make<item>()};
-    const handle same = one;
+    const handle same{{one}};
     EXPECT(one == same && one != nullptr && !(one < same) && gengc::static_pointer_cast<void>(one) == one);
 }
 
