@@ -218,9 +218,7 @@ static void break_all(use_graph *graph, bool regardless, ownership_state *owners
         /* A destructor may start the first thread, or make the heap shared. */
         if (needs_suspects && !GENGC_IS_ALONE && ownership_first_word(ownership) & GENGC_SHARED) {
             needs_suspects = false;
-            if (!use_graph_suspect(graph)) {
-                ownership_add_flags(ownership, GENGC_SUSPECTED);
-            }
+            use_graph_suspect(graph, ownership);
         }
         stores_apply_if_waiting(current_mutator);
         use_graph_break(graph, &at, regardless, &emptied);
@@ -341,7 +339,7 @@ static void finish_posted(ownership_state *ownership) {
 }
 
 void destroy_orphan_all(gc_heap *heap, void (*bury)(gc_heap *heap)) {
-    if (!heap->ownership.hooks) {
+    if (!heap_has_owned(heap)) {
         bury(heap);
         return;
     }

@@ -107,7 +107,7 @@ bool declared_field_argument(gc_heap *heap, const char *call, const node *owner,
  * link. */
 bool is_destructors_store(const mutator_state *mutator, const void *field, bool stores_null) {
     if (!guards_destructor_runs_on(&mutator->guards, field)) {
-        node *const around = stores_null && mutator->graph && mutator->heap->ownership.hooks
+        node *const around = stores_null && mutator->graph && heap_has_owned(mutator->heap)
                                  ? node_containing(&mutator->graph->payloads, field)
                                  : NULL;
         return around && node_is_owned(around);

@@ -86,6 +86,11 @@ static inline void heap_flush_labels(gc_heap *heap) {
     label_log_flush(&heap->new_labels, &heap->graph.metadata, false);
 }
 
+/* Whether it has ever made a control block. */
+static inline bool heap_has_owned(const gc_heap *heap) {
+    return heap->ownership.hooks != NULL;
+}
+
 static inline major_phase heap_phase(const gc_heap *heap) {
     return heap->graph.marks.phase;
 }

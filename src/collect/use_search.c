@@ -18,10 +18,6 @@ static size_t owned_objects(const gc_heap *heap) {
     return (size_t)(heap->graph.usage.owned_objects > 0 ? heap->graph.usage.owned_objects : 0);
 }
 
-bool heap_has_owned(const gc_heap *heap) {
-    return heap->ownership.hooks != NULL;
-}
-
 /* Their number stands for what they own outside the heap. Where little is found, the next major's search
  * comes first, which is at twice the bytes. One that shrinks and grows again by turns is searched only after
  * much allocation.
@@ -142,12 +138,8 @@ static void visit_object(use_search_state *search, space_state *space, gc_contro
             (is_tied && search->purpose == SEARCH_ALONE)) {
             mark_living(search, space, control, note);
         }
-    } else if (control_is_living(control) && control_pin(control)) {
+    } else if (control_is_living(control) && control_list_pin(&search->found, control)) {
         search->has_found_tied |= is_tied;
-        /* If that was the last weak, the object leaks. */
-        if (!control_list_add(&search->found, control)) {
-            gengc_change_weaks(control, -1);
-        }
     }
 }
 

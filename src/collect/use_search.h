@@ -45,9 +45,6 @@ typedef struct {
  * by a quarter. */
 enum { SEARCH_WORK_PER_OBJECT = 64 };
 
-/* Whether the heap has any object for a search to look at. */
-bool heap_has_owned(const gc_heap *heap);
-
 /* A use ends without a word to the heap, so any owned object may be garbage by now. */
 static inline void suspect_owned(gc_heap *heap) {
     if (heap->graph.usage.owned_objects > 0 || heap->ties.all.first) {

@@ -117,6 +117,15 @@ bool control_list_add(control_list *controls, gc_control *added) {
     return items != NULL;
 }
 
+bool control_list_pin(control_list *controls, gc_control *added) {
+    if (!control_list_add(controls, added)) {
+        return false;
+    }
+    const bool is_pinned = control_pin(added);
+    controls->count -= !is_pinned;
+    return is_pinned;
+}
+
 control_list control_list_take(control_list *controls) {
     const control_list taken = *controls;
     *controls = (control_list){0};

@@ -128,6 +128,8 @@ void *array_with_room(void *items, size_t count, size_t *capacity, size_t item_s
 
 /* False without memory. */
 bool control_list_add(control_list *controls, gc_control *added);
+/* Also pins it. False, with neither done, without memory or if its last weak has gone. */
+bool control_list_pin(control_list *controls, gc_control *added);
 /* Leaves it empty, and returns what it had. */
 control_list control_list_take(control_list *controls);
 void control_list_free(control_list *controls);

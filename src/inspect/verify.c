@@ -521,7 +521,7 @@ static size_t verify_heap(gc_heap *heap, const char *call) {
 
 /* It reads much, so collections ask for it only as often as they search for cycles. */
 static size_t report_leaks(gc_heap *heap, const char *call, missed_filter filter) {
-    if (filter == MISSED_NEW ? !heap->ownership.has_been_searched : !heap->ownership.hooks) {
+    if (filter == MISSED_NEW ? !heap->ownership.has_been_searched : !heap_has_owned(heap)) {
         return 0;
     }
     ownership_set_searched(&heap->ownership, false);

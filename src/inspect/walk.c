@@ -164,7 +164,7 @@ void walk_roots(const heap_walk *walk, edge_kind kind, edge_visitor to) {
         break;
     case EDGE_HANDLE:
         each_handle(walk, to);
-        if (walk->heap->ownership.hooks) {
+        if (heap_has_owned(walk->heap)) {
             each_outer_use(walk, to);
         }
         break;

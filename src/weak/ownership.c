@@ -162,8 +162,8 @@ control_list ownership_take_due_young(ownership_state *ownership, uint64_t alloc
     const control_list due = ownership_take_young(ownership);
     const size_t again = in_vain > 0 ? 0 : min_size(due.count / 2, LOOKED_AT_AGAIN);
     for (size_t i = due.count - again; i < due.count; i++) {
-        if (control_is_living(due.items[i]) && control_list_add(&ownership->young, due.items[i])) {
-            control_pin(due.items[i]);
+        if (control_is_living(due.items[i])) {
+            control_list_pin(&ownership->young, due.items[i]);
         }
     }
     return due;

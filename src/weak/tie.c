@@ -21,10 +21,8 @@ control_list ties_pin_living(const tie_state *ties) {
     control_list living = {0};
     for (node *next = NULL; (next = space_node_after(&ties->graph->space, next));) {
         gc_control *const control = control_of_node(ties->graph, next);
-        /* If that was the last weak, the object leaks. */
-        if (control && !control_has(control, GENGC_DISARMED) && control_is_living(control) &&
-            control_pin(control) && !control_list_add(&living, control)) {
-            gengc_change_weaks(control, -1);
+        if (control && !control_has(control, GENGC_DISARMED) && control_is_living(control)) {
+            control_list_pin(&living, control);
         }
     }
     return living;
@@ -253,15 +251,15 @@ void ties_begin_trial(tie_state *ties, control_list unrooted) {
     assert(!ties->has_trial);
     for (list_link *link = ties->all.first; link; link = link->next) {
         gc_control *const control = tie_at(link)->control;
-        if (control_is_proxy(control) && tie_at(link)->holds && control_list_add(&unrooted, control)) {
-            control_pin(control);
+        if (control_is_proxy(control) && tie_at(link)->holds) {
+            control_list_pin(&unrooted, control);
         }
     }
     ties->has_trial = true;
     ties->on_trial = unrooted;
     ties->trial = use_graph_of(unrooted);
-    if (epochs_are_on(&ties->graph->epochs) && !use_graph_suspect(&ties->trial)) {
-        ownership_add_flags(ties->ownership, GENGC_SUSPECTED);
+    if (epochs_are_on(&ties->graph->epochs)) {
+        use_graph_suspect(&ties->trial, ties->ownership);
     }
     use_graph_prove_all(&ties->trial, GENGC_ON_TRIAL);
     for (list_link *link = ties->all.first; link; link = link->next) {
@@ -314,8 +312,8 @@ work_units ties_end_trial(tie_state *ties) {
     control_list dead = {0};
     for (size_t i = 0; i < count; i++) {
         const use_member *const member = &ties->trial.members[i];
-        if (!member->is_reached && condemn_member(ties, member) && control_list_add(&dead, member->control)) {
-            control_pin(member->control);
+        if (!member->is_reached && condemn_member(ties, member)) {
+            control_list_pin(&dead, member->control);
         }
         control_clear(member->control, GENGC_ON_TRIAL);
     }

@@ -145,17 +145,16 @@ void use_graph_reach_living(use_graph *graph) {
 
 /* ---- The proof. */
 
-bool use_graph_suspect(const use_graph *graph) {
+void use_graph_suspect(const use_graph *graph, ownership_state *ownership) {
     bool needs_fence = false;
     for (size_t i = 0; !GENGC_IS_ALONE && i < graph->count; i++) {
         needs_fence |= !graph->members[i].is_reached &&
                        !(control_set(graph->members[i].control, GENGC_SUSPECTED) & GENGC_SUSPECTED);
     }
-    if (!needs_fence || fence_all_threads(FENCE_BY_KERNEL)) {
-        return true;
+    if (needs_fence && !fence_all_threads(FENCE_BY_KERNEL)) {
+        fence_by_waiting();
+        ownership_add_flags(ownership, GENGC_SUSPECTED);
     }
-    fence_by_waiting();
-    return false;
 }
 
 /* Some members that are all of one component. Before use_graph_order, that is all of them. */

@@ -14,7 +14,7 @@
 #ifndef GENGC_WEAK_USE_GRAPH_H
 #define GENGC_WEAK_USE_GRAPH_H
 
-#include "graph/control.h"
+#include "weak/ownership.h"
 
 typedef uint32_t member_index;
 #define NO_MEMBER UINT32_MAX
@@ -74,9 +74,9 @@ void use_graph_reach(use_graph *graph, member_index index);
 /* Reaches what one reached member holds, and returns that member. NULL if all have been followed. */
 const use_member *use_graph_follow(use_graph *graph);
 
-/* Comes before a proof in a shared heap, for the members that are not reached. Returns false if the kernel
- * has no fence, so that it took milliseconds. Objects that are made with GENGC_SUSPECTED need none. */
-bool use_graph_suspect(const use_graph *graph);
+/* Comes before a proof in a shared heap, for the members that are not reached. If the kernel has no fence it
+ * takes milliseconds, so later objects are then made with GENGC_SUSPECTED, and need none. */
+void use_graph_suspect(const use_graph *graph, ownership_state *ownership);
 /* Reaches each member that has a use outside the members, at one moment for them all. The others get
  * `flags`. */
 void use_graph_prove_all(use_graph *graph, uint64_t flags);

@@ -9,7 +9,7 @@ OWNED_MUTATIONS = [
     assumes("owned-cycle-is-not-proved", "use_graph_break", "is_held_from_outside", "false"),
     swaps("owned-one-check", "count_outer_uses", "use_leads_to(u, c)", "(check == 2 || use_leads_to(u, c))"),
     assumes("owned-members-are-not-watched", "count_outer_uses", "control_set", "control_word(member->control)"),
-    starts("owned-moves-are-not-warned", "use_graph_suspect", "return true;"),
+    starts("owned-moves-are-not-warned", "use_graph_suspect", "return;"),
     starts("owned-thread-does-not-wait", "gc_use_await", "return;"),
     skips("owned-weak-outlasts-its-cycle", "use_graph_break", "control_set"),
     assumes("owned-tied-member-is-dead", "is_held_from_outside", "control_word", "0"),
