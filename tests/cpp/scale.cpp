@@ -120,3 +120,25 @@ CASE_WITH(a_million_roots_come_and_go, "") {
     gc_trim();
     EXPECT(gc_stats().committed_bytes < 4 << 20);
 }
+
+CASE_WITH(cycles_with_finalizers_keep_within_a_limit, "soft_limit=6M,hard_limit=8M") {
+    static int finalized;
+    finalized = 0;
+    struct group {
+        gengc::vector<ptr<group>> members;
+        std::array<char, 400> text;
+    };
+    std::vector<ptr<group>> latest(1000);
+    for (std::size_t i = 0; i < 200000; i++) {
+        const gengc::scope request;
+        ptr<group> &made = latest[i % latest.size()] = make<group>();
+        made->members.assign(1 + i % 100, made);
+        if (i % 50 == 0) {
+            gc_set_finalizer(made.get(), [](void *) { finalized++; });
+        }
+    }
+    latest.clear();
+    gc_collect();
+    gc_collect();
+    EXPECT(finalized == 4000);
+}
