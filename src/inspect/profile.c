@@ -8,6 +8,7 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -135,7 +136,7 @@ static void add_segment(segment_search *search, const struct dl_phdr_info *file,
     const uintptr_t limit = round_up(start + into_page + code->p_memsz, PAGE_BYTES);
     const size_t first = first_place_from(search->places, search->count, start);
     const size_t count = first_place_from(search->places, search->count, limit) - first;
-    const bool is_program = file->dlpi_name[0] == '\0';
+    const bool is_program = (uintptr_t)file->dlpi_phdr == getauxval(AT_PHDR);
     if (count == 0 && !is_program) {
         return;
     }
@@ -401,13 +402,13 @@ static void write_sample(profile_writer *to, const sample_origin *from, const ch
 
 /* It always claims to have its functions. Otherwise pprof would ask the server for the missing names, and
  * give up when that cannot answer. */
-static void write_mapping(profile_writer *to, const code_segment *segment) {
+static void write_mapping(profile_writer *to, uint64_t id, const code_segment *segment) {
     char build_id[2 * BUILD_ID_MAX + 1] = "";
     for (size_t i = 0; i < segment->build_id_length; i++) {
         snprintf(build_id + 2 * i, 3, "%02x", segment->build_id[i]);
     }
     message fields = {0};
-    message_add_number(&fields, MAPPING_ID, segment->start);
+    message_add_number(&fields, MAPPING_ID, id);
     message_add_number(&fields, MAPPING_START, segment->start);
     message_add_number(&fields, MAPPING_LIMIT, segment->limit);
     message_add_number(&fields, MAPPING_OFFSET, segment->offset);
@@ -432,12 +433,13 @@ static void write_locations(profile_writer *to, const code_segment *segments) {
     for (size_t i = 0; i < to->place_count; i++) {
         const code_place *const each = &to->places[i];
         const code_segment *home = segments;
-        while (home && (each->address < home->start || each->address >= home->limit)) {
+        uint64_t home_id = 1;
+        for (; home && (each->address < home->start || each->address >= home->limit); home_id++) {
             home = home->next;
         }
         message location = {0};
         message_add_number(&location, LOCATION_ID, i + 1);
-        message_add_number(&location, LOCATION_MAPPING, home ? home->start : 0);
+        message_add_number(&location, LOCATION_MAPPING, home ? home_id : 0);
         message_add_number(&location, LOCATION_ADDRESS, each->address);
         if (each->function) {
             if (i == 0 || each->function != each[-1].function) {
@@ -465,8 +467,10 @@ bool profile_write(const heap_profile *profile, FILE *out) {
              each = origin_at(each->link.next)) {
             write_sample(&to, each, profile->options.name);
         }
+        /* pprof takes any ids, but Parca only those that count up from 1. */
+        uint64_t mappings = 0;
         for (const code_segment *segment = segments; segment; segment = segment->next) {
-            write_mapping(&to, segment);
+            write_mapping(&to, ++mappings, segment);
         }
         write_locations(&to, segments);
     }

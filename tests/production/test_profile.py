@@ -1,17 +1,33 @@
 """Go's pprof reads the heap profile, and finds the leak in it."""
 
+import io
 import os
 import re
 import shutil
 import subprocess
 import tempfile
 import unittest
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 LEAKS = Path(os.environ["PROGRAMS"]) / "production-leaks"
 SHAPES = ["small", "bodies", "buffers", "giants", "typed", "grown", "shrunk", "from_module"]
 # Each leak then has about 1,500 samples, so a figure is 15% off less than once in a million runs.
 SAMPLE = "sample=16K"
+
+
+def fields_of(message: bytes) -> Iterator[tuple[int, Any]]:
+    """The numbers and byte strings of a Protocol Buffers message, each with the number of its field."""
+    stream = io.BytesIO(message)
+
+    def varint() -> int:
+        byte = stream.read(1)[0]
+        return byte if byte < 128 else byte - 128 + 128 * varint()
+
+    while stream.tell() < len(message):
+        field, wire_type = divmod(varint(), 8)
+        yield field, stream.read(varint()) if wire_type == 2 else varint()
 
 
 class Profile(unittest.TestCase):
@@ -76,6 +92,17 @@ class Profile(unittest.TestCase):
         in_use = self.cumulative("inuse_space")
         self.assertEqual(in_use["xalloc"], leaked)
         self.assertLess(in_use["leak_deep"], leaked / 2)
+
+    def test_mappings_count_up_from_1_as_parca_wants(self) -> None:
+        """pprof numbers them anew as it reads, so this reads the file itself."""
+        self.leak("from_module")
+        profile = list(fields_of(self.profile.read_bytes()))
+        mappings = [dict(fields_of(value)) for field, value in profile if field == 3]
+        self.assertGreater(len(mappings), 1)
+        self.assertEqual([mapping[1] for mapping in mappings], list(range(1, len(mappings) + 1)))
+        for location in (dict(fields_of(value)) for field, value in profile if field == 4):
+            home = mappings[location[2] - 1]
+            self.assertIn(location[3], range(home[2], home[3]))
 
     def test_names_stay_text(self) -> None:
         self.leak("typed", later=SAMPLE.encode() + b",name='a\"\n\x1b\xff\xc3\xa9'")
