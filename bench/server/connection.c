@@ -27,7 +27,7 @@ typedef struct {
 
 static atomic_long vacancies;
 
-static _Thread_local struct {
+static _Thread_local struct { /* gengc: plain, as the root links the keys, and a handle holds each spare */
     uv_poll_t listener;
     int socket;
     table *keys;
@@ -59,7 +59,8 @@ static connection *connection_new(void) {
 
 static void on_closed(uv_handle_t *watcher) {
     connection *const client = watcher->data;
-    /* A closed watcher still points at other connections, which may die first. */
+    /* A closed watcher still points at other connections, which may die first.
+     * gengc: plain, as the link stays the same. */
     *client = (connection){.socket = client->socket, .session = client->session, .handle = client->handle};
     vacancies++;
     if (server.spare_count < SPARES) {
@@ -172,7 +173,7 @@ static void on_client(uv_poll_t *listener, int status, int ready) {
 
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     client->socket = socket;
-    client->watcher.data = client;
+    client->watcher.data = client; /* gengc: plain */
     client->events = UV_READABLE;
     uv_poll_start(&client->watcher, client->events, on_ready);
 }

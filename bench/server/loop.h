@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <uv.h>
 
-typedef struct {
+typedef struct { /* gengc: plain, as the root links the keys */
     uv_loop_t events;
     uv_async_t stopper;
     uv_prepare_t before_waiting;

@@ -27,6 +27,7 @@ void session_reset(session *client) {
     buffer_consume(&client->input, client->input.length);
     buffer_consume(&client->output, client->output.length);
     client->output.is_resp3 = false;
+    /* gengc: plain, as the links stay the same. */
     *client = (session){.keys = client->keys, .input = client->input, .output = client->output};
 }
 

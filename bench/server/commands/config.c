@@ -30,7 +30,7 @@ static option take_option(char **text) {
             start[length++] = *next;
         }
     }
-    *text = *next == ',' ? next + 1 : next;
+    *text = *next == ',' ? next + 1 : next; /* gengc: plain */
     return (option){name, {start, length}};
 }
 
@@ -91,7 +91,7 @@ static const char *join_options(const call *command, char text[OPTIONS_TEXT_SIZE
     return NULL;
 }
 
-static _Thread_local char *kept_message;
+static _Thread_local char *kept_message; /* gengc: plain */
 
 /* An error handler must not use the heap, so the reply is written afterwards. It is the whole process's, so
  * it may also get another thread's error meanwhile. */

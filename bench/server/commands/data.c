@@ -8,6 +8,7 @@
 
 /* Sets *found to the value of the command's key, or to NULL if there is none. */
 static bool look_up(const call *command, value_kind kind, value **found) {
+    /* gengc: plain, as the scope or the table holds it for the caller. */
     *found = (command->has_store ? table_value_of : table_read)(command->keys, command->arguments[1]);
     if (*found != NULL && kind_of(*found) != kind) {
         reply_error(command->out, "WRONGTYPE Operation against a key holding the wrong kind of value");
@@ -22,14 +23,14 @@ static bool look_up(const call *command, value_kind kind, value **found) {
 /* The container at the command's key. A new one comes with a *draft, to be inserted once it is filled. */
 static value *open_container(const call *command, value_kind kind, entry **draft) {
     value *found = NULL;
-    *draft = NULL;
+    *draft = NULL; /* gengc: plain */
     if (!look_up(command, kind, &found)) {
         return NULL;
     }
     if (found != NULL) {
         return found;
     }
-    *draft = table_draft(command->keys, command->arguments[1]);
+    *draft = table_draft(command->keys, command->arguments[1]); /* gengc: plain, as the scope holds it */
     if (*draft != NULL) {
         found = kind == KIND_LIST ? (value *)list_new() : (value *)table_new(kind);
         gc_store(*draft, value, found);

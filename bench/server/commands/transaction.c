@@ -14,7 +14,7 @@ GC_TYPE(queued_command, next);
 
 void transaction_end(transaction *current) {
     gc_assign(&current->first, NULL);
-    *current = (transaction){0};
+    *current = (transaction){0}; /* gengc: plain */
 }
 
 void transaction_spoil(transaction *current) {

@@ -9,7 +9,7 @@ typedef struct queued_command queued_command;
 /* It lies in an object, which links the first command. All zeros while none is open. */
 typedef struct {
     queued_command *first;
-    queued_command *last; /* borrowed */
+    queued_command *last; /* gengc: plain, as it is borrowed */
     size_t count;
     size_t bytes;
     bool is_open;

@@ -7,7 +7,7 @@
 /* A buffer never has less capacity than this, so small requests and replies need no new memory. */
 enum { BUFFER_MINIMUM = 16 * 1024 };
 
-typedef struct {
+typedef struct {   /* gengc: plain */
     char *storage; /* linked from the object that contains this buffer */
     size_t capacity;
     size_t start;

@@ -4,7 +4,7 @@
 
 #include "protocol/frame.h"
 
-typedef struct {
+typedef struct {      /* gengc: plain */
     slice *arguments; /* valid until the scope ends; each points into the input */
     size_t count;
     size_t capacity;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef struct {
+typedef struct { /* gengc: plain */
     const char *bytes;
     size_t length;
 } slice;
