@@ -235,7 +235,7 @@ typedef enum {
     GC_OPT_AUTO_FINALIZERS = 15, /* finalizers: 1 is auto, 0 is manual */
     GC_OPT_ABORT_ON_MISUSE = 16, /* misuse: 1 is abort, 0 is report */
     GC_OPT_LABELS = 17,          /* labels: record names and allocation sites */
-    GC_OPT_VERIFY = 18,          /* verify: 1 reports missed links; 2 is strict */
+    GC_OPT_VERIFY = 18,          /* verify: 1 reports missed links; 2 is strict, 3 surplus */
     GC_OPT_STRESS = 19,          /* stress: collect at every allocation, delay reuse */
     GC_OPT_LOG = 20,             /* log: a line on stderr for each collection */
     GC_OPT_SHARED = 21,          /* shared: any number of threads may use the heap at once */
@@ -479,7 +479,7 @@ GENGC_API void gc_on_collection(void (*handler)(const gc_collection *what, void 
 GENGC_API void *gc_label(void *object, const char *name);
 /* Prints a shortest chain to an object from the root, a scope or a handle, or that there is none. */
 GENGC_API gc_error gc_why(const void *object, FILE *out);
-/* Prints live objects and bytes by label, largest first. */
+/* Prints live objects and bytes by label, largest first, and then what each holder retains. */
 GENGC_API gc_error gc_census(FILE *out);
 /* Writes the live graph for Chrome DevTools or Graphviz. */
 GENGC_API gc_error gc_snapshot(FILE *out, gc_snapshot_format format);

@@ -2,6 +2,7 @@
  * stream. */
 #include "calls/host.h"
 #include "inspect/profile.h"
+#include "inspect/reports.h"
 
 #include <stdlib.h>
 
@@ -195,7 +196,7 @@ gc_error gc_write_metrics(FILE *out) {
     heap_sample *const samples = hosts_copy_statistics(&count);
     const bool had_memory = samples != NULL;
     if (had_memory) {
-        reports_write_metrics(samples, count, out);
+        metrics_write(samples, count, out);
     }
     free(samples);
     return output_close(&to, had_memory ? GC_OK : GC_ERR_NO_MEMORY);

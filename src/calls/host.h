@@ -4,8 +4,8 @@
 #define GENGC_CALLS_HOST_H
 
 #include "calls/store.h"
+#include "inspect/metrics.h"
 #include "inspect/observe.h"
-#include "inspect/reports.h"
 
 /* A heap, with what the folders after collect/ keep of it. */
 typedef struct {

@@ -27,6 +27,16 @@ typedef struct {
     size_t external;
 } tally;
 
+static inline void tally_increase(tally *sum, tally more) {
+    sum->objects += more.objects;
+    sum->bytes += more.bytes;
+    sum->external += more.external;
+}
+
+static inline size_t tally_size(tally counted) {
+    return counted.bytes + counted.external;
+}
+
 typedef struct {
     const char *text;
     size_t index; /* in `all` */

@@ -1,36 +1,38 @@
 #include "inspect/reports.h"
 
+#include "inspect/retained.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* gc_census and gc_dryrun: objects and bytes for each label. */
-
-static void add(tally *sum, tally more) {
-    sum->objects += more.objects;
-    sum->bytes += more.bytes;
-    sum->external += more.external;
-}
+/* The table of objects and bytes for each label, and gc_dryrun. */
 
 static void count(heap_walk *walk, const node *subject) {
-    add(&walk_name(walk, subject)->counted, (tally){1, payload_size(&walk->graph->payloads, subject),
-                                                    note_external(&walk->graph->metadata, subject)});
+    tally_increase(&walk_name(walk, subject)->counted, walk_tally_of(walk, subject));
 }
 
 static int largest_first(const void *left, const void *right) {
     const node_name *const first = *(node_name *const *)left;
     const node_name *const second = *(node_name *const *)right;
-    const size_t first_size = first->counted.bytes + first->counted.external;
-    const size_t second_size = second->counted.bytes + second->counted.external;
+    const size_t first_size = tally_size(first->counted);
+    const size_t second_size = tally_size(second->counted);
     if (first_size != second_size) {
         return first_size > second_size ? -1 : 1;
     }
     return strcmp(first->text, second->text);
 }
 
-static void write_row(FILE *out, const node_name *row) {
-    const tally counted = row->counted;
+static void write_heading(FILE *out, const char *last_column) {
+    fprintf(out, "%10s %12s %12s  %s\n", "objects", "bytes", "external", last_column);
+}
+
+static void write_tally(FILE *out, tally counted) {
     fprintf(out, "%10zu %12zu %12zu  ", counted.objects, counted.bytes, counted.external);
+}
+
+static void write_row(FILE *out, const node_name *row) {
+    write_tally(out, row->counted);
     name_write(out, row, TEXT_PLAIN);
     fputc('\n', out);
 }
@@ -39,20 +41,13 @@ static void write_table(name_table *names, FILE *out) {
     if (names->count > 1) {
         qsort((void *)names->all, names->count, sizeof *names->all, largest_first);
     }
-    fprintf(out, "%10s %12s %12s  %s\n", "objects", "bytes", "external", "label");
+    write_heading(out, "label");
     node_name total = {.text = "(total)"};
     for (size_t i = 0; i < names->count; i++) {
         write_row(out, names->all[i]);
-        add(&total.counted, names->all[i]->counted);
+        tally_increase(&total.counted, names->all[i]->counted);
     }
     write_row(out, &total);
-}
-
-void reports_write_census(heap_walk *walk, FILE *out) {
-    for (size_t i = 0; i < walk->live; i++) {
-        count(walk, walk_node(walk, i));
-    }
-    write_table(&walk->names, out);
 }
 
 void reports_write_dryrun(heap_walk *walk, FILE *out) {
@@ -167,6 +162,9 @@ static void write_offset(const heap_walk *walk, const node *parent, const node *
             return;
         }
     }
+    if (!node_has(parent, NODE_TYPED)) {
+        fputs(", by a link alone: no field of its holder points at it", out);
+    }
 }
 
 static void write_step(heap_walk *walk, const node *subject, FILE *out) {
@@ -227,6 +225,51 @@ void reports_write_grave(heap_walk *walk, const grave *gone, FILE *out) {
     fputc('\n', out);
 }
 
+/* gc_census: the table of labels, and then what the largest holders retain. */
+
+static void write_retained(heap_walk *walk, const retained_sizes *sizes, FILE *out) {
+    enum { LISTED_MAX = 20 };
+    fputc('\n', out);
+    write_heading(out, "retained only by");
+    tally rest = {0};
+    size_t unlisted = 0;
+    for (size_t i = 0; i < sizes->count && sizes->holders[i]->retained.objects > 0; i++) {
+        const holder_share *const share = sizes->holders[i];
+        if (i >= LISTED_MAX) {
+            tally_increase(&rest, share->retained);
+            unlisted++;
+            continue;
+        }
+        write_tally(out, share->retained);
+        write_root(walk, &share->hold, out);
+        if (retained_holds_one_object(&share->hold)) {
+            fputs(" -> ", out);
+            write_object(walk, share->hold.target, out);
+        }
+        fputc('\n', out);
+    }
+    if (unlisted > 0) {
+        write_tally(out, rest);
+        fprintf(out, "(%zu smaller holders)\n", unlisted);
+    }
+    write_tally(out, sizes->of_several);
+    fputs("(several holders)\n", out);
+}
+
+void reports_write_census(heap_walk *walk, FILE *out) {
+    retained_sizes sizes;
+    if (retained_find(&sizes, walk)) {
+        for (size_t i = 0; i < walk->live; i++) {
+            count(walk, walk_node(walk, i));
+        }
+        write_table(&walk->names, out);
+        write_retained(walk, &sizes, out);
+    } else {
+        walk->names.out_of_memory = true;
+    }
+    retained_free(&sizes);
+}
+
 /* Snapshots. */
 
 static const char *const root_names[EDGE_ARMED] = {[EDGE_ROOT] = "(root)",
@@ -239,10 +282,6 @@ static const char *const root_names[EDGE_ARMED] = {[EDGE_ROOT] = "(root)",
 /* Whether an edge of a reached node would outlast a collection. */
 static bool is_shown(const heap_walk *walk, const edge *found) {
     return found->kind == EDGE_WEAK ? walk_reached(walk, found->target) : walk_follows(walk, found);
-}
-
-static size_t size_with_external(const heap_walk *walk, const node *subject) {
-    return payload_size(&walk->graph->payloads, subject) + note_external(&walk->graph->metadata, subject);
 }
 
 static uint32_t number_of(const heap_walk *walk, const node *subject) {
@@ -337,7 +376,7 @@ static void write_entry(heap_walk *walk, size_t entry, FILE *out) {
         const node *const subject = walk_node(walk, entry - FIRST_OBJECT);
         string = walk_name(walk, subject)->index;
         id = number_of(walk, subject) | 1;
-        size = min_size(size_with_external(walk, subject), UINT32_MAX);
+        size = min_size(tally_size(walk_tally_of(walk, subject)), UINT32_MAX);
     }
     fprintf(out, ",%d,%zu,%zu,%zu,%zu,0,0\n", V8_OBJECT, string, id, size, edges_of_entry(walk, entry, NULL));
 }
@@ -421,140 +460,8 @@ void reports_write_dot_snapshot(heap_walk *walk, FILE *out) {
         const short_text shown = name_shorten(walk_name(walk, subject), TEXT_DOT);
         snprintf(writer.source, sizeof writer.source, "n%" PRIu32, number_of(walk, subject));
         fprintf(out, "  %s [label=\"%s\\n%zu bytes\", tooltip=\"%p\"];\n", writer.source, shown.text,
-                size_with_external(walk, subject), payload_of(&walk->graph->space, subject));
+                tally_size(walk_tally_of(walk, subject)), payload_of(&walk->graph->space, subject));
         walk_edges(walk, subject, to);
     }
     fputs("}\n", out);
-}
-
-/* gc_write_metrics: Prometheus's text format. */
-
-typedef struct {
-    const char *name;
-    size_t offset;
-    const char *help;
-} metric;
-
-#define FIELD(name) offsetof(heap_figures, totals.name)
-#define SETTING(name) offsetof(heap_figures, name)
-
-/* By Prometheus's convention the end of a name gives the type and the unit. */
-static const metric metrics[] = {
-    {"objects", FIELD(objects), "Objects allocated and not yet reclaimed."},
-    {"object_bytes", FIELD(bytes), "Usable bytes of those objects."},
-    {"young_objects", FIELD(young_objects), "Objects in the young generation."},
-    {"old_objects", FIELD(old_objects), "Objects in the old generation."},
-    {"committed_bytes", FIELD(committed_bytes), "All memory that the heap holds, bookkeeping included."},
-    {"external_bytes", FIELD(external_bytes), "Memory that objects own outside the heap."},
-    {"minors_total", FIELD(minors), "Completed minor collections."},
-    {"majors_total", FIELD(majors), "Completed major collections."},
-    {"major_active", FIELD(major_active), "1 while a major collection is under way."},
-    {"minor_work_total", FIELD(minor_work), "Units of work done by minors."},
-    {"major_work_total", FIELD(major_work), "Units of work done by majors."},
-    {"promoted_objects_total", FIELD(promoted_objects), "Objects that turned old."},
-    {"early_freed_objects_total", FIELD(early_freed_objects), "Old objects freed without a major."},
-    {"early_free_work_total", FIELD(early_free_work), "Units of work done by early freeing and releasing."},
-    {"upkeep_work_total", FIELD(upkeep_work), "Units of all other work: links, scopes and returning memory."},
-    {"pending_finalizers", FIELD(pending_finalizers), "Finalizers waiting to run."},
-    {"scope_entries", FIELD(scope_entries), "Entries held by scopes."},
-    {"threads", FIELD(threads), "Threads that have used the shared heap and have not ended."},
-    {"epochs_total", FIELD(epochs), "Epochs of the shared heap that have ended."},
-    {"locks_total", FIELD(locks), "Times that the lock of the shared heap was taken."},
-    {"allocated_bytes_total", FIELD(allocated_bytes), "Bytes allocated, with headers and external bytes."},
-    {"handles", FIELD(handles), "Handles from gc_hold."},
-    {"backlog", FIELD(backlog), "Old objects and ended holds that cleanup has yet to go over."},
-    {"pressure_calls_total", FIELD(pressure_calls), "Calls of the handler of gc_on_pressure."},
-    {"pressure_excess_bytes", FIELD(pressure_excess), "The excess that its last call was told of."},
-    {"stranded_bytes", FIELD(stranded_bytes), "Free memory among survivors, which serves only their sizes."},
-    {"major_freed_objects_total", FIELD(major_freed_objects), "Old objects freed by majors."},
-    {"lock_wait_seconds_total", FIELD(lock_wait_ns),
-     "Time that threads have waited for the shared heap's lock."},
-    {"soft_limit_bytes", SETTING(soft_limit), "The option soft_limit, or 0."},
-    {"hard_limit_bytes", SETTING(hard_limit), "The option hard_limit, or 0."},
-    {"minor_threshold_bytes", SETTING(minor_threshold), "The allocation that makes a minor due."},
-    {"major_threshold_bytes", SETTING(major_threshold), "The growth that makes a major due."},
-    {"pause_max_seconds", FIELD(pause_max_ns), "The longest pause."},
-};
-
-static void write_header(FILE *out, const char *name, const char *type, const char *help) {
-    fprintf(out, "# HELP gengc_%s %s\n# TYPE gengc_%s %s\n", name, help, name, type);
-}
-
-/* The caller closes the braces. Two heaps may have the same name, so the serial number is a label too. */
-static void open_series(FILE *out, const char *name, const heap_sample *sample) {
-    fprintf(out, "gengc_%s{heap=\"", name);
-    text_write(out, sample->name, TEXT_PROMETHEUS);
-    fprintf(out, "\",id=\"%" PRIu64 "\"", sample->serial);
-}
-
-/* In integers, since the locale decides the decimal point of %f. */
-static void write_seconds(FILE *out, nanoseconds length) {
-    fprintf(out, "%" PRIu64, length / SECOND);
-    nanoseconds fraction = length % SECOND;
-    int digits = 9;
-    for (; fraction && fraction % 10 == 0; fraction /= 10) {
-        digits--;
-    }
-    if (fraction) {
-        fprintf(out, ".%0*" PRIu64, digits, fraction);
-    }
-}
-
-static void write_value(FILE *out, const char *name, const heap_sample *sample, uint64_t value) {
-    open_series(out, name, sample);
-    fputs("} ", out);
-    if (strstr(name, "_seconds") && !strstr(name, "_count")) {
-        write_seconds(out, value);
-    } else {
-        fprintf(out, "%" PRIu64, value);
-    }
-    fputc('\n', out);
-}
-
-/* The count is summed from the buckets, so that the two agree even if the heap's thread updated them while
- * they were being read. */
-static void write_pauses(FILE *out, const heap_sample *sample) {
-    uint64_t pauses = 0;
-    for (size_t bucket = 0; bucket <= PAUSE_BUCKETS; bucket++) {
-        pauses += sample->figures.pause_buckets[bucket];
-        open_series(out, "pause_seconds_bucket", sample);
-        fputs(",le=\"", out);
-        if (bucket < PAUSE_BUCKETS) {
-            write_seconds(out, pause_bounds[bucket]);
-        } else {
-            fputs("+Inf", out);
-        }
-        fprintf(out, "\"} %" PRIu64 "\n", pauses);
-    }
-    write_value(out, "pause_seconds_sum", sample, sample->figures.totals.pause_total_ns);
-    write_value(out, "pause_seconds_count", sample, pauses);
-}
-
-/* Errors belong to the process, since some come with no heap. */
-static void write_errors(FILE *out) {
-    static const char *const kinds[ERROR_KINDS] = {
-        [GC_ERR_NO_MEMORY] = "no_memory", [GC_ERR_NO_HEAP] = "no_heap", [GC_ERR_POINTER] = "pointer",
-        [GC_ERR_LINK] = "link",           [GC_ERR_SCOPE] = "scope",     [GC_ERR_OPTION] = "option",
-        [GC_ERR_STATE] = "state",         [GC_ERR_IO] = "io",           [GC_ERR_VERIFY] = "verify"};
-    write_header(out, "errors_total", "counter", "Errors that the process has reported, by gc_error.");
-    for (int error = GC_OK + 1; error < ERROR_KINDS; error++) {
-        fprintf(out, "gengc_errors_total{kind=\"%s\"} %" PRIu64 "\n", kinds[error],
-                reports_made((gc_error)error));
-    }
-}
-
-void reports_write_metrics(const heap_sample *samples, size_t count, FILE *out) {
-    for (const metric *next = metrics; next < metrics + sizeof metrics / sizeof *metrics; next++) {
-        write_header(out, next->name, strstr(next->name, "_total") ? "counter" : "gauge", next->help);
-        for (size_t i = 0; i < count; i++) {
-            uint64_t value = 0;
-            memcpy(&value, (const char *)&samples[i].figures + next->offset, sizeof value);
-            write_value(out, next->name, &samples[i], value);
-        }
-    }
-    write_header(out, "pause_seconds", "histogram", "Stretches of collector work inside a call.");
-    for (size_t i = 0; i < count; i++) {
-        write_pauses(out, &samples[i]);
-    }
-    write_errors(out);
 }

@@ -15,6 +15,7 @@ typedef struct {
     metadata_state *notes;
     const char *call;
     missed_filter filter;
+    bool wants_every_link; /* false if a pointer may go without one */
     size_t reported;
 } payload_search;
 
@@ -95,8 +96,8 @@ static bool compare(payload_search *state, const node *source, const mention *al
             links += next->links;
         }
         const uint32_t origin = *node_map_at(&state->walk.reached_by, first->child);
-        if (links > pointers ||
-            (pointers > links && first->child != source && origin != 0 && origin != JUST_REPORTED)) {
+        if (links > pointers || (pointers > links && state->wants_every_link && first->child != source &&
+                                 origin != 0 && origin != JUST_REPORTED)) {
             differs = true;
             if (reports) {
                 report_difference(state, source, first, pointers, links);
@@ -106,7 +107,8 @@ static bool compare(payload_search *state, const node *source, const mention *al
     return differs;
 }
 
-/* For verify=strict. With MISSED_NEW it passes over an object that has differed ever since its last report.
+/* For verify=strict and verify=surplus. With MISSED_NEW it passes over an object that has differed ever since
+ * its last report.
  */
 static void check_strictly(payload_search *state, node *source) {
     const graph_state *const graph = state->walk.graph;
@@ -167,7 +169,11 @@ static void report_stale_field(payload_search *state, node *heir) {
 }
 
 static size_t report_missed_links(gc_heap *heap, const char *call, missed_filter filter) {
-    payload_search state = {.notes = &heap->graph.metadata, .call = call, .filter = filter};
+    const int64_t level = option_of(heap, GC_OPT_VERIFY);
+    payload_search state = {.notes = &heap->graph.metadata,
+                            .call = call,
+                            .filter = filter,
+                            .wants_every_link = level != VERIFY_SURPLUS};
     if (walk_open(&state.walk, heap)) {
         walk_add_finalizable(&state.walk);
         for (size_t i = 0; i < state.walk.live; i++) {
@@ -180,10 +186,11 @@ static size_t report_missed_links(gc_heap *heap, const char *call, missed_filter
                 continue;
             }
             note_remove_number(state.notes, source, NOTE_REPORTED);
-            for (pointer_scan scan = pointer_scan_of(&heap->graph, source); pointer_scan_next(&scan);) {
+            for (pointer_scan scan = pointer_scan_of(&heap->graph, source);
+                 state.wants_every_link && pointer_scan_next(&scan);) {
                 check_pointer(&state, source, scan.offset, scan.target);
             }
-            if (option_of(heap, GC_OPT_VERIFY) == VERIFY_STRICT) {
+            if (level == VERIFY_STRICT || level == VERIFY_SURPLUS) {
                 check_strictly(&state, source);
             }
         }

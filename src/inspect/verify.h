@@ -3,7 +3,7 @@
  * The audit checks the invariants of a heap, in any phase, by working out again from scratch what the modules
  * keep up to date. The search for missed links finds pointers from live payloads to objects that a collection
  * would free. With verify=strict it also compares the links of each object with the pointers in its payload.
- */
+ * verify=surplus makes only that comparison, and reports only links that are too many. */
 #ifndef GENGC_INSPECT_VERIFY_H
 #define GENGC_INSPECT_VERIFY_H
 

@@ -129,6 +129,11 @@ static inline node_name *walk_name(heap_walk *walk, const node *subject) {
     return name_of_node(&walk->names, subject);
 }
 
+static inline tally walk_tally_of(const heap_walk *walk, const node *subject) {
+    return (tally){1, payload_size(&walk->graph->payloads, subject),
+                   note_external(&walk->graph->metadata, subject)};
+}
+
 /* A weak container has no pointers. */
 pointer_scan pointer_scan_of(const graph_state *graph, const node *source);
 /* False at the end. */

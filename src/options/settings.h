@@ -6,8 +6,8 @@
 
 #include <gengc/gc.h>
 
-/* The highest value of the option verify. */
-enum { VERIFY_STRICT = 2 };
+/* The values of the option verify beyond off and on. */
+enum { VERIFY_STRICT = 2, VERIFY_SURPLUS = 3 };
 
 enum { OPTION_COUNT = GC_OPT_HUGE_PAGES + 1, HEAP_NAME_MAX = 127, REFUSAL_SIZE = 512 };
 

@@ -174,7 +174,7 @@ static complaint read_milliseconds(quantity number, option_value *out) {
 }
 
 const value_form FORM_SWITCH = {.words = {OFF_WORDS, ON_WORDS}};
-const value_form FORM_STRICTNESS = {.words = {OFF_WORDS, ON_WORDS, "strict|2"}};
+const value_form FORM_STRICTNESS = {.words = {OFF_WORDS, ON_WORDS, "strict|2", "surplus|3"}};
 const value_form FORM_COUNT = {.read = read_count, .suffixes = {""}};
 const value_form FORM_PERCENT = {.read = read_percent, .unit = "percent", .suffixes = {"%"}};
 const value_form FORM_THRESHOLD = {{"auto"}, read_threshold, "percent", .suffixes = {"%"}};
@@ -186,7 +186,7 @@ const value_form FORM_NAME = {0};
 
 complaint form_read(const value_form *form, span text, option_value *out) {
     *out = (option_value){0};
-    for (int meaning = 0; meaning <= 2; meaning++) {
+    for (int meaning = 0; meaning < FORM_WORDS; meaning++) {
         if (form->words[meaning] != NULL && span_is(text, form->words[meaning])) {
             out->number = meaning;
             return NULL;
@@ -207,7 +207,7 @@ complaint form_read(const value_form *form, span text, option_value *out) {
 
 /* Writes the word for the number if there is one, and otherwise uses the largest unit that keeps it whole. */
 void form_write(const value_form *form, text_writer *out, int64_t number) {
-    const char *words = number >= 0 && number <= 2 ? form->words[number] : NULL;
+    const char *words = number >= 0 && number < FORM_WORDS ? form->words[number] : NULL;
     if (words != NULL) {
         writer_printf(out, "%.*s", (int)strcspn(words, "|"), words);
         return;

@@ -62,9 +62,12 @@ typedef struct {
     int system_error;       /* the errno behind a complaint, or 0 if the text is at fault */
 } option_value;
 
+enum { FORM_WORDS = 4 };
+
 typedef struct {
-    /* The words that stand for 0, 1 and 2, as span_is takes them, or NULL. The first spelling is written. */
-    const char *words[3];
+    /* The words that stand for 0, 1 and so on, as span_is takes them, or NULL. The first spelling is written.
+     */
+    const char *words[FORM_WORDS];
     complaint (*read)(quantity number, option_value *out); /* NULL if the form has only words */
     const char *unit;        /* names the unit of the stored number in messages, or is NULL */
     const char *suffixes[6]; /* the units to write, from the stored one upward; a NULL ends them */

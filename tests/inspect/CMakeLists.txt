@@ -1,5 +1,5 @@
 gengc_criterion_test(inspect capture.c why_test.c census_test.c missed_links_test.c log_test.c streams_test.c
-    statistics_test.c stress_test.c strict_test.c INTERNAL LABELS core LIBRARIES test_support test_heaps)
+    retained_test.c statistics_test.c stress_test.c strict_test.c INTERNAL LABELS core LIBRARIES test_support test_heaps)
 gengc_criterion_test(inspect-scale capture.c scale_test.c LIBRARIES test_support test_heaps)
 
 if(CMAKE_CROSSCOMPILING)

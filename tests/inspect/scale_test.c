@@ -32,5 +32,14 @@ HeapTest(inspect_scale, a_chain_of_ephemerons_with_distinct_labels, "labels=on")
         gc_scope_clear();
     }
     assert_says(why(key), "more objects", "-> 099999");
-    assert_equal(occurrences(census(), "\n"), LENGTH + 4);
+    assert_equal(occurrences(census(), "\n"), LENGTH + 4 + 5);
+}
+
+HeapTest(inspect_scale, many_holders_of_one_long_list, "") {
+    node *const list = list_new(GC_ROOT, LENGTH);
+    for (int i = 0; i < LENGTH; i++) {
+        gc_store(node_new(GC_ROOT), next, list);
+    }
+    assert_equal(row_of(census(), "(several holders)").objects, LENGTH);
+    assert_equal(row_of(census(), "(99980 smaller holders)").objects, LENGTH - 20);
 }

@@ -1,4 +1,4 @@
-/* verify=strict, and what verify=on and gc_why make of interior and tagged pointers. */
+/* verify=strict and verify=surplus, and what verify=on and gc_why make of interior and tagged pointers. */
 #include "capture.h"
 
 #define STRICT "verify=strict,auto=off"
@@ -45,6 +45,31 @@ EveryModeTest(strict, accepts_a_pointer_into_its_own_object_and_weak_containers,
     gc_assign(&owner->other, (node *)gc_weak_ref_new(owner, NULL));
     gc_ephemerons_put(gc_ephemerons_new(GC_ROOT), owner, node_new(NULL));
     gc_collect();
+}
+
+EveryModeTest(surplus, names_a_forgotten_link_and_no_undeclared_pointer, "verify=surplus,auto=off") {
+    node *const owner = named("owner", GC_ROOT);
+    owner->next = named("held elsewhere", GC_ROOT);
+    owner->other = node_unheld();
+    assert_equal(gc_verify(), 0);
+
+    node *const forgotten = named("forgotten", owner);
+    gc_collect();
+    assert_reported(GC_ERR_VERIFY, "link with no pointer: owner", "links forgotten");
+    gc_collect();
+    assert_no_errors();
+    assert_equal(gc_verify(), 1);
+    assert_reported(GC_ERR_VERIFY, "gc_verify", "pointers: 0, links: 1");
+    owner->other = forgotten;
+}
+
+EveryModeTest(why, says_when_only_a_link_holds_an_object, "labels=on") {
+    node *const owner = named("owner", GC_ROOT);
+    node *const child = owner->next = named("child", owner);
+    assert_equal(occurrences(why(child), "no field"), 0);
+    owner->next = NULL;
+    assert_says(why(child), "-> owner", "-> child", "no field of its holder points at it\n");
+    assert_equal(occurrences(why(child), "no field"), 1);
 }
 
 HeapTest(why, gives_the_offset_of_each_field_and_the_field_that_is_a_root, "labels=on") {

@@ -21,6 +21,7 @@ Test(accepted, each_spelling_sets_its_option) {
         {"labels=ON", GC_OPT_LABELS, 1},
         {"verify=True", GC_OPT_VERIFY, 1},
         {"Verify = STRICT", GC_OPT_VERIFY, 2},
+        {"verify=Surplus", GC_OPT_VERIFY, 3},
         {"stress=yes", GC_OPT_STRESS, 1},
         {"log=1", GC_OPT_LOG, 1},
         {"Early-Free=off", GC_OPT_EARLY_FREE, 0},

@@ -21,7 +21,7 @@ Test(numbers, each_option_takes_exactly_its_range) {
         [GC_OPT_AUTO_FINALIZERS] = {0, 1},
         [GC_OPT_ABORT_ON_MISUSE] = {0, 1},
         [GC_OPT_LABELS] = {0, 1},
-        [GC_OPT_VERIFY] = {0, 2},
+        [GC_OPT_VERIFY] = {0, 3},
         [GC_OPT_STRESS] = {0, 1},
         [GC_OPT_LOG] = {0, 1},
         [GC_OPT_SHARED] = {0, 1},

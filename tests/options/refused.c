@@ -66,7 +66,7 @@ Test(refused, each_fault_gets_its_cause) {
         {"max_pause=off", "not understood"},
         {"tenure=2K", "not understood"},
         {"mode=gen", "allowed: generational or incremental"},
-        {"verify=3", "allowed: on, off or strict"},
+        {"verify=4", "allowed: on, off, strict or surplus"},
         {"stress=2", "allowed: on or off"},
         {"verify=''", "not understood"},
         {"verify", "write verify=VALUE"},
