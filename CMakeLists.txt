@@ -8,6 +8,7 @@ project(gengc VERSION ${version} LANGUAGES C
 
 option(GENGC_BUILD_BENCH "Build the benchmarks and the example server" ${PROJECT_IS_TOP_LEVEL})
 option(GENGC_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(GENGC_JEMALLOC "Take memory from jemalloc, and not straight from the kernel" ON)
 option(GENGC_SHARED_JEMALLOC "Use the host's libjemalloc.so instead of a private copy" OFF)
 option(GENGC_LTO "Optimise the library as one unit (GCC only)" ON)
 option(GENGC_WERROR "Treat warnings as errors" OFF)

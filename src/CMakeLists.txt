@@ -1,4 +1,4 @@
-# sources ─► gengc_objects ─► gengc.o (with jemalloc; only gc_* is global) ─► libgengc.so, libgengc.a
+# sources ─► gengc_objects ─► gengc.o (with any jemalloc; only gc_* is global) ─► libgengc.so, libgengc.a
 #        ├─► gengc_plugin_objects ─► gengc_plugin.o (without jemalloc; gc_* is hidden) ─► libgengc-plugin.a
 #        └─► gengc_internal (for white-box tests)
 
@@ -20,13 +20,21 @@ foreach(tool ld objcopy)
         OUTPUT_VARIABLE gnu_${tool} OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 endforeach()
 
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ stdio.h GENGC_HAS_GLIBC)
+set(unwind_index "")
+if(NOT GENGC_HAS_GLIBC)
+    # The heap profile needs it in each file that it is to see through, and musl-gcc does not pass it by itself.
+    set(unwind_index -Wl,--eh-frame-hdr)
+endif()
+
 include(packaging/jemalloc.cmake)
 # Several targets use the object. One owns its rule, so that parallel builds do not race to write it.
 add_custom_target(gengc_jemalloc DEPENDS ${jemalloc_object})
 
 function(compile_as_library target visibility)
     target_include_directories(${target} ${visibility} ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-    target_include_directories(${target} SYSTEM PRIVATE ${GENGC_JEMALLOC_INCLUDE_DIR})
+    target_include_directories(${target} SYSTEM PRIVATE ${jemalloc_headers})
     target_compile_definitions(${target} ${visibility} _GNU_SOURCE)
     # -fexceptions: a C++ exception may leave a finalizer, and the cleanups that it passes must run.
     target_compile_options(${target} PRIVATE -g -fexceptions -fno-semantic-interposition -pthread)
@@ -42,6 +50,8 @@ endfunction()
 #
 # No COMDAT group may be left in an object whose symbols turn local. The host's linker would keep that copy of the group
 # and discard the others, whose users (libc's and the host's unwind tables, for one) could then not see its symbol.
+#
+# base/thread.c says why a build for musl defines _dl_find_object.
 function(link_into_one_object name definitions extra_objects)
     set(objects ${name}_objects)
     add_library(${objects} OBJECT ${sources})
@@ -60,7 +70,7 @@ function(link_into_one_object name definitions extra_objects)
     set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
     add_custom_command(OUTPUT ${output}
         COMMAND ${partial_link} $<TARGET_OBJECTS:${objects}> ${extra_objects} -o ${output}
-        COMMAND ${gnu_objcopy} --wildcard --keep-global-symbol=gc_* ${output}
+        COMMAND ${gnu_objcopy} --wildcard --keep-global-symbol=gc_* --keep-global-symbol=_dl_find_object ${output}
         DEPENDS ${objects} $<TARGET_OBJECTS:${objects}> ${extra_objects}
         COMMENT "Linking ${name} into one object"
         COMMAND_EXPAND_LISTS VERBATIM)
@@ -74,10 +84,10 @@ function(add_public_library library type object file)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME ${file} LINKER_LANGUAGE C)
     target_include_directories(${library} INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(${library} PRIVATE Threads::Threads)
+    target_link_libraries(${library} PUBLIC ${unwind_index} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
-link_into_one_object(gengc "${jemalloc_renames}" "${jemalloc_object}")
+link_into_one_object(gengc "${jemalloc_definitions}" "${jemalloc_object}")
 add_public_library(gengc SHARED gengc gengc)
 add_public_library(gengc_static STATIC gengc gengc)
 foreach(library gengc gengc_static)
@@ -105,14 +115,17 @@ target_link_options(gengc PRIVATE LINKER:--version-script=${version_script} LINK
 
 add_library(gengc_internal STATIC EXCLUDE_FROM_ALL ${sources} ${jemalloc_object})
 compile_as_library(gengc_internal PUBLIC)
-target_compile_definitions(gengc_internal PUBLIC GENGC_TESTING PRIVATE ${jemalloc_renames})
+target_compile_definitions(gengc_internal PUBLIC GENGC_TESTING PRIVATE ${jemalloc_definitions})
 target_compile_options(gengc_internal PUBLIC -UNDEBUG PRIVATE -O1)
-target_link_libraries(gengc_internal PUBLIC ${jemalloc_shared} ${jemalloc_needs} Threads::Threads)
+target_link_libraries(gengc_internal PUBLIC ${jemalloc_shared} ${jemalloc_needs} Threads::Threads ${CMAKE_DL_LIBS}
+    ${unwind_index})
+# A test may use no other part of the file that has _dl_find_object.
+target_link_options(gengc_internal INTERFACE LINKER:-u,call_stack_read)
 
 # Never built. It has tools read each source alone, with its assertions, which also shows a missing include.
 add_library(gengc_each_source OBJECT EXCLUDE_FROM_ALL ${sources})
 compile_as_library(gengc_each_source PRIVATE)
-target_compile_definitions(gengc_each_source PRIVATE GENGC_TESTING ${jemalloc_renames})
+target_compile_definitions(gengc_each_source PRIVATE GENGC_TESTING ${jemalloc_definitions})
 target_compile_options(gengc_each_source PRIVATE -UNDEBUG)
 set_target_properties(gengc_each_source PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS "${CMAKE_EXPORT_COMPILE_COMMANDS}")
 

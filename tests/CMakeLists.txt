@@ -16,14 +16,28 @@
 #
 # Every test runs in the release and asan builds, but for what its labels say:
 #
-#   core          also with Clang, and on aarch64 under qemu
-#   threads       also under ThreadSanitizer, where Criterion does not run: plain tests only
+#   core          also with Clang, on musl, and on aarch64 under qemu
+#   threads       also on musl, and under ThreadSanitizer, where Criterion does not run: plain tests only
 #   valgrind      also under Valgrind
 #   release-only  measures RSS, sets RLIMIT_AS or runs outside tools: off in sanitizer, coverage and cross builds
 #
 # The target tests-LABEL builds the tests that have a label.
 
-gengc_require(CRITERION MODULE criterion APT libcriterion-dev)
+# .ci/install puts programs there whose packages would start a service.
+set(unpacked_tools ${PROJECT_SOURCE_DIR}/build-tools)
+list(APPEND CMAKE_PROGRAM_PATH ${unpacked_tools})
+
+if(GENGC_SMALL_CRITERION)
+    add_library(criterion STATIC EXCLUDE_FROM_ALL support/criterion/runner.c)
+    target_include_directories(criterion PUBLIC support)
+    gengc_warnings(criterion)
+    add_library(PkgConfig::CRITERION ALIAS criterion)
+else()
+    gengc_require(CRITERION MODULE criterion APT libcriterion-dev)
+    # Never built. It has tools read the stand-in.
+    add_library(small_criterion OBJECT EXCLUDE_FROM_ALL support/criterion/runner.c)
+    gengc_warnings(small_criterion)
+endif()
 add_library(gengc_criterion INTERFACE)
 target_link_libraries(gengc_criterion INTERFACE PkgConfig::CRITERION)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
@@ -57,7 +71,7 @@ function(gengc_script_test name)
         TSAN_OPTIONS=halt_on_error=1)
     set_tests_properties(${name} PROPERTIES
         LABELS "${arg_LABELS}" TIMEOUT ${arg_TIMEOUT} ENVIRONMENT "${environment}"
-        ENVIRONMENT_MODIFICATION GENGC_OPTIONS=unset:)
+        ENVIRONMENT_MODIFICATION "GENGC_OPTIONS=unset:;PATH=path_list_append:${unpacked_tools}")
     list(GET arg_COMMAND 0 program)
     foreach(label IN LISTS arg_LABELS)
         if(TARGET ${program} AND TARGET tests-${label})

@@ -658,7 +658,7 @@ GENGC_INLINE void *gengc_try_array(gengc_mutator *mutator, size_t count) {
     })
 #define GENGC_JOIN_(left, right) left##right
 #define GENGC_JOIN(left, right) GENGC_JOIN_(left, right)
-#define GENGC_UNIQUE_NAME GENGC_JOIN(gengc_local_, __COUNTER__)
+#include "unique.h"
 
 GENGC_INLINE size_t gengc_scope_open(void) {
     size_t depth = 0;

@@ -1,8 +1,8 @@
 #include "base/sync.h"
 
+#include "base/kernel.h"
+
 #include <limits.h>
-#include <linux/futex.h>
-#include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -38,7 +38,7 @@ void bell_wait(const void *name, bell_rings heard, int timeout_ms) {
     bell *const awaited = bell_named(name);
     const struct timespec timeout = {timeout_ms / 1000, (long)(timeout_ms % 1000) * (long)MILLISECOND};
     atomic_fetch_add(&awaited->sleepers, 1);
-    futex(&awaited->rings, FUTEX_WAIT_PRIVATE, heard.count, timeout_ms < 0 ? NULL : &timeout);
+    futex(&awaited->rings, KERNEL_FUTEX_WAIT, heard.count, timeout_ms < 0 ? NULL : &timeout);
     atomic_fetch_sub(&awaited->sleepers, 1);
 }
 
@@ -46,14 +46,14 @@ void bell_ring(const void *name) {
     bell *const rung = bell_named(name);
     atomic_fetch_add(&rung->rings, 1);
     if (atomic_load(&rung->sleepers) > 0) {
-        futex(&rung->rings, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
+        futex(&rung->rings, KERNEL_FUTEX_WAKE, INT_MAX, NULL);
     }
 }
 
 void doze(nanoseconds length) {
     _Atomic uint32_t never_woken = 0;
     if (!interleave_as(true)) {
-        futex(&never_woken, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = (long)length});
+        futex(&never_woken, KERNEL_FUTEX_WAIT, 0, &(struct timespec){.tv_nsec = (long)length});
     }
 }
 
@@ -72,11 +72,11 @@ fence_kind fence_choose(void) {
     if (tsan_acquire) {
         return FENCE_BY_LOCK;
     }
-    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) ? FENCE_BY_KERNEL : FENCE_BY_READERS;
+    return membarrier(KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED) ? FENCE_BY_KERNEL : FENCE_BY_READERS;
 }
 
 bool fence_all_threads(fence_kind kind) {
-    return kind != FENCE_BY_KERNEL || membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+    return kind != FENCE_BY_KERNEL || membarrier(KERNEL_MEMBARRIER_PRIVATE_EXPEDITED);
 }
 
 void fence_by_waiting(void) {

@@ -1,9 +1,11 @@
 #include "base/thread.h"
 
 #include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <unistd.h>
 #include <unwind.h>
 
 /* The end of a thread. The C library calls the destructors of keys in the order of their numbers, and goes
@@ -44,6 +46,8 @@ static void end_round(void *unused) {
     }
 }
 
+#ifdef __GLIBC__
+
 /* A new key gets the lowest number that is free, so the lower ones are taken for a moment. NO_KEY if none is
  * left. */
 static pthread_key_t create_high_key(void) {
@@ -58,6 +62,26 @@ static pthread_key_t create_high_key(void) {
     }
     return count > 0 ? taken[count - 1] : NO_KEY;
 }
+
+#else
+
+/* musl gives the next free number after its last, and starts again at the bottom. Later keys would therefore
+ * come after any but the highest. */
+static pthread_key_t create_high_key(void) {
+    pthread_key_t highest = NO_KEY;
+    for (pthread_key_t next; pthread_key_create(&next, end_round) == 0; highest = next) {
+        if (highest != NO_KEY && next < highest) {
+            pthread_key_delete(next);
+            break;
+        }
+        if (highest != NO_KEY) {
+            pthread_key_delete(highest);
+        }
+    }
+    return highest;
+}
+
+#endif
 
 /* It takes no lock, since fork could copy that while it is held. */
 static pthread_key_t own_key(void) {
@@ -135,23 +159,73 @@ static void end_own_stack(void) {
     machine_stack_release(stack);
 }
 
-/* For the main thread the C library has to open a file, which it may not be able to. But the kernel has put
- * the random bytes of the auxiliary vector above that thread's frames. */
-static bool find_bounds(machine_stack *stack) {
+static bool ask_for_bounds(machine_stack *stack) {
     pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *start = NULL;
-        size_t size = 0;
-        pthread_attr_getstack(&attributes, &start, &size);
-        pthread_attr_destroy(&attributes);
-        stack->low = (uintptr_t)start + excess(size, stack_size_max);
-        stack->high = (uintptr_t)start + size;
-        return true;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) {
+        return false;
     }
+    void *start = NULL;
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &start, &size);
+    pthread_attr_destroy(&attributes);
+    stack->low = (uintptr_t)start + excess(size, stack_size_max);
+    stack->high = (uintptr_t)start + size;
+    return true;
+}
+
+/* The kernel has put the random bytes of the auxiliary vector above the main thread's frames. */
+static void guess_main_bounds(machine_stack *stack) {
     struct rlimit limit = {guessed_size_max, guessed_size_max};
     getrlimit(RLIMIT_STACK, &limit);
     stack->high = getauxval(AT_RANDOM);
     stack->low = stack->high - min_size(limit.rlim_cur, guessed_size_max);
+}
+
+#ifdef __GLIBC__
+
+static void complete_bounds(machine_stack *stack) {
+    (void)stack;
+}
+
+#else
+
+static int add_adjoining_variables(struct dl_phdr_info *file, size_t size, void *context) {
+    enum { GAP_MAX = 1024 }; /* for padding, and musl's own record of the thread */
+    (void)size;
+    machine_stack *const stack = context;
+    const uintptr_t start = (uintptr_t)file->dlpi_tls_data;
+    for (const Elf64_Phdr *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum; part++) {
+        if (part->p_type == PT_TLS && part->p_memsz > 0 && start - stack->high < GAP_MAX + part->p_align) {
+            stack->high = start + part->p_memsz;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* glibc gives all that a stack may grow to, and the thread-local variables above it, whose roots therefore
+ * end with the thread. musl leaves those out, and gives only as much of the main stack as has been used. The
+ * first thread of a process is on that stack, unless another thread has forked it. */
+static void complete_bounds(machine_stack *stack) {
+    machine_stack main_stack = {0};
+    guess_main_bounds(&main_stack);
+    if (gettid() == getpid() && machine_stack_has(&main_stack, (const void *)stack->low)) {
+        stack->low = main_stack.low;
+        return;
+    }
+    while (dl_iterate_phdr(add_adjoining_variables, stack)) {
+    }
+}
+
+#endif
+
+/* For the main thread glibc has to open a file, which it may not be able to. */
+static bool find_bounds(machine_stack *stack) {
+    if (ask_for_bounds(stack)) {
+        complete_bounds(stack);
+        return true;
+    }
+    guess_main_bounds(stack);
     return machine_stack_has(stack, __builtin_frame_address(0));
 }
 
@@ -178,6 +252,60 @@ machine_stack *machine_stack_of_thread(void) {
 
 /* Call stacks. */
 
+#ifdef __GLIBC__
+
+static bool can_unwind(void) {
+    return true;
+}
+
+#else
+
+/* The musl-gcc of Debian and others links an unwinder that was built for glibc. That finds unwind tables by
+ * calling _dl_find_object, which musl lacks. This is the start of glibc's struct dl_find_object. */
+typedef struct {
+    uint64_t flags;
+    uintptr_t start;
+    uintptr_t end;
+    void *link_map;
+    uintptr_t unwind_index;
+} found_file;
+
+/* `start` comes in as the address to look for. */
+static int find_in_file(struct dl_phdr_info *file, size_t size, void *context) {
+    (void)size;
+    found_file *const out = context;
+    found_file found = {0};
+    for (const Elf64_Phdr *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum; part++) {
+        const uintptr_t start = file->dlpi_addr + part->p_vaddr;
+        if (part->p_type == PT_GNU_EH_FRAME) {
+            found.unwind_index = start;
+        } else if (part->p_type == PT_LOAD && out->start - start < part->p_memsz) {
+            found.start = start;
+            found.end = start + part->p_memsz;
+        }
+    }
+    if (found.end) {
+        *out = found;
+    }
+    return found.end != 0;
+}
+
+__attribute__((weak, used)) int _dl_find_object(void *address, found_file *out) {
+    *out = (found_file){.start = (uintptr_t)address};
+    return dl_iterate_phdr(find_in_file, out) ? 0 : -1;
+}
+
+/* That unwinder also calls this through a weak reference, which a static link would leave NULL. */
+__attribute__((used)) static int (*const needed_by_unwinder)(pthread_once_t *, void (*)(void)) = pthread_once;
+
+/* musl-gcc links no index of the tables unless it is asked to, and without one the unwinder aborts. */
+static bool can_unwind(void) {
+    found_file own;
+    return _dl_find_object((void *)(uintptr_t)_Unwind_Backtrace, &own) == 0 && own.unwind_index != 0;
+}
+
+#endif
+
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context) {
     call_stack *const out = context;
     const uintptr_t address = _Unwind_GetIP(frame);
@@ -191,6 +319,8 @@ void call_stack_read(call_stack *out, const void *site) {
     KEEP_ERRNO;
     out->depth = 0;
     out->returns[0] = (uintptr_t)site;
-    _Unwind_Backtrace(add_frame, out);
+    if (can_unwind()) {
+        _Unwind_Backtrace(add_frame, out);
+    }
     out->depth = max_size(out->depth, 1);
 }

@@ -3,8 +3,8 @@
 #include "weak/weak.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <inttypes.h>
-#include <link.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -150,14 +150,16 @@ static node_name *resolve(name_table *names, uintptr_t return_address) {
         return placeholder;
     }
     Dl_info place;
-    void *module = NULL;
-    if (!dladdr1((const void *)call, &place, &module, RTLD_DL_LINKMAP)) {
+    if (!dladdr((const void *)call, &place)) {
         snprintf(text, sizeof text, "0x%" PRIxPTR, call);
     } else if (place.dli_sname) {
         snprintf(text, sizeof text, "%.480s+0x%" PRIxPTR, place.dli_sname, call - (uintptr_t)place.dli_saddr);
     } else {
-        snprintf(text, sizeof text, "%.480s+0x%" PRIxPTR, basename(place.dli_fname),
-                 call - ((const struct link_map *)module)->l_addr);
+        /* addr2line takes the file's own addresses, which the loader shifts unless they are fixed. */
+        const bool is_fixed = ((const Elf64_Ehdr *)place.dli_fbase)->e_type == ET_EXEC;
+        const char *const slash = strrchr(place.dli_fname, '/');
+        snprintf(text, sizeof text, "%.480s+0x%" PRIxPTR, slash ? slash + 1 : place.dli_fname,
+                 call - (is_fixed ? 0 : (uintptr_t)place.dli_fbase));
     }
     return name_of_text(names, text);
 }

@@ -1,11 +1,11 @@
 #include "memory/system.h"
 
 #include "base/compiler.h"
+#include "base/kernel.h"
 #include "base/thread.h"
 #include "base/units.h"
 
 #include <assert.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -66,7 +66,7 @@ bool system_extend(void *memory, size_t size, size_t new_size) {
 
 /* Whether the word can be read and has that value. The kernel does the reading, so no address can fault. */
 static bool word_is_at(const uint32_t *place, uint32_t value) {
-    return syscall(SYS_futex, place, FUTEX_CMP_REQUEUE_PRIVATE, 0, NULL, place, value) >= 0;
+    return syscall(SYS_futex, place, KERNEL_FUTEX_CMP_REQUEUE, 0, NULL, place, value) >= 0;
 }
 
 /* The kernel unmaps `target`, and then moves the pages there and adds the rest, all as one mapping. It may
@@ -77,7 +77,7 @@ bool system_move(void *memory, size_t size, void *target, size_t new_size, move_
     const uint32_t token = (uint32_t)clock_now() | 1;
     *(uint32_t *)target = token;
     const bool stays = origin == ORIGIN_STAYS_MAPPED;
-    const int flags = MREMAP_MAYMOVE | MREMAP_FIXED | (stays ? MREMAP_DONTUNMAP : 0);
+    const int flags = MREMAP_MAYMOVE | MREMAP_FIXED | (stays ? KERNEL_MREMAP_DONTUNMAP : 0);
     const bool has_moved = !system_injects_failure() &&
                            mremap(memory, size, stays ? size : new_size, flags, target) != MAP_FAILED;
     if (!has_moved && word_is_at(target, token)) {
@@ -96,7 +96,7 @@ bool system_discard(void *memory, size_t size) {
 }
 
 void system_populate(void *memory, size_t size) {
-    advise(memory, size, MADV_POPULATE_WRITE);
+    advise(memory, size, KERNEL_MADV_POPULATE_WRITE);
 }
 
 void system_use_huge_pages(void *memory, size_t size, bool wanted) {
@@ -174,7 +174,7 @@ void source_unlock(void) {
     pthread_mutex_unlock(&source_mutex);
 }
 
-#ifdef GENGC_PLUGIN
+#ifndef GENGC_JEMALLOC
 
 void *source_alloc(size_t size, size_t alignment) {
     return system_map(size, alignment);

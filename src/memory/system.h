@@ -50,8 +50,8 @@ static inline bool system_injects_failure(void) {
 }
 #endif
 
-/* The source is where chunks and the other fixed parts of a heap come from: jemalloc, or in the library for
- * plugins the kernel. Any thread may call these. */
+/* The source is where chunks and the other fixed parts of a heap come from: jemalloc, or in a build without
+ * it the kernel. Any thread may call these. */
 
 /* Zeros, or NULL without memory. `alignment` is a power of two. Whole pages take no resident memory until
  * they are used, and give back their address space when they are freed. */

@@ -18,15 +18,19 @@ static bool is_missing_or_forbidden(int failure) {
 
 /* Returns 0, or the errno of a failure. It does not use fopen, which allocates. */
 static int read_whole(const char *path, char *text, size_t size) {
-    const int file = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
+    int file = -1;
+    do {
+        file = open(path, O_RDONLY | O_CLOEXEC);
+    } while (file < 0 && errno == EINTR);
     if (file < 0) {
         return errno;
     }
     size_t length = 0;
     ssize_t got = 0;
-    while (length < size && (got = TEMP_FAILURE_RETRY(read(file, text + length, size - length))) > 0) {
-        length += (size_t)got;
-    }
+    do {
+        got = read(file, text + length, size - length);
+        length += got > 0 ? (size_t)got : 0;
+    } while (got > 0 ? length < size : got < 0 && errno == EINTR);
     const int failure = got < 0 ? errno : 0;
     close(file);
     if (length == size) {

@@ -14,8 +14,10 @@ endfunction()
 #   gengc_require(NAME PROGRAM redis-cli APT redis-tools)       sets NAME to the program's path
 #   gengc_require(NAME LIBRARY gc        APT libgc-dev)         sets NAME to the library's path
 #   gengc_require(NAME HEADER gc/gc.h    APT libgc-dev)         sets NAME to the include folder
+#
+# OTHERWISE gives the way to do without it, if that is not to build the library alone.
 function(gengc_require name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODULE;PROGRAM;LIBRARY;HEADER;APT" "")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODULE;PROGRAM;LIBRARY;HEADER;APT;OTHERWISE" "")
     if(arg_MODULE)
         find_package(PkgConfig QUIET)
         gengc_require(PKG_CONFIG_EXECUTABLE PROGRAM pkg-config APT pkgconf)
@@ -31,11 +33,14 @@ function(gengc_require name)
         endif()
         set(found ${${name}})
     endif()
+    if(NOT arg_OTHERWISE)
+        string(CONCAT arg_OTHERWISE "Or get all that the tests need, with no service left running:\n  .ci/install\n"
+            "Or build the library alone:\n  cmake -B build -DBUILD_TESTING=OFF -DGENGC_BUILD_BENCH=OFF")
+    endif()
     if(NOT found)
         message(FATAL_ERROR
             "gengc needs ${arg_MODULE}${arg_PROGRAM}${arg_LIBRARY}${arg_HEADER}, which was not found. Install it:\n"
             "  sudo apt-get install ${arg_APT}\n"
-            "The library alone needs only libjemalloc-dev:\n"
-            "  cmake -B build -DBUILD_TESTING=OFF -DGENGC_BUILD_BENCH=OFF")
+            "${arg_OTHERWISE}")
     endif()
 endfunction()

@@ -14,10 +14,14 @@ if(GENGC_SHARED_JEMALLOC)
     set(pc_requires jemalloc)
 endif()
 
+# The shared library's files all have its soname's number in their paths, so that two versions can be installed at once.
+set(runtime_name libgengc${soversion})
+
 # gdb loads the script for a library from the library's whole path below share/gdb/auto-load. That path is known only
 # when installing.
 function(install_gdb_script libdir)
-    install(FILES packaging/gdb/gengc-gdb.py packaging/gdb/gengc_heap.py DESTINATION ${CMAKE_INSTALL_DATADIR}/gengc ${ARGN})
+    install(FILES packaging/gdb/gengc-gdb.py packaging/gdb/gengc_heap.py
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/${runtime_name} ${ARGN})
     string(CONFIGURE [[
         cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
         string(REGEX REPLACE "/_CPack_Packages/.*/usr$" "" outside_package "${prefix}")
@@ -27,13 +31,16 @@ function(install_gdb_script libdir)
         endif()
         cmake_path(APPEND prefix "@libdir@" OUTPUT_VARIABLE libdir)
         set(folder "${datadir}/gdb/auto-load${libdir}")
-        file(RELATIVE_PATH script "${folder}" "${datadir}/gengc/gengc-gdb.py")
+        file(RELATIVE_PATH script "${folder}" "${datadir}/@runtime_name@/gengc-gdb.py")
         file(MAKE_DIRECTORY "$ENV{DESTDIR}${folder}")
         file(CREATE_LINK "${script}" "$ENV{DESTDIR}${folder}/$<TARGET_FILE_NAME:gengc>-gdb.py" SYMBOLIC)
         list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${folder}/$<TARGET_FILE_NAME:gengc>-gdb.py")
     ]] code @ONLY)
     install(CODE "${code}" ${ARGN})
 endfunction()
+
+# The script's name for a program that links the static library.
+file(CREATE_LINK ../${runtime_name}/gengc-gdb.py ${CMAKE_CURRENT_BINARY_DIR}/gengc-gdb.py SYMBOLIC)
 
 # install_gengc(LIBDIR DOCDIR RUNTIME_COMPONENT DEVELOPMENT_COMPONENT [EXCLUDE_FROM_ALL])
 function(install_gengc libdir docdir runtime_component development_component)
@@ -59,8 +66,12 @@ function(install_gengc libdir docdir runtime_component development_component)
                 ${development})
     endforeach()
 
-    install(FILES packaging/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/gengc ${runtime})
-    install(FILES packaging/jemalloc-notice.txt DESTINATION ${docdir} ${runtime})
+    install(FILES packaging/alerts.yml ${CMAKE_CURRENT_BINARY_DIR}/gengc-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/gengc
+            ${development})
+    install(PROGRAMS packaging/gengc-check TYPE BIN ${development})
+    if(jemalloc_object)
+        install(FILES packaging/jemalloc-notice.txt DESTINATION ${docdir} ${development})
+    endif()
     if(TARGET gengc_man)
         install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION ${docdir} ${development})
         install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${docdir} ${development})

@@ -242,7 +242,8 @@ void pressure_set_handler(pressure_state *pressure, gc_heap *heap, pressure_hand
 static size_t excess_less(const pressure_state *pressure, const gc_heap *heap, size_t garbage) {
     const size_t limit = soft_limit_of(heap);
     const size_t headroom = limit / HEADROOM_DIVISOR;
-    const size_t for_majors = (size_t)(pressure->cycles.garbage_rate * (double)limit / CYCLES_DIVISOR);
+    const size_t for_majors =
+        (size_t)(pressure->cycles.garbage_rate * (double)limit / (double)CYCLES_DIVISOR);
     const size_t over = excess(excess(pressure->needed, garbage), limit - headroom - for_majors);
 
     return limit && pressure->relief.handler && over > headroom / 2 ? over : 0;

@@ -3,7 +3,7 @@
 #include "graph/hold.h"
 #include "mutator/stack.h"
 
-#include <sys/random.h>
+#include <unistd.h>
 
 static const node_flags flag_of_kind[WATCH_KINDS] = {
     [WATCH_VALUE] = NODE_WEAK_VALUE, [WATCH_KEY] = NODE_WEAK_KEY};

@@ -148,6 +148,8 @@ HeapTest(assign, judges_a_local_by_the_stack_of_its_own_thread, "") {
     assert_equal(survivors(), 0);
 }
 
+/* musl has no makecontext. */
+#ifdef __GLIBC__
 static ucontext_t outer_context;
 
 static void collect_in_a_coroutine(void) {
@@ -177,6 +179,7 @@ ON_THE_STACK static void run_a_coroutine_inside_this_stack(void) {
 HeapTest(assign, keeps_locals_below_the_stack_of_a_coroutine, "") {
     run_a_coroutine_inside_this_stack();
 }
+#endif
 
 HeapTest(assign, refuses_a_field_or_value_that_is_not_of_this_heap, "") {
     gc_heap *const own = gc_heap_use(gc_heap_new(NULL));

@@ -8,7 +8,7 @@ function(test_in_every_kind name)
     endif()
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT GENGC_TEST_KIND=plain)
     # Under an emulator the other kinds would add minutes, and it keeps the host's order of memory anyway.
-    if(CMAKE_CROSSCOMPILING)
+    if(CMAKE_CROSSCOMPILING_EMULATOR)
         return()
     endif()
     foreach(kind shared background)

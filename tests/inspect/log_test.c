@@ -1,5 +1,6 @@
 #include "capture.h"
 
+#include <stdlib.h>
 #include <time.h>
 
 static void collect_twice(void) {

@@ -265,9 +265,12 @@ Test(machine, with_no_descriptor_free_a_percent_is_refused_and_a_size_is_not) {
     cr_assert(setrlimit(RLIMIT_NOFILE, &usual) == 0 && lowered == 0);
 
     cr_assert_not(takes_percent);
-    cr_expect_str_eq(why.text,
-                     "option soft_limit: \"70%\" is a share of RAM or of the cgroup's limit, which could "
-                     "not be read: Too many open files; try again, or give a size");
+    char expected[sizeof why.text];
+    snprintf(expected, sizeof expected,
+             "option soft_limit: \"70%%\" is a share of RAM or of the cgroup's limit, which could "
+             "not be read: %s; try again, or give a size",
+             strerror(EMFILE));
+    cr_expect_str_eq(why.text, expected);
     cr_expect(same_settings(target, settings_default()));
     cr_expect(takes_size);
     cr_expect_gt(parsed("soft_limit=70%").value[GC_OPT_SOFT_LIMIT], 0);

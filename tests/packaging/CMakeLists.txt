@@ -10,7 +10,7 @@ gengc_require(MAN_PROGRAM PROGRAM man APT man-db)
 gengc_require(LUA_PROGRAM PROGRAM lua5.4 APT lua5.4)
 gengc_require(REDIS_SERVER_PROGRAM PROGRAM redis-server APT redis-server)
 
-foreach(script abi installed shared-jemalloc subproject)
+foreach(script abi installed no-jemalloc shared-jemalloc subproject)
     gengc_script_test(packaging-${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}
         LABELS release-only TIMEOUT 300)
 endforeach()

@@ -1,4 +1,19 @@
 # The library as it ships, in the process around it. cases.c says how to run one case.
+
+# On musl, the cases that are in C.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+    set(sources main.c cases.c ../support/process.c descriptors.c libc.c mappings.c thread_exit.c)
+    gengc_plain_test(process-shared ${sources} LABELS core)
+    add_executable(test-process-static ${sources})
+    target_include_directories(test-process-static PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_compile_definitions(test-process-static PRIVATE _GNU_SOURCE)
+    target_link_libraries(test-process-static PRIVATE gengc_static -static)
+    gengc_script_test(process-static COMMAND test-process-static LABELS core)
+    # In musl 1.2.3 the main thread of a forked child cannot be joined, so this one does not fork.
+    gengc_plain_test(process-last-thread main.c cases.c ../support/process.c last_thread.c LABELS core
+        ARGS --here last_thread_first_uses_the_heap_after_main_has_ended "two heaps")
+endif()
+
 # These programs choose their own sanitizer or way of linking, so all are release-only.
 if(GENGC_INSTRUMENTED OR CMAKE_CROSSCOMPILING)
     return()
@@ -36,8 +51,8 @@ endfunction()
 
 # These cases run in each way that the library can be linked.
 set(runner cases.c ../support/process.c)
-set(cases ${runner} errands.c c_frames.c cancellation.c descriptors.c last_thread.c mappings.c system_calls.c
-    thread_exit.c thread_local.cpp unwinding.cpp)
+set(cases ${runner} errands.c c_frames.c cancellation.c descriptors.c last_thread.c libc.c mappings.c
+    system_calls.c thread_exit.c thread_local.cpp unwinding.cpp)
 set_source_files_properties(c_frames.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 add_library(process_cases OBJECT main.c ${cases})
 compile_as_host(process_cases)

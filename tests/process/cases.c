@@ -173,7 +173,9 @@ void *join_thread(pthread_t thread) {
 void await(sem_t *posted) {
     int state = 0;
     require(pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state) == 0);
-    require(TEMP_FAILURE_RETRY(sem_wait(posted)) == 0);
+    while (sem_wait(posted) != 0) {
+        require(errno == EINTR);
+    }
     require(pthread_setcancelstate(state, &state) == 0);
 }
 

@@ -2,6 +2,8 @@
 #include "cases.h"
 #include "locals.h"
 
+#include <errno.h>
+#include <string.h>
 #include <sys/resource.h>
 
 enum { DEPTH = 100 };
@@ -58,7 +60,7 @@ CASE(descriptors_are_never_free_and_other_roots_stay, "") {
 CASE(descriptors_run_out_and_a_percent_limit_is_refused, "soft_limit=70%", "hard_limit=70%") {
     require(gc_init() == GC_OK);
     const rlim_t usual = limit_descriptors(0);
-    require(gc_configure(variant) == GC_ERR_OPTION && has_printed("Too many open files"));
+    require(gc_configure(variant) == GC_ERR_OPTION && has_printed(strerror(EMFILE)));
     require(gc_get_option(GC_OPT_SOFT_LIMIT) == 0 && gc_get_option(GC_OPT_HARD_LIMIT) == 0);
     limit_descriptors(usual);
     require(gc_configure(variant) == GC_OK);

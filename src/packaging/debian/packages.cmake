@@ -2,7 +2,6 @@
 # whatever prefix the build was made for.
 
 set(GENGC_PACKAGER "The gengc project <gengc@example.org>" CACHE STRING "The maintainer of the Debian packages")
-set(runtime_package libgengc${soversion})
 cmake_path(APPEND multiarch_libdir lib ${CMAKE_LIBRARY_ARCHITECTURE})
 install_gengc(${multiarch_libdir} share/doc/gengc runtime development EXCLUDE_FROM_ALL)
 
@@ -12,8 +11,11 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/changelog
     "  * See /usr/share/doc/gengc/CHANGELOG.md, in libgengc-dev.\n\n"
     " -- ${GENGC_PACKAGER}  ${now}\n")
 execute_process(COMMAND gzip -9nf ${CMAKE_CURRENT_BINARY_DIR}/changelog COMMAND_ERROR_IS_FATAL ANY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz DESTINATION share/doc/${runtime_package}
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz DESTINATION share/doc/${runtime_name}
         COMPONENT runtime EXCLUDE_FROM_ALL)
+if(jemalloc_object)
+    install(FILES packaging/jemalloc-notice.txt DESTINATION share/doc/${runtime_name} COMPONENT runtime EXCLUDE_FROM_ALL)
+endif()
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz DESTINATION share/doc/libgengc-dev
         COMPONENT development EXCLUDE_FROM_ALL)
 
@@ -28,21 +30,21 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SOURCE gengc)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-# Version 0.1.0 was one package, named gengc.
-set(CPACK_DEBIAN_PACKAGE_CONFLICTS gengc)
-set(CPACK_DEBIAN_PACKAGE_REPLACES gengc)
 
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME ${runtime_package})
-set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The shared library, its script for gdb, and alerting rules for Prometheus.")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME ${runtime_name})
+set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The shared library, and its script for gdb.")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SECTION libs)
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_PROVIDES "gengc (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/triggers)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libgengc-dev)
-set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "Headers, static libraries, files for pkg-config and CMake, and the manual.")
+set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
+    "Headers, static libraries, files for pkg-config and CMake, gengc-check,\nalerting rules for Prometheus, and the manual.")
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
-set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "${runtime_package} (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "${runtime_name} (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SUGGESTS "clang-tools, python3")
+# These older packages have some of its files.
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_REPLACES "gengc, libgengc0")
 include(CPack)
