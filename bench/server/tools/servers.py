@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -117,7 +118,8 @@ def redis_server() -> Iterator[Server]:
         ]
         log = Path(folder) / "log"
         log.touch()
-        process = subprocess.Popen(["redis-server", *settings, "--logfile", str(log)])
+        program = shutil.which("redis-server") or Path(__file__).resolve().parents[3] / "build-tools/redis-server"
+        process = subprocess.Popen([program, *settings, "--logfile", str(log)])
         with running(process):
             while "Ready to accept connections" not in log.read_text():
                 if process.poll() is not None:
