@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-/* Why a collection runs. docs/debugging.md says what each means to a program. */
+/* Why a collection runs. docs/options.md says what each means to a program. */
 typedef enum {
     CAUSE_NONE,
     CAUSE_THRESHOLD,

@@ -9,3 +9,4 @@ set(examples ${CMAKE_CURRENT_SOURCE_DIR}/examples.py --library $<TARGET_FILE:gen
 gengc_script_test(docs COMMAND ${examples})
 gengc_script_test(docs-threads COMMAND ${examples} --only pthread_create LABELS threads)
 add_dependencies(tests-threads gengc)
+gengc_script_test(docs-links COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/links.py LABELS release-only)
