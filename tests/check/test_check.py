@@ -52,11 +52,16 @@ class Check(unittest.TestCase):
     def test_cpp(self) -> None:
         self.assert_lists(check("classes.cpp", "--", INCLUDE, "-std=c++17"), expected("classes.cpp"))
 
+    def test_the_library_s_own_headers_are_left_out_by_any_route(self) -> None:
+        (self.folder / "a.c").write_text('#include "gc.h"\n')
+        self.assert_lists(check("a.c", "--", f"{INCLUDE}/gengc/manualgc", folder=self.folder), [])
+
     def test_a_database_with_relative_paths_is_found_or_named(self) -> None:
         shutil.copytree(INPUTS, self.folder / "src")
         build = self.folder / "build"
         build.mkdir()
-        entry = {"directory": str(build), "file": "../src/typed.c", "arguments": ["gcc", INCLUDE, "-c", "../src/typed.c"]}
+        entry = {"directory": str(build), "file": "../src/typed.c",
+                 "arguments": ["gcc", INCLUDE, "-c", "../src/typed.c"]}
         (build / "compile_commands.json").write_text(json.dumps([entry]))
         self.assert_lists(check("src/typed.c", folder=self.folder), expected("typed.c", "types.h"))
         shutil.copytree(build, self.folder / "out")
@@ -78,6 +83,6 @@ class Check(unittest.TestCase):
         self.assert_refuses(check("typed.c", "--", "-nostdinc"), "'gengc/gc.h' file not found")
         self.assert_refuses(check("sound.c", folder=self.folder), "no compile_commands.json.*-p.*after --")
         self.assert_refuses(check("missing.c", "--"), "missing.c: no such file")
-        self.assert_refuses(check("typed.c", "--", CLANG_QUERY="no-such-query"), "no-such-query was not found.*clang-tools")
+        self.assert_refuses(check("typed.c", "--", CLANG_QUERY="absent"), "absent was not found.*clang-tools")
         self.assert_refuses(check("typed.c", "--", CLANG_QUERY="true"), "true failed")
         self.assert_refuses(check(), "usage")
