@@ -10,7 +10,8 @@ add_custom_command(OUTPUT man/man7/gengc.7.gz
     COMMAND ${CMAKE_COMMAND} -E rm -rf man
     COMMAND ${CMAKE_COMMAND} -E make_directory man/man3 man/man7
     COMMAND awk -v out=man -v version=${PROJECT_VERSION} -f ${man_script} ${man_sources}
-    COMMAND gzip -9nr man
+    # BusyBox's gzip has no -r.
+    COMMAND find man -type f -exec gzip -9n {} +
     DEPENDS ${man_script} ${man_sources}
     COMMENT "Making the man pages"
     VERBATIM)
