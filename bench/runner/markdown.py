@@ -29,11 +29,15 @@ def pause(nanoseconds: float) -> str:
     return f"{nanoseconds / 1e3:.0f} µs" if nanoseconds < 1e6 else f"{nanoseconds / 1e6:,.1f} ms"
 
 
+def spread(seconds: Sequence[float]) -> float:
+    """From the fastest run to the slowest, as a share of the median."""
+    return (max(seconds) - min(seconds)) / statistics.median(seconds)
+
+
 def timing(seconds: Sequence[float]) -> str:
-    """The median, and the spread from the fastest run to the slowest as a share of it."""
     median = statistics.median(seconds)
-    spread = f" ({(max(seconds) - min(seconds)) / median:.0%})" if len(seconds) > 1 and median else ""
-    return f"{median:.2f} s{spread}" if median >= 0.1 else f"{median * 1e3:.1f} ms{spread}"
+    varies = f" ({spread(seconds):.0%})" if len(seconds) > 1 and median else ""
+    return f"{median:.2f} s{varies}" if median >= 0.1 else f"{median * 1e3:.1f} ms{varies}"
 
 
 def count(number: int, noun: str) -> str:

@@ -17,6 +17,7 @@ class Section:
     page: str = "benchmarks.md"
     panels: Sequence[plot.Panel] = ()
     plot_title: str = ""
+    details: Sequence[str] = ()  # for the terminal alone, so that the manual stays short
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def machine() -> str:
 def publish(section: Section, command: str, manual: Path | None, scratch: Path) -> None:
     """Prints a section. It and its plot go into the manual if one is given; else the plot goes to scratch."""
     text = "\n\n".join([*section.paragraphs, f"Measured by `{command}` on {machine()}."])
-    print(text, end="\n\n", flush=True)
+    print(*section.details, text, sep="\n\n", end="\n\n", flush=True)
     if manual:
         manual.mkdir(parents=True, exist_ok=True)
     if panels := [panel for panel in section.panels if any(panel.series.values())]:

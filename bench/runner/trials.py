@@ -135,6 +135,14 @@ def ratio_cell(own: Trial, other: Trial, figure: str = "seconds") -> str:
     return cell(own, lambda trial: f"{trial.median(figure) / other.median(figure):.2f}", other)
 
 
+def spreads(trials: Iterable[Trial]) -> str:
+    """A sentence on how much the runs differed, or nothing if none was repeated."""
+    shares = [markdown.spread(trial.values("seconds")) for trial in trials if len(trial.results) > 1 and trial.seconds]
+    if not shares:
+        return ""
+    return f"Runs differ by {statistics.median(shares):.0%} as a rule, and by {max(shares):.0%} at most."
+
+
 def failure_notes(trials: Iterable[Trial]) -> list[str]:
     return [f"{trial} {trial.failure}." for trial in trials if trial.failure]
 

@@ -26,40 +26,42 @@ class Commands(unittest.TestCase):
                    "--write", "--docs", str(self.docs)]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
-    def page_from(self, *arguments: str) -> str:
+    def output_of(self, *arguments: str) -> str:
         ended = self.attempt(*arguments)
         self.assertEqual(ended.returncode, 0, ended.stderr)
         [page] = [path.read_text() for path in self.docs.glob("*.md")]
         self.assertNotRegex(page, r"failed|missed|[Tt]arget\b")
         self.assertNotIn(str(self.docs), page)
-        return page
+        self.assertLessEqual({line for line in page.splitlines() if line.startswith("|")}, set(ended.stdout.split("\n")))
+        self.assertRegex(page, r"\| -+ \|")
+        return ended.stdout
 
     def assert_plot(self, name: str, label: str) -> None:
         self.assertIn(label, "".join(ElementTree.parse(self.docs / f"bench-{name}.svg").getroot().itertext()))
 
     def test_all_peers_share_each_checksum(self) -> None:
         peers = ("gengc", "typed", "gengc-background", "jemalloc", "mimalloc", "boehm", "boehm-sized")
-        page = self.page_from("table", "--peers", ",".join(peers), *TINY)
+        output = self.output_of("table", "--peers", ",".join(peers), *TINY)
         for workload in WORKLOADS:
             cells = "".join(r"\|[^|]* MiB +" if is_built(workload, peer) else r"\|[^|]*" for peer in peers)
-            self.assertRegex(page, rf"\| `{workload}` +{cells}\|")
+            self.assertRegex(output, rf"\| `{workload}` +{cells}\|")
         self.assert_plot("table", "mimalloc")
 
     def test_pauses(self) -> None:
-        page = self.page_from("pauses", "--peers", "gengc,jemalloc", *TINY)
-        self.assertEqual(page.partition("<!-- bench:shapes -->")[2].count(" MiB "), len(SHAPES))
+        output = self.output_of("pauses", "--peers", "gengc,jemalloc", *TINY)
+        self.assertEqual(output.split("| Shape ")[1].count(" MiB "), len(SHAPES))
         self.assert_plot("pauses", "jemalloc")
 
     def test_inspection(self) -> None:
-        self.assertRegex(self.page_from("inspection", *TINY), r"`labels=on` +\| 1\.\d{3} ")
+        self.assertRegex(self.output_of("inspection", *TINY), r"`labels=on` +\| 1\.\d{3} ")
 
     def test_scale(self) -> None:
-        page = self.page_from("scale", "--workloads", "lru", "--small-runs", "1", *TINY)
-        self.assertRegex(page, r"jemalloc +\| [\d,]+ → [\d,]+ ns")
+        output = self.output_of("scale", "--workloads", "lru", "--small-runs", "1", *TINY)
+        self.assertRegex(output, r"jemalloc +\| [\d,]+ → [\d,]+ ns")
 
     def test_sweep(self) -> None:
-        page = self.page_from("sweep", "minor", "64K,20%", "--workloads", "queue", *TINY)
-        self.assertIn("`minor=20%`", page)
+        output = self.output_of("sweep", "minor", "64K,20%", "--workloads", "queue", *TINY)
+        self.assertIn("`minor=20%`", output)
         self.assert_plot("sweep-minor", "Longest pause")
 
     def test_sweep_passes_on_the_librarys_refusal(self) -> None:
@@ -69,9 +71,9 @@ class Commands(unittest.TestCase):
         self.assertEqual(list(self.docs.iterdir()), [])
 
     def test_shared(self) -> None:
-        page = self.page_from("shared", *TINY)
+        output = self.output_of("shared", *TINY)
         for text in ("`private`", "`handoff`", "gengc, typed", "Eight threads over two", "All but 1 in 100,000"):
-            self.assertIn(text, page)
+            self.assertIn(text, output)
 
     def test_both_builds_with_threads_pass_verify(self) -> None:
         trials = [Trial(workload, build, 0.0005, 1, "verify=on", threads=2)
@@ -80,33 +82,33 @@ class Commands(unittest.TestCase):
         self.assertEqual(problems(trials), [])
 
     def test_cores(self) -> None:
-        page = self.page_from("cores", "--threads", "3", "--workloads", "private,handoff", *TINY)
-        self.assertEqual(re.findall(r"`(\w+)` +\| (\d) ", page),
+        output = self.output_of("cores", "--threads", "3", "--workloads", "private,handoff", *TINY)
+        self.assertEqual(re.findall(r"`(\w+)` +\| (\d) ", output),
                          [("private", "1"), ("private", "2"), ("private", "3"), ("handoff", "2")])
 
     def test_overhead(self) -> None:
-        page = self.page_from("overhead", "--workloads", "lru,objects", *TINY)
-        self.assertRegex(page, r"`lru` +(\| [\d.]+ / [\d.]+ +){4}\|")
-        self.assertRegex(page, r"`objects` +(\| [\d.]+ / – +){4}\|")
+        output = self.output_of("overhead", "--workloads", "lru,objects", *TINY)
+        self.assertRegex(output, r"`lru` +(\| [\d.]+ / [\d.]+ +){4}\|")
+        self.assertRegex(output, r"`objects` +(\| [\d.]+ / – +){4}\|")
 
     def test_locks(self) -> None:
-        page = self.page_from("locks", "--workloads", "queue,objects,handoff", *TINY)
-        self.assertEqual(len(re.findall(r"\d%", page)), 10)
+        output = self.output_of("locks", "--workloads", "queue,objects,handoff", *TINY)
+        self.assertEqual(len(re.findall(r"\d%", output)), 10)
         # Each of a message's 10 objects turns old as it is queued.
-        self.assertRegex(page, r"`handoff` +\| `shared=on` +(\|[^|]*){2}\| 10,0\d\d / 10,0\d\d ")
+        self.assertRegex(output, r"`handoff` +\| `shared=on` +(\|[^|]*){2}\| 10,0\d\d / 10,0\d\d ")
 
     def test_the_lock_meter_refuses_a_heap_that_is_not_shared(self) -> None:
         self.assertEqual(run_once(PROGRAMS, Trial("lru", "gengc", 0.002, 1, meters_lock=True), []),
                          Failure("the heap is not shared (exit 1)"))
 
     def test_threads(self) -> None:
-        self.assertRegex(self.page_from("threads", *TINY), r"\| \d+% ")
+        self.assertRegex(self.output_of("threads", *TINY), r"\| \d+% ")
 
     def test_ephemerons(self) -> None:
-        self.assertIn("2,000 entries", self.page_from("ephemerons", *TINY))
+        self.assertIn("2,000 entries", self.output_of("ephemerons", *TINY))
 
     def test_quiet(self) -> None:
-        self.assertRegex(self.page_from("quiet", *TINY), r"Cyclic .* MiB")
+        self.assertRegex(self.output_of("quiet", *TINY), r"Cyclic .* MiB")
 
 
 if __name__ == "__main__":

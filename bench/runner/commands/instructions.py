@@ -51,8 +51,6 @@ def run(programs: Programs, options: Namespace) -> Report:
     counts = {call: count(programs, call) for call in CALLS}
     record = records.load(options, counts)
 
-    table = markdown.table(["Call", "Instructions", "Record"],
-                           [[title, counts[call], record.get(call, markdown.NOTHING)]
-                            for call, title in CALLS.items()])
+    table = markdown.table(["Call", "Instructions"], [[title, counts[call]] for call, title in CALLS.items()])
     method = "A count includes the caller's loop, and the call's share of minors and link cache flushes."
     return Report([Section("instructions", [table, method])], records.problems(options, counts, record, TOLERANCE))

@@ -84,7 +84,7 @@ def growth_section(trials: Sequence[Trial], options: Namespace) -> Section:
                                   for trial in trials if trial.peer == peer and not trial.failure]
               for peer in options.peers}
     addresses = "Boehm's collector runs without address randomisation, which would move its pauses."
-    return Section("pauses", [table, *ratios(trials), f"{method(options.runs)} {addresses}"],
+    return Section("pauses", [table, f"{method(options.runs)} {addresses}"], details=ratios(trials),
                    panels=[Panel("Longest pause (ms)", series, "Peak RSS (MiB)", logarithmic=True)],
                    plot_title="The longest pause against the size of the heap")
 
@@ -96,11 +96,13 @@ def shape_title(trial: Trial) -> str:
 
 
 def shapes_section(trials: Sequence[Trial], options: Namespace) -> Section:
-    table = markdown.table(["Shape", *COLUMNS], [[shape_title(trial), *cells(trial)] for trial in trials])
-    lives = ("Each shape is built, lives through two majors and dies at once, while the program keeps "
-             "allocating. It then does so again with its owner in a cycle, which early freeing cannot take. "
-             "The queue, the cache and the requests first turn over four times, and memory must stay level.")
-    return Section("shapes", [table, f"{lives} {method(options.runs)}"])
+    def table(shown: Sequence[Trial]) -> str:
+        return markdown.table(["Shape", *COLUMNS], [[shape_title(trial), *cells(trial)] for trial in shown])
+
+    worst = sorted(trials, key=lambda trial: float("inf") if trial.failure else longest_ns(trial))[-2:]
+    lives = (f"These are the worst of {markdown.count(len(trials), 'shape')}. Each is built, lives through two majors "
+             "and dies at once, and then does so again in a cycle.")
+    return Section("shapes", [table(worst), lives], details=[table(trials), method(options.runs)])
 
 
 def run(programs: Programs, options: Namespace) -> Report:

@@ -11,7 +11,7 @@ from ..latency import SLOW_OPERATION_NS, read_log
 from ..programs import BenchError, Failure, Programs
 from ..report import Report, Section
 from ..trials import (BUILDS, BUILDS_LEGEND, THREADED, THREADED_PEER_TITLES, Trial, cell, failure_notes, problems,
-                      ratio_cell, run_interleaved, time_and_rss)
+                      ratio_cell, run_interleaved, spreads, time_and_rss)
 
 
 class Variant(NamedTuple):
@@ -69,8 +69,8 @@ def shared_report(programs: Programs, options: Namespace) -> Report:
             (["Two threads", *COLUMNS], time_cells),
             (["Time", "Over Boehm's", "Over the faster hand-freed", "Eight threads over two",
               "One thread, shared over not"], ratio_cells)))
-    method = f"Time (spread) and peak RSS, as medians of {markdown.count(options.runs, 'interleaved run')}."
-    return Report([Section("shared", [method, times, BUILDS_LEGEND, ratios, *failure_notes(every)])], problems(every))
+    method = f"{BUILDS_LEGEND} Medians of {markdown.count(options.runs, 'interleaved run')}. {spreads(every)}"
+    return Report([Section("shared", [ratios, method, *failure_notes(every)], details=[times])], problems(every))
 
 
 def slow_operations(programs: Programs, build: str, scale: float) -> list[str]:

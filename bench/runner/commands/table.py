@@ -9,7 +9,7 @@ from ..plot import Panel
 from ..programs import Programs
 from ..report import Report, Section
 from ..trials import (BUILDS, BUILDS_LEGEND, PEER_TITLES, PEERS, WORKLOADS, Trial, find, is_built, problems,
-                      run_interleaved)
+                      run_interleaved, spreads)
 
 # Each ratio's heading, peer and figure.
 RATIOS = (
@@ -56,11 +56,11 @@ def figures_cell(trial: Trial) -> str:
     return f"{markdown.timing(trial.values('seconds'))}{cpu}, {markdown.mebibytes(trial.rss)}"
 
 
-def method(options: Namespace) -> str:
-    text = f"Time (spread) and peak RSS, as medians of {markdown.count(options.runs, 'interleaved run')}"
+def method(options: Namespace, trials: Sequence[Trial]) -> str:
+    text = f"Medians of {markdown.count(options.runs, 'interleaved run')}"
     if exceptions := [f"{PEER_TITLES[peer]}: {runs}" for peer, runs in options.runs_of.items()]:
         text += f" ({'; '.join(exceptions)})"
-    text += ". The spread runs from the fastest to the slowest, as a share of the median."
+    text += f". {spreads(trials)}"
     if "gengc-background" in options.peers:
         text += " With `background=on`, the CPU time is that of both threads."
     if "boehm-sized" in options.peers:
@@ -92,6 +92,6 @@ def run(programs: Programs, options: Namespace) -> Report:
     panels = [panel(trials, options, "Time (s)", "seconds", 1),
               panel(trials, options, "Peak RSS (MiB)", "peak_rss_bytes", 2**20)]
     legend = f"{BUILDS_LEGEND} Below 1, gengc is faster or smaller."
-    section = Section("table", [legend, ratios, method(options), figures, *failures], panels=panels,
+    section = Section("table", [legend, ratios, method(options, trials), *failures], details=[figures], panels=panels,
                       plot_title="Time and peak RSS of each workload on each peer")
     return Report([section], problems(trials))
