@@ -32,7 +32,8 @@ class Commands(unittest.TestCase):
         [page] = [path.read_text() for path in self.docs.glob("*.md")]
         self.assertNotRegex(page, r"failed|missed|[Tt]arget\b")
         self.assertNotIn(str(self.docs), page)
-        self.assertLessEqual({line for line in page.splitlines() if line.startswith("|")}, set(ended.stdout.split("\n")))
+        rows = {line for line in page.splitlines() if line.startswith("|")}
+        self.assertLessEqual(rows, set(ended.stdout.splitlines()))
         self.assertRegex(page, r"\| -+ \|")
         return ended.stdout
 

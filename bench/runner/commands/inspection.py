@@ -30,6 +30,6 @@ def run(programs: Programs, options: Namespace) -> Report:
     rows = [[f"`{each}`", f"{counts[each] / counts[plain]:.3f}", markdown.timing(times[each]),
              f"{statistics.median(times[each]) / statistics.median(times[plain]):.2f}"] for each in SETTINGS]
     table = markdown.table(["Options", "Instructions over the first row", "Time", "Time over the first row"], rows)
-    method = (f"The workload is `requests`. Callgrind counts {COUNTED_SHARE:.0%} of it, and the time (spread) is the median of "
-              f"{markdown.count(options.runs, 'interleaved run')}.")
+    method = (f"The workload is `requests`. Callgrind counts {COUNTED_SHARE:.0%} of it, and the time (spread) is "
+              f"the median of {markdown.count(options.runs, 'interleaved run')}.")
     return Report([Section("inspection", [table, method])])
