@@ -16,9 +16,9 @@
 #include <stdio.h>
 
 #define GENGC_VERSION_MAJOR 0
-#define GENGC_VERSION_MINOR 2
+#define GENGC_VERSION_MINOR 3
 #define GENGC_VERSION_PATCH 0
-#define GENGC_VERSION "0.2.0"
+#define GENGC_VERSION "0.3.0"
 
 /* A plugin keeps its copy of the library to itself. noplt saves a jump on each call into a shared one. */
 #if defined(GENGC_PLUGIN)
