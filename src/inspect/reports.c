@@ -1,6 +1,7 @@
 #include "inspect/reports.h"
 
 #include "inspect/retained.h"
+#include "inspect/uses.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -162,7 +163,7 @@ static void write_offset(const heap_walk *walk, const node *parent, const node *
             return;
         }
     }
-    if (!node_has(parent, NODE_TYPED)) {
+    if (!node_has(parent, NODE_TYPED) && !node_is_of_cpp(walk->heap, parent)) {
         fputs(", by a link alone: no field of its holder points at it", out);
     }
 }

@@ -267,3 +267,23 @@ CASE_WITH(gc_why_shows_a_cycle_through_std_function, "labels=on") {
            std::strstr(text.data(), "std::function") != nullptr);
     leaked->action = nullptr;
 }
+
+CASE_WITH(reports_follow_containers_and_links_from_c, "labels=on,verify=surplus") {
+    const gengc::scope held;
+    const ptr<gengc::vector<ptr<item>>> shelf = make<gengc::vector<ptr<item>>>();
+    shelf->push_back(make<item>());
+    auto **const of_c = static_cast<item **>(gc_calloc(1, sizeof(item *), nullptr, nullptr));
+    gc_assign(of_c, make<item>().get());
+
+    std::array<char, 4000> text{};
+    FILE *const out = fmemopen(text.data(), text.size(), "w");
+    gc_why(shelf->front().get(), out);
+    gc_why(*of_c, out);
+    gc_census(out);
+    std::fclose(out);
+    EXPECT(gc_verify() == 0 && std::strstr(text.data(), "by a link alone") == nullptr);
+    const char *const retained = std::strstr(text.data(), "retained only by\n");
+    EXPECT(retained != nullptr);
+    /* The vector, its arena, its storage and the item. */
+    EXPECT(std::strtol(std::strchr(retained, '\n'), nullptr, 10) == 4);
+}
