@@ -1,5 +1,7 @@
 #include "inspect/retained.h"
 
+#include "graph/control.h"
+
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,15 +71,12 @@ static const holder_share *share_of(claim_search *search, const edge *hold) {
     if (known) {
         return *known;
     }
-    if (sizes->count == sizes->capacity) {
-        const size_t capacity = 2 * sizes->capacity + 16;
-        holder_share **const grown = realloc((void *)sizes->holders, capacity * sizeof *grown);
-        if (!grown) {
-            return NULL;
-        }
-        sizes->holders = grown;
-        sizes->capacity = capacity;
+    holder_share **const holders =
+        array_with_room((void *)sizes->holders, sizes->count, &sizes->capacity, sizeof *holders);
+    if (!holders) {
+        return NULL;
     }
+    sizes->holders = holders;
     holder_share *const fresh = malloc(sizeof *fresh);
     if (!fresh) {
         return NULL;
