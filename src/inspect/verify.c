@@ -5,6 +5,7 @@
 #include "inspect/uses.h"
 #include "inspect/walk.h"
 #include "schedule/scheduler.h"
+#include "threads/registry.h"
 
 #include <stdlib.h>
 
@@ -34,21 +35,37 @@ static int by_child_and_offset(const void *left, const void *right) {
     return (from > to) - (from < to);
 }
 
-/* With a NULL `found` it only counts. */
-static size_t gather(const graph_state *graph, const node *source, mention *found) {
-    size_t count = 0;
-    for (pointer_scan scan = pointer_scan_of(graph, source); pointer_scan_next(&scan); count++) {
-        if (found) {
-            found[count] = (mention){scan.target, scan.offset, 0};
+typedef struct {
+    mention *all;
+    size_t count;
+    size_t capacity;
+} mention_list;
+
+static bool add_mention(mention_list *found, mention added) {
+    mention *const all = array_with_room(found->all, found->count, &found->capacity, sizeof added);
+    if (all) {
+        found->all = all;
+        all[found->count++] = added;
+    }
+    return all != NULL;
+}
+
+/* It reads the payload once, since another thread may be writing it. False without memory. */
+static bool gather(const graph_state *graph, const node *source, mention_list *found) {
+    for (pointer_scan scan = pointer_scan_of(graph, source); pointer_scan_next(&scan);) {
+        if (!add_mention(found, (mention){scan.target, scan.offset, 0})) {
+            return false;
         }
     }
     FOR_EACH_CHILD (child, &graph->space, source, CHILDREN_ANY) {
-        if (found) {
-            found[count] = (mention){child.target, SIZE_MAX, child.times};
+        if (!add_mention(found, (mention){child.target, SIZE_MAX, child.times})) {
+            return false;
         }
-        count++;
     }
-    return count;
+    if (found->count > 0) {
+        qsort(found->all, found->count, sizeof *found->all, by_child_and_offset);
+    }
+    return true;
 }
 
 /* How a report names a node: by its name and its address. */
@@ -107,26 +124,38 @@ static bool compare(payload_search *state, const node *source, const mention *al
     return differs;
 }
 
+/* Another thread may have been stopped between a link and its store: `p->field = gc_malloc(size, p, NULL)`.
+ */
+static bool may_await_store(const gc_heap *heap, const list *threads, const node *source) {
+    for (list_link *link = threads->first; link; link = link->next) {
+        const mutator_state *const other = &thread_at(link)->mutator;
+        if (other != heap->mutator.caller && other->cache.latest_parent == source) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* For verify=strict and verify=surplus. With MISSED_NEW it passes over an object that has differed ever since
  * its last report.
  */
 static void check_strictly(payload_search *state, node *source) {
-    const graph_state *const graph = state->walk.graph;
-    const size_t count = node_has(source, NODE_CONTAINER | NODE_TYPED) ? 0 : gather(graph, source, NULL);
-    mention *const all = count > 0 ? malloc(count * sizeof *all) : NULL;
-    if (count > 0 && !all) {
-        report(&graph->errors, GC_ERR_NO_MEMORY, state->call, "no memory to compare links with pointers");
+    const gc_heap *const heap = state->walk.heap;
+    if (node_has(source, NODE_CONTAINER | NODE_TYPED) ||
+        may_await_store(heap, &registry_of(heap)->active, source) ||
+        may_await_store(heap, &registry_of(heap)->parked, source)) {
         return;
     }
-    if (all) {
-        qsort(all, gather(graph, source, all), sizeof *all, by_child_and_offset);
-    }
-    if (!all || !compare(state, source, all, count)) {
+    const graph_state *const graph = state->walk.graph;
+    mention_list found = {0};
+    if (!gather(graph, source, &found)) {
+        report(&graph->errors, GC_ERR_NO_MEMORY, state->call, "no memory to compare links with pointers");
+    } else if (found.count == 0 || !compare(state, source, found.all, found.count)) {
         note_remove_number(state->notes, source, NOTE_MISMATCHED);
     } else if (state->filter == MISSED_NEW) {
         note_set_number(state->notes, source, NOTE_MISMATCHED, 1);
     }
-    free(all);
+    free(found.all);
 }
 
 static void check_pointer(payload_search *state, const node *source, size_t offset, node *target) {

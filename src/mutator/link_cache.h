@@ -40,7 +40,8 @@ enum {
 
 typedef struct {
     link_change *next;
-    const link_change *end; /* of the part that may be filled outside the checked tier */
+    const link_change *end;    /* of the part that may be filled outside the checked tier */
+    const node *latest_parent; /* in the last change that was handed over; it may have died since */
     link_change changes[LINK_CACHE_CAPACITY];
 } link_cache_state;
 
@@ -86,7 +87,9 @@ ALWAYS_INLINE void link_cache_append(link_cache_state *cache, node *parent, node
 /* Gives up the changes, which stay readable until the next is appended. The cache is empty at once, so an
  * error handler that inspects the heap while they are being applied does not apply them again. */
 static inline link_log link_cache_hand_over(link_cache_state *cache) {
+    assert(link_cache_length(cache) > 0);
     const link_log log = {cache->changes, cache->next};
+    cache->latest_parent = cache->next[-1].parent;
     cache->next = cache->changes;
     return log;
 }

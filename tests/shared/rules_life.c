@@ -195,6 +195,39 @@ static void inspection_runs_beside_other_threads(void) {
     clear_slots();
 }
 
+static pair *half_stored;
+static pair *linked_child;
+
+static void link_child(void) {
+    linked_child = gc_calloc(1, sizeof(pair), half_stored, NULL);
+}
+
+static void link_child_by_hand(void) {
+    gc_link(half_stored, NULL, linked_child);
+}
+
+static void link_elsewhere(void) {
+    gc_assign(&gc_new(pair)->left, linked_child);
+}
+
+static void verify_awaits_the_store_that_goes_with_a_link(void) {
+    require(gc_configure("verify=surplus,auto=off") == GC_OK);
+    half_stored = gc_new(pair);
+    helper other;
+    helper_start(&other, run_errands, 0);
+    have_helper(link_child);
+    require(gc_verify() == 0);
+    half_stored->left = linked_child;
+    have_helper(link_child_by_hand);
+    require(gc_verify() == 0);
+
+    have_helper(link_elsewhere);
+    require(gc_verify() == 1);
+    require_error(GC_ERR_VERIFY);
+    half_stored->right = linked_child;
+    end_errands(&other);
+}
+
 const rule life_rules[] = {RULE(a_blocked_thread_holds_only_what_it_holds),
                            RULE(the_heap_stays_while_another_thread_has_it),
                            RULE(the_heap_outlives_its_maker),
@@ -203,4 +236,5 @@ const rule life_rules[] = {RULE(a_blocked_thread_holds_only_what_it_holds),
                            RULE(short_threads_leave_no_pile),
                            RULE(a_child_keeps_the_heap),
                            RULE(inspection_runs_beside_other_threads),
+                           RULE(verify_awaits_the_store_that_goes_with_a_link),
                            {0}};
