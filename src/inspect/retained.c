@@ -18,6 +18,7 @@ typedef struct {
     cell_id *changed; /* nodes that have yet to pass their claim on */
     size_t changed_count;
     uint32_t passed; /* what the edges that are being followed claim */
+    bool takes_only_unclaimed;
     bool has_memory;
 } claim_search;
 
@@ -92,7 +93,8 @@ static void claim_target(void *context, const edge *found) {
         return;
     }
     uint32_t *const claim = node_map_at(&search->walk->reached_by, found->target);
-    if (*claim != search->passed && *claim != CLAIM_SEVERAL) {
+    if (*claim == CLAIM_NONE ||
+        (*claim != search->passed && *claim != CLAIM_SEVERAL && !search->takes_only_unclaimed)) {
         *claim = *claim == CLAIM_NONE ? search->passed : CLAIM_SEVERAL;
         search->changed[search->changed_count++] = id_of(found->target);
     }
@@ -108,18 +110,25 @@ static void claim_for_holder(void *context, const edge *hold) {
     }
 }
 
+static void pass_claims_on(claim_search *search) {
+    heap_walk *const walk = search->walk;
+    while (search->changed_count > 0) {
+        const node *const source = node_at(&walk->graph->space, search->changed[--search->changed_count]);
+        search->passed = *node_map_at(&walk->reached_by, source);
+        walk_edges(walk, source, (edge_visitor){claim_target, search});
+    }
+}
+
 static void settle_claims(claim_search *search) {
     heap_walk *const walk = search->walk;
     for (size_t i = 0; i < walk->live; i++) {
         *node_map_at(&walk->reached_by, walk_node(walk, i)) = CLAIM_NONE;
     }
     for (edge_kind kind = EDGE_ROOT; kind < EDGE_ARMED; kind++) {
+        /* Otherwise all that hangs from a frozen object would have several holders. */
+        search->takes_only_unclaimed = kind == EDGE_PERMANENT;
         walk_roots(walk, kind, (edge_visitor){claim_for_holder, search});
-    }
-    while (search->changed_count > 0) {
-        const node *const source = node_at(&walk->graph->space, search->changed[--search->changed_count]);
-        search->passed = *node_map_at(&walk->reached_by, source);
-        walk_edges(walk, source, (edge_visitor){claim_target, search});
+        pass_claims_on(search);
     }
 }
 

@@ -67,6 +67,21 @@ EveryModeTest(retained, counts_the_value_of_an_ephemeron_with_its_key_and_no_wea
     gc_release(handle);
 }
 
+EveryModeTest(retained, counts_what_is_frozen_with_any_other_holder, "auto=off") {
+    gc_enter();
+    node *const cache = node_new(NULL);
+    gc_handle *const handle = gc_hold(cache, "cache");
+    list_new(NULL, 3);
+    gc_freeze();
+    gc_store(cache, next, list_new(NULL, 9));
+    gc_leave();
+    assert_equal(row_of(census(), "the handle \"cache\"").objects, 10);
+    assert_equal(
+        row_of(census(), "the heap, for good (gc_freeze, or a link that could not be recorded)").objects, 3);
+    assert_equal(row_of(census(), "(several holders)").objects, 0);
+    gc_release(handle);
+}
+
 EveryModeTest(retained, is_what_dies_when_the_holder_lets_go, "auto=off") {
     enum { NODES = 120, HOLDERS = 8 };
     unsigned seed = 1;
