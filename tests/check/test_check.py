@@ -50,7 +50,8 @@ class Check(unittest.TestCase):
                 self.assertRegex(done.stdout, r"untyped.c:\d+:5: store to owner->next lacks gc_assign\n")
 
     def test_cpp(self) -> None:
-        self.assert_lists(check("classes.cpp", "--", INCLUDE, "-std=c++17"), expected("classes.cpp"))
+        for flags in [], ["-std=c++20"]:
+            self.assert_lists(check("classes.cpp", "--", INCLUDE, *flags), expected("classes.cpp"))
 
     def test_the_library_s_own_headers_are_left_out_by_any_route(self) -> None:
         (self.folder / "a.c").write_text('#include "gc.h"\n')
@@ -83,6 +84,7 @@ class Check(unittest.TestCase):
         self.assert_refuses(check("typed.c", "--", "-nostdinc"), "'gengc/gc.h' file not found")
         self.assert_refuses(check("sound.c", folder=self.folder), "no compile_commands.json.*-p.*after --")
         self.assert_refuses(check("missing.c", "--"), "missing.c: no such file")
+        self.assert_refuses(check(".", "--"), "is a folder")
         self.assert_refuses(check("typed.c", "--", CLANG_QUERY="absent"), "absent was not found.*clang-tools")
         self.assert_refuses(check("typed.c", "--", CLANG_QUERY="true"), "true failed")
         self.assert_refuses(check(), "usage")

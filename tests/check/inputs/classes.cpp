@@ -14,6 +14,16 @@ template <class type> struct raw {
     }
 };
 
+struct built {
+    explicit built(char *given)
+        : text(given), /* listed */
+          empty(nullptr), literal("text") {
+    }
+
+    char *text, *empty;
+    const char *literal; /* gengc: plain */
+};
+
 void stores(managed &safe, raw<int> &first, raw<char> &second, int *&out) {
     safe.next = gengc::make<managed>();
     safe = *safe.next;

@@ -25,6 +25,9 @@ void stores(cell *owner, cell *value, cell **out, cell *vector[]) {
     atomic_store(&shared, value);          /* listed */
     (void)atomic_exchange(&shared, value); /* listed */
 
+    (void)__sync_lock_test_and_set(&global, value);       /* listed */
+    (void)__sync_bool_compare_and_swap(out, NULL, value); /* listed */
+
     value = atomic_load(&shared);
     owner->number = 1;
     owner->callback = NULL;
@@ -42,6 +45,7 @@ void locals(cell *value, pair given, pair *source) {
     nest deep;
     one = value;
     several[0][1] = one;
+    **several = one;
     deep.pairs[1].left = several[0][1];
     given.right = value;
     deep.pairs[0] = *source;
@@ -105,6 +109,24 @@ void marks(cell *owner, cell *value, view *views) {
     views->start = "text";
     views[0] = views[1];
 }
+
+// clang-format off
+typedef struct { const char *literal; /* gengc: plain */
+                 cell *owned; } first_marked;
+typedef struct { cell *owned; const char *literal; /* gengc: plain */ } last_marked;
+typedef struct { cell *one; cell *other; } all_marked; /* gengc: plain */
+
+void marks_reach_no_further(cell *owner, first_marked *first, last_marked *last, all_marked *all) {
+    first->literal = last->literal = "text";
+    all->one = all->other = owner;
+    first->owned = owner; /* listed */
+    last->owned = owner;  /* listed */
+    /* gengc: plain */ owner->next = owner;
+    owner->next = owner;       /* listed */
+    if ((owner->next = owner)) /* listed */
+        owner->next = NULL;    /* gengc: plain */
+}
+// clang-format on
 
 /* Its GC_TYPE is in the other file. */
 void typed_elsewhere(record *typed) {
