@@ -46,9 +46,16 @@ def machine() -> str:
     return f"{processor}, {cores}, {memory_bytes('MemTotal') / 2**30:.0f} GiB, {system}"
 
 
+def names_this_machine(manual: Path | None) -> bool:
+    """The manual names its machine once, so only a table from another has to name its own."""
+    page = manual and manual / "benchmarks.md"
+    return bool(page and page.is_file() and f"are from {machine()}." in page.read_text())
+
+
 def publish(section: Section, command: str, manual: Path | None, scratch: Path) -> None:
     """Prints a section. It and its plot go into the manual if one is given; else the plot goes to scratch."""
-    text = "\n\n".join([*section.paragraphs, f"Measured by `{command}` on {machine()}."])
+    place = "" if names_this_machine(manual) else f" on {machine()}"
+    text = "\n\n".join([*section.paragraphs, f"Measured by `{command}`{place}."])
     print(*section.details, text, sep="\n\n", end="\n\n", flush=True)
     if manual:
         manual.mkdir(parents=True, exist_ok=True)

@@ -79,6 +79,6 @@ def run(programs: Programs, options: Namespace) -> Report:
     panels = [panel("Time over the best", lambda row: over_best(row, "seconds")),
               panel("Peak RSS over the best", lambda row: over_best(row, "peak_rss_bytes")),
               panel("Longest pause (ms)", pause_points, logarithmic=True)]
-    section = Section(f"sweep-{options.key}", [table, method], "tuning.md", panels,
-                      f"Each workload against {options.key}")
+    section = Section(f"sweep-{options.key}", [table], "tuning.md", panels,
+                      f"Each workload against {options.key}", details=[method])
     return Report([section], problems(trials))
