@@ -19,9 +19,12 @@ static void assert_alive_after_collections(size_t objects) {
 }
 
 static void assert_zeroed(const void *object) {
-    for (size_t i = 0; i < gc_size(object); i++) {
-        cr_assert_eq(((const char *)object)[i], 0, "at %zu of %zu", i, gc_size(object));
+    const size_t size = gc_size(object);
+    size_t zeros = 0;
+    while (zeros < size && ((const char *)object)[zeros] == 0) {
+        zeros++;
     }
+    assert_equal(zeros, size);
 }
 
 EveryModeTest(typed, new_objects_are_zeroed_and_held_by_the_scope, "") {
