@@ -69,6 +69,8 @@ function(gengc_script_test name)
     set(environment
         ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1
         TSAN_OPTIONS=halt_on_error=1)
+    # With GLib's own allocator, qemu-user may hang in the child of a fork (QEMU's issue 285).
+    list(APPEND environment G_SLICE=always-malloc)
     set_tests_properties(${name} PROPERTIES
         LABELS "${arg_LABELS}" TIMEOUT ${arg_TIMEOUT} ENVIRONMENT "${environment}"
         ENVIRONMENT_MODIFICATION "GENGC_OPTIONS=unset:;PATH=path_list_append:${unpacked_tools}")
