@@ -21,6 +21,9 @@ static void take_words(const model *m, object *owner, const object *source, size
     field *const before = source->fields;
     REQUIRE(m, size >= kept * sizeof(void *), "#%u is too small", owner->serial);
     REQUIRE(m, (uintptr_t)owner->address % description->alignment == 0, "#%u is misaligned", owner->serial);
+    /* Bytes past a type with no tail may be uninitialised, and `verify`, if turned on later, would read them.
+     */
+    memset((char *)owner->address + size, 0, gc_size(owner->address) - size);
     fields_attach(owner, size / sizeof(void *));
     if (kept > 0) {
         memcpy(owner->fields, before, kept * sizeof(field));
