@@ -151,7 +151,10 @@ template <class With> class program {
             EXPECT(home->is_alive(this) && !this->weak_from_this().lock());
             held.each([this](const pointer &member) { EXPECT(!member || home->is_alive(member.get())); },
                       home->shape_ != shape::acyclic);
-            EXPECT(!held.through_c || gc_owns(held.through_c.get()) == 1);
+            if (held.through_c) {
+                const gengc::scope joining; /* on a new thread, gc_owns knows no heap until then */
+                EXPECT(gc_owns(held.through_c.get()) == 1);
+            }
             home->is_alive_[static_cast<std::size_t>(number)] = false;
             home->note(-number);
             home->note(held.watched.use_count());
