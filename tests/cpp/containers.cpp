@@ -166,6 +166,20 @@ CASE(a_node_goes_with_its_handle) {
     EXPECT(numbers.size() == 3 && others.size() == 3 && plain.size() == 3);
 }
 
+/* libstdc++ destroys a node that it refuses after a hint. The weak stands for the pin of a search for cycles,
+ * which keeps the dead block where it can be found. */
+CASE(a_refused_node_stays_out_of_its_old_container) {
+    gengc::unordered_map<int, ptr<item>> giver = {{1, make<item>()}};
+    gengc::unordered_map<int, ptr<item>> taker = {{1, nullptr}};
+    gc_control *const block = gc_use_storage(&giver.at(1));
+    gengc_change_weaks(block, 1);
+    EXPECT(!taker.insert(taker.begin(), giver.extract(1))->second && tracked::living == 0);
+    EXPECT(gengc::detail::arena::links_of(block).home == nullptr);
+    if (gengc_change_weaks(block, -1) == 1) {
+        gc_use_free(block);
+    }
+}
+
 /* These copy their allocator as they end. */
 CASE(a_container_may_outlive_its_heap) {
     gc_heap *const own = gc_heap_use(gc_heap_new(nullptr));

@@ -1,8 +1,8 @@
 /* The standard containers on gengc::allocator. Include <gengc/gc.hpp>.
  *
  * The standard lets nodes pass only between containers whose allocators are equal, which ours seldom are. So
- * these classes move each node's block along with it. While it is not sure where a node will end up, its
- * block is in no arena. */
+ * these classes move each node's block along with it. While it is not sure where a list's node will end up,
+ * its block is in no arena. */
 #ifndef GENGC_CPP_CONTAINERS_HPP
 #define GENGC_CPP_CONTAINERS_HPP
 
@@ -100,6 +100,8 @@ template <class Base> class keyed : public Base {
         return element_at(result.position);
     }
 
+    /* The block stays in the handle's arena, which `given` keeps alive, until the node has been taken. One
+     * that is refused must not be touched again: after a hint, libstdc++ destroys it. */
     template <class Insert> auto take_node(node_type &node, Insert insert_it) {
         if (node.empty()) {
             return insert_it();
@@ -108,13 +110,10 @@ template <class Base> class keyed : public Base {
         const auto given = node.get_allocator();
         const auto own = this->get_allocator();
         const arena_holder::accepting accepts(own);
-        arena_holder::disown(element);
         auto result = insert_it();
         if (element_at(result) == element) {
             own.claim(element);
             given.drop_copy_in(node);
-        } else {
-            given.claim(element);
         }
         return result;
     }
