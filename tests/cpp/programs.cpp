@@ -40,6 +40,8 @@ template <class With> std::vector<long> history_of(unsigned seed) {
     return subject.history();
 }
 
+/* About one seed in 500 differs only in the order in which a std::deque destroys its elements. The standard
+ * leaves that open, and libstdc++ goes by where they lie in its blocks. */
 void compare_with_shared_ptr() {
     for (unsigned left = seeds(); left > 0; left--) {
         const unsigned seed = next_seed();

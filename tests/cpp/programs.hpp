@@ -426,6 +426,13 @@ template <class With> class program {
         }
     }
 
+    /* The two kinds of merge would rehash at different moments, and so leave the elements in different
+     * orders. */
+    template <class Items> void transfer_unordered(Items &to, Items &from) {
+        to.reserve(to.size() + from.size());
+        transfer_nodes(to, from);
+    }
+
     void transfer(holdings &to, holdings &from) {
         switch (below(13)) {
         case 0:
@@ -447,11 +454,9 @@ template <class With> class program {
         case 7:
             return transfer_nodes(to.set, from.set);
         case 8:
-            return transfer_nodes(to.unordered_map, from.unordered_map);
+            return transfer_unordered(to.unordered_map, from.unordered_map);
         case 9:
-            /* Its own merge would go by another order than that of the standard library. */
-            return to.unordered_set.empty() ? transfer_whole(to.unordered_set, from.unordered_set)
-                                            : move_one(to.unordered_set, from.unordered_set);
+            return transfer_unordered(to.unordered_set, from.unordered_set);
         case 10:
             return swap(to.function, from.function);
         case 11:
@@ -460,9 +465,6 @@ template <class With> class program {
         default:
             return transfer_whole(to.plain, from.plain);
         }
-    }
-    template <class Items> static void move_one(Items &to, Items &from) {
-        to.insert(from.empty() ? typename Items::node_type() : from.extract(from.begin()));
     }
 
     static void keep_in_c(object *&place, object *kept) {
