@@ -187,7 +187,7 @@ class SharedHeaps(InFolder):
         for build, seconds in (("gengc", 2), ("typed", 1)):
             self.program(f"lru-{build}", {"*shared=on": {"seconds": 3, "peak_rss_bytes": 2**21},
                                           "*background=on": {"seconds": 4}, "*": {"seconds": seconds}})
-        self.assertIn("| `lru` | 1.50 / 3.00 | 2.00 / 4.00 | 2.00 / 2.00 | 1.00 / 1.00 | 1 MiB / 1 MiB |",
+        self.assertIn("| `lru` | 1.50 / 3.00 | 2.00 / 4.00 | 2.00 / 2.00 | 1.00 / 1.00 |",
                       self.output_of("overhead", "--workloads", "lru"))
 
     def test_sharing_must_not_change_the_checksum(self) -> None:

@@ -5,8 +5,7 @@ from argparse import ArgumentParser, Namespace
 from .. import arguments, markdown
 from ..programs import Programs
 from ..report import Report, Section
-from ..trials import (BUILDS, BUILDS_LEGEND, SHARING_OPTIONS, WORKLOADS, Trial, cell, problems, ratio_cell,
-                      run_interleaved)
+from ..trials import BUILDS, BUILDS_LEGEND, SHARING_OPTIONS, WORKLOADS, Trial, problems, ratio_cell, run_interleaved
 
 UNSHARED = ""
 FIGURES = {"Time": "seconds", "Peak RSS": "peak_rss_bytes"}
@@ -27,12 +26,9 @@ def run(programs: Programs, options: Namespace) -> Report:
         ratios = (" / ".join(ratio_cell(trials[workload, build, sharing], trials[workload, build, UNSHARED], figure)
                              for build in BUILDS)
                   for figure in FIGURES.values() for sharing in SHARING_OPTIONS)
-        sizes = (cell(trials[workload, build, UNSHARED], lambda trial: markdown.mebibytes(trial.rss))
-                 for build in BUILDS)
-        return [f"`{workload}`", *ratios, " / ".join(sizes)]
+        return [f"`{workload}`", *ratios]
 
-    header = ["Workload", *(f"{title}, `{sharing}`" for title in FIGURES for sharing in SHARING_OPTIONS),
-              "Peak RSS, not shared"]
+    header = ["Workload", *(f"{title}, `{sharing}`" for title in FIGURES for sharing in SHARING_OPTIONS)]
     method = (f"{BUILDS_LEGEND} A ratio is over the same build on a heap that is not shared, from medians of "
               f"{markdown.count(options.runs, 'interleaved run')}.")
     return Report([Section("overhead", [markdown.table(header, map(row, options.workloads)), method])],
