@@ -173,8 +173,8 @@ CASE(a_refused_node_stays_out_of_its_old_container) {
     gengc::unordered_map<int, ptr<item>> taker = {{1, nullptr}};
     gc_control *const block = gc_use_storage(&giver.at(1));
     gengc_change_weaks(block, 1);
-    EXPECT(!taker.insert(taker.begin(), giver.extract(1))->second && tracked::living == 0);
-    EXPECT(gengc::detail::arena::links_of(block).home == nullptr);
+    EXPECT(!taker.insert(taker.begin(), giver.extract(1))->second);
+    EXPECT(tracked::living == 0 && gengc::detail::arena::links_of(block).home == nullptr);
     if (gengc_change_weaks(block, -1) == 1) {
         gc_use_free(block);
     }
