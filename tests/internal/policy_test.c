@@ -22,6 +22,15 @@ Test(policy, given_minor_threshold_is_obeyed) {
     require(policy_minor(with("minor=20%"), KIB, SIZE_MAX).forced == MINOR_FLOOR_BYTES);
 }
 
+Test(policy, garbage_that_is_taken_for_live_data_shrinks_at_any_percent) {
+    static const char *const thresholds[] = {"major=auto", "major=100%", "major=400%", "major=1000%"};
+    for (size_t i = 0; i < sizeof thresholds / sizeof *thresholds; i++) {
+        const settings *const options = with(thresholds[i]);
+        const size_t growth = policy_major_growth(options, policy_least_live(options, 400 * MIB), 0);
+        require(growth >= 40 * MIB && growth <= 100 * MIB);
+    }
+}
+
 Test(policy, a_percent_minor_does_not_grow_with_a_heap_that_is_due_for_a_major) {
     require(policy_minor(with("minor=20%"), 1000 * MIB, 100 * MIB).forced == 20 * MIB);
 }

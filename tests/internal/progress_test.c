@@ -2,6 +2,7 @@
 #include "stepped_heap.h"
 
 #include "schedule/task.h"
+#include "schedule/trigger.h"
 
 /* Each push unlinks the last head, which is young. If that made work for the marker, a slow major would fall
  * behind for ever, and the heap would grow with it. */
@@ -30,6 +31,17 @@ SteppedTest(progress, marking_ends_while_small_objects_are_pushed_beside_large_o
     }
     gc_collect();
     push_until_the_major_ends();
+}
+
+/* New garbage has taken the place of what was freed, so the heap is as large as its base. */
+SteppedTest(progress, finalized_garbage_leaves_the_base_of_the_next_major) {
+    enum { REVIVED_BYTES = 3000 };
+    gc_malloc(5000, GC_ROOT, NULL);
+    gc_collect();
+    const old_size now = old_size_of(current_heap());
+    trigger_state trigger = {.base = now, .revived_bytes = REVIVED_BYTES};
+    trigger_follow_shrinking(&trigger, current_heap(), (old_size){now.old_bytes + 4000, now.side_bytes});
+    check(trigger.base.old_bytes == now.old_bytes - REVIVED_BYTES && trigger.revived_bytes == 0);
 }
 
 SteppedTest(progress, dropped_hold_of_a_young_node_makes_no_work) {
