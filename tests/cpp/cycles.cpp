@@ -89,6 +89,7 @@ CASE(a_member_of_the_cycle_may_be_spared_too) {
         first->other->other = first;
     }
     EXPECT(survivors() == 1 && !spared->other && spared->shared_from_this() == spared);
+    EXPECT(weak<peer>(spared).lock() == spared);
     std::exchange(spared, nullptr).reset();
 }
 
